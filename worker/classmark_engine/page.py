@@ -1,0 +1,19 @@
+"""A document as the engine sees it."""
+
+import msgspec
+
+
+class Page(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """A document split into fields. Stored as JSON, so a new field needs a default."""
+
+    text: str = ""  # the main text
+    title: str = ""
+    description: str = ""
+    headings: str = ""
+    rest: str = ""  # visible text outside the main text
+    url: str = ""
+    markup: str = ""  # space-separated signals: schema.org and Open Graph types, structure
+
+
+Content = str | Page
+"""A bare string means the same as `Page(text=string)`."""
