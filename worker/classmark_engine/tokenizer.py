@@ -1,0 +1,175 @@
+"""Texts to hashed terms, in one pass over their UTF-8 bytes.
+
+A word is a run of letters, digits and combining marks, whatever its case or Unicode form. In scripts
+without spaces each character is a word, as is each emoji, so pairs of words do the work there.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.alphabet import BASE, LETTER, MARK, SOLO, SPACE, alphabet
+from classmark_engine.compiled import compiled
+
+FEATURE_VERSION = 1
+"""Raise it whenever a text's terms change: stored weights mean nothing under other terms."""
+
+GRAM_SIZES = (2, 5)  # the shortest and longest run of characters
+
+Keys = NDArray[np.uint32]
+Bounds = NDArray[np.int64]
+_Bytes = NDArray[np.uint8]
+_Hashes = NDArray[np.uint64]
+
+_BASE = np.uint64(BASE)
+_MIXER = np.uint64(0xD6E8FEB86659FD93)
+_HALF = np.uint64(32)
+_ZERO, _ONE = np.uint64(0), np.uint64(1)
+_ASCII_LETTERS = np.array([ord(c.lower()) * c.isalnum() for c in map(chr, range(128))], np.uint64)
+
+
+class Terms(NamedTuple):
+    """The terms of a batch in reading order. Text `i` has those from `bounds[i]` to `bounds[i + 1]`."""
+
+    keys: Keys
+    bounds: Bounds
+    starts: Keys  # each term's place in `source`
+    ends: Keys
+    source: bytes
+
+    def spelling(self, index: int) -> str:
+        return self.source[self.starts[index] : self.ends[index]].decode(errors="replace")
+
+
+def words(texts: Sequence[str]) -> Terms:
+    source, bounds = _encode(texts)
+    keys, starts, ends = np.empty((3, len(source) + 1), np.uint32)
+    count = _hash_words(np.frombuffer(source, np.uint8), bounds, *alphabet(), keys, starts, ends)
+    return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
+
+
+def pairs(words: Terms) -> Terms:
+    """Each word with the next. A text's last word pairs with the end of the text."""
+    keys, ends = np.empty((2, len(words.keys)), np.uint32)
+    _hash_pairs(words.keys, words.bounds, words.ends, keys, ends)
+    return Terms(keys, words.bounds, words.starts, ends, words.source)
+
+
+def grams(texts: Sequence[str]) -> Terms:
+    """Short runs of characters, punctuation included, with each stretch of white space as one."""
+    source, bounds = _encode(texts)
+    room = (len(source) + len(texts)) * (GRAM_SIZES[1] - GRAM_SIZES[0] + 1)
+    keys, starts, ends = np.empty((3, room), np.uint32)
+    recent = np.empty((2, len(source) + 2), np.uint64)
+    count = _hash_grams(np.frombuffer(source, np.uint8), bounds, *alphabet(), recent, keys, starts, ends)
+    return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
+
+
+def _encode(texts: Sequence[str]) -> tuple[bytes, Bounds]:
+    """The texts end to end, each followed by a space so that its last word ends like any other."""
+    encoded = [text.encode(errors="replace") for text in texts]
+    bounds = np.array([0, *itertools.accumulate([len(text) + 1 for text in encoded])], np.int64)
+    return b" ".join([*encoded, b""]), bounds
+
+
+@compiled
+def _key(state: np.uint64) -> np.uint32:
+    return np.uint32((state * _MIXER) >> _HALF)
+
+
+@compiled
+def _decode(source: _Bytes, at: np.uint64, last_code: int) -> tuple[int, np.uint64]:
+    """The code point at a place in valid UTF-8, and the place after it."""
+    lead = np.int64(source[at])
+    extra = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+    code = lead & (0x7F >> extra)
+    for _ in range(extra):
+        at += _ONE
+        code = code << 6 | source[at] & 0x3F
+    return min(int(code), last_code), at + _ONE
+
+
+@compiled
+def _hash_words(
+    source: _Bytes, bounds: Bounds, kinds: _Bytes, factors: _Hashes, terms: _Hashes,
+    keys: Keys, starts: Keys, ends: Keys,
+) -> int:  # fmt: skip
+    """Fills the last three arrays, and turns `bounds` from bytes into terms.
+
+    The word so far is written at every byte and kept only where it ends, because the processor
+    could not predict a branch there. Unsigned indices spare Numba's test for negative ones.
+    """
+    count = at = start = state = _ZERO
+    solo = False
+    for text in range(1, len(bounds)):
+        end = np.uint64(bounds[text])
+        while at < end:
+            keys[count], starts[count], ends[count] = _key(state), start, at
+            if source[at] < 128 and not solo:
+                letter = _ASCII_LETTERS[source[at]]
+                inside = np.uint64(letter != _ZERO)
+                count += np.uint64(state != _ZERO) & (inside ^ _ONE)
+                state = (state * _BASE + letter) & (_ZERO - inside)
+                at += _ONE
+                start = max(start, at & (inside - _ONE))
+                continue
+            code, after = _decode(source, at, len(kinds) - 1)
+            kind = kinds[code]
+            if not (kind == MARK or (kind == LETTER and not solo)):
+                count += np.uint64(state != _ZERO)
+                state, start, solo = _ZERO, at, kind == SOLO
+            if kind in (LETTER, SOLO) or state != _ZERO:
+                state = state * factors[code] + terms[code]
+            else:
+                start = after
+            at = after
+        bounds[text] = count
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@compiled
+def _hash_pairs(words: Keys, bounds: Bounds, word_ends: Keys, keys: Keys, ends: Keys) -> None:
+    for at in range(len(words) - 1):
+        keys[at] = _key(np.uint64(words[at]) * _BASE + np.uint64(words[at + 1]))
+        ends[at] = word_ends[at + 1]
+    for text in range(1, len(bounds)):
+        if bounds[text] > bounds[text - 1]:
+            last = bounds[text] - 1
+            keys[last], ends[last] = _key(np.uint64(words[last]) * _BASE), word_ends[last]
+
+
+@compiled
+def _hash_grams(
+    source: _Bytes, bounds: Bounds, kinds: _Bytes, factors: _Hashes, terms: _Hashes,
+    recent: _Hashes, keys: Keys, starts: Keys, ends: Keys,
+) -> int:  # fmt: skip
+    """As `_hash_words`. A character here is a code point with the marks that follow it."""
+    characters, places = recent[0], recent[1]
+    count = 0
+    at = _ZERO
+    for text in range(1, len(bounds)):
+        characters[0], places[0], length = _ONE, at, 1  # 1 stands for white space
+        while at < np.uint64(bounds[text]):
+            code, after = _decode(source, at, len(kinds) - 1)
+            in_space = characters[length - 1] == _ONE
+            if kinds[code] == MARK:
+                if not in_space:
+                    characters[length - 1] = characters[length - 1] * factors[code] + terms[code]
+            elif kinds[code] != SPACE or not in_space:
+                characters[length] = _ONE if kinds[code] == SPACE else terms[code]
+                places[length] = at
+                length += 1
+            at = after
+        places[length] = places[length - 1]
+        for first in range(length - 1):
+            state = _ONE
+            for size in range(1, min(GRAM_SIZES[1], length - first) + 1):
+                state = (state + characters[first + size - 1]) * _MIXER
+                if size >= GRAM_SIZES[0]:
+                    keys[count], starts[count], ends[count] = _key(state), places[first], places[first + size]
+                    count += 1
+        bounds[text] = count
+    return count

@@ -1,0 +1,113 @@
+"""Hashed terms to numbered columns, and how often each text has each."""
+
+import threading
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.compiled import compiled, prefetch
+from classmark_engine.tokenizer import Bounds, Keys, Terms
+
+UNKNOWN = 0
+"""The column of every term outside the vocabulary."""
+
+_SLOTS_PER_TERM = 3
+_LOOKAHEAD = 24
+_HALF = np.uint64(32)
+_ONE = np.uint64(1)
+
+Table = NDArray[np.uint64]
+
+
+class Counts(NamedTuple):
+    """A sparse matrix in the order of SciPy's `csr_array((counts, columns, bounds))`."""
+
+    counts: NDArray[np.uint32]
+    columns: NDArray[np.uint32]
+    bounds: Bounds
+
+
+class Vocabulary:
+    """`keys[i]` has column `i + 1`. Store `table` and `width`; a read-only table will do."""
+
+    def __init__(self, table: Table, width: int) -> None:
+        self.table = np.asarray(table)
+        self.width = width
+        self._tallies = threading.local()
+
+    @classmethod
+    def of(cls, keys: Keys) -> "Vocabulary":
+        """The keys must be distinct. Earlier ones are the quickest to find."""
+        table = np.zeros(1 << (_SLOTS_PER_TERM * len(keys)).bit_length(), np.uint64)
+        _insert(table, keys)
+        table.flags.writeable = False  # as when memory-mapped, so that one compilation serves both
+        return cls(table, len(keys) + 1)
+
+    def __reduce__(self) -> tuple[type["Vocabulary"], tuple[Table, int]]:
+        return Vocabulary, (self.table, self.width)
+
+    def columns(self, keys: Keys) -> Keys:
+        columns = np.empty_like(keys)
+        _look_up(self.table, keys, columns)
+        return columns
+
+    def count(self, terms: Terms) -> Counts:
+        """Each text's distinct columns, `UNKNOWN` among them, in order of first use."""
+        if not hasattr(self._tallies, "zeros"):
+            self._tallies.zeros = np.zeros(self.width, np.uint32)
+        columns, counts, bounds = self.columns(terms.keys), np.empty_like(terms.keys), terms.bounds.copy()
+        _tally(columns, counts, bounds, self._tallies.zeros)
+        return Counts(counts[: bounds[-1]], columns[: bounds[-1]], bounds)
+
+
+def frequencies(batches: Iterable[Terms]) -> tuple[Keys, NDArray[np.int64]]:
+    """The distinct keys, commonest first, and the number of texts that have each."""
+    found = [np.empty(0, np.uint32)]
+    for terms in batches:
+        texts = np.repeat(np.arange(len(terms.bounds) - 1, dtype=np.uint64), np.diff(terms.bounds))
+        uses = np.sort(texts << _HALF | terms.keys)
+        found += [uses[:1].astype(np.uint32), uses[1:][uses[1:] != uses[:-1]].astype(np.uint32)]
+    keys, counts = np.unique(np.concatenate(found), return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    return keys[order], counts[order]
+
+
+@compiled
+def _insert(table: Table, keys: Keys) -> None:
+    """Linear probing. A slot holds a key above its column, or zero."""
+    mask = np.uint64(len(table) - 1)
+    for index in range(len(keys)):
+        slot = keys[index] & mask
+        while table[slot]:
+            slot = (slot + _ONE) & mask
+        table[slot] = np.uint64(keys[index]) << _HALF | np.uint64(index + 1)
+
+
+@compiled
+def _look_up(table: Table, keys: Keys, columns: Keys) -> None:
+    mask = np.uint64(len(table) - 1)
+    for index in range(len(keys)):
+        prefetch(table, keys[min(index + _LOOKAHEAD, len(keys) - 1)] & mask)
+        key = np.uint64(keys[index])
+        slot = key & mask
+        while min(table[slot], table[slot] >> _HALF ^ key):  # one branch for "full, with another key"
+            slot = (slot + _ONE) & mask
+        columns[index] = table[slot]
+
+
+@compiled
+def _tally(columns: Keys, counts: Keys, bounds: Bounds, tallies: Keys) -> None:
+    """Drops repeats from `columns` in place, and leaves `tallies` at zero as it found them."""
+    kept = start = np.uint64(0)
+    for text in range(1, len(bounds)):
+        first, end = kept, np.uint64(bounds[text])
+        for at in range(start, end):
+            columns[kept] = column = columns[at]
+            kept += np.uint64(tallies[column] == 0)
+            tallies[column] += 1
+        for at in range(first, kept):
+            counts[at] = tallies[columns[at]]
+            tallies[columns[at]] = 0
+        start, bounds[text] = end, kept
