@@ -1,0 +1,21 @@
+"""Files as people have them, read as a stream of documents. Format libraries load on first use."""
+
+from classmark.readers.decoding import decode_page
+from classmark.readers.feed import feed_entries
+from classmark.readers.folder import read_path
+from classmark.readers.formats import FORMATS, read_stream
+from classmark.readers.previews import Preview, preview
+from classmark.readers.records import Layout, ReadOptions, Record
+
+__all__ = [
+    "FORMATS",
+    "Layout",
+    "Preview",
+    "ReadOptions",
+    "Record",
+    "decode_page",
+    "feed_entries",
+    "preview",
+    "read_path",
+    "read_stream",
+]

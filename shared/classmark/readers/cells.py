@@ -1,0 +1,104 @@
+"""A row's cells as the fields of a document."""
+
+import datetime
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from classmark.readers.names import PLURAL_LABELS, plain
+from classmark.readers.records import Layout, ReadOptions, Record, bad_record
+from classmark.readers.roles import CONTENT
+
+_ISO_DAY = re.compile(
+    r"\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])(?:T(?:[01]\d|2[0-3])(?::[0-5]\d){2}Z?)?"
+)
+_DAY_AND_MONTH = re.compile(r"(?<![\d/.:-])(\d\d?)[/.-](\d\d?)[/.-]\d{2,4}")
+_QUOTED = re.compile(r"""(["'])(.*?)\1""")
+_AMBIGUOUS = (
+    "Dates such as 01/02/2024 were left out, since either number could be the day. Give --date-order."
+)
+_NO_DATE = "Values in the date column that are not dates were left out."
+
+
+def row_record(place: str, row: Mapping[str, Any], layout: Layout, options: ReadOptions) -> Record:
+    record = Record(place, row=row, layout=layout)
+    document: dict[str, Any] = {}
+    for role, columns in layout.roles.items():
+        cells = [cell for column in columns if (cell := row.get(column)) is not None and cell != ""]
+        if not cells:
+            continue
+        if role == "metadata":
+            document[role] = cells[0] if isinstance(cells[0], dict) else {columns[0]: cell_text(cells[0])}
+        elif role == "labels" and isinstance(cells[0], list):
+            document[role] = cells[0]
+        elif any(isinstance(cell, list | dict) for cell in cells):
+            record.problem = bad_record(place, f"has a list or an object in {columns[0]}.").problem
+            return record
+        elif not (text := "\n\n".join(map(cell_text, cells)).strip()):
+            continue
+        elif role == "labels":
+            document[role] = list(_labels(text, columns[0], options.label_separator))
+        elif role == "date":
+            date, record.note = _date(text, options.date_order)
+            document |= {role: date} if date else {}
+        else:
+            document[role] = text
+    if any(field in document for field in CONTENT) or (
+        options.labelled and document.keys() >= {"id", "labels"}
+    ):
+        record.document = document
+    else:
+        record.problem = bad_record(place, "has no text.").problem
+    return record
+
+
+def cell_text(cell: object) -> str:
+    """A cell as its spreadsheet shows it: 12, not 12.0."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return "" if cell != cell else str(cell).removesuffix(".0")  # pandas writes NaN for an empty cell
+    if isinstance(cell, datetime.date):
+        return cell.isoformat()
+    return "" if cell is None else str(cell)
+
+
+@lru_cache(4096)
+def _labels(cell: str, column: str, separator: str | None) -> tuple[str, ...]:
+    """A comma may be part of a name ("Arts, Culture"), so a cell is split only on some sign of a list."""
+    if separator:
+        parts = cell.split(separator)
+    elif cell.startswith("[") and cell.endswith("]"):
+        parts = [quoted for _, quoted in _QUOTED.findall(cell)] or cell[1:-1].split(",")
+    elif plain(column) in PLURAL_LABELS:
+        parts = re.split("[;|\n]" if re.search("[;|\n]", cell) else ",", cell)
+    else:
+        parts = [cell]
+    return tuple(label for part in parts if (label := part.strip()))
+
+
+@lru_cache(4096)
+def _date(cell: str, order: str | None) -> tuple[str | None, str | None]:
+    """The date in ISO 8601, or a note on why there is none."""
+    if _ISO_DAY.fullmatch(cell):
+        return cell, None
+    numeric = _DAY_AND_MONTH.search(cell[:64])
+    if numeric and not order:
+        first, second = map(int, numeric.groups())
+        if first != second and max(first, second) <= 12:
+            return None, _AMBIGUOUS
+    # Without a year the parser would fill in today's, and a bare number is a serial or an epoch.
+    if len(cell) < 64 and (numeric or re.search(r"(?<!\d)\d{4}(?!\d)", cell)):
+        from dateutil import parser, tz
+
+        with suppress(ValueError, OverflowError):
+            date = parser.parse(
+                cell,
+                default=datetime.datetime(2000, 1, 1),
+                dayfirst=bool(numeric) and order == "day-first",
+                tzinfos=lambda name, offset: None if offset is None else tz.tzoffset(name, offset),
+            )
+            return date.isoformat().removesuffix("T00:00:00"), None
+    return None, _NO_DATE

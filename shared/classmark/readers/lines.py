@@ -1,0 +1,30 @@
+"""One document a line: a URL to fetch, or a short text."""
+
+import re
+from collections.abc import Iterator
+
+from classmark.readers.decoding import UNDECODABLE
+from classmark.readers.records import Record, bad_record
+from classmark.readers.source import MAX_RECORD, Source
+
+URL = re.compile(r"https?://\S+", re.I)
+
+
+def read(source: Source) -> Iterator[Record]:
+    only_urls = source.options.format != "lines"
+    for number, line in enumerate(source.lines(), 1):
+        place, text = f"{source.name} line {number}", line.strip()
+        if not text or (only_urls and text.startswith("#")):
+            continue
+        if len(line) > MAX_RECORD:
+            yield bad_record(place, f"is over {MAX_RECORD >> 20} MiB.")
+        elif UNDECODABLE in line:
+            yield bad_record(place, source.undecodable)
+        elif only_urls and not URL.fullmatch(text):
+            yield bad_record(place, "is not a URL that starts with http:// or https://.")
+        else:
+            yield Record(place, line_document(text))
+
+
+def line_document(text: str) -> dict[str, str]:
+    return {"url" if URL.fullmatch(text) else "text": text}

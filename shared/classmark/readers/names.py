@@ -1,0 +1,51 @@
+"""The names that people give their columns."""
+
+import re
+from collections.abc import Iterable
+
+from classmark.readers.records import ReadOptions
+
+# For each field of a document, its names from the surest to the least sure.
+USUAL_NAMES = {
+    "text": (
+        "text",
+        "body content fulltext bodytext maintext articletext articlebody textcontent texte texto inhalt",
+        "article message document sentence narrative review comment post question story tweet",
+        "description abstract summary snippet excerpt beschreibung",
+    ),
+    "html": ("html", "rawhtml bodyhtml contenthtml htmlcontent"),
+    "title": ("title", "headline subject heading titel titre titulo título betreff"),
+    "url": ("url", "link uri permalink weburl pageurl"),
+    "labels": (
+        "labels label category categories class kategorie catégorie categorie categoria categoría",
+        "topic topics section intent target classification",
+        "tags tag",
+    ),
+    "date": ("date", "published publishedat pubdate publicationdate datum", "created createdat timestamp"),
+    "id": ("id", "docid documentid articleid uuid guid"),
+    "metadata": ("metadata",),
+}
+ROLE_OF = {
+    name: (role, rank)
+    for role, ranks in USUAL_NAMES.items()
+    for rank, names in enumerate(ranks)
+    for name in names.split()
+}
+PLURAL_LABELS = {"labels", "categories", "topics", "tags"}
+DELIMITERS = ",;\t|"
+
+
+def plain(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+
+
+def known_names(cells: Iterable[object], options: ReadOptions) -> int:
+    """How many of the cells are usual or given column names."""
+    given = {plain(name) for name in (*options.text_columns, options.label_column) if name}
+    names = {plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
+    return sum(name in ROLE_OF or name in given for name in names)
+
+
+def split_any(line: str) -> list[str]:
+    return re.split(f"[{DELIMITERS}]", line, maxsplit=1000)

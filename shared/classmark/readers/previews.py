@@ -1,0 +1,38 @@
+"""A first look at a file, so that its columns can be confirmed before it is read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from classmark.readers.cells import cell_text
+from classmark.readers.formats import read_stream
+from classmark.readers.records import Layout, ReadOptions
+from classmark.readers.roles import UnclearColumns
+from classmark.readers.source import Readable
+
+_ROWS, _CELL_LENGTH = 5, 200
+
+
+@dataclass(frozen=True)
+class Preview:
+    columns: list[str]  # empty for a file that is no table
+    roles: dict[str, list[str]]  # from a document's field to the columns that give it
+    rows: list[list[str]]
+    unclear: str | None = None  # why the roles could not be guessed
+
+
+def preview(
+    file: Readable, name: str, options: ReadOptions | None = None, max_bytes: int | None = None
+) -> Preview:
+    try:
+        records = list(islice(read_stream(file, name, options, max_bytes), _ROWS))
+    except UnclearColumns as error:
+        return Preview(list(error.columns), {}, _shortened(error.columns, error.rows), error.detail)
+    layout = next((record.layout for record in records if record.layout), Layout((), {}))
+    rows = _shortened(layout.columns, [record.row for record in records if record.row])
+    return Preview(list(layout.columns), {role: list(names) for role, names in layout.roles.items()}, rows)
+
+
+def _shortened(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    return [[cell_text(row.get(column))[:_CELL_LENGTH] for column in columns] for row in rows[:_ROWS]]

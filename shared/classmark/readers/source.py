@@ -1,0 +1,137 @@
+"""A stream being read: its first bytes can be looked at, and what it expands to is bounded."""
+
+import codecs
+import io
+import lzma
+import math
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, Any, Protocol
+
+from classmark.errors import Invalid, TooLarge
+from classmark.readers.decoding import MARK_UNDECODABLE, SAMPLE_BYTES, detect_encoding
+from classmark.readers.records import ReadOptions
+
+MAX_RECORD = 16 << 20  # above the service's limit on a document, which has the last word
+MAX_WHOLE_FILE = 64 << 20  # for formats that cannot be read piece by piece
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+class OverBudget(TooLarge):
+    """Ends the whole reading, where another error in an archive ends only one member."""
+
+
+@dataclass
+class Budget:
+    """The bytes that one upload may expand to, over all its layers and members."""
+
+    limit: float = math.inf
+    spent: int = 0
+
+    def spend(self, size: int, name: str) -> None:
+        self.spent += size
+        if self.spent > self.limit:
+            raise OverBudget(
+                "file_too_large",
+                f"{name} expands past the limit of {self.limit:,} bytes. Split it, or use the command line.",
+            )
+
+
+class Source(io.RawIOBase):
+    def __init__(self, file: Readable, name: str, options: ReadOptions, budget: Budget, depth: int = 0):
+        self._file, self.name, self.options, self.budget, self.depth = file, name, options, budget, depth
+        self.head = b""
+        while len(self.head) <= SAMPLE_BYTES and (more := self._pull(SAMPLE_BYTES + 1 - len(self.head))):
+            self.head += more
+        self._unread, self._position = memoryview(self.head), 0
+
+    def inner(self, file: Readable, name: str) -> "Source":
+        """What this source holds when it is unpacked."""
+        if self.depth == 4:
+            raise Invalid("nested_too_deep", f"{name} is packed too many times over. Unpack it first.")
+        return Source(file, name, self.options, self.budget, self.depth + 1)
+
+    def _pull(self, size: int) -> bytes:
+        try:
+            data = self._file.read(size)
+        except DAMAGE as error:
+            raise damaged(self.name, error) from error
+        if self.depth:
+            self.budget.spend(len(data), self.name)
+        return data
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._unread[: len(buffer)] or self._pull(len(buffer))
+        self._unread = self._unread[len(data) :]
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def tell(self) -> int:
+        return self._position
+
+    @cached_property
+    def encoding(self) -> str:
+        named = self.options.encoding
+        if named is None:
+            return detect_encoding(self.head)
+        try:
+            b"\0\0\0\0".decode(named, MARK_UNDECODABLE)
+        except (LookupError, ValueError):
+            raise Invalid("unknown_encoding", f"{named} is not an encoding. Try utf-8 or cp1252.") from None
+        return "utf-8-sig" if codecs.lookup(named).name == "utf-8" else named
+
+    @cached_property
+    def opening(self) -> str:
+        """The first lines, as text."""
+        return self.head[: 1 << 16].decode(self.encoding, "replace").lstrip("\ufeff")
+
+    @property
+    def undecodable(self) -> str:
+        return f"is not {self.encoding} like the start of the file. Name the encoding with --encoding."
+
+    def text(self) -> IO[str]:
+        """The text, with every kind of line end as a line feed."""
+        return io.TextIOWrapper(io.BufferedReader(self, 1 << 16), self.encoding, MARK_UNDECODABLE)
+
+    def lines(self) -> Iterator[str]:
+        """The lines. One that is longer than MAX_RECORD comes cut to just past that length."""
+        text = self.text()
+        while line := text.readline(MAX_RECORD + 1):
+            yield line
+            while len(line) > MAX_RECORD and not line.endswith("\n"):
+                line = text.readline(MAX_RECORD + 1)
+
+    def whole(self, limit: int = MAX_RECORD) -> bytes:
+        data = self.head if len(self.head) <= SAMPLE_BYTES else io.BufferedReader(self).read(limit + 1)
+        if len(data) > limit:
+            raise TooLarge(
+                "file_too_large", f"{self.name} is over {limit >> 20} MiB, the limit for its format."
+            )
+        return data
+
+    @contextmanager
+    def spooled(self) -> Iterator[IO[bytes]]:
+        """A copy that can seek."""
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(self, copy)
+            copy.seek(0)
+            yield copy
+
+
+def damaged(name: str, cause: object) -> Invalid:
+    return Invalid("damaged_file", f"{name} is damaged or incomplete ({cause}). Export or copy it again.")

@@ -1,0 +1,26 @@
+"""A plain text file is one document."""
+
+import re
+from collections.abc import Iterator
+
+from classmark.errors import Unsupported
+from classmark.readers.formats import FORMATS
+from classmark.readers.records import Record
+from classmark.readers.source import Source
+
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1a]")
+
+
+def read(source: Source) -> Iterator[Record]:
+    opening = source.opening
+    if len(_CONTROL.findall(opening)) > 2 + len(opening) // 100 or opening.startswith("<?xml"):
+        raise Unsupported(
+            "unsupported_format",
+            f"{source.name} is in no format that classmark reads ({', '.join(FORMATS)}). Convert it to one.",
+        )
+    yield file_record(source, {"text": source.whole().decode(source.encoding, "replace")})
+
+
+def file_record(source: Source, document: dict[str, str]) -> Record:
+    """A file's name is no id: another folder's `1.txt` must not replace this one."""
+    return Record(source.name, {**document, "metadata": {"file": source.name}})
