@@ -13,21 +13,18 @@ _COUNTED_TAGS = re.split(
     "a address article aside blockquote br button code dd details figure form h1 h2 h3 h4 hr img input li "
     "ol p pre section select table td time ul video",
 )
-_WORD = re.compile(r"[a-z]{3,20}")
 _LINK_KIND = re.compile(r"^(?:mailto|tel|ftp)(?=:)|(?<=\.)(?:pdf|ps|gz|zip|docx?|pptx?|txt)$")
 
 
 def signals(outline: Outline, main_size: int) -> str:
     """Words such as `schema_product`, `og_article`, and `table_4` for four tables or more."""
     tags = Counter(outline.tags)
-    names = Counter(_WORD.findall(" ".join(set(outline.names[:5000])).lower()))
     kinds: dict[str, Iterable[str]] = {
         "schema": (name.rpartition("/")[2] for name in outline.schema_types),
         "og": outline.meta.get("og:type", "").split(),
         "generator": outline.meta.get("generator", "").split()[:1],
         "meta": outline.meta,
         "link": (kind for link in outline.links for kind in _LINK_KIND.findall(link[-200:])),
-        "class": sorted(names, key=lambda name: (-names[name], name)),
         "text": _steps(main_size // 256),
     } | {tag: _steps(tags[tag]) for tag in _COUNTED_TAGS}
     return " ".join(

@@ -16,6 +16,8 @@ from classmark_engine.extraction.errors import NoContent
 MAX_ELEMENTS = 150_000
 _MAX_NESTING_WORK = 300_000_000  # end tags times depth: each end tag may search every open element
 _MAX_NAMES = 200  # characters of one element's class, id and role
+_MAX_TITLE = 500
+_MAX_DESCRIPTION = 1000
 
 INLINE = frozenset(
     re.split(
@@ -46,10 +48,20 @@ class Outline:
     names: list[str] = field(default_factory=lambda: [""])  # what the author calls each element
     parents: list[int] = field(default_factory=lambda: [0])
     blocks: list[Block] = field(default_factory=list)
-    title: str = ""
+    title_tag: str = ""
     meta: dict[str, str] = field(default_factory=dict)
     schema_types: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return _squeeze(self.title_tag or self.meta.get("og:title", ""))[:_MAX_TITLE]
+
+    @property
+    def description(self) -> str:
+        return _squeeze(self.meta.get("description") or self.meta.get("og:description", ""))[
+            :_MAX_DESCRIPTION
+        ]
 
 
 def parse(html: str) -> Outline:
@@ -59,7 +71,7 @@ def parse(html: str) -> Outline:
     return reader.outline
 
 
-def squeeze(text: str) -> str:
+def _squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
@@ -142,7 +154,7 @@ class _Reader:
 
     def _end_unseen(self, tag: str) -> None:
         if tag == "title":
-            self.outline.title = self.outline.title or squeeze("".join(self._unseen_pieces))
+            self.outline.title_tag = self.outline.title_tag or "".join(self._unseen_pieces).strip()
         elif tag == "script":
             self.outline.schema_types += _SCHEMA_TYPE.findall("".join(self._unseen_pieces))
         self._unseen = 0
@@ -150,7 +162,7 @@ class _Reader:
 
     def _end_block(self) -> None:
         if self._size:
-            text = squeeze("".join(self._pieces))
+            text = _squeeze("".join(self._pieces))
             self.outline.blocks.append(Block(text, self._holder, self._linked / self._size))
             self._size = self._linked = self._longest = 0
         self._pieces.clear()

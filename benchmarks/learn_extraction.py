@@ -1,0 +1,166 @@
+"""Learns the extractor's weights from wcxb's training split, and prints their F1 on unseen sites.
+
+python -m benchmarks.learn_extraction CORPORA_FOLDER    (needs lightgbm)
+"""
+
+import sys
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence, Set
+from pathlib import Path
+from typing import Any, TypeVar
+
+import lightgbm
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import Ridge
+
+from benchmarks.corpora import read
+from benchmarks.extraction_examples import Example, examples
+from classmark_engine.extraction.features import context, evidence, opening_words
+from classmark_engine.extraction.forest import Forest
+from classmark_engine.extraction.main_text import WEIGHTS, Lexicon, Weights, likeliest, scores
+from classmark_engine.extraction.tree import Floats
+
+FOLDS = 4
+DEPTH = 6
+BOOSTING = {
+    "objective": "cross_entropy",
+    "learning_rate": 0.06,
+    "max_depth": DEPTH,
+    "num_leaves": 40,
+    "feature_fraction": 0.25,
+    "min_sum_hessian_in_leaf": 10,
+    "lambda_l2": 50,
+    "max_bin": 63,
+    "num_threads": 1,
+    "verbose": -1,
+}
+
+Model = TypeVar("Model")
+
+
+def learn(pages: list[Example]) -> tuple[Weights, list[Floats]]:
+    """The weights, and each block's chance as judged without its site. Each stage learns from such chances."""
+    names, name_scores = _lexicon(pages, [page.tree.words for page in pages], _element_targets, min_sites=6)
+    words, word_scores = _lexicon(pages, [opening_words(p.tree) for p in pages], _block_targets, min_sites=12)
+    rows = [
+        evidence(page.tree, by_name, by_word * (not page.foreign))
+        for page, by_name, by_word in zip(pages, name_scores, word_scores, strict=True)
+    ]
+    first, chances = _forest(pages, rows, trees=200)
+    rows = [np.hstack([r, context(page.tree, c)]) for page, r, c in zip(pages, rows, chances, strict=True)]
+    second, chances = _forest(pages, rows, trees=150)
+    return Weights(names, words, first, second), chances
+
+
+def _cross_fit(
+    pages: list[Example], fit: Callable[[list[int]], Model], predict: Callable[[Model, int], Floats]
+) -> tuple[Model, list[Floats]]:
+    """A model of all pages, and each page's prediction by a model of other sites."""
+    folds = [zlib.crc32(page.site.encode()) % FOLDS for page in pages]
+    # Where most of the main text is not in the HTML, the labels mean little.
+    usable = [n for n, p in enumerate(pages) if p.variant != "original" or _recall(p) > 0.6]
+    models = [fit([n for n in usable if folds[n] != fold]) for fold in range(FOLDS)]
+    return fit(usable), [predict(models[fold], n) for n, fold in enumerate(folds)]
+
+
+def _recall(page: Example) -> float:
+    return float(page.labels @ page.tree.sizes) / len(page.row["main_text"].encode())
+
+
+def _element_targets(page: Example) -> tuple[Floats, Floats]:
+    tree, counts = page.tree, Counter(page.tree.words)
+    weights = np.log1p(tree.element_sizes) / np.sqrt([counts[words] for words in tree.words])
+    return tree.totals(tree.sizes * page.labels)[:, 0] / tree.element_sizes, weights / weights.sum()
+
+
+def _block_targets(page: Example) -> tuple[Floats, Floats]:
+    return page.labels, np.full(len(page.labels), 1 / len(page.labels))
+
+
+def _lexicon(
+    pages: list[Example],
+    word_sets: Sequence[Sequence[Set[str]]],
+    targets: Callable[[Example], tuple[Floats, Floats]],
+    min_sites: int,
+) -> tuple[Lexicon, list[Floats]]:
+    def fit(chosen: list[int]) -> Lexicon:
+        chosen = [n for n in chosen if pages[n].variant == "original"]
+        sites = Counter(w for _, w in {(pages[n].site, w) for n in chosen for ws in word_sets[n] for w in ws})
+        vocabulary = sorted(word for word, count in sites.items() if count >= min_sites)
+        vectorizer = CountVectorizer(analyzer=list, vocabulary=vocabulary, dtype=float)
+        matrix = vectorizer.transform(words for n in chosen for words in word_sets[n])
+        labels, weights = np.hstack([targets(pages[n]) for n in chosen])
+        model = Ridge(alpha=0.1, tol=0.01, solver="sparse_cg").fit(matrix, labels, weights)
+        # Halves sum exactly, so a score does not depend on the order in which a set gives its words.
+        return dict(zip(vocabulary, model.coef_.astype(np.float16).tolist(), strict=True))
+
+    return _cross_fit(pages, fit, lambda lexicon, n: scores(lexicon, word_sets[n]))
+
+
+def _forest(pages: list[Example], rows: list[Floats], trees: int) -> tuple[Forest, list[Floats]]:
+    random = np.random.default_rng(0)
+    samples = [_sample(page, table, random) for page, table in zip(pages, rows, strict=True)]
+
+    def fit(chosen: list[int]) -> Forest:
+        table = np.vstack([samples[n] for n in chosen])
+        data = lightgbm.Dataset(table[:, 2:], label=table[:, 0], weight=table[:, 1])
+        return _flatten(lightgbm.train(BOOSTING, data, trees).dump_model()["tree_info"])
+
+    return _cross_fit(pages, fit, lambda forest, n: forest.chances(rows[n]))
+
+
+def _sample(page: Example, rows: Floats, random: np.random.Generator) -> Floats:
+    """Label, weight and features of some blocks, drawn by how much each one matters to its page's F1."""
+    sizes = page.tree.sizes + 10
+    weights = 50 * sizes / np.sqrt(sizes.sum() * (sizes @ page.labels + 100))
+    odds = np.minimum(1, 120 * weights / weights.sum())
+    table = np.column_stack([page.labels, weights / odds, rows]).astype(np.float32)
+    return table[random.random(len(odds)) < odds]
+
+
+def _flatten(trees: list[dict[str, Any]]) -> Forest:
+    inner = 2**DEPTH - 1
+    forest = Forest(
+        np.zeros((len(trees), inner), np.uint8),
+        np.zeros((len(trees), inner), np.float32),
+        np.zeros((len(trees), inner + 1), np.float32),
+    )
+
+    def place(tree: int, position: int, node: dict[str, Any]) -> None:
+        if position >= inner:
+            forest.leaves[tree, position - inner] = node["leaf_value"]
+            return
+        forest.columns[tree, position] = node.get("split_feature", 0)
+        forest.thresholds[tree, position] = node.get("threshold", 0)
+        place(tree, 2 * position + 1, node.get("left_child", node))  # an early leaf fills all below it
+        place(tree, 2 * position + 2, node.get("right_child", node))
+
+    for number, tree in enumerate(trees):
+        place(number, 0, tree["tree_structure"])
+    return forest
+
+
+def report(pages: list[Example], chances: list[Floats]) -> None:
+    results = defaultdict(list)
+    for page, chance in zip(pages, chances, strict=True):
+        sizes, chosen = page.tree.sizes, likeliest(chance, page.tree.sizes)
+        f1 = 2 * (sizes * page.labels)[chosen].sum() / (sizes[chosen].sum() + sizes @ page.labels)
+        results[page.variant, "all"].append(f1)
+        if page.variant == "original":
+            results[page.variant, page.row["labels"][0]].append(f1)
+    for (variant, kind), values in sorted(results.items()):
+        print(f"{variant:10}{kind:15}{len(values):5} pages   F1 over blocks {np.mean(values):.3f}")
+
+
+def main(corpora: Path) -> None:
+    random = np.random.default_rng(0)
+    pages = [page for row in read(corpora, "wcxb", "train") for page in examples(row, random)]
+    weights, chances = learn(pages)
+    weights.save(WEIGHTS)
+    report(pages, chances)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

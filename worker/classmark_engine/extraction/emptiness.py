@@ -1,0 +1,58 @@
+"""Recognizes pages that stand in for content: script shells and consent walls."""
+
+import re
+
+import numpy as np
+
+from classmark_engine.extraction.outline import Outline
+from classmark_engine.extraction.tree import Tree
+
+_MAX_NOTICE = 300  # bytes of one notice about scripts
+_MAX_WALL = 4000  # bytes of a request for consent that no class or id marks as one
+_MAX_CONTROL = 50  # bytes of a button's label
+_SCRIPT_NOTICE = re.compile(
+    r"^(loading|please wait)\W*$"
+    r"|\b(enable|requires?|turn on|a[ck]tiv\w+|habilit\w+) (\w+ ){0,2}javascript"
+    r"|javascript (\w+ ){0,2}(enabled|disabled|required|a[ck]tiv)",
+    re.IGNORECASE,
+)
+_COOKIES = re.compile(r"cookie|consent|einwilligung|куки|çerez|クッキー|쿠키|คุกกี้", re.IGNORECASE)
+_ACCEPT = re.compile(
+    r"\b(a[ck][cz]?ept|agree|allow|got it|ok\b|zustimm|einverstanden|accett|aceit|akkoord|godkänn|kabul)"
+    r"|принять|соглас|同意|接受|동의|ยอมรับ",
+    re.IGNORECASE,
+)
+
+
+def is_script_shell(outline: Outline) -> bool:
+    """It has scripts, and says at most that it needs them."""
+    return "script" in outline.tags and all(
+        len(text) <= _MAX_NOTICE
+        and (_SCRIPT_NOTICE.search(text) or _is_fallback_notice(outline, element, text))
+        for text, element, _ in outline.blocks
+    )
+
+
+def _is_fallback_notice(outline: Outline, element: int, text: str) -> bool:
+    around = (element, outline.parents[element], outline.parents[outline.parents[element]])
+    return "javascript" in text.lower() and any(outline.tags[each] == "noscript" for each in around)
+
+
+def is_consent_wall(tree: Tree) -> bool:
+    """It mentions cookies, offers to accept them, and has no other text but menus and headings."""
+    marked = tree.inside("consent")
+    content = ~marked & ~tree.inside("navigation", "footer", "heading", "form", "fallback")
+    content &= tree.linked < 0.5
+    if tree.sizes[content].sum() > _MAX_WALL:
+        return False
+    mentions = np.array([bool(_COOKIES.search(text[:_MAX_WALL])) for text in tree.texts])
+    offers = [
+        n
+        for n in np.flatnonzero(np.cumsum(mentions))
+        if (marked[n] or tree.sizes[n] <= _MAX_CONTROL) and _ACCEPT.search(tree.texts[n][:_MAX_WALL])
+    ]
+    if not offers:
+        return False
+    request = marked.copy()
+    request[mentions.argmax() : offers[0] + 1] = True
+    return not (content & ~request).any()

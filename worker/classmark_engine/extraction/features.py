@@ -1,0 +1,161 @@
+"""The numbers by which a block is judged: first on its own evidence, then by the verdicts around it."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+from classmark_engine.extraction.hints import CHROME
+from classmark_engine.extraction.tree import Flags, Floats, Indexes, Tree
+
+_LEVELS = 4
+_PAGE_KINDS = (("article", "blogposting"), ("forum", "qapage"), ("product",))
+_WORD = re.compile(r"\w+|[©|$€£»›→…?:]")
+# The general category of each character of the basic plane, reduced to what tells prose from labels.
+_KINDS = {"Lu": 1, "Nd": 2, "Po": 3}
+_KIND_OF = np.array([_KINDS.get(unicodedata.category(chr(code)), 0) for code in range(1 << 16)])
+_KIND_OF[[ord(mark) for mark in ".!?。！？।؟"]] = 4
+
+
+def opening_words(tree: Tree) -> list[set[str]]:
+    return [set(_WORD.findall(text[:60].lower())) for text in tree.texts]
+
+
+def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Floats:
+    """A row for each block. The scores are those of each element's names and each block's opening words."""
+    sizes, linked = tree.sizes, tree.linked
+    _, first, copies, counts = np.unique(
+        [hash(text) for text in tree.texts], return_index=True, return_inverse=True, return_counts=True
+    )
+    prose = np.maximum(sizes * (1 - linked) - 50, 0) / counts[copies]
+    clean = prose * ~tree.inside(*CHROME)
+    page_prose, page_clean = prose.sum() + 1, clean.sum() + 1
+    is_title, is_summary = _anchors(tree)
+    totals = tree.totals(np.ones_like(sizes), sizes * linked, sizes * word_scores, prose, clean)
+    prose_shares = totals[:, 3] / page_prose
+    containers = np.column_stack(
+        [
+            tree.element_sizes / totals[:, 0],
+            totals[:, 1:3] / tree.element_sizes[:, None],
+            prose_shares,
+            totals[:, 4] / page_clean,
+            tree.totals(is_title + 2.0 * is_summary).clip(max=3),
+            name_scores,
+        ]
+    )
+    own = np.column_stack([sizes, linked, word_scores, name_scores[tree.boxes], _elements_before(tree)])
+    siblings, alike = _group_sums(tree.parents[tree.boxes], clean), _group_sums(tree.styles, clean)
+    page = [
+        page_clean / page_prose,
+        page_prose / tree.element_sizes[0],
+        *_declared_kinds(tree),
+        *(prose[tree.inside(hint)].sum() / page_prose for hint in ("comments", "main", "article", "prose")),
+    ]
+    return np.column_stack(
+        [
+            own,
+            _shifted(own, 1),
+            _shifted(own, -1),
+            _characters(tree.texts),
+            # A hint on a small element means much; on one that wraps the whole page, little.
+            np.where(tree.hinted > 0, prose_shares[tree.hinted], -1),
+            tree.along_paths(name_scores),
+            *(containers[level] for level in tree.ancestors(_LEVELS)),
+            name_scores[tree.holders],
+            counts[copies],
+            first[copies] < np.arange(len(sizes)),
+            is_title,
+            is_summary,
+            np.cumsum(is_title) > 0,
+            _share_before(prose),
+            _share_before(clean),
+            siblings / page_clean,
+            siblings / (siblings.max() + 1),
+            alike / page_clean,
+            alike / (alike.max() + 1),
+            *(_around(values, reach) for values in (prose, linked) for reach in (2, 8)),
+            np.tile(page, (len(sizes), 1)),
+        ]
+    )
+
+
+def context(tree: Tree, chances: Floats) -> Floats:
+    """A row for each block, from the chance that each one is main text."""
+    sizes = tree.sizes
+    expected = chances * sizes
+    page_expected = expected.sum()
+    inside = tree.totals(expected)[:, 0]
+    containers = np.column_stack([inside / tree.element_sizes, inside / page_expected])
+    # The F1 to expect from taking one whole element.
+    fits = 2 * inside / (tree.element_sizes + page_expected)
+    is_best = np.arange(len(fits)) == fits.argmax()
+    alike = _group_sums(tree.styles, expected)
+    rejected = np.cumsum(sizes * (chances < 0.5))
+    return np.column_stack(
+        [
+            chances,
+            *(_shifted(chances, step) for step in (-2, -1, 1, 2)),
+            *(_around(expected, reach) / _around(sizes, reach) for reach in (2, 6, 20)),
+            *(containers[level] for level in tree.ancestors(_LEVELS)),
+            tree.along_paths(is_best.astype(float))[:, 2],
+            tree.along_paths(fits)[:, 2] / fits.max(),
+            np.full_like(sizes, fits.max()),
+            np.full_like(sizes, (expected * chances).sum() / page_expected),
+            alike / _group_sums(tree.styles, sizes),
+            alike / page_expected,
+            _group_sums(tree.parents[tree.boxes], expected) / page_expected,
+            _share_before(expected),
+            _share_before(expected[::-1])[::-1],
+            (rejected - rejected[np.searchsorted(np.cumsum(expected), page_expected / 2)]) / page_expected,
+        ]
+    )
+
+
+def _characters(texts: list[str]) -> Floats:
+    """Each kind's share of a block's characters, and the kind of its last one."""
+    lengths = np.array([len(text) for text in texts])
+    codes = np.frombuffer("".join(texts).encode("utf-32-le"), dtype=np.uint32)
+    kinds = _KIND_OF.take(codes, mode="clip")
+    counts = np.bincount(np.repeat(np.arange(len(texts)) * 5, lengths) + kinds, minlength=5 * len(texts))
+    return np.column_stack([counts.reshape(-1, 5)[:, 1:] / lengths[:, None], kinds[np.cumsum(lengths) - 1]])
+
+
+def _anchors(tree: Tree) -> tuple[Flags, Flags]:
+    """The blocks that repeat the page's title, and those that start as its description does."""
+    outline = tree.outline
+    titles = f"{outline.title[:300]} {outline.meta.get('og:title', '')[:300]}"
+    opening = outline.description[:40]
+    return (
+        np.array([len(text) > 10 and text in titles for text in tree.texts]),
+        np.array([len(opening) > 10 and opening in text for text in tree.texts]),
+    )
+
+
+def _elements_before(tree: Tree) -> Floats:
+    """How many elements, and how many images, lie between each block and the one before."""
+    holders = [block.element for block in tree.outline.blocks]
+    images = np.cumsum([tag == "img" for tag in tree.outline.tags])
+    return np.diff(np.column_stack([holders, images[holders]]), axis=0, prepend=0.0)
+
+
+def _declared_kinds(tree: Tree) -> list[bool]:
+    declared = " ".join([tree.outline.meta.get("og:type", ""), *tree.outline.schema_types]).lower()
+    return [any(word in declared for word in kind) for kind in _PAGE_KINDS]
+
+
+def _group_sums(groups: Indexes, values: Floats) -> Floats:
+    return np.bincount(groups, values)[groups].astype(float)
+
+
+def _shifted(values: Floats, step: int) -> Floats:
+    """The values of the block `step` places on; the first and last blocks stand in beyond the ends."""
+    return values.take(np.arange(len(values)) + step, axis=0, mode="clip")
+
+
+def _around(values: Floats, reach: int) -> Floats:
+    return np.convolve(values, np.ones(2 * reach + 1))[reach:-reach]
+
+
+def _share_before(values: Floats) -> Floats:
+    shares: Floats = (np.cumsum(values) - values) / (values.sum() + 1)
+    return shares

@@ -1,0 +1,43 @@
+"""Boosted decision trees, as plain arrays."""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.extraction.tree import Floats
+
+
+class Forest(NamedTuple):
+    """Every tree is full and equally deep, so node n's children are 2n + 1 and 2n + 2."""
+
+    columns: NDArray[np.uint8]  # by tree and inner node
+    thresholds: NDArray[np.float32]  # a greater value goes to the second child
+    leaves: NDArray[np.float32]  # log odds, by tree and leaf
+
+    def chances(self, rows: Floats) -> Floats:
+        log_odds = _sum_leaves(rows.astype(np.float32), *self)
+        return 1 / (1 + np.exp(-log_odds))
+
+
+@numba.njit(cache=True, nogil=True)
+def _sum_leaves(
+    rows: NDArray[np.float32],
+    columns: NDArray[np.uint8],
+    thresholds: NDArray[np.float32],
+    leaves: NDArray[np.float32],
+) -> Floats:
+    trees, inner = columns.shape
+    sums = np.zeros(len(rows))
+    nodes = np.empty(trees, dtype=np.uint32)
+    for row in range(len(rows)):
+        nodes[:] = 0
+        # All trees descend a level at a time, so that no step has to wait for the one before.
+        for _ in range(int(np.log2(inner + 1))):
+            for tree in range(trees):
+                node = nodes[tree]
+                nodes[tree] = 2 * node + 1 + (rows[row, columns[tree, node]] > thresholds[tree, node])
+        for tree in range(trees):
+            sums[row] += leaves[tree, nodes[tree] - inner]
+    return sums

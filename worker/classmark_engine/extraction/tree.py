@@ -1,0 +1,96 @@
+"""The elements that hold a page's text, and sums over them."""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.extraction.hints import HINTS, describe
+from classmark_engine.extraction.outline import INLINE, Outline
+
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.int64]
+
+
+class Tree:
+    """Elements without text are left out. A parent's number is lower than its children's."""
+
+    def __init__(self, outline: Outline) -> None:
+        parents = np.array(outline.parents)
+        holders = np.array([block.element for block in outline.blocks], dtype=np.int64)
+        has_text = _sum_up(parents, holders, np.ones((len(holders), 1)))[:, 0] > 0
+        kept, number = np.flatnonzero(has_text).tolist(), np.cumsum(has_text) - 1
+        words, bits = zip(*(describe(outline.tags[e], outline.names[e]) for e in kept), strict=True)
+
+        self.outline = outline
+        self.texts = [block.text for block in outline.blocks]
+        # UTF-8 bytes weigh a Chinese character about as much as the letters that it stands for.
+        self.sizes: Floats = np.array([len(text.encode()) for text in self.texts], dtype=float)
+        self.linked: Floats = np.array([block.linked for block in outline.blocks])
+        self.words: tuple[frozenset[str], ...] = words
+        self.parents: Indexes = number[parents[has_text]]
+        self.holders: Indexes = number[holders]
+        is_box = np.array([outline.tags[e] not in INLINE for e in kept], dtype=np.int64)
+        self.boxes: Indexes = _nearest(self.parents, is_box, 1)[self.holders, 0]
+        # For each block and hint, the closest element around it that has the hint, or 0.
+        self.hinted: Indexes = _nearest(self.parents, np.array(bits), len(HINTS))[self.holders]
+        self.element_sizes: Floats = self.totals(self.sizes)[:, 0]
+        # Blocks share a style when the elements around them have the same tags and names.
+        numbers: dict[frozenset[str], int] = {}
+        marks = np.sin([numbers.setdefault(each, len(numbers) + 1) for each in words])
+        paths = _fold_down(self.parents, marks)[self.boxes, 0]
+        self.styles: Indexes = np.unique(paths, return_inverse=True)[1]
+
+    def totals(self, *values: Floats) -> Floats:
+        """For each element, the sum of each of these values over the blocks inside it."""
+        return _sum_up(self.parents, self.holders, np.column_stack(values))
+
+    def inside(self, *hints: str) -> Flags:
+        """Which blocks are in an element with one of these hints."""
+        columns = [list(HINTS).index(hint) for hint in hints]
+        return np.any(self.hinted[:, columns], axis=1)
+
+    def ancestors(self, count: int) -> list[Indexes]:
+        """Ever wider elements around each block. Wrappers that add no text do not count."""
+        adds_text = self.element_sizes[self.parents] > self.element_sizes
+        outermost_wrapper = _nearest(self.parents, adds_text.astype(np.int64), 1)[:, 0]
+        wider = self.parents[outermost_wrapper]
+        levels = [wider[self.holders]]
+        while len(levels) < count:
+            levels.append(wider[levels[-1]])
+        return levels
+
+    def along_paths(self, values: Floats) -> Floats:
+        """For each block, the sum, minimum and maximum of the values of the elements around it."""
+        return _fold_down(self.parents, values)[self.holders]
+
+
+@numba.njit(cache=True, nogil=True)
+def _sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
+    totals = np.zeros((len(parents), values.shape[1]))
+    for column in range(values.shape[1]):
+        for block in range(len(holders)):
+            totals[holders[block], column] += values[block, column]
+        for element in range(len(parents) - 1, 0, -1):
+            totals[parents[element], column] += totals[element, column]
+    return totals
+
+
+@numba.njit(cache=True, nogil=True)
+def _nearest(parents: Indexes, bits: Indexes, count: int) -> Indexes:
+    nearest = np.zeros((len(parents), count), dtype=np.int64)
+    for element in range(1, len(parents)):
+        for bit in range(count):
+            nearest[element, bit] = element if bits[element] >> bit & 1 else nearest[parents[element], bit]
+    return nearest
+
+
+@numba.njit(cache=True, nogil=True)
+def _fold_down(parents: Indexes, values: Floats) -> Floats:
+    folded = np.zeros((len(parents), 3))
+    for element in range(1, len(parents)):
+        parent, value = parents[element], values[element]
+        folded[element, 0] = folded[parent, 0] + value
+        folded[element, 1] = min(folded[parent, 1], value)
+        folded[element, 2] = max(folded[parent, 2], value)
+    return folded
