@@ -16,9 +16,7 @@ _ISO_DAY = re.compile(
 )
 _DAY_AND_MONTH = re.compile(r"(?<![\d/.:-])(\d\d?)[/.-](\d\d?)[/.-]\d{2,4}")
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
-_AMBIGUOUS = (
-    "Dates such as 01/02/2024 were left out, since either number could be the day. Give --date-order."
-)
+_AMBIGUOUS = "Dates such as 01/02/2024 were left out, as they read two ways. Give --date-order dmy or mdy."
 _NO_DATE = "Values in the date column that are not dates were left out."
 
 
@@ -45,13 +43,17 @@ def row_record(place: str, row: Mapping[str, Any], layout: Layout, options: Read
             document |= {role: date} if date else {}
         else:
             document[role] = text
-    if any(field in document for field in CONTENT) or (
-        options.labelled and document.keys() >= {"id", "labels"}
-    ):
+    if any(field in document for field in CONTENT) or _relabels(document, row, layout):
         record.document = document
     else:
         record.problem = bad_record(place, "has no text.").problem
     return record
+
+
+def _relabels(document: Mapping[str, Any], row: Mapping[str, Any], layout: Layout) -> bool:
+    """Whether the row labels a stored document. One with an empty text cell has lost its text instead."""
+    has_content_cell = any(column in row for role in CONTENT for column in layout.roles.get(role, ()))
+    return document.keys() >= {"id", "labels"} and not has_content_cell
 
 
 def cell_text(cell: object) -> str:
@@ -97,7 +99,7 @@ def _date(cell: str, order: str | None) -> tuple[str | None, str | None]:
             date = parser.parse(
                 cell,
                 default=datetime.datetime(2000, 1, 1),
-                dayfirst=bool(numeric) and order == "day-first",
+                dayfirst=bool(numeric) and order == "dmy",
                 tzinfos=lambda name, offset: None if offset is None else tz.tzoffset(name, offset),
             )
             return date.isoformat().removesuffix("T00:00:00"), None

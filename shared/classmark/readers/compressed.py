@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import lzma
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,4 +15,4 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f": gzip.open, b"B": bz2.open,
 
 def read(source: Source) -> Iterator[Record]:
     with _OPENERS.get(source.head[:1], gzip.open)(source) as file:
-        yield from read_source(source.inner(file, re.sub(r"\.(gz|bz2|xz)$", "", source.name, flags=re.I)))
+        yield from read_source(source.inner(file, source.name))

@@ -27,7 +27,7 @@ def _delimiter(source: Source) -> str:
     header = max(lines, key=lambda line: known_names(split_any(line), source.options) * (len(line) < 4096))
     known = source.options.header and known_names(split_any(header), source.options)
     sample = header if known else "\n".join(lines)
-    dialect = clevercsv.Detector().detect(sample[:16384], delimiters=DELIMITERS)
+    dialect = clevercsv.Detector().detect(sample[:16384].replace("\0", ""), delimiters=DELIMITERS)
     return (dialect and dialect.delimiter) or _ONE_COLUMN
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from importlib import import_module
-from pathlib import PurePath
 from typing import NamedTuple
 
 from classmark.errors import Unsupported
@@ -42,6 +41,8 @@ FORMATS = {
 }
 _BY_EXTENSION = {extension: name for name, entry in FORMATS.items() for extension in entry.extensions.split()}
 _CONTAINERS = ("compressed", "archive")
+# These would pass for a workbook or for text.
+_UNREAD = (".doc", ".docx", ".odt", ".ppt", ".pptx", ".epub", ".rtf", ".numbers", ".pages")
 # Saved pages may start with their HTTP headers, and many an ".xls" export is delimited text.
 _MISNAMED = {"html": "mime", "spreadsheet": "csv"}
 
@@ -63,6 +64,13 @@ def read_source(source: Source) -> Iterator[Record]:
         yield from import_module(f"classmark.readers.{FORMATS[_choose(source)].module}").read(source)
 
 
+def unsupported(source: Source) -> Unsupported:
+    return Unsupported(
+        "unsupported_format",
+        f"{source.name} is in no format that classmark reads. Save it as CSV, XLSX, JSON, HTML, PDF or text.",
+    )
+
+
 def _choose(source: Source) -> str:
     given = source.options.format
     if given and given not in FORMATS:
@@ -71,9 +79,11 @@ def _choose(source: Source) -> str:
         (name for name, f in FORMATS.items() if f.signature and re.match(f.signature, source.head, re.S)),
         None,
     )
+    if source.extension in _UNREAD and not given:
+        raise unsupported(source)
     if signed in _CONTAINERS:  # a given format is that of what they hold
         return signed
-    named = _BY_EXTENSION.get(PurePath(source.name).suffix.lower())
+    named = _BY_EXTENSION.get(source.extension)
     if named in _MISNAMED and not (given or signed) and _by_opening(source) == _MISNAMED[named]:
         return _MISNAMED[named]
     return given or signed or named or _by_opening(source)
@@ -86,7 +96,7 @@ def _by_opening(source: Source) -> str:
             return name
     cells = split_any(opening.lstrip().partition("\n")[0])
     names = known_names(cells, source.options)
-    is_header = names >= 2 or (
+    is_header = names == 2 or (
         names == 1 and len(cells) > 1 and all(len(cell.split()) <= 3 for cell in cells)
     )
     return "csv" if is_header or source.options.text_columns else "text"

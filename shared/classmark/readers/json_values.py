@@ -22,7 +22,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 def json_values(source: Source) -> Iterator[Item]:
     array = _ARRAY.match(source.opening)
     one_line = len(source.opening.strip().splitlines()) == 1
-    if array or _INDENTED.match(source.opening) or (one_line and source.name.lower().endswith(".json")):
+    if array or _INDENTED.match(source.opening) or (one_line and source.extension == ".json"):
         return _sequence(source, array.end() if array else 0)
     return _lines(source)
 

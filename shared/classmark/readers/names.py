@@ -41,10 +41,10 @@ def plain(name: str) -> str:
 
 
 def known_names(cells: Iterable[object], options: ReadOptions) -> int:
-    """How many of the cells are usual or given column names."""
+    """How many of the cells are usual or given column names, up to the two that prove a header."""
     given = {plain(name) for name in (*options.text_columns, options.label_column) if name}
     names = {plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
-    return sum(name in ROLE_OF or name in given for name in names)
+    return min(2, sum(name in ROLE_OF or name in given for name in names))
 
 
 def split_any(line: str) -> list[str]:

@@ -16,7 +16,7 @@ class ReadOptions:
     label_separator: str | None = None
     labelled: bool = True  # False for a job, where unclear label columns are no reason to refuse a file
     header: bool = True
-    date_order: Literal["day-first", "month-first"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
     sheet: str | None = None
     format: str | None = None
     encoding: str | None = None

@@ -4,6 +4,7 @@ import codecs
 import io
 import lzma
 import math
+import re
 import shutil
 import tarfile
 import tempfile
@@ -13,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 from typing import IO, Any, Protocol
 
 from classmark.errors import Invalid, TooLarge
@@ -83,6 +85,10 @@ class Source(io.RawIOBase):
 
     def tell(self) -> int:
         return self._position
+
+    @property
+    def extension(self) -> str:
+        return PurePath(re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower())).suffix
 
     @cached_property
     def encoding(self) -> str:

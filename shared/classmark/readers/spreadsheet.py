@@ -61,4 +61,4 @@ def _table_sheets(source: Source, workbook: CalamineWorkbook) -> list[CalamineSh
     ]
     if not any(merits):
         return sorted(sheets, key=lambda sheet: -sheet.height)[:1]
-    return [sheet for sheet, merit in zip(sheets, merits, strict=True) if merit >= min(2, max(merits))]
+    return [sheet for sheet, merit in zip(sheets, merits, strict=True) if merit == max(merits)]

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from classmark.errors import Unsupported
-from classmark.readers.formats import FORMATS
+from classmark.readers.formats import unsupported
 from classmark.readers.records import Record
 from classmark.readers.source import Source
 
@@ -14,10 +13,7 @@ _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a]")
 def read(source: Source) -> Iterator[Record]:
     opening = source.opening
     if len(_CONTROL.findall(opening)) > 2 + len(opening) // 100 or opening.startswith("<?xml"):
-        raise Unsupported(
-            "unsupported_format",
-            f"{source.name} is in no format that classmark reads ({', '.join(FORMATS)}). Convert it to one.",
-        )
+        raise unsupported(source)
     yield file_record(source, {"text": source.whole().decode(source.encoding, "replace")})
 
 

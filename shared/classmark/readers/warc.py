@@ -1,5 +1,6 @@
 """Crawl archives: the pages of a WARC file, or the texts of a WET file."""
 
+import io
 from collections.abc import Iterator
 
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
@@ -17,7 +18,7 @@ def read(source: Source) -> Iterator[Record]:
     try:
         entries = ArchiveIterator(source, _KINDS, parse_http=False, stream_detect=False)
         for number, entry in enumerate(entries, 1):
-            end = entry.stream_pos + entry.content_length
+            end = entry.stream_pos + entry.headers.write(io.BytesIO()) + entry.content_length
             if record := _page(source, f"{source.name} record {number}", entry):
                 yield record
     except OSError as error:
