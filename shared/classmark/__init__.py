@@ -1,0 +1,19 @@
+"""What classmark's services agree on, and the Python client."""
+
+from typing import TYPE_CHECKING, Any
+
+from classmark.errors import ClassmarkError
+
+if TYPE_CHECKING:
+    from classmark.client import Client
+
+__all__ = ["ClassmarkError", "Client"]
+
+
+def __getattr__(name: str) -> Any:
+    """The client loads on first use, which keeps httpx out of `classmark --help`."""
+    if name != "Client":
+        raise AttributeError(name)
+    from classmark.client import Client
+
+    return Client

@@ -59,4 +59,6 @@ class Unavailable(ClassmarkError):
 def error_for(status: int, code: str, detail: str) -> ClassmarkError:
     """The error that an HTTP problem document stands for."""
     kinds = {kind.status: kind for kind in ClassmarkError.__subclasses__()}
-    return kinds.get(status, ClassmarkError)(code, detail)
+    error = kinds.get(status, ClassmarkError)(code, detail)
+    error.status = status
+    return error

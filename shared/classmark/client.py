@@ -1,0 +1,267 @@
+"""The Python client."""
+
+import collections
+import os
+import secrets
+import time
+import urllib.parse
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from msgspec import Raw
+
+from classmark import intake, limits, local
+from classmark.environment import read_environment
+from classmark.errors import ClassmarkError, Unavailable
+from classmark.messages.base import Deleted
+from classmark.messages.clusters import Cluster, Clusters, Converted
+from classmark.messages.documents import Added, Categories, Category, DocumentPage, Review, StoredDocument
+from classmark.messages.jobs import Delivery, Job, Result, ResultPage, StreamPage
+from classmark.messages.projects import Project, Projects
+from classmark.messages.trainings import UNFINISHED, Model, ModelCard, Models, Training, Trainings
+from classmark.readers import ReadOptions, read_path
+from classmark.transport import Transport
+
+REQUEST_DOCUMENTS = 1000
+REQUEST_BYTES = 4 << 20
+JOBS_IN_FLIGHT = 4
+
+
+class Client:
+    """A client of one service, safe to share between threads.
+
+    Without arguments it finds the service as the command line does. A document is a dict, a string (its
+    text), or a `Path` to a file or folder of documents. Failures raise `ClassmarkError`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        patience: float = 120,
+        on_wait: Callable[[ClassmarkError], None] | None = None,
+    ) -> None:
+        environment = read_environment()
+        url = url or environment.url
+        if url is None:
+            service = local.running(environment)
+            if service is None:
+                raise Unavailable(
+                    "unreachable", "No service is running. Start `classmark up`, or set CLASSMARK_URL."
+                )
+            url = service.url
+        self._transport = Transport(url, key or environment.master_key(), patience, on_wait)
+        self.url = self._transport.url
+        self.call = self._transport.call  # for the routes that have no method here
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._transport.close()
+
+    def projects(self) -> list[Project]:
+        return self.call(Projects, "GET", "/v1/projects").projects
+
+    def project(self, project: str) -> Project:
+        return self.call(Project, "GET", project_path(project))
+
+    def put_project(self, project: str, /, **settings: Any) -> Project:
+        """Create the project, or change the given settings."""
+        return self.call(Project, "PUT", project_path(project), settings)
+
+    def delete_project(self, project: str) -> None:
+        self.call(Deleted, "DELETE", project_path(project))
+
+    def add(self, project: str, documents: Iterable[Any] | Path) -> list[Added]:
+        """Store documents, in as many batches as the limits of a request need."""
+        parts = requests(documents, limits.REQUEST_DOCUMENTS, limits.REQUEST_BYTES // 2, labelled=True)
+        return [
+            self.call(Added, "POST", project_path(project, "documents"), {"documents": part})
+            for part in parts
+        ]
+
+    def documents(self, project: str, /, **filters: Any) -> Iterator[StoredDocument]:
+        query = {"limit": 1000} | filters
+        while True:
+            page = self.call(DocumentPage, "GET", project_path(project, "documents"), query=query)
+            yield from page.documents
+            if page.next is None:
+                return
+            query["after"] = page.next
+
+    def delete_documents(self, project: str, *, batch: str | None = None, id: str | None = None) -> int:
+        return self.call(
+            Deleted, "DELETE", project_path(project, "documents"), query={"batch": batch, "id": id}
+        ).deleted
+
+    def categories(self, project: str) -> list[Category]:
+        return self.call(Categories, "GET", project_path(project, "categories")).categories
+
+    def rename(self, project: str, labels: dict[str, str]) -> Added:
+        """Rename or merge categories: old label to new."""
+        return self.call(Added, "PATCH", project_path(project, "categories"), {"labels": labels})
+
+    def review(self, project: str, limit: int = 50) -> Review:
+        return self.call(Review, "GET", project_path(project, "review"), query={"limit": limit, "wait": 60})
+
+    def train(self, project: str, on_progress: Callable[[Training], None] | None = None) -> Training:
+        """Request a training and wait for its end, whatever its status then."""
+        training = self.call(Training, "POST", project_path(project, "trainings"), {})
+        return self.await_training(training, on_progress)
+
+    def await_training(
+        self, training: Training, on_progress: Callable[[Training], None] | None = None
+    ) -> Training:
+        while training.status in UNFINISHED:
+            if on_progress:
+                on_progress(training)
+            time.sleep(0.1)
+            training = self.call(Training, "GET", project_path(training.project, "trainings", training.id))
+        return training
+
+    def trainings(self, project: str) -> list[Training]:
+        return self.call(Trainings, "GET", project_path(project, "trainings")).trainings
+
+    def models(self, project: str) -> list[Model]:
+        return self.call(Models, "GET", project_path(project, "models")).models
+
+    def model(self, project: str, version: int) -> ModelCard:
+        return self.call(ModelCard, "GET", project_path(project, "models", version))
+
+    def promote(self, project: str, version: int) -> Model:
+        return self.call(Model, "POST", project_path(project, "models", version, "promote"), {})
+
+    def clusters(self, project: str) -> Clusters:
+        return self.call(Clusters, "GET", project_path(project, "clusters"))
+
+    def name_cluster(self, project: str, cluster: int, name: str | None) -> Cluster:
+        return self.call(Cluster, "PUT", project_path(project, "clusters", cluster), {"name": name})
+
+    def convert(self, project: str, target: str, categories: dict[str, list[int]] | None = None) -> Converted:
+        """Start the categories project `target` from clusters: by default, the named ones."""
+        return self.call(
+            Converted,
+            "POST",
+            project_path(project, "conversions"),
+            {"project": target, "categories": categories},
+        )
+
+    def submit(
+        self,
+        project: str,
+        documents: Sequence[Any],
+        *,
+        key: str | None = None,
+        wait: float = 0,
+        **options: Any,
+    ) -> Job:
+        """Submit one job of dicts. The options are `model`, `include` and `collect`."""
+        return self.call(
+            Job,
+            "POST",
+            project_path(project, "jobs"),
+            {"documents": documents, **options},
+            query={"wait": wait or None},
+            headers={"Idempotency-Key": key or secrets.token_hex(16)},  # so that a retry doubles nothing
+        )
+
+    def results(self, job: Job) -> Iterator[Result]:
+        """Wait for a job's results, in input order."""
+        if job.results is not None:
+            yield from job.results
+            return
+        while job.status != "done":
+            asked = time.monotonic()
+            job = self.call(Job, "GET", f"/v1/jobs/{job.id}", query={"wait": 30})
+            if job.status != "done":
+                _pace(asked)
+        offset: int | None = 0
+        while offset is not None:
+            page = self.call(ResultPage, "GET", f"/v1/jobs/{job.id}/results", query={"offset": offset})
+            yield from page.results
+            offset = page.next
+
+    def assign(self, project: str, documents: Iterable[Any] | Path, **options: Any) -> list[Result]:
+        """One result for each document, in order, however many there are."""
+        results: list[Result] = []
+        jobs: collections.deque[Job] = collections.deque()
+        for part in requests(documents, REQUEST_DOCUMENTS, REQUEST_BYTES, labelled=False):
+            small = len(part) <= 16 and not jobs  # a second request would take longer than the job
+            jobs.append(self.submit(project, part, wait=5 if small else 0, **options))
+            if len(jobs) == JOBS_IN_FLIGHT:
+                results += self.results(jobs.popleft())
+        return results + [result for job in jobs for result in self.results(job)]
+
+    def consume(
+        self, project: str, *, group: str | None = None, follow: bool = False
+    ) -> Iterator[list[Result]]:
+        """The result stream, some results at a time.
+
+        In a `group`, they are acknowledged when the next are asked for, so a crash loses none.
+        """
+        wait, cursor = 20 if follow else 0, None
+        done: list[str] = []
+        while True:
+            asked = time.monotonic()
+            if group:
+                delivery = self.call(
+                    Delivery,
+                    "POST",
+                    project_path(project, "groups", group),
+                    {"acknowledge": done, "wait": wait},
+                )
+                results, done = delivery.results, delivery.entries
+            else:
+                page = self.call(
+                    StreamPage, "GET", project_path(project, "results"), query={"after": cursor, "wait": wait}
+                )
+                results, cursor = page.results, page.next
+            if results:
+                yield results
+            elif follow:
+                _pace(asked)
+            else:
+                return
+
+
+def project_path(project: str, *parts: str | int) -> str:
+    # Dots are escaped too, since `..` would be resolved on the way.
+    return "/v1/projects/" + "/".join(
+        urllib.parse.quote(str(part), safe="").replace(".", "%2E") for part in (project, *parts)
+    )
+
+
+def requests(
+    documents: Iterable[Any] | Path, most: int, most_bytes: int, *, labelled: bool
+) -> Iterator[list[Raw]]:
+    """Encoded documents, as many at a time as one request should hold."""
+    part: list[Raw] = []
+    size = 0
+    for document in _documents(documents, labelled):
+        encoded = intake.encode(document)
+        if part and (len(part) == most or size + len(encoded) > most_bytes):
+            yield part
+            part, size = [], 0
+        part.append(Raw(encoded))
+        size += len(encoded)
+    if part:
+        yield part
+
+
+def _documents(documents: Iterable[Any] | Path, labelled: bool) -> Iterator[Any]:
+    for item in [documents] if isinstance(documents, str | dict | os.PathLike) else documents:
+        if isinstance(item, os.PathLike):
+            for record in read_path(Path(item), ReadOptions(labelled=labelled)):
+                if record.problem:
+                    raise record.problem
+                yield record.document
+        else:
+            yield {"text": item} if isinstance(item, str) else item
+
+
+def _pace(asked: float) -> None:
+    """A crowded service answers a `wait` at once; asking again at once would crowd it more."""
+    time.sleep(max(0.0, asked + 0.1 - time.monotonic()))

@@ -1,0 +1,196 @@
+"""Turns a submitted JSON value into a clean document, or says why it cannot."""
+
+import codecs
+import hashlib
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from classmark import limits
+from classmark.errors import Invalid, Malformed
+
+T = TypeVar("T")
+ABSENT = Raw()
+NEAR_MISSES = {"label": "labels", "category": "labels", "body": "text"}
+_UNREADABLE = b"!"  # no JSON value starts so
+
+# Whole escapes are matched from the left, so that `\\ud800` (a backslash, then letters) is left alone.
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}|u0000))", re.IGNORECASE)
+
+
+def decode_json(data: bytes, kind: type[T]) -> T:
+    """Decode a request body, with lone surrogates and NUL replaced."""
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        try:
+            if b"\\u0000" not in data:
+                return msgspec.json.decode(data, type=kind)
+        except msgspec.DecodeError:
+            pass  # msgspec refuses a whole body over one lone surrogate
+        return msgspec.json.decode(mend(data), type=kind)
+    except msgspec.ValidationError as error:
+        raise Invalid("invalid_request", f"{error}.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Malformed("malformed_json", f"The body is not valid JSON: {error}.") from None
+    except RecursionError:
+        raise Malformed("malformed_json", "The JSON body is nested too deeply.") from None
+
+
+def mend(data: bytes) -> bytes:
+    return _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], data)
+
+
+class Submitted(msgspec.Struct, gc=False):
+    id: str | int | float | None = None
+    text: str | None = None
+    html: str | None = None
+    title: str | None = None
+    url: str | None = None
+    labels: Raw = ABSENT  # read only where documents teach: a job ignores it
+    date: str | None = None
+    metadata: Raw = ABSENT
+    label: Raw = ABSENT
+    category: Raw = ABSENT
+    body: Raw = ABSENT
+
+
+class Clean(msgspec.Struct, gc=False):
+    """A valid document. Absent parts are empty, and at most one of `text` and `html` is set."""
+
+    id: str
+    text: str = ""
+    html: str = ""
+    title: str = ""
+    url: str = ""
+    date: float | None = None
+    metadata: bytes | None = None
+    labels: Raw = ABSENT
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self.text or self.html or self.title or self.url)
+
+    @property
+    def needs_fetch(self) -> bool:
+        return bool(self.url) and not (self.text or self.html or self.title)
+
+    def content_hash(self) -> str:
+        content = f"{self.title}\0{self.url}\0{self.html}\0{self.text}"
+        return hashlib.sha256(content.encode()).hexdigest()[:32]
+
+
+_submitted = msgspec.json.Decoder(Submitted)
+_labels = msgspec.json.Decoder(list[str | int | float] | str | int | float | None)
+
+
+def parse(raw: bytes | Raw) -> Clean:
+    if len(raw) > limits.DOCUMENT_BYTES:
+        raise too_large(len(raw))
+    try:
+        given = _submitted.decode(raw)
+        if given.metadata:
+            msgspec.json.decode(given.metadata)  # it is passed on unread, so it must be sound
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if bytes(raw).startswith(_UNREADABLE):
+            raise Invalid("invalid_document", msgspec.json.decode(bytes(raw)[1:])) from None
+        raise Invalid(
+            "invalid_document", f"A document is a JSON object with a `text`, `html` or `url`: {error}."
+        ) from None
+    if given.label or given.category or given.body:
+        miss = next(name for name in NEAR_MISSES if getattr(given, name))
+        raise Invalid("invalid_document", f"A document has no `{miss}`. Did you mean `{NEAR_MISSES[miss]}`?")
+    text = _present(given.text)
+    document = Clean(
+        _name(given.id),
+        text,
+        "" if text else _present(given.html),
+        _present(given.title),
+        (given.url or "").strip(),
+        _timestamp(given.date) if given.date else None,
+        bytes(given.metadata) if given.metadata else None,
+        given.labels,
+    )
+    if not document.id:
+        document.id = document.content_hash() if document.has_content else ""
+    elif len(document.id.encode()) > limits.ID_BYTES:
+        raise Invalid("invalid_document", f"An `id` holds at most {limits.ID_BYTES:,} bytes.")
+    return document
+
+
+def encode(document: object) -> bytes:
+    try:
+        encoded = msgspec.json.encode(document)
+    except UnicodeEncodeError:  # a lone surrogate, which only the standard library will write
+        return mend(json.dumps(document, default=msgspec.to_builtins).encode())
+    return mend(encoded) if b"\\u0000" in encoded else encoded
+
+
+def unreadable(reason: str) -> bytes:
+    """Stands in for a line of a file that is no document, so that it keeps its place and gets its error."""
+    return _UNREADABLE + msgspec.json.encode(reason)
+
+
+def salvage(raw: bytes) -> Clean:
+    """The id and metadata of an invalid document, so that its error can be matched to it."""
+    document = Clean(hashlib.sha256(raw).hexdigest()[:32])
+    try:
+        fields: Any = msgspec.json.decode(raw, type=dict[str, Any])
+        if isinstance(fields.get("id"), str | int | float):
+            document.id = _name(fields["id"])[: limits.ID_BYTES]
+        if "metadata" in fields and len(raw) <= limits.DOCUMENT_BYTES:
+            document.metadata = msgspec.json.encode(fields["metadata"])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        pass
+    return document
+
+
+def labels_of(document: Clean) -> list[str] | None:
+    """None when the document says nothing of labels, which is not the same as removing them."""
+    try:
+        given = _labels.decode(document.labels) if document.labels else None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Invalid("invalid_document", f"`labels` is a list of strings: {error}.") from None
+    if given is None:
+        return None
+    labels = [tidy_label(_name(label)) for label in (given if isinstance(given, list) else [given])]
+    if any(len(label) > limits.LABEL_CHARACTERS for label in labels):
+        raise Invalid("invalid_document", f"A label holds at most {limits.LABEL_CHARACTERS} characters.")
+    return [label for label in labels if label]
+
+
+def tidy_label(label: str) -> str:
+    return " ".join(label.split())
+
+
+def too_large(size: int) -> Invalid:
+    return Invalid(
+        "document_too_large", f"The document has {size:,} bytes; the limit is {limits.DOCUMENT_BYTES:,}."
+    )
+
+
+def empty() -> Invalid:
+    return Invalid("empty_document", "The document has no `text`, `html`, `title` or `url`.")
+
+
+def _present(text: str | None) -> str:
+    return text if text and not text.isspace() else ""
+
+
+def _name(value: str | float | None) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))  # spreadsheets and data frames write 7 as 7.0
+    return "" if value is None else str(value)
+
+
+def _timestamp(date: str) -> float:
+    try:
+        parsed = datetime.fromisoformat(date)
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise Invalid(
+            "invalid_document", f"`date` is ISO 8601, such as 2027-01-02, not {date[:40]!r}."
+        ) from None

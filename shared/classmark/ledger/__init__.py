@@ -1,0 +1,1 @@
+"""Jobs, their waiting documents and their results, in Redis. `scripts/prelude.lua` maps the keys."""

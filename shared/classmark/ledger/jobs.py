@@ -1,0 +1,141 @@
+"""Accepting jobs, and following them."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec import Raw
+
+from classmark.errors import Conflict, Gone, NotFound, TooLarge
+from classmark.ledger import retention
+from classmark.ledger.link import LONGEST_BLOCK, Link, key
+from classmark.ledger.orders import SEPARATOR, Order
+from classmark.messages.jobs import Job, JobOptions, Result, ResultPage
+from classmark.messages.projects import Settings
+
+CHUNK_DOCUMENTS = 256
+CHUNK_BYTES = 1 << 20
+
+
+def accept(
+    link: Link,
+    order: Order,
+    settings: Settings,
+    options: JobOptions,
+    documents: Sequence[bytes | Raw],
+    idempotency_key: str | None,
+) -> Job:
+    """Once this returns, the job is on Redis's disk."""
+    job_id, chunks = secrets.token_hex(12), list(_chunks(documents))
+    hashed_key = digest = ""
+    if idempotency_key:
+        hashed_key = _digest([idempotency_key.encode(errors="replace")])
+        asked = msgspec.json.encode([options.model, options.include, options.collect])
+        digest = _digest([asked, *(payload for _, payload in chunks)])
+    arguments: list[str | bytes | float] = [
+        *(
+            job_id,
+            order.project_id,
+            order.project,
+            order.model or "",
+            msgspec.json.encode(order),
+            time.time(),
+        ),
+        *(hashed_key, digest, int(order.kind == "stories"), link.project_memory),
+        *(value for chunk in chunks for value in chunk),
+    ]
+    outcome, *details = link.run("accept", *arguments)
+    if outcome == b"full" and details[0] <= link.project_memory:
+        retention.make_room(link, order.project_id, order.project, settings, details[0])
+        outcome, *details = link.run("accept", *arguments)
+
+    match outcome:
+        case b"new":
+            if details[0]:
+                link.wake("assign")
+            return Job(
+                job_id, order.project, "queued" if documents else "done", len(documents), 0, order.model
+            )
+        case b"known":
+            return find(link, details[0].decode())
+        case b"conflict":
+            raise Conflict(
+                "idempotency_conflict", "This Idempotency-Key was used for a job with another body."
+            )
+        case b"deleted":
+            raise NotFound("unknown_project", f"{order.project!r} has been deleted.")
+    if details[0] > link.project_memory:
+        raise TooLarge(
+            "job_too_large",
+            f"The job needs {details[0]:,} bytes; a project may hold {link.project_memory:,}. Split it.",
+        )
+    raise retention.why_full(link, order.project_id, order.project)
+
+
+def find(link: Link, job_id: str) -> Job:
+    name, total, done, model, started = link.redis.hmget(
+        key("job", job_id), "name", "total", "done", "model", "started"
+    )
+    if name is None:
+        raise unknown(job_id)
+    return Job(
+        job_id,
+        name.decode(),
+        "done" if done == total else "running" if started else "queued",
+        int(total),
+        int(done),
+        int(model) if model else None,
+    )
+
+
+def unknown(job_id: str) -> NotFound:
+    return NotFound(
+        "unknown_job", f"There is no job {job_id!r}. Jobs stay for their project's `keep_results`."
+    )
+
+
+def wait(link: Link, job: Job, seconds: float) -> Job:
+    deadline, done = time.monotonic() + seconds, key("job", job.id, "done")
+    while job.status != "done" and (left := deadline - time.monotonic()) > 0:
+        # Moving the signal onto its own list leaves it there for every other waiter.
+        if link.redis.blmove(done, done, max(0.01, min(left, LONGEST_BLOCK))):
+            return msgspec.structs.replace(job, status="done", done=job.total)
+        job = find(link, job.id)
+    return job
+
+
+def results(link: Link, job_id: str, offset: int, limit: int) -> ResultPage:
+    answer = link.run("results", job_id, offset, limit)
+    if answer == b"gone":
+        raise Gone("results_gone", "These results were delivered, and have been dropped to make room.")
+    total, found = answer
+    end = offset + len(found)
+    return ResultPage(as_results(found), end if end < total else None)
+
+
+def as_results(encoded: list[bytes]) -> list[Result]:
+    """Results go out as the workers encoded them, without being parsed."""
+    return list(map(Raw, encoded))  # type: ignore[arg-type]
+
+
+def cancel(link: Link, job_id: str) -> None:
+    link.run("cancel", job_id)
+
+
+def _chunks(documents: Sequence[bytes | Raw]) -> Iterator[tuple[int, bytes]]:
+    start = size = 0
+    for end, document in enumerate(documents, 1):
+        size += len(document)
+        if end - start == CHUNK_DOCUMENTS or size >= CHUNK_BYTES or end == len(documents):
+            yield end - start, SEPARATOR.join(documents[start:end])
+            start, size = end, 0
+
+
+def _digest(parts: list[bytes]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+        digest.update(SEPARATOR)
+    return digest.hexdigest()[:32]

@@ -1,0 +1,54 @@
+"""The connection to Redis, and the ledger's scripts."""
+
+import functools
+import hashlib
+import importlib.resources
+from collections.abc import Callable
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from classmark.errors import Invalid
+
+FORMAT = 1
+OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.OutOfMemoryError)
+LONGEST_BLOCK = 1.0  # seconds; well inside the socket's time-out, so that a dead server is noticed
+
+
+def key(*parts: str | int) -> str:
+    return "classmark:" + ":".join(map(str, parts))
+
+
+class Link:
+    def __init__(self, url: str, project_memory: int, wake: Callable[[str], None]) -> None:
+        # One retry replaces a connection that a restart has closed, so every script is safe to replay.
+        self.redis: Any = redis.Redis.from_url(
+            url, protocol=2, socket_timeout=15, socket_connect_timeout=3, retry=Retry(NoBackoff(), 1)
+        )
+        self.project_memory = project_memory
+        self.wake = wake
+
+    def run(self, script: str, *arguments: str | bytes | float) -> Any:
+        source, digest = _script(script)
+        try:
+            return self.redis.execute_command("EVALSHA", digest, 0, *arguments)
+        except redis.exceptions.NoScriptError:
+            return self.redis.execute_command("EVAL", source, 0, *arguments)
+
+    def check_format(self) -> None:
+        found = self.redis.set(key("format"), FORMAT, nx=True, get=True)
+        if found and int(found) != FORMAT:
+            raise Invalid(
+                "newer_storage",
+                f"This Redis holds ledger format {int(found)}; this classmark reads {FORMAT}.",
+            )
+
+
+@functools.cache
+def _script(name: str) -> tuple[bytes, str]:
+    folder = importlib.resources.files(__package__) / "scripts"
+    flags, _, body = (folder / f"{name}.lua").read_bytes().partition(b"\n")
+    source = b"\n".join([flags, (folder / "prelude.lua").read_bytes(), body])
+    return source, hashlib.sha1(source, usedforsecurity=False).hexdigest()

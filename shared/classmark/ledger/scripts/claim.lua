@@ -1,0 +1,80 @@
+#!lua flags=allow-oom
+-- Leases waiting chunks of the project whose turn it is.
+-- ARGV: lane, lease in ms, most documents, most bytes, a project's memory, 1 if the caller stays awake,
+-- then projects to pass over.
+-- Returns the project, whether more is waiting, and the chunks.
+
+local lane, lease, most_documents, most_bytes, limit, stays = unpack(ARGV, 1, 6)
+local passed_over = {}
+for i = 7, #ARGV do
+  passed_over[ARGV[i]] = true
+end
+
+-- A chunk whose lease ran out is queued again under new entry ids, which fences out its old holder, and
+-- as single documents, so that one that kills its worker takes no others with it.
+local function recover(project, stream)
+  for _, lapsed in ipairs(redis.call('XPENDING', stream, GROUP, 'IDLE', lease, '-', '+', 1000)) do
+    local values = redis.call('XRANGE', stream, lapsed[1], lapsed[1])[1][2]
+    local index = tonumber(values[4])
+    for document in values[12]:gmatch('[^\30]+') do
+      enqueue(lane, project, values[2], index, 1, values[8] + 1, document, values[14])
+      index = index + 1
+    end
+    dequeue(lane, project, lapsed[1], values[10])
+  end
+end
+
+local function must_wait(project, stream)
+  if lane == 'fetch' then -- fetched pages would overfill the project while the workers are behind
+    return held(project) > tonumber(limit) and redis.call('XLEN', key('assign', project)) > 0
+  end
+  -- Stories carry state, so they have one holder at a time.
+  return redis.call('HEXISTS', key('project', project), 'serial') == 1
+    and redis.call('XPENDING', stream, GROUP)[1] > 0
+end
+
+local function take(stream)
+  local chunks, documents, bytes = {}, 0, 0
+  while documents < tonumber(most_documents) and bytes < tonumber(most_bytes) do
+    local read = redis.call('XREADGROUP', 'GROUP', GROUP, 'all', 'COUNT', 1, 'STREAMS', stream, '>')
+    if not read then
+      return chunks, false
+    end
+    local entry, values = unpack(read[1][2][1])
+    local order, time, cancelled, started =
+      unpack(redis.call('HMGET', key('job', values[2]), 'order', 'time', 'cancelled', 'started'))
+    if not started then
+      redis.call('HSET', key('job', values[2]), 'started', 1)
+    end
+    chunks[#chunks + 1] = { entry, values[2], tonumber(values[4]), tonumber(values[8]), tonumber(values[10]),
+      values[12], values[14], order, time, cancelled and 1 or 0 }
+    documents, bytes = documents + values[6], bytes + values[10]
+    if values[8] ~= '0' then
+      break -- a suspect comes last, so that it is worked on alone
+    end
+  end
+  return chunks, true
+end
+
+if stays ~= '1' then
+  redis.call('DEL', key(lane, 'awake'))
+elseif redis.call('PTTL', key(lane, 'awake')) < 500 then
+  redis.call('SET', key(lane, 'awake'), 1, 'PX', 1500)
+end
+local turns = redis.call('ZRANGE', key(lane, 'turns'), 0, -1)
+for _, project in ipairs(turns) do
+  local stream = key(lane, project)
+  if redis.call('XLEN', stream) == 0 then
+    redis.call('ZREM', key(lane, 'turns'), project)
+  else
+    recover(project, stream)
+    if not passed_over[project] and not must_wait(project, stream) then
+      local chunks, filled = take(stream)
+      if #chunks > 0 then
+        redis.call('ZADD', key(lane, 'turns'), now, project)
+        return { project, (filled or #turns > 1) and 1 or 0, chunks }
+      end
+    end
+  end
+end
+return false

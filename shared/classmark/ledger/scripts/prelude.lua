@@ -1,0 +1,89 @@
+-- Put before every script. All keys start with `classmark:`. P is a project's id, J a job's.
+--
+--   results:NAME       stream  one entry a document; the public result queue
+--   assign:P, fetch:P  stream  a lane: chunks of documents that wait for a worker or a fetcher
+--   LANE:turns         zset    projects with chunks in the lane, by when they were last served
+--   LANE:bell          list    rung for each new chunk, to end a blocking wait
+--   LANE:awake         string  set while someone drains the lane, who then needs no wake-up
+--   job:J              hash    the job; `part:INDEX` says where a run of its results is in the stream
+--   job:J:done         list    exists briefly once the job is done, to end a blocking wait
+--   key:P:HASH         string  an idempotency key's job
+--   project:P          hash    bytes held, documents waiting, counters, open jobs by model version
+--   open:P             zset    unfinished jobs, by when they were accepted
+--   finished:P         zset    finished jobs whose results are held, by when they finished
+--   fetched:P          zset    those among them whose results were all read over HTTP
+--   spent:P            zset    finished jobs whose results went early, kept for their idempotency keys
+--   activity:P:HOUR    hash    counts of answers
+--   stories:P          stream  the changes to a stories project's state, within its window
+--   deleted:P          string  turns away a job that was on its way when its project was deleted
+
+local GROUP = 'workers'
+local RESULT_BYTES = 300 -- reserved for each waiting document, since a result can be the larger of the two
+local ENTRY_BYTES = 40   -- what Redis spends on a stream entry beside its value
+local JOB_BYTES = 1000
+
+local function key(...)
+  return 'classmark:' .. table.concat({ ... }, ':')
+end
+
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+
+local function charge(project, bytes)
+  return redis.call('HINCRBY', key('project', project), 'bytes', string.format('%d', bytes))
+end
+
+local function held(project)
+  return tonumber(redis.call('HGET', key('project', project), 'bytes') or 0)
+end
+
+local function chunk_bytes(count, documents, page)
+  return #documents + #page + count * RESULT_BYTES
+end
+
+-- The order of an entry's values is what `claim.lua` and `Chunk` rely on.
+local function enqueue(lane, project, job, first, count, deaths, documents, page)
+  local stream, size = key(lane, project), chunk_bytes(count, documents, page)
+  if redis.call('EXISTS', stream) == 0 then
+    redis.call('XGROUP', 'CREATE', stream, GROUP, 0, 'MKSTREAM')
+  end
+  redis.call('XADD', stream, '*', 'job', job, 'first', first, 'count', count, 'deaths', deaths,
+    'size', size, 'documents', documents, 'page', page)
+  charge(project, size)
+  redis.call('ZADD', key(lane, 'turns'), 'NX', now, project)
+  if redis.call('LLEN', key(lane, 'bell')) < 2 then
+    redis.call('RPUSH', key(lane, 'bell'), 1)
+  end
+end
+
+local function dequeue(lane, project, entry, size)
+  redis.call('XACK', key(lane, project), GROUP, entry)
+  redis.call('XDEL', key(lane, project), entry)
+  charge(project, 0 - size)
+end
+
+-- 1 for the first to find the lane asleep, who then sends the wake-up.
+local function must_wake(lane)
+  return redis.call('SET', key(lane, 'awake'), 1, 'NX', 'PX', 1000) and 1 or 0
+end
+
+local function not_after(entry, other)
+  local time, sequence = entry:match('(%d+)-(%d+)')
+  local other_time, other_sequence = other:match('(%d+)-(%d+)')
+  time, other_time = tonumber(time), tonumber(other_time)
+  return time < other_time or (time == other_time and tonumber(sequence) <= tonumber(other_sequence))
+end
+
+-- The run of results that starts at an index: its length, first entry and last entry.
+local function part(job, index)
+  local found = redis.call('HGET', key('job', job), 'part:' .. index)
+  if found then
+    local count, first, last = found:match('(%S+) (%S+) (%S+)')
+    return tonumber(count), first, last
+  end
+end
+
+local function forget(project, job)
+  local idempotency = redis.call('HGET', key('job', job), 'key')
+  redis.call('UNLINK', key('job', job), key('key', project, idempotency or ''))
+end

@@ -1,0 +1,90 @@
+#!lua flags=allow-oom
+-- Ends a lease: publishes results, passes other documents on, and removes the chunks, all or nothing.
+-- That is what makes each result appear exactly once. It may run with Redis full, since it frees memory.
+-- ARGV: a `Plan` as JSON, a story record, then chunk by chunk the results and what is passed on.
+-- Returns false if the lease had passed on, else the story log's position and the lanes to wake.
+
+local plan, record, next_argument = cjson.decode(ARGV[1]), ARGV[2], 3
+local project, results = plan.project, key('results', plan.name)
+local totals = key('project', project)
+
+-- Lua does not roll back, so all that can fail is checked before the first write.
+if redis.call('EXISTS', key(plan.lane, project)) == 0 then
+  return false
+end
+for _, chunk in ipairs(plan.chunks) do
+  if #redis.call('XPENDING', key(plan.lane, project), GROUP, chunk.entry, chunk.entry, 1) == 0 then
+    return false
+  end
+end
+local kind = redis.call('TYPE', results).ok
+if kind ~= 'stream' and kind ~= 'none' then
+  return redis.error_reply('ERR ' .. results .. ' is not a stream; delete it')
+end
+
+local function take()
+  next_argument = next_argument + 1
+  return ARGV[next_argument - 1]
+end
+
+local function finish(job)
+  local seconds = now - redis.call('ZSCORE', key('open', project), job)
+  redis.call('ZREM', key('open', project), job)
+  redis.call('ZADD', key('finished', project), now, job)
+  redis.call('HINCRBY', totals, 'model:' .. redis.call('HGET', key('job', job), 'model'), -1)
+  redis.call('HINCRBY', totals, 'latency_ms', string.format('%d', seconds * 1000))
+  redis.call('HINCRBY', totals, 'latency:' .. math.max(0, math.ceil(math.log(math.max(seconds, 1e-6) * 1000) / math.log(4))), 1)
+  redis.call('RPUSH', key('job', job, 'done'), 1)
+  redis.call('PEXPIRE', key('job', job, 'done'), 2000)
+end
+
+local function publish(job, index, count)
+  local first, last, bytes = nil, nil, count * ENTRY_BYTES
+  for _ = 1, count do
+    local result = take()
+    last = redis.call('XADD', results, '*', 'result', result)
+    first, bytes = first or last, bytes + #result
+  end
+  redis.call('HSET', key('job', job), 'part:' .. index, count .. ' ' .. first .. ' ' .. last, 'last', last)
+  redis.call('HINCRBY', key('job', job), 'bytes', bytes)
+  redis.call('HINCRBY', totals, 'waiting', 0 - count)
+  charge(project, bytes)
+  if redis.call('HINCRBY', key('job', job), 'done', count) == tonumber(redis.call('HGET', key('job', job), 'total')) then
+    finish(job)
+  end
+end
+
+local lanes, asleep = {}, {}
+for _, chunk in ipairs(plan.chunks) do
+  for _, run in ipairs(chunk.runs) do
+    publish(chunk.job, run[1], run[2])
+  end
+  for _, onward in ipairs(chunk.onward) do
+    local lane, index, count, deaths = unpack(onward)
+    local documents = take()
+    enqueue(lane, project, chunk.job, index, count, deaths, documents, take())
+    lanes[lane] = true
+  end
+  dequeue(plan.lane, project, chunk.entry, chunk.size)
+end
+
+local activity = key('activity', project, math.floor(now / 3600))
+for name, count in pairs(plan.counts) do
+  redis.call('HINCRBY', activity, name, count)
+  if not name:find(':') then
+    redis.call('HINCRBY', totals, name, count)
+  end
+end
+redis.call('EXPIRE', activity, plan.keep_activity, 'NX')
+
+local position = ''
+if record ~= '' then
+  position = redis.call('XADD', key('stories', project), '*', 'record', record)
+  charge(project, #record + ENTRY_BYTES)
+end
+for lane in pairs(lanes) do
+  if must_wake(lane) == 1 then
+    asleep[#asleep + 1] = lane
+  end
+end
+return { position, asleep }

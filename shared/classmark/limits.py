@@ -1,0 +1,11 @@
+"""The limits that the manual states."""
+
+REQUEST_DOCUMENTS = 10_000
+REQUEST_BYTES = 64 << 20
+DOCUMENT_BYTES = 8 << 20
+ID_BYTES = 2_000  # PostgreSQL indexes no row past 2,704 bytes
+LABEL_CHARACTERS = 200
+WAIT_SECONDS = 60
+
+COLLECTED_DOCUMENTS = 100_000
+COLLECTED_BYTES = 1 << 30

@@ -1,0 +1,51 @@
+"""The bases and field types that all messages share."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
+
+from classmark import limits
+
+PROJECT_NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
+ProjectName = Annotated[str, Meta(pattern=rf"^{PROJECT_NAME}(?!\n)$")]
+Label = Annotated[str, Meta(pattern=r"\S", max_length=limits.LABEL_CHARACTERS)]
+Number = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+Seconds = Annotated[float, Meta(ge=1, le=1e10)]
+PageSize = Annotated[int, Meta(ge=1, le=limits.REQUEST_DOCUMENTS)]
+# Each document is judged on its own, so any JSON value passes here.
+AnyDocument = Annotated[
+    Raw, Meta(extra_json_schema={"anyOf": [{"$ref": "#/components/schemas/Document"}, {}]})
+]
+Wait = Annotated[
+    float, Meta(ge=0, le=1e6, description=f"Seconds to wait; at most {limits.WAIT_SECONDS} count.")
+]
+
+
+class Request(Struct, frozen=True, forbid_unknown_fields=True):
+    """An unknown field is refused, so that a typing mistake is never ignored."""
+
+
+class Reply(Struct, frozen=True):
+    """Unknown fields are passed over, so that an older client reads a newer service."""
+
+
+class Problem(Reply, frozen=True):
+    """An error, as RFC 9457 lays it out."""
+
+    status: int
+    title: str
+    code: str
+    detail: str
+
+
+class Deleted(Reply, frozen=True):
+    deleted: int
+
+
+class Waiting(Request, frozen=True):
+    wait: Wait = 0
+
+
+def moment(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(int(timestamp), UTC)

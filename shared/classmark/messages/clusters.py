@@ -1,0 +1,46 @@
+"""Clusters and stories."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from classmark.messages.base import Label, ProjectName, Reply, Request
+from classmark.messages.documents import Added
+from classmark.messages.trainings import Training
+
+
+class Cluster(Reply, frozen=True):
+    id: int
+    name: str
+    terms: list[str]
+    size: int
+    typical: Annotated[list[str], Meta(description="Document ids.")]
+    named: Annotated[bool, Meta(description="Whether a person gave the name.")] = False
+    recent: Annotated[int, Meta(description="For a story, its articles of the last hour.")] = 0
+
+
+class Clusters(Reply, frozen=True):
+    clusters: list[Cluster]
+    changes: Any = None
+    groupings: Any = None
+    advice: str | None = None
+
+
+class Naming(Request, frozen=True):
+    name: Annotated[Label | None, Meta(description="Null brings back the model's own name.")]
+
+
+class Conversion(Request, frozen=True):
+    """Start a categories project from clusters."""
+
+    project: ProjectName
+    categories: Annotated[
+        dict[Label, list[int]] | None,
+        Meta(description="Each category's cluster ids. Left out: the named clusters, merged by name."),
+    ] = None
+
+
+class Converted(Reply, frozen=True):
+    project: str
+    added: Added
+    training: Training

@@ -1,0 +1,128 @@
+"""Documents, and the batches that they are stored in."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from classmark.messages.base import AnyDocument, Label, PageSize, Reply, Request, Wait
+from classmark.messages.jobs import Score
+
+State = Literal["ready", "pending", "failed"]
+
+
+class Document(Reply, frozen=True, omit_defaults=True):
+    """The content is `text`, else `html`, else `title`; with none of them, `url` is fetched."""
+
+    id: str | None = None
+    text: str | None = None
+    html: str | None = None
+    title: str | None = None
+    url: str | None = None
+    labels: list[str] | None = None
+    date: str | None = None
+    metadata: Any = None
+
+
+class Documents(Request, frozen=True):
+    documents: list[AnyDocument]
+
+
+class Refusal(Reply, frozen=True):
+    index: int
+    code: str
+    message: str
+
+
+class Added(Reply, frozen=True):
+    batch: str
+    created: int
+    updated: int
+    unchanged: int
+    errors: list[Refusal]
+
+
+class Prediction(Reply, frozen=True):
+    """What a job answered for a collected document."""
+
+    label: str
+    score: float
+    sure: bool
+    model: int | None
+
+
+class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):
+    id: str
+    time: datetime
+    state: State
+    batch: str | None = None
+    prediction: Prediction | None = None
+    error: str | None = None
+
+
+class DocumentFilter(Request, frozen=True):
+    id: Annotated[list[str], Meta(max_length=1000)] = []
+    label: str | None = None
+    labelled: bool | None = None
+    batch: str | None = None
+    cluster: Annotated[str, Meta(description="The cluster, story or label that a job answered.")] | None = (
+        None
+    )
+    search: str | None = None
+    excerpt: Annotated[bool, Meta(description="The start of the extracted text in place of the content.")] = (
+        False
+    )
+    after: Annotated[str, Meta(description="The `next` of the page before.")] | None = None
+    limit: PageSize = 100
+
+
+class DocumentPage(Reply, frozen=True):
+    documents: list[StoredDocument]
+    next: str | None
+
+
+class Removal(Request, frozen=True):
+    batch: str | None = None
+    id: str | None = None
+
+
+class Batch(Reply, frozen=True):
+    id: str
+    time: datetime
+    documents: int
+    suspect: Annotated[bool, Meta(description="Blamed for a rejection; scheduled trainings leave it out.")]
+
+
+class Batches(Reply, frozen=True):
+    batches: list[Batch]
+
+
+class Category(Reply, frozen=True):
+    label: str
+    documents: int
+
+
+class Categories(Reply, frozen=True):
+    categories: list[Category]
+
+
+class Renaming(Request, frozen=True):
+    """Old label to new label. Two old labels with one new label merge."""
+
+    labels: Annotated[dict[Label, Label], Meta(min_length=1)]
+
+
+class ReviewQuery(Request, frozen=True):
+    limit: Annotated[int, Meta(ge=1, le=200)] = 50
+    wait: Wait = 0
+
+
+class ReviewItem(Reply, frozen=True):
+    document: StoredDocument
+    scores: list[Score]
+
+
+class Review(Reply, frozen=True):
+    to_label: Annotated[list[ReviewItem], Meta(description="Unlabelled documents most worth a label.")]
+    to_check: Annotated[list[ReviewItem], Meta(description="Labelled documents most likely wrong.")]
+    refreshing: bool

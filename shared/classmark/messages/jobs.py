@@ -1,0 +1,124 @@
+"""Jobs and their results."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, TypedDict
+
+from msgspec import Meta
+
+from classmark.messages.base import AnyDocument, Number, PageSize, Reply, Request, Wait
+
+Status = Literal["ok", "unsure", "error"]
+Extra = Literal["text", "explanation", "similar"]
+Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}-[0-9]{1,15}(?!\n)$", description="A stream entry's id.")]
+
+
+class Score(TypedDict):
+    label: str
+    score: float
+
+
+class Term(TypedDict):
+    term: str
+    weight: float
+
+
+class Membership(TypedDict):
+    id: int
+    name: str
+    score: float
+
+
+class Neighbour(TypedDict):
+    id: str
+    score: float
+
+
+class Failure(Reply, frozen=True):
+    code: str
+    message: str
+    retryable: bool
+
+
+class Result(Reply, frozen=True, omit_defaults=True, gc=False):
+    project: str
+    job: str
+    index: int
+    id: str
+    time: datetime
+    status: Status
+    model: int | None
+    labels: list[str] | None = None
+    scores: list[Score] | None = None
+    cluster: Membership | None = None
+    duplicate_of: str | None = None
+    error: Failure | None = None
+    url: str | None = None
+    final_url: str | None = None
+    title: str | None = None
+    metadata: Any = None
+    text: str | None = None
+    explanation: list[Term] | None = None
+    similar: list[Neighbour] | None = None
+
+
+class JobOptions(Request, frozen=True, kw_only=True):
+    model: Number | None = None
+    include: list[Extra] = []
+    collect: Annotated[bool, Meta(description="False keeps this job's documents out of the store.")] = True
+
+
+class JobRequest(JobOptions, frozen=True):
+    documents: list[AnyDocument]
+
+
+class Job(Reply, frozen=True, omit_defaults=True):
+    id: str
+    project: str
+    status: Literal["queued", "running", "done"]
+    total: int
+    done: int
+    model: int | None
+    results: list[Result] | None = None
+
+
+class ResultRange(Request, frozen=True):
+    offset: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
+    limit: PageSize = 1000
+
+
+class ResultPage(Reply, frozen=True):
+    results: list[Result]
+    next: int | None
+
+
+class StreamQuery(Request, frozen=True):
+    after: Cursor = "0-0"
+    latest: Annotated[bool, Meta(description="The newest results; they do not count as delivered.")] = False
+    limit: PageSize = 1000
+    wait: Wait = 0
+
+
+class StreamPage(Reply, frozen=True):
+    results: list[Result]
+    next: Cursor
+
+
+class GroupRead(Request, frozen=True):
+    acknowledge: Annotated[list[Cursor], Meta(max_length=10_000)] = []
+    limit: Annotated[int, Meta(ge=0, le=10_000)] = 1000
+    wait: Wait = 0
+
+
+class Delivery(Reply, frozen=True):
+    results: list[Result]
+    entries: Annotated[list[Cursor], Meta(description="One for each result, to acknowledge it with.")]
+
+
+class Group(Reply, frozen=True):
+    name: str
+    pending: Annotated[int, Meta(description="Read, but not acknowledged.")]
+    unread: Annotated[int | None, Meta(description="Null when Redis cannot tell.")]
+
+
+class Groups(Reply, frozen=True):
+    groups: list[Group]

@@ -1,0 +1,68 @@
+"""Keys, health and activity: what an operator looks at."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from classmark.messages.base import ProjectName, Reply, Request
+
+Scope = Literal["consume", "submit", "teach", "admin"]
+
+
+class KeyRequest(Request, frozen=True):
+    scope: Annotated[Scope, Meta(description="`consume` makes a Redis user that reads one result stream.")]
+    project: Annotated[ProjectName | None, Meta(description="Null reaches every project.")] = None
+    name: Annotated[str, Meta(max_length=200)] = ""
+
+
+class Key(Reply, frozen=True):
+    id: str
+    scope: Scope
+    project: str | None
+    name: str
+
+
+class NewKey(Key, frozen=True):
+    secret: Annotated[
+        str, Meta(description="Shown once. For `consume`, the password of the Redis user `id`.")
+    ]
+
+
+class Keys(Reply, frozen=True):
+    keys: list[Key]
+
+
+class Health(Reply, frozen=True):
+    ready: bool
+    roles: Annotated[dict[str, int], Meta(description="How many of each role are alive.")]
+    problems: list[str]
+
+
+class Backlog(Reply, frozen=True):
+    documents: int
+    oldest_seconds: float
+    bytes: Annotated[int, Meta(description="What the project holds in Redis.")]
+    results: Annotated[int, Meta(description="Results published since the project was made.")]
+
+
+class ActivityQuery(Request, frozen=True):
+    step: Literal["hour", "day"] = "hour"
+    count: Annotated[int, Meta(ge=1, le=720)] = 48
+
+
+class Period(Reply, frozen=True):
+    start: datetime
+    ok: int
+    unsure: int
+    errors: int
+    mix: Annotated[dict[str, int], Meta(description="Answers by best label or cluster id.")]
+    new_words: Annotated[float, Meta(description="The mean share of words that training never saw.")]
+    corrected: Annotated[int, Meta(description="Collected documents that a person labelled.")]
+    confirmed: Annotated[int, Meta(description="Those among them that the model had right.")]
+
+
+class Activity(Reply, frozen=True):
+    backlog: Backlog
+    periods: list[Period]
+    warnings: list[str]

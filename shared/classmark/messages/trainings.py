@@ -1,0 +1,59 @@
+"""Trainings, and the model versions that they make."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from classmark.messages.base import Reply, Request
+
+Status = Literal["queued", "running", "promoted", "rejected", "failed", "skipped"]
+Trigger = Literal["request", "schedule", "repair"]
+UNFINISHED = ("queued", "running")
+
+
+class Nothing(Request, frozen=True):
+    pass
+
+
+class Suspects(Reply, frozen=True):
+    """What is most at odds with the earlier data, worst first."""
+
+    batches: list[str]
+    documents: list[str]
+
+
+class Training(Reply, frozen=True):
+    id: str
+    project: str
+    status: Status
+    trigger: Trigger
+    created: datetime
+    seconds: float | None
+    model: int | None
+    reason: str | None
+    documents: dict[str, int]
+    metrics: dict[str, float]
+    suspects: Suspects | None
+
+
+class Trainings(Reply, frozen=True):
+    trainings: list[Training]
+
+
+class Model(Reply, frozen=True):
+    version: int
+    serving: bool
+    promoted: Annotated[bool, Meta(description="Whether it has ever served.")]
+    damaged: bool
+    created: datetime
+    profile: str
+    metrics: dict[str, float]
+
+
+class Models(Reply, frozen=True):
+    models: list[Model]
+
+
+class ModelCard(Model, frozen=True):
+    report: dict[str, Any]

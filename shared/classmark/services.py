@@ -1,0 +1,80 @@
+"""The one place where the database, the ledger, the registry and Celery are wired together."""
+
+import functools
+import os
+from typing import Any
+
+import celery
+import kombu.exceptions
+import redis
+import structlog
+
+from classmark.environment import Environment, read_environment
+from classmark.errors import Invalid
+from classmark.ledger import link
+from classmark.registry import Registry
+from classmark.store import database
+
+QUEUES = {"worker": "assign", "trainer": "train", "fetcher": "fetch"}
+ROUTES = {"assign": "assign", "train": "train"}  # every other task is the fetcher's
+
+log = structlog.get_logger()
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether storage is away or full, which is waited out and never blamed on a document."""
+    refusing = isinstance(error, redis.ResponseError) and str(error).startswith(("MISCONF", "BUSY "))
+    return refusing or isinstance(error, (*link.OUTAGES, *database.OUTAGES, OSError))
+
+
+class Services:
+    def __init__(self, environment: Environment) -> None:
+        if not environment.redis_url:
+            raise Invalid(
+                "invalid_environment", "Set CLASSMARK_REDIS_URL, or use `classmark up`, which brings a Redis."
+            )
+        self.environment = environment
+        self.database = database.connect(environment)
+        self.ledger = link.Link(environment.redis_url, environment.project_memory, self.wake)
+        self.celery = _celery(environment.redis_url)
+        # A child must not talk over its parent's connections.
+        os.register_at_fork(after_in_child=lambda: self.database.dispose(close=False))
+
+    @functools.cached_property
+    def registry(self) -> Registry:
+        return Registry(self.environment)
+
+    def wake(self, task: str) -> None:
+        """A message is only a wake-up. If it is lost, the role's own tick finds the work."""
+        try:
+            self.celery.send_task(task, queue=ROUTES.get(task, "fetch"), expires=10, retry=False)
+        except (kombu.exceptions.KombuError, redis.RedisError, OSError) as error:
+            log.warning("wake-up not sent", task=task, error=str(error))
+
+
+@functools.cache
+def services() -> Services:
+    return Services(read_environment())
+
+
+def _celery(redis_url: str) -> Any:
+    app = celery.Celery("classmark", broker=redis_url, fixups=[])
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_default_queue="fetch",
+        worker_prefetch_multiplier=1,
+        worker_disable_prefetch=True,  # else a busy process takes the wake-up meant for an idle one
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        worker_proc_alive_timeout=60,
+        broker_connection_max_retries=None,
+        broker_transport_options={
+            "global_keyprefix": link.key("celery", ""),
+            "socket_timeout": 15,
+            "socket_connect_timeout": 3,
+            "max_retries": 0,
+        },
+    )
+    return app

@@ -1,0 +1,268 @@
+"""Adding documents by the batch, and taking them out again."""
+
+import secrets
+import time
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from msgspec import Raw
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, insert, select, update
+
+from classmark import intake
+from classmark.errors import Invalid, NotFound
+from classmark.intake import Clean
+from classmark.messages.base import moment
+from classmark.messages.documents import Added, Batch, Refusal
+from classmark.store import categories, projects
+from classmark.store.corpus import Stored
+from classmark.store.database import slices, upsert
+from classmark.store.tables import batches, collected, contents, documents
+
+
+class Statement(NamedTuple):
+    """What a batch says of one document."""
+
+    hash: str
+    labels: str
+    date: float | None
+    metadata: bytes | None
+
+
+class Entry(NamedTuple):
+    index_: int
+    document: Clean
+    labels: list[str] | None
+
+
+def read(raws: Sequence[bytes | Raw]) -> tuple[list[Entry], list[Refusal]]:
+    """Parse before the transaction, so that the lock is held no longer than it must be."""
+    entries, errors = [], []
+    for index, raw in enumerate(raws):
+        try:
+            document = intake.parse(raw)
+            labels = intake.labels_of(document)
+            if not document.has_content and (labels is None or not document.id):
+                raise intake.empty()
+            entries.append(Entry(index, document, labels))
+        except Invalid as error:
+            errors.append(Refusal(index, error.code, error.detail))
+    return entries, errors
+
+
+def add(db: Connection, project_id: str, entries: Sequence[Entry], errors: Sequence[Refusal] = ()) -> Added:
+    projects.lock(db, project_id)
+    spelled = categories.register(
+        db, project_id, (label for entry in entries for label in entry.labels or ())
+    )
+    stored = _rows(db, documents, project_id, (e.document.id for e in entries), documents.c.current)
+    seen = _rows(db, collected, project_id, (e.document.id for e in entries if not e.document.has_content))
+    latest = {row.id: Statement(row.hash, row.labels, row.date, row.metadata) for row in stored.values()}
+    changed: dict[str, bool | None] = {}  # by id: whether the labels confirm a job's answer
+    new_contents: dict[str, dict[str, Any]] = {}
+    refused, created, updated = list(errors), 0, 0
+
+    for index, document, labels in entries:
+        before, job_row = latest.get(document.id), seen.get(document.id)
+        if job_row and before and (document.id in changed or job_row.time < stored[document.id].time):
+            job_row = None  # the id has been given other content since
+        if document.has_content:
+            content = _content(document)
+            now = Statement(content["hash"], "[]", document.date, document.metadata)
+        elif job_row:
+            content = _extracted_content(job_row)
+            now = Statement(content["hash"], "[]", job_row.date, job_row.metadata)
+        elif before:
+            content, now = {}, before
+        else:
+            message = f"No document has the id {document.id!r}. Send its `text` with the labels."
+            refused.append(Refusal(index, "unknown_document", message))
+            continue
+        if labels is not None:
+            now = now._replace(labels=categories.pack(spelled[label] for label in labels))
+        elif before and before.hash == now.hash:
+            now = now._replace(labels=before.labels)  # old labels never pass to new content
+        if content:
+            new_contents[now.hash] = content
+        if now != before:
+            created, updated = (created, updated + 1) if before else (created + 1, updated)
+            latest[document.id] = now
+            changed[document.id] = (
+                job_row.label in categories.unpack(now.labels) if job_row and labels else None
+            )
+
+    _store_contents(
+        db,
+        project_id,
+        (new_contents.get(latest[e.document.id].hash) for e in entries if e.document.id in latest),
+    )
+    batch = _write(db, project_id, {key: (latest[key], confirms) for key, confirms in changed.items()})
+    unchanged = len(entries) + len(errors) - len(refused) - created - updated
+    return Added(batch, created, updated, unchanged, sorted(refused, key=lambda refusal: refusal.index))
+
+
+def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
+    """Relabel as one batch, so that it can be undone like any other."""
+    projects.lock(db, project_id)
+    known = categories.spellings(db, project_id)
+    if unknown := [old for old in renaming if categories.fold(old) not in known]:
+        raise NotFound("unknown_category", f"No document has the label {unknown[0]!r}.")
+    wanted = {categories.fold(old): intake.tidy_label(new) for old, new in renaming.items()}
+    categories.respell(db, project_id, [new for old, new in wanted.items() if categories.fold(new) == old])
+    spelled = categories.register(db, project_id, wanted.values())
+    target = {old: spelled[new] for old, new in wanted.items()}
+    changes: dict[str, tuple[Statement, bool | None]] = {}
+    for row in db.execute(select(documents).where(documents.c.project_id == project_id, documents.c.current)):
+        labels = categories.pack(
+            target.get(categories.fold(old), old) for old in categories.unpack(row.labels)
+        )
+        if labels != row.labels:
+            changes[row.id] = Statement(row.hash, labels, row.date, row.metadata), None
+    batch = _write(db, project_id, changes)
+    categories.refresh(db, project_id)
+    return Added(batch, 0, len(changes), 0, [])
+
+
+def copy(db: Connection, project_id: str, labelled: Iterable[tuple[Stored, str]]) -> Added:
+    """Add documents of another project, as they were extracted, each under one label."""
+    projects.lock(db, project_id)
+    rows = [(stored, _extracted_content(stored), intake.tidy_label(label)) for stored, label in labelled]
+    spelled = categories.register(db, project_id, (label for _, _, label in rows))
+    _store_contents(db, project_id, (content for _, content, _ in rows))
+    changes: dict[str, tuple[Statement, bool | None]] = {
+        stored.id: (Statement(content["hash"], categories.pack([spelled[label]]), stored.date, None), None)
+        for stored, content, label in rows
+    }
+    return Added(_write(db, project_id, changes), len(changes), 0, 0, [])
+
+
+def take_out(db: Connection, project_id: str, batch: str) -> int:
+    """Remove what the batch added, and restore what it changed."""
+    projects.lock(db, project_id)
+    if not db.execute(
+        delete(batches).where(batches.c.project_id == project_id, batches.c.id == batch)
+    ).rowcount:
+        raise NotFound("unknown_batch", f"The project has no batch {batch!r}.")
+    removed = _remove(db, project_id, documents.c.batch_id == batch)
+    for ids in slices(removed):
+        newest = select(func.max(documents.c.seq)).where(
+            documents.c.project_id == project_id, documents.c.id.in_(ids)
+        )
+        db.execute(
+            update(documents).where(documents.c.seq.in_(newest.group_by(documents.c.id))).values(current=True)
+        )
+    categories.refresh(db, project_id)
+    return len(removed)
+
+
+def erase(db: Connection, project_id: str, document_id: str) -> int:
+    """Remove a document with its history, and the copy that a job brought."""
+    projects.lock(db, project_id)
+    copies = db.execute(
+        delete(collected).where(collected.c.project_id == project_id, collected.c.id == document_id)
+    ).rowcount
+    if not _remove(db, project_id, documents.c.id == document_id) and not copies:
+        raise NotFound("unknown_document", f"No document has the id {document_id!r}.")
+    categories.refresh(db, project_id)
+    return 1
+
+
+def listing(db: Connection, project_id: str) -> list[Batch]:
+    size = select(func.count()).where(documents.c.batch_id == batches.c.id).scalar_subquery()
+    newest = select(batches.c.id, batches.c.time, size, batches.c.suspect).where(
+        batches.c.project_id == project_id
+    )
+    rows = db.execute(newest.order_by(batches.c.time.desc()).limit(1000))
+    return [Batch(batch, moment(added), count, suspect) for batch, added, count, suspect in rows]
+
+
+def suspects(db: Connection, project_id: str) -> list[str]:
+    return list(db.scalars(select(batches.c.id).where(batches.c.project_id == project_id, batches.c.suspect)))
+
+
+def mark_suspect(db: Connection, project_id: str, ids: Iterable[str], suspect: bool) -> None:
+    for part in slices(ids):
+        db.execute(
+            update(batches)
+            .where(batches.c.project_id == project_id, batches.c.id.in_(part))
+            .values(suspect=suspect)
+        )
+
+
+def _rows(
+    db: Connection, table: Any, project_id: str, ids: Iterable[str], *conditions: ColumnElement[bool]
+) -> dict[str, Row[*tuple[Any, ...]]]:
+    mine = select(table).where(table.c.project_id == project_id)
+    rows = (
+        row for part in slices(set(ids)) for row in db.execute(mine.where(table.c.id.in_(part), *conditions))
+    )
+    return {row.id: row for row in rows}
+
+
+def _content(document: Clean) -> dict[str, Any]:
+    return {
+        "hash": document.content_hash(),
+        "state": "unread" if document.html else "unfetched" if document.needs_fetch else "ready",
+        "title": document.title,
+        "url": document.url,
+        "text": document.text,
+        "fields": None,
+        "html": zlib.compress(document.html.encode(), 1) if document.html else None,
+    }
+
+
+def _extracted_content(row: Stored | Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    content = _content(Clean(row.id, row.text, "", row.title, row.url))
+    if row.fields:
+        content["hash"] = Clean(row.id, row.text, row.fields, row.title, row.url).content_hash()
+    return content | {"state": "ready", "fields": row.fields}
+
+
+def _store_contents(db: Connection, project_id: str, found: Iterable[dict[str, Any] | None]) -> None:
+    rows = {content["hash"]: content | {"project_id": project_id} for content in found if content}
+    if rows:
+        new = upsert(db, contents)
+        another_try = new.on_conflict_do_update(
+            index_elements=["project_id", "hash"],
+            set_={"state": new.excluded.state, "attempts": 0, "leased_until": 0, "error": None},
+            where=contents.c.state == "failed",
+        )
+        db.execute(another_try, list(rows.values()))
+
+
+def _write(db: Connection, project_id: str, changes: dict[str, tuple[Statement, bool | None]]) -> str:
+    batch, now = secrets.token_hex(8), time.time()
+    db.execute(insert(batches).values(id=batch, project_id=project_id, time=now))
+    if changes:
+        for ids in slices(changes):
+            db.execute(
+                update(documents)
+                .where(documents.c.project_id == project_id, documents.c.id.in_(ids))
+                .values(current=False)
+            )
+        common = {"project_id": project_id, "batch_id": batch, "time": now, "current": True}
+        rows = [
+            common
+            | statement._asdict()
+            | {"id": key, "labelled": statement.labels != "[]", "confirms": confirms}
+            for key, (statement, confirms) in changes.items()
+        ]
+        db.execute(insert(documents), rows)
+        projects.mark_changed(db, project_id)
+    return batch
+
+
+def _remove(db: Connection, project_id: str, which: ColumnElement[bool]) -> set[str]:
+    """Delete statements, and the contents that nothing else refers to. Return the documents' ids."""
+    gone = db.execute(
+        delete(documents)
+        .where(documents.c.project_id == project_id, which)
+        .returning(documents.c.id, documents.c.hash)
+    ).all()
+    in_use = exists().where(documents.c.project_id == project_id, documents.c.hash == contents.c.hash)
+    for hashes in slices({row.hash for row in gone}):
+        db.execute(
+            delete(contents).where(contents.c.project_id == project_id, contents.c.hash.in_(hashes), ~in_use)
+        )
+    projects.mark_changed(db, project_id)
+    return {row.id for row in gone}

@@ -1,0 +1,106 @@
+"""The documents that jobs brought, with the answers that they got."""
+
+import functools
+import operator
+import time
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Engine, bindparam, delete, func, select
+from sqlalchemy.exc import IntegrityError
+
+from classmark import limits
+from classmark.messages.clusters import Cluster
+from classmark.store.database import upsert
+from classmark.store.tables import collected
+
+EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a time
+
+
+class Collected(NamedTuple):
+    """In the order of the table's columns."""
+
+    project_id: str
+    id: str
+    time: float
+    size: int
+    model: int | None
+    sure: bool
+    label: str
+    score: float
+    story: str | None
+    date: float | None
+    metadata: bytes | None
+    title: str
+    url: str
+    fields: str | None
+    text: str
+
+
+def keep(engine: Engine, rows: list[Collected]) -> None:
+    """Safe to replay: an id's content is only ever replaced by that of a job at least as new."""
+    rows.sort(key=operator.itemgetter(1))  # one order of locking, so that two workers cannot deadlock
+    try:
+        with engine.begin() as db:
+            db.exec_driver_sql(_statement(engine), rows)
+    except IntegrityError:
+        pass  # the project has been deleted
+
+
+@functools.cache
+def _statement(engine: Engine) -> str:
+    """Compiled once and bound by position, which saves a dictionary for each document."""
+    new = upsert(engine, collected).values({name: bindparam(name) for name in Collected._fields})
+    statement = new.on_conflict_do_update(
+        index_elements=["project_id", "id"],
+        set_={name: new.excluded[name] for name in Collected._fields[2:]},
+        where=new.excluded.time >= collected.c.time,
+    )
+    return str(statement.inline().compile(engine))
+
+
+def newest_time(db: Connection, project_id: str) -> float:
+    return db.scalar(select(func.max(collected.c.time)).where(collected.c.project_id == project_id)) or 0.0
+
+
+def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
+    """Drop the oldest until the rest are within the age, the count and the bytes allowed."""
+    mine = collected.c.project_id == project_id
+    oldest = (
+        select(collected.c.seq, collected.c.time, collected.c.size).where(mine).order_by(collected.c.time)
+    )
+    with engine.connect() as db:
+        count, size = db.execute(select(func.count(), func.sum(collected.c.size)).where(mine)).one()
+    cutoff = time.time() - keep_seconds
+    while count:
+        doomed = []
+        with engine.begin() as db:
+            for seq, arrived, length in db.execute(oldest.limit(EVICTED_AT_ONCE)).all():
+                if (
+                    arrived >= cutoff
+                    and count <= limits.COLLECTED_DOCUMENTS
+                    and size <= limits.COLLECTED_BYTES
+                ):
+                    break
+                doomed.append(seq)
+                count, size, newest = count - 1, size - length, arrived
+            if doomed:  # the time spares a document that a job has brought again meanwhile
+                db.execute(delete(collected).where(collected.c.seq.in_(doomed), collected.c.time <= newest))
+        if len(doomed) < EVICTED_AT_ONCE:
+            return
+
+
+def running_stories(db: Connection, project_id: str, window: float, most: int = 500) -> list[Cluster]:
+    """Fastest growing first."""
+    now = time.time()
+    recent = func.count().filter(collected.c.time >= now - 3600).label("recent")
+    size = func.count().label("size")
+    rows = db.execute(
+        select(collected.c.label, func.max(collected.c.story), size, recent, func.min(collected.c.id))
+        .where(collected.c.project_id == project_id, collected.c.time >= now - window)
+        .group_by(collected.c.label)
+        .order_by(recent.desc(), size.desc())
+        .limit(most)
+    )
+    return [
+        Cluster(int(story), name, [], count, [one], recent=grown) for story, name, count, grown, one in rows
+    ]

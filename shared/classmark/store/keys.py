@@ -1,0 +1,63 @@
+"""Access keys. Only hashes are stored; a key has 256 random bits, so a fast hash is enough."""
+
+import hashlib
+import secrets
+
+from sqlalchemy import Connection, delete, insert, select
+
+from classmark.errors import Invalid, NotFound
+from classmark.messages.operations import Key, KeyRequest, NewKey
+from classmark.store import projects
+from classmark.store.tables import keys
+from classmark.store.tables import projects as project_table
+
+_ALL = select(keys.c.id, keys.c.scope, project_table.c.name, keys.c.name).outerjoin_from(keys, project_table)
+
+
+def digest(secret: str) -> str:
+    """SHA-256, which is also how Redis stores its users' passwords."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def create(db: Connection, wanted: KeyRequest) -> NewKey:
+    if wanted.scope == "consume" and wanted.project is None:
+        raise Invalid("invalid_request", "A `consume` key needs a `project`.")
+    project_id = projects.find(db, wanted.project).id if wanted.project else None
+    key = NewKey(
+        f"classmark-{secrets.token_hex(6)}",
+        wanted.scope,
+        wanted.project,
+        wanted.name,
+        "cm_" + secrets.token_urlsafe(32),
+    )
+    db.execute(
+        insert(keys).values(
+            id=key.id, project_id=project_id, hash=digest(key.secret), scope=key.scope, name=key.name
+        )
+    )
+    return key
+
+
+def find(db: Connection, secret: str) -> Key | None:
+    row = db.execute(_ALL.where(keys.c.hash == digest(secret))).first()
+    return Key(*row) if row else None
+
+
+def listing(db: Connection) -> list[Key]:
+    return [Key(*row) for row in db.execute(_ALL.order_by(project_table.c.name, keys.c.id))]
+
+
+def consumers(db: Connection) -> dict[str, tuple[str, str]]:
+    """Each Redis user's project and password hash."""
+    query = select(keys.c.id, project_table.c.name, keys.c.hash).join_from(keys, project_table)
+    return {
+        user: (project, hashed)
+        for user, project, hashed in db.execute(query.where(keys.c.scope == "consume"))
+    }
+
+
+def revoke(db: Connection, key_id: str, within: str | None) -> None:
+    """`within` is the one project whose keys the caller may revoke."""
+    if not any(key.id == key_id and within in (None, key.project) for key in listing(db)):
+        raise NotFound("unknown_key", f"There is no key {key_id!r}.")
+    db.execute(delete(keys).where(keys.c.id == key_id))

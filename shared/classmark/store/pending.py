@@ -1,0 +1,98 @@
+"""Added URLs that wait to be fetched, and added pages that wait to be read."""
+
+import time
+import zlib
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, exists, select, tuple_, update
+
+from classmark.store import projects
+from classmark.store.documents import PENDING
+from classmark.store.tables import contents
+
+MOST_ATTEMPTS = 4
+Stage = Literal["unfetched", "unread"]
+
+
+class Pending(NamedTuple):
+    project_id: str
+    hash: str
+    title: str
+    url: str
+    html: str
+
+
+def waiting(db: Connection, stage: Stage) -> bool:
+    """Whether anything at this stage is free to be claimed."""
+    return bool(
+        db.scalar(select(exists().where(contents.c.state == stage, contents.c.leased_until < time.time())))
+    )
+
+
+def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list[Pending]:
+    """Lease contents. One whose earlier holder died comes alone, so that it takes no others down."""
+    now, key = time.time(), tuple_(contents.c.project_id, contents.c.hash)
+    free = (contents.c.state == stage) & (contents.c.leased_until < now)
+    found = db.execute(select(*contents.c["project_id", "hash", "attempts"]).where(free).limit(most)).all()
+    chosen = [row for row in found if not row.attempts] or found[:1]
+    rows = db.execute(
+        update(contents)
+        .where(free, key.in_([(row.project_id, row.hash) for row in chosen]))
+        .values(leased_until=now + lease_seconds, attempts=contents.c.attempts + 1)
+        .returning(*contents.c["project_id", "hash", "title", "url", "html", "attempts"])
+    ).all()
+    claimed = []
+    for project_id, content_hash, title, url, html, attempts in rows:
+        content = Pending(
+            project_id, content_hash, title, url, zlib.decompress(html).decode() if html else ""
+        )
+        if attempts > MOST_ATTEMPTS:
+            fail(db, content, "Reading it stopped a worker again and again.")
+        else:
+            claimed.append(content)
+    return claimed
+
+
+def renew(db: Connection, held: list[Pending], lease_seconds: float) -> None:
+    keys = tuple_(contents.c.project_id, contents.c.hash).in_([(item.project_id, item.hash) for item in held])
+    running = keys & (contents.c.leased_until > 0)
+    db.execute(update(contents).where(running).values(leased_until=time.time() + lease_seconds))
+
+
+def fetched(db: Connection, content: Pending, html: str) -> None:
+    _advance(db, content, state="unread", html=zlib.compress(html.encode(), 1))
+
+
+def finish(db: Connection, content: Pending, extractor: int, *, text: str, fields: str | None) -> None:
+    _advance(db, content, state="ready", extractor=extractor, text=text, fields=fields)
+
+
+def fail(db: Connection, content: Pending, reason: str) -> None:
+    _advance(db, content, state="failed", error=reason)
+
+
+def reread_outdated(db: Connection, project_id: str, extractor: int) -> bool:
+    """Pages keep their HTML so that a better extractor can read them again."""
+    outdated = (
+        (contents.c.extractor > 0) & (contents.c.extractor != extractor) & (contents.c.state == "ready")
+    )
+    return bool(
+        db.execute(
+            update(contents).where(contents.c.project_id == project_id, outdated).values(state="unread")
+        ).rowcount
+    )
+
+
+def of_project(project_id: Any) -> Any:
+    """A condition that holds while the project has anything pending."""
+    return exists().where(contents.c.state.in_(PENDING), contents.c.project_id == project_id)
+
+
+def _advance(db: Connection, content: Pending, **values: Any) -> None:
+    projects.mark_changed(db, content.project_id)
+    which = (contents.c.project_id == content.project_id) & (contents.c.hash == content.hash)
+    db.execute(
+        update(contents)
+        .where(which, contents.c.state.in_(PENDING))
+        .values(attempts=0, leased_until=0, **values)
+    )

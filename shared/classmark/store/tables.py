@@ -1,0 +1,237 @@
+"""The schema. A change here needs a migration; a test holds the two equal. Times are Unix seconds."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+
+
+def _required(name: str, kind: Any, default: Any = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, default=default)
+
+
+def _project(*, key: bool = False, nullable: bool = False) -> Column[str]:
+    owner = ForeignKey("projects.id", ondelete="CASCADE")
+    return Column("project_id", Text, owner, primary_key=key, nullable=nullable)
+
+
+def _sequence() -> Column[int]:
+    return Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def _page() -> list[Column[Any]]:
+    """Last in a row, since SQLite reads through a long text to reach the columns behind it."""
+    return [
+        _required("title", Text),
+        _required("url", Text),
+        Column("fields", Text),  # the other fields of an extracted page, as JSON
+        _required("text", Text),
+    ]
+
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("id", Text, primary_key=True),  # a deleted project's name can come back; its id cannot
+    Column("name", Text, nullable=False, unique=True),
+    _required("settings", Text),
+    Column("serving", Integer),
+    _required("held", Boolean, False),
+    _required("revision", BigInteger, 0),  # counts changes to what a training would use
+    _required("last_version", Integer, 0),
+    _required("free_cluster_id", Integer, 1),
+    _required("cluster_names", Text, "{}"),
+    _required("webhook_secret", Text),
+    _required("drift", JSON, dict),  # the warnings that stand
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _project(),
+    _required("time", Double),
+    _required("suspect", Boolean, False),
+    Index("batches_by_project", "project_id"),
+)
+
+contents = Table(
+    "contents",
+    metadata,
+    _project(key=True),
+    Column("hash", Text, primary_key=True),
+    _required("state", Text),  # unfetched, unread, then ready or failed
+    _required("extractor", Integer, 0),
+    _required("attempts", Integer, 0),
+    _required("leased_until", Double, 0),
+    Column("error", Text),
+    *_page(),
+    Column("html", LargeBinary),  # zlib
+    Index("contents_by_state", "state", "project_id", "hash"),
+)
+
+# One row for each time that a batch said something of a document. The newest is `current`.
+documents = Table(
+    "documents",
+    metadata,
+    _sequence(),
+    _project(),
+    _required("id", Text),
+    _required("current", Boolean),
+    _required("labelled", Boolean),
+    _required("batch_id", Text),
+    _required("hash", Text),
+    _required("time", Double),
+    _required("labels", Text),  # a sorted JSON list
+    Column("confirms", Boolean),  # whether these labels hold what a job answered, if one did
+    Column("date", Double),
+    Column("metadata", LargeBinary),
+    Index("documents_by_id", "project_id", "id"),
+    Index("documents_by_content", "project_id", "hash"),
+    Index("documents_by_batch", "batch_id"),
+    Index("documents_in_order", "project_id", "current", "seq"),
+)
+
+categories = Table(
+    "categories",
+    metadata,
+    _project(key=True),
+    Column("folded", Text, primary_key=True),
+    _required("label", Text),
+)
+
+collected = Table(
+    "collected",
+    metadata,
+    _sequence(),
+    _project(),
+    _required("id", Text),
+    _required("time", Double),
+    _required("size", Integer),
+    Column("model", Integer),
+    _required("sure", Boolean),
+    _required("label", Text),  # the best label, or the cluster's id
+    _required("score", Double),
+    Column("story", Text),  # a story's name lives nowhere else
+    Column("date", Double),
+    Column("metadata", LargeBinary),
+    *_page(),
+    Index("collected_by_id", "project_id", "id", unique=True),
+    Index("collected_in_order", "project_id", "time", "size"),
+)
+
+trainings = Table(
+    "trainings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _project(),
+    _required("status", Text),
+    _required("trigger", Text),
+    _required("created", Double),
+    Column("started", Double),
+    Column("finished", Double),
+    Column("revision", BigInteger),
+    _required("attempts", Integer, 0),
+    _required("excused", Integer, 0),
+    _required("leased_until", Double, 0),
+    Column("model", Integer),
+    Column("reason", Text),
+    _required("documents", JSON, dict),
+    _required("metrics", JSON, dict),
+    Column("suspects", JSON),
+    Index("trainings_by_project", "project_id", "created"),
+    Index("trainings_by_status", "status"),
+    Index(
+        "one_queued_training",
+        "project_id",
+        unique=True,
+        sqlite_where=text("status = 'queued'"),
+        postgresql_where=text("status = 'queued'"),
+    ),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    _project(key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    _required("checksum", Text),  # of card.json, which holds the other files' checksums
+    _required("state", Text, "sound"),  # or damaged, or retired: pruned, its files not yet removed
+    _required("created", Double),
+    Column("promoted", Double),
+    Column("retired", Double),
+    _required("baseline", Boolean, False),  # the gate compares with nothing promoted before this one
+    _required("profile", Text),
+    _required("recipe", Text),
+    _required("fingerprint", Text),
+    _required("metrics", JSON),
+    _required("report", JSON),
+    Column("members", JSON),  # cluster id to document ids
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    _project(key=True),
+    _required("wanted", Boolean),
+    _required("basis", Text),  # what the queue was built from
+    _required("built", Double),
+    _required("items", JSON),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _project(nullable=True),
+    Column("hash", Text, nullable=False, unique=True),
+    _required("scope", Text),
+    _required("name", Text),
+)
+
+events = Table(
+    "events",
+    metadata,
+    _sequence(),
+    _project(),
+    _required("time", Double),
+    _required("body", Text),
+)
+
+feeds = Table(
+    "feeds",
+    metadata,
+    _project(key=True),
+    Column("url", Text, primary_key=True),
+    Column("polled", Double),
+    _required("leased_until", Double, 0),
+    Column("etag", Text),
+    Column("modified", Text),
+    _required("failures", Integer, 0),
+    Column("error", Text),
+)
+
+feed_entries = Table(
+    "feed_entries",
+    metadata,
+    _project(key=True),
+    Column("key", Text, primary_key=True),
+    _required("seen", Double),
+    Column("job", Text),  # the idempotency key that it is submitted under
+    Column("document", LargeBinary),  # until it has been submitted
+)
