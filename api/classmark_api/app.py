@@ -1,0 +1,88 @@
+"""The Flask application: its guards, and errors as problem documents."""
+
+import http
+
+import flask
+import msgspec
+import sqlalchemy.exc
+import structlog
+from flask import Response, request
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
+from werkzeug.routing import BaseConverter, IntegerConverter
+
+from classmark import limits
+from classmark.errors import ClassmarkError, Conflict, Invalid, Unavailable, error_for
+from classmark.messages.base import Problem
+from classmark.services import is_outage
+from classmark_api import access, bodies, routes  # noqa: F401 (importing `routes` fills the table)
+from classmark_api.routing import ROUTES
+
+log = structlog.get_logger()
+
+
+class _Token(BaseConverter):
+    """An id that this service made; nothing else becomes part of a Redis key."""
+
+    regex = "[0-9a-z-]{1,64}"
+
+
+class _Number(IntegerConverter):
+    regex = "[0-9]{1,9}"  # fits the database's integers
+
+
+def create_app() -> flask.Flask:
+    app = flask.Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = limits.REQUEST_BYTES + 1
+    app.url_map.converters |= {"token": _Token, "number": _Number}
+    app.url_map.merge_slashes = False
+    app.before_request(_guard)
+    app.register_error_handler(Exception, _problem)
+    for entry in ROUTES:
+        endpoint = f"{entry.method} {entry.rule}"
+        app.add_url_rule(
+            entry.rule, endpoint, entry.respond, methods=[entry.method], provide_automatic_options=False
+        )
+    return app
+
+
+def _guard() -> None:
+    """Runs before the body is read, and before a path is found to be unknown."""
+    if request.path.startswith(("/v1", "/metrics")):
+        access.authenticate()
+    if (request.content_length or 0) > limits.REQUEST_BYTES:
+        raise bodies.too_large()
+    if "\0" in request.path or b"%00" in request.query_string:
+        raise Invalid("invalid_request", "The URL holds a NUL character.")
+
+
+def _problem(error: Exception) -> Response:
+    known = _explain(error)
+    problem = Problem(known.status, http.HTTPStatus(known.status).phrase, known.code, known.detail)
+    response = Response(msgspec.json.encode(problem), known.status, content_type="application/problem+json")
+    if known.status in (429, 503):
+        response.headers["Retry-After"] = "1"
+    elif known.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(error, MethodNotAllowed):
+        response.allow.update(error.valid_methods or ())
+    return response
+
+
+def _explain(error: Exception) -> ClassmarkError:
+    if isinstance(error, ClassmarkError):
+        return error
+    if isinstance(error, RequestEntityTooLarge):
+        return bodies.too_large()
+    if isinstance(error, HTTPException):
+        code = error.name.lower().replace(" ", "_")
+        return error_for(error.code or 400, code, f"{request.method} {request.path}: {error.description}")
+    if is_outage(error):
+        log.warning("storage is unavailable", error=str(error))
+        return Unavailable(
+            "storage_unavailable",
+            "Redis or the database is away or full. Retry, with the same Idempotency-Key.",
+        )
+    if isinstance(error, sqlalchemy.exc.IntegrityError):
+        return Conflict("concurrent_change", "The project changed during the request. Retry.")
+    log.error("request failed", route=str(request.url_rule), exc_info=error)
+    return ClassmarkError("internal_error", "The service met a fault of its own. Its log has the cause.")

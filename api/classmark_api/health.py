@@ -1,0 +1,74 @@
+"""What is wrong with the service, in words."""
+
+from collections.abc import Iterator
+
+from classmark.errors import Unavailable
+from classmark.ledger import activity, presence, retention, stream
+from classmark.messages.operations import Health
+from classmark.services import Services, is_outage
+from classmark.store import projects, trainings
+from classmark.store.projects import ProjectRecord
+
+WITHOUT = {
+    "worker": "No worker is running, so jobs wait.",
+    "trainer": "No trainer is running, so trainings and added pages wait.",
+    "fetcher": "No fetcher is running, so URLs, feeds, webhooks and clean-ups wait.",
+    "scheduler": "No scheduler is running, so nothing is retrained, polled or sent to webhooks.",
+}
+
+
+def require_ready(services: Services) -> None:
+    with services.database.connect() as db:
+        projects.every(db)
+    if not presence.alive(services.ledger)["worker"]:
+        raise Unavailable("no_worker", WITHOUT["worker"])
+
+
+def examine(services: Services, only: str | None) -> Health:
+    part = "Redis"
+    try:
+        roles = presence.alive(services.ledger)
+        problems = [sentence for role, sentence in WITHOUT.items() if not roles[role]]
+        problems += _redis_problems(services)
+        part = "The database"
+        with services.database.connect() as db:
+            watched = [project for project in projects.every(db) if only in (None, project.name)]
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        return Health(False, {}, [f"{part} does not answer, so jobs are refused. Accepted ones wait for it."])
+    problems += [
+        f"{project.name}: {problem}"
+        for project in watched
+        for problem in _project_problems(services, project)
+    ]
+    return Health(bool(roles["worker"]), dict(roles), problems)
+
+
+def _redis_problems(services: Services) -> Iterator[str]:
+    state = services.ledger.redis.info()
+    if not state["aof_enabled"]:
+        yield "Redis runs without `appendonly yes`, so a crash loses accepted jobs."
+    if state["aof_last_write_status"] != "ok":
+        yield "Redis cannot write to its disk."
+    if state["maxmemory_policy"] != "noeviction":
+        yield "Redis's `maxmemory-policy` is not `noeviction`, so it may drop jobs."
+    if retention.redis_is_full(services.ledger):
+        yield "Redis is near its `maxmemory`, so jobs are refused."
+
+
+def _project_problems(services: Services, project: ProjectRecord) -> Iterator[str]:
+    backlog = activity.backlog(services.ledger, project.id)
+    if backlog.oldest_seconds > 60:
+        yield f"{backlog.documents:,} documents wait, the oldest for {backlog.oldest_seconds:.0f} s."
+    if backlog.bytes > 0.9 * services.ledger.project_memory:
+        yield f"It holds {backlog.bytes / services.ledger.project_memory:.0%} of its memory in Redis."
+    for group in stream.groups(services.ledger, project.name):
+        if (behind := group.pending + (group.unread or 0)) > 10_000:
+            yield f"The consumer group {group.name!r} is {behind:,} results behind."
+    if project.serving and not project.checksum:
+        yield f"Model {project.serving} is damaged."
+    with services.database.connect() as db:
+        last = trainings.listing(db, project, 1)
+    if last and last[0].status in ("failed", "rejected"):
+        yield f"Its last training ended as {last[0].status}. {last[0].reason}"

@@ -1,0 +1,32 @@
+"""Clusters and stories."""
+
+from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted, Naming
+from classmark.services import services
+from classmark.store import clusters, projects
+from classmark_api import access
+from classmark_api.routing import opened, route
+
+
+@route("GET", "/v1/projects/<name>/clusters", "teach")
+def list_clusters(name: str) -> Clusters:
+    """List the serving version's clusters or, in a stories project, the running stories by growth."""
+    with opened(name) as (db, project):
+        return clusters.listing(db, project)
+
+
+@route("PUT", "/v1/projects/<name>/clusters/<number:cluster>", "teach")
+def name_cluster(name: str, cluster: int, body: Naming) -> Cluster:
+    """Name a cluster. The name stays with its id through retrainings."""
+    with opened(name) as (db, project):
+        projects.name_cluster(db, project.id, cluster, body.name)
+        return clusters.find(db, projects.find(db, name), cluster)
+
+
+@route("POST", "/v1/projects/<name>/conversions", "admin", (201,))
+def convert_clusters(name: str, body: Conversion) -> Converted:
+    """Start a categories project from clusters, and queue its first training."""
+    access.require_project(body.project)
+    with opened(name) as (db, project):
+        converted = clusters.convert(db, project, body)
+    services().wake("train")
+    return converted

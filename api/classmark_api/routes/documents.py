@@ -1,0 +1,107 @@
+"""Stored documents, their batches and their labels."""
+
+import time
+
+from classmark import limits
+from classmark.errors import Conflict, Invalid
+from classmark.messages.base import Deleted
+from classmark.messages.documents import (
+    Added,
+    Batches,
+    Categories,
+    Category,
+    DocumentFilter,
+    DocumentPage,
+    Documents,
+    Removal,
+    Renaming,
+    Review,
+    ReviewQuery,
+)
+from classmark.messages.uploads import FileQuery
+from classmark.readers import Preview, preview
+from classmark.services import services
+from classmark.store import batches, categories, documents, reviews
+from classmark_api import bodies
+from classmark_api.routing import opened, project_named, route, waiting
+
+
+@route("POST", "/v1/projects/<name>/documents", "teach", body=Documents, files=True)
+def add_documents(name: str, query: FileQuery) -> Added:
+    """Add or update documents, as one batch.
+
+    A document with only `id` and `labels` labels the content last seen under that id.
+    """
+    project = project_named(name)
+    uploaded = bodies.from_file(query, labelled=True)
+    entries, errors = batches.read(
+        bodies.counted(bodies.parse(Documents).documents) if uploaded is None else uploaded
+    )
+    with services().database.begin() as db:
+        return batches.add(db, project.id, entries, errors)
+
+
+@route("GET", "/v1/projects/<name>/documents", "teach")
+def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
+    """List stored documents, in a form that can be posted back."""
+    with opened(name) as (db, project):
+        return documents.page(db, project.id, query)
+
+
+@route("DELETE", "/v1/projects/<name>/documents", "teach")
+def delete_documents(name: str, query: Removal) -> Deleted:
+    """Take out a `batch`, restoring what it changed, or erase the document `id` with its history."""
+    with opened(name) as (db, project):
+        if query.batch is not None and query.id is None:
+            return Deleted(batches.take_out(db, project.id, query.batch))
+        if query.id is not None and query.batch is None:
+            return Deleted(batches.erase(db, project.id, query.id))
+    raise Invalid("invalid_request", "Give either `batch` or `id`.")
+
+
+@route("GET", "/v1/projects/<name>/batches", "teach")
+def list_batches(name: str) -> Batches:
+    """List the newest 1,000 batches."""
+    with opened(name) as (db, project):
+        return Batches(batches.listing(db, project.id))
+
+
+@route("GET", "/v1/projects/<name>/categories", "teach")
+def list_categories(name: str) -> Categories:
+    """List the labels in use, commonest first."""
+    with opened(name) as (db, project):
+        return Categories([Category(*counted) for counted in categories.sizes(db, project.id).most_common()])
+
+
+@route("PATCH", "/v1/projects/<name>/categories", "teach")
+def rename_categories(name: str, body: Renaming) -> Added:
+    """Rename or merge categories, as one batch."""
+    with opened(name) as (db, project):
+        return batches.rename(db, project.id, body.labels)
+
+
+@route("GET", "/v1/projects/<name>/review", "teach")
+def get_review(name: str, query: ReviewQuery) -> Review:
+    """List the documents most worth labelling, and the labels most likely wrong.
+
+    A queue that is out of date is rebuilt, which `wait` waits for.
+    """
+    with opened(name) as (db, project):
+        if project.settings.kind != "categories" or project.serving is None:
+            raise Conflict("no_model", "The review queue needs a trained categories project.")
+        stale = reviews.want_if_stale(db, project)
+    if stale:
+        services().wake("train")
+    with waiting(query.wait) as seconds:
+        deadline = time.monotonic() + seconds
+        while True:
+            with opened(name) as (db, project):
+                if project.id not in reviews.wanted(db) or time.monotonic() >= deadline:
+                    return reviews.read(db, project.id, query.limit)
+            time.sleep(0.05)
+
+
+@route("POST", "/v1/previews", "teach", files=True)
+def preview_file(query: FileQuery) -> Preview:
+    """Show a file's columns, the roles that they would get and its first rows. Nothing is stored."""
+    return preview(*bodies.upload(), bodies.read_options(query, labelled=True), limits.REQUEST_BYTES)

@@ -1,0 +1,75 @@
+"""Jobs."""
+
+import msgspec
+from flask import request
+
+from classmark import submission
+from classmark.ledger import jobs
+from classmark.messages.base import Waiting
+from classmark.messages.jobs import Job, JobOptions, JobRequest, ResultPage, ResultRange
+from classmark.messages.uploads import JobQuery
+from classmark.services import services
+from classmark_api import access, bodies
+from classmark_api.routing import route, waiting
+
+
+@route("POST", "/v1/projects/<name>/jobs", "submit", (202, 200), body=JobRequest, files=True)
+def submit_job(name: str, query: JobQuery) -> tuple[Job, int]:
+    """Submit documents; each gets exactly one result.
+
+    202 means that the job is on disk. With `wait`, a job that ends in time comes back with its results.
+    """
+    uploaded = bodies.from_file(query, labelled=False)
+    body = bodies.parse(JobRequest) if uploaded is None else JobRequest([])
+    options = JobOptions(
+        model=body.model or query.model,
+        include=body.include or query.include,
+        collect=body.collect and query.collect,
+    )
+    documents = uploaded or bodies.counted(body.documents)
+    job = submission.submit(services(), name, options, documents, request.environ.get("HTTP_IDEMPOTENCY_KEY"))
+    if not query.wait:
+        return job, 202
+    job = _await(job, query.wait)
+    if job.status != "done":
+        return job, 202
+    page = ResultPage([], 0)
+    while page.next is not None:
+        more = jobs.results(services().ledger, job.id, page.next, job.total)
+        page = ResultPage(page.results + more.results, more.next)
+    return msgspec.structs.replace(job, results=page.results), 200
+
+
+@route("GET", "/v1/jobs/<token:job_id>", "submit")
+def get_job(job_id: str, query: Waiting) -> Job:
+    """Show a job; with `wait`, as soon as it is done."""
+    return _await(_find(job_id), query.wait)
+
+
+@route("GET", "/v1/jobs/<token:job_id>/results", "submit")
+def get_job_results(job_id: str, query: ResultRange) -> ResultPage:
+    """List the finished prefix of a job's results, in input order.
+
+    `next` is the offset to ask for next, and null only at the job's end.
+    """
+    return jobs.results(services().ledger, _find(job_id).id, query.offset, query.limit)
+
+
+@route("DELETE", "/v1/jobs/<token:job_id>", "submit")
+def cancel_job(job_id: str) -> Job:
+    """Cancel a job. Documents not yet started get the error `cancelled`."""
+    job = _find(job_id)
+    jobs.cancel(services().ledger, job.id)
+    return job
+
+
+def _find(job_id: str) -> Job:
+    job = jobs.find(services().ledger, job_id)
+    if not access.reaches(job.project):
+        raise jobs.unknown(job_id)
+    return job
+
+
+def _await(job: Job, wanted: float) -> Job:
+    with waiting(wanted) as seconds:
+        return jobs.wait(services().ledger, job, seconds)

@@ -1,0 +1,46 @@
+"""Access keys."""
+
+from classmark.ledger import consumers
+from classmark.messages.base import Deleted
+from classmark.messages.operations import Key, KeyRequest, Keys, NewKey
+from classmark.services import services
+from classmark.store import keys
+from classmark_api import access
+from classmark_api.routing import route
+
+
+@route("GET", "/v1/key", "submit")
+def get_own_key() -> Key:
+    """Show the scope and the project of the key in use."""
+    return access.caller()
+
+
+@route("POST", "/v1/keys", "admin", (201,))
+def create_key(body: KeyRequest) -> NewKey:
+    """Make a key. Its secret is shown once, and stored only as a hash."""
+    access.require_project(body.project)
+    with services().database.begin() as db:
+        key = keys.create(db, body)
+    _update_redis_users()
+    return key
+
+
+@route("GET", "/v1/keys", "admin")
+def list_keys() -> Keys:
+    """List keys."""
+    with services().database.connect() as db:
+        return Keys([key for key in keys.listing(db) if access.reaches(key.project)])
+
+
+@route("DELETE", "/v1/keys/<token:key_id>", "admin")
+def revoke_key(key_id: str) -> Deleted:
+    """Revoke a key, at once."""
+    with services().database.begin() as db:
+        keys.revoke(db, key_id, access.caller().project)
+    _update_redis_users()
+    return Deleted(1)
+
+
+def _update_redis_users() -> None:
+    with services().database.connect() as db:
+        consumers.synchronize(services().ledger, keys.consumers(db))

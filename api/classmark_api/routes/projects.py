@@ -1,0 +1,114 @@
+"""Projects."""
+
+import re
+import urllib.parse
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection
+
+from classmark import drift, webhooks
+from classmark.errors import Invalid
+from classmark.ledger import activity, consumers, retention
+from classmark.messages.base import PROJECT_NAME, Deleted
+from classmark.messages.operations import Activity, ActivityQuery
+from classmark.messages.projects import Project, Projects, Settings, WebhookSecret
+from classmark.services import services
+from classmark.store import documents, feeds, keys, projects
+from classmark.store.projects import ProjectRecord
+from classmark_api import access, bodies
+from classmark_api.routing import opened, route
+
+
+@route("GET", "/v1/projects", "teach")
+def list_projects() -> Projects:
+    """List the projects that the key reaches."""
+    with services().database.connect() as db:
+        return Projects(
+            [_describe(db, project) for project in projects.every(db) if access.reaches(project.name)]
+        )
+
+
+@route("GET", "/v1/projects/<name>", "teach")
+def get_project(name: str) -> Project:
+    """Show a project: its settings, serving model, document counts and warnings."""
+    with opened(name) as (db, project):
+        return _describe(db, project)
+
+
+@route("PUT", "/v1/projects/<name>", "admin", (200, 201), body=Settings)
+def put_project(name: str) -> tuple[Project, int]:
+    """Create a project or change it.
+
+    Settings that are left out keep their value.
+    """
+    if not re.fullmatch(PROJECT_NAME, name):
+        raise Invalid(
+            "invalid_name",
+            f"{name!r} is no project name: use up to 63 of a-z, 0-9, - and _, "
+            "starting with a letter or digit.",
+        )
+    given = bodies.parse(dict[str, Any])
+    with services().database.begin() as db:
+        project, created = projects.put(db, name, given)
+        if "webhook" in given:
+            webhooks.subscribe(services().ledger, project)
+    with opened(name) as (db, project):
+        return _describe(db, project), 201 if created else 200
+
+
+@route("DELETE", "/v1/projects/<name>", "admin")
+def delete_project(name: str) -> Deleted:
+    """Delete a project with its documents, models, jobs, results and keys."""
+    with opened(name) as (db, project):
+        # The row goes last: until then the name is taken, and a failed deletion can be repeated.
+        projects.lock(db, project.id)
+        retention.purge(services().ledger, project.id, name)
+        services().registry.remove(name)
+        projects.remove(db, project.id)
+        consumers.synchronize(services().ledger, keys.consumers(db))
+    return Deleted(1)
+
+
+@route("GET", "/v1/projects/<name>/activity", "teach")
+def get_activity(name: str, query: ActivityQuery) -> Activity:
+    """Show the backlog, the answers over time, and drift warnings."""
+    with opened(name) as (db, project):
+        warnings = list(projects.drift(db, project.id).values())
+    hours_each = 24 if query.step == "day" else 1
+    periods = drift.periods(drift.hourly(services(), project.id, hours_each * query.count), hours_each)
+    return Activity(activity.backlog(services().ledger, project.id), periods, warnings)
+
+
+@route("GET", "/v1/projects/<name>/webhook", "admin")
+def get_webhook_secret(name: str) -> WebhookSecret:
+    """Show the secret that the project's webhook calls are signed with."""
+    with opened(name) as (db, project):
+        return WebhookSecret(projects.webhook_secret(db, project.id))
+
+
+def _describe(db: Connection, project: ProjectRecord) -> Project:
+    settings = msgspec.structs.asdict(project.settings)
+    if project.settings.webhook and access.caller().scope != "admin":  # the rest of a URL is often a secret
+        address = urllib.parse.urlsplit(project.settings.webhook)
+        settings["webhook"] = f"{address.scheme}://{address.hostname}/..."
+    states = feeds.states(db, project)
+    warnings = list(projects.drift(db, project.id).values())
+    warnings += [
+        f"The feed {feed.url} has failed {feed.failures} times in a row: {feed.error}"
+        for feed in states
+        if feed.failures >= 3
+    ]
+    if project.serving and not project.checksum:
+        warnings.append(
+            f"Model {project.serving} is damaged, so jobs are refused until a training replaces it."
+        )
+    return Project(
+        **settings,
+        name=project.name,
+        model=project.serving,
+        held=project.held,
+        documents=documents.counts(db, project.id),
+        feed_states=states,
+        warnings=warnings,
+    )

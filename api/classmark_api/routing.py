@@ -1,0 +1,133 @@
+"""The table of routes. A route's signature says what it takes and answers, to Flask and to OpenAPI alike."""
+
+import contextlib
+import functools
+import threading
+import typing
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+from flask import Response, request
+from sqlalchemy import Connection
+
+from classmark import limits
+from classmark.errors import Invalid
+from classmark.messages.operations import Scope
+from classmark.services import services
+from classmark.store import projects
+from classmark.store.projects import ProjectRecord
+from classmark_api import access, bodies
+
+F = TypeVar("F", bound=Callable[..., Any])
+THREADS = 48
+_waiters = threading.BoundedSemaphore(THREADS * 2 // 3)
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    rule: str
+    scope: Scope | None
+    view: Callable[..., Any]
+    statuses: tuple[int, ...]
+    answer: Any
+    query: Any
+    body: Any  # the JSON body that is documented; parsed here if the view takes `body`
+    files: bool  # whether the body may be a file
+    takes_body: bool
+
+    def respond(self, **arguments: Any) -> Response:
+        if self.scope:
+            access.require_scope(self.scope)
+        if "name" in arguments:
+            access.require_project(arguments["name"])
+        if self.query:
+            arguments["query"] = _parse_query(self.query)
+        if self.takes_body:
+            arguments["body"] = bodies.parse(self.body)
+        answer = self.view(**arguments)
+        if isinstance(answer, Response):
+            return answer
+        message, status = answer if isinstance(answer, tuple) else (answer, self.statuses[0])
+        return Response(msgspec.json.encode(message), status, content_type="application/json")
+
+
+ROUTES: list[Route] = []
+
+
+def route(
+    method: str,
+    rule: str,
+    scope: Scope | None,
+    statuses: tuple[int, ...] = (200,),
+    *,
+    body: Any = None,
+    files: bool = False,
+) -> Callable[[F], F]:
+    """Register a view. It returns a message, or a message and one of `statuses`."""
+
+    def register(view: F) -> F:
+        hints = typing.get_type_hints(view)
+        answer = (typing.get_args(hints["return"]) or [hints["return"]])[0]
+        documented = hints.get("body", body)
+        ROUTES.append(
+            Route(
+                method,
+                rule,
+                scope,
+                view,
+                statuses,
+                answer,
+                hints.get("query"),
+                documented,
+                files,
+                "body" in hints,
+            )
+        )
+        return view
+
+    return register
+
+
+@contextlib.contextmanager
+def opened(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
+    """A transaction, and the project that it is about."""
+    with services().database.begin() as db:
+        yield db, projects.find(db, name)
+
+
+def project_named(name: str) -> ProjectRecord:
+    with opened(name) as (_, project):
+        return project
+
+
+@contextlib.contextmanager
+def waiting(seconds: float) -> Iterator[float]:
+    """The seconds that this request may wait: none when so many wait that submissions would starve."""
+    if not seconds or not _waiters.acquire(blocking=False):
+        yield 0
+        return
+    try:
+        yield min(seconds, limits.WAIT_SECONDS)
+    finally:
+        _waiters.release()
+
+
+def _parse_query(kind: Any) -> Any:
+    if not request.query_string:
+        return kind()
+    given = {
+        name: values if name in _repeatable(kind) else values[-1] for name, values in request.args.lists()
+    }
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise Invalid("invalid_request", f"In the query string: {error}.") from None
+
+
+@functools.cache
+def _repeatable(kind: Any) -> set[str]:
+    fields = typing.cast(msgspec.inspect.StructType, msgspec.inspect.type_info(kind)).fields
+    return {field.name for field in fields if isinstance(field.type, msgspec.inspect.ListType)}
