@@ -1,0 +1,1 @@
+"""The Celery roles: assigning, training, fetching and scheduling."""

@@ -1,0 +1,42 @@
+"""Runs a Celery role: `python -m classmark_worker ROLE [PROCESSES]`."""
+
+import os
+import sys
+import warnings
+
+import celery.signals
+
+from classmark import logs
+from classmark.services import QUEUES, services
+
+
+def main(role: str, processes: str = "1") -> None:
+    logs.configure(role)
+    celery.signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery's own set-up off
+    warnings.filterwarnings("ignore", ".*superuser privileges")  # about pickled messages, which it refuses
+    # A process per core already fills the machine, and a thread pool does not survive a fork.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("CLASSMARK_ENCODER_CACHE", str(services().environment.folder("embeddings")))
+
+    from classmark_worker import tasks, ticks
+
+    app = tasks.app
+    if role == "scheduler":
+        ticks.run_beat(app)
+        return
+    options = ["--concurrency", processes]
+    if role == "worker":
+        import classmark_worker.assigning  # noqa: F401 (before the fork, so that the processes share it)
+    elif role == "trainer":
+        os.nice(5)  # jobs come first
+        options += ["--max-memory-per-child", "400000"]  # KiB: a large training's memory goes back
+    else:
+        options = ["--pool", "threads", "--concurrency", str(ticks.FETCHER_THREADS)]
+    ticks.install(app, role)
+    quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.start(["--quiet", "worker", "--queues", QUEUES[role], "--hostname", f"{role}@%h", *quiet, *options])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

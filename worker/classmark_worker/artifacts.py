@@ -1,0 +1,56 @@
+"""Saving trained models to the registry, and loading them memory-mapped."""
+
+import functools
+import importlib.metadata
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from classmark.messages.projects import Kind
+from classmark.registry import Damaged, Registry
+from classmark_engine.contract import Arrays, Scorer, Trained
+from classmark_engine.tokenizer import FEATURE_VERSION
+
+PARTS = ("vectorizer", "model", "validation")
+_LIBRARIES = ("classmark", "numpy", "numba", "scikit-learn", "joblib")
+
+
+def save(registry: Registry, project: str, version: int, trained: Trained, facts: dict[str, Any]) -> str:
+    card = facts | {
+        "feature_version": FEATURE_VERSION,
+        "libraries": {name: importlib.metadata.version(name) for name in _LIBRARIES},
+        "metrics": trained.metrics,
+        "report": trained.report,
+    }
+    with registry.draft() as folder:
+        for part in PARTS:
+            joblib.dump(getattr(trained, part), Path(folder, f"{part}.joblib"))
+        return registry.publish(project, version, Path(folder), card)
+
+
+def load(
+    registry: Registry, project: str, version: int, checksum: str, *parts: str
+) -> tuple[dict[str, Any], list[Arrays]]:
+    card, paths = registry.open(project, version, checksum, *(f"{part}.joblib" for part in parts))
+    if card["feature_version"] != FEATURE_VERSION:
+        raise Damaged("it was trained with another tokenizer")
+    return card, [joblib.load(path, mmap_mode="r") for path in paths]
+
+
+def load_whole(registry: Registry, project: str, version: int, checksum: str) -> Trained:
+    card, (vectorizer, model, validation) = load(registry, project, version, checksum, *PARTS)
+    return Trained(vectorizer, model, validation, card["metrics"], card["report"])
+
+
+@functools.lru_cache(maxsize=128)
+def scorer(registry: Registry, kind: Kind, project: str, version: int, checksum: str) -> Scorer:
+    """Cached with the checksum in the key, since a deleted project's name and versions can come back."""
+    _, arrays = load(registry, project, version, checksum, "vectorizer", "model")
+    if kind == "clusters":
+        from classmark_engine.clusters.scorer import ClusterScorer
+
+        return ClusterScorer(*arrays)
+    from classmark_engine.categories.scorer import CategoryScorer
+
+    return CategoryScorer(*arrays)

@@ -1,0 +1,71 @@
+"""The worker's loop: lease what is waiting, answer it, publish."""
+
+import itertools
+import time
+from collections.abc import Sequence
+
+import structlog
+
+from classmark.ledger import lanes
+from classmark.ledger.orders import Chunk
+from classmark.services import Services, is_outage
+from classmark_worker import shutdown
+from classmark_worker.batch import Batch
+from classmark_worker.watchdog import Watchdog
+
+LINGER_SECONDS = 10  # a wake-up through Celery costs a job several milliseconds
+PAUSE_SECONDS = 0.5
+
+log = structlog.get_logger()
+
+
+def drain(services: Services) -> None:
+    link, watchdog = services.ledger, Watchdog(services.ledger)
+    leave_at, recruited = time.monotonic() + LINGER_SECONDS, 0.0
+    resting: dict[str, float] = {}  # projects whose storage is away, and until when
+    with watchdog.watching():
+        while not shutdown.requested():
+            now = time.monotonic()
+            resting = {project: until for project, until in resting.items() if until > now}
+            chunks, more = lanes.claim(link, "assign", passing_over=resting, staying=now < leave_at)
+            if not chunks:
+                if now >= leave_at:
+                    return
+                lanes.await_work(link, "assign", PAUSE_SECONDS)
+                continue
+            if more and now > recruited + 1:
+                services.wake("assign")
+                recruited = now
+            watchdog.hold(chunks)
+            for _, together in itertools.groupby(
+                chunks, lambda chunk: chunk.entry if chunk.deaths else chunk.order
+            ):
+                if not _work(services, watchdog, list(together)):
+                    resting[chunks[0].order.project_id] = time.monotonic() + PAUSE_SECONDS
+            watchdog.hold(())
+            leave_at = time.monotonic() + LINGER_SECONDS
+
+
+def _work(services: Services, watchdog: Watchdog, chunks: Sequence[Chunk]) -> bool:
+    """False if storage was away; the documents are then queued again, blameless."""
+    try:
+        Batch(services, chunks).run(watchdog)
+    except Exception as error:
+        jobs = sorted({chunk.job for chunk in chunks})
+        if is_outage(error):
+            log.warning("storage is unavailable; the documents wait", jobs=jobs, error=str(error))
+            _hand_back(services, chunks)
+            return False
+        log.exception("a batch failed; its documents will be retried singly", jobs=jobs)
+    return True
+
+
+def _hand_back(services: Services, chunks: Sequence[Chunk]) -> None:
+    while not shutdown.requested():
+        try:
+            lanes.hand_back(services.ledger, "assign", chunks)
+            return
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            time.sleep(0.1)

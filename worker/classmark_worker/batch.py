@@ -1,0 +1,243 @@
+"""One batch of leased documents, from raw JSON to published results."""
+
+import collections
+import contextlib
+import functools
+import time
+from collections.abc import Sequence
+
+import msgspec
+import structlog
+
+from classmark import intake
+from classmark.errors import Invalid, NotFound
+from classmark.intake import Clean
+from classmark.ledger import activity, lanes
+from classmark.ledger.orders import Chunk, Onward
+from classmark.messages.base import moment
+from classmark.messages.jobs import Failure, Result, Status
+from classmark.registry import Damaged
+from classmark.services import Services
+from classmark.store import collection, versions
+from classmark.store.collection import Collected
+from classmark_engine.contract import Answer, EngineError
+from classmark_engine.extraction import NoContent
+from classmark_engine.page import Content, Page
+from classmark_worker import artifacts, pages, similar, stories
+from classmark_worker.watchdog import DOCUMENT_SECONDS, Watchdog
+
+CANCELLED = Failure("cancelled", "The job was cancelled before this document was started.", True)
+CRASHED = Failure("worker_crashed", "This document stopped its worker again and again.", False)
+OVERDUE = Failure("deadline_passed", f"This document could not be read in {DOCUMENT_SECONDS} seconds.", False)
+
+log = structlog.get_logger()
+_encode = msgspec.json.Encoder().encode
+
+
+class Item(msgspec.Struct, gc=False):
+    position: int  # in the batch
+    chunk: Chunk
+    index: int  # in the job
+    document: Clean
+    content: Content = ""
+
+
+class Batch:
+    """Its chunks share one order, so one model answers them all."""
+
+    def __init__(self, services: Services, chunks: Sequence[Chunk]) -> None:
+        self.services, self.chunks, self.order = services, chunks, chunks[0].order
+        self.time = moment(time.time())
+        self.counts: collections.Counter[str] = collections.Counter()
+        # Until a document has its outcome, that is to be queued again.
+        self.outcomes: list[bytes | Onward] = []
+        for chunk in chunks:
+            self.outcomes += [Onward("assign", chunk.page)] * len(chunk.documents)
+
+    def run(self, watchdog: Watchdog) -> None:
+        items = self._read(watchdog)
+        try:
+            if self.order.kind == "stories" and items:
+                self._join_stories(items)
+                return
+            self._record(items, self._score(items) if items else [])
+        except Damaged as error:
+            log.error(
+                "a model is damaged", project=self.order.project, model=self.order.model, cause=str(error)
+            )
+            self._report_damage()
+            failure = Failure(
+                "model_damaged", f"Model {self.order.model} cannot serve: {error}. Submit again.", True
+            )
+            self._fail_all(items, failure)
+        except EngineError as error:
+            self._fail_all(items, Failure("model_unavailable", str(error), True))
+        self._settle()
+
+    def _read(self, watchdog: Watchdog) -> list[Item]:
+        """The documents that have something to score; the others get their outcome here."""
+        items, position = [], -1
+        for chunk in self.chunks:
+            verdict = CANCELLED if chunk.cancelled else CRASHED if chunk.deaths > lanes.MOST_DEATHS else None
+            verdict = verdict or (chunk.page.error if chunk.page else None)
+            for index, raw in enumerate(chunk.documents, chunk.first):
+                position += 1
+                try:
+                    document = intake.parse(raw)
+                    if not document.has_content:
+                        raise intake.empty()
+                except Invalid as error:
+                    self._fail(
+                        Item(position, chunk, index, intake.salvage(raw)),
+                        Failure(error.code, error.detail, False),
+                    )
+                    continue
+                item = Item(position, chunk, index, document)
+                if verdict:
+                    self._fail(item, verdict)
+                elif document.html or chunk.page:
+                    items += self._read_page(item, watchdog)
+                elif document.needs_fetch:
+                    self.outcomes[position] = Onward("fetch")
+                else:
+                    item.content = pages.plain(document.text, document.title, document.url)
+                    items.append(item)
+        return items
+
+    def _read_page(self, item: Item, watchdog: Watchdog) -> list[Item]:
+        document, fetched = item.document, item.chunk.page
+        html, url = (
+            (fetched.html, fetched.final_url or document.url) if fetched else (document.html, document.url)
+        )
+        pages.prepare()
+        try:
+            with watchdog.deadline(functools.partial(self._give_up_on, item)):
+                item.content = pages.read(html, document.title, url)
+        except NoContent as error:
+            self._fail(item, Failure(error.code, str(error), False))
+            return []
+        return [item]
+
+    def _give_up_on(self, item: Item) -> None:
+        self._fail(item, OVERDUE)
+        self._settle()
+
+    def _score(self, items: list[Item]) -> list[Answer]:
+        order = self.order
+        model = artifacts.scorer(
+            self.services.registry, order.kind, order.project, order.model, order.checksum
+        )
+        contents = [item.content for item in items]
+        return model.assign(contents, precision=order.precision, explain="explanation" in order.include)
+
+    def _join_stories(self, items: list[Item]) -> None:
+        with stories.tracking(self.services.ledger, self.order) as state:
+            contents, ids = [item.content for item in items], [item.document.id for item in items]
+            answers, record = state.tracker.assign(contents, ids, time.time())
+            self._record(items, answers)
+            state.position = self._settle(record)
+
+    def _record(self, items: list[Item], answers: list[Answer]) -> None:
+        """Collect before publishing, so that a correction works as soon as the result can be seen."""
+        order, results, rows, bests = self.order, [], [], []
+        for item, answer in zip(items, answers, strict=True):
+            result = self._result(item, "ok" if answer.sure else "unsure", answer)
+            if cluster := answer.cluster:
+                cluster["name"] = order.cluster_names.get(cluster["id"], cluster["name"])
+                best, score = str(cluster["id"]), cluster["score"]
+            else:
+                best, score = answer.scores[0]["label"], answer.scores[0]["score"]  # type: ignore[index]
+            if order.collect:
+                rows.append(self._collected(item, answer, best, score))
+            results.append(result)
+            bests.append(best)
+        if "similar" in order.include:
+            found = similar.nearest(
+                self.services, order.project_id, [(item.document.id, item.content) for item in items]
+            )
+            results = [
+                msgspec.structs.replace(result, similar=near)
+                for result, near in zip(results, found, strict=True)
+            ]
+        if rows:
+            collection.keep(self.services.database, rows)
+        for item, result in zip(items, results, strict=True):
+            self.outcomes[item.position] = _encode(result)
+        sure = sum(answer.sure for answer in answers)
+        self.counts.update(ok=sure, unsure=len(answers) - sure)
+        self.counts[activity.NEW_WORDS] = round(1000 * sum(answer.novelty for answer in answers))
+        if order.kind != "stories":  # their ids are without number
+            self.counts.update(
+                {activity.LABEL + best: count for best, count in collections.Counter(bests).items()}
+            )
+
+    def _collected(self, item: Item, answer: Answer, best: str, score: float) -> Collected:
+        document, page = item.document, item.content
+        title, url, fields, text = document.title, document.url, None, document.text
+        if isinstance(page, Page) and (document.html or item.chunk.page):
+            title, url, fields, text = page.title, page.url, pages.other_fields(page, page.title), page.text
+        size = _bytes(text) + _bytes(f"{title}{url}{fields or ''}") + len(document.metadata or b"")
+        story = answer.cluster["name"] if answer.cluster and self.order.kind == "stories" else None
+        return Collected(
+            self.order.project_id,
+            document.id,
+            item.chunk.accepted,
+            size,
+            self.order.model,
+            answer.sure,
+            best,
+            score,
+            story,
+            document.date,
+            document.metadata,
+            title,
+            url,
+            fields,
+            text,
+        )
+
+    def _result(self, item: Item, status: Status, answer: Answer, error: Failure | None = None) -> Result:
+        order, document, content, fetched = self.order, item.document, item.content, item.chunk.page
+        title, text = (document.title, content) if isinstance(content, str) else (content.title, content.text)
+        return Result(
+            order.project,
+            item.chunk.job,
+            item.index,
+            document.id,
+            self.time,
+            status,
+            order.model,
+            answer.labels,
+            answer.scores,
+            answer.cluster,
+            answer.duplicate_of,
+            error,
+            document.url or None,
+            fetched.final_url if fetched else None,
+            title or None,
+            msgspec.Raw(document.metadata) if document.metadata else None,
+            text if "text" in order.include and not error else None,
+            answer.explanation,
+        )
+
+    def _fail(self, item: Item, failure: Failure) -> None:
+        self.outcomes[item.position] = _encode(self._result(item, "error", Answer(False), failure))
+        self.counts["error"] += 1
+
+    def _fail_all(self, items: list[Item], failure: Failure) -> None:
+        for item in items:
+            self._fail(item, failure)
+
+    def _report_damage(self) -> None:
+        with contextlib.suppress(NotFound), self.services.database.begin() as db:  # or the project is gone
+            versions.mark_damaged(db, self.order.project_id, self.order.model or 0)
+
+    def _settle(self, story_record: bytes = b"") -> str | None:
+        link = self.services.ledger
+        return lanes.settle(
+            link, "assign", self.chunks, self.outcomes, counts=+self.counts, story_record=story_record
+        )
+
+
+def _bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())

@@ -1,0 +1,43 @@
+"""Between the engine's pages and the columns that they are stored in."""
+
+import functools
+
+import msgspec
+
+from classmark.store.corpus import Stored
+from classmark_engine.extraction import NoContent, extract
+from classmark_engine.page import Content, Page
+
+
+@functools.cache
+def prepare() -> None:
+    """Compile the extractor, which must not count against the first page's deadline."""
+    extract("<title>Ready</title><h1>Ready</h1><p>A first paragraph.</p><p>A second paragraph.</p>")
+
+
+def read(html: str, title: str, url: str) -> Page:
+    """A title that came with the document outranks the page's own, and is enough by itself."""
+    try:
+        page = extract(html, url)
+    except NoContent:
+        if not title:
+            raise
+        return Page(title=title, url=url)
+    return msgspec.structs.replace(page, title=title) if title else page
+
+
+def plain(text: str, title: str, url: str) -> Content:
+    return Page(text=text, title=title, url=url) if title or url else text
+
+
+def other_fields(page: Page, stored_title: str) -> str:
+    """What a page has beside the columns `text`, `title` and `url`."""
+    rest = msgspec.structs.replace(page, text="", url="", title="" if stored_title else page.title)
+    return msgspec.json.encode(rest).decode()
+
+
+def restore(row: Stored) -> Content:
+    if row.fields is None:
+        return plain(row.text, row.title, row.url)
+    page = msgspec.json.decode(row.fields, type=Page)
+    return msgspec.structs.replace(page, text=row.text, url=row.url, title=row.title or page.title)

@@ -1,0 +1,46 @@
+"""Extracts the pages that were added as documents."""
+
+from classmark.services import Services
+from classmark.store import pending
+from classmark_engine.extraction import EXTRACTOR_VERSION, NoContent
+from classmark_engine.page import Page
+from classmark_worker import pages
+from classmark_worker.heartbeat import beating
+
+AT_ONCE = 64
+LEASE_SECONDS = 15
+
+
+def read_some(services: Services) -> bool:
+    """False if there was nothing to read."""
+    with services.database.begin() as db:
+        held = pending.claim(db, "unread", AT_ONCE, LEASE_SECONDS) if pending.waiting(db, "unread") else []
+    if not held:
+        return False
+
+    def renew() -> None:
+        with services.database.begin() as db:
+            pending.renew(db, held, LEASE_SECONDS)
+
+    with beating(renew, LEASE_SECONDS / 3):
+        outcomes = {content: _read(content) for content in held}
+    with services.database.begin() as db:
+        for content, page in sorted(outcomes.items(), key=lambda outcome: outcome[0].project_id):
+            if isinstance(page, Page):
+                pending.finish(
+                    db,
+                    content,
+                    EXTRACTOR_VERSION,
+                    text=page.text,
+                    fields=pages.other_fields(page, content.title),
+                )
+            else:
+                pending.fail(db, content, page)
+    return True
+
+
+def _read(content: pending.Pending) -> Page | str:
+    try:
+        return pages.read(content.html, content.title, content.url)
+    except NoContent as error:
+        return str(error)

@@ -1,0 +1,42 @@
+"""A worker's copy of a stories project's state, kept in step with the ledger's log of it."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from classmark.ledger import lanes
+from classmark.ledger.link import Link
+from classmark.ledger.orders import Order
+
+if TYPE_CHECKING:
+    from classmark_engine.stories.tracker import StoryTracker
+
+PROJECTS_KEPT = 32
+
+
+@dataclass
+class State:
+    tracker: "StoryTracker"
+    position: str | None  # in the log; None while the tracker holds changes that the log does not
+
+
+_states: dict[tuple[str, float], State] = {}
+
+
+@contextlib.contextmanager
+def tracking(link: Link, order: Order) -> Iterator[State]:
+    """The up-to-date state. It is kept for the next batch only if the caller sets its new position."""
+    from classmark_engine.stories.tracker import StoryTracker
+
+    key = order.project_id, order.story_window
+    state = _states.pop(key, None) or State(StoryTracker(order.story_window, order.profile), "0-0")
+    while records := lanes.story_records(link, order.project_id, state.position or "0-0"):
+        for state.position, record in records:
+            state.tracker.apply(record)
+    state.position = None
+    yield state
+    if state.position:
+        _states[key] = state
+        if len(_states) > PROJECTS_KEPT:
+            del _states[next(iter(_states))]

@@ -1,0 +1,43 @@
+"""The Celery tasks. None carries work: each finds its own in the ledger or the database."""
+
+import importlib
+import threading
+from typing import Any
+
+import structlog
+
+from classmark.services import is_outage, services
+
+# Each task's function, imported on first use so that a role loads only its own libraries.
+TASKS = {
+    "assign": "assigning.drain",
+    "train": "training.drain",
+    "schedule": "schedule.run",
+    "tidy": "tidying.run",
+}
+
+app = services().celery
+log = structlog.get_logger()
+
+
+def _register(name: str, target: str) -> None:
+    module, function = target.split(".")
+    running = threading.Lock()
+
+    def run(_: Any) -> None:
+        if not running.acquire(blocking=False):  # another thread of this process is at it
+            return
+        try:
+            getattr(importlib.import_module(f"classmark_worker.{module}"), function)(services())
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            log.warning("storage is unavailable; the task will run again", task=name, error=str(error))
+        finally:
+            running.release()
+
+    app.task(name=name, bind=True)(run)
+
+
+for _name, _target in TASKS.items():
+    _register(_name, _target)

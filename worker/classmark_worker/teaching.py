@@ -1,0 +1,91 @@
+"""Training a categories project."""
+
+import dataclasses
+from collections.abc import Collection, Iterator, Sequence
+
+from classmark_engine.categories.training import train_categories
+from sqlalchemy import Connection
+
+from classmark.messages.trainings import Suspects
+from classmark.store import categories, corpus
+from classmark.store.projects import ProjectRecord
+from classmark_engine.categories import gate, review
+from classmark_engine.categories.scorer import CategoryScorer
+from classmark_engine.contract import Arrays, Trained
+from classmark_worker.material import Candidate, Material, Past, contents
+
+UNLABELLED_USED = 5000  # each must pass through the encoder
+EXAMPLES_A_CELL = 20
+
+
+def gather(db: Connection, project: ProjectRecord, without: Collection[str]) -> Material:
+    labelled = list(corpus.added(db, project.id, labelled=True, without=without))[::-1]
+    unlabelled = []
+    if project.settings.profile == "accurate" and _descriptions(project, labelled).keys() - _labels(labelled):
+        unlabelled = list(corpus.added(db, project.id, labelled=False, without=without, most=UNLABELLED_USED))
+        unlabelled += corpus.brought(db, project.id, most=UNLABELLED_USED - len(unlabelled))
+    return Material(project, labelled, unlabelled)
+
+
+def learn(material: Material, serving: Trained | None, rivals: Sequence[Past]) -> Candidate:
+    """`rivals` are the versions to judge against, the serving one first; none means no gate."""
+    settings, rows = material.project.settings, material.labelled
+    labels = [categories.unpack(row.labels) for row in rows]
+    trained = train_categories(
+        contents(rows),
+        labels,
+        profile=settings.profile,
+        multi_label=settings.multi_label,
+        descriptions=_descriptions(material.project, rows) or None,
+        unlabelled=contents(material.unlabelled),
+        dates=[row.date for row in rows],
+    )
+    taught = {
+        "keys": material.keys,
+        "ids": [row.id for row in rows],
+        "labels": labels,
+        "batches": [row.batch for row in rows],
+    }
+    trained = dataclasses.replace(trained, validation=trained.validation | {"taught": taught})
+    candidate = predictions(trained.validation, 0)
+    examples = review.confused(candidate, EXAMPLES_A_CELL)
+    for cell in trained.report["confusion"]:
+        cell["documents"] = [rows[row].id for row in examples.get((cell["label"], cell["predicted"]), [])]
+
+    note = _coverage(trained, settings.precision)
+    if not serving or not rivals:
+        return Candidate(trained, True, note.strip())
+    verdict = gate.judge(candidate, predictions(serving.validation, rivals[0].version), _earlier(rivals[1:]))
+    suspects = None if verdict.passed else Suspects(verdict.batches, verdict.documents)
+    return Candidate(trained, verdict.passed, verdict.reason + note, suspects)
+
+
+def predictions(validation: Arrays, version: int) -> gate.Predictions:
+    return gate.Predictions(**validation["taught"], validation=validation, version=version)
+
+
+def _earlier(rivals: Sequence[Past]) -> Iterator[gate.Predictions]:
+    return (predictions(trained.validation, past.version) for past in rivals if (trained := past.load()))
+
+
+def _labels(rows: Sequence[corpus.Stored]) -> set[str]:
+    return {label for labels in {row.labels for row in rows} for label in categories.unpack(labels)}
+
+
+def _descriptions(project: ProjectRecord, rows: Sequence[corpus.Stored]) -> dict[str, str]:
+    """Under the spellings that the labels use."""
+    spelled = {categories.fold(label): label for label in _labels(rows)}
+    return {
+        spelled.get(categories.fold(name), name): text
+        for name, text in (project.settings.categories or {}).items()
+    }
+
+
+def _coverage(trained: Trained, precision: float | None) -> str:
+    if precision is None:
+        return ""
+    coverage = CategoryScorer(trained.vectorizer, trained.model).coverage(precision)
+    trained.metrics["coverage"] = round(coverage or 0.0, 4)
+    if coverage is None:
+        return f" A precision of {precision:.1%} cannot be reached yet, so answers will be unsure."
+    return f" At a precision of {precision:.1%}, about {coverage:.0%} of documents get an answer."

@@ -1,0 +1,31 @@
+"""Drops what has had its time: results, collected documents and old model versions."""
+
+import time
+
+from classmark.ledger import activity, consumers, retention
+from classmark.services import Services
+from classmark.store import collection, keys, projects, versions
+from classmark.store.projects import ProjectRecord
+
+RETIREMENT_SECONDS = 60  # outlasts any request that had chosen the version but not yet reached the ledger
+
+
+def run(services: Services) -> None:
+    with services.database.connect() as db:
+        everyone, users = projects.every(db), keys.consumers(db)
+    for project in everyone:
+        retention.expire(services.ledger, project.id, project.name, project.settings)
+        collection.evict(services.database, project.id, project.settings.keep_documents)
+        _remove_retired(services, project)
+    if users:
+        consumers.synchronize(services.ledger, users)
+
+
+def _remove_retired(services: Services, project: ProjectRecord) -> None:
+    with services.database.connect() as db:
+        retired = versions.retired(db, project.id, time.time() - RETIREMENT_SECONDS)
+    for version in retired:
+        if not activity.model_in_use(services.ledger, project.id, version):
+            services.registry.remove(project.name, version)
+            with services.database.begin() as db:
+                versions.forget(db, project.id, version)

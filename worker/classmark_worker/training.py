@@ -1,0 +1,225 @@
+"""The trainer's loop, and the steps that every training takes."""
+
+import contextlib
+import errno
+import functools
+import importlib
+import os
+from typing import Any
+
+import msgspec
+import structlog
+from sqlalchemy import Connection
+
+from classmark.errors import NotFound
+from classmark.messages.trainings import Status
+from classmark.registry import Damaged
+from classmark.services import Services, is_outage
+from classmark.store import batches, pending, projects, trainings, versions
+from classmark.store.projects import ProjectRecord
+from classmark.store.trainings import Attempt
+from classmark_engine.contract import EngineError, Trained
+from classmark_engine.extraction import EXTRACTOR_VERSION
+from classmark_worker import artifacts, reading, reviewing, shutdown
+from classmark_worker.heartbeat import beating
+from classmark_worker.material import Candidate, Material, Past
+
+KINDS = {"categories": "classmark_worker.teaching", "clusters": "classmark_worker.grouping"}
+MOST_DEATHS = 3
+
+log = structlog.get_logger()
+
+
+def drain(services: Services) -> None:
+    """Takes turns between its three kinds of work, so that none starves."""
+    while not shutdown.requested():
+        if not any([reading.read_some(services), reviewing.build_wanted(services), _train_next(services)]):
+            return
+
+
+def _train_next(services: Services) -> bool:
+    with services.database.begin() as db:
+        attempt = trainings.claim(db)
+    if attempt is None:
+        return False
+    try:
+        with beating(functools.partial(_keep, services, attempt), 1):
+            _train(services, attempt)
+    except NotFound:
+        pass  # the project has been deleted
+    except EngineError as error:
+        _end(services, attempt, "failed", str(error))
+    except MemoryError:
+        _end(services, attempt, "failed", "The trainer ran out of memory.")
+    except Exception as error:
+        if is_outage(error):
+            log.warning("storage is unavailable; the training waits", training=attempt.id, error=str(error))
+            with services.database.begin() as db:
+                trainings.hand_back(db, attempt, f"Waiting for storage: {type(error).__name__}.")
+            return False
+        log.exception("a training failed", training=attempt.id)
+        _end(
+            services,
+            attempt,
+            "failed",
+            f"A fault in classmark ({type(error).__name__}); the trainer's log has it.",
+        )
+    return True
+
+
+def _keep(services: Services, attempt: Attempt) -> None:
+    with services.database.begin() as db:
+        if shutdown.requested():
+            trainings.hand_back(db, attempt, "Waiting for a trainer.")
+        elif trainings.renew(db, attempt) or trainings.ended(db, attempt):
+            return
+    os._exit(0)  # compiled code cannot be interrupted, and nothing that it makes would be used
+
+
+def _train(services: Services, attempt: Attempt) -> None:
+    if attempt.deaths >= MOST_DEATHS:
+        raise EngineError(
+            f"The trainer died {MOST_DEATHS} times on this training. It may have run out of memory."
+        )
+    project, kind = attempt.project, importlib.import_module(KINDS[attempt.project.settings.kind])
+    with services.database.begin() as db:
+        outdated = pending.reread_outdated(db, project.id, EXTRACTOR_VERSION)
+    while outdated and reading.read_some(services):
+        pass
+    with services.database.connect() as db:
+        left_out = [] if attempt.trigger == "request" else batches.suspects(db, project.id)
+        material: Material = kind.gather(db, project, left_out)
+        known = versions.retained(db, project.id)
+    note = f" Left out, as blamed for a rejection: batch {', '.join(left_out)}." if left_out else ""
+
+    current = next((version for version in known if version.version == project.serving), None)
+    serving = _load(services, project, current) if current else None
+    newest = next((version for version in known if version.state == "sound"), None)
+    for version in [current, newest] if serving or not current else []:
+        if (
+            version
+            and version.fingerprint == material.fingerprint
+            and (version is current or _load(services, project, version))
+        ):
+            reason = f"Version {version.version} was trained on the same documents and settings."
+            _end(services, attempt, "skipped", reason + note, documents=material.counts())
+            return
+
+    ungated = _why_ungated(project, current, serving)
+    candidate: Candidate = kind.learn(material, serving, [] if ungated else _rivals(services, project, known))
+    reason = f"{ungated} {candidate.reason}".strip() + note
+    _publish(services, attempt, material, candidate._replace(reason=reason), baseline=bool(ungated))
+
+
+def _why_ungated(project: ProjectRecord, current: versions.Version | None, serving: Trained | None) -> str:
+    if current is None:
+        return "The first version."
+    if serving is None:
+        return f"It replaces version {current.version}, whose files are damaged or out of date."
+    if current.recipe != projects.recipe(project.settings):
+        return f"The settings have changed, so it was not compared with version {current.version}."
+    return ""
+
+
+def _rivals(services: Services, project: ProjectRecord, known: list[versions.Version]) -> list[Past]:
+    """The versions promoted since the last fresh start or choice by a person, the serving one first."""
+    rivals = []
+    for version in sorted(
+        (version for version in known if version.promoted), key=lambda version: -version.promoted
+    ):
+        rivals.append(Past(version.version, functools.partial(_load, services, project, version)))
+        if version.baseline:
+            break
+    return rivals
+
+
+def _load(services: Services, project: ProjectRecord, version: versions.Version) -> Trained | None:
+    try:
+        if version.state == "sound":
+            return artifacts.load_whole(services.registry, project.name, version.version, version.checksum)
+    except Damaged:
+        with services.database.begin() as db:
+            versions.mark_damaged(db, project.id, version.version, repair=False)
+    return None
+
+
+def _publish(
+    services: Services, attempt: Attempt, material: Material, candidate: Candidate, *, baseline: bool
+) -> None:
+    project, trained = attempt.project, candidate.trained
+    with services.database.begin() as db:
+        number = versions.reserve(db, project.id)
+    facts = {
+        "kind": project.settings.kind,
+        "profile": project.settings.profile,
+        "fingerprint": material.fingerprint,
+    }
+    try:
+        checksum = artifacts.save(services.registry, project.name, number, trained, facts)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
+            raise
+        raise EngineError(f"The model could not be stored: {error.strerror}.") from None
+
+    with services.database.begin() as db:
+        now = projects.lock(db, project.id)
+        if not trainings.renew(db, attempt):
+            return
+        versions.record(
+            db,
+            project.id,
+            number,
+            checksum=checksum,
+            profile=project.settings.profile,
+            recipe=projects.recipe(project.settings),
+            fingerprint=material.fingerprint,
+            metrics=trained.metrics,
+            report=trained.report,
+            members=candidate.members,
+        )
+        if candidate.members:
+            projects.change(
+                db, project.id, free_cluster_id=max(now.free_cluster_id, max(candidate.members) + 1)
+            )
+        if now.serving != project.serving:
+            candidate = candidate._replace(
+                passed=False, reason=f"Version {now.serving} was chosen by hand during this training."
+            )
+        if candidate.passed:
+            versions.serve(db, project.id, number, baseline=baseline)
+        if candidate.suspects:
+            batches.mark_suspect(db, project.id, candidate.suspects.batches, True)
+        elif candidate.passed and attempt.trigger == "request":  # it used them all, and they did no harm
+            batches.mark_suspect(db, project.id, {row.batch for row in material.labelled if row.batch}, False)
+        versions.retire_old(db, projects.by_id(db, project.id))
+        outcome = {
+            "model": number,
+            "metrics": trained.metrics,
+            "suspects": msgspec.to_builtins(candidate.suspects),
+        }
+        _finish(
+            db,
+            attempt,
+            "promoted" if candidate.passed else "rejected",
+            candidate.reason,
+            documents=material.counts(),
+            **outcome,
+        )
+
+
+def _end(services: Services, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
+    with contextlib.suppress(NotFound), services.database.begin() as db:
+        projects.lock(db, attempt.project.id)
+        if trainings.renew(db, attempt):
+            _finish(db, attempt, status, reason, **outcome)
+
+
+def _finish(db: Connection, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
+    trainings.finish(db, attempt, status, reason, **outcome)
+    log.info(
+        "training ended",
+        project=attempt.project.name,
+        training=attempt.id,
+        status=status,
+        model=outcome.get("model"),
+    )
