@@ -1,0 +1,1 @@
+"""The `classmark` command, and the one-machine supervisor."""

@@ -1,0 +1,3 @@
+from classmark_cli.main import main
+
+main()

@@ -1,0 +1,85 @@
+"""Child processes that are restarted when they die, and that do not outlive their supervisor."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import structlog
+
+STOP_SECONDS = 20
+
+# Remembers the last line of process groups that it is sent, and kills them when the pipe closes.
+_REAPER = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -s KILL -- $groups 2>/dev/null'
+
+log = structlog.get_logger()
+
+
+class Child:
+    def __init__(self, role: str, command: list[str], **options: Any) -> None:
+        self.role, self._command, self._options = role, command, options
+        self._pause = 0.0
+        self._restart_at: float | None = None
+        self._start()
+
+    def _start(self) -> None:
+        self.process = subprocess.Popen(
+            self._command, stdin=subprocess.DEVNULL, start_new_session=True, **self._options
+        )
+        self._started, self._restart_at = time.monotonic(), None
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def revive(self) -> bool:
+        """Restart it if it has died, after a pause if it keeps dying. True if anything changed."""
+        now = time.monotonic()
+        if self._restart_at is None and not self.running:
+            self.kill()  # its own children, which may hold a port or a lease
+            self._pause = min(2 * self._pause + 0.1, 5) if now < self._started + 5 else 0
+            self._restart_at = now + self._pause
+            log.warning(
+                "a process ended and will be restarted", process=self.role, code=self.process.returncode
+            )
+            return True
+        if self._restart_at is not None and now >= self._restart_at:
+            self._start()
+            return True
+        return False
+
+    def kill(self) -> None:
+        if self._restart_at is None:  # else its group is long gone, and the id may be another's
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Reaper:
+    def __init__(self) -> None:
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", _REAPER], stdin=subprocess.PIPE, bufsize=0, start_new_session=True
+        )
+
+    def guard(self, children: Iterable[Child]) -> None:
+        line = " ".join(f"-{child.process.pid}" for child in children if child.running)
+        if self._shell.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                self._shell.stdin.write(f"{line}\n".encode())
+
+    def dismiss(self) -> None:
+        self._shell.communicate(b"\n")
+
+
+def stop(children: list[Child]) -> None:
+    """Let each finish the work in hand, then end whatever is left."""
+    for child in children:
+        child.process.terminate()
+    deadline = time.monotonic() + STOP_SECONDS
+    for child in children:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.process.wait(max(0.0, deadline - time.monotonic()))
+        child.kill()

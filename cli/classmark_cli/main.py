@@ -1,0 +1,42 @@
+"""The table of commands. Each imports what is slow to load only when it runs."""
+
+import sys
+
+import typer
+
+from classmark.errors import ClassmarkError
+from classmark_cli import clusters, documents, keys, models, results, review, service, terminal
+
+app = typer.Typer(
+    help="Sort web pages and articles into categories or clusters.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+for command in (
+    results.results,
+    service.up,
+    service.status,
+    service.run,
+    models.projects,
+    models.models,
+    models.trainings,
+    models.promote,
+    review.review,
+    documents.export,
+    documents.remove,
+    documents.rename,
+    clusters.clusters,
+    clusters.similar,
+):
+    app.command()(command)
+app.add_typer(keys.app, name="keys")
+
+
+def main() -> None:
+    try:
+        app(prog_name="classmark")
+    except (ClassmarkError, OSError) as error:
+        sys.exit(f"classmark: {terminal.printable(error)}")

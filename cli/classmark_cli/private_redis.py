@@ -1,0 +1,108 @@
+"""The Redis that `up` brings when CLASSMARK_REDIS_URL names none."""
+
+import fcntl
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+from classmark.environment import Environment
+from classmark.errors import Unavailable
+
+OLDEST = 7
+_PORTS = range(20_000, 30_000)  # below those that the kernel hands to outgoing connections
+
+_CONFIG = """\
+bind 127.0.0.1
+port {port}
+requirepass {password}
+appendonly yes
+appendfsync always
+save ""
+auto-aof-rewrite-min-size 1gb
+aof-use-rdb-preamble yes
+rdbcompression no
+maxmemory {memory}
+maxmemory-policy noeviction
+hash-max-listpack-value 512
+set-proc-title no
+loglevel warning
+logfile redis.log
+"""
+
+
+def prepare(environment: Environment) -> tuple[list[str], str]:
+    """The command that runs it, and its URL, which stays the same from one start to the next."""
+    port = int(environment.kept("redis-port", str(_spare_port())))
+    password = environment.kept("redis-password", secrets.token_hex(24))
+    if not port_is_free("127.0.0.1", port):
+        path = environment.folder() / "redis-port"
+        raise Unavailable(
+            "port_in_use", f"Another program has port {port}. Stop it, or put another port in {path}."
+        )
+    config = environment.folder("redis") / "redis.conf"
+    config.touch(mode=0o600)
+    config.write_text(_CONFIG.format(port=port, password=password, memory=psutil.virtual_memory().total // 2))
+    return [find_server(), str(config)], f"redis://:{password}@127.0.0.1:{port}/0"
+
+
+def find_server() -> str:
+    for name in ("redis-server", "valkey-server"):
+        if (path := shutil.which(name)) and _major_version(path) >= OLDEST:
+            return path
+    prefix = platformdirs.user_cache_path("classmark", ensure_exists=True) / "redis"
+    with prefix.with_suffix(".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "installed").exists():
+            _install(prefix)
+    return str(prefix / "bin" / "redis-server")
+
+
+def port_is_free(host: str, port: int) -> bool:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError:
+        return False
+    return True
+
+
+def _spare_port() -> int:
+    while not port_is_free("127.0.0.1", port := secrets.choice(_PORTS)):
+        pass
+    return port
+
+
+def _major_version(server: str) -> int:
+    found = re.search(
+        r"v=(\d+)", subprocess.run([server, "--version"], capture_output=True, text=True).stdout
+    )
+    return int(found[1]) if found else 0
+
+
+def _install(prefix: Path) -> None:
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    advice = "`apt install redis-server` or `brew install redis`, or set CLASSMARK_REDIS_URL"
+    if conda is None:
+        raise Unavailable("no_redis", f"Redis {OLDEST} or newer is needed: {advice}.")
+    print("Installing Redis from conda-forge, once.", file=sys.stderr)
+    shutil.rmtree(prefix, ignore_errors=True)
+    command = [
+        conda,
+        "create",
+        "--yes",
+        "--quiet",
+        "--prefix",
+        str(prefix),
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+    ]
+    if subprocess.run([*command, f"redis-server>={OLDEST}"], stdout=sys.stderr).returncode:
+        raise Unavailable("no_redis", f"Redis could not be installed from conda-forge. Try {advice}.")
+    (prefix / "installed").touch()

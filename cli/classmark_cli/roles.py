@@ -1,0 +1,47 @@
+"""The command of each role, and what must be ready before any of them starts."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+
+from classmark.environment import Environment
+from classmark.errors import Unavailable
+from classmark.services import Services, is_outage
+from classmark.store import database
+
+PATIENCE_SECONDS = 60
+
+
+def command(role: str, host: str, port: int, workers: int | None) -> list[str]:
+    python = [sys.executable, "-P", "-m"]  # -P: no module in the current folder may stand in for ours
+    if role == "api":
+        return [*python, "classmark_api", host, str(port)]
+    processes = (workers or _cores()) if role == "worker" else 1
+    return [*python, "classmark_worker", role, str(processes)]
+
+
+def prepare_storage(environment: Environment, keep_waiting: Callable[[], bool] = lambda: True) -> None:
+    """Migrate the database and check the ledger's format, waiting for servers that are still starting."""
+    services, deadline = Services(environment), time.monotonic() + PATIENCE_SECONDS
+    steps: dict[str, Callable[[], None]] = {
+        "The database": lambda: database.migrate(environment),
+        "Redis": services.ledger.check_format,
+    }
+    for name, step in steps.items():
+        while True:
+            try:
+                step()
+                break
+            except Exception as error:
+                if not is_outage(error):
+                    raise
+                if time.monotonic() > deadline or not keep_waiting():
+                    cause = str(error).splitlines()[0]
+                    raise Unavailable("storage_unavailable", f"{name} does not answer: {cause}") from None
+                time.sleep(0.05)
+    services.ledger.redis.close()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

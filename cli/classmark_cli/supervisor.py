@@ -1,0 +1,126 @@
+"""The whole service on one machine."""
+
+import contextlib
+import os
+import signal
+import socket
+import sys
+import time
+from typing import IO
+
+from classmark import local, logs
+from classmark.environment import Environment
+from classmark.errors import Conflict, Unavailable
+from classmark_cli import children, private_redis, roles
+from classmark_cli.children import Child, Reaper
+from classmark_cli.locks import lock_file, try_exclusive
+
+ROLES = ("api", "worker", "trainer", "fetcher", "scheduler")
+
+
+class Supervisor:
+    def __init__(
+        self, environment: Environment, host: str, port: int, workers: int | None, private: bool
+    ) -> None:
+        self.environment, self.host, self.port, self.workers, self.private = (
+            environment,
+            host,
+            port,
+            workers,
+            private,
+        )
+        self.children: list[Child] = []
+        self.stopping = False
+
+    @property
+    def url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    def run(self) -> None:
+        logs.configure("up")
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` means it
+                signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        with self._claim_home() as home_lock, lock_file(self.environment, "commands") as commands:
+            self.reaper = Reaper()
+            try:
+                self._start(home_lock)
+                while not self.stopping and not (self.private and try_exclusive(commands)):
+                    if any([child.revive() for child in self.children]):  # noqa: C419 (every child must be seen to)
+                        self._record()
+                    time.sleep(0.05)
+            finally:
+                children.stop([child for child in self.children if child.role != "redis"])
+                children.stop([child for child in self.children if child.role == "redis"])
+                self.reaper.dismiss()
+                local.clear(self.environment)
+
+    def _claim_home(self) -> IO[str]:
+        lock, deadline = lock_file(self.environment, "service"), time.monotonic() + 10
+        while not try_exclusive(lock):  # the Redis of a killed service takes a moment to let go
+            other = local.running(self.environment)
+            if (other and not other.private) or time.monotonic() > deadline:
+                whose = (
+                    "for another classmark command"
+                    if other and other.private
+                    else f"at {other.url}"
+                    if other
+                    else ""
+                )
+                raise Conflict(
+                    "home_in_use",
+                    f"A service is already running on {self.environment.folder()} {whose}".strip() + ".",
+                )
+            time.sleep(0.05)
+        return lock
+
+    def _start(self, home_lock: IO[str]) -> None:
+        if self.private:
+            with socket.create_server((self.host, 0)) as probe:
+                self.port = probe.getsockname()[1]
+        elif not private_redis.port_is_free(self.host, self.port):
+            raise Unavailable(
+                "port_in_use", f"Cannot listen on {self.host}:{self.port}. Choose another with --port."
+            )
+        self.environment.master_key()
+        if self.environment.redis_url is None:
+            command, self.environment.redis_url = private_redis.prepare(self.environment)
+            # Redis shares the lock, so that no second one can open its files while it lives.
+            self.children.append(
+                Child("redis", command, cwd=self.environment.folder("redis"), pass_fds=[home_lock.fileno()])
+            )
+        self._record()
+        try:
+            roles.prepare_storage(
+                self.environment, lambda: not self.stopping and all(child.running for child in self.children)
+            )
+        except Unavailable:
+            if not all(child.running for child in self.children):
+                raise Unavailable(
+                    "no_redis", f"Redis did not start; see {self.environment.folder('redis') / 'redis.log'}."
+                ) from None
+            raise
+
+        variables = os.environ | {
+            "CLASSMARK_HOME": str(self.environment.folder()),
+            "CLASSMARK_REDIS_URL": self.environment.redis_url,
+        }
+        for role in ROLES:
+            if role != "scheduler" or not self.private:
+                self.children.append(
+                    Child(role, roles.command(role, self.host, self.port, self.workers), env=variables)
+                )
+                self._record()
+        print(
+            f"classmark is starting at {self.url}, with its data in {self.environment.folder()}",
+            file=sys.stderr,
+        )
+
+    def _record(self) -> None:
+        self.reaper.guard(self.children)
+        processes = [local.Process(child.role, child.process.pid) for child in self.children if child.running]
+        with contextlib.suppress(OSError):  # a full disk must not stop the restarts
+            local.record(
+                self.environment, self.url, self.environment.redis_url or "", processes, self.private
+            )

@@ -1,0 +1,58 @@
+import subprocess
+
+import pytest
+
+from classmark.environment import Environment
+from classmark.ledger.link import OUTAGES, Link
+from classmark.store import database as databases
+from classmark_cli import private_redis
+from tests.servers import Postgres, Service, sample, until
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """Shared, so a test makes its own projects in it and kills nothing."""
+    with Service(tmp_path_factory.mktemp("service"), CLASSMARK_FETCH_ALLOW="127.0.0.1") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def news(service):
+    """The name of a project trained on the bundled sample."""
+    return service.project(sample(), retrain_every=None)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    environment = Environment(home=tmp_path, database_url=url)
+    databases.migrate(environment)
+    engine = databases.connect(environment)
+    yield engine
+    engine.dispose()
+
+
+@pytest.fixture(scope="session")
+def redis_url(tmp_path_factory):
+    """A Redis with no workers on it."""
+    environment = Environment(home=tmp_path_factory.mktemp("redis"))
+    command, url = private_redis.prepare(environment)
+
+    def answers():
+        try:
+            return Link(url, 1, print).redis.ping()
+        except OUTAGES:
+            return False
+
+    with subprocess.Popen(command, cwd=environment.folder("redis")) as server:
+        try:
+            until(answers)
+            yield url
+        finally:
+            server.terminate()

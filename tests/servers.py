@@ -1,0 +1,177 @@
+"""Real servers for the tests: the whole service, Redis and PostgreSQL."""
+
+import contextlib
+import csv
+import importlib.resources
+import json
+import os
+import pwd
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+import redis
+import sqlalchemy
+
+from classmark import Client
+
+COMMAND = str(Path(sys.executable).with_name("classmark"))
+
+
+def until(condition, seconds=30):
+    """Poll until `condition` returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"not within {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def missing(what):
+    """Under CI a missing program is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+def sample():
+    """The bundled labelled articles, as documents."""
+    path = importlib.resources.files("classmark_cli") / "sample" / "labelled.csv"
+    with path.open(encoding="utf-8") as file:
+        return [
+            {"id": f"s{n}", "text": f"{row['title']}. {row['text']}", "labels": [row["category"]]}
+            for n, row in enumerate(csv.DictReader(file))
+        ]
+
+
+class Service:
+    """`classmark up` on a home of its own. Until it is started, `cli` brings private services."""
+
+    def __init__(self, folder, **variables):
+        self.home, self.log = folder / "home", folder / "up.log"
+        self.key, self.port, self.process = secrets.token_hex(16), free_port(), None
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.variables = {
+            name: value for name, value in os.environ.items() if not name.startswith("CLASSMARK_")
+        }
+        self.variables |= {"CLASSMARK_HOME": str(self.home), "CLASSMARK_API_KEY": self.key, **variables}
+        self.client = Client(self.url, self.key)
+        self.http = httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {self.key}"}, timeout=90
+        )
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        with self.log.open("ab") as log:
+            command = [COMMAND, "up", "--port", str(self.port), "--workers", "2"]
+            self.process = subprocess.Popen(command, env=self.variables, stdout=log, stderr=log)
+        until(self.ready, 120)
+        self.redis = redis.Redis.from_url(self.record()["redis_url"], decode_responses=True, protocol=2)
+
+    def ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with contextlib.suppress(httpx.TransportError):
+            return self.http.get("/readyz").is_success
+        return False
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(60)
+
+    def record(self):
+        return json.loads((self.home / "service.json").read_text())
+
+    def processes(self, role):
+        """A role's main process, then its children."""
+        pid = until(lambda: next((p["pid"] for p in self.record()["processes"] if p["role"] == role), None))
+        return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+
+    def cli(self, *arguments, check=True, **options):
+        command = [COMMAND, *map(str, arguments)]
+        done = subprocess.run(command, env=self.variables, capture_output=True, text=True, **options)
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    def project(self, documents=(), **settings):
+        """A new project's name. It is trained if it is given documents."""
+        name = f"p{secrets.token_hex(4)}"
+        self.client.put_project(name, **settings)
+        if documents:
+            self.client.add(name, documents)
+            training = self.client.train(name)
+            assert training.status == "promoted", training.reason
+        return name
+
+    def published(self, project):
+        return [
+            json.loads(fields["result"]) for _, fields in self.redis.xrange(f"classmark:results:{project}")
+        ]
+
+
+class Postgres:
+    """A server of its own, in a temporary folder."""
+
+    def __init__(self):
+        found = [
+            *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")),
+            *filter(None, [shutil.which("initdb")]),
+        ]
+        if not found:
+            missing("PostgreSQL")
+        self.programs, self.port = Path(found[0]).parent, free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="classmark-postgres-"))
+        self.user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None  # it refuses to run as root
+        if self.user:
+            os.chown(self.folder, self.user, -1)
+
+    def __enter__(self):
+        self._run("initdb", "--auth=trust", "--username=test", "--encoding=UTF8", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(subprocess.CalledProcessError):
+            self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1"
+        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def new_database(self):
+        name, server = f"d{secrets.token_hex(4)}", f"test@127.0.0.1:{self.port}"
+        engine = sqlalchemy.create_engine(
+            f"postgresql+psycopg://{server}/postgres", isolation_level="AUTOCOMMIT"
+        )
+        with engine.connect() as db:
+            db.exec_driver_sql(f"CREATE DATABASE {name}")
+        engine.dispose()
+        return f"postgresql://{server}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "--pgdata", self.folder / "data", *arguments]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
