@@ -16,8 +16,10 @@ from resiliparse.extract.html2text import extract_plain_text
 from benchmarks.corpora import read
 from classmark_engine.extraction import NoContent, extract
 
-# Each corpus is scored as its authors score it: over runs of this many words.
+# Each corpus is scored over runs of this many words.
 CORPORA = [("article_extraction", "all", 4), ("wcxb", "test", 1)]
+TURN = 20  # pages; the extractors take turns, so that a busy spell slows them alike
+WARM_UP = "<html><body><nav>Home</nav><article><p>A first page.</p></article></body></html>"
 
 
 def classmark(html: str) -> str:
@@ -47,15 +49,20 @@ def _runs(text: str, size: int) -> Counter[tuple[str, ...]]:
 
 
 def main(corpora: Path) -> None:
+    for extractor in EXTRACTORS.values():
+        extractor(WARM_UP)  # loading and compiling are not timed
     for corpus, part, size in CORPORA:
         rows = [row for row in read(corpora, corpus, part) if row["main_text"].strip()]
-        for name, extractor in EXTRACTORS.items():
-            extractor(rows[0]["html"])  # loading and compiling are not timed
-            start = time.process_time()
-            texts = [extractor(row["html"]) or "" for row in rows]
-            speed = len(rows) / (time.process_time() - start)
-            score = sum(f1(text, row["main_text"], size) for text, row in zip(texts, rows, strict=True))
-            print(f"{corpus:20}{name:13}F1 {score / len(rows):.3f} {speed:7.0f} pages a CPU second")
+        seconds, scores = dict.fromkeys(EXTRACTORS, 0.0), dict.fromkeys(EXTRACTORS, 0.0)
+        for first in range(0, len(rows), TURN):
+            for name, extractor in EXTRACTORS.items():
+                turn, start = rows[first : first + TURN], time.process_time()
+                found = [(extractor(row["html"]) or "", row["main_text"]) for row in turn]
+                seconds[name] += time.process_time() - start
+                scores[name] += sum(f1(text, truth, size) for text, truth in found)
+        for name in EXTRACTORS:
+            score, speed = scores[name] / len(rows), len(rows) / seconds[name]
+            print(f"{corpus:20}{name:13}F1 {score:.3f} {speed:7.0f} pages a CPU second")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -28,9 +29,9 @@ class Example:
 def examples(row: Row, random: np.random.Generator) -> Iterator[Example]:
     """The page and, for an article, versions of kinds that the corpus has too few of."""
     outline = parse(row["html"])
-    if not (outline.blocks and row["main_text"].strip()):
+    if not (outline.texts and row["main_text"].strip()):
         return
-    labels = _label([block.text for block in outline.blocks], row["main_text"])
+    labels = _label(outline.texts, row["main_text"])
     page = Example(row, urlsplit(row.get("url", "")).netloc or row["id"], Tree(outline), labels)
     yield page
     main = labels > 0.5
@@ -44,14 +45,19 @@ def examples(row: Row, random: np.random.Generator) -> Iterator[Example]:
     # A small site, with few blocks and no metadata.
     paragraphs = main & (np.cumsum(sizes > 100) <= random.integers(1, 8))
     others = (labels == 0) & (random.random(len(main)) < random.uniform(2, 30) / len(main))
-    plain = replace(outline, meta={}, schema_types=[])
+    plain = replace(outline, meta={}, json_ld=[])
     yield _part(page, "small", paragraphs | others, plain, random)
 
 
 def _part(page: Example, variant: str, kept: Flags, outline: Outline, random: np.random.Generator) -> Example:
-    outline = replace(outline, blocks=[outline.blocks[n] for n in np.flatnonzero(kept)])
+    outline = replace(
+        outline,
+        texts=list(compress(outline.texts, kept)),
+        holders=list(compress(outline.holders, kept)),
+        linked=list(compress(outline.linked, kept)),
+    )
     if random.random() < 0.25:
-        outline = replace(outline, names=[""] * len(outline.names))
+        outline = replace(outline, attributes=[{}] * len(outline.tags))
     return replace(
         page, tree=Tree(outline), labels=page.labels[kept], variant=variant, foreign=random.random() < 0.4
     )

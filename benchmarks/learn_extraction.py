@@ -6,7 +6,7 @@ python -m benchmarks.learn_extraction CORPORA_FOLDER    (needs lightgbm)
 import sys
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,14 +19,15 @@ from benchmarks.corpora import read
 from benchmarks.extraction_examples import Example, examples
 from classmark_engine.extraction.features import context, evidence, opening_words
 from classmark_engine.extraction.forest import Forest
-from classmark_engine.extraction.main_text import WEIGHTS, Lexicon, Weights, likeliest, scores
+from classmark_engine.extraction.main_text import WEIGHTS, Weights, likeliest
+from classmark_engine.extraction.phrases import Lexicon, Phrases
 from classmark_engine.extraction.tree import Floats
 
 FOLDS = 4
 DEPTH = 6
 BOOSTING = {
     "objective": "cross_entropy",
-    "learning_rate": 0.06,
+    "learning_rate": 0.08,
     "max_depth": DEPTH,
     "num_leaves": 40,
     "feature_fraction": 0.25,
@@ -41,16 +42,16 @@ Model = TypeVar("Model")
 
 
 def learn(pages: list[Example]) -> tuple[Weights, list[Floats]]:
-    """The weights, and each block's chance as judged without its site. Each stage learns from such chances."""
-    names, name_scores = _lexicon(pages, [page.tree.words for page in pages], _element_targets, min_sites=6)
+    """The weights, and each block's chance as judged without its site, which is what stages pass on."""
+    names, name_scores = _lexicon(pages, [page.tree.names for page in pages], _name_targets, min_sites=6)
     words, word_scores = _lexicon(pages, [opening_words(p.tree) for p in pages], _block_targets, min_sites=12)
     rows = [
         evidence(page.tree, by_name, by_word * (not page.foreign))
         for page, by_name, by_word in zip(pages, name_scores, word_scores, strict=True)
     ]
-    first, chances = _forest(pages, rows, trees=200)
+    first, chances = _forest(pages, rows, trees=130)
     rows = [np.hstack([r, context(page.tree, c)]) for page, r, c in zip(pages, rows, chances, strict=True)]
-    second, chances = _forest(pages, rows, trees=150)
+    second, chances = _forest(pages, rows, trees=100)
     return Weights(names, words, first, second), chances
 
 
@@ -69,10 +70,16 @@ def _recall(page: Example) -> float:
     return float(page.labels @ page.tree.sizes) / len(page.row["main_text"].encode())
 
 
-def _element_targets(page: Example) -> tuple[Floats, Floats]:
-    tree, counts = page.tree, Counter(page.tree.words)
-    weights = np.log1p(tree.element_sizes) / np.sqrt([counts[words] for words in tree.words])
-    return tree.totals(tree.sizes * page.labels)[:, 0] / tree.element_sizes, weights / weights.sum()
+def _name_targets(page: Example) -> tuple[Floats, Floats]:
+    """The mean share of main text in the elements of each name, and how much each name counts."""
+    tree = page.tree
+    counts = np.bincount(tree.name_numbers)
+    shares = tree.totals(tree.sizes * page.labels)[:, 0] / tree.element_sizes
+    weights = np.bincount(tree.name_numbers, np.log1p(tree.element_sizes)) / np.sqrt(counts)
+    # Names that differ only in their digits are one name.
+    _, same, copies = np.unique(tree.names.checksums(), return_inverse=True, return_counts=True)
+    weights /= np.sqrt(copies[same])
+    return np.bincount(tree.name_numbers, shares) / counts, weights / weights.sum()
 
 
 def _block_targets(page: Example) -> tuple[Floats, Floats]:
@@ -81,22 +88,21 @@ def _block_targets(page: Example) -> tuple[Floats, Floats]:
 
 def _lexicon(
     pages: list[Example],
-    word_sets: Sequence[Sequence[Set[str]]],
+    phrases: list[Phrases],
     targets: Callable[[Example], tuple[Floats, Floats]],
     min_sites: int,
 ) -> tuple[Lexicon, list[Floats]]:
     def fit(chosen: list[int]) -> Lexicon:
         chosen = [n for n in chosen if pages[n].variant == "original"]
-        sites = Counter(w for _, w in {(pages[n].site, w) for n in chosen for ws in word_sets[n] for w in ws})
-        vocabulary = sorted(word for word, count in sites.items() if count >= min_sites)
-        vectorizer = CountVectorizer(analyzer=list, vocabulary=vocabulary, dtype=float)
-        matrix = vectorizer.transform(words for n in chosen for words in word_sets[n])
+        sites = Counter(word for _, word in {(pages[n].site, w) for n in chosen for w in phrases[n].words})
+        vocabulary = sorted(word for word, count in sites.items() if count >= min_sites and word != "\0")
+        vectorizer = CountVectorizer(analyzer=str.split, vocabulary=vocabulary, dtype=float)
+        matrix = vectorizer.transform(t for n in chosen for t in " ".join(phrases[n].words).split("\0")[1:])
         labels, weights = np.hstack([targets(pages[n]) for n in chosen])
         model = Ridge(alpha=0.1, tol=0.01, solver="sparse_cg").fit(matrix, labels, weights)
-        # Halves sum exactly, so a score does not depend on the order in which a set gives its words.
-        return dict(zip(vocabulary, model.coef_.astype(np.float16).tolist(), strict=True))
+        return dict(zip(vocabulary, model.coef_.tolist(), strict=True))
 
-    return _cross_fit(pages, fit, lambda lexicon, n: scores(lexicon, word_sets[n]))
+    return _cross_fit(pages, fit, lambda lexicon, n: phrases[n].scores(lexicon))
 
 
 def _forest(pages: list[Example], rows: list[Floats], trees: int) -> tuple[Forest, list[Floats]]:
@@ -105,7 +111,7 @@ def _forest(pages: list[Example], rows: list[Floats], trees: int) -> tuple[Fores
 
     def fit(chosen: list[int]) -> Forest:
         table = np.vstack([samples[n] for n in chosen])
-        data = lightgbm.Dataset(table[:, 2:], label=table[:, 0], weight=table[:, 1])
+        data = lightgbm.Dataset(table[:, 2:].copy(), label=table[:, 0].copy(), weight=table[:, 1].copy())
         return _flatten(lightgbm.train(BOOSTING, data, trees).dump_model()["tree_info"])
 
     return _cross_fit(pages, fit, lambda forest, n: forest.chances(rows[n]))

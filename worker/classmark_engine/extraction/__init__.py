@@ -12,7 +12,7 @@ from classmark_engine.page import Page
 
 __all__ = ["EXTRACTOR_VERSION", "NoContent", "extract"]
 
-EXTRACTOR_VERSION = 2  # raise it whenever the output changes, so that stored pages are read again
+EXTRACTOR_VERSION = 3  # raise it whenever the output changes, so that stored pages are read again
 
 # In characters. Pages are stored as extracted, and only the main text is kept whole.
 _MAX_HEADINGS = 2000
@@ -26,7 +26,7 @@ def extract(html: str, url: str = "") -> Page:
     outline = parse(html)
     if is_script_shell(outline):
         return _from_metadata(outline, url, at_least=_TELLING, otherwise="script_shell")
-    if not outline.blocks:
+    if not outline.texts:
         return _from_metadata(outline, url, at_least=1, otherwise="empty_document")
     tree = Tree(outline)
     if is_consent_wall(tree):

@@ -7,7 +7,7 @@ import numpy as np
 from classmark_engine.extraction.outline import Outline
 from classmark_engine.extraction.tree import Tree
 
-_MAX_NOTICE = 300  # bytes of one notice about scripts
+_MAX_NOTICE = 300  # characters of a block that are searched
 _MAX_WALL = 4000  # bytes of a request for consent that no class or id marks as one
 _MAX_CONTROL = 50  # bytes of a button's label
 _SCRIPT_NOTICE = re.compile(
@@ -29,7 +29,7 @@ def is_script_shell(outline: Outline) -> bool:
     return "script" in outline.tags and all(
         len(text) <= _MAX_NOTICE
         and (_SCRIPT_NOTICE.search(text) or _is_fallback_notice(outline, element, text))
-        for text, element, _ in outline.blocks
+        for text, element in zip(outline.texts, outline.holders, strict=True)
     )
 
 
@@ -41,18 +41,19 @@ def _is_fallback_notice(outline: Outline, element: int, text: str) -> bool:
 def is_consent_wall(tree: Tree) -> bool:
     """It mentions cookies, offers to accept them, and has no other text but menus and headings."""
     marked = tree.inside("consent")
-    content = ~marked & ~tree.inside("navigation", "footer", "heading", "form", "fallback")
-    content &= tree.linked < 0.5
-    if tree.sizes[content].sum() > _MAX_WALL:
+    unlinked = ~marked & (tree.linked < 0.5)
+    if tree.sizes[unlinked].sum() > _MAX_WALL:
         return False
-    mentions = np.array([bool(_COOKIES.search(text[:_MAX_WALL])) for text in tree.texts])
+    mentions = np.array([bool(_COOKIES.search(text[:_MAX_NOTICE])) for text in tree.texts])
     offers = [
         n
         for n in np.flatnonzero(np.cumsum(mentions))
-        if (marked[n] or tree.sizes[n] <= _MAX_CONTROL) and _ACCEPT.search(tree.texts[n][:_MAX_WALL])
+        if (marked[n] or tree.sizes[n] <= _MAX_CONTROL) and _ACCEPT.search(tree.texts[n][-_MAX_NOTICE:])
     ]
     if not offers:
         return False
     request = marked.copy()
     request[mentions.argmax() : offers[0] + 1] = True
-    return not (content & ~request).any()
+    furniture = tree.inside("navigation", "footer", "heading", "form", "fallback")
+    content = unlinked & ~request & (~furniture | tree.inside("article", "main") & tree.inside("paragraph"))
+    return not content.any()

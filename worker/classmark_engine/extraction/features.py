@@ -1,29 +1,27 @@
 """The numbers by which a block is judged: first on its own evidence, then by the verdicts around it."""
 
-import re
 import unicodedata
 
 import numpy as np
 
 from classmark_engine.extraction.hints import CHROME
+from classmark_engine.extraction.phrases import Phrases
 from classmark_engine.extraction.tree import Flags, Floats, Indexes, Tree
 
-_LEVELS = 4
 _PAGE_KINDS = (("article", "blogposting"), ("forum", "qapage"), ("product",))
-_WORD = re.compile(r"\w+|[©|$€£»›→…?:]")
 # The general category of each character of the basic plane, reduced to what tells prose from labels.
 _KINDS = {"Lu": 1, "Nd": 2, "Po": 3}
-_KIND_OF = np.array([_KINDS.get(unicodedata.category(chr(code)), 0) for code in range(1 << 16)])
+_KIND_OF = np.array([_KINDS.get(unicodedata.category(chr(code)), 0) for code in range(1 << 16)], np.uint8)
 _KIND_OF[[ord(mark) for mark in ".!?。！？।؟"]] = 4
 
 
-def opening_words(tree: Tree) -> list[set[str]]:
-    return [set(_WORD.findall(text[:60].lower())) for text in tree.texts]
+def opening_words(tree: Tree) -> Phrases:
+    return Phrases(" \0 ".join([text[:48] for text in tree.texts]))
 
 
 def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Floats:
-    """A row for each block. The scores are those of each element's names and each block's opening words."""
-    sizes, linked = tree.sizes, tree.linked
+    """A row for each block. The scores are those of each distinct name and of each block's opening words."""
+    sizes, linked, name_scores = tree.sizes, tree.linked, name_scores[tree.name_numbers]
     _, first, copies, counts = np.unique(
         [hash(text) for text in tree.texts], return_index=True, return_inverse=True, return_counts=True
     )
@@ -60,7 +58,7 @@ def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Floats:
             # A hint on a small element means much; on one that wraps the whole page, little.
             np.where(tree.hinted > 0, prose_shares[tree.hinted], -1),
             tree.along_paths(name_scores),
-            *(containers[level] for level in tree.ancestors(_LEVELS)),
+            *(containers[level] for level in tree.ancestors),
             name_scores[tree.holders],
             counts[copies],
             first[copies] < np.arange(len(sizes)),
@@ -96,7 +94,7 @@ def context(tree: Tree, chances: Floats) -> Floats:
             chances,
             *(_shifted(chances, step) for step in (-2, -1, 1, 2)),
             *(_around(expected, reach) / _around(sizes, reach) for reach in (2, 6, 20)),
-            *(containers[level] for level in tree.ancestors(_LEVELS)),
+            *(containers[level] for level in tree.ancestors),
             tree.along_paths(is_best.astype(float))[:, 2],
             tree.along_paths(fits)[:, 2] / fits.max(),
             np.full_like(sizes, fits.max()),
@@ -133,9 +131,9 @@ def _anchors(tree: Tree) -> tuple[Flags, Flags]:
 
 def _elements_before(tree: Tree) -> Floats:
     """How many elements, and how many images, lie between each block and the one before."""
-    holders = [block.element for block in tree.outline.blocks]
-    images = np.cumsum([tag == "img" for tag in tree.outline.tags])
-    return np.diff(np.column_stack([holders, images[holders]]), axis=0, prepend=0.0)
+    holders = np.array(tree.outline.holders)
+    images = [element for element, tag in enumerate(tree.outline.tags) if tag == "img"]
+    return np.diff(np.column_stack([holders, np.searchsorted(images, holders)]), axis=0, prepend=0.0)
 
 
 def _declared_kinds(tree: Tree) -> list[bool]:

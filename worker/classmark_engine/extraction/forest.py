@@ -17,12 +17,11 @@ class Forest(NamedTuple):
     leaves: NDArray[np.float32]  # log odds, by tree and leaf
 
     def chances(self, rows: Floats) -> Floats:
-        log_odds = _sum_leaves(rows.astype(np.float32), *self)
-        return 1 / (1 + np.exp(-log_odds))
+        return _chances(rows.astype(np.float32), *self)
 
 
 @numba.njit(cache=True, nogil=True)
-def _sum_leaves(
+def _chances(
     rows: NDArray[np.float32],
     columns: NDArray[np.uint8],
     thresholds: NDArray[np.float32],
@@ -40,4 +39,4 @@ def _sum_leaves(
                 nodes[tree] = 2 * node + 1 + (rows[row, columns[tree, node]] > thresholds[tree, node])
         for tree in range(trees):
             sums[row] += leaves[tree, nodes[tree] - inner]
-    return sums
+    return 1 / (1 + np.exp(-sums))

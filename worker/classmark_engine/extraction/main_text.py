@@ -1,21 +1,19 @@
 """Chooses the blocks that make up a page's main text."""
 
-from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from functools import cache
-from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from classmark_engine.extraction.features import context, evidence, opening_words
 from classmark_engine.extraction.forest import Forest
 from classmark_engine.extraction.hints import CHROME
+from classmark_engine.extraction.phrases import Lexicon
 from classmark_engine.extraction.tree import Flags, Floats, Tree
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-
-Lexicon = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Weights:
     second: Forest  # judges again, knowing the first verdicts
 
     def save(self, path: Path) -> None:
-        arrays = [*self.first, *self.second]
+        arrays: list[Any] = [*self.first, *self.second]
         for lexicon in (self.names, self.words):
             arrays += [np.array(list(lexicon)), np.array(list(lexicon.values()), dtype=np.float16)]
         np.savez_compressed(path, *arrays)
@@ -44,13 +42,9 @@ def main_blocks(tree: Tree) -> Flags:
     if _is_bare(tree):
         return np.ones(len(tree.texts), dtype=bool)
     weights = _shipped_weights()
-    rows = evidence(tree, scores(weights.names, tree.words), scores(weights.words, opening_words(tree)))
+    rows = evidence(tree, tree.names.scores(weights.names), opening_words(tree).scores(weights.words))
     rows = np.hstack([rows, context(tree, weights.first.chances(rows))])
     return likeliest(weights.second.chances(rows), tree.sizes)
-
-
-def scores(lexicon: Lexicon, word_sets: Iterable[Set[str]]) -> Floats:
-    return np.array([sum(map(lexicon.get, words, repeat(0.0))) for words in word_sets], dtype=float)
 
 
 def likeliest(chances: Floats, sizes: Floats) -> Flags:
@@ -58,7 +52,7 @@ def likeliest(chances: Floats, sizes: Floats) -> Flags:
     order = np.argsort(-chances)
     found = np.cumsum((chances * sizes)[order])
     cut = order[np.argmax(found / (np.cumsum(sizes[order]) + found[-1]))]
-    return np.greater_equal(chances, chances[cut])
+    return chances >= float(chances[cut])
 
 
 def _is_bare(tree: Tree) -> bool:
@@ -66,7 +60,7 @@ def _is_bare(tree: Tree) -> bool:
     return not (
         tree.linked.max() > 0.5
         or tree.inside("header", "form", "fallback", *CHROME).any()
-        or any(name.strip() for name in tree.outline.names)
+        or any("class" in each or "id" in each for each in tree.outline.attributes)
     )
 
 

@@ -8,27 +8,31 @@ from itertools import islice
 from classmark_engine.extraction.outline import Outline
 
 _PER_KIND = 40
-_COUNTED_TAGS = re.split(
-    " ",
-    "a address article aside blockquote br button code dd details figure form h1 h2 h3 h4 hr img input li "
-    "ol p pre section select table td time ul video",
-)
-_LINK_KIND = re.compile(r"^(?:mailto|tel|ftp)(?=:)|(?<=\.)(?:pdf|ps|gz|zip|docx?|pptx?|txt)$")
+_COUNTED_TAGS = (
+    "a", "address", "article", "aside", "blockquote", "br", "button", "code", "dd", "details", "figure",
+    "form", "h1", "h2", "h3", "h4", "hr", "img", "input", "li", "ol", "p", "pre", "section", "select",
+    "table", "td", "time", "ul", "video",
+)  # fmt: skip
+_LINK_KINDS = {scheme: f"\n{scheme}:" for scheme in ("mailto", "tel", "ftp")} | {
+    suffix: f".{suffix}\n" for suffix in ("pdf", "ps", "gz", "zip", "doc", "txt")
+}
+_PUNCTUATION = re.compile("[^a-z0-9]")
 
 
 def signals(outline: Outline, main_size: int) -> str:
     """Words such as `schema_product`, `og_article`, and `table_4` for four tables or more."""
     tags = Counter(outline.tags)
+    links = "\n".join(["", *(each["href"] for each in outline.attributes if "href" in each), ""])
     kinds: dict[str, Iterable[str]] = {
-        "schema": (name.rpartition("/")[2] for name in outline.schema_types),
+        "schema": outline.schema_types,
         "og": outline.meta.get("og:type", "").split(),
         "generator": outline.meta.get("generator", "").split()[:1],
         "meta": outline.meta,
-        "link": (kind for link in outline.links for kind in _LINK_KIND.findall(link[-200:])),
+        "link": (kind for kind, mark in _LINK_KINDS.items() if mark in links),
         "text": _steps(main_size // 256),
     } | {tag: _steps(tags[tag]) for tag in _COUNTED_TAGS}
     return " ".join(
-        f"{kind}_{re.sub('[^a-z0-9]', '', value[:40].lower())}"
+        f"{kind}_{_PUNCTUATION.sub('', value[:40].lower())}"
         for kind, values in kinds.items()
         for value in islice(dict.fromkeys(values), _PER_KIND)
     )

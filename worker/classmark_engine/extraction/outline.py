@@ -7,162 +7,164 @@ standard cannot be stopped, and takes quadratic time or memory on deep or misnes
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 from lxml import etree
 
 from classmark_engine.extraction.errors import NoContent
 
-MAX_ELEMENTS = 150_000
-_MAX_NESTING_WORK = 300_000_000  # end tags times depth: each end tag may search every open element
-_MAX_NAMES = 200  # characters of one element's class, id and role
+MAX_ELEMENTS = 100_000
+_SAFE_DEPTH = 100
+_MAX_NESTING_WORK = 200_000_000  # end tags times depth: each end tag may search every open element
 _MAX_TITLE = 500
 _MAX_DESCRIPTION = 1000
 
-INLINE = frozenset(
-    re.split(
-        " ",
-        "a abbr acronym b bdi bdo big blink cite code data del dfn em font i img ins kbd mark nobr q rb ruby "
-        "s samp small span strike strong sub sup time tt u var wbr",
-    )
-)
+INLINE = frozenset({
+    "a", "abbr", "acronym", "b", "bdi", "bdo", "big", "blink", "cite", "code", "data", "del", "dfn", "em",
+    "font", "i", "img", "ins", "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span",
+    "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
+})  # fmt: skip
 _UNSEEN = frozenset(
     {"script", "style", "title", "svg", "select", "datalist", "textarea", "iframe", "noframes", "rt", "rp"}
 )
-_SCHEMA_TYPE = re.compile(r'"@type"\s*:[\s\[]*"([^"]{1,80})"')
 
-
-class Block(NamedTuple):
-    """The text between two line breaks of the rendered page."""
-
-    text: str
-    element: int  # the one that holds its longest piece
-    linked: float  # the share of it inside links
+Attributes = Mapping[str, str]
+_NO_ATTRIBUTES: Attributes = {}  # far quicker to search than the empty mapping that lxml gives
 
 
 @dataclass
 class Outline:
-    """Elements are numbered in document order; 0 is the document itself."""
-
+    # For each element, in document order; number 0 is the document itself.
     tags: list[str] = field(default_factory=lambda: ["html"])
-    names: list[str] = field(default_factory=lambda: [""])  # what the author calls each element
+    attributes: list[Attributes] = field(default_factory=lambda: [{}])
     parents: list[int] = field(default_factory=lambda: [0])
-    blocks: list[Block] = field(default_factory=list)
+    # For each block, which is the text between two line breaks of the rendered page.
+    texts: list[str] = field(default_factory=list)
+    holders: list[int] = field(default_factory=list)  # the element with its longest piece
+    linked: list[float] = field(default_factory=list)  # the share of it inside links
+
     title_tag: str = ""
     meta: dict[str, str] = field(default_factory=dict)
-    schema_types: list[str] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)
+    json_ld: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def title(self) -> str:
         return _squeeze(self.title_tag or self.meta.get("og:title", ""))[:_MAX_TITLE]
 
-    @property
+    @cached_property
     def description(self) -> str:
         return _squeeze(self.meta.get("description") or self.meta.get("og:description", ""))[
             :_MAX_DESCRIPTION
         ]
 
+    @cached_property
+    def schema_types(self) -> list[str]:
+        microdata = [each["itemtype"].rpartition("/")[2] for each in self.attributes if "itemtype" in each]
+        return re.findall(r'"@type"\s*:[\s\[]*"([^"]{1,80})"', " ".join(self.json_ld)) + microdata
+
 
 def parse(html: str) -> Outline:
-    reader = _Reader(max_depth=_MAX_NESTING_WORK // (html.count("</") + 1))
-    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    outline = Outline()
+    target: Any = _Reader(outline, html)  # lxml's stubs ask for methods that a target may leave out
+    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
     etree.fromstring(html.encode(errors="replace"), parser)
-    return reader.outline
+    return outline
 
 
 def _squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
-def _names(attributes: Mapping[str, str]) -> str:
-    get = attributes.get
-    names = f"{get('id', '')} {get('role', '')} {get('itemprop', '')} {get('class', '')}"[:_MAX_NAMES]
-    if "hidden" in attributes or "display:none" in get("style", "").replace(" ", ""):
-        return names + " undisplayed"
-    return names
-
-
 class _Reader:
     """A parser target: lxml calls `start`, `data` and `end` in document order, then `close`."""
 
-    def __init__(self, max_depth: int) -> None:
-        self.outline = Outline()
-        self._max_depth = max_depth
-        self._open = [0]
+    def __init__(self, outline: Outline, html: str) -> None:
+        self._outline = outline
+        self._html = html
+        self._max_depth = _SAFE_DEPTH
+        self._depth = 0
+        self._element = 0  # the innermost open one
+        self._link = 0  # the open link
         self._unseen = 0  # the outermost open element whose text a browser does not show
         self._unseen_pieces: list[str] = []
-        self._link = 0  # the open link
         self._just_ended = False
         self._pieces: list[str] = []
         self._size = self._linked = self._longest = self._holder = 0
 
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        outline = self.outline
-        element = len(outline.tags)
-        if element > MAX_ELEMENTS or len(self._open) > self._max_depth:
-            raise NoContent("too_complex")
+    def start(self, tag: str, attributes: Attributes) -> None:
+        outline = self._outline
+        outline.parents.append(self._element)
+        self._element = element = len(outline.tags)
         outline.tags.append(tag)
-        outline.parents.append(self._open[-1])
-        outline.names.append(_names(attributes) if attributes and not self._unseen else "")
-        self._open.append(element)
+        outline.attributes.append(attributes or _NO_ATTRIBUTES)
+        self._depth += 1
+        if element > MAX_ELEMENTS or self._depth > self._max_depth:
+            self._check_limits()
         if self._unseen:
             return
-        if tag in _UNSEEN:
+        if tag in INLINE:
+            if tag == "a" and "href" in attributes:
+                self._link = element
+            if self._just_ended and self._size and tag in ("a", "span"):
+                self._pieces.append(" ")  # such neighbours are set apart by a style sheet
+        elif tag in _UNSEEN:
             self._unseen = element
-        elif tag not in INLINE:
+        elif tag == "meta":
+            if name := attributes.get("property") or attributes.get("name"):
+                outline.meta.setdefault(name.lower(), attributes.get("content", ""))
+        elif self._size:
             self._end_block()
-        elif self._just_ended and tag in ("a", "span"):
-            self._pieces.append(" ")  # such neighbours are set apart by a style sheet
-        if attributes:
-            self._note(tag, attributes, element)
 
     def data(self, text: str) -> None:
         if self._unseen:
             self._unseen_pieces.append(text)
             return
-        self._just_ended = False
-        self._pieces.append(text)
         if size := len(text.strip()):
             self._size += size
             if self._link:
                 self._linked += size
             if size > self._longest:
-                self._longest, self._holder = size, self._open[-1]
+                self._longest, self._holder = size, self._element
+        if self._size:
+            self._pieces.append(text)
+            self._just_ended = False
 
     def end(self, tag: str) -> None:
-        element = self._open.pop()
+        element = self._element
+        self._element = self._outline.parents[element]
+        self._depth -= 1
         self._just_ended = True
         if element == self._unseen:
-            self._end_unseen(tag)
+            self._end_unseen(tag, element)
         elif element == self._link:
             self._link = 0
-        elif not self._unseen and tag not in INLINE:
+        elif self._size and not self._unseen and tag not in INLINE:
             self._end_block()
 
     def close(self) -> None:
-        self._end_block()
+        if self._size:
+            self._end_block()
+        del self._outline, self._html  # lxml keeps its target in a cycle, which is freed late
 
-    def _note(self, tag: str, attributes: Mapping[str, str], element: int) -> None:
-        if tag == "a" and "href" in attributes:
-            self._link = element
-            self.outline.links.append(attributes["href"])
-        elif tag == "meta" and (name := attributes.get("property") or attributes.get("name")):
-            self.outline.meta.setdefault(name.lower(), attributes.get("content", ""))
-        if "itemtype" in attributes:
-            self.outline.schema_types.append(attributes["itemtype"])
+    def _check_limits(self) -> None:
+        self._max_depth = _MAX_NESTING_WORK // (self._html.count("</") + 1)  # few pages need counting
+        if self._element > MAX_ELEMENTS or self._depth > self._max_depth:
+            raise NoContent("too_complex")
 
-    def _end_unseen(self, tag: str) -> None:
+    def _end_unseen(self, tag: str, element: int) -> None:
+        outline = self._outline
         if tag == "title":
-            self.outline.title_tag = self.outline.title_tag or "".join(self._unseen_pieces).strip()
-        elif tag == "script":
-            self.outline.schema_types += _SCHEMA_TYPE.findall("".join(self._unseen_pieces))
+            outline.title_tag = outline.title_tag or "".join(self._unseen_pieces).strip()
+        elif tag == "script" and "ld+json" in outline.attributes[element].get("type", ""):
+            outline.json_ld.append("".join(self._unseen_pieces))
         self._unseen = 0
         self._unseen_pieces.clear()
 
     def _end_block(self) -> None:
-        if self._size:
-            text = _squeeze("".join(self._pieces))
-            self.outline.blocks.append(Block(text, self._holder, self._linked / self._size))
-            self._size = self._linked = self._longest = 0
+        outline = self._outline
+        outline.texts.append(_squeeze("".join(self._pieces)))
+        outline.holders.append(self._holder)
+        outline.linked.append(self._linked / self._size)
+        self._size = self._linked = self._longest = 0
         self._pieces.clear()

@@ -1,11 +1,15 @@
 """The elements that hold a page's text, and sums over them."""
 
+from functools import cached_property
+
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.extraction.hints import HINTS, describe
+from classmark_engine.extraction.hints import HINTS, hint_bits, name, split_names
 from classmark_engine.extraction.outline import INLINE, Outline
+
+_LEVELS = 4
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -16,30 +20,35 @@ class Tree:
     """Elements without text are left out. A parent's number is lower than its children's."""
 
     def __init__(self, outline: Outline) -> None:
-        parents = np.array(outline.parents)
-        holders = np.array([block.element for block in outline.blocks], dtype=np.int64)
+        parents, holders = np.array(outline.parents), np.array(outline.holders)
         has_text = _sum_up(parents, holders, np.ones((len(holders), 1)))[:, 0] > 0
         kept, number = np.flatnonzero(has_text).tolist(), np.cumsum(has_text) - 1
-        words, bits = zip(*(describe(outline.tags[e], outline.names[e]) for e in kept), strict=True)
+        tags, attributes = outline.tags, outline.attributes
+        distinct: dict[str, int] = {}
+        name_numbers = [distinct.setdefault(name(tags[e], attributes[e]), len(distinct)) for e in kept]
+        is_box = np.array([tags[e] not in INLINE for e in kept], dtype=np.int64)
 
         self.outline = outline
-        self.texts = [block.text for block in outline.blocks]
-        # UTF-8 bytes weigh a Chinese character about as much as the letters that it stands for.
-        self.sizes: Floats = np.array([len(text.encode()) for text in self.texts], dtype=float)
-        self.linked: Floats = np.array([block.linked for block in outline.blocks])
-        self.words: tuple[frozenset[str], ...] = words
+        self.names = split_names(distinct)
+        self.name_numbers: Indexes = np.array(name_numbers)
         self.parents: Indexes = number[parents[has_text]]
+
+        self.texts = outline.texts
+        # In UTF-8 bytes, a Chinese character weighs about as much as the letters that it stands for.
+        self.sizes: Floats = np.fromiter(map(len, map(str.encode, self.texts)), float)
+        self.linked: Floats = np.array(outline.linked)
         self.holders: Indexes = number[holders]
-        is_box = np.array([outline.tags[e] not in INLINE for e in kept], dtype=np.int64)
         self.boxes: Indexes = _nearest(self.parents, is_box, 1)[self.holders, 0]
         # For each block and hint, the closest element around it that has the hint, or 0.
-        self.hinted: Indexes = _nearest(self.parents, np.array(bits), len(HINTS))[self.holders]
+        bits = hint_bits(self.names)[self.name_numbers]
+        self.hinted: Indexes = _nearest(self.parents, bits, len(HINTS))[self.holders]
         self.element_sizes: Floats = self.totals(self.sizes)[:, 0]
-        # Blocks share a style when the elements around them have the same tags and names.
-        numbers: dict[frozenset[str], int] = {}
-        marks = np.sin([numbers.setdefault(each, len(numbers) + 1) for each in words])
-        paths = _fold_down(self.parents, marks)[self.boxes, 0]
-        self.styles: Indexes = np.unique(paths, return_inverse=True)[1]
+
+    @cached_property
+    def styles(self) -> Indexes:
+        """Blocks share a style when the elements around them have the same words in their names."""
+        paths = _fold_down(self.parents, self.names.checksums()[self.name_numbers])[self.boxes, 0]
+        return np.unique(paths, return_inverse=True)[1]
 
     def totals(self, *values: Floats) -> Floats:
         """For each element, the sum of each of these values over the blocks inside it."""
@@ -48,15 +57,16 @@ class Tree:
     def inside(self, *hints: str) -> Flags:
         """Which blocks are in an element with one of these hints."""
         columns = [list(HINTS).index(hint) for hint in hints]
-        return np.any(self.hinted[:, columns], axis=1)
+        return self.hinted[:, columns].sum(axis=1, dtype=np.int64) > 0
 
-    def ancestors(self, count: int) -> list[Indexes]:
+    @cached_property
+    def ancestors(self) -> list[Indexes]:
         """Ever wider elements around each block. Wrappers that add no text do not count."""
         adds_text = self.element_sizes[self.parents] > self.element_sizes
         outermost_wrapper = _nearest(self.parents, adds_text.astype(np.int64), 1)[:, 0]
         wider = self.parents[outermost_wrapper]
         levels = [wider[self.holders]]
-        while len(levels) < count:
+        while len(levels) < _LEVELS:
             levels.append(wider[levels[-1]])
         return levels
 
