@@ -44,7 +44,7 @@ def alphabet() -> Alphabet:
     categories = list(map(unicodedata.category, characters))
     kind_of = {name: _KINDS.get(name, _KINDS.get(name[0], SPACE)) for name in set(categories)}
     kinds = np.full(_END, SOLO, np.uint8)
-    kinds[:_CASED_END] = list(map(kind_of.get, categories))
+    kinds[:_CASED_END] = [kind_of[name] for name in categories]
     kinds[[_ZERO_WIDTH_SPACE, -1]] = SPACE
     for start, end in _UNSPACED_SCRIPTS:
         script = kinds[start:end]

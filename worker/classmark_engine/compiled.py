@@ -29,7 +29,7 @@ def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 class _Lanes(types.Type):
     def __init__(self) -> None:
-        super().__init__("Lanes")
+        super().__init__("Lanes")  # type: ignore[no-untyped-call]
 
 
 class _LanesModel(models.PrimitiveModel):

@@ -5,8 +5,8 @@ without spaces each character is a word, as is each emoji, so pairs of words do 
 """
 
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,9 @@ Keys = NDArray[np.uint32]
 Bounds = NDArray[np.int64]
 _Bytes = NDArray[np.uint8]
 _Hashes = NDArray[np.uint64]
+_Item = TypeVar("_Item")
 
+_BATCH = 128
 _BASE = np.uint64(BASE)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
@@ -42,6 +44,11 @@ class Terms(NamedTuple):
 
     def spelling(self, index: int) -> str:
         return self.source[self.starts[index] : self.ends[index]].decode(errors="replace")
+
+
+def batches(texts: Sequence[_Item]) -> Iterator[tuple[int, Sequence[_Item]]]:
+    """Slices whose terms fit the processor's cache, each after the index of its first text."""
+    return ((first, texts[first : first + _BATCH]) for first in range(0, len(texts), _BATCH))
 
 
 def words(texts: Sequence[str]) -> Terms:
@@ -84,7 +91,7 @@ def _key(state: np.uint64) -> np.uint32:
 def _decode(source: _Bytes, at: np.uint64, last_code: int) -> tuple[int, np.uint64]:
     """The code point at a place in valid UTF-8, and the place after it."""
     lead = np.int64(source[at])
-    extra = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+    extra = int(lead >= 0xC0) + int(lead >= 0xE0) + int(lead >= 0xF0)
     code = lead & (0x7F >> extra)
     for _ in range(extra):
         at += _ONE

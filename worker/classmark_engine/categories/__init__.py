@@ -1,0 +1,1 @@
+"""Learning categories from labelled documents, and assigning them."""

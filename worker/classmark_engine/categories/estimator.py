@@ -1,0 +1,75 @@
+"""The category model as a scikit-learn estimator."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from classmark_engine.categories.scorer import CategoryScorer
+from classmark_engine.categories.stored import Floats
+from classmark_engine.categories.training import train_categories
+from classmark_engine.contract import EngineError
+from classmark_engine.page import Content, Page
+from classmark_engine.tokenizer import batches
+
+
+class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The model that the service trains, over texts or `Page`s.
+
+    `y` has one label a document, or is a 0/1 matrix for several. After `fit`, `metrics_` and `report_`
+    hold the card, and `scorer_.assign` gives the service's full answers, with doubt and explanations.
+    """
+
+    def __init__(self, profile: str = "fast") -> None:
+        self.profile = profile
+
+    def fit(self, X: Iterable[Content], y: Any) -> Self:
+        self.multi_label_ = type_of_target(y) == "multilabel-indicator"
+        if self.multi_label_:
+            self.classes_ = np.arange(np.shape(y)[1])
+            labels = [list(map(str, np.flatnonzero(row))) for row in np.asarray(y)]
+        else:
+            y = column_or_1d(y)
+            self.classes_ = np.unique(y)
+            labels = [[str(label)] for label in y]
+        trained = train_categories(_documents(X), labels, profile=self.profile, multi_label=self.multi_label_)
+        self.scorer_ = CategoryScorer(trained.vectorizer, trained.model)
+        self.metrics_, self.report_ = trained.metrics, trained.report
+        places = {str(label): place for place, label in enumerate(self.classes_)}
+        self._places = [places[category] for category in self.scorer_.categories]
+        return self
+
+    def predict(self, X: Iterable[Content]) -> NDArray[Any]:
+        """The best guess, sure or not."""
+        chosen = self._table(X, "chosen")
+        return np.asarray(chosen.astype(int) if self.multi_label_ else self.classes_[chosen.argmax(axis=1)])
+
+    def predict_proba(self, X: Iterable[Content]) -> Floats:
+        return self._table(X, "probabilities")
+
+    def _table(self, X: Iterable[Content], part: str) -> Floats:
+        """A part of the verdicts, in the order of `classes_`."""
+        check_is_fitted(self)
+        documents = _documents(X)
+        table = np.zeros((len(documents), len(self.classes_)), np.float32)
+        for first, batch in batches(documents):
+            table[first : first + len(batch), self._places] = getattr(self.scorer_.judge(batch)[0], part)
+        return table
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _documents(X: Iterable[Content]) -> list[Content]:
+    documents = list(X)
+    if isinstance(X, str) or not all(isinstance(document, str | Page) for document in documents):
+        raise EngineError("X must be a list of texts or Pages, one a document.")
+    return documents

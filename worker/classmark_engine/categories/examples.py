@@ -1,0 +1,56 @@
+"""The documents that a training learns from, their labels and their folds."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from classmark_engine.categories.folds import assign_folds
+from classmark_engine.categories.stored import Flags, Floats, Indices
+from classmark_engine.fields import body
+from classmark_engine.page import Content
+
+_NEWEST_SHARE = 0.2
+_ENOUGH_DATED = 1500
+
+
+class Examples:
+    """The labelled documents come first. Any others have guessed labels, so they teach but never judge."""
+
+    def __init__(self, documents: Sequence[Content], truth: Flags, labelled: int, multi_label: bool) -> None:
+        self.documents = documents
+        self.truth = truth  # document by category
+        self.labelled = labelled
+        self.multi_label = multi_label
+        self.only_described = not labelled and len(truth) == truth.shape[1]
+        given = truth[:labelled]
+        support = given.sum(axis=0)
+        by_support = np.argsort(support, kind="stable")
+        rarest = by_support[given[:, by_support].argmax(axis=1)]
+        folds = assign_folds(list(map(body, documents[:labelled])), rarest) if labelled else rarest
+        self.folds = [self._flag(np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+        # Settings are chosen on these rows. A category's only example is wrong under any setting,
+        # and labels that leave out a whole category would favour settings that ignore it.
+        self.witnesses: Indices = np.flatnonzero((support[rarest] > 1) & support.all())
+
+    def held_out(self, scores: Callable[[Flags], Floats], folds: Sequence[Flags]) -> Floats:
+        """A row for each labelled document: its fold's `scores`, or zeros if it is in none of them."""
+        raw = np.zeros((self.labelled, self.truth.shape[1]), np.float32)
+        for fold in folds:
+            raw[fold[: self.labelled]] = scores(fold)
+        return raw
+
+    def newest(self, dates: Sequence[float | None]) -> Flags | None:
+        """The latest documents of the older ones' categories, if there are enough to judge by."""
+        times = np.array(dates, np.float64)
+        dated = times[~np.isnan(times)]
+        if len(dated) < max(_ENOUGH_DATED, len(times) / 2):
+            return None
+        late = times > np.quantile(dated, 1 - _NEWEST_SHARE)
+        given = self.truth[: self.labelled]
+        rows = np.flatnonzero(late & ~given[:, ~given[~late].any(axis=0)].any(axis=1))
+        return self._flag(rows) if 2 * len(rows) >= _NEWEST_SHARE * len(dated) else None
+
+    def _flag(self, rows: Indices) -> Flags:
+        flags = np.zeros(len(self.documents), bool)
+        flags[rows] = True
+        return flags

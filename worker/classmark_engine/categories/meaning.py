@@ -1,0 +1,105 @@
+"""The `accurate` profile: a model over sentence embeddings, and the rule for consulting it."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+
+from classmark_engine.categories.calibration import calibrate, fit_curve
+from classmark_engine.categories.examples import Examples
+from classmark_engine.categories.linear import meaning_scores, nearness
+from classmark_engine.categories.measures import right_answers
+from classmark_engine.categories.stored import Calibration, Consultation, Flags, Floats, Indices, Meaning
+from classmark_engine.categories.verdicts import blend, decide
+from classmark_engine.encoder import load_encoder
+
+_LANDMARKS = 4000
+_SHARPNESS = 2.0  # at the mean distance between documents
+_RIDGE = 0.3
+_JITTER = 1e-4  # copies among the landmarks make the equations singular
+_CHUNK = 2048
+
+_SHARES = (0.3, 0.5, 0.7, 0.85)
+_USUAL_SHARE = 0.7
+_USUAL_GATE = 0.95
+_FEWEST_FOR_SHARE = 50
+_FEWEST_FOR_GATE = 1000
+_ACCURACY_GIVEN_UP = 0.0007  # for not embedding the surest documents
+_DESCRIPTION_SLOPE = 30.0
+
+_Matrix = NDArray[np.float64]
+
+
+class MeaningLearner:
+    """Kernel ridge regression on a sample of landmarks, so that time grows linearly with the examples."""
+
+    def __init__(self, examples: Examples) -> None:
+        encoder = load_encoder()
+        self._fingerprint, self._truth = encoder.fingerprint, examples.truth
+        self._embeddings = encoder.embed(examples.documents)
+        rows = np.arange(len(self._truth))
+        self._landmarks = self._embeddings[np.random.default_rng(0).permutation(rows)[:_LANDMARKS]]
+        mean_distance = 1 - float(np.square(self._landmarks.mean(axis=0)).sum())
+        self._sharpness = _SHARPNESS / max(mean_distance, 0.5)
+        self._gram, self._targets = self._moments(rows)
+        self._gram += _RIDGE * nearness(self._landmarks, self._landmarks, self._sharpness)
+        self._gram[np.diag_indices_from(self._gram)] += _JITTER
+
+    def scores(self, judged: Flags) -> Floats:
+        """Raw scores for the rows `judged`, by a model of the others."""
+        rows = np.flatnonzero(judged)
+        gram, targets = self._moments(rows)
+        model = self._solve(self._gram - gram, self._targets - targets)
+        return np.vstack([meaning_scores(model, self._embeddings[chunk]) for chunk in _chunks(rows)])
+
+    def fit(self) -> Meaning:
+        return self._solve(self._gram, self._targets)
+
+    def _moments(self, rows: Indices) -> tuple[_Matrix, _Matrix]:
+        size = len(self._landmarks)
+        gram, targets = np.zeros((size, size)), np.zeros((size, self._truth.shape[1]))
+        for chunk in _chunks(rows):
+            near = nearness(self._embeddings[chunk], self._landmarks, self._sharpness).astype(np.float64)
+            gram += near.T @ near
+            targets += near.T @ self._truth[chunk]
+        return gram, targets
+
+    def _solve(self, gram: _Matrix, targets: _Matrix) -> Meaning:
+        weights = cho_solve(cho_factor(gram), targets).astype(np.float32)
+        return Meaning(
+            encoder=self._fingerprint, landmarks=self._landmarks, sharpness=self._sharpness, weights=weights
+        )
+
+
+def plan_consultation(
+    raw: Floats, meaning: Floats, alone: Calibration, examples: Examples, rows: Indices
+) -> Consultation | None:
+    """Consult the encoder on as few documents as keep its gain; on none if it loses on `rows`."""
+    if examples.only_described:
+        # Descriptions alone: their words say nothing, and every document lies far from all of them.
+        calibration = calibrate(meaning, examples, rows) | {"slope": _DESCRIPTION_SLOPE}
+        return Consultation(below=np.inf, share=1.0, calibration=calibration)
+
+    share = _USUAL_SHARE
+    if len(rows) >= _FEWEST_FOR_SHARE:
+        share = min(_SHARES, key=lambda share: fit_curve(blend(raw, meaning, share), examples, rows).loss)
+    joined = blend(raw, meaning, share)
+    calibration = calibrate(joined, examples, rows)
+    before, after = decide(raw[rows], alone), decide(joined[rows], calibration)
+    right = partial(right_answers, truth=examples.truth[rows], multi_label=examples.multi_label)
+    gains = right(after.chosen).astype(int) - right(before.chosen)
+
+    below = _USUAL_GATE
+    if len(rows) >= _FEWEST_FOR_GATE:
+        order = np.argsort(before.confidence, kind="stable")
+        gained = np.cumsum(gains[order])
+        enough = np.argmax(gained >= gained.max() - _ACCURACY_GIVEN_UP * len(rows))
+        below = float(before.confidence[order[enough]]) + 1e-6
+    if gains[before.confidence < below].sum() < 0:
+        return None
+    return Consultation(below=below, share=share, calibration=calibration)
+
+
+def _chunks(rows: Indices) -> list[Indices]:
+    return np.array_split(rows, 1 + len(rows) // _CHUNK)

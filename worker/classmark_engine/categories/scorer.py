@@ -1,0 +1,154 @@
+"""Serves a stored category model."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from classmark_engine.categories.blocks import BLOCKS, Reading, has_most
+from classmark_engine.categories.explanation import explain as explain_category
+from classmark_engine.categories.linear import meaning_scores, raw_scores
+from classmark_engine.categories.stored import Floats, Head, Indices, Model
+from classmark_engine.categories.verdicts import Verdicts, operating_point, reach_verdicts
+from classmark_engine.contract import Answer, Arrays, Score
+from classmark_engine.encoder import load_encoder
+from classmark_engine.page import Content
+from classmark_engine.tokenizer import batches
+from classmark_engine.vocabulary import UNKNOWN, Counts, Vocabulary
+
+_SCORES_SHOWN = 3
+_DECIMALS = 6
+
+
+class CategoryScorer:
+    def __init__(self, vectorizer: Arrays, model: Arrays) -> None:
+        self._vocabularies = {name: Vocabulary(**stored) for name, stored in _read_only(vectorizer).items()}
+        self._model = cast(Model, _read_only(model))
+        self.categories = self._model["categories"]
+
+    def coverage(self, precision: float) -> float | None:
+        """The share of documents that stay sure at a precision; None if validation cannot assure it."""
+        point = operating_point(self._model["coverage"], precision)
+        return point["coverage"] if point else None
+
+    def assign(
+        self, documents: Sequence[Content], *, precision: float | None = None, explain: bool = False
+    ) -> list[Answer]:
+        """With a precision that cannot be reached, every answer is unsure."""
+        threshold = 0.0
+        if precision is not None:
+            point = operating_point(self._model["coverage"], precision)
+            threshold = point["threshold"] if point else math.inf
+        answers: list[Answer] = []
+        for _, batch in batches(documents):
+            verdicts, novelty = self.judge(batch)
+            answers += self._answers(verdicts, novelty, threshold)
+            if explain:
+                best = verdicts.probabilities.argmax(axis=1).tolist()
+                for answer, document, category in zip(answers[-len(batch) :], batch, best, strict=True):
+                    head = self._head_for(document)
+                    answer.explanation = explain_category(document, category, head, self._vocabularies)
+        return answers
+
+    def judge(self, documents: Sequence[Content]) -> tuple[Verdicts, Floats]:
+        """The verdicts on one of `batches`, and each document's novelty."""
+        heads = self._model["heads"]
+        if len(heads) == 1:
+            return self._judge_by(heads[0], documents)
+        paged = np.array([self._head_for(document) is heads[1] for document in documents])
+        parts = [np.flatnonzero(~paged), np.flatnonzero(paged)]
+        judged = [
+            self._judge_by(head, [documents[row] for row in rows.tolist()])
+            for head, rows in zip(heads, parts, strict=True)
+            if len(rows)
+        ]
+        order = np.argsort(np.concatenate(parts))
+        verdicts, novelties = zip(*judged, strict=True)
+        joined = Verdicts(*map(np.concatenate, zip(*verdicts, strict=True)))
+        return joined.take(order), np.concatenate(novelties)[order]
+
+    def _head_for(self, document: Content) -> Head:
+        heads = self._model["heads"]
+        return heads[-1] if has_most(document, heads[-1]["fields"]) else heads[0]
+
+    def _judge_by(self, head: Head, documents: Sequence[Content]) -> tuple[Verdicts, Floats]:
+        def meaning(rows: Indices) -> Floats:
+            model = self._model["meaning"]
+            assert model is not None
+            embeddings = load_encoder(model["encoder"]).embed([documents[row] for row in rows])
+            return meaning_scores(model, embeddings)
+
+        reading = Reading(documents)
+        counts = {name: self._vocabularies[name].count(BLOCKS[name].read(reading)) for name in head["blocks"]}
+        verdicts = reach_verdicts(raw_scores(head, counts), head["judge"], meaning)
+        return verdicts, _novelty(counts["words"], reading)
+
+    def _answers(self, verdicts: Verdicts, novelty: Floats, threshold: float) -> list[Answer]:
+        names = self.categories
+        sure = (verdicts.confidence > threshold) & (novelty < self._model["novelty_limit"])
+        if self._model["heads"][0]["judge"]["calibration"]["thresholds"] is None:
+            ranks, values = _best(verdicts.probabilities, _SCORES_SHOWN)
+            shown: list[list[Score]] = [
+                [{"label": names[rank], "score": value} for rank, value in zip(row, scores, strict=False)]
+                for row, scores in zip(ranks.tolist(), values.tolist(), strict=True)
+            ]
+            labels = [[scores[0]["label"]] for scores in shown]
+        else:
+            labels, shown = self._several_labels(verdicts)
+        return [
+            Answer(is_sure, given if is_sure else [], scores, novelty=new)
+            for is_sure, given, scores, new in zip(
+                sure.tolist(), labels, shown, novelty.tolist(), strict=True
+            )
+        ]
+
+    def _several_labels(self, verdicts: Verdicts) -> tuple[list[list[str]], list[list[Score]]]:
+        weakest = np.where(verdicts.chosen, verdicts.probabilities, 1).min(axis=1, keepdims=True)
+        ranks, values = _best(
+            verdicts.probabilities, max(_SCORES_SHOWN, (verdicts.probabilities >= weakest).sum(axis=1).max())
+        )
+        picks = np.take_along_axis(verdicts.chosen, ranks, axis=1)
+        labels, shown = [], []
+        for row, scores, picked in zip(ranks.tolist(), values.tolist(), picks.tolist(), strict=True):
+            ranked = [
+                Score(label=self.categories[rank], score=value)
+                for rank, value in zip(row, scores, strict=True)
+            ]
+            labels.append([score["label"] for score, given in zip(ranked, picked, strict=True) if given])
+            shown.append(
+                [score for place, score in enumerate(ranked) if place < _SCORES_SHOWN or picked[place]]
+            )
+        return labels, shown
+
+
+def _best(probabilities: Floats, count: int) -> tuple[Indices, Any]:
+    """Each row's best categories and their scores, without sorting the rest."""
+    remaining, rows = probabilities.copy(), np.arange(len(probabilities))
+    ranks = np.empty((len(rows), min(count, probabilities.shape[1])), np.int64)
+    for place in range(ranks.shape[1]):
+        ranks[:, place] = best = remaining.argmax(axis=1)
+        remaining[rows, best] = -1
+    return ranks, probabilities[rows[:, None], ranks].astype(np.float64).round(_DECIMALS)
+
+
+def _novelty(words: Counts, reading: Reading) -> Floats:
+    """The share of each document's words outside the vocabulary; 1 if it has none."""
+    unknown = np.flatnonzero(words.columns == UNKNOWN)
+    owners = words.bounds.searchsorted(unknown, side="right") - 1
+    totals = reading.words.bounds[1:] - reading.words.bounds[:-1]
+    novelty: Floats = (totals == 0).astype(np.float32)
+    novelty[owners] = words.counts[unknown] / totals[owners]
+    return novelty
+
+
+def _read_only(stored: Any) -> Any:
+    """Plain read-only arrays: memory maps are slow to index, and Numba compiles anew for writable ones."""
+    if isinstance(stored, dict):
+        return {name: _read_only(value) for name, value in stored.items()}
+    if isinstance(stored, list):
+        return list(map(_read_only, stored))
+    if isinstance(stored, np.ndarray):
+        stored = stored.view(np.ndarray)
+        stored.flags.writeable = False
+    return stored

@@ -1,0 +1,73 @@
+"""The layout of a stored category model: dictionaries of arrays and plain values."""
+
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+WEIGHT_STEP = 1 / 2048
+"""Weights are 16-bit multiples of this, since serving waits on the memory that holds them."""
+
+
+class BlockWeights(TypedDict):
+    term_weights: Floats  # by column
+    weights: NDArray[np.int16]  # a column's categories side by side, then a register of padding
+
+
+class Calibration(TypedDict):
+    """Turns raw scores into probabilities and labels."""
+
+    slope: float
+    offsets: Floats
+    thresholds: Floats | None  # by category, when a document may have several
+    floor: float  # a lower best raw score resembles nothing in training
+
+
+class Consultation(TypedDict):
+    """When to ask the sentence encoder, and how to join its scores to those of the terms."""
+
+    below: float  # the confidence that the terms alone must reach
+    share: float
+    calibration: Calibration
+
+
+class CoveragePoint(TypedDict):
+    threshold: float
+    precision: float
+    assured: float  # a lower confidence bound on the precision
+    coverage: float
+
+
+class Judge(TypedDict):
+    calibration: Calibration
+    consultation: Consultation | None
+
+
+class Head(TypedDict):
+    """A linear model for documents that have most of its `fields`."""
+
+    fields: list[str]
+    blocks: dict[str, BlockWeights]
+    biases: Floats
+    judge: Judge
+
+
+class Meaning(TypedDict):
+    """Scores a document by how near its embedding lies to those of some training documents."""
+
+    encoder: str  # its fingerprint
+    landmarks: Floats
+    sharpness: float
+    weights: Floats  # landmark by category
+
+
+class Model(TypedDict):
+    categories: list[str]
+    heads: list[Head]  # the first reads only the body; a second reads a page's fields too
+    meaning: Meaning | None
+    novelty_limit: float
+    coverage: list[CoveragePoint]

@@ -1,0 +1,14 @@
+"""The parts of a document that a model reads."""
+
+from classmark_engine.page import Content
+
+MAX_CHARACTERS = 100_000
+"""How much of a field is read, which bounds the time and memory that one document can take."""
+
+
+def body(document: Content) -> str:
+    """What a page and a plain text have in common: the title, description and main text."""
+    if not isinstance(document, str):
+        parts = (document.title, document.description, document.text or document.rest)
+        document = "\n".join(filter(None, parts))
+    return document[:MAX_CHARACTERS]
