@@ -13,6 +13,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from classmark_engine.contract import EngineError
 from classmark_engine.embedding_cache import EmbeddingCache
+from classmark_engine.fields import body
 from classmark_engine.page import Content
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -39,7 +40,7 @@ class Encoder:
 
     def embed(self, documents: Sequence[Content]) -> NDArray[np.float32]:
         """One row of unit length a document, whatever else is in the batch."""
-        openings = [_opening(document) for document in documents]
+        openings = [body(document)[:MAX_CHARACTERS].encode(errors="replace") for document in documents]
         threads = min(len(openings), int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1))
         if threads > 1:
             with ThreadPoolExecutor(threads) as pool:
@@ -106,10 +107,3 @@ def _download(name: str) -> Path:
             f"The sentence encoder {REPOSITORY} is not on this machine and could not be downloaded. "
             "Use the `fast` profile, which needs none, or set CLASSMARK_ENCODER to a folder that holds it."
         ) from error
-
-
-def _opening(document: Content) -> bytes:
-    if not isinstance(document, str):
-        fields = (document.title, document.description, document.text or document.rest)
-        document = "\n".join(field[:MAX_CHARACTERS] for field in fields if field)
-    return document[:MAX_CHARACTERS].encode(errors="replace")

@@ -1,0 +1,87 @@
+"""Learns the space by latent semantic analysis."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from classmark_engine.clusters.space import AXES, Floats, Meaning, StoredSpace, damped, unit
+from classmark_engine.contract import EngineError
+from classmark_engine.encoder import load_encoder
+from classmark_engine.fields import body
+from classmark_engine.page import Content
+from classmark_engine.subject import subject_terms
+from classmark_engine.tokenizer import Terms, batches
+from classmark_engine.vocabulary import UNKNOWN, Vocabulary, frequencies
+
+_MAX_TERMS = 60_000
+_MEAN_SAMPLE = 500
+
+
+class Weighed(NamedTuple):
+    vocabulary: Vocabulary
+    weights: Floats
+    matrix: csr_array  # a row of unit length a document
+
+
+def weigh(documents: Sequence[Content]) -> Weighed:
+    """TF-IDF over the terms that documents share, each divided by the root of its total weight.
+
+    Without that division, as in correspondence analysis, the first axes go to style and boilerplate.
+    """
+
+    def read() -> Iterator[Terms]:
+        return (subject_terms(list(map(body, batch))) for _, batch in batches(documents))
+
+    keys, users = frequencies(read())
+    shared = min(int((users > 1).sum()), _MAX_TERMS)
+    vocabulary = Vocabulary.of(keys[:shared])
+    matrix = vstack([_damped_counts(vocabulary, terms) for terms in read()], format="csr")
+    rarity = np.log((len(documents) + 1) / np.append(1, users[:shared]), dtype=np.float32) ** 0.75
+    totals = _scale(matrix, rarity).sum(axis=0)
+    weights = rarity / np.sqrt(totals + 2 * totals.mean() + 1e-9)
+    return Weighed(vocabulary, weights, _scale(matrix, weights))
+
+
+def fit_space(documents: Sequence[Content], profile: str) -> StoredSpace:
+    meaning = None
+    if profile == "accurate":
+        encoder = load_encoder()
+        meaning = Meaning(
+            encoder=encoder.fingerprint, mean=encoder.embed(documents[:_MEAN_SAMPLE]).mean(axis=0)
+        )
+    vocabulary, weights, matrix = weigh(documents)
+    if not matrix.nnz and not meaning:
+        raise EngineError("No two documents have a word in common. Add more documents, or longer ones.")
+    _, strengths, directions = randomized_svd(matrix, AXES, n_iter=5, random_state=0)
+    directions = directions[strengths > 1e-3]  # the rest, on few documents, are arbitrary
+    axes = np.zeros((vocabulary.width, AXES), np.float32)
+    axes[:, : len(directions)] = directions.T
+    axes[UNKNOWN] = 0
+    steps = np.abs(axes).max(axis=1) / 127
+    narrow = np.rint(axes / np.maximum(steps, 1e-12)[:, None]).astype(np.int8)
+    narrow.flags.writeable = False  # as when memory-mapped, so that one compilation serves both
+    return StoredSpace(
+        table=vocabulary.table,
+        weights=weights,
+        axes=narrow,
+        steps=steps,
+        mean=unit(matrix @ axes).mean(axis=0),
+        meaning=meaning,
+    )
+
+
+def _damped_counts(vocabulary: Vocabulary, terms: Terms) -> csr_array:
+    counts, columns, bounds = vocabulary.count(terms)
+    values = damped(counts) * (columns != UNKNOWN)
+    matrix = csr_array((values, columns.astype(np.int32), bounds), shape=(len(bounds) - 1, vocabulary.width))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _scale(matrix: csr_array, weights: Floats) -> csr_array:
+    values = matrix.data * weights[matrix.indices]
+    return normalize(csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape), copy=False)

@@ -1,0 +1,127 @@
+"""Places documents on the unit sphere where they are clustered."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
+from classmark_engine.contract import Term
+from classmark_engine.encoder import load_encoder
+from classmark_engine.fields import body
+from classmark_engine.page import Content
+from classmark_engine.subject import stop_words, subject_terms
+from classmark_engine.tokenizer import Bounds, Keys, batches
+from classmark_engine.vocabulary import UNKNOWN, Table, Vocabulary
+
+AXES = 6 * LANES
+
+Floats = NDArray[np.float32]
+
+_MEANING_WEIGHT = np.float32(1.1)  # of the encoder's embedding, where the words weigh 1
+_DAMPED = np.log(np.arange(1, 257), dtype=np.float32) + 1  # what one, two, three... uses count for
+_EXPLAINING_TERMS = 10
+
+
+class Meaning(TypedDict):
+    encoder: str  # its fingerprint
+    mean: Floats
+
+
+class StoredSpace(TypedDict):
+    table: Table
+    weights: Floats  # by term
+    axes: NDArray[np.int8]  # a row a term, in units of its step
+    steps: Floats
+    mean: Floats
+    meaning: Meaning | None
+
+
+class Placed(NamedTuple):
+    vectors: Floats
+    captured: Floats  # how much of a document's term vector lies along the axes, from 0 to 1
+    novelty: Floats
+
+
+class Space:
+    def __init__(self, stored: StoredSpace) -> None:
+        self._vocabulary = Vocabulary(stored["table"], len(stored["weights"]))
+        self._weights, self._steps = np.array(stored["weights"]), np.array(stored["steps"])
+        self._axes, self._mean = np.asarray(stored["axes"]), np.array(stored["mean"])
+        self._meaning = stored["meaning"]
+
+    def place(self, documents: Sequence[Content]) -> Placed:
+        along = np.zeros((len(documents), AXES), np.float32)
+        novelty = np.ones(len(documents), np.float32)
+        for first, batch in batches(documents):
+            counts = self._vocabulary.count(subject_terms(list(map(body, batch))))
+            _project(*counts, self._weights, self._axes, self._steps, along[first:], novelty[first:])
+        vectors = unit(unit(along) - self._mean)
+        if self._meaning:
+            embeddings = load_encoder(self._meaning["encoder"]).embed(documents)
+            vectors = unit(np.hstack([vectors, _MEANING_WEIGHT * unit(embeddings - self._meaning["mean"])]))
+        return Placed(vectors, _lengths(along), novelty)
+
+    def explain(self, document: Content, centre: Floats) -> list[Term]:
+        """The terms that pull a document towards a centre the most, with their shares of the pull."""
+        terms = subject_terms([body(document)])
+        columns, first_uses, counts = np.unique(
+            self._vocabulary.columns(terms.keys), return_index=True, return_counts=True
+        )
+        values = damped(counts) * self._weights[columns] * self._steps[columns]
+        pulls = np.maximum(values * (self._axes[columns] @ centre[:AXES]), 0) * ~stop_words(terms)[first_uses]
+        return [
+            Term(term=terms.spelling(first_uses[best]), weight=round(float(pulls[best] / pulls.sum()), 4))
+            for best in np.argsort(-pulls)[:_EXPLAINING_TERMS]
+            if pulls[best]
+        ]
+
+
+def damped(counts: NDArray[np.integer]) -> Floats:
+    return _DAMPED.take(counts - 1, mode="clip")
+
+
+def unit(rows: Floats) -> Floats:
+    scaled: Floats = rows / _lengths(rows).clip(1e-9)[:, None]
+    return scaled
+
+
+def _lengths(rows: Floats) -> Any:
+    return np.sqrt(np.vecdot(rows, rows))
+
+
+@compiled
+def _project(
+    counts: Keys, columns: Keys, bounds: Bounds,
+    weights: Floats, axes: NDArray[np.int8], steps: Floats, along: Floats, novelty: Floats,
+) -> None:  # fmt: skip
+    """Fills the last two arrays. Each text's term vector is scaled to unit length first."""
+    values = np.empty(len(counts), np.float32)
+    for text in range(len(bounds) - 1):
+        uses = unknown = 0
+        square = np.float32(1e-9)
+        for at in range(bounds[text], bounds[text + 1]):
+            column = columns[at]
+            prefetch(axes, column * AXES)
+            prefetch(axes, column * AXES + AXES - 1)
+            value = _DAMPED[min(counts[at], len(_DAMPED)) - 1] * weights[column]
+            values[at] = value * steps[column]
+            uses += counts[at]
+            if column == UNKNOWN:  # many terms, taken to be used once each
+                unknown = counts[at]
+                square += np.float32(unknown) * weights[column] ** 2
+            else:
+                square += value * value
+        if uses:
+            novelty[text] = unknown / uses
+        scale = np.float32(1) / np.sqrt(square)
+        for lane in range(0, AXES, 2 * LANES):  # two sums at a time keep the processor's adders busy
+            target = text * AXES + lane
+            low, high = load(along, target), load(along, target + LANES)
+            for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
+                source = columns[at] * AXES + lane
+                low = add_scaled(low, load(axes, source), values[at] * scale)
+                high = add_scaled(high, load(axes, source + LANES), values[at] * scale)
+            store(along, target, low)
+            store(along, target + LANES, high)

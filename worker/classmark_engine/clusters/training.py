@@ -1,0 +1,144 @@
+"""Builds a cluster model from documents without labels."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.clusters.identity import identify
+from classmark_engine.clusters.kmeans import Groups, centres_of, merges, renumber
+from classmark_engine.clusters.lsa import fit_space
+from classmark_engine.clusters.members import Hashes, Validation, hashes_of, recall
+from classmark_engine.clusters.naming import marking_terms, names
+from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, nearest
+from classmark_engine.clusters.search import NO_GROUP, Search
+from classmark_engine.clusters.space import Floats, Placed, Space
+from classmark_engine.contract import EngineError, Trained
+from classmark_engine.fields import body
+from classmark_engine.page import Content
+from classmark_engine.subject import share_of_english
+from classmark_engine.tokenizer import batches
+
+_SAMPLE = 20_000  # documents that shape the clusters; the rest are only assigned
+_NAMING_SAMPLE = 300  # of each cluster
+_TYPICAL = 5
+_SHORT_TEXT = 500  # characters
+_FIT_PERCENTILE, _FIT_MARGIN = 5, 0.5  # new documents fit less well than those that shaped the space
+
+
+def train_clusters(
+    documents: Sequence[Content],
+    ids: Sequence[str],
+    *,
+    count: int | None,
+    profile: str,
+    previous: Trained | None,
+    first_free_id: int,
+) -> Trained:
+    """Themes of `previous` keep their ids; new ones are numbered from `first_free_id`."""
+    hashes = hashes_of(documents)
+    # In order of hash, so that the sample is random and yet changes little between trainings.
+    rows = np.unique(hashes, return_index=True)[1][:_SAMPLE]
+    _require_enough(len(rows), count)
+    sample = [documents[row] for row in rows]
+
+    stored_space = fit_space(sample, profile)
+    placed = Space(stored_space).place(documents)
+    earlier = _earlier_ids(previous, sample, hashes[rows]) if previous else np.full(len(rows), NO_GROUP)
+    search = Search(placed.vectors[rows], count)
+    count_was_given = previous is not None and previous.validation["count"] is not None
+    wanted = count or (search.natural_count if count_was_given else None)
+    centres = _rank_by_size(placed.vectors[rows], search.best(wanted, earlier))
+    groups, scores, fits = _assign_all(placed, centres)
+    centres, groups = centres[np.unique(groups)], renumber(groups)
+
+    old_sizes = {old["id"]: old["size"] for old in previous.report["clusters"]} if previous else {}
+    cluster_ids, changes = identify(groups[rows], earlier, old_sizes, first_free_id)
+    members = [rows[groups[rows] == group] for group in range(len(centres))]
+    terms = marking_terms([[body(documents[row]) for row in own[:_NAMING_SAMPLE]] for own in members])
+    model = Model(
+        ids=cluster_ids,
+        names=names(terms, cluster_ids),
+        centres=centres,
+        least_fit=_FIT_MARGIN * max(float(np.percentile(fits[rows], _FIT_PERCENTILE)), 0),
+    )
+    validation = Validation(
+        members=np.array(cluster_ids)[groups],
+        hashes=hashes,
+        count=count,
+        usual_scores={
+            id_: float(np.median(scores[own])) for id_, own in zip(cluster_ids, members, strict=True)
+        },
+    )
+    clusters = [
+        {
+            "id": cluster_ids[group],
+            "name": model["names"][group],
+            "terms": terms[group],
+            "size": int(np.sum(groups == group)),
+            "typical": [ids[row] for row in own[np.argsort(-scores[own])[:_TYPICAL]]],
+        }
+        for group, own in enumerate(members)
+    ]
+    report = {
+        "clusters": clusters,
+        "changes": changes,
+        "groupings": _groupings(search, merges(placed.vectors[rows], groups[rows]), cluster_ids),
+        "advice": _advice(sample) if profile == "fast" else None,
+    }
+    metrics = {"clusters": len(centres), "cohesion": round(float(scores.mean()), 4)}
+    return Trained(dict(stored_space), dict(model), dict(validation), metrics, report)
+
+
+def _require_enough(distinct: int, count: int | None) -> None:
+    needed = 2 * (count or 2)
+    if distinct < needed:
+        raise EngineError(
+            f"Finding {count or 'any'} clusters takes at least {needed} different documents, and there "
+            f"{'is' if distinct == 1 else 'are'} {distinct}. Add more{', or ask for fewer' if count else ''}."
+        )
+
+
+def _earlier_ids(previous: Trained, documents: Sequence[Content], hashes: Hashes) -> NDArray[np.intp]:
+    """Newer documents count too where they are like a cluster's own: those may all have been evicted."""
+    earlier = recall(previous, hashes)
+    newer = np.flatnonzero(earlier == NO_GROUP).tolist()
+    scorer, usual = ClusterScorer(previous.vectorizer, previous.model), previous.validation["usual_scores"]
+    with suppress(EngineError):  # its encoder is gone
+        for row, answer in zip(newer, scorer.assign([documents[row] for row in newer]), strict=True):
+            if answer.sure and answer.cluster and answer.cluster["score"] >= usual[answer.cluster["id"]]:
+                earlier[row] = answer.cluster["id"]
+    return earlier
+
+
+def _rank_by_size(vectors: Floats, groups: Groups) -> Floats:
+    return centres_of(vectors, groups)[np.argsort(-np.bincount(groups), kind="stable")]
+
+
+def _assign_all(placed: Placed, centres: Floats) -> Nearest:
+    parts = (
+        nearest(Placed(*(column[rows] for column in placed)), centres)
+        for _, rows in batches(range(len(placed.vectors)))
+    )
+    return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _groupings(search: Search, order: list[tuple[int, int]], ids: list[int]) -> dict[str, Any]:
+    def best(counts: list[int]) -> int | None:
+        return max(counts, key=search.merits.__getitem__, default=None)
+
+    return {
+        "natural": search.natural_count,
+        "coarser": best([count for count in search.merits if count <= len(ids) / 1.5]),
+        "finer": best([count for count in search.merits if count >= len(ids) * 1.5]),
+        "merges": [{"id": ids[taken], "into": ids[stays]} for stays, taken in order],
+    }
+
+
+def _advice(documents: Sequence[Content]) -> str | None:
+    texts = list(map(body, documents[:_NAMING_SAMPLE]))
+    if np.median(list(map(len, texts))) > _SHORT_TEXT or share_of_english(texts) < 0.8:
+        return None
+    return "These are short English texts, which the `accurate` profile usually groups better."

@@ -1,0 +1,31 @@
+"""The stored documents that are most like a given one."""
+
+from collections.abc import Sequence
+
+from classmark_engine.fields import body
+from classmark_engine.keyword_index import KeywordIndex
+from classmark_engine.keywords import KEYWORDS, keywords_of
+from classmark_engine.page import Content
+
+_SPARE_CANDIDATES = 100
+_EFFORT = 8000
+
+
+class Neighbours:
+    """Needs no model. Not for several threads at once."""
+
+    def __init__(self) -> None:
+        self._index = KeywordIndex[str](KEYWORDS)
+
+    def add(self, ids: Sequence[str], documents: Sequence[Content]) -> None:
+        """A known id is replaced."""
+        for id_, keywords in zip(ids, keywords_of(list(map(body, documents))), strict=True):
+            self._index.put(id_, keywords)
+
+    def nearest(self, documents: Sequence[Content], count: int) -> list[list[tuple[str, float]]]:
+        """For each document, up to `count` ids that share keywords with it, and their cosines, best first."""
+        searches = (
+            self._index.search(keywords, count + _SPARE_CANDIDATES, _EFFORT)
+            for keywords in keywords_of(list(map(body, documents)))
+        )
+        return [[(id_, round(cosine, 4)) for id_, cosine in found[:count]] for found in searches]

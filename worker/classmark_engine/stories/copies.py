@@ -1,0 +1,49 @@
+"""Recognises near-copies of recent articles by a sample of their pairs of words."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from classmark_engine.keyword_index import KeywordIndex
+from classmark_engine.keywords import Keywords
+from classmark_engine.stories.record import Original
+from classmark_engine.tokenizer import batches, pairs, words
+
+_SKETCH = 24
+_SHARED = 0.7  # of the longer sketch
+_CANDIDATES, _EFFORT = 3, 128
+
+
+def sketches_of(texts: Sequence[str]) -> Iterator[bytes]:
+    """The smallest hashes: a sample that two texts draw alike from the pairs that they share."""
+    for _, batch in batches(texts):
+        terms = pairs(words(batch))
+        yield from (np.unique(keys)[:_SKETCH].tobytes() for keys in np.split(terms.keys, terms.bounds[1:-1]))
+
+
+class Originals:
+    def __init__(self) -> None:
+        self._index = KeywordIndex[Original](_SKETCH)
+        self._arrivals = deque[tuple[float, Original]]()
+
+    def add(self, original: Original, time: float) -> None:
+        self._index.put(original, _keywords(original.sketch))
+        self._arrivals.append((time, original))
+
+    def expire(self, before: float) -> None:
+        while self._arrivals and self._arrivals[0][0] < before:
+            self._index.discard(self._arrivals.popleft()[1])
+
+    def copied_by(self, sketch: bytes) -> Original | None:
+        own = memoryview(sketch).cast("I")
+        for original, _ in self._index.search(_keywords(sketch), _CANDIDATES, _EFFORT):
+            other = memoryview(original.sketch).cast("I")
+            if len(set(own).intersection(other)) >= _SHARED * max(len(own), len(other)):
+                return original
+        return None
+
+
+def _keywords(sketch: bytes) -> Keywords:
+    keys = np.frombuffer(sketch, np.uint32)
+    return Keywords(keys, np.ones(len(keys), np.uint8))

@@ -1,0 +1,137 @@
+"""Puts each article into the running story of its event, or starts one."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.contract import Answer, Membership
+from classmark_engine.encoder import load_encoder
+from classmark_engine.fields import body
+from classmark_engine.keyword_index import KeywordIndex
+from classmark_engine.keywords import KEYWORDS, Keywords, blend, keywords_of
+from classmark_engine.page import Content
+from classmark_engine.stories.copies import Originals, sketches_of
+from classmark_engine.stories.record import Change, Original, Story, decode, encode
+
+# The least score to join a story, for a snippet and for a full article: long texts on one theme
+# have much in common even when their events differ.
+_LEAST_BY_WORDS, _LEAST_WITH_MEANING = (0.135, 0.24), (0.265, 0.43)
+_SNIPPET = 32  # keywords
+_MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
+_MEMORY = 8  # articles that a story's running mean reflects
+_CANDIDATES, _EFFORT = 8, 512
+_NAME_LENGTH = 80
+
+_Embedding = NDArray[np.float32]
+
+
+class StoryTracker:
+    """Its state is a function of the records of the last `window` seconds, and of the newest one."""
+
+    def __init__(self, window: float, profile: str) -> None:
+        self._window = window
+        self._encoder = load_encoder() if profile == "accurate" else None
+        self._time = -math.inf
+        self._free_id = 1
+        self._stories = OrderedDict[int, tuple[float, Story]]()  # by when each was last joined
+        self._index = KeywordIndex[int](KEYWORDS)
+        self._originals = Originals()
+
+    def assign(
+        self, documents: Sequence[Content], ids: Sequence[str], now: float
+    ) -> tuple[list[Answer], bytes]:
+        """The answers, and the record of what they changed."""
+        texts = list(map(body, documents))
+        embeddings = self._encoder.embed(documents) if self._encoder else [None] * len(texts)
+        self._advance(now)
+        answers, originals = [], []
+        joined: dict[int, Story] = {}
+        articles = zip(ids, texts, keywords_of(texts), sketches_of(texts), embeddings, strict=True)
+        for id_, text, keywords, sketch, embedding in articles:
+            if copied := self._originals.copied_by(sketch):
+                story, score = self._stories[copied.story][1], 1.0
+            else:
+                story, score = self._join(keywords, embedding) or self._start(text, keywords, embedding)
+                originals.append(Original(id_, story.id, sketch))
+                self._originals.add(originals[-1], self._time)
+            self._keep(story)
+            joined.pop(story.id, None)
+            joined[story.id] = story
+            cluster = Membership(id=story.id, name=story.name, score=round(score, 4))
+            answers.append(
+                Answer(bool(story.keys), cluster=cluster, duplicate_of=copied.id if copied else None)
+            )
+        return answers, encode(self._time, self._free_id, Change(list(joined.values()), originals))
+
+    def apply(self, record: bytes) -> None:
+        """Replays a record of any process. Records must come in the order in which they were made."""
+        time, self._free_id, change = decode(record)
+        self._advance(time)
+        for story in change.stories:
+            self._keep(story)
+        for original in change.originals:
+            self._originals.add(original, self._time)
+
+    def _advance(self, now: float) -> None:
+        self._time = max(self._time, now)  # another worker's clock may have been ahead
+        oldest = self._time - self._window
+        self._originals.expire(oldest)
+        while self._stories and next(iter(self._stories.values()))[0] < oldest:
+            self._index.discard(self._stories.popitem(last=False)[0])
+
+    def _keep(self, story: Story) -> None:
+        self._stories[story.id] = self._time, story
+        self._stories.move_to_end(story.id)
+        self._index.put(story.id, _keywords(story))
+
+    def _join(self, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float] | None:
+        """The best story that is near enough, with the article added."""
+        length = max(len(keywords.keys) - _SNIPPET, 0) / (KEYWORDS - _SNIPPET)
+        matches = []
+        for id_, score in self._index.search(keywords, _CANDIDATES, _EFFORT):
+            story, least = self._stories[id_][1], _LEAST_BY_WORDS
+            if embedding is not None and story.meaning:
+                score, least = (score + float(embedding @ _meaning(story))) / 2, _LEAST_WITH_MEANING
+            if score >= least[0] + length * (least[1] - least[0]):
+                matches.append((story, score))
+        if not matches:
+            return None
+        story, score = max(matches, key=lambda match: match[1] * match[0].size ** _MOMENTUM)
+        share = 1 / min(story.size + 1, _MEMORY)
+        if embedding is not None and story.meaning:
+            embedding = share * embedding + (1 - share) * _meaning(story)
+        return _story(
+            story.id, story.name, story.size + 1, blend(_keywords(story), keywords, share), embedding
+        ), score
+
+    def _start(self, text: str, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float]:
+        self._free_id += 1
+        return _story(self._free_id - 1, _headline(text), 1, keywords, embedding), 1.0
+
+
+def _story(id_: int, name: str, size: int, keywords: Keywords, embedding: _Embedding | None) -> Story:
+    meaning = (
+        b""
+        if embedding is None
+        else np.rint(embedding * (127 / abs(embedding).max())).astype(np.int8).tobytes()
+    )
+    return Story(id_, name, size, keywords.keys.tobytes(), keywords.weights.tobytes(), meaning)
+
+
+def _keywords(story: Story) -> Keywords:
+    return Keywords(np.frombuffer(story.keys, np.uint32), np.frombuffer(story.weights, np.uint8))
+
+
+def _meaning(story: Story) -> _Embedding:
+    meaning = np.frombuffer(story.meaning, np.int8).astype(np.float32)
+    return meaning / math.sqrt(meaning @ meaning)
+
+
+def _headline(text: str) -> str:
+    line = " ".join(text.lstrip().partition("\n")[0][: 2 * _NAME_LENGTH].split())
+    if len(line) > _NAME_LENGTH:
+        line = line[:_NAME_LENGTH].rsplit(" ", 1)[0] + "…"
+    return line.encode(errors="replace").decode()
