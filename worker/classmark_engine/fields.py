@@ -2,7 +2,7 @@
 
 from classmark_engine.page import Content
 
-MAX_CHARACTERS = 100_000
+MAX_CHARACTERS = 20_000
 """How much of a field is read, which bounds the time and memory that one document can take."""
 
 

@@ -32,6 +32,8 @@ _HALF = np.uint64(32)
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _ASCII_LETTERS = np.array([ord(c.lower()) * c.isalnum() for c in map(chr, range(128))], np.uint64)
 
+_ASCII_FACTORS = np.where(_ASCII_LETTERS, _BASE, _ZERO)
+
 
 class Terms(NamedTuple):
     """The terms of a batch in reading order. Text `i` has those from `bounds[i]` to `bounds[i + 1]`."""
@@ -58,6 +60,14 @@ def words(texts: Sequence[str]) -> Terms:
     return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
 
 
+def leading(terms: Terms, count: int) -> Terms:
+    """The first terms of each text."""
+    bounds = terms.bounds.copy()
+    keys, starts, ends = np.empty((3, min(len(terms.keys), count * len(bounds))), np.uint32)
+    kept = _copy_leading(terms.keys, terms.starts, terms.ends, bounds, count, keys, starts, ends)
+    return Terms(keys[:kept], bounds, starts[:kept], ends[:kept], terms.source)
+
+
 def pairs(words: Terms) -> Terms:
     """Each word with the next. A text's last word pairs with the end of the text."""
     keys, ends = np.empty((2, len(words.keys)), np.uint32)
@@ -77,7 +87,7 @@ def grams(texts: Sequence[str]) -> Terms:
 
 def _encode(texts: Sequence[str]) -> tuple[bytes, Bounds]:
     """The texts end to end, each followed by a space so that its last word ends like any other."""
-    encoded = [text.encode(errors="replace") for text in texts]
+    encoded = [text.encode("utf-8", "replace") for text in texts]
     bounds = np.array([0, *itertools.accumulate([len(text) + 1 for text in encoded])], np.int64)
     return b" ".join([*encoded, b""]), bounds
 
@@ -119,7 +129,7 @@ def _hash_words(
                 letter = _ASCII_LETTERS[source[at]]
                 inside = np.uint64(letter != _ZERO)
                 count += np.uint64(state != _ZERO) & (inside ^ _ONE)
-                state = (state * _BASE + letter) & (_ZERO - inside)
+                state = state * _ASCII_FACTORS[source[at]] + letter
                 at += _ONE
                 start = max(start, at & (inside - _ONE))
                 continue
@@ -135,6 +145,22 @@ def _hash_words(
             at = after
         bounds[text] = count
     return np.int64(count)  # type: ignore[return-value]
+
+
+@compiled
+def _copy_leading(
+    all_keys: Keys, all_starts: Keys, all_ends: Keys, bounds: Bounds, count: int,
+    keys: Keys, starts: Keys, ends: Keys,
+) -> int:  # fmt: skip
+    kept = start = 0
+    for text in range(1, len(bounds)):
+        length = min(count, bounds[text] - start)
+        for step in range(length):
+            to, at = np.uint64(kept + step), np.uint64(start + step)
+            keys[to], starts[to], ends[to] = all_keys[at], all_starts[at], all_ends[at]
+        kept += length
+        start, bounds[text] = bounds[text], kept
+    return kept
 
 
 @compiled

@@ -11,14 +11,15 @@ from classmark_engine.categories.measures import f1_scores, right_answers
 from classmark_engine.categories.stored import Calibration, Flags, Floats, Indices
 from classmark_engine.categories.verdicts import decide, probabilities
 
-_USUAL_SLOPE = 5.0
+_USUAL_SLOPE = 6.0
 _PRIOR_WEIGHT = np.array([4.0, 1.0, 4.0])  # on the log of the slope, the intercept, and the tilt
+_BOUNDS = [(-3, 2), (-10, 10), (-3, 3)]
 _MAX_SCORES = 2_000_000  # more would not move three parameters
 _UNFAMILIAR_SHARE = 0.02
 _RARE_BOOSTS = (0, 0.25, 0.5, 0.75, 1)
 _THRESHOLDS = np.array([0.5, 0.4, 0.3, 0.22, 0.15, 0.1], np.float32)
 _COMMON_THRESHOLD_WEIGHT = 20  # in examples: a rarer category leans on what suits the others
-_TINY = 1e-30
+_TINY = 1e-7
 
 
 class Curve(NamedTuple):
@@ -31,27 +32,19 @@ def fit_curve(raw: Floats, examples: Examples, rows: Indices) -> Curve:
     """Maximum likelihood on `rows`, drawn towards the usual curve where they are few."""
     rows = _thin(rows, raw.shape[1])
     raw, truth, multi_label = raw[rows], examples.truth[rows], examples.multi_label
-    targets = truth / (1 if multi_label else truth.sum(axis=1, keepdims=True))
     rarity, count = _rarity(examples), max(len(rows), 1)
 
     def curve(parameters: NDArray[np.float64]) -> tuple[float, Floats]:
         steepening, intercept, tilt = parameters
         return float(_USUAL_SLOPE * np.exp(steepening)), (intercept + tilt * rarity).astype(np.float32)
 
-    def loss(parameters: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        slope, offsets = curve(parameters)
-        found = probabilities(raw, slope, offsets, multi_label=multi_label)
-        total = -np.log(found[truth] + _TINY) @ targets[truth]
-        if multi_label:
-            total += np.logaddexp(0, slope * raw + offsets)[~truth].sum(dtype=np.float64)
-        errors = found - targets
-        by_category = errors.sum(axis=0)
-        gradient = np.array([slope * np.vdot(errors, raw), by_category.sum(), by_category @ rarity])
-        pull = _PRIOR_WEIGHT * parameters
-        return (total + pull @ parameters / 2) / count, (gradient + pull) / count
+    def loss(parameters: NDArray[np.float64]) -> float:
+        found = probabilities(raw, *curve(parameters), multi_label=multi_label)
+        likelihoods = np.abs(~truth - found) if multi_label else (found * truth).sum(axis=1)
+        total = -np.log(likelihoods + _TINY).sum(dtype=np.float64)
+        return float(total + _PRIOR_WEIGHT @ parameters**2 / 2) / count
 
-    bounds = [(-3, 2), (-10, 10), (-3, 3)]
-    best = minimize(loss, np.zeros(3), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5})
+    best = minimize(loss, np.zeros(3), bounds=_BOUNDS, options={"ftol": 1e-4, "eps": 1e-3})
     return Curve(*curve(best.x), float(best.fun))
 
 

@@ -58,7 +58,7 @@ def describe(
 def top_terms(head: Head, learner: Learner) -> list[list[str]]:
     """Each category's heaviest words and pairs of words."""
     found: list[list[tuple[int, str]]] = [[] for _ in head["biases"]]
-    for block in ("words", "pairs"):
+    for block in head["blocks"].keys() & {"words", "pairs", "lead_pairs"}:
         table = weight_table(head["blocks"][block])
         heaviest = [np.argsort(weights, kind="stable")[-_TERMS:] for weights in table.T]
         spellings = _spellings(block, np.unique(heaviest).tolist(), learner)

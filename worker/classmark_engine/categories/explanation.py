@@ -35,8 +35,8 @@ def explain(
             terms = words([terms.source.decode()])
             owners = terms.starts.searchsorted(centres, side="right")
             by_use = np.bincount(owners, by_use, minlength=len(terms.keys) + 1)[1:].astype(np.float32)
-        elif name == "pairs":  # the last one is the last word alone
-            terms.keys[-1:] = reading.words.keys[-1:]
+        elif name.endswith("pairs"):  # the last one is a word alone
+            terms.keys[-1:] = reading.words.keys[: len(terms.keys)][-1:]
         sources.append(terms)
         weights.append(by_use)
 

@@ -1,18 +1,17 @@
 """Decides whether a newly trained version may replace the serving one."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from classmark_engine.categories.pairing import Pairing, pair
+from classmark_engine.categories.blame import Blame, Predict, blame
+from classmark_engine.categories.harm import Harm, find_harm, learnt_nothing
+from classmark_engine.categories.pairing import Pairing
 from classmark_engine.categories.predictions import Predictions
-from classmark_engine.categories.stored import Flags, Floats
 
 __all__ = ["Predictions", "Verdict", "judge"]
 
-_ENOUGH = 20
+_ENOUGH = 50  # documents in common, to call a pass more than a lack of evidence
 
 
 class Verdict(NamedTuple):
@@ -22,31 +21,58 @@ class Verdict(NamedTuple):
     documents: list[str]  # the ids most at odds with the earlier data
 
 
-def judge(candidate: Predictions, serving: Predictions, earlier: Iterable[Predictions] = ()) -> Verdict:
-    for rival in itertools.chain([serving], earlier):
-        pairing = pair(candidate, rival)
-        if len(pairing.rows) >= _ENOUGH and (harm := _harm(pairing)):
-            known = set(zip(rival.keys, map(tuple, rival.labels), strict=True))
-            rows = [
-                r for r, key in enumerate(candidate.keys) if (key, tuple(candidate.labels[r])) not in known
-            ]
-            batches = list(dict.fromkeys(candidate.batches[row] for row in rows))
-            reason = f"Worse than version {rival.version}: {harm}."
-            return Verdict(False, reason, batches, [candidate.ids[row] for row in rows[:20]])
-    return Verdict(True, f"No worse than version {serving.version}.", [], [])
+def judge(
+    candidate: Predictions,
+    serving: Predictions,
+    earlier: Iterable[Predictions] = (),
+    *,
+    predict: Predict | None = None,
+) -> Verdict:
+    """`earlier` are older versions that served, so that small losses cannot add up."""
+    pairing = Pairing(candidate, serving)
+    for rival, harm in _harms(pairing, earlier):
+        blamed = blame(
+            pairing,
+            rival,
+            predict or (lambda rows: candidate.probabilities(rows) @ pairing.new @ pairing.old.T),
+        )
+        if harm.grave or blamed.batches:
+            return Verdict(
+                False, f"Worse than version {rival.version}: {harm.words}. {_advice(blamed)}", *blamed
+            )
+    return Verdict(True, _approval(pairing), [], [])
 
 
-def _harm(pairing: Pairing) -> str | None:
-    rise = pairing.after.loss - pairing.before.loss
-    everywhere = _rises(rise, 0.015, 2) or _rises(rise[pairing.unchanged], 0.015, 2)
-    harmed = [c for c, rows in enumerate(pairing.before.truth.T) if _rises(rise[rows], 0.15, 4)]
-    if not everywhere and not harmed:
-        return None
-    worst = (rise @ pairing.before.truth).argmax()
-    rows: Flags = pairing.before.truth[:, worst]
-    taker = (pairing.after.probabilities[rows] - pairing.before.probabilities[rows]).sum(axis=0).argmax()
-    return f"{pairing.names[worst]} is more often taken for {pairing.names[taker]}"
+def _harms(pairing: Pairing, earlier: Iterable[Predictions]) -> Iterator[tuple[Predictions, Harm]]:
+    candidate, serving = pairing.candidate, pairing.rival
+    for against in itertools.chain([pairing], (Pairing(candidate, rival) for rival in earlier)):
+        if harm := find_harm(against):
+            yield against.rival, harm
+    if harm := learnt_nothing(candidate, serving):
+        yield serving, harm
 
 
-def _rises(rise: Floats, by: float, errors: float) -> bool:
-    return len(rise) >= 5 and bool(rise.mean() > max(by, errors * rise.std(ddof=1) / np.sqrt(len(rise))))
+def _advice(blamed: Blame) -> str:
+    if not blamed.batches:
+        return (
+            "No batch stands out, so look for deleted documents or lopsided additions, or promote it anyway."
+        )
+    which, them = (
+        ("One batch is", "it")
+        if len(blamed.batches) == 1
+        else (f"{len(blamed.batches):,} batches are", "them")
+    )
+    return f"{which} at odds with the earlier data: correct or delete {them}, or promote this version anyway."
+
+
+def _approval(pairing: Pairing) -> str:
+    version, before, after = pairing.rival.version, pairing.before, pairing.after
+    if pairing.shared < _ENOUGH or after.truth.shape[1] < 2:
+        return (
+            f"There is too little evidence to compare it with version {version}: "
+            "they have few labelled documents or categories in common."
+        )
+    return (
+        f"No sign that it is worse than version {version}: on {pairing.shared:,} documents that both know, "
+        f"accuracy is {after.right.mean():.1%}, against {before.right.mean():.1%} before."
+    )

@@ -14,7 +14,6 @@ from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights, Flags,
 from classmark_engine.categories.svm import held_out_scores, solve
 from classmark_engine.compiled import LANES
 
-_MAX_TERMS = 1_000_000  # in a block
 _MAX_WEIGHTS = 64_000_000  # in a block: terms times categories
 _INT16 = np.iinfo(np.int16)
 
@@ -37,7 +36,7 @@ class Learner:
     def matrix(self, block: str) -> TermMatrix:
         if block not in self._matrices:
             documents, truth = self.examples.documents, self.examples.truth
-            max_terms = min(_MAX_TERMS, _MAX_WEIGHTS // truth.shape[1])
+            max_terms = _MAX_WEIGHTS // truth.shape[1]
             self._matrices[block] = TermMatrix(block, documents, truth, max_terms)
         return self._matrices[block]
 

@@ -11,7 +11,10 @@ from classmark_engine.page import Content
 from classmark_engine.tokenizer import Terms, batches
 from classmark_engine.vocabulary import UNKNOWN, Counts, Vocabulary, frequencies
 
-_KEEP_SINGLES_UP_TO = 100_000  # terms; past that, those of one document cost memory and add nothing
+# A small vocabulary is kept whole. In a large one the rarest terms slow serving and add nothing.
+_SMALL_VOCABULARY = 100_000
+_FEWEST_TERMS = 80_000
+_TERMS_A_DOCUMENT = 6
 _UNSEEN_PURITY = 0.05
 
 
@@ -23,7 +26,10 @@ class TermMatrix:
             return (BLOCKS[block].read(Reading(batch)) for _, batch in batches(documents))
 
         keys, users = frequencies(read())
-        kept = min(max_terms, len(keys) if len(keys) <= _KEEP_SINGLES_UP_TO else np.count_nonzero(users > 1))
+        kept = len(keys)
+        if kept > _SMALL_VOCABULARY:
+            kept = min(int(np.count_nonzero(users > 1)), max(_FEWEST_TERMS, _TERMS_A_DOCUMENT * len(truth)))
+        kept = min(kept, max_terms)
         self.vocabulary = Vocabulary.of(keys[:kept])
         self.users = users[:kept]
         counted = list(map(self.vocabulary.count, read()))

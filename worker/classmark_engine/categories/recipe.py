@@ -1,7 +1,7 @@
 """One starting recipe, adapted by validation within a fixed amount of work."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,22 +21,31 @@ _USUAL_FIELD = 0.2  # the share of documents that must have it
 
 _FEWEST_WITNESSES = 200
 _ENOUGH_WITNESSES = 4000
-_WORK = 250_000_000  # see Learner.work; a few seconds
+_WORK = 120_000_000  # see Learner.work; a second or two
 _GAIN = 0.005  # of the loss; less is noise
+_CHANGES = {  # the factors to try on each setting or block, the likeliest gains first
+    "grams": (2, 0),
+    "lead_grams": (2, 0.5),
+    "purity_power": (0.4, 1.6),
+    "cost": (0.3, 3),
+    "pairs": (0.5, 1.5),
+    "lead_pairs": (0.5, 1.5),
+    "rarity_power": (0.5, 1.5),
+    "lead": (2, 0),
+    **dict.fromkeys(_PAGE_BLOCKS, (2, 0)),
+}
 
 
 def text_recipe(documents: Sequence[Content]) -> Recipe:
     """Runs of characters cost ten times what words do, so they go only where words are too few."""
     sample = _sample(documents)
     texts = list(map(body, sample))
-    blocks = {"words": 1.0, "pairs": 0.7}
     if np.median(list(map(len, texts))) <= _SHORT_TEXT:
-        return Recipe(blocks | {"lead_grams": 1.5})
-    if len(documents) <= _SMALL_CORPUS:
-        blocks["grams"] = 1.0
-    elif len(words(texts).keys) > _UNSPACED * sum(map(len, texts)):
-        blocks["lead_grams"] = 1.0
-    return Recipe(blocks | {"lead": 0.5})
+        return Recipe({"words": 1.0, "pairs": 0.7, "lead_grams": 1.5})
+    if len(words(texts).keys) > _UNSPACED * sum(map(len, texts)):
+        return Recipe({"words": 1.0, "pairs": 1.0, "lead": 0.5, "lead_grams": 1.0})
+    blocks = {"words": 1.0, "lead_pairs": 0.7, "lead": 0.5}
+    return Recipe(blocks | {"grams": 1.0} if len(documents) <= _SMALL_CORPUS else blocks)
 
 
 def page_recipe(recipe: Recipe, documents: Sequence[Content]) -> Recipe | None:
@@ -66,7 +75,9 @@ def adapt(recipe: Recipe, learner: Learner) -> Recipe:
         return fit_curve(raw, examples, rows).loss
 
     best, trials = loss(recipe), trials - 1
-    for setting, factors in _changes(recipe):
+    for setting, factors in _CHANGES.items():
+        if setting not in (*recipe._fields, *recipe.blocks):
+            continue
         for factor in factors[:trials]:
             candidate, trials = _changed(recipe, setting, factor), trials - 1
             slack = _GAIN if factor == 0 else -_GAIN  # a block must earn its cost at serving
@@ -78,16 +89,6 @@ def adapt(recipe: Recipe, learner: Learner) -> Recipe:
 
 def _sample(documents: Sequence[Content]) -> Sequence[Content]:
     return documents[:: 1 + len(documents) // _SAMPLE]
-
-
-def _changes(recipe: Recipe) -> Iterator[tuple[str, tuple[float, ...]]]:
-    """Each setting with the factors to try on it, the likeliest gains first."""
-    yield from ((block, (2, 0.5, 0)) for block in ("grams", "lead_grams") if block in recipe.blocks)
-    yield "purity_power", (0.4, 1.6)
-    yield "cost", (0.3, 3)
-    yield "pairs", (0.5, 1.5)
-    yield "rarity_power", (0.5, 1.5)
-    yield from ((block, (2, 0.4)) for block in ("lead", *_PAGE_BLOCKS) if block in recipe.blocks)
 
 
 def _changed(recipe: Recipe, setting: str, factor: float) -> Recipe:

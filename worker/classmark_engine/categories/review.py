@@ -25,7 +25,7 @@ def worth_labelling(
 
 
 def likely_wrong(predictions: Predictions, count: int) -> list[tuple[int, list[Score]]]:
-    found, truth = predictions.probabilities, predictions.truth
+    found, truth = predictions.probabilities(slice(None)), predictions.truth
     doubt = np.where(truth, 0, found).max(axis=1) - np.where(truth, found, 1).min(axis=1)
     rows = np.argsort(-doubt, kind="stable")[: min(count, np.count_nonzero(doubt > 0.5))]
     return [(row, _scores(found[row], predictions.categories)) for row in rows.tolist()]
@@ -33,7 +33,7 @@ def likely_wrong(predictions: Predictions, count: int) -> list[tuple[int, list[S
 
 def confused(predictions: Predictions, most: int) -> dict[tuple[str, str], list[int]]:
     names, cells = predictions.categories, dict[tuple[str, str], list[int]]()
-    for row, best in enumerate(predictions.probabilities.argmax(axis=1).tolist()):
+    for row, best in enumerate(predictions.probabilities(slice(None)).argmax(axis=1).tolist()):
         for label in predictions.labels[row]:
             if len(rows := cells.setdefault((label, names[best]), [])) < most:
                 rows.append(row)

@@ -14,7 +14,7 @@ from classmark_engine.categories.stored import Flags, Floats, Indices
 from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
 
 _MAX_EPOCHS = 50
-_TOLERANCE = 0.05
+_TOLERANCE = 0.08
 _LOOKAHEAD = 16
 _CACHE_LINE = 64
 _BIAS_FEATURE = 0.5

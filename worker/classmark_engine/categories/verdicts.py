@@ -7,6 +7,8 @@ import numpy as np
 
 from classmark_engine.categories.stored import Calibration, CoveragePoint, Flags, Floats, Indices, Judge
 
+_TAIL = 6
+
 
 class Verdicts(NamedTuple):
     """One row a document."""
@@ -24,14 +26,18 @@ class Verdicts(NamedTuple):
 
 
 def probabilities(raw: Floats, slope: float, offsets: Floats, *, multi_label: bool) -> Floats:
+    """A sigmoid for each label, or else a softmax whose odds fall by a power of the gap to the best.
+
+    An exponential fall is too sure of clear cases, where wrong labels and odd documents still occur.
+    """
     odds: Floats = raw * np.float32(slope)
     odds += offsets
     if multi_label:
         np.exp(np.minimum(odds, 30, out=odds), out=odds)
         odds /= 1 + odds
     else:
-        odds -= odds.max(axis=1, keepdims=True)
-        np.exp(odds, out=odds)
+        np.subtract(odds.max(axis=1, keepdims=True) + _TAIL, odds, out=odds)
+        odds **= -_TAIL
         odds /= odds.sum(axis=1, keepdims=True)
     return odds
 
