@@ -5,7 +5,21 @@ import sys
 import typer
 
 from classmark.errors import ClassmarkError
-from classmark_cli import clusters, documents, keys, models, results, review, service, terminal
+from classmark_cli import (
+    assign,
+    clusters,
+    console,
+    demo,
+    documents,
+    evaluate,
+    keys,
+    models,
+    results,
+    review,
+    service,
+    terminal,
+    train,
+)
 
 app = typer.Typer(
     help="Sort web pages and articles into categories or clusters.",
@@ -16,7 +30,12 @@ app = typer.Typer(
 )
 
 for command in (
+    demo.demo,
+    train.train,
+    assign.assign,
+    evaluate.evaluate,
     results.results,
+    console.console,
     service.up,
     service.status,
     service.run,

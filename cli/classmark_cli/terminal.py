@@ -37,4 +37,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     )
     for row in rows:
         drawn.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(drawn)
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as captured:
+        console.print(drawn)
+    print("\n".join(text.rstrip() for text in captured.get().splitlines()))

@@ -1,38 +1,41 @@
 """The Python client."""
 
-import collections
-import os
 import secrets
 import time
 import urllib.parse
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
-from msgspec import Raw
-
-from classmark import intake, limits, local
+from classmark import limits, local
 from classmark.environment import read_environment
 from classmark.errors import ClassmarkError, Unavailable
+from classmark.journal import Journal
 from classmark.messages.base import Deleted
 from classmark.messages.clusters import Cluster, Clusters, Converted
-from classmark.messages.documents import Added, Categories, Category, DocumentPage, Review, StoredDocument
+from classmark.messages.documents import (
+    Added,
+    Categories,
+    Category,
+    DocumentPage,
+    Refusal,
+    Review,
+    StoredDocument,
+)
 from classmark.messages.jobs import Delivery, Job, Result, ResultPage, StreamPage
 from classmark.messages.projects import Project, Projects
 from classmark.messages.trainings import UNFINISHED, Model, ModelCard, Models, Training, Trainings
-from classmark.readers import ReadOptions, read_path
+from classmark.parts import Documents, as_records, split
+from classmark.pipeline import Answered, Pipeline
+from classmark.readers import Record
 from classmark.transport import Transport
-
-REQUEST_DOCUMENTS = 1000
-REQUEST_BYTES = 4 << 20
-JOBS_IN_FLIGHT = 4
 
 
 class Client:
     """A client of one service, safe to share between threads.
 
     Without arguments it finds the service as the command line does. A document is a dict, a string (its
-    text), or a `Path` to a file or folder of documents. Failures raise `ClassmarkError`.
+    text), or a `Path` to a file or folder of documents. A bad line of a file gets an error in its place;
+    other failures raise `ClassmarkError`.
     """
 
     def __init__(
@@ -75,13 +78,25 @@ class Client:
     def delete_project(self, project: str) -> None:
         self.call(Deleted, "DELETE", project_path(project))
 
-    def add(self, project: str, documents: Iterable[Any] | Path) -> list[Added]:
+    def add(
+        self,
+        project: str,
+        documents: Documents,
+        on_batch: Callable[[list[Record], Added], None] | None = None,
+    ) -> list[Added]:
         """Store documents, in as many batches as the limits of a request need."""
-        parts = requests(documents, limits.REQUEST_DOCUMENTS, limits.REQUEST_BYTES // 2, labelled=True)
-        return [
-            self.call(Added, "POST", project_path(project, "documents"), {"documents": part})
-            for part in parts
-        ]
+        batches, most = [], limits.REQUEST_DOCUMENTS
+        for part in split(as_records(documents, labelled=True), most, limits.REQUEST_BYTES // 2, most):
+            added = self.call(
+                Added, "POST", project_path(project, "documents"), {"documents": part.documents}
+            )
+            for number, refusal in enumerate(added.errors):
+                if problem := part.records[refusal.index].problem:
+                    added.errors[number] = Refusal(refusal.index, problem.code, problem.detail)
+            if on_batch:
+                on_batch(part.records, added)
+            batches.append(added)
+        return batches
 
     def documents(self, project: str, /, **filters: Any) -> Iterator[StoredDocument]:
         query = {"limit": 1000} | filters
@@ -184,16 +199,15 @@ class Client:
             yield from page.results
             offset = page.next
 
-    def assign(self, project: str, documents: Iterable[Any] | Path, **options: Any) -> list[Result]:
+    def assign(self, project: str, documents: Documents, **options: Any) -> list[Result]:
         """One result for each document, in order, however many there are."""
-        results: list[Result] = []
-        jobs: collections.deque[Job] = collections.deque()
-        for part in requests(documents, REQUEST_DOCUMENTS, REQUEST_BYTES, labelled=False):
-            small = len(part) <= 16 and not jobs  # a second request would take longer than the job
-            jobs.append(self.submit(project, part, wait=5 if small else 0, **options))
-            if len(jobs) == JOBS_IN_FLIGHT:
-                results += self.results(jobs.popleft())
-        return results + [result for job in jobs for result in self.results(job)]
+        return [result for some in self.stream(project, documents, **options) for _, result in some]
+
+    def stream(
+        self, project: str, documents: Documents, *, journal: Journal | None = None, **options: Any
+    ) -> Iterator[Answered]:
+        """As `assign`, in bounded memory: each job's records with their results."""
+        return Pipeline(self, project, journal, options).run(as_records(documents, labelled=False))
 
     def consume(
         self, project: str, *, group: str | None = None, follow: bool = False
@@ -232,34 +246,6 @@ def project_path(project: str, *parts: str | int) -> str:
     return "/v1/projects/" + "/".join(
         urllib.parse.quote(str(part), safe="").replace(".", "%2E") for part in (project, *parts)
     )
-
-
-def requests(
-    documents: Iterable[Any] | Path, most: int, most_bytes: int, *, labelled: bool
-) -> Iterator[list[Raw]]:
-    """Encoded documents, as many at a time as one request should hold."""
-    part: list[Raw] = []
-    size = 0
-    for document in _documents(documents, labelled):
-        encoded = intake.encode(document)
-        if part and (len(part) == most or size + len(encoded) > most_bytes):
-            yield part
-            part, size = [], 0
-        part.append(Raw(encoded))
-        size += len(encoded)
-    if part:
-        yield part
-
-
-def _documents(documents: Iterable[Any] | Path, labelled: bool) -> Iterator[Any]:
-    for item in [documents] if isinstance(documents, str | dict | os.PathLike) else documents:
-        if isinstance(item, os.PathLike):
-            for record in read_path(Path(item), ReadOptions(labelled=labelled)):
-                if record.problem:
-                    raise record.problem
-                yield record.document
-        else:
-            yield {"text": item} if isinstance(item, str) else item
 
 
 def _pace(asked: float) -> None:

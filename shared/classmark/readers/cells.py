@@ -27,15 +27,15 @@ def row_record(place: str, row: Mapping[str, Any], layout: Layout, options: Read
         cells = [cell for column in columns if (cell := row.get(column)) is not None and cell != ""]
         if not cells:
             continue
-        if role == "metadata":
-            document[role] = cells[0] if isinstance(cells[0], dict) else {columns[0]: cell_text(cells[0])}
-        elif role == "labels" and isinstance(cells[0], list):
+        if role == "metadata" or (role == "labels" and isinstance(cells[0], list)):
             document[role] = cells[0]
         elif any(isinstance(cell, list | dict) for cell in cells):
             record.problem = bad_record(place, f"has a list or an object in {columns[0]}.").problem
             return record
-        elif not (text := "\n\n".join(map(cell_text, cells)).strip()):
+        elif not (text := (whole := "\n\n".join(map(cell_text, cells))).strip()):
             continue
+        elif role in ("text", "html"):
+            document[role] = whole  # to the letter, so that an export read back is the same content
         elif role == "labels":
             document[role] = list(_labels(text, columns[0], options.label_separator))
         elif role == "date":

@@ -1,0 +1,89 @@
+"""`classmark evaluate`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from classmark_cli import terminal
+from classmark_cli.assign import Version
+from classmark_cli.connection import connected
+from classmark_cli.counting import counted
+from classmark_cli.options import Json, Project
+from classmark_cli.read_options import with_read_options
+
+if TYPE_CHECKING:
+    from classmark.readers import ReadOptions
+
+_MATRIX_CATEGORIES = 12  # more would not fit a terminal
+_MISTAKES = 15
+
+
+@with_read_options(labelled=True)
+def evaluate(
+    reading: "ReadOptions",
+    project: Project,
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE", help="Labelled documents that it has not seen.")
+    ],
+    model: Version = None,
+    as_json: Json = False,
+) -> None:
+    """Measure a model on labelled documents. They are not added to the project."""
+    from classmark.errors import Invalid
+    from classmark_cli.evaluation import Evaluation
+    from classmark_cli.inputs import Inputs, Problems
+    from classmark_cli.progress import progress
+    from classmark_cli.projects import require
+
+    inputs, evaluation, problems = Inputs(files, reading), Evaluation(), Problems()
+    with connected() as client:
+        require(client, project)
+        with progress("Evaluating") as advance:
+            for answered in client.stream(project, inputs, model=model, collect=False):
+                for record, result in answered:
+                    if result.cluster:
+                        raise Invalid(
+                            "wrong_kind", f"{project} finds groups; only categories can be evaluated."
+                        )
+                    if result.error or not (labels := (record.document or {}).get("labels")):
+                        problems.add(
+                            record.place, result.error.message if result.error else "It has no label."
+                        )
+                    else:
+                        evaluation.add(labels, result)
+                    model = result.model
+                advance(len(answered))
+    if not evaluation:
+        raise Invalid("no_labels", f"No document could be evaluated. {inputs.how_to_label()}.")
+    report = {"model": model, "left_out": problems.count} | evaluation.report()
+    if as_json:
+        terminal.json_lines([report])
+    else:
+        _print(report)
+
+
+def _print(report: dict[str, Any]) -> None:
+    from classmark_cli.training_report import headline_figures, print_category_table
+
+    metrics, left_out = report["metrics"], f" ({report['left_out']:,} left out)" if report["left_out"] else ""
+    documents = counted(report["documents"], "document")
+    terminal.line(f"Version {report['model']} on {documents}{left_out}: {headline_figures(metrics)}.")
+    sure, right = metrics["coverage"], metrics["precision_when_sure"]
+    terminal.line(f"It was sure of {sure:.1%}" + (f", and right on {right:.1%} of those." if sure else "."))
+    terminal.line("")
+    print_category_table(report["categories"])
+    terminal.line("")
+    labels = [category["label"] for category in report["categories"]]
+    counts = {(cell["label"], cell["predicted"]): cell["count"] for cell in report["confusion"]}
+    if len(labels) <= _MATRIX_CATEGORIES:
+        terminal.table(
+            ["label \\ answer", *map(str, range(1, len(labels) + 1))],
+            (
+                [f"{n} {label}", *(counts.get((label, other), ".") for other in labels)]
+                for n, label in enumerate(labels, 1)
+            ),
+        )
+    else:
+        terminal.line("The commonest mistakes (--json has the whole matrix):")
+        mistakes = [[*pair, count] for pair, count in counts.items() if pair[0] != pair[1]]
+        terminal.table(["label", "answer", "documents"], mistakes[:_MISTAKES])

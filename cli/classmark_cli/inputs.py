@@ -1,0 +1,79 @@
+"""The files, folders, URLs and standard input named on a command line, as one stream of records."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from classmark.errors import Invalid
+from classmark.readers import Layout, ReadOptions, Record, read_path, read_stream
+from classmark_cli import terminal
+
+_SHOWN = 10  # of each kind of message
+
+
+class Inputs:
+    def __init__(self, names: Sequence[str], options: ReadOptions) -> None:
+        self._names, self._options = names, options
+        self._told: set[str] = set()
+        self.layout: Layout | None = None  # of the last table read
+        for name in names:
+            if name != "-" and not _is_url(name) and not Path(name).exists():
+                raise Invalid("unreadable_file", f"There is no file {name}. A URL starts with https://.")
+
+    def __iter__(self) -> Iterator[Record]:
+        for name in self._names:
+            record = None
+            for record in self._read(name):
+                if record.layout and record.layout is not self.layout:
+                    self.layout = record.layout
+                    self._tell(_describe(record.layout))
+                if record.note:
+                    self._tell(record.note)
+                yield record
+            if record is None:
+                terminal.note(f"{'Standard input' if name == '-' else name} holds no documents.")
+
+    def how_to_label(self) -> str:
+        if self.layout:
+            return f"The columns are {', '.join(self.layout.columns[:60])}. Choose one with --label-column"
+        return "Put each category's files in a folder of its own, and name the folder above those"
+
+    def _read(self, name: str) -> Iterator[Record]:
+        if name == "-":
+            return read_stream(sys.stdin.buffer, "standard input", self._options)
+        if _is_url(name):
+            return iter([Record(name, {"url": name})])
+        return read_path(Path(name), self._options)
+
+    def _tell(self, message: str) -> None:
+        if message and message not in self._told and len(self._told) < _SHOWN:
+            self._told.add(message)
+            terminal.note(message)
+
+
+class Problems:
+    """Shows the first few, and counts them all."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def add(self, place: str, message: str) -> None:
+        self.count += 1
+        if self.count <= _SHOWN:
+            terminal.note(message if message.startswith(place) else f"{place}: {message}")
+        elif self.count == _SHOWN + 1:
+            terminal.note("Further problems are only counted.")
+
+
+def _is_url(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+def _describe(layout: Layout) -> str:
+    """Which column gives what, unless their names say so."""
+    guessed = [
+        f"{role} from {' + '.join(columns)}"
+        for role, columns in layout.roles.items()
+        if columns[0].lower() not in (role, role.removesuffix("s")) or len(columns) > 1
+    ]
+    return f"Reading {', '.join(guessed)}." if guessed else ""

@@ -1,0 +1,42 @@
+"""Finding the project that a command is to use."""
+
+from classmark.client import Client
+from classmark.errors import Forbidden, Invalid, NotFound
+from classmark.messages.projects import Project
+from classmark_cli.descriptions import READY_SET, read_descriptions
+from classmark_cli.progress import progress
+
+
+def existing(client: Client, name: str) -> Project | None:
+    try:
+        return client.project(name)
+    except NotFound:
+        return None
+
+
+def require(client: Client, name: str) -> None:
+    """The project named after the ready set is made on first use."""
+    try:
+        project = existing(client, name)
+    except Forbidden:  # a key that may only submit
+        return
+    if project is None and name == READY_SET:
+        _make_ready_set(client)
+    elif project is None:
+        raise NotFound(
+            "unknown_project",
+            f"There is no project {name!r}. Make it with `classmark train {name} FILE`, "
+            f"or use `{READY_SET}`, which has ready news and web categories.",
+        )
+
+
+def _make_ready_set(client: Client) -> None:
+    client.put_project(READY_SET, profile="accurate", categories=read_descriptions(READY_SET))
+    try:
+        with progress("Preparing the ready categories"):
+            training = client.train(READY_SET)
+        if training.status == "failed":
+            raise Invalid("training_failed", f"The ready categories cannot be prepared. {training.reason}")
+    except BaseException:
+        client.delete_project(READY_SET)  # so that the next use tries again
+        raise

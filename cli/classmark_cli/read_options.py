@@ -1,0 +1,61 @@
+"""The options that say how to read a file, shared by every command that reads one."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def _declaration(
+    text_columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--text-column", metavar="NAME", help="The column with the text; repeat to join several."
+        ),
+    ] = None,
+    label_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column with the labels.")
+    ] = None,
+    label_separator: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What stands between several labels in one cell.")
+    ] = None,
+    no_header: Annotated[
+        bool, typer.Option("--no-header", help="Columns have no names; call them 1, 2, 3.")
+    ] = False,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2024.")] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Read only this sheet of a workbook.")
+    ] = None,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Such as csv, json or html; `lines` is one text a line."),
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as utf-8 or cp1252.")] = None,
+) -> None:
+    """These become the fields of `ReadOptions`."""
+
+
+def with_read_options(*, labelled: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Show these options in place of a command's first parameter, which gets them as one `ReadOptions`."""
+    options = {
+        name: parameter
+        for name, parameter in inspect.signature(_declaration).parameters.items()
+        if labelled or not name.startswith("label")
+    }
+
+    def extend(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            from classmark.readers import ReadOptions
+
+            given = {name: value for name in options if (value := arguments.pop(name)) is not None}
+            command(ReadOptions(labelled=labelled, header=not given.pop("no_header"), **given), **arguments)
+
+        parameters = [*list(inspect.signature(command).parameters.values())[1:], *options.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return extend

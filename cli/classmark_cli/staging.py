@@ -1,0 +1,72 @@
+"""Documents to train on, read to the end before the first is sent, so that a bad file changes nothing."""
+
+import collections
+from typing import IO, Any
+
+import msgspec
+
+from classmark import intake
+from classmark.client import Client
+from classmark.errors import Invalid
+from classmark.messages.documents import Added
+from classmark.readers import Record
+from classmark_cli import terminal
+from classmark_cli.counting import counted
+from classmark_cli.inputs import Inputs, Problems
+from classmark_cli.progress import progress
+
+
+class Staged:
+    def __init__(self, inputs: Inputs, spool: IO[bytes]) -> None:
+        self._inputs, self._spool, self._problems = inputs, spool, Problems()
+        self._labels: set[str] = set()
+        self._unlabelled = 0
+        self.count = 0
+        with progress("Reading") as advance:
+            for record in inputs:
+                if record.document is None:
+                    self._problems.add(record.place, str(record.problem))
+                    continue
+                spool.write(intake.encode([record.place, record.document]) + b"\n")
+                self.count += 1
+                self._labels.update(map(str, record.document.get("labels", ())))
+                self._unlabelled += "labels" not in record.document
+                if self.count % 100 == 0:
+                    advance(100)
+
+    def check_labels(self) -> None:
+        """For a project that learns from labels alone."""
+        if self.count and self._unlabelled == self.count:
+            remedy = self._inputs.how_to_label()
+            raise Invalid(
+                "no_labels", f"No document has a label. {remedy}, or find groups with --kind clusters."
+            )
+        if self._unlabelled:
+            terminal.note(f"{counted(self._unlabelled, 'document')} without a label will teach nothing.")
+        for label in sorted(self._labels):
+            separator = next((mark for mark in ";|," if mark in label), None)
+            if separator and {part.strip() for part in label.split(separator)} <= self._labels:
+                terminal.note(
+                    f"{label!r} is read as one category. To split it, give --label-separator '{separator}'."
+                )
+                break
+
+    def add_to(self, client: Client, project: str) -> None:
+        counts: collections.Counter[str] = collections.Counter()
+
+        def tell(records: list[Record], added: Added) -> None:
+            for refusal in added.errors:
+                self._problems.add(records[refusal.index].place, refusal.message)
+            counts.update(new=added.created, updated=added.updated, unchanged=added.unchanged)
+            advance(len(records))
+
+        self._spool.seek(0)
+        lines = map(msgspec.json.Decoder(tuple[str, Any]).decode, self._spool)
+        with progress("Adding", self.count) as advance:
+            sent = client.add(project, (Record(place, document) for place, document in lines), tell)
+        batches = [added.batch for added in sent if added.created or added.updated]
+        counts["left out"] = self._problems.count
+        tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count)
+        terminal.line(f"Documents: {tally}" + (f" (batch {', '.join(batches)})." if batches else "."))
+        if counts["updated"]:
+            terminal.note("Updated documents took the place of others with the same id, or the same content.")
