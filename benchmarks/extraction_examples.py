@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from benchmarks.corpora import Row
+from classmark_engine.extraction.arrays import Flags, Floats
 from classmark_engine.extraction.outline import Outline, parse
-from classmark_engine.extraction.tree import Flags, Floats, Tree
+from classmark_engine.extraction.tree import Tree
 
 _RUN = 3  # words in a row that count as a match
 

@@ -5,23 +5,23 @@ python -m benchmarks.learn_extraction CORPORA_FOLDER    (needs lightgbm)
 
 import sys
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import lightgbm
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
+from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from benchmarks.corpora import read
 from benchmarks.extraction_examples import Example, examples
+from classmark_engine.extraction.arrays import Floats
 from classmark_engine.extraction.features import context, evidence, opening_words
 from classmark_engine.extraction.forest import Forest
 from classmark_engine.extraction.main_text import WEIGHTS, Weights, likeliest
-from classmark_engine.extraction.phrases import Lexicon, Phrases
-from classmark_engine.extraction.tree import Floats
+from classmark_engine.extraction.phrases import BUCKETS, Phrases
 
 FOLDS = 4
 DEPTH = 6
@@ -91,18 +91,23 @@ def _lexicon(
     phrases: list[Phrases],
     targets: Callable[[Example], tuple[Floats, Floats]],
     min_sites: int,
-) -> tuple[Lexicon, list[Floats]]:
-    def fit(chosen: list[int]) -> Lexicon:
+) -> tuple[Floats, list[Floats]]:
+    def fit(chosen: list[int]) -> Floats:
         chosen = [n for n in chosen if pages[n].variant == "original"]
-        sites = Counter(word for _, word in {(pages[n].site, w) for n in chosen for w in phrases[n].words})
-        vocabulary = sorted(word for word, count in sites.items() if count >= min_sites and word != "\0")
-        vectorizer = CountVectorizer(analyzer=str.split, vocabulary=vocabulary, dtype=float)
-        matrix = vectorizer.transform(t for n in chosen for t in " ".join(phrases[n].words).split("\0")[1:])
+        sites = {(pages[n].site, bucket) for n in chosen for bucket in phrases[n].buckets.tolist()}
+        common = np.bincount([bucket for _, bucket in sites], minlength=BUCKETS) >= min_sites
+        matrix = sparse.vstack([_word_counts(phrases[n]) for n in chosen], format="csr")[:, common]
         labels, weights = np.hstack([targets(pages[n]) for n in chosen])
-        model = Ridge(alpha=0.1, tol=0.01, solver="sparse_cg").fit(matrix, labels, weights)
-        return dict(zip(vocabulary, model.coef_.tolist(), strict=True))
+        lexicon = np.zeros(BUCKETS)
+        lexicon[common] = Ridge(alpha=0.1, tol=0.01, solver="sparse_cg").fit(matrix, labels, weights).coef_
+        return lexicon
 
     return _cross_fit(pages, fit, lambda lexicon, n: phrases[n].scores(lexicon))
+
+
+def _word_counts(phrases: Phrases) -> sparse.csr_array:
+    cells = np.ones(len(phrases.owners)), (phrases.owners, phrases.buckets)
+    return sparse.csr_array(cells, shape=(phrases.count, BUCKETS))
 
 
 def _forest(pages: list[Example], rows: list[Floats], trees: int) -> tuple[Forest, list[Floats]]:

@@ -1,31 +1,31 @@
 """The numbers by which a block is judged: first on its own evidence, then by the verdicts around it."""
 
-import unicodedata
-
+import numba
 import numpy as np
+from numpy.typing import NDArray
 
+from classmark_engine.extraction.arrays import Codes, Flags, Floats, Indexes
 from classmark_engine.extraction.hints import CHROME
-from classmark_engine.extraction.phrases import Phrases
-from classmark_engine.extraction.tree import Flags, Floats, Indexes, Tree
+from classmark_engine.extraction.phrases import CATEGORIES, Phrases, code_points
+from classmark_engine.extraction.tree import Tree
 
 _PAGE_KINDS = (("article", "blogposting"), ("forum", "qapage"), ("product",))
-# The general category of each character of the basic plane, reduced to what tells prose from labels.
-_KINDS = {"Lu": 1, "Nd": 2, "Po": 3}
-_KIND_OF = np.array([_KINDS.get(unicodedata.category(chr(code)), 0) for code in range(1 << 16)], np.uint8)
-_KIND_OF[[ord(mark) for mark in ".!?。！？।؟"]] = 4
+# What tells prose from labels: 1 a capital, 2 a digit, 3 punctuation, 4 the end of a sentence.
+_KIND_OF = np.select([kind == CATEGORIES for kind in ("Lu", "Nd", "Po")], [1, 2, 3]).astype(np.uint8)
+_KIND_OF[code_points(".!?。！？।؟")] = 4
 
 
 def opening_words(tree: Tree) -> Phrases:
-    return Phrases(" \0 ".join([text[:48] for text in tree.texts]))
+    return Phrases([text[:60] for text in tree.texts])
 
 
 def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Floats:
     """A row for each block. The scores are those of each distinct name and of each block's opening words."""
     sizes, linked, name_scores = tree.sizes, tree.linked, name_scores[tree.name_numbers]
-    _, first, copies, counts = np.unique(
-        [hash(text) for text in tree.texts], return_index=True, return_inverse=True, return_counts=True
-    )
-    prose = np.maximum(sizes * (1 - linked) - 50, 0) / counts[copies]
+    seen: dict[str, int] = {}
+    first = np.array([seen.setdefault(text, block) for block, text in enumerate(tree.texts)])
+    copies = np.bincount(first)[first]
+    prose = np.maximum(sizes * (1 - linked) - 50, 0) / copies
     clean = prose * ~tree.inside(*CHROME)
     page_prose, page_clean = prose.sum() + 1, clean.sum() + 1
     is_title, is_summary = _anchors(tree)
@@ -54,14 +54,14 @@ def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Floats:
             own,
             _shifted(own, 1),
             _shifted(own, -1),
-            _characters(tree.texts),
+            _characters(code_points("\0".join(tree.texts) + "\0"), len(sizes), _KIND_OF),
             # A hint on a small element means much; on one that wraps the whole page, little.
             np.where(tree.hinted > 0, prose_shares[tree.hinted], -1),
             tree.along_paths(name_scores),
             *(containers[level] for level in tree.ancestors),
             name_scores[tree.holders],
-            counts[copies],
-            first[copies] < np.arange(len(sizes)),
+            copies,
+            first < np.arange(len(sizes)),
             is_title,
             is_summary,
             np.cumsum(is_title) > 0,
@@ -109,13 +109,22 @@ def context(tree: Tree, chances: Floats) -> Floats:
     )
 
 
-def _characters(texts: list[str]) -> Floats:
-    """Each kind's share of a block's characters, and the kind of its last one."""
-    lengths = np.array([len(text) for text in texts])
-    codes = np.frombuffer("".join(texts).encode("utf-32-le"), dtype=np.uint32)
-    kinds = _KIND_OF.take(codes, mode="clip")
-    counts = np.bincount(np.repeat(np.arange(len(texts)) * 5, lengths) + kinds, minlength=5 * len(texts))
-    return np.column_stack([counts.reshape(-1, 5)[:, 1:] / lengths[:, None], kinds[np.cumsum(lengths) - 1]])
+@numba.njit(cache=True, nogil=True)
+def _characters(codes: Codes, count: int, kind_of: NDArray[np.uint8]) -> Floats:
+    """For each text before a NUL: the kind of its last character, and each kind's share."""
+    shares = np.zeros((count, 5))
+    block = length = kind = 0
+    for code in codes:
+        if code:
+            kind = kind_of[min(code, len(kind_of) - 1)]
+            shares[block, kind] += 1
+            length += 1
+        else:
+            for column in range(1, 5):
+                shares[block, column] /= length
+            shares[block, 0] = kind
+            block, length = block + 1, 0
+    return shares
 
 
 def _anchors(tree: Tree) -> tuple[Flags, Flags]:
@@ -131,8 +140,7 @@ def _anchors(tree: Tree) -> tuple[Flags, Flags]:
 
 def _elements_before(tree: Tree) -> Floats:
     """How many elements, and how many images, lie between each block and the one before."""
-    holders = np.array(tree.outline.holders)
-    images = [element for element, tag in enumerate(tree.outline.tags) if tag == "img"]
+    holders, images = np.array(tree.outline.holders), tree.outline.images
     return np.diff(np.column_stack([holders, np.searchsorted(images, holders)]), axis=0, prepend=0.0)
 
 

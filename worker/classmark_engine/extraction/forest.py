@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.extraction.tree import Floats
+from classmark_engine.extraction.arrays import Floats
 
 
 class Forest(NamedTuple):
@@ -28,7 +28,7 @@ def _chances(
     leaves: NDArray[np.float32],
 ) -> Floats:
     trees, inner = columns.shape
-    sums = np.zeros(len(rows))
+    chances = np.empty(len(rows))
     nodes = np.empty(trees, dtype=np.uint32)
     for row in range(len(rows)):
         nodes[:] = 0
@@ -37,6 +37,8 @@ def _chances(
             for tree in range(trees):
                 node = nodes[tree]
                 nodes[tree] = 2 * node + 1 + (rows[row, columns[tree, node]] > thresholds[tree, node])
+        log_odds = 0.0
         for tree in range(trees):
-            sums[row] += leaves[tree, nodes[tree] - inner]
-    return 1 / (1 + np.exp(-sums))
+            log_odds += leaves[tree, nodes[tree] - inner]
+        chances[row] = 1 / (1 + np.exp(-log_odds))
+    return chances

@@ -1,15 +1,16 @@
 """What an element's tag, class, id and role say about its purpose."""
 
 import re
-from collections.abc import Collection
-from functools import lru_cache
-
-import numpy as np
-from numpy.typing import NDArray
 
 from classmark_engine.extraction.outline import Attributes
-from classmark_engine.extraction.phrases import Phrases
+from classmark_engine.extraction.phrases import Marks
 
+_CONTAINERS = [
+    kind + gap + part
+    for kind in ("article", "entry", "post", "story")
+    for gap in ("", "$", "$^")
+    for part in ("body", "content", "text")
+]
 # Parts of the lower-cased words in a name; ^ and $ stand for a word's start and end.
 HINTS = {
     "navigation": "<nav> ^nav nav$ menu breadcrumb ^pagina ^pager ^toc$ toolbar ^skip",
@@ -31,7 +32,7 @@ HINTS = {
     "form": "<form> <button> <label> ^btn$ ^button$ ^search ^login ^filter ^facet",
     "main": "<main> ^main$",
     "article": "<article> ^article ^post$ ^entry$ ^hentry$ ^story",
-    "prose": "^articlebody ^prose$ ^richtext$ wysiwyg ^markdown",
+    "prose": "^prose$ ^richtext$ wysiwyg ^markdown " + " ".join(_CONTAINERS),
     "card": "^card ^item$ ^tile ^grid$",
     "product": "^product ^price",
     "title": "<h1> ^headline$",
@@ -45,13 +46,8 @@ HINTS = {
     "italic": "<i> <em> <small>",
 }
 CHROME = ("navigation", "footer", "aside", "comments", "related", "consent", "dialog")
-_MARKS = [(mark, 1 << column) for column, marks in enumerate(HINTS.values()) for mark in marks.split()]
-_WORD = re.compile(r"[A-Z]?[a-z]{2,24}|<[a-z]{1,24}[1-6]?>|\0")
-# `entry-content` and its like say more than their two words do.
-_CONTAINER = re.compile(r"(article|entry|post|story)[-_]{0,2}([bB]ody|[cC]ontent|[tT]ext)")
+MARKS = Marks([re.sub("[$^]", " ", mark) for mark in marks.split()] for marks in HINTS.values())
 _UNDISPLAYED = re.compile(r"display: ?none")
-_MAX_NAME = 200  # characters for one element
-_MAX_NAMES = 300_000  # characters for one page
 
 
 def name(tag: str, attributes: Attributes) -> str:
@@ -62,20 +58,3 @@ def name(tag: str, attributes: Attributes) -> str:
     hidden = "hidden" in attributes or ("style" in attributes and _UNDISPLAYED.search(attributes["style"]))
     mark = "undisplayed" if hidden else ""
     return f"<{tag}> {mark} {get('id', '')} {get('role', '')} {get('itemprop', '')} {get('class', '')}"
-
-
-def split_names(names: Collection[str]) -> Phrases:
-    length = min(_MAX_NAME, _MAX_NAMES // len(names))
-    joined = "\0".join([each[:length] for each in names])
-    return Phrases(" ".join(_WORD.findall(_CONTAINER.sub(r"\g<0> articlebody ", joined))))
-
-
-def hint_bits(names: Phrases) -> NDArray[np.int64]:
-    """Each name's hints, as one bit each."""
-    return np.bitwise_or.reduceat(np.fromiter(map(_hints_of, names.words), np.int64), names.starts)
-
-
-@lru_cache(maxsize=1 << 15)
-def _hints_of(word: str) -> int:
-    bounded = f"^{word}$"
-    return sum({bit for mark, bit in _MARKS if mark in bounded})

@@ -3,38 +3,35 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from classmark_engine.extraction.arrays import Flags, Floats
 from classmark_engine.extraction.features import context, evidence, opening_words
 from classmark_engine.extraction.forest import Forest
 from classmark_engine.extraction.hints import CHROME
-from classmark_engine.extraction.phrases import Lexicon
-from classmark_engine.extraction.tree import Flags, Floats, Tree
+from classmark_engine.extraction.tree import Tree
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 
 
 @dataclass(frozen=True)
 class Weights:
-    names: Lexicon  # for the words of tags, classes and ids
-    words: Lexicon  # for the words that a block opens with
+    names: Floats  # a lexicon of the words of tags, classes and ids
+    words: Floats  # a lexicon of the words that a block opens with
     first: Forest  # judges each block by its evidence
     second: Forest  # judges again, knowing the first verdicts
 
     def save(self, path: Path) -> None:
-        arrays: list[Any] = [*self.first, *self.second]
-        for lexicon in (self.names, self.words):
-            arrays += [np.array(list(lexicon)), np.array(list(lexicon.values()), dtype=np.float16)]
-        np.savez_compressed(path, *arrays)
+        lexicons = np.array([self.names, self.words], dtype=np.float16)
+        np.savez_compressed(path, lexicons, *self.first, *self.second)
 
     @classmethod
     def load(cls, path: Path) -> "Weights":
         with np.load(path) as archive:
-            arrays = list(archive.values())
-        names, words = (dict(zip(arrays[n].tolist(), arrays[n + 1].tolist(), strict=True)) for n in (6, 8))
-        return cls(names, words, Forest(*arrays[:3]), Forest(*arrays[3:6]))
+            lexicons, *forests = archive.values()
+        names, words = lexicons.astype(float)
+        return cls(names, words, Forest(*forests[:3]), Forest(*forests[3:]))
 
 
 def main_blocks(tree: Tree) -> Flags:

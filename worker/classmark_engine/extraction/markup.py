@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
 from classmark_engine.extraction.outline import Outline
@@ -22,22 +22,20 @@ _PUNCTUATION = re.compile("[^a-z0-9]")
 def signals(outline: Outline, main_size: int) -> str:
     """Words such as `schema_product`, `og_article`, and `table_4` for four tables or more."""
     tags = Counter(outline.tags)
-    links = "\n".join(["", *(each["href"] for each in outline.attributes if "href" in each), ""])
+    links = "\n".join(["", *outline.links, ""])
     kinds: dict[str, Iterable[str]] = {
         "schema": outline.schema_types,
         "og": outline.meta.get("og:type", "").split(),
         "generator": outline.meta.get("generator", "").split()[:1],
         "meta": outline.meta,
         "link": (kind for kind, mark in _LINK_KINDS.items() if mark in links),
-        "text": _steps(main_size // 256),
-    } | {tag: _steps(tags[tag]) for tag in _COUNTED_TAGS}
-    return " ".join(
+    }
+    words = [
         f"{kind}_{_PUNCTUATION.sub('', value[:40].lower())}"
         for kind, values in kinds.items()
         for value in islice(dict.fromkeys(values), _PER_KIND)
-    )
-
-
-def _steps(count: int) -> Iterator[str]:
-    """Every power of four up to the count, so that similar counts share most of their signals."""
-    return (str(2**bit) for bit in range(0, count.bit_length(), 2))
+    ]
+    counts = {"text": main_size // 256} | {tag: tags[tag] for tag in _COUNTED_TAGS}
+    # Every power of four up to a count, so that similar counts share most of their signals.
+    words += [f"{kind}_{2**bit}" for kind, count in counts.items() for bit in range(0, count.bit_length(), 2)]
+    return " ".join(words)

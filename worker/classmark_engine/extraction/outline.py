@@ -44,6 +44,8 @@ class Outline:
     holders: list[int] = field(default_factory=list)  # the element with its longest piece
     linked: list[float] = field(default_factory=list)  # the share of it inside links
 
+    images: list[int] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
     title_tag: str = ""
     meta: dict[str, str] = field(default_factory=dict)
     json_ld: list[str] = field(default_factory=list)
@@ -106,6 +108,9 @@ class _Reader:
         if tag in INLINE:
             if tag == "a" and "href" in attributes:
                 self._link = element
+                outline.links.append(attributes["href"])
+            elif tag == "img":
+                outline.images.append(element)
             if self._just_ended and self._size and tag in ("a", "span"):
                 self._pieces.append(" ")  # such neighbours are set apart by a style sheet
         elif tag in _UNSEEN:

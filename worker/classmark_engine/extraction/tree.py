@@ -4,16 +4,15 @@ from functools import cached_property
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
-from classmark_engine.extraction.hints import HINTS, hint_bits, name, split_names
+from classmark_engine.extraction.arrays import Flags, Floats, Indexes
+from classmark_engine.extraction.hints import HINTS, MARKS, name
 from classmark_engine.extraction.outline import INLINE, Outline
+from classmark_engine.extraction.phrases import Phrases
 
 _LEVELS = 4
 
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Indexes = NDArray[np.int64]
+_MAX_NAME = 200  # characters
 
 
 class Tree:
@@ -29,7 +28,7 @@ class Tree:
         is_box = np.array([tags[e] not in INLINE for e in kept], dtype=np.int64)
 
         self.outline = outline
-        self.names = split_names(distinct)
+        self.names = Phrases([each[:_MAX_NAME] for each in distinct])
         self.name_numbers: Indexes = np.array(name_numbers)
         self.parents: Indexes = number[parents[has_text]]
 
@@ -40,7 +39,7 @@ class Tree:
         self.holders: Indexes = number[holders]
         self.boxes: Indexes = _nearest(self.parents, is_box, 1)[self.holders, 0]
         # For each block and hint, the closest element around it that has the hint, or 0.
-        bits = hint_bits(self.names)[self.name_numbers]
+        bits = self.names.matches(MARKS)[self.name_numbers]
         self.hinted: Indexes = _nearest(self.parents, bits, len(HINTS))[self.holders]
         self.element_sizes: Floats = self.totals(self.sizes)[:, 0]
 
@@ -57,7 +56,7 @@ class Tree:
     def inside(self, *hints: str) -> Flags:
         """Which blocks are in an element with one of these hints."""
         columns = [list(HINTS).index(hint) for hint in hints]
-        return self.hinted[:, columns].sum(axis=1, dtype=np.int64) > 0
+        return np.asarray(self.hinted[:, columns].any(axis=1))
 
     @cached_property
     def ancestors(self) -> list[Indexes]:
