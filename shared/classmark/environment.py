@@ -1,5 +1,6 @@
 """The CLASSMARK_* variables, and the home folder that supplies their defaults."""
 
+import os
 import secrets
 from pathlib import Path
 
@@ -24,6 +25,13 @@ class Environment(BaseSettings):
     project_memory: pydantic.PositiveInt = 1 << 30
     fetch_allow: str = ""
 
+    @pydantic.field_validator("redis_url")
+    @classmethod
+    def _names_redis(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("redis://", "rediss://")):
+            raise ValueError("it should start with redis:// or rediss://")
+        return url
+
     def folder(self, *parts: str) -> Path:
         """A folder in the home, made if it is missing."""
         home = self.home.expanduser().absolute()
@@ -38,24 +46,31 @@ class Environment(BaseSettings):
         if not path.exists():
             draft = path.with_name(f".{name}.{secrets.token_hex(4)}")
             draft.touch(mode=0o600)
-            draft.write_text(first_value)
+            with draft.open("w") as file:
+                print(first_value, file=file, flush=True)
+                os.fsync(file.fileno())  # else a power cut can leave an empty secret
             try:
                 path.hardlink_to(draft)  # unlike a rename, it never replaces what a rival wrote
             except FileExistsError:
                 pass
             finally:
                 draft.unlink()
-        return path.read_text().strip()
+        if value := path.read_text().strip():
+            return value
+        raise Invalid("invalid_environment", f"{path} is empty. Delete it, and a new one is made.")
 
     def master_key(self) -> str:
         return self.api_key or self.kept("api-key", secrets.token_urlsafe(32))
 
 
 def read_environment() -> Environment:
+    """A variable that is not set may be a file of its name in the folder CLASSMARK_SECRETS."""
+    folder = os.environ.get("CLASSMARK_SECRETS") or None
+    if folder and not Path(folder).is_dir():
+        raise Invalid("invalid_environment", f"CLASSMARK_SECRETS: {folder} is not a folder.")
     try:
-        return Environment()
+        return Environment(_secrets_dir=folder)  # type: ignore[call-arg]
     except pydantic.ValidationError as error:
         first = error.errors()[0]
-        raise Invalid(
-            "invalid_environment", f"CLASSMARK_{str(first['loc'][0]).upper()}: {first['msg']}."
-        ) from None
+        name, cause = str(first["loc"][0]).upper(), first["msg"].removeprefix("Value error, ")
+        raise Invalid("invalid_environment", f"CLASSMARK_{name}: {cause}.") from None

@@ -1,4 +1,7 @@
-"""Model versions as files: `{project}/{version}/`, on any fsspec file system."""
+"""Model versions as files: `{project}/{version}/`, on any fsspec file system.
+
+A store that cannot be reached raises OSError, which the roles wait out.
+"""
 
 import contextlib
 import hashlib
@@ -7,6 +10,7 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +18,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from classmark.environment import Environment
+from classmark.errors import Invalid
 
 FORMAT = 1
 CARD = "card.json"
@@ -25,9 +30,13 @@ class Damaged(Exception):
 
 class Registry:
     def __init__(self, environment: Environment) -> None:
-        self._files, self._root = fsspec.url_to_fs(
-            environment.models_url or str(environment.folder("models"))
-        )
+        # Callers retry between other work; botocore's own five tries would hold a worker for seconds.
+        os.environ.setdefault("AWS_MAX_ATTEMPTS", "2")
+        url = environment.models_url or str(environment.folder("models"))
+        try:
+            self._files, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
+        except (ImportError, ValueError) as error:  # fsspec names the package or the protocol
+            raise Invalid("invalid_environment", f"CLASSMARK_MODELS_URL: {error}.") from None
         self._local = isinstance(self._files, LocalFileSystem)
         self._environment = environment
 
@@ -43,8 +52,9 @@ class Registry:
         if self._local:
             _move_durably(draft, Path(target))
             return _checksum(Path(target, CARD))
-        for name in [*checksums, CARD]:
-            self._files.put_file(str(draft / name), f"{target}/{name}")
+        with _failing_as_outage():
+            for name in [*checksums, CARD]:
+                self._files.put_file(str(draft / name), f"{target}/{name}")
         return _checksum(draft / CARD)
 
     def draft(self) -> tempfile.TemporaryDirectory[str]:
@@ -64,33 +74,49 @@ class Registry:
         return card, [self._verified(project, version, name, card["checksums"][name]) for name in names]
 
     def remove(self, project: str, version: int | None = None) -> None:
-        folder = self._folder(project, version)
-        self._files.invalidate_cache()
-        if self._files.exists(folder):
-            self._files.rm(folder, recursive=True)
+        with _failing_as_outage(), contextlib.suppress(FileNotFoundError):
+            self._files.rm(self._folder(project, version), recursive=True)
 
     def _folder(self, project: str, version: int | None) -> str:
         return f"{self._root}/{project}" + ("" if version is None else f"/{version}")
 
     def _verified(self, project: str, version: int, name: str, checksum: str) -> Path:
         source = f"{self._folder(project, version)}/{name}"
-        try:
-            path = Path(source) if self._local else self._download(source, checksum)
+        # Downloads are kept by checksum, so that a machine's workers map one copy.
+        path = Path(source) if self._local else self._environment.folder("cache") / checksum
+        with contextlib.suppress(FileNotFoundError):
             if _checksum(path) == checksum:
                 return path
-        except FileNotFoundError:
-            raise Damaged(f"{name} is missing") from None
-        raise Damaged(f"{name} does not match its checksum")
+        if self._local:
+            raise Damaged(f"{name} does not match its checksum" if path.exists() else f"{name} is missing")
+        with self.draft() as folder:
+            download = Path(folder, name)
+            self._download(source, download)
+            if _checksum(download) != checksum:
+                raise Damaged(f"{name} does not match its checksum")
+            return download.replace(path)
 
-    def _download(self, source: str, checksum: str) -> Path:
-        """Cached by checksum, so that a machine's workers map one copy."""
-        path = self._environment.folder("cache") / checksum
-        if not path.exists() or _checksum(path) != checksum:
-            with self.draft() as folder:
-                self._files.invalidate_cache()
-                self._files.get_file(source, f"{folder}/download")
-                Path(folder, "download").replace(path)
-        return path
+    def _download(self, source: str, target: Path) -> None:
+        with _failing_as_outage():
+            try:
+                self._files.get_file(source, str(target))
+            except FileNotFoundError:
+                # S3 says the same of a bucket that is misnamed on this machine, or not back yet.
+                bucket = self._root.partition("/")[0] or "/"
+                if self._files.exists(bucket):
+                    raise Damaged(f"{target.name} is missing") from None
+                raise OSError(f"The model store has no bucket {bucket!r}.") from None
+
+
+@contextlib.contextmanager
+def _failing_as_outage() -> Iterator[None]:
+    """The clients under fsspec, botocore among them, have connection errors that are no OSError."""
+    try:
+        yield
+    except (OSError, Damaged):
+        raise
+    except Exception as error:
+        raise OSError(f"The model store does not answer: {error}") from error
 
 
 def _checksum(path: Path) -> str:
