@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv --system-certs
+
+.PHONY: demo test lint lock check-wheel check-compose setup redis
+
+demo: setup redis
+	$(BIN)/classmark demo
+
+test: setup redis
+ifdef CI
+	$(BIN)/pytest
+else
+	@echo "Leaving out the tests that download the sentence encoder; run them with: $(BIN)/pytest -m encoder"
+	$(BIN)/pytest -m "not encoder"
+endif
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Keeps the versions in the file; `make lock UPGRADE=--upgrade` takes the newest.
+lock: $(BIN)/uv
+	$(UV) pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock $(UPGRADE)
+
+check-wheel: setup redis
+	deploy/check_wheel.sh
+
+# Needs root and docker-compose. Namespaces keep the stack's fixed ports and its processes to itself.
+check-compose: export STORAGE_DRIVER = vfs
+check-compose: setup
+	deploy/install_system.sh buildah debootstrap iproute2 postgresql redis-server
+	deploy/build_without_docker.sh --build-arg WITH_ENCODER=$(CLASSMARK_WITH_ENCODER)
+	unshare --net --pid --fork --kill-child --mount-proc \
+		sh -c 'ip link set lo up && $(BIN)/pytest tests/deployment/check_compose.py'
+
+setup: .venv/installed
+
+redis: setup
+	@echo "Looking for Redis 7 or newer"
+	@$(BIN)/python -c 'from classmark_cli.private_redis import find_server; print(find_server())' 2>/dev/null \
+		|| deploy/install_system.sh redis-server
+
+.venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
+	$(UV) pip install --python $(BIN)/python --requirements requirements.lock --editable .
+	@touch $@
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed; name one with PYTHON=...")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || deploy/install_system.sh python3-venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock uv

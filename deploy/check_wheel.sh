@@ -1,0 +1,23 @@
+#!/bin/sh
+# Builds the wheel and uses it in a clean environment, as a user who cannot write to the installation.
+set -eu
+
+uv() { .venv/bin/uv --system-certs --quiet "$@"; }
+work=$(mktemp -d)
+trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
+mkdir "$work/home"
+python=.venv/bin/python user=
+if [ "$(id -u)" = 0 ]; then # root writes anywhere, and its own Python may be closed to others
+    python=/usr/bin/python3 user="setpriv --reuid=nobody --regid=nogroup --clear-groups"
+    chown nobody "$work/home"
+fi
+
+uv build --out-dir "$work/dist" # the wheel is built from the source archive, which checks both
+uv venv --python "$python" "$work/venv"
+uv pip install --python "$work/venv" --link-mode copy --constraints requirements.lock "$work"/dist/*.whl
+cp deploy/use_wheel.py "$work"
+chmod -R a+rX,a-w "$work/venv" "$work/use_wheel.py"
+chmod a+rx "$work"
+
+cd "$work/home"
+$user env -i HOME="$PWD" PATH="$work/venv/bin:$PATH" python ../use_wheel.py

@@ -1,0 +1,27 @@
+"""Exits with 0 if the named role works in this container: `python check_health.py ROLE`."""
+
+import socket
+import sys
+
+
+def api_answers() -> bool:
+    import http.client
+
+    connection = http.client.HTTPConnection("127.0.0.1", 8000, timeout=5)
+    connection.request("GET", "/healthz")
+    return connection.getresponse().status == 200
+
+
+def beats(role: str) -> bool:
+    from classmark.environment import read_environment
+    from classmark.ledger import presence
+    from classmark.ledger.link import Link
+
+    environment = read_environment()
+    link = Link(environment.redis_url or "", environment.project_memory, wake=lambda _: None)
+    return presence.alive(link, socket.gethostname())[role] > 0
+
+
+if __name__ == "__main__":
+    role = sys.argv[1]
+    sys.exit(0 if (api_answers() if role == "api" else beats(role)) else f"The {role} does not answer.")
