@@ -14,6 +14,9 @@ TASKS = {
     "train": "training.drain",
     "schedule": "schedule.run",
     "tidy": "tidying.run",
+    "fetch": "outbound.fetching.drain",
+    "poll": "outbound.polling.run",
+    "deliver": "outbound.delivering.run",
 }
 
 app = services().celery
@@ -21,7 +24,7 @@ log = structlog.get_logger()
 
 
 def _register(name: str, target: str) -> None:
-    module, function = target.split(".")
+    module, function = target.rsplit(".", 1)
     running = threading.Lock()
 
     def run(_: Any) -> None:

@@ -4,19 +4,21 @@ import time
 import zlib
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, exists, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, exists, select, tuple_, update
 
-from classmark.store import projects
+from classmark.store import projects, tables
 from classmark.store.documents import PENDING
 from classmark.store.tables import contents
 
 MOST_ATTEMPTS = 4
 Stage = Literal["unfetched", "unread"]
+_KEY = tuple_(contents.c.project_id, contents.c.hash)
 
 
 class Pending(NamedTuple):
     project_id: str
     hash: str
+    stage: Stage
     title: str
     url: str
     html: str
@@ -24,27 +26,48 @@ class Pending(NamedTuple):
 
 def waiting(db: Connection, stage: Stage) -> bool:
     """Whether anything at this stage is free to be claimed."""
-    return bool(
-        db.scalar(select(exists().where(contents.c.state == stage, contents.c.leased_until < time.time())))
-    )
+    return bool(db.scalar(select(exists().where(_free(stage)))))
 
 
 def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list[Pending]:
     """Lease contents. One whose earlier holder died comes alone, so that it takes no others down."""
-    now, key = time.time(), tuple_(contents.c.project_id, contents.c.hash)
-    free = (contents.c.state == stage) & (contents.c.leased_until < now)
-    found = db.execute(select(*contents.c["project_id", "hash", "attempts"]).where(free).limit(most)).all()
+    found = db.execute(
+        select(*contents.c["project_id", "hash", "attempts"]).where(_free(stage)).limit(most)
+    ).all()
     chosen = [row for row in found if not row.attempts] or found[:1]
+    return lease(db, stage, [(row.project_id, row.hash) for row in chosen], lease_seconds)
+
+
+def unfetched_projects(db: Connection) -> list[str]:
+    owners = tables.projects
+    return list(
+        db.scalars(
+            select(owners.c.id).where(
+                exists().where(_free("unfetched"), contents.c.project_id == owners.c.id)
+            )
+        )
+    )
+
+
+def unfetched(db: Connection, project_id: str, after: str, most: int) -> list[tuple[str, str]]:
+    """The hash and URL of contents that are free to be leased, from the hash `after` on."""
+    query = select(contents.c.hash, contents.c.url).order_by(contents.c.hash).limit(most)
+    query = query.where(_free("unfetched"), contents.c.project_id == project_id, contents.c.hash > after)
+    return [(content_hash, url) for content_hash, url in db.execute(query)]
+
+
+def lease(db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_seconds: float) -> list[Pending]:
+    """Those that are still free, of the contents with these project ids and hashes."""
     rows = db.execute(
         update(contents)
-        .where(free, key.in_([(row.project_id, row.hash) for row in chosen]))
-        .values(leased_until=now + lease_seconds, attempts=contents.c.attempts + 1)
+        .where(_free(stage), _KEY.in_(keys))
+        .values(leased_until=time.time() + lease_seconds, attempts=contents.c.attempts + 1)
         .returning(*contents.c["project_id", "hash", "title", "url", "html", "attempts"])
     ).all()
     claimed = []
     for project_id, content_hash, title, url, html, attempts in rows:
         content = Pending(
-            project_id, content_hash, title, url, zlib.decompress(html).decode() if html else ""
+            project_id, content_hash, stage, title, url, zlib.decompress(html).decode() if html else ""
         )
         if attempts > MOST_ATTEMPTS:
             fail(db, content, "Reading it stopped a worker again and again.")
@@ -54,9 +77,12 @@ def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list
 
 
 def renew(db: Connection, held: list[Pending], lease_seconds: float) -> None:
-    keys = tuple_(contents.c.project_id, contents.c.hash).in_([(item.project_id, item.hash) for item in held])
-    running = keys & (contents.c.leased_until > 0)
+    running = _KEY.in_([(item.project_id, item.hash) for item in held]) & (contents.c.leased_until > 0)
     db.execute(update(contents).where(running).values(leased_until=time.time() + lease_seconds))
+
+
+def hand_back(db: Connection, content: Pending) -> None:
+    _advance(db, content)
 
 
 def fetched(db: Connection, content: Pending, html: str) -> None:
@@ -88,11 +114,16 @@ def of_project(project_id: Any) -> Any:
     return exists().where(contents.c.state.in_(PENDING), contents.c.project_id == project_id)
 
 
+def _free(stage: Stage) -> ColumnElement[bool]:
+    return (contents.c.state == stage) & (contents.c.leased_until < time.time())
+
+
 def _advance(db: Connection, content: Pending, **values: Any) -> None:
+    """A holder whose lease passed on cannot undo a later stage."""
     projects.mark_changed(db, content.project_id)
     which = (contents.c.project_id == content.project_id) & (contents.c.hash == content.hash)
     db.execute(
         update(contents)
-        .where(which, contents.c.state.in_(PENDING))
+        .where(which, contents.c.state == content.stage)
         .values(attempts=0, leased_until=0, **values)
     )

@@ -104,6 +104,7 @@ documents = Table(
     Index("documents_by_id", "project_id", "id"),
     Index("documents_by_content", "project_id", "hash"),
     Index("documents_by_batch", "batch_id"),
+    Index("documents_by_labels", "project_id", "current", "labelled"),
     Index("documents_in_order", "project_id", "current", "seq"),
 )
 
@@ -209,29 +210,45 @@ events = Table(
     metadata,
     _sequence(),
     _project(),
-    _required("time", Double),
+    _required("id", Text),
     _required("body", Text),
+    Index("events_in_order", "project_id", "seq"),
+)
+
+failed_deliveries = Table(
+    "failed_deliveries",
+    metadata,
+    _project(key=True),
+    Column("subject", Text, primary_key=True),  # results or events
+    _required("url", Text),
+    _required("failures", Integer),
+    _required("retry_at", Double),
+    _required("error", Text),
 )
 
 feeds = Table(
     "feeds",
     metadata,
-    _project(key=True),
-    Column("url", Text, primary_key=True),
-    Column("polled", Double),
-    _required("leased_until", Double, 0),
-    Column("etag", Text),
-    Column("modified", Text),
-    _required("failures", Integer, 0),
+    Column("id", Text, primary_key=True),  # a hash, since a URL can be too long for an index
+    _project(),
+    _required("polled", Double),
+    _required("validators", JSON, dict),  # the headers that make the next request conditional
+    _required("failures", Integer),
     Column("error", Text),
 )
 
 feed_entries = Table(
     "feed_entries",
     metadata,
-    _project(key=True),
-    Column("key", Text, primary_key=True),
+    _sequence(),
+    _project(),
+    Column("feed_id", Text, ForeignKey("feeds.id", ondelete="CASCADE"), nullable=False),
+    _required("key", Text),
     _required("seen", Double),
+    _required("waiting", Boolean),
     Column("job", Text),  # the idempotency key that it is submitted under
-    Column("document", LargeBinary),  # until it has been submitted
+    Column("document", LargeBinary),  # while it waits
+    Index("entries_by_feed", "feed_id", "seen"),
+    Index("entries_by_key", "project_id", "key"),
+    Index("waiting_entries", "waiting", "project_id", "seq"),
 )

@@ -103,38 +103,39 @@ def upgrade() -> None:
     op.create_index("documents_by_batch", "documents", ["batch_id"], unique=False)
     op.create_index("documents_by_content", "documents", ["project_id", "hash"], unique=False)
     op.create_index("documents_by_id", "documents", ["project_id", "id"], unique=False)
+    op.create_index("documents_by_labels", "documents", ["project_id", "current", "labelled"], unique=False)
     op.create_index("documents_in_order", "documents", ["project_id", "current", "seq"], unique=False)
     op.create_table(
         "events",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("seq"),
     )
+    op.create_index("events_in_order", "events", ["project_id", "seq"], unique=False)
     op.create_table(
-        "feed_entries",
+        "failed_deliveries",
         sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("seen", sa.Double(), nullable=False),
-        sa.Column("job", sa.Text(), nullable=True),
-        sa.Column("document", sa.LargeBinary(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("retry_at", sa.Double(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("project_id", "key"),
+        sa.PrimaryKeyConstraint("project_id", "subject"),
     )
     op.create_table(
         "feeds",
+        sa.Column("id", sa.Text(), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("url", sa.Text(), nullable=False),
-        sa.Column("polled", sa.Double(), nullable=True),
-        sa.Column("leased_until", sa.Double(), nullable=False),
-        sa.Column("etag", sa.Text(), nullable=True),
-        sa.Column("modified", sa.Text(), nullable=True),
+        sa.Column("polled", sa.Double(), nullable=False),
+        sa.Column("validators", sa.JSON(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("project_id", "url"),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "keys",
@@ -207,3 +208,20 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("project_id", "version"),
     )
+    op.create_table(
+        "feed_entries",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("feed_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("seen", sa.Double(), nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=True),
+        sa.Column("document", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["feed_id"], ["feeds.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("seq"),
+    )
+    op.create_index("entries_by_feed", "feed_entries", ["feed_id", "seen"], unique=False)
+    op.create_index("entries_by_key", "feed_entries", ["project_id", "key"], unique=False)
+    op.create_index("waiting_entries", "feed_entries", ["waiting", "project_id", "seq"], unique=False)

@@ -1,0 +1,1 @@
+"""All HTTP that the service itself sends: for URLs, feeds and webhooks."""

@@ -1,0 +1,121 @@
+"""The two places where URLs wait: jobs' in the ledger, and added documents' in the database."""
+
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from classmark import intake
+from classmark.ledger import hosts, lanes
+from classmark.ledger.link import Link
+from classmark.ledger.orders import Chunk, Fetched, Onward
+from classmark.services import Services
+from classmark.store import pending
+from classmark.store.pending import Pending
+from classmark_worker.outbound.room import Room
+from classmark_worker.outbound.urls import host_of
+
+T = TypeVar("T")
+AT_ONCE = 256
+
+
+class Wanted(NamedTuple, Generic[T]):
+    lease: T
+    project_id: str
+    url: str
+
+
+class Backlog(Protocol[T]):
+    pause_seconds: float  # between two looks
+    lease_seconds: float
+
+    def take(self, room: Room) -> list[Wanted[T]]: ...
+
+    def renew(self, leases: list[T]) -> None: ...
+
+    def settle(self, outcomes: list[tuple[T, Fetched | None]]) -> None:
+        """A URL with no outcome is handed back. It is safe to repeat this."""
+
+
+class JobUrls:
+    pause_seconds = 0.05
+    lease_seconds: float = lanes.LEASE_SECONDS
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def take(self, room: Room) -> list[Wanted[Chunk]]:
+        if arrived := self._worth_fetching(lanes.claim(self._link, "fetch", most=AT_ONCE).chunks):
+            hosts.file(self._link, arrived, [host_of(_url(chunk)) for chunk in arrived])
+        taken = []
+        for project_id in hosts.projects(self._link):
+            taken += self._draw(project_id, room)
+        return taken
+
+    def renew(self, leases: list[Chunk]) -> None:
+        lanes.renew(self._link, "fetch", sorted(leases, key=lambda chunk: chunk.order.project_id))
+
+    def settle(self, outcomes: list[tuple[Chunk, Fetched | None]]) -> None:
+        for chunk, page in outcomes:  # singly, since one lost lease would void all that are settled with it
+            lanes.settle(self._link, "fetch", [chunk], [Onward("assign", page) if page else Onward("fetch")])
+
+    def _draw(self, project_id: str, room: Room) -> list[Wanted[Chunk]]:
+        taken = []
+        for _ in range(AT_ONCE // 8):  # bounded, since cancelled URLs take no room
+            most = room.left_for(project_id)
+            drawn = hosts.draw(self._link, project_id, most, room.full_hosts(project_id)) if most else []
+            if not drawn:
+                break
+            for chunk in self._worth_fetching(drawn):
+                taken.append(Wanted(chunk, project_id, _url(chunk)))
+                room.take(project_id, host_of(taken[-1].url))
+        return taken
+
+    def _worth_fetching(self, chunks: list[Chunk]) -> list[Chunk]:
+        """The others go straight to a worker, which gives them their error."""
+        if ended := [chunk for chunk in chunks if _is_ended(chunk)]:
+            lanes.settle(self._link, "fetch", ended, [Onward("assign")] * len(ended))
+        return [chunk for chunk in chunks if not _is_ended(chunk)]
+
+
+class AddedUrls:
+    pause_seconds = 0.2
+    lease_seconds: float = 10
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._places: dict[str, str] = {}  # the hash up to which each project's URLs have been looked through
+
+    def take(self, room: Room) -> list[Wanted[Pending]]:
+        chosen, places = [], {}
+        with self._services.database.begin() as db:
+            for project_id in pending.unfetched_projects(db):
+                found = pending.unfetched(db, project_id, self._places.get(project_id, ""), AT_ONCE)
+                chosen += [(project_id, key) for key, url in found if room.admit(project_id, host_of(url))]
+                if len(found) == AT_ONCE:
+                    places[project_id] = found[-1][0]
+            leased = pending.lease(db, "unfetched", chosen, self.lease_seconds) if chosen else []
+        self._places = places
+        return [Wanted(content, content.project_id, content.url) for content in leased]
+
+    def renew(self, leases: list[Pending]) -> None:
+        with self._services.database.begin() as db:
+            pending.renew(db, leases, self.lease_seconds)
+
+    def settle(self, outcomes: list[tuple[Pending, Fetched | None]]) -> None:
+        with self._services.database.begin() as db:
+            for content, page in sorted(outcomes, key=lambda outcome: outcome[0].project_id):  # lock order
+                if page is None:
+                    pending.hand_back(db, content)
+                elif page.error:
+                    pending.fail(db, content, f"{page.error.code}: {page.error.message}")
+                else:
+                    pending.fetched(db, content, page.html)
+            more = pending.waiting(db, "unfetched")
+        if not more:  # until then the trainer's own tick is soon enough
+            self._services.wake("train")
+
+
+def _url(chunk: Chunk) -> str:
+    return intake.parse(chunk.documents[0]).url
+
+
+def _is_ended(chunk: Chunk) -> bool:
+    return chunk.cancelled or chunk.deaths > lanes.MOST_DEATHS

@@ -1,0 +1,70 @@
+"""Redis and the database, as coroutines use them."""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator, Callable
+from typing import TypeVar, TypeVarTuple
+
+import structlog
+from sqlalchemy import Connection, Engine
+
+from classmark.ledger import permits
+from classmark.ledger.link import Link
+from classmark.services import is_outage
+from classmark_worker import shutdown
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+PAUSE_SECONDS = 0.5
+
+log = structlog.get_logger()
+
+
+async def patiently(call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    """Run a storage call in a thread, and again for as long as storage is away. A shutdown ends the wait."""
+    reported = False
+    while True:
+        try:
+            return await asyncio.to_thread(call, *arguments)
+        except Exception as error:
+            if not is_outage(error) or shutdown.requested():
+                raise
+            if not reported:
+                log.warning("storage is unavailable; the work waits", error=str(error))
+            reported = True
+        await asyncio.sleep(PAUSE_SECONDS)
+
+
+async def transact(
+    database: Engine, call: Callable[[Connection, *Arguments], T], *arguments: *Arguments
+) -> T:
+    def run() -> T:
+        with database.begin() as db:
+            return call(db, *arguments)
+
+    return await patiently(run)
+
+
+class Permit:
+    def __init__(self, link: Link, limit: permits.Limit) -> None:
+        self._arguments = link, limit, secrets.token_hex(8)
+
+    async def request(self) -> float:
+        """0 if it is granted, else the seconds to wait before asking again."""
+        return await patiently(permits.request, *self._arguments)
+
+    @contextlib.asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """Renews a granted permit while the block runs, and then releases it."""
+        renewing = asyncio.create_task(self._renew())
+        try:
+            yield
+        finally:
+            renewing.cancel()
+            await patiently(permits.release, *self._arguments)
+
+    async def _renew(self) -> None:
+        while True:
+            await asyncio.sleep(permits.LEASE_SECONDS / 4)
+            await patiently(permits.renew, *self._arguments)
