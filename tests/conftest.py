@@ -1,12 +1,8 @@
-import subprocess
-
 import pytest
 
 from classmark.environment import Environment
-from classmark.ledger.link import OUTAGES, Link
 from classmark.store import database as databases
-from classmark_cli import private_redis
-from tests.servers import Postgres, Service, sample, until
+from tests.servers import Postgres, RedisServer, Service, sample
 
 
 @pytest.fixture(scope="session")
@@ -41,18 +37,5 @@ def database(request, tmp_path):
 @pytest.fixture(scope="session")
 def redis_url(tmp_path_factory):
     """A Redis with no workers on it."""
-    environment = Environment(home=tmp_path_factory.mktemp("redis"))
-    command, url = private_redis.prepare(environment)
-
-    def answers():
-        try:
-            return Link(url, 1, print).redis.ping()
-        except OUTAGES:
-            return False
-
-    with subprocess.Popen(command, cwd=environment.folder("redis")) as server:
-        try:
-            until(answers)
-            yield url
-        finally:
-            server.terminate()
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server.url

@@ -22,6 +22,8 @@ import redis
 import sqlalchemy
 
 from classmark import Client
+from classmark.environment import Environment
+from classmark_cli import private_redis
 
 COMMAND = str(Path(sys.executable).with_name("classmark"))
 
@@ -127,6 +129,35 @@ class Service:
         return [
             json.loads(fields["result"]) for _, fields in self.redis.xrange(f"classmark:results:{project}")
         ]
+
+
+class RedisServer:
+    """Set up as `classmark up` sets up its own."""
+
+    def __init__(self, folder):
+        environment = Environment(home=folder)
+        self.command, self.url = private_redis.prepare(environment)
+        self.folder = environment.folder("redis")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, cwd=self.folder)
+        until(self.answers)
+
+    def answers(self):
+        with contextlib.suppress(redis.ConnectionError):
+            return redis.Redis.from_url(self.url, protocol=2, retry=None).ping()
+        return False
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
 
 
 class Postgres:

@@ -11,7 +11,7 @@ from typing import IO
 from classmark import local, logs
 from classmark.environment import Environment
 from classmark.errors import Conflict, Unavailable
-from classmark_cli import children, private_redis, roles
+from classmark_cli import children, console, private_redis, roles
 from classmark_cli.children import Child, Reaper
 from classmark_cli.locks import lock_file, try_exclusive
 
@@ -116,6 +116,8 @@ class Supervisor:
             f"classmark is starting at {self.url}, with its data in {self.environment.folder()}",
             file=sys.stderr,
         )
+        if not self.private:
+            console.announce(self.url)
 
     def _record(self) -> None:
         self.reaper.guard(self.children)

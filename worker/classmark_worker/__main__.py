@@ -14,6 +14,7 @@ def main(role: str, processes: str = "1") -> None:
     logs.configure(role)
     celery.signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery's own set-up off
     warnings.filterwarnings("ignore", ".*superuser privileges")  # about pickled messages, which it refuses
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery's banners, which are no log lines
     # A process per core already fills the machine, and a thread pool does not survive a fork.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -29,7 +29,7 @@ def tracking(link: Link, order: Order) -> Iterator[State]:
     """The up-to-date state. It is kept for the next batch only if the caller sets its new position."""
     from classmark_engine.stories.tracker import StoryTracker
 
-    key = order.project_id, order.story_window
+    key = order.project_id, order.story_window  # the profile never changes
     state = _states.pop(key, None) or State(StoryTracker(order.story_window, order.profile), "0-0")
     while records := lanes.story_records(link, order.project_id, state.position or "0-0"):
         for state.position, record in records:

@@ -4,7 +4,7 @@ from classmark.ledger.link import Link, key
 
 PREFIX = "classmark-"
 _COMMANDS = (
-    "ping hello select client|setname client|setinfo xread xreadgroup xack xclaim xautoclaim xpending "
+    "ping hello select client|setname xread xreadgroup xack xclaim xautoclaim xpending "
     "xrange xrevrange xlen xinfo xgroup|create xgroup|createconsumer xgroup|delconsumer"
 )
 

@@ -86,7 +86,8 @@ def promote(db: Connection, project_id: str, version: int) -> Model:
     if find(db, project, version).state != "sound":
         raise _damaged(version)
     serve(db, project_id, version, baseline=True)
-    projects.change(db, project_id, held=version < (project.serving or 0))
+    if version != project.serving:
+        projects.change(db, project_id, held=version < (project.serving or 0))
     made_it = (training_table.c.project_id == project_id) & (training_table.c.model == version)
     for suspects in db.scalars(select(training_table.c.suspects).where(made_it)).all():
         batches.mark_suspect(db, project_id, suspects["batches"] if suspects else [], False)

@@ -1,0 +1,246 @@
+"""The ledger's promises, against a real Redis with no workers on it."""
+
+import json
+import secrets
+import time
+
+import pytest
+
+from classmark.errors import Conflict, Full, Gone, NotFound, TooLarge
+from classmark.ledger import activity, jobs, lanes, retention, stream
+from classmark.ledger.link import Link
+from classmark.ledger.orders import Fetched, Onward, Order
+from classmark.messages.jobs import JobOptions
+from classmark.messages.projects import Settings
+
+
+class Desk:
+    """One project, seen from the API's side and a worker's."""
+
+    def __init__(self, link, **order):
+        self.link, self.settings = link, Settings()
+        self.id, self.name = secrets.token_hex(4), f"p{secrets.token_hex(4)}"
+        self.order = Order(self.id, self.name, 1, "checksum", **order)
+
+    def submit(self, count, key=None, size=0):
+        documents = [json.dumps({"n": n, "pad": "x" * size}).encode() for n in range(count)]
+        return jobs.accept(self.link, self.order, self.settings, JobOptions(), documents, key)
+
+    def claim(self, lane="assign"):
+        return lanes.claim(self.link, lane).chunks
+
+    def echo(self, chunks):
+        """Publish each document as its own result."""
+        return lanes.settle(self.link, "assign", chunks, [raw for chunk in chunks for raw in chunk.documents])
+
+    def finish(self, count, **options):
+        job = self.submit(count, **options)
+        while chunks := self.claim():
+            self.echo(chunks)
+        return job
+
+    def numbers(self, job, offset=0, limit=1000):
+        page = jobs.results(self.link, job.id, offset, limit)
+        return [json.loads(bytes(raw))["n"] for raw in page.results], page.next
+
+    def expire_everything(self):
+        retention.expire(self.link, self.id, self.name, Settings(keep_results=0.001))
+
+    @property
+    def published(self):
+        return self.link.redis.xlen(f"classmark:results:{self.name}")
+
+    @property
+    def held(self):
+        return activity.backlog(self.link, self.id).bytes
+
+
+@pytest.fixture
+def link(redis_url):
+    woken = []
+    link = Link(redis_url, 1 << 20, woken.append)
+    link.woken = woken
+    link.redis.flushall()
+    return link
+
+
+@pytest.fixture
+def desk(link):
+    return Desk(link)
+
+
+def age(link, desk, chunks, lane="assign"):
+    """Make a lease look a minute old."""
+    entries = [chunk.entry for chunk in chunks]
+    link.redis.xclaim(f"classmark:{lane}:{desk.id}", "workers", "all", 0, entries, idle=60_000, justid=True)
+
+
+def test_results_come_back_as_a_finished_prefix_in_input_order(desk):
+    job = desk.submit(600)
+    first, second, third = desk.claim(), desk.claim(), desk.claim()
+    desk.echo(second)
+    assert desk.numbers(job) == ([], 0)
+    desk.echo(first)
+    assert desk.numbers(job, 250, 10) == (list(range(250, 260)), 260)
+    assert jobs.find(desk.link, job.id).status == "running"
+    desk.echo(third)
+    assert desk.numbers(job) == (list(range(600)), None)
+    assert jobs.wait(desk.link, job, 5).status == "done"
+
+
+def test_settling_twice_publishes_once(desk):
+    desk.submit(3)
+    chunks = desk.claim()
+    assert desk.echo(chunks) is not None
+    assert desk.echo(chunks) is None
+    assert desk.published == 3
+
+
+def test_a_lapsed_lease_is_retried_singly_and_its_holder_is_fenced_out(link, desk):
+    job = desk.submit(3)
+    stale = desk.claim()
+    age(link, desk, stale)
+    retried = desk.claim()
+    assert [(len(chunk.documents), chunk.deaths) for chunk in retried] == [(1, 1)]
+    assert desk.echo(stale) is None
+    for chunks in (retried, desk.claim(), desk.claim()):
+        desk.echo(chunks)
+    assert desk.numbers(job) == ([0, 1, 2], None)
+    assert desk.published == 3
+
+
+def test_renewing_keeps_a_lease_and_handing_back_blames_nothing(link, desk):
+    desk.submit(3)
+    chunks = desk.claim()
+    age(link, desk, chunks)
+    lanes.renew(link, "assign", chunks)
+    assert desk.claim() == []
+    lanes.hand_back(link, "assign", chunks)
+    assert [(chunk.documents, chunk.deaths) for chunk in desk.claim()] == [(chunks[0].documents, 0)]
+
+
+def test_a_document_sent_to_be_fetched_keeps_its_place(link, desk):
+    job = desk.submit(3)
+    [chunk] = desk.claim()
+    lanes.settle(link, "assign", [chunk], [chunk.documents[0], Onward("fetch"), chunk.documents[2]])
+    assert desk.numbers(job) == ([0], 1)
+    lanes.settle(link, "fetch", desk.claim("fetch"), [Onward("assign", Fetched("<p>page"))])
+    [back] = desk.claim()
+    desk.echo([back])
+    assert (back.page.html, link.woken) == ("<p>page", ["assign", "fetch"])
+    assert desk.numbers(job) == ([0, 1, 2], None)
+
+
+def test_small_jobs_are_claimed_together_and_projects_take_turns(link, desk):
+    other = Desk(link)
+    desk.submit(1000)
+    for _ in range(5):
+        other.submit(1)
+    served = [desk.claim() for _ in range(3)]
+    assert [(chunks[0].order.project, len(chunks)) for chunks in served] == [
+        (desk.name, 1),
+        (other.name, 5),
+        (desk.name, 1),
+    ]
+
+
+def test_stories_have_one_holder_and_commit_their_state_with_their_results(link):
+    desk = Desk(link, kind="stories")
+    desk.submit(600)
+    chunks = desk.claim()
+    assert desk.claim() == []
+    position = lanes.settle(link, "assign", chunks, chunks[0].documents, story_record=b"one")
+    assert lanes.settle(link, "assign", chunks, chunks[0].documents, story_record=b"again") is None
+    assert lanes.story_records(link, desk.id, "0-0") == [(position, b"one")]
+    assert desk.claim()
+
+
+def test_an_idempotency_key_names_one_job_of_one_project(link, desk):
+    job = desk.submit(2, "key")
+    assert desk.submit(2, "key").id == job.id != Desk(link).submit(2, "key").id
+    with pytest.raises(Conflict):
+        desk.submit(3, "key")
+
+
+def test_an_empty_job_is_done_at_once(desk):
+    job = desk.submit(0)
+    assert (jobs.find(desk.link, job.id).status, desk.numbers(job)) == ("done", ([], None))
+
+
+def test_results_outlast_their_time_until_every_group_has_acknowledged(link, desk):
+    stream.ensure_group(link, desk.name, "slow")
+    job = desk.finish(5, key="key")
+    time.sleep(0.01)
+    desk.expire_everything()
+    entries = [entry for entry, _ in stream.read_group(link, desk.name, "slow", 10)]
+    stream.acknowledge(link, desk.name, "slow", entries[:-1])
+    desk.expire_everything()
+    assert desk.published == 5
+    stream.acknowledge(link, desk.name, "slow", entries[-1:])
+    desk.expire_everything()
+    assert (desk.published, desk.held) == (0, 0)
+    assert desk.submit(5, "key").id != job.id
+
+
+def test_a_full_project_names_the_stalled_group(link, desk):
+    stream.ensure_group(link, desk.name, "sleeper")
+    job = desk.finish(60, size=10_000)
+    desk.numbers(job)  # with a group, reading over HTTP is not enough
+    with pytest.raises(Full, match="sleeper"):
+        desk.submit(60, size=10_000)
+    stream.delete_group(link, desk.name, "sleeper")
+    desk.submit(60, size=10_000)
+
+
+def test_with_no_group_only_what_was_read_makes_room(link, desk):
+    unread, read = desk.finish(40, size=10_000), desk.finish(40, size=10_000, key="key")
+    desk.numbers(read, offset=1)  # not from the start
+    with pytest.raises(Full, match="nothing is reading"):
+        desk.submit(40, size=10_000)
+    desk.numbers(read)
+    desk.submit(40, size=10_000)
+    assert len(desk.numbers(unread)[0]) == 40
+    assert desk.submit(40, size=10_000, key="key").id == read.id
+    with pytest.raises(Gone):
+        desk.numbers(read)
+
+
+def test_reading_by_cursor_makes_room_but_peeking_does_not(link, desk):
+    desk.finish(60, size=10_000)
+    [(newest, _)] = stream.latest(link, desk.name, 1)
+    stream.read_after(link, desk.id, desk.name, newest, 100, 0)
+    with pytest.raises(Full):
+        desk.submit(60, size=10_000)
+    assert len(stream.read_after(link, desk.id, desk.name, "0-0", 100, 0)) == 60
+    desk.submit(60, size=10_000)
+
+
+def test_a_job_that_could_never_fit_is_not_told_to_retry(desk):
+    with pytest.raises(TooLarge):
+        desk.submit(2, size=1 << 20)
+
+
+def test_a_model_is_in_use_until_its_last_job_ends(link, desk):
+    desk.submit(1)
+    assert activity.model_in_use(link, desk.id, 1)
+    desk.echo(desk.claim())
+    assert not activity.model_in_use(link, desk.id, 1)
+
+
+def test_purging_leaves_nothing_and_turns_late_work_away(link, desk):
+    desk.finish(3, key="key")
+    desk.submit(3)
+    held = desk.claim()
+    retention.purge(link, desk.id, desk.name)
+    assert desk.echo(held) is None
+    with pytest.raises(NotFound):
+        desk.submit(1)
+    assert [name for name in link.redis.keys() if link.redis.ttl(name) < 0] == [b"classmark:assign:bell"]  # noqa: SIM118
+
+
+def test_the_memory_counted_is_near_what_redis_uses(link, desk):
+    link.project_memory = 1 << 30
+    before = link.redis.info("memory")["used_memory"]
+    for _ in range(40):
+        desk.finish(500, size=200)
+    assert link.redis.info("memory")["used_memory"] - before == pytest.approx(desk.held, rel=0.3)

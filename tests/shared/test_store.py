@@ -1,0 +1,204 @@
+"""Documents, batches and collection, on SQLite and on PostgreSQL."""
+
+import json
+import time
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import func, select
+
+from classmark import limits
+from classmark.errors import Conflict, Invalid, NotFound
+from classmark.messages.documents import DocumentFilter
+from classmark.store import batches, categories, collection, corpus, documents, projects, tables
+
+
+class Shelf:
+    def __init__(self, engine):
+        self.engine = engine
+        with engine.begin() as db:
+            self.id = projects.put(db, "news", {})[0].id
+
+    def run(self, function, *arguments, **options):
+        with self.engine.begin() as db:
+            return function(db, self.id, *arguments, **options)
+
+    def add(self, *given):
+        return self.run(batches.add, *batches.read([json.dumps(document).encode() for document in given]))
+
+    def collect(self, name, text, when=None, label="guess"):
+        row = (
+            self.id,
+            name,
+            when or time.time(),
+            len(text),
+            1,
+            True,
+            label,
+            0.9,
+            None,
+            None,
+            None,
+            "",
+            "",
+            None,
+            text,
+        )
+        collection.keep(self.engine, [collection.Collected(*row)])
+
+    def listed(self, **filters):
+        return self.run(documents.page, DocumentFilter(**filters)).documents
+
+    def taught(self, without=()):
+        with self.engine.connect() as db:
+            rows = corpus.added(db, self.id, labelled=True, without=without)
+            return {row.id: (row.text, categories.unpack(row.labels)) for row in rows}
+
+
+@pytest.fixture
+def shelf(database):
+    return Shelf(database)
+
+
+def doc(name, text, *labels):
+    return {"id": name, "text": text, "labels": list(labels)}
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(database):
+    with database.connect() as db:
+        assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
+
+
+def test_settings_left_out_keep_their_value_and_the_kind_is_fixed(database):
+    with database.begin() as db:
+        assert projects.put(db, "p", {"precision": 0.9})[1]
+        project, created = projects.put(db, "p", {"collect": False})
+        assert (created, project.settings.precision, project.settings.collect) == (False, 0.9, False)
+        with pytest.raises(Conflict):
+            projects.put(db, "p", {"kind": "clusters", "precision": None})
+        with pytest.raises(Invalid, match="clusters"):
+            projects.put(db, "p", {"clusters": 5})
+
+
+def test_taking_out_a_batch_restores_what_it_changed(shelf):
+    shelf.add(doc("a", "one", "x"), doc("b", "two", "x"))
+    before = shelf.taught()
+    bad = shelf.add(doc("a", "spoilt", "y"), doc("b", "two", "x"), doc("c", "three", "y"), None)
+    assert (bad.created, bad.updated, bad.unchanged, [error.index for error in bad.errors]) == (1, 1, 1, [3])
+    assert shelf.taught(without=[bad.batch]) == before
+    assert shelf.run(batches.take_out, bad.batch) == 2
+    assert shelf.taught() == before
+    assert shelf.run(categories.spellings) == {"x": "x"}
+    with pytest.raises(NotFound):
+        shelf.run(batches.take_out, bad.batch)
+
+
+def test_labels_that_differ_in_case_or_space_are_one_category(shelf):
+    shelf.add(doc("a", "one", "Fußball"), doc("b", "two", " FUSSBALL "))
+    shelf.add(doc("c", "three", "fußball"))
+    assert shelf.run(categories.sizes) == {"Fußball": 3}
+
+
+def test_a_rename_merges_respells_and_can_be_undone(shelf):
+    shelf.add(doc("a", "one", "cat"), doc("b", "two", "dog", "cat"), doc("c", "three", "fish"))
+    before = shelf.taught()
+    renamed = shelf.run(batches.rename, {"cat": "Pet", "dog": "pet", "fish": "Fish"})
+    assert shelf.run(categories.sizes) == {"Pet": 2, "Fish": 1}
+    shelf.run(batches.take_out, renamed.batch)
+    assert shelf.taught() == before
+    assert shelf.run(categories.spellings)["fish"] == "fish"
+
+
+def test_old_labels_never_pass_to_new_content(shelf):
+    shelf.add(doc("a", "one", "x"), doc("b", "two", "x"))
+    shelf.add({"id": "a", "text": "one"}, {"id": "b", "text": "other"})
+    assert shelf.taught() == {"a": ("one", ["x"])}
+
+
+def test_a_label_by_id_goes_to_the_content_last_seen(shelf):
+    shelf.collect("old", "stale")
+    shelf.add(doc("a", "one", "x"), doc("old", "fresh", "x"))
+    shelf.collect("a", "reused id")
+    shelf.collect("b", "brought", label="y")
+    assert shelf.taught() == {"a": ("one", ["x"]), "old": ("fresh", ["x"])}
+    added = shelf.add(*({"id": name, "labels": "y"} for name in ("a", "b", "old", "nobody")))
+    assert [error.code for error in added.errors] == ["unknown_document"]
+    assert shelf.taught() == {"a": ("reused id", ["y"]), "b": ("brought", ["y"]), "old": ("fresh", ["y"])}
+    assert sorted(agreed for _, agreed in shelf.run(documents.corrections, 0)) == [False, True]
+    shelf.add({"id": "b", "labels": []})
+    assert "b" not in shelf.taught()
+
+
+def test_a_replayed_older_job_does_not_replace_newer_content(shelf):
+    shelf.collect("a", "newer", when=200)
+    shelf.collect("a", "older", when=100)
+    assert [document.text for document in shelf.listed()] == ["newer"]
+
+
+def test_eviction_is_by_age_count_and_bytes_and_spares_what_people_added(shelf, monkeypatch):
+    now = time.time()
+    for age in range(10):
+        shelf.collect(f"d{age}", "x" * 100, when=now - 100 * age)
+    shelf.add({"id": "d9", "labels": ["kept"]}, {"id": "uploaded", "text": "no label"})
+
+    def left(seconds):
+        collection.evict(shelf.engine, shelf.id, seconds)
+        return {document.id for document in shelf.listed()} - {"d9", "uploaded"}
+
+    assert left(650) == {f"d{age}" for age in range(7)}
+    monkeypatch.setattr(limits, "COLLECTED_DOCUMENTS", 5)
+    assert left(650) == {f"d{age}" for age in range(5)}
+    monkeypatch.setattr(limits, "COLLECTED_BYTES", 250)
+    assert left(650) == {"d0", "d1"}
+    assert len(shelf.listed()) == 4
+
+
+def test_paging_gives_every_document_once(shelf):
+    shelf.add(*(doc(f"a{n}", f"text {n}", "x") for n in range(5)))
+    for name in ("a0", "b0", "b1", "b2"):
+        shelf.collect(name, "brought", when=5)
+    seen, after = [], None
+    for _ in range(3):
+        page = shelf.run(documents.page, DocumentFilter(limit=3, after=after))
+        seen, after = seen + [document.id for document in page.documents], page.next
+    assert (seen, after) == (["a4", "a3", "a2", "a1", "a0", "b2", "b1", "b0"], None)
+
+
+def test_a_search_is_text_and_not_a_pattern(shelf):
+    shelf.add(doc("a", "50% off", "x"), doc("b", "500 of them", "x"))
+    assert [document.id for document in shelf.listed(search="0% O")] == ["a"]
+
+
+def test_counts_tell_pending_pages_apart(shelf):
+    shelf.add(
+        doc("a", "one", "x"),
+        {"text": "two"},
+        {"html": "<p>three", "labels": "x"},
+        {"url": "http://example.org/"},
+    )
+    shelf.collect("a", "one")
+    shelf.collect("b", "four")
+    counts = shelf.run(documents.counts)
+    assert (counts.labelled, counts.unlabelled, counts.pending) == (1, 2, 2)
+
+
+def test_erasing_removes_every_copy_but_not_a_twins_content(shelf):
+    shelf.add(doc("a", "secret", "x"), doc("twin", "shared", "x"))
+    shelf.add(doc("a", "shared", "x"))
+    shelf.collect("a", "secret")
+    shelf.run(batches.erase, "a")
+    with shelf.engine.connect() as db:
+        assert list(db.scalars(select(tables.contents.c.text))) == ["shared"]
+    assert [document.id for document in shelf.listed()] == ["twin"]
+
+
+def test_deleting_a_project_empties_every_table(shelf):
+    shelf.add(doc("a", "one", "x"))
+    shelf.collect("b", "two")
+    shelf.run(projects.remove)
+    shelf.collect("c", "from a job that was still running")
+    with shelf.engine.connect() as db:
+        assert not any(
+            db.scalar(select(func.count()).select_from(table)) for table in tables.metadata.tables.values()
+        )
