@@ -73,6 +73,6 @@ def _approval(pairing: Pairing) -> str:
             "they have few labelled documents or categories in common."
         )
     return (
-        f"No sign that it is worse than version {version}: on {pairing.shared:,} documents that both know, "
-        f"accuracy is {after.right.mean():.1%}, against {before.right.mean():.1%} before."
+        f"No clear sign that it is worse than version {version}: on {pairing.shared:,} documents "
+        f"that both know, accuracy is {after.right.mean():.1%}, against {before.right.mean():.1%} before."
     )

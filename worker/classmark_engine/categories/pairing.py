@@ -13,6 +13,7 @@ from classmark_engine.categories.stored import Flags, Floats, Indices
 _MAX_SCORES = 10_000_000  # documents times categories; past that, a sample is evidence enough
 _LOOKALIKE_SHARE = 0.8  # of the probability that a category gets on its own documents
 _LOOKALIKE_PROBABILITY = 0.1
+_LOOKALIKE_DOCUMENTS = 10
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _common_categories(links: Flags, candidate: Predictions) -> tuple[csr_array,
     graph = coo_array((np.ones(len(olds)), (olds, len(links) + news)), shape=(nodes, nodes))
     old, new = np.split(connected_components(graph, directed=False)[1], [len(links)])
     counted = links.any(axis=0)
-    if not counted.all() and not candidate.multi_label:
+    if not counted.all():
         counted |= _lookalikes(candidate)
     common = np.unique(new[counted])
     return csr_array(old[:, None] == common), csr_array(new[:, None] == common)
@@ -110,9 +111,12 @@ def _lookalikes(candidate: Predictions) -> Flags:
     """The categories predicted almost as readily for another's documents as for their own.
 
     Such a one is a second spelling or a label for anything, and takes documents without meaning more.
+    A tag that mostly accompanies other labels takes nothing from them.
     """
     totals = sum(csr_array(truth).T @ probabilities for truth, probabilities in candidate.chunks())
     means = totals / candidate.sizes.clip(1)[:, None]
     own = means.diagonal().copy()
     np.fill_diagonal(means, 0)
-    return np.asarray(means.max(axis=0) > np.maximum(_LOOKALIKE_SHARE * own, _LOOKALIKE_PROBABILITY))
+    alone = candidate.truth[candidate.truth.sum(axis=1) == 1].sum(axis=0)
+    mimics = means.max(axis=0) > np.maximum(_LOOKALIKE_SHARE * own, _LOOKALIKE_PROBABILITY)
+    return np.asarray(mimics & (alone > np.maximum(_LOOKALIKE_DOCUMENTS, candidate.sizes / 2)))

@@ -6,8 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.stored import Flags, Floats, Indices
 from classmark_engine.contract import Arrays
+from classmark_engine.page import Content
+from classmark_engine.tokenizer import batches
 
 _CHUNK = 4096
 
@@ -56,6 +59,14 @@ class Predictions:
     def lessons(self) -> Iterator[tuple[str, ...]]:
         """What each row teaches: its content and its labels."""
         return ((key, *sorted(labels)) for key, labels in zip(self.keys, self.labels, strict=True))
+
+
+def predict(scorer: CategoryScorer, documents: Sequence[Content]) -> Floats:
+    """A served model's probabilities, document by category."""
+    found = np.empty((len(documents), len(scorer.categories)), np.float32)
+    for first, batch in batches(documents):
+        found[first : first + len(batch)] = scorer.judge(batch)[0].probabilities
+    return found
 
 
 def in_chunks(count: int) -> Iterator[slice]:
