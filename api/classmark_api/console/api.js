@@ -1,0 +1,63 @@
+// Calls to the public API. Paths are relative, so the console also works under a proxy's prefix.
+
+import { queryString } from "./address.js";
+import { secret } from "./session.js";
+
+export class Problem extends Error {
+  constructor({ status, code, detail }) {
+    super(detail);
+    Object.assign(this, { status, code });
+  }
+}
+
+const UNREACHABLE = {
+  code: "unreachable",
+  detail: "The service does not answer. Check that it is running, and that you are online.",
+};
+
+/** `body` is sent as JSON, or as an upload if it is a file. */
+export async function call(method, path, { query, body } = {}) {
+  const headers = secret() ? { Authorization: `Bearer ${secret()}` } : {};
+  let content;
+  if (body instanceof File) {
+    content = new FormData();
+    content.append("file", body);
+  } else if (body) {
+    content = JSON.stringify(body);
+    headers["Content-Type"] = "application/json";
+  }
+  let response, answer;
+  try {
+    response = await fetch(path + queryString(query), { method, headers, body: content, cache: "no-store" });
+    answer = await response.json();
+  } catch {
+    throw new Problem({ ...UNREACHABLE, status: response?.status });
+  }
+  if (!response.ok) throw new Problem(answer);
+  return answer;
+}
+
+export function projectApi(name) {
+  const path = (part) => `v1/projects/${encodeURIComponent(name)}${part && `/${part}`}`;
+  const sending = (method) => (part, body, query) => call(method, path(part), { body, query });
+  return {
+    get: (part, query) => call("GET", path(part), { query }),
+    remove: (part, query) => call("DELETE", path(part), { query }),
+    post: sending("POST"),
+    put: sending("PUT"),
+    patch: sending("PATCH"),
+  };
+}
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** Repeat `step` until it returns true or the view is left. An outage only delays it. */
+export async function poll(signal, milliseconds, step) {
+  for (await pause(milliseconds); !signal.aborted; await pause(milliseconds)) {
+    try {
+      if (!document.hidden && (await step())) return;
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+    }
+  }
+}

@@ -1,0 +1,29 @@
+// Building the page. A string always becomes a text node, so no document can be read as markup.
+
+const SVG_TAGS = new Set(["svg", "polyline"]);
+
+/** `h("p.muted", { title: "…" }, "text", node)`. The attributes may be left out. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = SVG_TAGS.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name.slice("on".length), value);
+    else if (name === "style") Object.entries(value).forEach((rule) => node.style.setProperty(...rule));
+    else if (isPresent(value)) node.setAttribute(name, value === true ? "" : value);
+  }
+  node.classList.add(...classes);
+  return fill(node, children);
+}
+
+/** Replace a node's children. Lists are flattened, and null and false are left out. */
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter(isPresent));
+  return node;
+}
+
+function isPresent(value) {
+  return value !== null && value !== undefined && value !== false;
+}

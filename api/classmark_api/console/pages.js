@@ -1,0 +1,49 @@
+// The table of pages. A view takes the context that main.js makes, and gives its nodes.
+
+import { allows } from "./session.js";
+import { add } from "./views/add.js";
+import { categories } from "./views/categories.js";
+import { clusters } from "./views/clusters.js";
+import { documents } from "./views/documents.js";
+import { model } from "./views/model.js";
+import { models } from "./views/models.js";
+import { newProject } from "./views/new-project.js";
+import { overview } from "./views/overview.js";
+import { projects } from "./views/projects.js";
+import { reference } from "./views/reference.js";
+import { review } from "./views/review.js";
+import { settings } from "./views/settings.js";
+import { stories } from "./views/stories.js";
+import { training } from "./views/training.js";
+import { tryIt } from "./views/try-it.js";
+
+const TRAINED = ["categories", "clusters"];
+
+const SERVICE_PAGES = [
+  { path: "", view: projects, scope: "submit" },
+  { path: "new", view: newProject, scope: "admin" },
+  { path: "api", view: reference, scope: "submit" },
+];
+
+// A page with `under` has no tab of its own.
+const PROJECT_PAGES = [
+  { path: "", tab: "Overview", view: overview, scope: "teach" },
+  { path: "try", tab: "Try it", view: tryIt, scope: "submit" },
+  { path: "review", tab: "Review", view: review, scope: "teach", kinds: ["categories"] },
+  { path: "categories", tab: "Categories", view: categories, scope: "teach", kinds: ["categories"] },
+  { path: "clusters", tab: "Clusters", view: clusters, scope: "teach", kinds: ["clusters"] },
+  { path: "stories", tab: "Stories", view: stories, scope: "teach", kinds: ["stories"] },
+  { path: "documents", tab: "Documents", view: documents, scope: "teach" },
+  { path: "add", under: "documents", view: add, scope: "teach" },
+  { path: "models", tab: "Models", view: models, scope: "teach", kinds: TRAINED },
+  { path: "model", under: "models", view: model, scope: "teach", kinds: ["categories"] },
+  { path: "training", under: "models", view: training, scope: "teach", kinds: TRAINED },
+  { path: "settings", tab: "Settings", view: settings, scope: "admin" },
+];
+
+/** The pages that this key may open, in this project or outside any. */
+export function openPages({ key, name, project }) {
+  return (name ? PROJECT_PAGES : SERVICE_PAGES).filter(
+    ({ scope, kinds }) => allows(key, scope) && (!kinds || kinds.includes(project?.kind)),
+  );
+}

@@ -1,0 +1,67 @@
+// Buttons, links, fields and forms.
+
+import { fill, h } from "../dom.js";
+import { notice, toast } from "./notices.js";
+
+/** While its action runs, a control looks busy and ignores presses. Unlike `disabled`, that keeps the focus. */
+async function whileBusy(control, action, report) {
+  if (control.ariaDisabled) return;
+  control.ariaDisabled = "true";
+  try {
+    await action();
+  } catch (error) {
+    report(error.message);
+  } finally {
+    control.ariaDisabled = null;
+  }
+}
+
+export function button(label, action, look = "") {
+  const onclick = (event) => whileBusy(event.currentTarget, action, toast);
+  return h("button.button", { type: "button", class: look, onclick }, label);
+}
+
+export const link = (label, href, look = "") => h("a.button", { href, class: look }, label);
+
+/** `choices` are pairs of label and address. */
+export function tabs(name, choices, current, look = "tabs") {
+  const tab = ([label, href]) => h("a", { href, "aria-current": href === current && "page" }, label);
+  return h("nav", { class: look, "aria-label": name }, choices.map(tab));
+}
+
+let hints = 0;
+
+export function field(label, control, hint) {
+  const id = `hint-${++hints}`;
+  if (hint) control.setAttribute("aria-describedby", id);
+  const parts = control.type === "checkbox" ? [control, h("span", label)] : [h("span", label), control];
+  return h("div.field", h("label", parts), hint && h("p.hint", { id }, hint));
+}
+
+/** `choices` are pairs of value and label. */
+export function select(choices, chosen, attributes = {}) {
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return h("select", attributes, choices.map(option));
+}
+
+/** A form whose failures are shown above its button. */
+export function form(fields, verb, action, { look = "primary", beside } = {}) {
+  const [failure, submit] = [h("div"), h("button.button", { class: look }, verb)];
+  function onsubmit(event) {
+    event.preventDefault();
+    fill(failure);
+    whileBusy(submit, action, (message) => fill(failure, notice("bad", message)));
+  }
+  return h("form.stack", { onsubmit }, fields, failure, h("div.row", submit, beside));
+}
+
+export function projectNameField() {
+  const input = h("input", {
+    required: true,
+    maxlength: 63,
+    pattern: "[a-z0-9][a-z0-9_\\-]*",
+    autocomplete: "off",
+    autocapitalize: "none",
+  });
+  return [field("Project name", input, "Small letters, digits and dashes, such as support-tickets."), input];
+}

@@ -1,0 +1,66 @@
+// The trade between how many documents get an answer and how many answers are right.
+
+import { fill, h } from "../dom.js";
+import { percent } from "../format.js";
+import { shareLine } from "./charts.js";
+import { button, field } from "./controls.js";
+import { card } from "./layout.js";
+import { toast } from "./notices.js";
+
+export function coverage({ api, project, may, reload }, curve) {
+  const [chart, outcome] = [h("div"), h("p", { role: "status" })];
+  const value = 100 * (project.precision ?? 0.9);
+  const slider = h("input", { type: "range", min: 50, max: 99.5, step: 0.5, value, oninput: show });
+  const wanted = () => slider.value / 100;
+
+  function show() {
+    const reached = curve.findLast(({ assured }) => assured >= wanted());
+    const dots = reached ? [{ point: [reached.coverage, reached.assured], tone: "good" }] : [];
+    // The service picks the widest point that assures a target, so a narrower one is never worth less.
+    const points = curve.map((point, at) => [
+      point.coverage,
+      Math.max(...curve.slice(at).map((wider) => wider.assured)),
+    ]);
+    const across = ["0%", "50% of documents answered", "100%"];
+    fill(chart, shareLine("Right answers by the share of documents answered", across, points, dots));
+    fill(
+      outcome,
+      `For ${percent(wanted(), 1)} right answers, `,
+      reached
+        ? [
+            h("strong", `about ${percent(reached.coverage)} of documents get one`),
+            ". Any others are marked unsure.",
+          ]
+        : [h("strong", "no document would get one"), ". It takes more labelled examples to be that sure."],
+    );
+  }
+
+  const setTarget = (target) => async () => {
+    const { precision } = await api.put("", { precision: target() });
+    toast(precision ? `The target is now ${percent(precision, 1)}.` : "The target is off.");
+    await reload();
+  };
+
+  show();
+  const now = project.precision ? `The target is ${percent(project.precision, 1)}.` : "No target is set.";
+  return card(
+    {
+      title: "Fewer answers, or surer ones",
+      explanation: `The model can leave its doubtful cases to you. ${now}`,
+    },
+    chart,
+    field("Answers that must be right", slider),
+    outcome,
+    may("admin") &&
+      h(
+        "div.row",
+        button("Set this target", setTarget(wanted)),
+        project.precision !== null &&
+          button(
+            "Turn it off",
+            setTarget(() => null),
+            "quiet",
+          ),
+      ),
+  );
+}

@@ -1,0 +1,28 @@
+// Modal dialogs.
+
+import { h } from "../dom.js";
+import { button, form } from "./controls.js";
+
+/** `draw` gets the function that closes the dialog. The promise is kept when it has closed. */
+export function openDialog(title, draw, look = "") {
+  const close = () => dialog.close();
+  const head = h("div.head", h("h2", { dir: "auto" }, title), button("Close", close, "quiet"));
+  const dialog = h(
+    "dialog",
+    { class: look, "aria-label": title, closedby: "any" },
+    h("div.stack", head, draw(close)),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  dialog.querySelector("input[required]")?.select();
+  return new Promise((resolve) => dialog.addEventListener("close", resolve)).then(() => dialog.remove());
+}
+
+/** Ask before acting. The dialog stays open to show a failure. */
+export function ask(title, fields, verb, action, look = "primary") {
+  const confirm = (close) => async () => {
+    await action();
+    close();
+  };
+  openDialog(title, (close) => form(fields, verb, confirm(close), { look }));
+}

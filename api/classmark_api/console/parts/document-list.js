@@ -1,0 +1,92 @@
+// Stored documents as a list, each of which opens to be read, relabelled or deleted.
+
+import { h } from "../dom.js";
+import { ago, percent } from "../format.js";
+import { button } from "./controls.js";
+import { ask, openDialog } from "./dialog.js";
+import { excerpts, headline } from "./excerpts.js";
+import { labelPicker, labelScheme } from "./label-picker.js";
+import { badge, eventually, notice, toast } from "./notices.js";
+import { reading } from "./reading.js";
+import { offerUndo, teach } from "./teaching.js";
+
+export function documentRow(context, stored) {
+  async function refresh() {
+    const now = (await excerpts(context.api, [stored.id])).get(stored.id);
+    row.replaceChildren(...(now ? content(now) : []));
+    row.querySelector("button")?.focus();
+  }
+  const content = (shown) => [
+    h(
+      "div.words",
+      h(
+        "button.opener",
+        { dir: "auto", onclick: () => openDocument(context, shown, refresh) },
+        headline(shown),
+      ),
+      shown.title && h("p", { dir: "auto" }, (shown.text ?? "").slice(0, 300)),
+    ),
+    h("div.row", marks(context.project, shown), h("span.when", ago(shown.time))),
+  ];
+  const row = h("li", content(stored));
+  return row;
+}
+
+export function openDocuments(context, title, explanation, ids) {
+  async function list() {
+    const found = [...(await excerpts(context.api, ids)).values()];
+    if (!found.length) return notice("info", "These documents are no longer stored.");
+    return h(
+      "ul.documents",
+      found.map((stored) => documentRow(context, stored)),
+    );
+  }
+  openDialog(title, () => [h("p.muted", explanation), eventually(list())], "wide");
+}
+
+function marks(project, { labels, prediction, state }) {
+  const guess = project.kind === "categories" && !labels && prediction;
+  return [
+    state === "pending" && badge("Being read", "info"),
+    state === "failed" && badge("Could not be read", "bad"),
+    labels?.map((label) => badge(label)),
+    guess && badge(`${guess.label}? ${percent(guess.score)}`, "guess"),
+  ];
+}
+
+export function openDocument(context, stored, changed) {
+  const { api, project } = context;
+  const { id, labels = [], prediction } = stored;
+
+  async function details(close) {
+    const [{ documents }, scheme] = await Promise.all([
+      api.get("documents", { id }),
+      project.kind === "categories" && labelScheme(context),
+    ]);
+    async function relabel(chosen) {
+      offerUndo(api, "Label saved.", await teach(api, { id, labels: chosen }), changed);
+      close();
+      await changed();
+    }
+    async function erase() {
+      await api.remove("documents", { id });
+      toast("Document deleted.");
+      close();
+      await changed();
+    }
+    const warning = h("p", "Its text and its labels are erased. This cannot be undone.");
+    const scores = prediction ? [prediction] : [];
+    return [
+      stored.error && notice("bad", stored.error),
+      reading({ ...stored, text: documents[0]?.text ?? stored.text }),
+      scheme && [h("h3", "Category"), labelPicker(scheme, { scores, current: labels }, relabel).node],
+      h(
+        "div.row.footer",
+        h("span.when", `Id ${id}`),
+        labels.length > 0 && button("Remove label", () => relabel([]), "quiet"),
+        button("Delete…", () => ask("Delete this document?", warning, "Delete", erase, "danger"), "quiet"),
+      ),
+    ];
+  }
+  openDialog("Document", (close) => eventually(details(close)), "wide");
+}

@@ -1,0 +1,40 @@
+// Fetching and naming stored documents.
+
+import { h } from "../dom.js";
+
+const QUERY_CHARACTERS = 6000; // the server reads a request line of 8,190
+const HEADLINE_CHARACTERS = 140;
+
+/** A map from id to the start of the document, in the order of `ids`; deleted ones are missing. */
+export async function excerpts(api, ids) {
+  const requests = [];
+  let length = Infinity;
+  for (const id of ids) {
+    const needed = new URLSearchParams({ id }).toString().length + 1;
+    if (length + needed > QUERY_CHARACTERS) {
+      requests.push([]);
+      length = 0;
+    }
+    requests.at(-1).push(id);
+    length += needed;
+  }
+  const pages = await Promise.all(
+    requests.map((id) => api.get("documents", { id, excerpt: true, limit: id.length })),
+  );
+  const found = new Map(pages.flatMap((page) => page.documents).map((stored) => [stored.id, stored]));
+  return new Map(ids.filter((id) => found.has(id)).map((id) => [id, found.get(id)]));
+}
+
+export const headline = ({ title, text, url, id }) =>
+  (title || text || url || id).slice(0, HEADLINE_CHARACTERS);
+
+export const isWebAddress = (text) => /^https?:\/\/\S+$/i.test(text);
+
+/** Only a web address becomes a link: a document's `url` may be anything. */
+export function sourceLink(url) {
+  if (!url) return null;
+  return h(
+    "p.source",
+    isWebAddress(url) ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, url) : url,
+  );
+}

@@ -1,0 +1,39 @@
+// The blocks that pages are made of.
+
+import { h } from "../dom.js";
+
+export function pageHead(title, explanation, ...actions) {
+  return h("div.head", h("div", h("h1", title), explanation && h("p", explanation)), h("div.row", actions));
+}
+
+export function card({ title, explanation, action }, ...content) {
+  const words = h("div", h("h2", { dir: "auto" }, title), explanation && h("p", explanation));
+  return h("section.card", h("div.head", words, action), content);
+}
+
+/** Each figure is a label, a value and a remark. */
+export function figures(...all) {
+  const figure = ([label, value, remark]) => h("div", h("dt", label), h("dd.value", value), h("dd", remark));
+  return h("dl.figures", all.filter(Boolean).map(figure));
+}
+
+/** A frame that scrolls sideways at phone width, also by keyboard. */
+export const scrolling = (name, content) =>
+  h("div.scroll", { tabindex: 0, role: "group", "aria-label": name }, content);
+
+/** `columns` are pairs of a heading and the function that gives a row's cell. */
+export function table(name, columns, rows) {
+  const head = h(
+    "tr",
+    columns.map(([heading]) => h("th", { scope: "col" }, heading)),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      columns.map(([, cell]) => h("td", cell(row))),
+    ),
+  );
+  return scrolling(name, h("table", h("thead", head), h("tbody", body)));
+}
+
+export const unseen = (text) => h("span.unseen", text);

@@ -1,0 +1,33 @@
+// The mix of answers over time.
+
+import { sum } from "../format.js";
+import { SERIES_COLOURS, stackedBars } from "./charts.js";
+
+const STAMPS = {
+  hour: new Intl.DateTimeFormat("en", {
+    weekday: "short",
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+  }),
+  day: new Intl.DateTimeFormat("en", { month: "short", day: "numeric" }),
+};
+
+/** `nameOf` turns a key of the mix, a label or a cluster's id, into its name. */
+export function mixChart(periods, step, nameOf) {
+  const mixes = periods.map(({ mix }) => new Map(Object.entries(mix)));
+  const keys = [...new Set(mixes.flatMap((mix) => [...mix.keys()]))];
+  const leading = keys
+    .map((key) => ({ name: nameOf(key), values: mixes.map((mix) => mix.get(key) ?? 0) }))
+    .sort((a, b) => sum(b.values) - sum(a.values))
+    .slice(0, SERIES_COLOURS)
+    .map((series, rank) => ({ ...series, colour: `series-${rank}` }));
+  const rest = periods.map(
+    ({ ok, unsure }, at) => ok + unsure - sum(leading.map(({ values }) => values[at])),
+  );
+  const others = keys.length
+    ? { name: "All others", colour: "series-rest", values: rest }
+    : { name: "Articles", colour: "series-0", values: rest };
+  const labels = periods.map(({ start }) => STAMPS[step].format(new Date(start)));
+  return stackedBars(`Answers by ${step}`, labels, sum(rest) ? [...leading, others] : leading);
+}

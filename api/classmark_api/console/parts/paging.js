@@ -1,0 +1,20 @@
+// Long lists, a part at a time.
+
+import { fill, h } from "../dom.js";
+import { number } from "../format.js";
+import { button } from "./controls.js";
+
+const GROWTH = 10;
+
+/** `draw` gives the nodes for the first of `items`. */
+export function firstOf(items, size, draw) {
+  const [place, more] = [h("div.stack"), h("div")];
+  function show(shown) {
+    const next = Math.min(shown * GROWTH, items.length);
+    const label = `Show ${next === items.length ? "all" : "the first"} ${number(next)}`;
+    fill(place, draw(items.slice(0, shown)));
+    fill(more, shown < items.length && button(label, () => show(next)));
+  }
+  show(size);
+  return [place, more];
+}

@@ -1,0 +1,17 @@
+// Renaming a category or a cluster. Taking one of the other names merges the two.
+
+import { h } from "../dom.js";
+import { field } from "./controls.js";
+import { ask } from "./dialog.js";
+
+export function askForName(current, { names, hint }, rename) {
+  const input = h("input", { required: true, maxlength: 200, value: current, list: "names", dir: "auto" });
+  const others = h(
+    "datalist",
+    { id: "names" },
+    names.map((value) => h("option", { value })),
+  );
+  ask(`Rename ${current}`, [field("New name", input, hint), others], "Rename", () =>
+    rename(input.value.trim()),
+  );
+}

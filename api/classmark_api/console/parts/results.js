@@ -1,0 +1,41 @@
+// A project's newest results.
+
+import { h } from "../dom.js";
+import { ago, percent } from "../format.js";
+import { openDocument } from "./document-list.js";
+import { excerpts, headline } from "./excerpts.js";
+import { badge } from "./notices.js";
+
+const SHOWN = 8;
+
+export async function latestResults(context) {
+  const { results } = await context.api.get("results", { latest: true, limit: SHOWN });
+  const stored = await excerpts(
+    context.api,
+    results.map(({ id }) => id),
+  );
+  function row(result) {
+    const kept = stored.get(result.id);
+    const title = kept
+      ? h(
+          "button.opener",
+          { dir: "auto", onclick: () => openDocument(context, kept, context.reload) },
+          headline(kept),
+        )
+      : h(
+          "span.opener",
+          result.title || result.url ? headline(result) : h("span.muted", "A text that was not kept"),
+        );
+    const words = h("div.words", title, result.error && h("p", result.error.message));
+    return h("li", words, h("div.row", answer(result), h("span.when", ago(result.time))));
+  }
+  const newestFirst = results.toSorted((a, b) => b.time.localeCompare(a.time));
+  return results.length ? h("ul.documents", newestFirst.map(row)) : h("p.muted", "No results yet.");
+}
+
+function answer({ status, labels, scores, cluster }) {
+  if (status === "error") return badge("Error", "bad");
+  if (status === "unsure")
+    return badge(`${cluster?.name ?? scores[0].label}? ${percent((cluster ?? scores[0]).score)}`, "guess");
+  return (cluster ? [cluster.name] : labels).map((name) => badge(name));
+}

@@ -1,0 +1,27 @@
+// The changes that teach a project, and their undoing.
+
+import { go } from "../address.js";
+import { button } from "./controls.js";
+import { toast } from "./notices.js";
+
+/** Store one labelled document, and give its batch. */
+export async function teach(api, labelled) {
+  const { batch, errors } = await api.post("documents", { documents: [labelled] });
+  if (errors.length) throw new Error(errors[0].message);
+  return batch;
+}
+
+export function offerUndo(api, message, batch, then = () => {}) {
+  async function undo() {
+    await api.remove("documents", { batch });
+    toast("Undone.");
+    await then();
+  }
+  toast(message, button("Undo", undo));
+}
+
+export async function train({ api, address }) {
+  go(address("training", { id: (await api.post("trainings", {})).id }));
+}
+
+export const trainButton = (context, look = "") => button("Train now", () => train(context), look);

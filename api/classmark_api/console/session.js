@@ -1,0 +1,35 @@
+// The key in use. It lives in the tab's session storage, and is never a cookie or part of a URL.
+
+const tabs = new BroadcastChannel("classmark");
+const SCOPES = ["consume", "submit", "teach", "admin"];
+const HANDOVER_MILLISECONDS = 100;
+
+export const secret = () => sessionStorage.getItem("key");
+
+export const remember = (given) => sessionStorage.setItem("key", given);
+
+export const forget = () => sessionStorage.removeItem("key");
+
+export const allows = (key, scope) => SCOPES.indexOf(key.scope) >= SCOPES.indexOf(scope);
+
+export function signOut() {
+  tabs.postMessage({ signedOut: true });
+  leave();
+}
+
+/** A new tab starts with empty storage, so it asks the tabs that are open. */
+export async function borrowFromOtherTabs() {
+  tabs.postMessage({ wanted: true });
+  await new Promise((resolve) => setTimeout(resolve, HANDOVER_MILLISECONDS));
+}
+
+function leave() {
+  forget();
+  location.reload();
+}
+
+tabs.onmessage = ({ data }) => {
+  if (data.wanted && secret()) tabs.postMessage({ secret: secret() });
+  if (data.secret && !secret()) remember(data.secret);
+  if (data.signedOut) leave();
+};

@@ -1,0 +1,64 @@
+import { h } from "../dom.js";
+import { ago, number, percent } from "../format.js";
+import { measured } from "../parts/charts.js";
+import { confusion } from "../parts/confusion.js";
+import { coverage } from "../parts/coverage.js";
+import { card, figures, pageHead, table } from "../parts/layout.js";
+import { empty } from "../parts/notices.js";
+import { firstOf } from "../parts/paging.js";
+import { promoteButton, versionBadge } from "../parts/promotion.js";
+
+const TERMS_SHOWN = 6;
+
+export async function model(context) {
+  const version = await context.api.get(`models/${encodeURIComponent(context.query.version)}`);
+  const { metrics, report, created } = version;
+  const explanation = `Made ${ago(created)}. Each figure comes from examples that were held back from learning.`;
+  const head = pageHead(
+    `Version ${version.version}`,
+    explanation,
+    versionBadge(version),
+    promoteButton(context, version),
+  );
+  if (!("accuracy" in metrics)) {
+    return [
+      head,
+      empty(
+        "Nothing to measure yet",
+        "It learned from descriptions alone. Label some documents and train again.",
+      ),
+    ];
+  }
+  return [
+    head,
+    figures(
+      [
+        "Accuracy",
+        percent(metrics.accuracy, 1),
+        "micro_f1" in metrics ? "had exactly the right labels" : "got the right category",
+      ],
+      "micro_f1" in metrics && ["Label by label", percent(metrics.micro_f1, 1), "micro F1"],
+      ["Average category", percent(metrics.macro_f1, 1), "macro F1: small ones count equally"],
+      ["Categories", number(report.categories.length), `${version.profile} profile`],
+    ),
+    categoryFigures(context, report.categories),
+    confusion(context, report),
+    report.coverage.length > 0 && coverage(context, report.coverage),
+  ];
+}
+
+function categoryFigures({ address }, categories) {
+  const columns = [
+    ["Category", ({ label }) => h("a", { href: address("documents", { label }), dir: "auto" }, label)],
+    ["Examples", ({ support }) => number(support)],
+    ["Right when given", ({ precision }) => measured(precision)],
+    ["Found", ({ recall }) => measured(recall)],
+    ["Telling words", ({ terms }) => h("span.muted.cell", terms.slice(0, TERMS_SHOWN).join(", "))],
+  ];
+  const explanation = "Weakest first. “Right when given” is precision, and “found” is recall.";
+  const weakestFirst = categories.toSorted((a, b) => a.f1 - b.f1);
+  return card(
+    { title: "Each category", explanation },
+    firstOf(weakestFirst, 10, (some) => table("Figures by category", columns, some)),
+  );
+}

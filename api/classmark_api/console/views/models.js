@@ -1,0 +1,92 @@
+import { h } from "../dom.js";
+import { ago, count, duration, number, percent } from "../format.js";
+import { measured, shareLine } from "../parts/charts.js";
+import { card, pageHead, table, unseen } from "../parts/layout.js";
+import { notice } from "../parts/notices.js";
+import { outcomeBadge } from "../parts/outcome.js";
+import { firstOf } from "../parts/paging.js";
+import { promoteButton, versionBadge } from "../parts/promotion.js";
+import { trainButton } from "../parts/teaching.js";
+import { untrained } from "../parts/untrained.js";
+
+const TRIGGERS = { request: "On request", schedule: "Automatic", repair: "To repair" };
+const CHARTED = 60;
+
+export async function models(context) {
+  const { api, project } = context;
+  const [{ models: versions }, { trainings }] = await Promise.all([api.get("models"), api.get("trainings")]);
+  const schedule = project.retrain_every
+    ? `It retrains every ${duration(project.retrain_every).replace(/^1 /, "")} if there is something new.`
+    : "It retrains only when you ask.";
+  const measuredOnes = trainings
+    .filter(({ metrics }) => "accuracy" in metrics)
+    .slice(0, CHARTED)
+    .reverse();
+  return [
+    pageHead(
+      "Models",
+      `${schedule} A version that does worse is not put to use.`,
+      versions.length > 0 && trainButton(context, "primary"),
+    ),
+    project.held &&
+      notice("warn", "Automatic training is paused after a rollback. Train or promote to resume it."),
+    versions.length ? card({ title: "Versions" }, versionTable(context, versions)) : untrained(context),
+    measuredOnes.length > 1 &&
+      card({ title: "Accuracy from version to version" }, accuracyChart(measuredOnes)),
+    trainings.length > 0 &&
+      card(
+        { title: "Trainings" },
+        firstOf(trainings, 8, (some) => trainingTable(context, some)),
+      ),
+  ];
+}
+
+function versionTable(context, versions) {
+  const clustered = context.project.kind === "clusters";
+  const name = ({ version }) =>
+    h(
+      clustered ? "span" : "a",
+      { href: !clustered && context.address("model", { version }) },
+      `Version ${version}`,
+    );
+  const accuracy = ({ metrics }) =>
+    "accuracy" in metrics ? measured(metrics.accuracy, percent(metrics.accuracy, 1)) : "Not measured";
+  const columns = [
+    ["Version", (version) => h("div.row", name(version), versionBadge(version))],
+    clustered ? ["Clusters", ({ metrics }) => number(metrics.clusters)] : ["Accuracy", accuracy],
+    ["Made", ({ created }) => h("span.when", ago(created))],
+    [unseen("Actions"), (version) => promoteButton(context, version)],
+  ];
+  return firstOf(versions, 15, (some) => table("Versions", columns, some));
+}
+
+function accuracyChart(trainings) {
+  const dots = trainings.map(({ model, status, metrics }, at) => ({
+    point: [at / (trainings.length - 1), metrics.accuracy],
+    tone: status === "promoted" ? "good" : "warn",
+    title: `Version ${model}, ${status}: ${percent(metrics.accuracy, 1)}`,
+  }));
+  const ends = [trainings[0], trainings.at(-1)].map(({ model }) => `Version ${model}`);
+  return shareLine(
+    `Accuracy of ${count(dots.length, "version")}`,
+    ends,
+    dots.map(({ point }) => point),
+    dots,
+  );
+}
+
+function trainingTable({ address }, trainings) {
+  const columns = [
+    ["Outcome", outcomeBadge],
+    [
+      "What happened",
+      ({ id, model, reason }) => [
+        reason,
+        " ",
+        h("a", { href: address("training", { id }) }, model ? `Version ${model}` : "Details"),
+      ],
+    ],
+    ["Started", ({ created, trigger }) => h("span.when", `${TRIGGERS[trigger]}, ${ago(created)}`)],
+  ];
+  return table("Trainings", columns, trainings);
+}

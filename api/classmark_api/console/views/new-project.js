@@ -1,0 +1,121 @@
+import { go, projectAddress } from "../address.js";
+import { call, projectApi } from "../api.js";
+import { fill, h } from "../dom.js";
+import { lines } from "../format.js";
+import { field, form, projectNameField } from "../parts/controls.js";
+import { DESCRIPTIONS_EXAMPLE, readDescriptions } from "../parts/descriptions.js";
+import { card, pageHead } from "../parts/layout.js";
+import { documentSource, sendDocuments } from "../parts/source.js";
+import { train } from "../parts/teaching.js";
+
+const GOALS = [
+  {
+    title: "Learn from my examples",
+    explanation: "I have documents that already have a category.",
+    kind: "categories",
+    needsDocuments: true,
+    needsLabels: true,
+  },
+  {
+    title: "Describe my categories",
+    explanation: "I know the categories, but have no examples. For English.",
+    kind: "categories",
+    question: [
+      "Your categories",
+      "One a line: its name, a colon, and what belongs in it.",
+      DESCRIPTIONS_EXAMPLE,
+    ],
+    settings: (answer) => ({ profile: "accurate", categories: readDescriptions(answer) }),
+  },
+  {
+    title: "Discover topics",
+    explanation: "I want to see which clusters my documents form.",
+    kind: "clusters",
+    needsDocuments: true,
+  },
+  {
+    title: "Follow news stories",
+    explanation: "Group articles about the same event as they arrive.",
+    kind: "stories",
+    question: [
+      "Feeds to follow",
+      "RSS or Atom, one a line. You can add them later.",
+      "https://example.org/feed.xml",
+    ],
+    settings: (answer) => ({ feeds: lines(answer) }),
+  },
+];
+
+export function newProject(_context, title = "New project") {
+  const [nameField, name] = projectNameField();
+  const material = h("div.stack");
+  let goal, source, answer;
+
+  function suggestName(fileName) {
+    const words =
+      fileName
+        .toLowerCase()
+        .split(".")[0]
+        .match(/[a-z0-9]+/g) ?? [];
+    name.value ||= words.join("-").slice(0, name.maxLength);
+  }
+
+  function choose(chosen) {
+    const [label, hint, placeholder] = chosen.question ?? [];
+    const file = source?.file();
+    goal = chosen;
+    source = documentSource({ labelled: goal.kind === "categories", onFile: suggestName });
+    answer = h("textarea", { rows: 4, placeholder, required: goal.kind === "categories" });
+    fill(material, label && field(label, answer, hint), source.node);
+    if (file) source.choose(file);
+  }
+
+  async function create() {
+    const request = source.request();
+    if (goal.needsDocuments && !request) throw new Error("Choose a file or paste some addresses first.");
+    if (goal.needsLabels && source.lacksLabels()) {
+      throw new Error(
+        "These documents have no category. Say where it is, or choose “Discover topics” above.",
+      );
+    }
+    await start(name.value, { kind: goal.kind, ...goal.settings?.(answer.value) }, request);
+  }
+
+  const option = (offered, index) =>
+    h(
+      "label.goal",
+      h("input", { type: "radio", name: "goal", checked: index === 0, onchange: () => choose(offered) }),
+      h("strong", offered.title),
+      h("span.muted", offered.explanation),
+    );
+  choose(GOALS[0]);
+  const steps = [
+    card(
+      { title: "1. What would you like to do?" },
+      h("div.goals", { role: "radiogroup", "aria-label": "Goal" }, GOALS.map(option)),
+    ),
+    card({ title: "2. Give it something to start from" }, material),
+    card({ title: "3. Name it" }, nameField),
+  ];
+  return [
+    pageHead(title, "Three steps, and you can try it on a text of your own."),
+    form(steps, "Create project", create),
+  ];
+}
+
+async function start(name, settings, request) {
+  const { projects } = await call("GET", "v1/projects");
+  if (projects.some((project) => project.name === name))
+    throw new Error(`There is already a project called ${name}.`);
+  const api = projectApi(name);
+  await api.put("", settings);
+  try {
+    if (request) await sendDocuments(api, settings.kind, request);
+  } catch (error) {
+    await api.remove(""); // so that the form can be sent again
+    throw error;
+  }
+  const address = (...where) => projectAddress(name, ...where);
+  if (settings.kind === "stories") go(address("stories"));
+  else await train({ api, address });
+}

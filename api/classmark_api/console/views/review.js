@@ -1,0 +1,24 @@
+import { tabs } from "../parts/controls.js";
+import { Desk, QUEUES } from "../parts/desk.js";
+import { labelScheme } from "../parts/label-picker.js";
+import { pageHead } from "../parts/layout.js";
+import { trainButton } from "../parts/teaching.js";
+import { isUntrained, untrained } from "../parts/untrained.js";
+
+export async function review(context) {
+  const { project, query, address } = context;
+  const explanation = "A few labels here teach more than many picked at random.";
+  if (isUntrained(project)) return [pageHead("Review", explanation), untrained(context)];
+  const which = query.queue === "to_check" ? "to_check" : "to_label";
+  const [scheme, first] = await Promise.all([labelScheme(context), context.api.get("review")]);
+  const choices = Object.entries(QUEUES).map(([queue, { tab }]) => [tab, address("review", { queue })]);
+  return [
+    pageHead(
+      "Review",
+      explanation,
+      tabs("Queue", choices, address("review", { queue: which }), "segments"),
+      trainButton(context),
+    ),
+    new Desk(context, scheme, which, first).node,
+  ];
+}

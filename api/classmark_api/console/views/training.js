@@ -1,0 +1,88 @@
+import { poll } from "../api.js";
+import { fill, h } from "../dom.js";
+import { count, duration, percent, secondsSince } from "../format.js";
+import { button, link } from "../parts/controls.js";
+import { openDocuments } from "../parts/document-list.js";
+import { notice } from "../parts/notices.js";
+import { isFinished, outcomeBadge } from "../parts/outcome.js";
+
+export async function training(context) {
+  const { api, query, signal, reload } = context;
+  const fetchTraining = () => api.get(`trainings/${encodeURIComponent(query.id)}`);
+  const first = await fetchTraining();
+  // The project is read again, since the training may have ended since the page was opened.
+  if (isFinished(first)) return outcome({ ...context, project: await api.get("") }, first);
+
+  const [steps, elapsed] = [h("ol.steps"), h("p.muted")];
+  function show(now, { documents }) {
+    const stored = count(documents.labelled + documents.unlabelled, "document");
+    const active = documents.pending ? 0 : now.status === "queued" ? 1 : 2;
+    const names = [
+      documents.pending ? `Reading pages: ${count(documents.pending, "page")} to go` : `Read ${stored}`,
+      active === 1 ? "Waiting for the trainer" : "Handed to the trainer",
+      "Learning, and testing the result",
+    ];
+    fill(
+      steps,
+      names.map((name, at) =>
+        h("li", { class: at < active && "done", "aria-current": at === active && "step" }, name),
+      ),
+    );
+    fill(
+      elapsed,
+      `${duration(secondsSince(now.created))} so far. You can leave this page; the training goes on. `,
+      now.reason,
+    );
+  }
+  show(first, context.project);
+  poll(signal, 500, async () => {
+    const [now, project] = await Promise.all([fetchTraining(), api.get("")]);
+    if (signal.aborted) return;
+    if (isFinished(now)) await reload();
+    else show(now, project);
+  });
+  return h("section.card.narrow", h("h1", "Training"), steps, elapsed);
+}
+
+function outcome(context, finished) {
+  const { address, project } = context;
+  const { status, model, metrics, reason, suspects } = finished;
+  const title = {
+    promoted: `Version ${model} is ready`,
+    rejected: `Version ${model} was not put to use`,
+    failed: "The training failed",
+    skipped: "There was nothing new to learn",
+  }[status];
+  const clustered = project.kind === "clusters";
+  const about = "These disagree most with the earlier labels. Open one to change its label.";
+  const unread = `${count(project.documents.failed, "page")} could not be read. `;
+  return h(
+    "section.card.narrow",
+    h("div", outcomeBadge(finished)),
+    h("h1", title),
+    "accuracy" in metrics &&
+      h("p.lead", `It was right on ${percent(metrics.accuracy, 1)} of the examples held back to test it.`),
+    "clusters" in metrics && h("p.lead", `It found ${count(metrics.clusters, "cluster")}.`),
+    h("p.muted", reason),
+    project.documents.failed > 0 &&
+      notice("warn", unread, h("a", { href: address("documents") }, "See the documents")),
+    h(
+      "div.row",
+      status === "promoted" &&
+        (clustered
+          ? link("See the clusters", address("clusters"), "primary")
+          : link("Try it", address("try"), "primary")),
+      suspects?.documents.length > 0 &&
+        button(
+          "See the suspect labels",
+          () => openDocuments(context, "Suspect labels", about, suspects.documents),
+          "primary",
+        ),
+      suspects?.batches.length > 0 && link("Take out a batch", address("add")),
+      model && !clustered
+        ? link("See how it does", address("model", { version: model }))
+        : link("All versions", address("models")),
+      status === "failed" && link("Add documents", address("add")),
+    ),
+  );
+}

@@ -1,0 +1,107 @@
+import { call, pause } from "../api.js";
+import { fill, h } from "../dom.js";
+import { percent } from "../format.js";
+import { measured } from "../parts/charts.js";
+import { button, field, form } from "../parts/controls.js";
+import { openDialog } from "../parts/dialog.js";
+import { isWebAddress } from "../parts/excerpts.js";
+import { labelPicker, labelScheme } from "../parts/label-picker.js";
+import { card, pageHead } from "../parts/layout.js";
+import { badge, empty, eventually, notice, working } from "../parts/notices.js";
+import { reading } from "../parts/reading.js";
+import { offerUndo, teach } from "../parts/teaching.js";
+import { isUntrained, untrained } from "../parts/untrained.js";
+
+const WAIT_SECONDS = 10;
+
+export function tryIt(context) {
+  const { project } = context;
+  const remark =
+    project?.kind === "stories" ? "It joins the running stories." : "It is not stored unless you label it.";
+  const head = pageHead("Try it", `See where a text or a web page would go. ${remark}`);
+  if (isUntrained(project)) return [head, untrained(context)];
+
+  const onkeydown = (event) =>
+    event.key === "Enter" && (event.ctrlKey || event.metaKey) && asking.requestSubmit();
+  const input = h("textarea", { rows: 10, required: true, autofocus: true, dir: "auto", onkeydown });
+  const invitation = () =>
+    empty("The answer appears here", "With how sure it is, and the words that decided.");
+  const answer = h("div", { "aria-live": "polite" }, invitation());
+
+  async function sort() {
+    const text = input.value.trim();
+    const given = isWebAddress(text) ? { url: text } : { text };
+    fill(answer, h("div.empty", working(given.url ? "Fetching the page…" : "Sorting…")));
+    let shown = invitation();
+    try {
+      shown = describe(context, given, await assign(context, given));
+    } finally {
+      fill(answer, shown).scrollIntoView({ block: "nearest" });
+    }
+  }
+
+  const beside = h("span.hint.keys", h("kbd", "Ctrl"), h("kbd", "Enter"));
+  const asking = form(field("Text or web address", input), "Sort it", sort, { beside });
+  return [head, h("div.halves", h("section.card", asking), answer)];
+}
+
+async function assign({ api, signal }, given) {
+  const wait = { wait: WAIT_SECONDS };
+  let job = await api.post(
+    "jobs",
+    { documents: [given], include: ["text", "explanation"], collect: false },
+    wait,
+  );
+  while (job.status !== "done") {
+    await pause(250); // a crowded service does not wait
+    signal.throwIfAborted();
+    job = await call("GET", `v1/jobs/${job.id}`, { query: wait });
+  }
+  return (job.results ?? (await call("GET", `v1/jobs/${job.id}/results`)).results)[0];
+}
+
+function describe(context, given, result) {
+  const { status, labels, cluster, error, explanation = [] } = result;
+  if (error) return notice("bad", error.message);
+  const scores = cluster ? [{ label: cluster.name, score: cluster.score }] : result.scores;
+  const terms = explanation.map(({ term }) => term);
+  const sure = status === "ok";
+  const doubt = "It is not sure enough to answer. These are its best guesses.";
+  return card(
+    {
+      title: sure ? (cluster?.name ?? labels.join(", ")) : "Unsure",
+      explanation: sure ? (cluster ? "How closely it fits" : "How likely each category is") : doubt,
+      action:
+        !cluster && context.may("teach") && button("Correct it…", () => correct(context, given, scores)),
+    },
+    h(
+      "dl.scores",
+      scores.map(({ label, score }) => [
+        h("dt", h("bdi", label)),
+        h("dd", measured(score, percent(score, 1))),
+      ]),
+    ),
+    result.duplicate_of && notice("info", `It is a copy of the document ${result.duplicate_of}.`),
+    terms.length > 0 && [
+      h("h3", "The words that decided"),
+      h(
+        "div.row",
+        terms.map((term) => badge(term, "term")),
+      ),
+    ],
+    reading(result, terms),
+  );
+}
+
+function correct(context, given, scores) {
+  const save = (close) => async (labels) => {
+    offerUndo(
+      context.api,
+      "Saved. The next training will learn from it.",
+      await teach(context.api, { ...given, labels }),
+    );
+    close();
+  };
+  const picker = async (close) => labelPicker(await labelScheme(context), { scores }, save(close)).node;
+  openDialog("Where does it belong?", (close) => eventually(picker(close)));
+}

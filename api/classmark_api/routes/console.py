@@ -1,0 +1,76 @@
+"""The web console: its files, and the tickets that its sign-in links carry."""
+
+import hashlib
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from flask import Response, request, send_from_directory
+from msgspec import Meta
+
+from classmark.errors import Gone
+from classmark.ledger.link import key
+from classmark.messages.base import Request
+from classmark.services import services
+from classmark_api.routing import route
+
+FILES = Path(__file__).parent.parent / "console"
+TICKET_SECONDS = 3600
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Ticket(Request, frozen=True):
+    ticket: Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
+
+
+class Admission(Request, frozen=True):
+    secret: str
+
+
+@route("GET", "/", None)
+def get_console() -> Response:
+    return get_console_file("index.html")
+
+
+@route("GET", "/console/<path:file>", None)
+def get_console_file(file: str) -> Response:
+    response = send_from_directory(FILES, file)
+    response.headers.update(HEADERS)
+    return response
+
+
+# A browser's history keeps even a link that is replaced at once, so a link must not hold the key itself.
+@route("POST", "/v1/tickets", "submit", (201,))
+def create_ticket() -> Ticket:
+    ticket, secret = secrets.token_hex(16), request.headers["Authorization"].partition(" ")[2].strip()
+    services().ledger.redis.set(_place(ticket), _mask(secret.encode("latin-1"), ticket), ex=TICKET_SECONDS)
+    return Ticket(ticket)
+
+
+@route("POST", "/console/sign-in", None)
+def redeem_ticket(body: Ticket) -> Admission:
+    masked = services().ledger.redis.getdel(_place(body.ticket))
+    if masked is None:
+        raise Gone(
+            "ticket_used", "This link has been used or has expired. `classmark console` prints a new one."
+        )
+    return Admission(_mask(masked, body.ticket).decode("latin-1"))
+
+
+def _place(ticket: str) -> str:
+    return key("ticket", hashlib.sha256(ticket.encode()).hexdigest())
+
+
+def _mask(secret: bytes, ticket: str) -> bytes:
+    """Its own inverse. Redis never sees the ticket, so its files hold no readable key."""
+    pad = hashlib.shake_256(ticket.encode()).digest(len(secret))
+    return bytes(a ^ b for a, b in zip(secret, pad, strict=True))
