@@ -20,7 +20,7 @@ _BUCKETS = 1 << 20
 _END = 0  # of a chain; row 0 is never used, so that its first cell can take writes meant for nowhere
 _CELL = np.dtype([("key", "u4"), ("older", "i4"), ("newer", "i4"), ("weight", "u1")])
 _BUCKET = np.dtype([("newest", "i4"), ("users", "i4")])
-_IMAGINED_ITEMS = 10  # so that the terms of the first few items already count as rare
+_IMAGINED_DOCUMENTS = 30  # so that the terms of the first few already count as rare
 
 
 class KeywordIndex(Generic[_Name]):
@@ -31,24 +31,27 @@ class KeywordIndex(Generic[_Name]):
         self._buckets = np.zeros(_BUCKETS, _BUCKET)
         self._votes = np.zeros(1, np.float32)
         self._rows: dict[_Name, int] = {}
+        self._counts: dict[_Name, int] = {}
+        self._size = _IMAGINED_DOCUMENTS
         self._names: dict[int, _Name] = {}
         self._free_rows: list[int] = []
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def put(self, name: _Name, keywords: Keywords) -> None:
-        """Adds an item, or replaces the one of that name."""
+    def put(self, name: _Name, keywords: Keywords, count: int = 1) -> None:
+        """Adds an item, or replaces the one of that name. `count` is how many documents it sums up."""
         self.discard(name)
         if not self._free_rows:
             self._grow()
         row = self._rows[name] = self._free_rows.pop()
         self._names[row] = name
-        _link(self._cells, self._buckets, row * self._width, *keywords)
+        self._counts[name] = count
+        self._size += count
+        _link(self._cells, self._buckets, row * self._width, *keywords, count)
 
     def discard(self, name: _Name) -> None:
         if row := self._rows.pop(name, None):
-            _unlink(self._cells, self._buckets, row * self._width, self._width)
+            count = self._counts.pop(name)
+            self._size -= count
+            _unlink(self._cells, self._buckets, row * self._width, self._width, count)
             del self._names[row]
             self._free_rows.append(row)
 
@@ -57,9 +60,8 @@ class KeywordIndex(Generic[_Name]):
 
         They are found by following at most `effort` links, so a common term only brings recent items.
         """
-        size = len(self) + _IMAGINED_ITEMS
         rarest_first = self._buckets["users"][keywords.keys % _BUCKETS].argsort(kind="stable")
-        index = self._cells, self._buckets, self._width, size
+        index = self._cells, self._buckets, self._width, self._size
         rows, votes = _vote(*index, *keywords, rarest_first, effort, self._votes)
         rows = rows[(-votes).argsort(kind="stable")[:candidates]]
         found = zip(rows.tolist(), _cosines(*index, *keywords, rows).tolist(), strict=True)
@@ -74,18 +76,29 @@ class KeywordIndex(Generic[_Name]):
 
 
 @compiled
-def _link(cells: _Records, buckets: _Records, first: int, keys: Keys, weights: NDArray[np.uint8]) -> None:
+def _users(weight: np.uint8, count: int) -> int:
+    """About how many of an item's documents use a term. Its heaviest are taken to be in all.
+
+    Counted once, a footer that drew many articles into one story would stay rare and draw in the rest.
+    """
+    return 1 + int((count - 1) * (weight / 255) ** 3)
+
+
+@compiled
+def _link(
+    cells: _Records, buckets: _Records, first: int, keys: Keys, weights: NDArray[np.uint8], count: int
+) -> None:
     for place in range(len(keys)):
         cell, bucket = cells[first + place], buckets[keys[place] % _BUCKETS]
         cell["key"], cell["weight"] = keys[place], weights[place]
         cell["older"], cell["newer"] = bucket["newest"], _END
         cells[bucket["newest"]]["newer"] = first + place
         bucket["newest"] = first + place
-        bucket["users"] += 1
+        bucket["users"] += _users(cell["weight"], count)
 
 
 @compiled
-def _unlink(cells: _Records, buckets: _Records, first: int, width: int) -> None:
+def _unlink(cells: _Records, buckets: _Records, first: int, width: int, count: int) -> None:
     for at in range(first, first + width):
         cell = cells[at]
         if cell["weight"]:
@@ -94,7 +107,7 @@ def _unlink(cells: _Records, buckets: _Records, first: int, width: int) -> None:
             cells[cell["newer"]]["older"] = cell["older"]
             if bucket["newest"] == at:
                 bucket["newest"] = cell["older"]
-            bucket["users"] -= 1
+            bucket["users"] -= _users(cell["weight"], count)
             cell["weight"] = 0
 
 

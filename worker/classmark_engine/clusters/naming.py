@@ -71,8 +71,7 @@ class _Reading:
         terms = self._terms
         while int(terms.ends[lasts[0]]) - int(terms.starts[firsts[0]]) < _LONGEST_PHRASE:
             neighbours, joined = _beside(terms, lasts if forwards else firsts, forwards)
-            initials = np.frombuffer(terms.source, "S1")[terms.starts[neighbours]]
-            joined &= ~self._stops[neighbours] | np.strings.isupper(initials)  # as in "New York"
+            joined &= ~self._stops[neighbours] | _inside_a_name(terms, neighbours)
             for key, count in Counter(terms.keys[neighbours[joined]].tolist()).most_common(1):
                 joined &= (terms.keys[neighbours] == key) & (count > max(uses * 0.6, 1))
             if not joined.any():
@@ -94,12 +93,18 @@ def _beside(terms: Terms, places: _Indices, forwards: bool) -> tuple[_Indices, N
     return neighbours, np.array([a <= b and terms.source[a:b] in (b"", b" ", b"-") for a, b in gaps])
 
 
+def _inside_a_name(terms: Terms, places: _Indices) -> NDArray[np.bool_]:
+    """Whether a word has a capital that no start of a sentence explains, as "New" in "to New York"."""
+    letters, starts = np.frombuffer(terms.source, "S1"), terms.starts[places].astype(np.intp)
+    return np.strings.isupper(letters[starts]) & np.strings.equal(letters[starts - 1], b" ")
+
+
 def _fresh_sentences(texts: Sequence[str]) -> Iterator[str]:
     """The texts without the sentences that earlier ones had, which is how boilerplate shows."""
     seen: set[str] = set()
     for text in texts:
         sentences = _SENTENCE_END.split(text[:_CHARACTERS])
-        yield "".join(f"{sentence}\n" for sentence in sentences if sentence not in seen)
+        yield "".join(f"\n{sentence}" for sentence in sentences if sentence not in seen)
         seen.update(sentences)
 
 

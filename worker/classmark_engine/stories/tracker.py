@@ -85,7 +85,7 @@ class StoryTracker:
     def _keep(self, story: Story) -> None:
         self._stories[story.id] = self._time, story
         self._stories.move_to_end(story.id)
-        self._index.put(story.id, _keywords(story))
+        self._index.put(story.id, _keywords(story), story.size)
 
     def _join(self, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float] | None:
         """The best story that is near enough, with the article added."""

@@ -1,0 +1,136 @@
+"""Clustering beside TF-IDF with k-means and BERTopic, on 100,000 articles, and beside categories.
+
+python -m benchmarks.clusters CORPORA_FOLDER    (BERTopic takes part where it is installed)
+"""
+
+import importlib.util
+import multiprocessing
+import os
+import random
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import normalized_mutual_info_score
+
+from benchmarks.corpora import read
+from classmark_engine.categories.scorer import CategoryScorer
+from classmark_engine.categories.training import train_categories
+from classmark_engine.clusters.scorer import ClusterScorer
+from classmark_engine.clusters.training import train_clusters
+from classmark_engine.contract import Scorer, Trained
+from classmark_engine.encoder import load_encoder
+
+CORPORA = [("bbc", "train"), ("20newsgroups", "test"), ("ag_news", "test")]
+MANY = 100_000
+
+
+def train(texts: list[str], count: int | None, profile: str = "fast") -> Trained:
+    ids = list(map(str, range(len(texts))))
+    return train_clusters(texts, ids, count=count, profile=profile, previous=None, first_free_id=1)
+
+
+def tfidf_kmeans(texts: list[str], count: int) -> Any:
+    matrix = TfidfVectorizer(sublinear_tf=True, stop_words="english", min_df=2).fit_transform(texts)
+    return KMeans(count, n_init=10, random_state=0).fit_predict(matrix)
+
+
+def bertopic(texts: list[str], count: int) -> Any:
+    """Its outliers are then given to their nearest topics, which raises its NMI."""
+    from bertopic import BERTopic
+
+    embeddings = load_encoder().embed(texts)
+    model = BERTopic(nr_topics=count + 1)  # the outliers count as a topic
+    model.umap_model.random_state = 0
+    topics, _ = model.fit_transform(texts, embeddings)
+    if -1 not in topics:
+        return topics
+    return model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=embeddings)
+
+
+METHODS: dict[str, Callable[[list[str], int], Any]] = {
+    "fast": lambda texts, count: train(texts, count).validation["members"],
+    "fast, not told the count": lambda texts, _: train(texts, None).validation["members"],
+    "TF-IDF with k-means": tfidf_kmeans,
+    "accurate": lambda texts, count: train(texts, count, "accurate").validation["members"],
+    "accurate, not told the count": lambda texts, _: train(texts, None, "accurate").validation["members"],
+    "BERTopic": bertopic,
+}
+
+
+def measure(method: str, texts: list[str], labels: Sequence[str]) -> str:
+    """Runs once untimed, so that loading and compiling are left out."""
+    METHODS[method](texts[:5000], len(set(labels)))
+    start = time.process_time()
+    found = METHODS[method](texts, len(set(labels)))
+    seconds = time.process_time() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    nmi = normalized_mutual_info_score(labels, found)
+    return f"  {method:30} NMI {nmi:.3f} {len(set(found)):4} clusters {seconds:6.1f} CPU s {peak:6.0f} MiB"
+
+
+def in_own_process(method: str, texts: list[str], labels: Sequence[str]) -> str:
+    with multiprocessing.get_context("forkserver").Pool(1) as pool:
+        return pool.apply(measure, (method, texts, labels))
+
+
+def labelled(corpora: Path, name: str, part: str) -> tuple[list[str], list[str]]:
+    rows = read(corpora, name, part)
+    return [row["text"] for row in rows], [row["labels"][0] for row in rows]
+
+
+def spliced(texts: list[str], labels: list[str]) -> tuple[list[str], list[str]]:
+    """Many different articles, each from the halves of two with the same label."""
+    generator = random.Random(0)
+    pools: dict[str, list[str]] = {label: [] for label in labels}
+    for text, label in zip(texts, labels, strict=True):
+        pools[label].append(text)
+    chosen = generator.choices(labels, k=MANY)
+    halves = (generator.sample(pools[label], 2) for label in chosen)
+    return [one[: len(one) // 2] + other[len(other) // 2 :] for one, other in halves], chosen
+
+
+def documents_a_second(scorer: Scorer, texts: list[str]) -> float:
+    rates = []
+    for _ in range(5):
+        start = time.process_time()
+        scorer.assign(texts)
+        rates.append(len(texts) / (time.process_time() - start))
+    return max(rates)
+
+
+def compare_with_categories(texts: list[str], labels: list[str]) -> str:
+    clusters = train(texts, len(set(labels)))
+    categories = train_categories(texts, [[label] for label in labels])
+    ours = documents_a_second(ClusterScorer(clusters.vectorizer, clusters.model), texts)
+    theirs = documents_a_second(CategoryScorer(categories.vectorizer, categories.model), texts)
+    return f"  fast assigns {ours:,.0f} documents a CPU second, {ours / theirs:.2f} times what categories do"
+
+
+def main(corpora: Path) -> None:
+    methods = list(METHODS)
+    if not importlib.util.find_spec("bertopic"):
+        methods.remove("BERTopic")
+        print("BERTopic is not installed, and is left out.")
+    print("Embeddings are computed beforehand, once for all methods.")
+    for name, part in CORPORA:
+        texts, labels = labelled(corpora, name, part)
+        load_encoder().embed(texts)
+        print(f"{name} {part}, {len(texts):,} documents")
+        for method in methods:
+            print(in_own_process(method, texts, labels), flush=True)
+        print(compare_with_categories(texts, labels))
+    print(f"{MANY:,} articles spliced from 20newsgroups")
+    print(in_own_process("fast", *spliced(*labelled(corpora, "20newsgroups", "train"))))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.setdefault("CLASSMARK_ENCODER_CACHE", cache)
+        main(Path(sys.argv[1]))
