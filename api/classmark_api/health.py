@@ -6,7 +6,7 @@ from classmark.errors import Unavailable
 from classmark.ledger import activity, presence, retention, stream
 from classmark.messages.operations import Health
 from classmark.services import Services, is_outage
-from classmark.store import projects, trainings
+from classmark.store import deliveries, feeds, projects, trainings
 from classmark.store.projects import ProjectRecord
 
 WITHOUT = {
@@ -70,5 +70,10 @@ def _project_problems(services: Services, project: ProjectRecord) -> Iterator[st
         yield f"Model {project.serving} is damaged."
     with services.database.connect() as db:
         last = trainings.listing(db, project, 1)
+        failing = sum(feed.failures >= feeds.WORTH_A_WARNING for feed in feeds.of_project(db, project))
+        undelivered = deliveries.warnings(db, project)
+    yield from undelivered
+    if failing:
+        yield f"Polls keep failing for {failing} of its feeds; the project's warnings say why."
     if last and last[0].status in ("failed", "rejected"):
         yield f"Its last training ended as {last[0].status}. {last[0].reason}"

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 
+from classmark.addresses import AddressRules
 from classmark.environment import Environment
 from classmark.errors import Unavailable
 from classmark.services import Services, is_outage
@@ -24,6 +25,9 @@ def command(role: str, host: str, port: int, workers: int | None) -> list[str]:
 def prepare_storage(environment: Environment, keep_waiting: Callable[[], bool] = lambda: True) -> None:
     """Migrate the database and check the ledger's format, waiting for servers that are still starting."""
     services, deadline = Services(environment), time.monotonic() + PATIENCE_SECONDS
+    # A mistake in either setting is reported now, and not when a role first needs it.
+    AddressRules.parse(environment.fetch_allow)
+    _ = services.registry
     steps: dict[str, Callable[[], None]] = {
         "The database": lambda: database.migrate(environment),
         "Redis": services.ledger.check_format,

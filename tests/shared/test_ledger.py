@@ -7,7 +7,7 @@ import time
 import pytest
 
 from classmark.errors import Conflict, Full, Gone, NotFound, TooLarge
-from classmark.ledger import activity, jobs, lanes, retention, stream
+from classmark.ledger import activity, hosts, jobs, lanes, permits, retention, stream
 from classmark.ledger.link import Link
 from classmark.ledger.orders import Fetched, Onward, Order
 from classmark.messages.jobs import JobOptions
@@ -38,6 +38,17 @@ class Desk:
         while chunks := self.claim():
             self.echo(chunks)
         return job
+
+    def file(self, *names):
+        """A job with a URL on each of these hosts, waiting to be drawn."""
+        self.submit(len(names))
+        lanes.settle(self.link, "assign", self.claim(), [Onward("fetch")] * len(names))
+        chunks = self.claim("fetch")
+        hosts.file(self.link, chunks, names)
+        return chunks
+
+    def draw(self, most=10, passing_over=()):
+        return hosts.draw(self.link, self.id, most, passing_over)
 
     def numbers(self, job, offset=0, limit=1000):
         page = jobs.results(self.link, job.id, offset, limit)
@@ -129,6 +140,47 @@ def test_a_document_sent_to_be_fetched_keeps_its_place(link, desk):
     desk.echo([back])
     assert (back.page.html, link.woken) == ("<p>page", ["assign", "fetch"])
     assert desk.numbers(job) == ([0, 1, 2], None)
+
+
+def test_hosts_take_turns_and_each_filed_url_is_drawn_once(link, desk):
+    chunks = desk.file("a", "a", "a", "a.b", "", "busy")
+    hosts.file(link, chunks[:1], ["a"])  # a replay
+    rounds = [desk.draw(most, ["busy"]) for most in (2, 1, 5, 5, 5)]
+    assert [[chunk.first for chunk in drawn] for drawn in rounds] == [[4, 0], [3], [1], [2], []]
+    assert desk.draw() == chunks[-1:]
+
+
+def test_a_drawn_url_whose_lease_lapses_comes_back(link, desk):
+    desk.file("a")
+    stale = desk.draw()
+    age(link, desk, stale, "fetch")
+    assert [chunk.deaths for chunk in desk.claim("fetch")] == [1]
+    assert lanes.settle(link, "fetch", stale, [Onward("assign", Fetched("<p>page"))]) is None
+
+
+def test_no_url_is_drawn_while_fetched_pages_fill_the_project(link, desk):
+    desk.file("a", "a")
+    lanes.settle(link, "fetch", desk.draw(), [Onward("assign", Fetched("x" * link.project_memory))])
+    assert desk.draw() == []
+    desk.echo(desk.claim())
+    assert desk.draw()
+
+
+def test_a_permit_passes_on_when_it_is_released_or_lapses(link):
+    limit = permits.Limit("host", most=2)
+    assert [permits.request(link, limit, holder) == 0 for holder in "abac"] == [True, True, True, False]
+    permits.release(link, limit, "a")
+    permits.renew(link, limit, "a")
+    assert permits.request(link, limit, "c") == 0
+    link.redis.zadd("classmark:permits:host", {"b": 0})
+    assert permits.request(link, limit, "d") == 0
+
+
+def test_a_shorter_pause_does_not_end_a_longer_one(link):
+    limit = permits.Limit("host")
+    for seconds in (1, 600, 2):
+        permits.pause(link, limit, seconds)
+    assert permits.request(link, limit, "a") > 500
 
 
 def test_small_jobs_are_claimed_together_and_projects_take_turns(link, desk):
@@ -229,13 +281,15 @@ def test_a_model_is_in_use_until_its_last_job_ends(link, desk):
 
 def test_purging_leaves_nothing_and_turns_late_work_away(link, desk):
     desk.finish(3, key="key")
+    desk.file("a")
     desk.submit(3)
     held = desk.claim()
     retention.purge(link, desk.id, desk.name)
     assert desk.echo(held) is None
     with pytest.raises(NotFound):
         desk.submit(1)
-    assert [name for name in link.redis.keys() if link.redis.ttl(name) < 0] == [b"classmark:assign:bell"]  # noqa: SIM118
+    lasting = {name for name in link.redis.scan_iter() if link.redis.ttl(name) < 0}
+    assert lasting == {b"classmark:assign:bell", b"classmark:fetch:bell"}
 
 
 def test_the_memory_counted_is_near_what_redis_uses(link, desk):

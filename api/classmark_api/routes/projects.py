@@ -14,7 +14,7 @@ from classmark.messages.base import PROJECT_NAME, Deleted
 from classmark.messages.operations import Activity, ActivityQuery
 from classmark.messages.projects import Project, Projects, Settings, WebhookSecret
 from classmark.services import services
-from classmark.store import documents, feeds, keys, projects
+from classmark.store import deliveries, documents, feeds, keys, projects
 from classmark.store.projects import ProjectRecord
 from classmark_api import access, bodies
 from classmark_api.routing import opened, route
@@ -97,8 +97,9 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
     warnings += [
         f"The feed {feed.url} has failed {feed.failures} times in a row: {feed.error}"
         for feed in states
-        if feed.failures >= 3
+        if feed.failures >= feeds.WORTH_A_WARNING
     ]
+    warnings += deliveries.warnings(db, project)
     if project.serving and not project.checksum:
         warnings.append(
             f"Model {project.serving} is damaged, so jobs are refused until a training replaces it."

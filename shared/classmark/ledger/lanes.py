@@ -42,20 +42,11 @@ def claim(
 
     A caller about to leave says so with `staying`; work that comes after that sends a wake-up.
     """
-    found = link.run(
-        "claim",
-        lane,
-        LEASE_SECONDS * 1000,
-        most,
-        CHUNK_BYTES,
-        link.project_memory,
-        int(staying),
-        *passing_over,
-    )
+    found = link.run("claim", lane, LEASE_SECONDS * 1000, most, CHUNK_BYTES, int(staying), *passing_over)
     if not found:
         return Claim([], False)
     _, more, rows = found
-    return Claim([_chunk(*row) for row in rows], bool(more))
+    return Claim([as_chunk(*row) for row in rows], bool(more))
 
 
 def renew(link: Link, lane: Lane, chunks: Sequence[Chunk]) -> None:
@@ -144,7 +135,7 @@ def _order(encoded: bytes) -> Order:
     return msgspec.json.decode(encoded, type=Order)
 
 
-def _chunk(
+def as_chunk(
     entry: bytes,
     job: bytes,
     first: int,

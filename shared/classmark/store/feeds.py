@@ -14,6 +14,7 @@ from classmark.store.projects import ProjectRecord
 from classmark.store.tables import feeds
 
 LONGEST_PAUSE_SECONDS = 6 * 3600
+WORTH_A_WARNING = 3  # failures in a row
 
 
 class Feed(NamedTuple):

@@ -19,6 +19,7 @@ class Pending(NamedTuple):
     project_id: str
     hash: str
     stage: Stage
+    attempt: int
     title: str
     url: str
     html: str
@@ -67,7 +68,13 @@ def lease(db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_secon
     claimed = []
     for project_id, content_hash, title, url, html, attempts in rows:
         content = Pending(
-            project_id, content_hash, stage, title, url, zlib.decompress(html).decode() if html else ""
+            project_id,
+            content_hash,
+            stage,
+            attempts,
+            title,
+            url,
+            zlib.decompress(html).decode() if html else "",
         )
         if attempts > MOST_ATTEMPTS:
             fail(db, content, "Reading it stopped a worker again and again.")
@@ -119,11 +126,11 @@ def _free(stage: Stage) -> ColumnElement[bool]:
 
 
 def _advance(db: Connection, content: Pending, **values: Any) -> None:
-    """A holder whose lease passed on cannot undo a later stage."""
+    """A holder whose lease has passed on changes nothing."""
     projects.mark_changed(db, content.project_id)
     which = (contents.c.project_id == content.project_id) & (contents.c.hash == content.hash)
     db.execute(
         update(contents)
-        .where(which, contents.c.state == content.stage)
+        .where(which, contents.c.state == content.stage, contents.c.attempts == content.attempt)
         .values(attempts=0, leased_until=0, **values)
     )

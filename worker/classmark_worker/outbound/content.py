@@ -2,19 +2,16 @@
 
 import asyncio
 import html
-import sys
-from subprocess import DEVNULL, PIPE
 
 import httpx
 
 from classmark.ledger.orders import Fetched
 from classmark.readers import decode_page
-from classmark_worker.outbound import pdf_text, urls
+from classmark_worker.outbound import urls
+from classmark_worker.outbound.confinement import ConfinedParser
 from classmark_worker.outbound.downloads import Downloader, Terms
 from classmark_worker.outbound.failures import FetchError
 from classmark_worker.outbound.robots import Robots
-
-PDFS_AT_ONCE = 2
 
 _PAGES = ("text/html", "application/xhtml+xml", "")
 _TEXTS = ("text/plain", "text/markdown")
@@ -24,7 +21,7 @@ _ACCEPT = "text/html,application/xhtml+xml,text/plain;q=0.9,application/pdf;q=0.
 
 class PageSource:
     def __init__(self, downloader: Downloader, robots: Robots) -> None:
-        self._downloader, self._pdf_readers = downloader, asyncio.Semaphore(PDFS_AT_ONCE)
+        self._downloader, self._pdfs = downloader, ConfinedParser("PDF")
         self._terms = Terms({"Accept": _ACCEPT}, admit=robots.admit, check=_check_type)
 
     async def fetch(self, address: str) -> Fetched:
@@ -39,8 +36,7 @@ class PageSource:
     async def _as_html(self, response: httpx.Response, body: bytes) -> str:
         kind = _media_type(response)
         if body.startswith(b"%PDF-"):
-            async with self._pdf_readers:
-                return _page_of(await _read_pdf(body))
+            return _page_of(await self._pdfs.parse(body))
         if kind in _PDFS:
             raise _unsupported(f"{kind}, but holds no PDF")
         text = await asyncio.to_thread(_decode, body, response.charset_encoding)
@@ -68,21 +64,3 @@ def _decode(body: bytes, charset: str | None) -> str:
 def _page_of(text: str) -> str:
     """One block, so that the extractor takes none of it for a menu."""
     return f"<article><pre>{html.escape(text, quote=False)}</pre></article>"
-
-
-async def _read_pdf(body: bytes) -> str:
-    reader = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", pdf_text.__name__, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
-    )
-    try:
-        output, _ = await reader.communicate(body)
-    except asyncio.CancelledError:
-        reader.kill()
-        await reader.wait()
-        raise
-    if reader.returncode == 0:
-        return output.decode()
-    refused = reader.returncode == pdf_text.REFUSED
-    raise FetchError(
-        "unreadable_pdf", output.decode() if refused else "The PDF takes too much time or memory to read."
-    )

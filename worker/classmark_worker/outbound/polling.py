@@ -8,15 +8,15 @@ from typing import Any
 import structlog
 
 from classmark import intake
-from classmark.errors import Conflict, Full, Invalid, Unavailable
+from classmark.errors import Conflict, Full, Unavailable
 from classmark.messages.jobs import JobOptions
-from classmark.readers import feed_entries
 from classmark.services import Services
 from classmark.store import entries, feeds, projects
 from classmark.store.feeds import Feed
 from classmark.store.projects import ProjectRecord
 from classmark.submission import submit
 from classmark_worker.outbound import exchange, urls
+from classmark_worker.outbound.confinement import ConfinedParser
 from classmark_worker.outbound.downloads import Download, Downloader, Terms
 from classmark_worker.outbound.failures import FetchError
 from classmark_worker.outbound.rounds import Duty, attend
@@ -41,6 +41,7 @@ def run(services: Services) -> None:
 class Poller:
     def __init__(self, services: Services, downloader: Downloader) -> None:
         self._services, self._database, self._downloader = services, services.database, downloader
+        self._parser = ConfinedParser("feed")
         self._most_bytes = services.ledger.project_memory // 4  # a larger job might never find room
 
     def due(self) -> list[Duty] | None:
@@ -69,7 +70,7 @@ class Poller:
             if download.response.status_code == 304:
                 await patiently(self._record, feed, feed.validators, None)
                 return
-            listed = await asyncio.to_thread(self._documents, project, feed, download)
+            listed = await self._documents(project, feed, download)
         except FetchError as error:
             log.warning("a feed failed", project=project.name, feed=feed.id, code=error.failure.code)
             await patiently(self._record_failure, feed, str(error))
@@ -104,14 +105,11 @@ class Poller:
             self._record_failure(feed, _BACKED_UP)
         return not backed_up
 
-    def _documents(self, project: ProjectRecord, feed: Feed, download: Download) -> dict[str, bytes]:
+    async def _documents(self, project: ProjectRecord, feed: Feed, download: Download) -> dict[str, bytes]:
         """By key, and oldest first, since feeds list their newest first."""
         response = download.response
         base = str(response.url.copy_with(userinfo=b""))  # relative links must not inherit a password
-        try:
-            found = feed_entries(download.body, base, response.headers.get("content-type"))
-        except Invalid:
-            raise FetchError("not_a_feed", "The answer is not an RSS or Atom feed.") from None
+        found = await self._parser.parse(download.body, base, response.headers.get("content-type", ""))
         if len(found) > entries.MOST_WAITING:
             raise FetchError("page_too_large", f"The feed lists over {entries.MOST_WAITING:,} entries.")
         return {_key(feed, entry["id"]): self._encode(project, entry) for entry in reversed(found)}

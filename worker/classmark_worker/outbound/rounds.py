@@ -15,6 +15,7 @@ from classmark_worker.outbound.room import Room
 from classmark_worker.outbound.storage import Permit, patiently
 
 ROUND_SECONDS = 0.5
+SECONDS_AFTER_A_FAULT = 30
 
 log = structlog.get_logger()
 
@@ -57,3 +58,4 @@ async def _perform(link: Link, duty: Duty) -> None:
     except Exception as error:
         if not is_outage(error):
             log.exception("a duty failed; it will be tried again", duty=duty.name)
+            await asyncio.sleep(SECONDS_AFTER_A_FAULT)

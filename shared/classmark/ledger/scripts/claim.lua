@@ -1,12 +1,12 @@
 #!lua flags=allow-oom
 -- Leases waiting chunks of the project whose turn it is.
--- ARGV: lane, lease in ms, most documents, most bytes, a project's memory, 1 if the caller stays awake,
+-- ARGV: lane, lease in ms, most documents, most bytes, 1 if the caller stays awake,
 -- then projects to pass over.
 -- Returns the project, whether more is waiting, and the chunks.
 
-local lane, lease, most_documents, most_bytes, limit, stays = unpack(ARGV, 1, 6)
+local lane, lease, most_documents, most_bytes, stays = unpack(ARGV, 1, 5)
 local passed_over = {}
-for i = 7, #ARGV do
+for i = 6, #ARGV do
   passed_over[ARGV[i]] = true
 end
 
@@ -24,12 +24,9 @@ local function recover(project, stream)
   end
 end
 
+-- Stories carry state, so they have one worker at a time.
 local function must_wait(project, stream)
-  if lane == 'fetch' then -- fetched pages would overfill the project while the workers are behind
-    return held(project) > tonumber(limit) and redis.call('XLEN', key('assign', project)) > 0
-  end
-  -- Stories carry state, so they have one holder at a time.
-  return redis.call('HEXISTS', key('project', project), 'serial') == 1
+  return lane == 'assign' and redis.call('HEXISTS', key('project', project), 'serial') == 1
     and redis.call('XPENDING', stream, GROUP)[1] > 0
 end
 
@@ -41,13 +38,7 @@ local function take(stream)
       return chunks, false
     end
     local entry, values = unpack(read[1][2][1])
-    local order, time, cancelled, started =
-      unpack(redis.call('HMGET', key('job', values[2]), 'order', 'time', 'cancelled', 'started'))
-    if not started then
-      redis.call('HSET', key('job', values[2]), 'started', 1)
-    end
-    chunks[#chunks + 1] = { entry, values[2], tonumber(values[4]), tonumber(values[8]), tonumber(values[10]),
-      values[12], values[14], order, time, cancelled and 1 or 0 }
+    chunks[#chunks + 1] = leased(entry, values)
     documents, bytes = documents + values[6], bytes + values[10]
     if values[8] ~= '0' then
       break -- a suspect comes last, so that it is worked on alone

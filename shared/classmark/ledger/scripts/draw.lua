@@ -13,12 +13,6 @@ if held(project) > limit and redis.call('XLEN', key('assign', project)) > 0 then
   return chunks
 end
 
-local function leased(entry, values)
-  local order, time, cancelled = unpack(redis.call('HMGET', key('job', values[2]), 'order', 'time', 'cancelled'))
-  return { entry, values[2], tonumber(values[4]), tonumber(values[8]), tonumber(values[10]),
-    values[12], values[14], order, time, cancelled and 1 or 0 }
-end
-
 for _, host in ipairs(redis.call('ZRANGE', hosts, 0, most + #ARGV)) do
   if #chunks < most and not passed_over[host] then
     -- '!' is the character after the space, so this range holds all that start with the host and a space.

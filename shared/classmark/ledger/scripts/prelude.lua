@@ -5,6 +5,10 @@
 --   LANE:turns         zset    projects with chunks in the lane, by when they were last served
 --   LANE:bell          list    rung for each new chunk, to end a blocking wait
 --   LANE:awake         string  set while someone drains the lane, who then needs no wake-up
+--   hosts:P            zset    hosts with filed URLs, by when they were last served
+--   filed:P            zset    `HOST ENTRY` for each URL in the fetch lane that waits for its host
+--   permits:NAME       zset    who may use a host, feed or webhook now, by when their lease ends
+--   rest:NAME          string  set while no new permit is granted
 --   job:J              hash    the job; `part:INDEX` says where a run of its results is in the stream
 --   job:J:done         list    exists briefly once the job is done, to end a blocking wait
 --   key:P:HASH         string  an idempotency key's job
@@ -41,7 +45,7 @@ local function chunk_bytes(count, documents, page)
   return #documents + #page + count * RESULT_BYTES
 end
 
--- The order of an entry's values is what `claim.lua` and `Chunk` rely on.
+-- The order of an entry's values is what `leased` and `claim.lua` rely on.
 local function enqueue(lane, project, job, first, count, deaths, documents, page)
   local stream, size = key(lane, project), chunk_bytes(count, documents, page)
   if redis.call('EXISTS', stream) == 0 then
@@ -54,6 +58,15 @@ local function enqueue(lane, project, job, first, count, deaths, documents, page
   if redis.call('LLEN', key(lane, 'bell')) < 2 then
     redis.call('RPUSH', key(lane, 'bell'), 1)
   end
+end
+
+-- An entry as `lanes.as_chunk` takes it. Its job counts as started from now on.
+local function leased(entry, values)
+  local job = key('job', values[2])
+  redis.call('HSETNX', job, 'started', 1)
+  local order, time, cancelled = unpack(redis.call('HMGET', job, 'order', 'time', 'cancelled'))
+  return { entry, values[2], tonumber(values[4]), tonumber(values[8]), tonumber(values[10]),
+    values[12], values[14], order, time, cancelled and 1 or 0 }
 end
 
 local function dequeue(lane, project, entry, size)

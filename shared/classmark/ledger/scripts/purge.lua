@@ -9,6 +9,7 @@ for _, lane in ipairs({ 'assign', 'fetch' }) do
   redis.call('ZREM', key(lane, 'turns'), project)
 end
 redis.call('UNLINK', key('results', ARGV[2]), key('stories', project), key('fetched', project))
+redis.call('UNLINK', key('hosts', project), key('filed', project))
 
 for _, set in ipairs({ 'open', 'finished', 'spent' }) do
   local popped = redis.call('ZPOPMIN', key(set, project), 2000)
