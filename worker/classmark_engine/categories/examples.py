@@ -9,6 +9,8 @@ from classmark_engine.categories.stored import Flags, Floats, Indices
 from classmark_engine.fields import body
 from classmark_engine.page import Content
 
+_LABELLED_CATEGORIES = 0.8
+_TAKEOVER_LABELS = 4  # a category
 _NEWEST_SHARE = 0.2
 _ENOUGH_DATED = 1500
 
@@ -21,7 +23,6 @@ class Examples:
         self.truth = truth  # document by category
         self.labelled = labelled
         self.multi_label = multi_label
-        self.only_described = not labelled and len(truth) == truth.shape[1]
         given = truth[:labelled]
         support = given.sum(axis=0)
         by_support = np.argsort(support, kind="stable")
@@ -29,8 +30,12 @@ class Examples:
         folds = assign_folds(list(map(body, documents[:labelled])), rarest) if labelled else rarest
         self.folds = [self._flag(np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
         # Settings are chosen on these rows. A category's only example is wrong under any setting,
-        # and labels that leave out a whole category would favour settings that ignore it.
-        self.witnesses: Indices = np.flatnonzero((support[rarest] > 1) & support.all())
+        # and labels that leave out many categories would favour settings that ignore those.
+        representative = np.mean(support > 0) >= _LABELLED_CATEGORIES
+        self.witnesses: Indices = np.flatnonzero((support[rarest] > 1) & representative)
+        # Descriptions with no guessed labels, and too few given ones to take over from them.
+        few = not representative or labelled < _TAKEOVER_LABELS * len(support)
+        self.sketchy = bool(few and 0 < len(truth) - labelled <= len(support))
 
     def held_out(self, scores: Callable[[Flags], Floats], folds: Sequence[Flags]) -> Floats:
         """A row for each labelled document: its fold's `scores`, or zeros if it is in none of them."""

@@ -26,12 +26,13 @@ def guess_labels(
     pool = unlabelled[:: 1 + (len(unlabelled) - 1) // _MAX_POOL]
     encoder = load_encoder()
     embeddings = encoder.embed(pool)
+    centred = embeddings - embeddings.mean(axis=0)  # or a bland centre would be nearest to everything
     anchors = truth.T @ encoder.embed(seeds)
     guesses = np.zeros((len(pool), categories), bool)
     for share in _SUREST_SHARES:
         centres = anchors + guesses.T @ embeddings
         centres /= np.linalg.norm(centres, axis=1, keepdims=True)
-        guesses = _surest((embeddings - CENTER * embeddings.mean(axis=0)) @ centres.T, share)
+        guesses = _surest(centred @ centres.T, share)
     rows = np.flatnonzero(guesses.any(axis=1))
     return [pool[row] for row in rows.tolist()], guesses[rows]
 
@@ -45,6 +46,3 @@ def _surest(similarity: Floats, share: float) -> Flags:
         members = nearest == category
         guesses[:, category] = members & (margins >= np.quantile(margins[members], 1 - share))
     return guesses
-
-
-CENTER = 1

@@ -26,7 +26,7 @@ _USUAL_GATE = 0.95
 _FEWEST_FOR_SHARE = 50
 _FEWEST_FOR_GATE = 1000
 _ACCURACY_GIVEN_UP = 0.0007  # for not embedding the surest documents
-_DESCRIPTION_SLOPE = 30.0
+_SKETCH_SLOPE = 30.0
 
 _Matrix = NDArray[np.float64]
 
@@ -72,13 +72,33 @@ class MeaningLearner:
         )
 
 
+class SketchLearner:
+    """Scores by the mean cosine to a category's examples, which is fair however few or uneven they are."""
+
+    def __init__(self, examples: Examples) -> None:
+        encoder = load_encoder()
+        self._fingerprint, self._truth = encoder.fingerprint, examples.truth
+        self._embeddings = encoder.embed(examples.documents)
+
+    def scores(self, judged: Flags) -> Floats:
+        return meaning_scores(self._average(~judged), self._embeddings[judged])
+
+    def fit(self) -> Meaning:
+        return self._average(np.ones(len(self._truth), bool))
+
+    def _average(self, learnt: Flags) -> Meaning:
+        members = self._truth[learnt].T.astype(np.float32)
+        means = members @ self._embeddings[learnt] / np.maximum(members.sum(axis=1, keepdims=True), 1)
+        weights = np.eye(len(means), dtype=np.float32)
+        return Meaning(encoder=self._fingerprint, landmarks=means, sharpness=1.0, weights=weights)
+
+
 def plan_consultation(
     raw: Floats, meaning: Floats, alone: Calibration, examples: Examples, rows: Indices
 ) -> Consultation | None:
     """Consult the encoder on as few documents as keep its gain; on none if it loses on `rows`."""
-    if examples.only_described:
-        # Descriptions alone: their words say nothing, and every document lies far from all of them.
-        calibration = calibrate(meaning, examples, rows) | {"slope": _DESCRIPTION_SLOPE}
+    if examples.sketchy:  # so few examples share hardly a word with a new document
+        calibration = calibrate(meaning, examples, rows[:0]) | {"slope": _SKETCH_SLOPE}
         return Consultation(below=np.inf, share=1.0, calibration=calibration)
 
     share = _USUAL_SHARE

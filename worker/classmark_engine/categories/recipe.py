@@ -93,6 +93,6 @@ def _sample(documents: Sequence[Content]) -> Sequence[Content]:
 
 def _changed(recipe: Recipe, setting: str, factor: float) -> Recipe:
     if setting not in recipe.blocks:
-        return recipe._replace(**{setting: getattr(recipe, setting) * factor})
-    blocks = {**recipe.blocks, setting: recipe.blocks[setting] * factor}
+        return recipe._replace(**{setting: round(getattr(recipe, setting) * factor, 3)})
+    blocks = {**recipe.blocks, setting: round(recipe.blocks[setting] * factor, 3)}
     return recipe._replace(blocks={block: share for block, share in blocks.items() if share})

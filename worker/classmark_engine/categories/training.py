@@ -9,7 +9,7 @@ from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.guesses import guess_labels
 from classmark_engine.categories.heads import judge_held_out, plan_heads
 from classmark_engine.categories.learner import Learner
-from classmark_engine.categories.meaning import MeaningLearner
+from classmark_engine.categories.meaning import MeaningLearner, SketchLearner
 from classmark_engine.categories.measures import coverage_curve, right_answers
 from classmark_engine.categories.stored import Flags, Floats, Model
 from classmark_engine.contract import EngineError, Trained
@@ -45,7 +45,9 @@ def train_categories(
     learner = Learner(examples)
     if learner.matrix("words").vocabulary.width == 1:
         raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
-    encoded = MeaningLearner(examples) if profile == "accurate" else None
+    encoded = (
+        (SketchLearner if examples.sketchy else MeaningLearner)(examples) if profile == "accurate" else None
+    )
 
     def meaning(folds: Sequence[Flags]) -> Floats | None:
         return examples.held_out(encoded.scores, folds) if encoded else None
@@ -62,7 +64,7 @@ def train_categories(
         categories=categories,
         heads=heads,
         meaning=encoded.fit() if encoded and consults else None,
-        novelty_limit=_novelty_limit(learner),
+        novelty_limit=_novelty_limit(learner, consults),
         coverage=coverage,
     )
     vocabularies = {block: learner.matrix(block).vocabulary for head in heads for block in head["blocks"]}
@@ -78,7 +80,11 @@ def train_categories(
             block: {"table": known.table, "width": known.width} for block, known in vocabularies.items()
         },
         model=dict(model),
-        validation={"categories": categories, "probabilities": verdicts.probabilities.astype(np.float16)},
+        validation={
+            "categories": categories,
+            "probabilities": verdicts.probabilities.astype(np.float16),
+            "chosen": verdicts.chosen,
+        },
         metrics=metrics,
         report=report | {"coverage": coverage, "recipe": recipe},
     )
@@ -118,8 +124,8 @@ def _examples(
     return Examples(documents, truth, labelled, multi_label)
 
 
-def _novelty_limit(learner: Learner) -> float:
+def _novelty_limit(learner: Learner, consults: bool) -> float:
     """Halfway from the share of new words in nearly any training document to nothing but new words."""
-    if learner.examples.only_described:
+    if learner.examples.sketchy and consults:
         return np.inf
     return (1 + float(np.quantile(learner.matrix("words").novelty(), 0.99))) / 2
