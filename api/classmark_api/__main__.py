@@ -8,7 +8,7 @@ import gunicorn.app.base
 
 from classmark import logs
 from classmark_api.app import create_app
-from classmark_api.routing import THREADS
+from classmark_api.crowding import THREADS
 
 
 class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]

@@ -1,19 +1,25 @@
 """Request bodies: JSON, JSON Lines or an uploaded file, each within the limits."""
 
-import io
+import functools
 import itertools
+import re
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, TypeVar, cast
 
+import msgspec
 from flask import request
 from msgspec import Raw
 
 from classmark import intake, limits
 from classmark.errors import Invalid, Malformed, TooLarge
+from classmark.messages.documents import Documents
+from classmark.messages.jobs import JobRequest
 from classmark.messages.uploads import FileQuery
 from classmark.readers import ReadOptions, read_stream
+from classmark_api.crowding import LARGE_BODY_BYTES
 
 T = TypeVar("T")
+WithDocuments = TypeVar("WithDocuments", Documents, JobRequest)
 JSON_LINES = "application/x-ndjson"
 MULTIPART = "multipart/form-data"
 
@@ -24,11 +30,39 @@ def too_large() -> TooLarge:
     )
 
 
+def may_be_large() -> bool:
+    """An upload can be compressed, and a chunked body announces no length."""
+    return (
+        request.mimetype == MULTIPART or (request.content_length or limits.REQUEST_BYTES) > LARGE_BODY_BYTES
+    )
+
+
 def parse(kind: type[T]) -> T:
-    return intake.decode_json(_read() or b"{}", kind)
+    """A body that holds no documents, and so has no need to be large."""
+    data = request.stream.read(LARGE_BODY_BYTES + 1)
+    if len(data) > LARGE_BODY_BYTES:
+        raise TooLarge("request_too_large", f"This request holds at most {LARGE_BODY_BYTES >> 20} MiB.")
+    return intake.decode_json(data or b"{}", kind)
 
 
-def counted(documents: Iterable[T]) -> list[T]:
+def parse_documents(kind: type[WithDocuments]) -> WithDocuments:
+    data = _read()
+    if len(data) > LARGE_BODY_BYTES:  # millions of tiny documents would fill memory before they were counted
+        first = intake.decode_json(data, _first_documents()).documents
+        _counted(filter(None, msgspec.structs.astuple(first)))
+    body = intake.decode_json(data or b"{}", kind)
+    _counted(body.documents)
+    return body
+
+
+@functools.cache
+def _first_documents() -> Any:
+    """A type that takes one document more than the limit, and skips the rest."""
+    slots = [(f"d{number}", Raw, Raw()) for number in range(limits.REQUEST_DOCUMENTS + 1)]
+    return msgspec.defstruct("Body", [("documents", msgspec.defstruct("First", slots, array_like=True))])
+
+
+def _counted(documents: Iterable[T]) -> list[T]:
     within = list(itertools.islice(documents, limits.REQUEST_DOCUMENTS + 1))
     if len(within) > limits.REQUEST_DOCUMENTS:
         raise TooLarge(
@@ -40,11 +74,11 @@ def counted(documents: Iterable[T]) -> list[T]:
 def from_file(query: FileQuery, *, labelled: bool) -> list[bytes] | None:
     """The documents of a body that is JSON Lines or an upload; None for any other body."""
     if request.mimetype == JSON_LINES:
-        return counted(_lines(_read()))
+        return _counted(_lines(_read()))
     if request.mimetype != MULTIPART:
         return None
     records = read_stream(*upload(), read_options(query, labelled=labelled), max_bytes=limits.REQUEST_BYTES)
-    return counted(
+    return _counted(
         intake.unreadable(record.problem.detail) if record.problem else intake.encode(record.document)
         for record in records
     )
@@ -84,9 +118,10 @@ def _read() -> bytes:
 
 
 def _lines(data: bytes) -> Iterator[bytes]:
-    for number, line in enumerate(io.BytesIO(data), 1):
-        if not line.isspace():
-            try:
-                yield bytes(intake.decode_json(line, Raw))
-            except Malformed:
-                yield intake.unreadable(f"Line {number} is not valid JSON.")
+    number, counted_to = 1, 0
+    for line in re.finditer(rb"\S[^\n]*", data):
+        number, counted_to = number + data.count(b"\n", counted_to, line.start()), line.end()
+        try:
+            yield bytes(intake.decode_json(line[0], Raw))
+        except Malformed:
+            yield intake.unreadable(f"Line {number} is not valid JSON.")

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import threading
 import typing
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,17 +11,14 @@ import msgspec
 from flask import Response, request
 from sqlalchemy import Connection
 
-from classmark import limits
 from classmark.errors import Invalid
 from classmark.messages.operations import Scope
 from classmark.services import services
 from classmark.store import projects
 from classmark.store.projects import ProjectRecord
-from classmark_api import access, bodies
+from classmark_api import access, bodies, crowding
 
 F = TypeVar("F", bound=Callable[..., Any])
-THREADS = 48
-_waiters = threading.BoundedSemaphore(THREADS * 2 // 3)
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,11 @@ class Route:
             arguments["query"] = _parse_query(self.query)
         if self.takes_body:
             arguments["body"] = bodies.parse(self.body)
-        answer = self.view(**arguments)
+        if self.files and bodies.may_be_large():
+            with crowding.large_body():
+                answer = self.view(**arguments)
+        else:
+            answer = self.view(**arguments)
         if isinstance(answer, Response):
             return answer
         message, status = answer if isinstance(answer, tuple) else (answer, self.statuses[0])
@@ -101,18 +101,6 @@ def opened(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
 def project_named(name: str) -> ProjectRecord:
     with opened(name) as (_, project):
         return project
-
-
-@contextlib.contextmanager
-def waiting(seconds: float) -> Iterator[float]:
-    """The seconds that this request may wait: none when so many wait that submissions would starve."""
-    if not seconds or not _waiters.acquire(blocking=False):
-        yield 0
-        return
-    try:
-        yield min(seconds, limits.WAIT_SECONDS)
-    finally:
-        _waiters.release()
 
 
 def _parse_query(kind: Any) -> Any:

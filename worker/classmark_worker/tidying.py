@@ -9,16 +9,28 @@ from classmark.store.projects import ProjectRecord
 
 RETIREMENT_SECONDS = 60  # outlasts any request that had chosen the version but not yet reached the ledger
 
+_last_counted: dict[str, tuple[float, float]] = {}
+
 
 def run(services: Services) -> None:
     with services.database.connect() as db:
         everyone, users = projects.every(db), keys.consumers(db)
     for project in everyone:
         retention.expire(services.ledger, project.id, project.name, project.settings)
-        collection.evict(services.database, project.id, project.settings.keep_documents)
+        _evict(services, project)
         _remove_retired(services, project)
     if users:
         consumers.synchronize(services.ledger, users)
+
+
+def _evict(services: Services, project: ProjectRecord) -> None:
+    """Counting a full project takes a while, so a quiet one is counted only once a minute."""
+    with services.database.connect() as db:
+        oldest, newest = collection.oldest_time(db, project.id), collection.newest_time(db, project.id)
+    state = newest, time.time() // 60
+    if oldest < time.time() - project.settings.keep_documents or _last_counted.get(project.id) != state:
+        collection.evict(services.database, project.id, project.settings.keep_documents)
+        _last_counted[project.id] = state
 
 
 def _remove_retired(services: Services, project: ProjectRecord) -> None:

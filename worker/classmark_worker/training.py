@@ -81,6 +81,9 @@ def _train(services: Services, attempt: Attempt) -> None:
         raise EngineError(
             f"The trainer died {MOST_DEATHS} times on this training. It may have run out of memory."
         )
+    if attempt.project.held and attempt.trigger != "repair":
+        _end(services, attempt, "skipped", "The project was rolled back while this training was queued.")
+        return
     project, kind = attempt.project, importlib.import_module(KINDS[attempt.project.settings.kind])
     with services.database.begin() as db:
         outdated = pending.reread_outdated(db, project.id, EXTRACTOR_VERSION)

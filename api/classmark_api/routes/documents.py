@@ -23,7 +23,8 @@ from classmark.readers import Preview, preview
 from classmark.services import services
 from classmark.store import batches, categories, documents, reviews
 from classmark_api import bodies
-from classmark_api.routing import opened, project_named, route, waiting
+from classmark_api.crowding import waiting
+from classmark_api.routing import opened, project_named, route
 
 
 @route("POST", "/v1/projects/<name>/documents", "teach", body=Documents, files=True)
@@ -35,7 +36,7 @@ def add_documents(name: str, query: FileQuery) -> Added:
     project = project_named(name)
     uploaded = bodies.from_file(query, labelled=True)
     entries, errors = batches.read(
-        bodies.counted(bodies.parse(Documents).documents) if uploaded is None else uploaded
+        bodies.parse_documents(Documents).documents if uploaded is None else uploaded
     )
     with services().database.begin() as db:
         return batches.add(db, project.id, entries, errors)

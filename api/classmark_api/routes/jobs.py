@@ -10,7 +10,8 @@ from classmark.messages.jobs import Job, JobOptions, JobRequest, ResultPage, Res
 from classmark.messages.uploads import JobQuery
 from classmark.services import services
 from classmark_api import access, bodies
-from classmark_api.routing import route, waiting
+from classmark_api.crowding import waiting
+from classmark_api.routing import route
 
 
 @route("POST", "/v1/projects/<name>/jobs", "submit", (202, 200), body=JobRequest, files=True)
@@ -20,13 +21,13 @@ def submit_job(name: str, query: JobQuery) -> tuple[Job, int]:
     202 means that the job is on disk. With `wait`, a job that ends in time comes back with its results.
     """
     uploaded = bodies.from_file(query, labelled=False)
-    body = bodies.parse(JobRequest) if uploaded is None else JobRequest([])
+    body = bodies.parse_documents(JobRequest) if uploaded is None else JobRequest([])
     options = JobOptions(
         model=body.model or query.model,
         include=body.include or query.include,
         collect=body.collect and query.collect,
     )
-    documents = uploaded or bodies.counted(body.documents)
+    documents = uploaded or body.documents
     job = submission.submit(services(), name, options, documents, request.environ.get("HTTP_IDEMPOTENCY_KEY"))
     if not query.wait:
         return job, 202

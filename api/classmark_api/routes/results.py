@@ -5,7 +5,8 @@ from classmark.ledger.jobs import as_results
 from classmark.messages.base import Deleted
 from classmark.messages.jobs import Delivery, GroupRead, Groups, StreamPage, StreamQuery
 from classmark.services import services
-from classmark_api.routing import project_named, route, waiting
+from classmark_api.crowding import waiting
+from classmark_api.routing import project_named, route
 
 
 @route("GET", "/v1/projects/<name>/results", "submit")

@@ -181,12 +181,11 @@ def suspects(db: Connection, project_id: str) -> list[str]:
 
 
 def mark_suspect(db: Connection, project_id: str, ids: Iterable[str], suspect: bool) -> None:
+    """This changes what a scheduled training would use, so one becomes due."""
+    others = (batches.c.project_id == project_id) & (batches.c.suspect != suspect)
     for part in slices(ids):
-        db.execute(
-            update(batches)
-            .where(batches.c.project_id == project_id, batches.c.id.in_(part))
-            .values(suspect=suspect)
-        )
+        if db.execute(update(batches).where(others, batches.c.id.in_(part)).values(suspect=suspect)).rowcount:
+            projects.mark_changed(db, project_id)
 
 
 def _rows(

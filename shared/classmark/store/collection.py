@@ -1,6 +1,7 @@
 """The documents that jobs brought, with the answers that they got."""
 
 import functools
+import math
 import operator
 import time
 from typing import NamedTuple
@@ -60,6 +61,12 @@ def _statement(engine: Engine) -> str:
 
 def newest_time(db: Connection, project_id: str) -> float:
     return db.scalar(select(func.max(collected.c.time)).where(collected.c.project_id == project_id)) or 0.0
+
+
+def oldest_time(db: Connection, project_id: str) -> float:
+    return (
+        db.scalar(select(func.min(collected.c.time)).where(collected.c.project_id == project_id)) or math.inf
+    )
 
 
 def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:

@@ -13,7 +13,12 @@ from classmark.environment import Environment
 from classmark.errors import Invalid
 
 T = TypeVar("T")
-OUTAGES = (sqlalchemy.exc.OperationalError, sqlalchemy.exc.InterfaceError, sqlalchemy.exc.TimeoutError)
+OUTAGES = (
+    sqlalchemy.exc.OperationalError,
+    sqlalchemy.exc.InternalError,  # such as a standby that is read-only
+    sqlalchemy.exc.InterfaceError,
+    sqlalchemy.exc.TimeoutError,
+)
 _MIGRATION_LOCK = 0x636C6D6B
 
 _PRAGMAS = (

@@ -1,0 +1,36 @@
+"""What keeps one API process within its threads and its memory, whatever arrives at once."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+from classmark import limits
+from classmark.errors import Full
+
+THREADS = 48
+LARGE_BODY_BYTES = 4 << 20
+_waiters = threading.BoundedSemaphore(THREADS * 2 // 3)
+_large_bodies = threading.BoundedSemaphore(4)
+
+
+@contextlib.contextmanager
+def waiting(seconds: float) -> Iterator[float]:
+    """The seconds that this request may wait: none when so many wait that submissions would starve."""
+    if not seconds or not _waiters.acquire(blocking=False):
+        yield 0
+        return
+    try:
+        yield min(seconds, limits.WAIT_SECONDS)
+    finally:
+        _waiters.release()
+
+
+@contextlib.contextmanager
+def large_body() -> Iterator[None]:
+    """A turn to hold a large body, which takes several times its size in memory."""
+    if not _large_bodies.acquire(timeout=10):
+        raise Full("too_busy", "Too many large requests are being read at once. Retry shortly.")
+    try:
+        yield
+    finally:
+        _large_bodies.release()
