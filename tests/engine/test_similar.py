@@ -34,7 +34,7 @@ def test_a_known_id_is_replaced():
     ("texts", "query"),
     [
         (["Der Krieg war in der Stadt", "Der Hund war in der Küche"], "Das war ein Hund"),
-        (["The harvest was late", "The war in the north"], "After the war"),
+        (["The harvest was late", "A war in the north"], "Border war"),
         (["股市今天大涨", "球队赢得比赛"], "比赛开始"),
     ],
 )

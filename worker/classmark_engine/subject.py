@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from classmark_engine.tokenizer import Terms, pairs, words
 from classmark_engine.vocabulary import Vocabulary
 
+_ENGLISH = 0  # its place among the stop lists
 _ENGLISH_SUBJECTS = {"ai", "computer", "eu", "microsoft", "research", "tv", "uk", "web", "website", "world"}
 """On the English stop list, which was gathered from web pages, although texts can be about them."""
 
@@ -40,14 +41,16 @@ def stop_words(terms: Terms) -> NDArray[np.bool_]:
 def share_of_english(texts: Sequence[str]) -> float:
     """The share of texts whose stop words are English ones."""
     guesses = _best_lists(subject_terms(texts))
-    return sum(language == 0 and bool(listed.any()) for language, listed in guesses) / len(texts)
+    return sum(language == _ENGLISH and bool(listed.any()) for language, listed in guesses) / len(texts)
 
 
 def _best_lists(terms: Terms) -> Iterator[tuple[int, NDArray[np.bool_]]]:
     vocabulary, listed = _stop_lists()
     for columns in np.split(vocabulary.columns(terms.keys), terms.bounds[1:-1]):
         languages = listed[columns]
-        language = int(languages.sum(axis=0, dtype=np.int32).argmax())
+        matches = languages.sum(axis=0, dtype=np.int32)
+        matches[_ENGLISH] += 1  # among so many lists, one match means nothing
+        language = int(matches.argmax())
         yield language, languages[:, language].copy()
 
 

@@ -77,7 +77,9 @@ def fit_space(documents: Sequence[Content], profile: str) -> StoredSpace:
 def _damped_counts(vocabulary: Vocabulary, terms: Terms) -> csr_array:
     counts, columns, bounds = vocabulary.count(terms)
     values = damped(counts) * (columns != UNKNOWN)
-    matrix = csr_array((values, columns.astype(np.int32), bounds), shape=(len(bounds) - 1, vocabulary.width))
+    matrix = csr_array(
+        (values, columns.astype(np.int32), bounds.astype(np.int32)), shape=(len(bounds) - 1, vocabulary.width)
+    )
     matrix.eliminate_zeros()
     return matrix
 

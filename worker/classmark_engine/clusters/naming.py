@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from classmark_engine.subject import stop_words, subject_terms
 from classmark_engine.tokenizer import Terms
+from classmark_engine.vocabulary import frequencies
 
 _TERMS = 10
 _TERMS_IN_NAME = 3
@@ -18,7 +19,7 @@ _USES_READ = 60
 _LONGEST_PHRASE = 40  # bytes
 _LIFT = 2  # how many times commoner than elsewhere a term must be
 _RARE = 0.01  # the share of documents below which a term's use elsewhere hardly counts
-_SENTENCE_END = re.compile(r"\n|(?<=[.!?]) |(?<=[。！？])")
+_SENTENCE_END = re.compile(r"[\n.!?。！？]")
 
 _Indices = NDArray[np.intp]
 
@@ -50,10 +51,8 @@ class _Reading:
     def __init__(self, texts: Sequence[str]) -> None:
         self._terms = terms = subject_terms(list(_fresh_sentences(texts)))
         self._stops = stop_words(terms)
-        owners = np.repeat(np.arange(len(texts)), np.diff(terms.bounds))
-        uses = np.unique((owners << 32 | terms.keys)[~self._stops])
-        self.keys, users = np.unique(uses.astype(np.uint32), return_counts=True)
-        self.shares = users / len(texts)
+        keys, users = frequencies([terms._replace(keys=terms.keys * ~self._stops)])
+        self.keys, self.shares = keys[keys > 0], users[keys > 0] / len(texts)
 
     def phrase(self, key: np.uint32) -> str:
         """A term's commonest spelling, with the neighbours that it mostly comes with."""
@@ -112,7 +111,8 @@ def _without_repeats(phrases: Iterator[str]) -> list[str]:
     """Drops numbers, single characters, and other forms or parts of a phrase that is already there."""
     kept: list[str] = []
     for phrase in phrases:
-        if sum(map(str.isalpha, phrase)) > 1 and not any(_alike(phrase, other) for other in kept):
+        readable = sum(map(str.isalpha, phrase)) > 1 and len(phrase) < 2 * _LONGEST_PHRASE
+        if readable and not any(_alike(phrase, other) for other in kept):
             kept.append(phrase)
         if len(kept) == _TERMS:
             break
