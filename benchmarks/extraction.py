@@ -13,7 +13,7 @@ from pathlib import Path
 import trafilatura
 from resiliparse.extract.html2text import extract_plain_text
 
-from benchmarks.corpora import read
+from benchmarks.corpora import Row, read
 from classmark_engine.extraction import NoContent, extract
 
 # Each corpus is scored over runs of this many words.
@@ -48,6 +48,16 @@ def _runs(text: str, size: int) -> Counter[tuple[str, ...]]:
     return Counter(zip(*(words[start:] for start in range(size)), strict=False))
 
 
+def refusals(rows: list[Row]) -> Counter[str]:
+    codes: Counter[str] = Counter()
+    for row in rows:
+        try:
+            extract(row["html"])
+        except NoContent as error:
+            codes[error.code] += 1
+    return codes
+
+
 def main(corpora: Path) -> None:
     for extractor in EXTRACTORS.values():
         extractor(WARM_UP)  # loading and compiling are not timed
@@ -63,6 +73,9 @@ def main(corpora: Path) -> None:
         for name in EXTRACTORS:
             score, speed = scores[name] / len(rows), len(rows) / seconds[name]
             print(f"{corpus:20}{name:13}F1 {score:.3f} {speed:7.0f} pages a CPU second")
+        print(f"{corpus:20}of {len(rows)} pages with a main text, refused: {dict(refusals(rows))}")
+    rows = read(corpora, "webkb", "test")
+    print(f"{'webkb':20}of {len(rows)} pages, refused: {dict(refusals(rows))}")
 
 
 if __name__ == "__main__":

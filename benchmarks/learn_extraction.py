@@ -17,8 +17,8 @@ from sklearn.linear_model import Ridge
 
 from benchmarks.corpora import read
 from benchmarks.extraction_examples import Example, examples
-from classmark_engine.extraction.arrays import Floats
-from classmark_engine.extraction.features import context, evidence, opening_words
+from classmark_engine.extraction.arrays import Floats, Rows
+from classmark_engine.extraction.features import context, evidence
 from classmark_engine.extraction.forest import Forest
 from classmark_engine.extraction.main_text import WEIGHTS, Weights, likeliest
 from classmark_engine.extraction.phrases import BUCKETS, Phrases
@@ -44,7 +44,7 @@ Model = TypeVar("Model")
 def learn(pages: list[Example]) -> tuple[Weights, list[Floats]]:
     """The weights, and each block's chance as judged without its site, which is what stages pass on."""
     names, name_scores = _lexicon(pages, [page.tree.names for page in pages], _name_targets, min_sites=6)
-    words, word_scores = _lexicon(pages, [opening_words(p.tree) for p in pages], _block_targets, min_sites=12)
+    words, word_scores = _lexicon(pages, [page.tree.openings for page in pages], _block_targets, min_sites=12)
     rows = [
         evidence(page.tree, by_name, by_word * (not page.foreign))
         for page, by_name, by_word in zip(pages, name_scores, word_scores, strict=True)
@@ -110,7 +110,7 @@ def _word_counts(phrases: Phrases) -> sparse.csr_array:
     return sparse.csr_array(cells, shape=(phrases.count, BUCKETS))
 
 
-def _forest(pages: list[Example], rows: list[Floats], trees: int) -> tuple[Forest, list[Floats]]:
+def _forest(pages: list[Example], rows: list[Rows], trees: int) -> tuple[Forest, list[Floats]]:
     random = np.random.default_rng(0)
     samples = [_sample(page, table, random) for page, table in zip(pages, rows, strict=True)]
 
@@ -122,7 +122,7 @@ def _forest(pages: list[Example], rows: list[Floats], trees: int) -> tuple[Fores
     return _cross_fit(pages, fit, lambda forest, n: forest.chances(rows[n]))
 
 
-def _sample(page: Example, rows: Floats, random: np.random.Generator) -> Floats:
+def _sample(page: Example, rows: Rows, random: np.random.Generator) -> Rows:
     """Label, weight and features of some blocks, drawn by how much each one matters to its page's F1."""
     sizes = page.tree.sizes + 10
     weights = 50 * sizes / np.sqrt(sizes.sum() * (sizes @ page.labels + 100))
@@ -156,7 +156,7 @@ def _flatten(trees: list[dict[str, Any]]) -> Forest:
 def report(pages: list[Example], chances: list[Floats]) -> None:
     results = defaultdict(list)
     for page, chance in zip(pages, chances, strict=True):
-        sizes, chosen = page.tree.sizes, likeliest(chance, page.tree.sizes)
+        sizes, chosen = page.tree.sizes, likeliest(page.tree, chance)
         f1 = 2 * (sizes * page.labels)[chosen].sum() / (sizes[chosen].sum() + sizes @ page.labels)
         results[page.variant, "all"].append(f1)
         if page.variant == "original":

@@ -7,3 +7,4 @@ Codes = NDArray[np.uint32]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.int64]
+Rows = NDArray[np.float32]  # a row of features for each block

@@ -18,7 +18,8 @@ _SCRIPT_NOTICE = re.compile(
 )
 _COOKIES = re.compile(r"cookie|consent|einwilligung|куки|çerez|クッキー|쿠키|คุกกี้", re.IGNORECASE)
 _ACCEPT = re.compile(
-    r"\b(a[ck][cz]?ept|agree|allow|got it|ok\b|zustimm|einverstanden|accett|aceit|akkoord|godkänn|kabul)"
+    r"\b(a[ck][cz]?ept|agree|allow (all|cookies)|got it|ok\b|zustimm|einverstanden"
+    r"|accett|aceit|akkoord|godkänn|kabul)"
     r"|принять|соглас|同意|接受|동의|ยอมรับ",
     re.IGNORECASE,
 )
@@ -40,20 +41,19 @@ def _is_fallback_notice(outline: Outline, element: int, text: str) -> bool:
 
 def is_consent_wall(tree: Tree) -> bool:
     """It mentions cookies, offers to accept them, and has no other text but menus and headings."""
-    marked = tree.inside("consent")
-    unlinked = ~marked & (tree.linked < 0.5)
-    if tree.sizes[unlinked].sum() > _MAX_WALL:
+    # Blogs put a post's tags in its class, so an article named for cookies is no notice.
+    request = tree.closest("consent") > tree.closest("article")
+    unlinked = tree.linked < 0.5
+    if tree.sizes[unlinked & ~request].sum() > _MAX_WALL:
         return False
-    mentions = np.array([bool(_COOKIES.search(text[:_MAX_NOTICE])) for text in tree.texts])
-    offers = [
-        n
-        for n in np.flatnonzero(np.cumsum(mentions))
-        if (marked[n] or tree.sizes[n] <= _MAX_CONTROL) and _ACCEPT.search(tree.texts[n][-_MAX_NOTICE:])
-    ]
-    if not offers:
+    mentions = np.cumsum([bool(_COOKIES.search(text[:_MAX_NOTICE])) for text in tree.texts]) > 0
+    is_control = (tree.sizes <= _MAX_CONTROL) & (np.cumsum(mentions) > 1)
+    candidates = np.flatnonzero(mentions & request | is_control)
+    offer = next((n for n in candidates if _ACCEPT.search(tree.texts[n][-_MAX_NOTICE:])), None)
+    if offer is None:
         return False
-    request = marked.copy()
-    request[mentions.argmax() : offers[0] + 1] = True
+    if not request[offer]:  # nothing marks it, so it runs from the first mention to the offer
+        request[: offer + 1] |= (mentions & ~tree.inside("article", "prose"))[: offer + 1]
     furniture = tree.inside("navigation", "footer", "heading", "form", "fallback")
-    content = unlinked & ~request & (~furniture | tree.inside("article", "main") & tree.inside("paragraph"))
-    return not content.any()
+    is_body = tree.inside("article", "main") & tree.inside("paragraph")
+    return not (unlinked & ~request & (is_body | ~furniture)).any()

@@ -1,12 +1,14 @@
 """The numbers by which a block is judged: first on its own evidence, then by the verdicts around it."""
 
+from typing import Any
+
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.extraction.arrays import Codes, Flags, Floats, Indexes
+from classmark_engine.extraction.arrays import Codes, Flags, Floats, Indexes, Rows
 from classmark_engine.extraction.hints import CHROME
-from classmark_engine.extraction.phrases import CATEGORIES, Phrases, code_points
+from classmark_engine.extraction.phrases import CATEGORIES, code_points
 from classmark_engine.extraction.tree import Tree
 
 _PAGE_KINDS = (("article", "blogposting"), ("forum", "qapage"), ("product",))
@@ -15,11 +17,7 @@ _KIND_OF = np.select([kind == CATEGORIES for kind in ("Lu", "Nd", "Po")], [1, 2,
 _KIND_OF[code_points(".!?。！？।؟")] = 4
 
 
-def opening_words(tree: Tree) -> Phrases:
-    return Phrases([text[:60] for text in tree.texts])
-
-
-def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Floats:
+def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Rows:
     """A row for each block. The scores are those of each distinct name and of each block's opening words."""
     sizes, linked, name_scores = tree.sizes, tree.linked, name_scores[tree.name_numbers]
     seen: dict[str, int] = {}
@@ -49,7 +47,7 @@ def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Floats:
         *_declared_kinds(tree),
         *(prose[tree.inside(hint)].sum() / page_prose for hint in ("comments", "main", "article", "prose")),
     ]
-    return np.column_stack(
+    return _rows(
         [
             own,
             _shifted(own, 1),
@@ -77,7 +75,7 @@ def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Floats:
     )
 
 
-def context(tree: Tree, chances: Floats) -> Floats:
+def context(tree: Tree, chances: Floats) -> Rows:
     """A row for each block, from the chance that each one is main text."""
     sizes = tree.sizes
     expected = chances * sizes
@@ -89,7 +87,7 @@ def context(tree: Tree, chances: Floats) -> Floats:
     is_best = np.arange(len(fits)) == fits.argmax()
     alike = _group_sums(tree.styles, expected)
     rejected = np.cumsum(sizes * (chances < 0.5))
-    return np.column_stack(
+    return _rows(
         [
             chances,
             *(_shifted(chances, step) for step in (-2, -1, 1, 2)),
@@ -107,6 +105,10 @@ def context(tree: Tree, chances: Floats) -> Floats:
             (rejected - rejected[np.searchsorted(np.cumsum(expected), page_expected / 2)]) / page_expected,
         ]
     )
+
+
+def _rows(columns: list[NDArray[Any]]) -> Rows:
+    return np.concatenate([each.reshape(len(each), -1) for each in columns], axis=1, dtype=np.float32)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.extraction.arrays import Floats
+from classmark_engine.extraction.arrays import Floats, Rows
 
 
 class Forest(NamedTuple):
@@ -16,13 +16,13 @@ class Forest(NamedTuple):
     thresholds: NDArray[np.float32]  # a greater value goes to the second child
     leaves: NDArray[np.float32]  # log odds, by tree and leaf
 
-    def chances(self, rows: Floats) -> Floats:
-        return _chances(rows.astype(np.float32), *self)
+    def chances(self, rows: Rows) -> Floats:
+        return _chances(rows, *self)
 
 
 @numba.njit(cache=True, nogil=True)
 def _chances(
-    rows: NDArray[np.float32],
+    rows: Rows,
     columns: NDArray[np.uint8],
     thresholds: NDArray[np.float32],
     leaves: NDArray[np.float32],

@@ -16,7 +16,7 @@ from classmark_engine.extraction.errors import NoContent
 
 MAX_ELEMENTS = 100_000
 _SAFE_DEPTH = 100
-_MAX_NESTING_WORK = 200_000_000  # end tags times depth: each end tag may search every open element
+_MAX_NESTING_WORK = 200_000_000  # tags times depth: each tag may search every open element
 _MAX_TITLE = 500
 _MAX_DESCRIPTION = 1000
 
@@ -70,7 +70,7 @@ def parse(html: str) -> Outline:
     outline = Outline()
     target: Any = _Reader(outline, html)  # lxml's stubs ask for methods that a target may leave out
     parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
-    etree.fromstring(html.encode(errors="replace"), parser)
+    etree.fromstring(html.replace("\0", "").encode(errors="replace"), parser)
     return outline
 
 
@@ -153,7 +153,7 @@ class _Reader:
         del self._outline, self._html  # lxml keeps its target in a cycle, which is freed late
 
     def _check_limits(self) -> None:
-        self._max_depth = _MAX_NESTING_WORK // (self._html.count("</") + 1)  # few pages need counting
+        self._max_depth = _MAX_NESTING_WORK // (self._html.count("<") + 1)  # few pages need counting
         if self._element > MAX_ELEMENTS or self._depth > self._max_depth:
             raise NoContent("too_complex")
 

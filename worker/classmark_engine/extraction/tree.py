@@ -12,6 +12,7 @@ from classmark_engine.extraction.phrases import Phrases
 
 _LEVELS = 4
 
+_OPENING = 80  # characters
 _MAX_NAME = 200  # characters
 
 
@@ -35,6 +36,7 @@ class Tree:
         self.texts = outline.texts
         # In UTF-8 bytes, a Chinese character weighs about as much as the letters that it stands for.
         self.sizes: Floats = np.fromiter(map(len, map(str.encode, self.texts)), float)
+        self.openings = Phrases([text[:_OPENING] for text in self.texts])
         self.linked: Floats = np.array(outline.linked)
         self.holders: Indexes = number[holders]
         self.boxes: Indexes = _nearest(self.parents, is_box, 1)[self.holders, 0]
@@ -53,10 +55,13 @@ class Tree:
         """For each element, the sum of each of these values over the blocks inside it."""
         return _sum_up(self.parents, self.holders, np.column_stack(values))
 
-    def inside(self, *hints: str) -> Flags:
-        """Which blocks are in an element with one of these hints."""
+    def closest(self, *hints: str) -> Indexes:
+        """For each block, the closest element around it with one of these hints, or 0."""
         columns = [list(HINTS).index(hint) for hint in hints]
-        return np.asarray(self.hinted[:, columns].any(axis=1))
+        return np.asarray(self.hinted[:, columns].max(axis=1))
+
+    def inside(self, *hints: str) -> Flags:
+        return self.closest(*hints) > 0
 
     @cached_property
     def ancestors(self) -> list[Indexes]:
