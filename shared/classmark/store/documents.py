@@ -1,13 +1,27 @@
 """Looking at stored documents: those added in batches, then those that only jobs brought."""
 
 import collections
+import math
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, Select, exists, func, null, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    Table,
+    exists,
+    false,
+    func,
+    null,
+    or_,
+    select,
+    tuple_,
+)
 
 from classmark.errors import Invalid
 from classmark.messages.base import moment
@@ -18,6 +32,7 @@ from classmark.store.tables import collected, contents, documents
 
 PAGE_BYTES = 16 << 20
 EXCERPT_CHARACTERS = 1200
+STRETCH_DOCUMENTS = 20_000
 PENDING = ("unfetched", "unread")
 STATES: dict[str, State] = {"unfetched": "pending", "unread": "pending", "ready": "ready", "failed": "failed"}
 
@@ -27,17 +42,20 @@ WITH_CONTENT = documents.join(
 SAME_DOCUMENT = (documents.c.project_id == collected.c.project_id) & (documents.c.id == collected.c.id)
 ONLY_COLLECTED = ~exists().where(SAME_DOCUMENT)
 
+# A row and the cursor that resumes after it. Without a row, it is the end of a stretch.
+Place = tuple[str, Row[*tuple[Any, ...]] | None]
+
 
 def counts(db: Connection, project_id: str) -> DocumentCounts:
-    current = (documents.c.project_id == project_id) & documents.c.current
+    added = select(documents.c.labelled, func.count()).group_by(documents.c.labelled)
     tally: collections.Counter[str] = collections.Counter()
-    for labelled, count in db.execute(
-        select(documents.c.labelled, func.count()).where(current).group_by(documents.c.labelled)
-    ):
+    for labelled, count in db.execute(added.where(documents.c.project_id == project_id, documents.c.current)):
         tally["labelled" if labelled else "unlabelled"] += count
-    unready = select(contents.c.state, documents.c.labelled, func.count()).select_from(WITH_CONTENT)
-    unready = unready.where(
-        contents.c.state.in_([*PENDING, "failed"]), contents.c.project_id == project_id, current
+    # An outer join makes SQLite start from the few unready contents, and not from every document.
+    unready = (
+        select(contents.c.state, documents.c.labelled, func.count().filter(documents.c.current))
+        .select_from(contents.outerjoin(documents, WITH_CONTENT.onclause))
+        .where(contents.c.state.in_([*PENDING, "failed"]), contents.c.project_id == project_id)
     )
     for state, labelled, count in db.execute(unready.group_by(contents.c.state, documents.c.labelled)):
         tally["labelled" if labelled else "unlabelled"] -= count
@@ -59,105 +77,124 @@ def corrections(db: Connection, project_id: str, since: float) -> list[tuple[flo
 
 
 def page(db: Connection, project_id: str, wanted: DocumentFilter) -> DocumentPage:
+    """A search reads one stretch of documents for each page, so a short page need not be the last."""
     found: list[StoredDocument] = []
     size, cursor = 0, None
-    for place, row in _rows(db, project_id, wanted):
+    for place, row in _places(db, project_id, wanted):
+        if row is None:
+            return DocumentPage(found, place)
         if len(found) == wanted.limit or size > PAGE_BYTES:
             return DocumentPage(found, cursor)
-        found.append(_describe(row))
+        found.append(_describe(row, wanted.excerpt))
         size, cursor = size + len(found[-1].html or found[-1].text or "") + len(row.metadata or b""), place
     return DocumentPage(found, None)
 
 
-def _rows(
-    db: Connection, project_id: str, wanted: DocumentFilter
-) -> Iterator[tuple[str, Row[*tuple[Any, ...]]]]:
-    """Rows newest first, each with the cursor that resumes after it."""
+def _places(db: Connection, project_id: str, wanted: DocumentFilter) -> Iterator[Place]:
     try:
         when, _, seq = (wanted.after or f":{2**62}").partition(":")
-        after_time, after_seq = float(when) if when else None, min(abs(int(seq)), 2**62)
+        after_time, after_seq = float(when or math.inf), min(abs(int(seq)), 2**62)
     except ValueError:
         raise Invalid("invalid_request", "`after` takes the `next` of an earlier page.") from None
-    streamed = {"yield_per": 50}
-    if after_time is None:
-        added = _added(project_id, wanted).where(documents.c.seq < after_seq).order_by(documents.c.seq.desc())
-        with db.execute(added.limit(wanted.limit + 1), execution_options=streamed) as rows:
-            yield from ((f":{row.seq}", row) for row in rows)
+    if not when:
+        yield from _added(db, project_id, wanted, after_seq)
     if wanted.label is None and wanted.batch is None and not wanted.labelled:
-        brought = _brought(project_id, wanted).order_by(collected.c.time.desc(), collected.c.seq.desc())
-        if after_time is not None:
-            brought = brought.where(
-                collected.c.time <= after_time,
-                tuple_(collected.c.time, collected.c.seq) < (after_time, after_seq),
-            )
-        with db.execute(brought.limit(wanted.limit + 1), execution_options=streamed) as rows:
-            yield from ((f"{row.time!r}:{row.seq}", row) for row in rows)
+        yield from _brought(db, project_id, wanted, after_time, after_seq)
 
 
-def _added(project_id: str, wanted: DocumentFilter) -> Select[*tuple[Any, ...]]:
+def _added(db: Connection, project_id: str, wanted: DocumentFilter, after: int) -> Iterator[Place]:
     query = select(
         *documents.c["seq", "id", "time", "labels", "batch_id", "date", "metadata"],
         *contents.c["state", "error", "title", "url", "fields"],
         (null() if wanted.excerpt else contents.c.html).label("html"),
         *collected.c["label", "score", "sure", "model"],
     ).select_from(WITH_CONTENT.outerjoin(collected, SAME_DOCUMENT))
-    query = query.where(documents.c.project_id == project_id, documents.c.current)
     if wanted.label is not None:
-        quoted = msgspec.json.encode(wanted.label).decode()
-        query = query.where(documents.c.labels.icontains(quoted, autoescape=True))
+        query = query.where(_has_label(db, project_id, wanted.label))
     if wanted.batch is not None:
         query = query.where(documents.c.batch_id == wanted.batch)
     if wanted.labelled is not None:
         query = query.where(documents.c.labelled == wanted.labelled)
-    return _narrow(query, wanted, documents, contents)
+    ahead = _among(documents, project_id, wanted.id) & documents.c.current & (documents.c.seq < after)
+    last = _stretch_end(db, wanted, documents.c.seq, ahead)
+    query = query.where(ahead, documents.c.seq >= (last or 0)).order_by(documents.c.seq.desc())
+    yield from ((f":{row.seq}", row) for row in _matches(db, query, wanted, documents, contents))
+    if last:
+        yield f":{last}", None
 
 
-def _brought(project_id: str, wanted: DocumentFilter) -> Select[*tuple[Any, ...]]:
+def _brought(
+    db: Connection, project_id: str, wanted: DocumentFilter, after_time: float, after_seq: int
+) -> Iterator[Place]:
+    time, seq = collected.c["time", "seq"]
+    mine = _among(collected, project_id, wanted.id)
+    last = _stretch_end(db, wanted, time, mine & (time < after_time))
     query = select(
-        *collected.c[
-            "seq",
-            "id",
-            "time",
-            "date",
-            "metadata",
-            "title",
-            "url",
-            "fields",
-            "label",
-            "score",
-            "sure",
-            "model",
-        ],
+        *collected.c["seq", "id", "time", "date", "metadata", "title", "url", "fields"],
+        *collected.c["label", "score", "sure", "model"],
         *(null().label(name) for name in ("labels", "batch_id", "state", "error", "html")),
-    )
-    return _narrow(
-        query.where(collected.c.project_id == project_id, ONLY_COLLECTED), wanted, collected, collected
-    )
+    ).where(mine, time.between(last or 0, after_time), tuple_(time, seq) < (after_time, after_seq))
+    query = query.where(ONLY_COLLECTED).order_by(time.desc(), seq.desc())
+    yield from ((f"{row.time!r}:{row.seq}", row) for row in _matches(db, query, wanted, collected, collected))
+    if last:
+        yield f"{last!r}:0", None
 
 
-def _narrow(
-    query: Select[*tuple[Any, ...]], wanted: DocumentFilter, named: Any, holder: Any
-) -> Select[*tuple[Any, ...]]:
-    text = func.substr(holder.c.text, 1, EXCERPT_CHARACTERS) if wanted.excerpt else holder.c.text
-    query = query.add_columns(text.label("text"))
-    if wanted.id:
-        query = query.where(named.c.id.in_(wanted.id))
+def _among(table: Table, project_id: str, ids: list[str]) -> ColumnElement[bool]:
+    """Ids are looked up on their own, or SQLite would walk the whole project to spare itself a sort."""
+    if not ids:
+        return table.c.project_id == project_id
+    named = table.alias()
+    return table.c.seq.in_(select(named.c.seq).where(named.c.project_id == project_id, named.c.id.in_(ids)))
+
+
+def _has_label(db: Connection, project_id: str, label: str) -> ColumnElement[bool]:
+    spelled = categories.spellings(db, project_id).get(categories.fold(label))
+    if spelled is None:
+        return false()
+    quoted = msgspec.json.encode(spelled).decode()
+    return or_(*(documents.c.labels.contains(before + quoted, autoescape=True) for before in "[,"))
+
+
+def _stretch_end(
+    db: Connection, wanted: DocumentFilter, order: ColumnElement[Any], ahead: ColumnElement[bool]
+) -> Any:
+    """Where a filter that no index serves stops for this page; None if it goes to the end."""
+    if not wanted.search and wanted.cluster is None:
+        return None
+    return db.scalar(select(order).where(ahead).order_by(order.desc()).offset(STRETCH_DOCUMENTS).limit(1))
+
+
+def _matches(
+    db: Connection, query: Select[*tuple[Any, ...]], wanted: DocumentFilter, named: Table, holder: Table
+) -> Iterator[Row[*tuple[Any, ...]]]:
+    text = func.substr(holder.c.text, 1, EXCERPT_CHARACTERS + 1) if wanted.excerpt else holder.c.text
+    query = query.add_columns(text.label("text")).limit(wanted.limit + 1)
     if wanted.cluster is not None:
         query = query.where(collected.c.label == wanted.cluster)
-    if wanted.search:
-        found = named.c.id == wanted.search
-        for column in holder.c["title", "url", "text"]:
-            found |= column.icontains(wanted.search, autoescape=True)
-        query = query.where(found)
-    return query
+    if search := wanted.search:
+        # SQLite ignores the case of ASCII letters only.
+        cases = (
+            [] if search.isascii() else [search.lower(), search.capitalize(), search.title(), search.upper()]
+        )
+        found = (
+            column.icontains(spelling, autoescape=True)
+            for spelling in {search, *cases}
+            for column in holder.c["title", "url", "text"]
+        )
+        query = query.where(or_(named.c.id == search, *found))
+    with db.execute(query, execution_options={"yield_per": 50}) as rows:
+        yield from rows
 
 
-def _describe(row: Row[*tuple[Any, ...]]) -> StoredDocument:
+def _describe(row: Row[*tuple[Any, ...]], excerpt: bool) -> StoredDocument:
+    cut = excerpt and len(row.text) > EXCERPT_CHARACTERS
+    text = row.text[:EXCERPT_CHARACTERS] + "…" if cut else row.text
     html = zlib.decompress(row.html).decode() if row.html else None
     extracted = msgspec.json.decode(row.fields) if row.fields and not html else {}
     return StoredDocument(
         id=row.id,
-        text=None if html else row.text or None,
+        text=None if html else text or None,
         html=html,
         title=row.title or extracted.get("title"),
         url=row.url or None,

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from classmark.messages.documents import DocumentFilter
+from classmark.store import batches, collection, documents, projects
+
+
+@pytest.fixture
+def project(database):
+    with database.begin() as db:
+        return projects.put(db, "p", {})[0].id
+
+
+def add(database, project, *given):
+    with database.begin() as db:
+        batches.add(db, project, *batches.read([json.dumps(document).encode() for document in given]))
+
+
+def pages(database, project, **filters):
+    found, after = [], None
+    while after or not found:
+        with database.connect() as db:
+            page = documents.page(db, project, DocumentFilter(after=after, **filters))
+        found, after = [*found, [document.id for document in page.documents]], page.next
+    return found
+
+
+@pytest.mark.parametrize("limit", [1, 100])
+def test_a_search_in_stretches_finds_each_match_once(database, project, monkeypatch, limit):
+    monkeypatch.setattr(documents, "STRETCH_DOCUMENTS", 2)
+    texts = ["needle" if n % 4 < 2 else "hay" for n in range(10)]
+    add(database, project, *({"id": f"a{n}", "text": text} for n, text in enumerate(texts)))
+    blank = collection.Collected(project, "", 0, 0, 1, True, "x", 1, None, None, None, "", "", None, "")
+    in_three_jobs = [blank._replace(id=f"b{n}", time=1 + n // 4, text=text) for n, text in enumerate(texts)]
+    collection.keep(database, in_three_jobs)
+    found = pages(database, project, search="needle", limit=limit)
+    assert len(found) > 4
+    assert [name for page in found for name in page] == [f"{t}{n}" for t in "ab" for n in (9, 8, 5, 4, 1, 0)]
+
+
+def test_a_search_ignores_case_beyond_ascii(database, project):
+    add(database, project, {"id": "a", "text": "Москва и Économie"}, {"id": "b", "text": "other"})
+    assert pages(database, project, search="москва") == pages(database, project, search="économie") == [["a"]]
+
+
+def test_a_label_matches_whole_and_in_any_case(database, project):
+    labels = {"a": ["art", "Été"], "b": ['"pop"art'], "c": [","], "d": ["art, old"]}
+    add(database, project, *({"id": name, "text": name, "labels": given} for name, given in labels.items()))
+    found = [pages(database, project, label=label) for label in ("art", "été", ",", "pop")]
+    assert found == [[["a"]], [["a"]], [["c"]], [[]]]
