@@ -17,7 +17,8 @@ _OVERALL_RISE = 0.01, 0.025
 _CATEGORY_RISE = 0.1, 0.3
 
 _RELABELLED_FALL = 0.1  # in accuracy; honest corrections can be harder to learn than the labels they replace
-_DESERTED = 0.2  # the share of its documents that a category keeps
+_REPLACED = 0.2  # a category that keeps less of its documents, and takes in others, has been replaced
+_LEANING = 0.05  # a gain in mean probability worth naming
 _NO_SKILL, _SOME_SKILL = 0.02, 0.1
 _FEWEST_FOR_SKILL = 100
 _NAMED = 3
@@ -48,6 +49,7 @@ def _worse_predictions(pairing: Pairing) -> Harm | None:
     before, after, rows = pairing.before, pairing.after, pairing.unchanged
     rise, members = after.loss - before.loss, before.truth.T & rows
     rises = np.array([_proven(rise[member], len(members)) for member in members])
+    rises[rise @ before.truth <= 0] = 0  # what is left of a category that corrections have thinned out
     # With accuracy up, a higher loss is a surer model meeting the wrong labels among the old ones.
     overall = _proven(rise[rows]) if after.right[rows].sum() <= before.right[rows].sum() else 0
     if overall < _OVERALL_RISE[0] and rises.max() < _CATEGORY_RISE[0]:
@@ -80,9 +82,9 @@ def _worse_labels(pairing: Pairing) -> Harm | None:
 def _traded_places(pairing: Pairing) -> Harm | None:
     """Labels swapped wholesale are as easy to learn as the right ones, yet every answer changes."""
     before, after = pairing.before, pairing.after
-    sizes = before.truth.sum(axis=0)
-    deserted = (sizes >= _FEWEST) & ((before.truth & after.truth).sum(axis=0) < _DESERTED * sizes)
-    rows = before.truth @ deserted
+    sizes = np.minimum(before.truth.sum(axis=0), after.truth.sum(axis=0))
+    replaced = (sizes >= _FEWEST) & ((before.truth & after.truth).sum(axis=0) < _REPLACED * sizes)
+    rows = before.truth @ replaced
     if not rows.any() or _proven(before.loss - after.loss) > 0:
         return None
     return Harm(f"categories traded their documents with no gain in accuracy: {_move(pairing, rows)}", True)
@@ -113,10 +115,14 @@ def _accuracy(pairing: Pairing, rows: Flags) -> str:
 
 def _confusion(pairing: Pairing, category: int, rows: Flags) -> str:
     before, after = pairing.before, pairing.after
-    gains = ((after.probabilities[rows] - before.probabilities[rows]) * ~before.truth[rows]).sum(axis=0)
-    gains[category] = -np.inf
+    gains = ((after.probabilities[rows] - before.probabilities[rows]) * ~before.truth[rows]).mean(axis=0)
+    trouble = (
+        f"now leans towards {pairing.name(gains.argmax())}"
+        if gains.max() > _LEANING
+        else "is recognised less well"
+    )
     return (
-        f"{pairing.name(category)} now leans towards {pairing.name(gains.argmax())} "
+        f"{pairing.name(category)} {trouble} "
         f"({after.right[rows].mean():.0%} right, against {before.right[rows].mean():.0%} before)"
     )
 

@@ -1,45 +1,81 @@
 """Chooses the documents that most deserve a person's attention."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from classmark_engine.categories.predictions import Predictions
+from classmark_engine.categories.predictions import Predictions, predict
 from classmark_engine.categories.scorer import CategoryScorer
-from classmark_engine.categories.stored import Floats
+from classmark_engine.categories.stored import Flags, Floats
+from classmark_engine.categories.variety import representatives
 from classmark_engine.contract import Score
+from classmark_engine.fields import body
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches
 
+Queue = list[tuple[int, list[Score]]]
+"""Rows, the most deserving first, each with the model's best guesses."""
+
+_POOL = 2000  # documents compared with each other at once
+_LOOKS_WRONG = 20  # odds against the label
+_SLIGHT = 0.005  # keeps a model with no firm opinion from giving long odds
+_EXAMPLES_TO_LEARN = 5
 _SCORES_SHOWN = 3
 
 
-def worth_labelling(
-    scorer: CategoryScorer, documents: Sequence[Content], count: int
-) -> list[tuple[int, list[Score]]]:
-    if not documents:
-        return []
-    found = np.concatenate([scorer.judge(batch)[0].probabilities for _, batch in batches(documents)])
-    rows = np.argsort(found.max(axis=1), kind="stable")[:count]
-    return [(row, _scores(found[row], scorer.categories)) for row in rows.tolist()]
+def worth_labelling(scorer: CategoryScorer, documents: Sequence[Content], count: int) -> Queue:
+    """Unsure documents that are typical of many others and unlike each other. Any prefix is a good batch."""
+    doubts = np.empty(len(documents), np.float32)
+    for first, batch in batches(documents):
+        verdicts, _ = scorer.judge(batch)
+        weakest, other = _rivalry(verdicts.chosen, verdicts.probabilities)
+        doubts[first : first + len(batch)] = 1 - weakest + other
+    ranked = np.argsort(-doubts, kind="stable").tolist()
+    rows: list[int] = []
+    while ranked and len(rows) < count:  # a second pool is needed only if the first was mostly copies
+        pool, ranked = rows + ranked[:_POOL], ranked[_POOL:]
+        picks = representatives([body(documents[row]) for row in pool], doubts[pool], len(rows))
+        rows += [pool[pick] for pick in itertools.islice(picks, count - len(rows))]
+    return _queue(rows, predict(scorer, [documents[row] for row in rows]), scorer.categories)
 
 
-def likely_wrong(predictions: Predictions, count: int) -> list[tuple[int, list[Score]]]:
-    found, truth = predictions.probabilities(slice(None)), predictions.truth
-    doubt = np.where(truth, 0, found).max(axis=1) - np.where(truth, found, 1).min(axis=1)
-    rows = np.argsort(-doubt, kind="stable")[: min(count, np.count_nonzero(doubt > 0.5))]
-    return [(row, _scores(found[row], predictions.categories)) for row in rows.tolist()]
+def likely_wrong(predictions: Predictions, count: int) -> Queue:
+    """Labelled documents to which a model that had not seen them firmly gives other labels."""
+    learnt = predictions.sizes >= _EXAMPLES_TO_LEARN
+    objections = np.concatenate([_objection(truth, found, learnt) for truth, found in predictions.chunks()])
+    rows = np.argsort(-objections, kind="stable")[: min(count, np.count_nonzero(objections > _LOOKS_WRONG))]
+    return _queue(rows.tolist(), predictions.probabilities(rows), predictions.categories)
 
 
 def confused(predictions: Predictions, most: int) -> dict[tuple[str, str], list[int]]:
+    """Rows for each cell of the confusion matrix: hits, and each missed label with each wrongly given one."""
     names, cells = predictions.categories, dict[tuple[str, str], list[int]]()
-    for row, best in enumerate(predictions.probabilities(slice(None)).argmax(axis=1).tolist()):
-        for label in predictions.labels[row]:
-            if len(rows := cells.setdefault((label, names[best]), [])) < most:
+    for row, (labels, chosen) in enumerate(
+        zip(predictions.labels, predictions.validation["chosen"], strict=True)
+    ):
+        true, given = set(labels), {names[column] for column in chosen.nonzero()[0]}
+        hits = [(label, label) for label in true & given]
+        for cell in itertools.chain(hits, itertools.product(true - given, given - true)):
+            if len(rows := cells.setdefault(cell, [])) < most:
                 rows.append(row)
     return cells
 
 
-def _scores(probabilities: Floats, names: Sequence[str]) -> list[Score]:
-    best = np.argsort(-probabilities, kind="stable")[:_SCORES_SHOWN]
-    return [Score(label=names[column], score=round(float(probabilities[column]), 6)) for column in best]
+def _rivalry(labels: Flags, probabilities: Floats) -> tuple[Floats, Floats]:
+    """The probability of each row's weakest label, and of the strongest other category."""
+    return np.where(labels, probabilities, 1).min(axis=1), (probabilities * ~labels).max(axis=1)
+
+
+def _objection(truth: Flags, probabilities: Floats, learnt: Flags) -> Floats:
+    """The odds on a wrong label or, among several, a missing one. Categories not yet `learnt` get none."""
+    weakest, other = _rivalry(truth, probabilities)
+    return np.asarray(other / (np.minimum(weakest, 1 - other) + _SLIGHT) * ~(truth @ ~learnt))
+
+
+def _queue(rows: list[int], probabilities: Floats, names: Sequence[str]) -> Queue:
+    best = np.argsort(-probabilities, axis=1, kind="stable")[:, :_SCORES_SHOWN]
+    return [
+        (row, [Score(label=names[column], score=round(float(found[column]), 6)) for column in columns])
+        for row, found, columns in zip(rows, probabilities, best, strict=True)
+    ]
