@@ -22,8 +22,8 @@ _CHUNK = 2048
 
 _SHARES = (0.3, 0.5, 0.7, 0.85)
 _USUAL_SHARE = 0.7
+_PRIOR_WEIGHT = 20
 _USUAL_GATE = 0.95
-_FEWEST_FOR_SHARE = 50
 _FEWEST_FOR_GATE = 1000
 _ACCURACY_GIVEN_UP = 0.0007  # for not embedding the surest documents
 _SKETCH_SLOPE = 30.0
@@ -101,9 +101,11 @@ def plan_consultation(
         calibration = calibrate(meaning, examples, rows[:0]) | {"slope": _SKETCH_SLOPE}
         return Consultation(below=np.inf, share=1.0, calibration=calibration)
 
-    share = _USUAL_SHARE
-    if len(rows) >= _FEWEST_FOR_SHARE:
-        share = min(_SHARES, key=lambda share: fit_curve(blend(raw, meaning, share), examples, rows).loss)
+    def implausibility(share: float) -> float:
+        loss = fit_curve(blend(raw, meaning, share), examples, rows).loss
+        return len(rows) * loss + _PRIOR_WEIGHT * (share - _USUAL_SHARE) ** 2
+
+    share = min(_SHARES, key=implausibility)
     joined = blend(raw, meaning, share)
     calibration = calibrate(joined, examples, rows)
     before, after = decide(raw[rows], alone), decide(joined[rows], calibration)

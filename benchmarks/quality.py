@@ -1,0 +1,76 @@
+"""Both profiles beside scikit-learn's pipeline and fastText on every labelled corpus, in CPU time.
+
+Each cell has test accuracy (micro F1 with several labels a document), seconds to train, and documents a
+second. The peers read a page's visible text. Unset CLASSMARK_ENCODER_CACHE to time `accurate` from cold.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
+from threadpoolctl import threadpool_limits
+
+from benchmarks.corpora import read
+from benchmarks.engine import timed
+from benchmarks.peers import rivals
+from classmark_engine import Categorizer
+from classmark_engine.extraction import NoContent, extract
+from classmark_engine.page import Page
+
+UNSPACED = ("_zh", "_th")
+
+
+def content(row):
+    if "html" not in row:
+        return row["text"]
+    try:
+        return extract(row["html"], row["url"])
+    except NoContent:
+        return Page(url=row["url"])
+
+
+def visible(document):
+    return document if isinstance(document, str) else f"{document.title}\n{document.text}\n{document.rest}"
+
+
+def compare(corpora, name, profiles):
+    parts = [read(corpora, name, part) for part in ("train", "test")]
+    documents = [list(map(content, rows)) for rows in parts]
+    labels = [[row["labels"] for row in rows] for rows in parts]
+    if multi_label := any(len(given) > 1 for given in labels[0]):
+        known, truth = map(MultiLabelBinarizer().fit(labels[0]).transform, labels)
+    else:
+        known, truth = (np.ravel(part) for part in labels)
+
+    def cell(model, train, test):
+        fit = timed(model.fit, train, known)[0]
+        seconds, found = timed(model.predict, test)
+        return (
+            f"{100 * f1_score(truth, found, average='micro'):5.1f} {fit:6.1f} s {len(test) / seconds:8,.0f}/s"
+        )
+
+    cells = [cell(Categorizer(profile), *documents) for profile in profiles]
+    texts = [list(map(visible, part)) for part in documents]
+    peers = rivals(unspaced=name.endswith(UNSPACED), multi_label=multi_label)
+    return cells + [cell(peer, *texts) for peer in peers.values()]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("names", nargs="*", help="only these corpora")
+    parser.add_argument("--fast-only", action="store_true", help="leave out the sentence encoder")
+    arguments = parser.parse_args()
+    profiles = ["fast"] if arguments.fast_only else ["fast", "accurate"]
+    names = arguments.names or sorted(path.parent.name for path in arguments.corpora.glob("*/train.*"))
+    Categorizer().fit(["compile", "first"], ["a", "b"]).predict(["compile"])
+    print(" " * 13, *(f"{title:<25}" for title in [*profiles, *rivals()]), sep=" | ")
+    for name in names:
+        print(f"{name:<13}", *compare(arguments.corpora, name, profiles), sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
