@@ -1,22 +1,27 @@
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS installed
-ENV PATH=/opt/classmark/bin:$PATH NUMBA_CACHE_DIR=/var/cache/classmark UV_NO_CACHE=1 UV_SYSTEM_CERTS=1 UV_COMPILE_BYTECODE=1
+ENV PATH=/opt/classmark/bin:$PATH \
+    NUMBA_CACHE_DIR=/var/cache/classmark \
+    UV_NO_CACHE=1 UV_SYSTEM_CERTS=1 UV_COMPILE_BYTECODE=1
 WORKDIR /source
 COPY pyproject.toml requirements.lock ./
 RUN python -m venv --without-pip /opt/classmark \
  && python -m venv /opt/uv \
  && /opt/uv/bin/pip install --quiet --no-cache-dir --constraint requirements.lock uv \
- && /opt/uv/bin/uv pip install --python /opt/classmark --constraints requirements.lock --requirements pyproject.toml --extra s3 \
+ && /opt/uv/bin/uv pip install --quiet --python /opt/classmark \
+      --constraints requirements.lock --requirements pyproject.toml --extra s3 \
  && apt-get update -qq \
  && apt-get install -qq --no-install-recommends redis-server >/dev/null
 ARG WITH_ENCODER=""
 COPY . .
-RUN /opt/uv/bin/uv pip install --python /opt/classmark --no-deps . \
+RUN /opt/uv/bin/uv pip install --quiet --python /opt/classmark --no-deps . \
+ && rm -f /opt/classmark/.lock \
  && if [ -n "$WITH_ENCODER" ]; then \
       python -c 'from classmark_engine.encoder import save_encoder; save_encoder("/opt/classmark/encoder")'; \
     fi
-# Fills Numba's cache. It is keyed by processor, so a container on another kind compiles for itself.
+# Fills Numba's cache; only this stage has a Redis for it.
+# The cache is keyed by processor, so a container on another kind compiles for itself.
 RUN classmark demo && python -c 'from classmark_worker import pages; pages.prepare()'
 
 FROM ${BASE}

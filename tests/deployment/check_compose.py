@@ -60,7 +60,12 @@ def test_each_worker_container_has_its_own_health(stack):
     assert json.loads(stack.execute("api", "classmark", "status", "--json"))["roles"]["worker"] == 2
 
 
-def test_the_image_runs_unprivileged_and_compiled(stack):
+def test_the_image_runs_unprivileged(stack):
     assert stack.execute("api", "id", "-u").strip() != "0"
     assert stack.execute("api", "find", "/opt/classmark", "-writable", "-not", "-type", "l") == ""
-    assert stack.execute("api", "find", "/var/cache/classmark", "-name", "*.nbc")
+
+
+def test_nothing_was_compiled_after_the_build(stack):
+    compiled = ["find", "/var/cache/classmark", "-name", "*.nbc"]
+    assert stack.execute("api", *compiled)
+    assert stack.execute("api", *compiled, "-newer", "/secrets/classmark/classmark_api_key") == ""

@@ -37,9 +37,8 @@ class Stack:
             self.start(name)
 
     def down(self):
-        for process in self.processes.values():
+        for process in reversed(self.processes.values()):
             process.terminate()
-        for process in self.processes.values():
             process.wait(60)
         _buildah("rm", self.container)
         shutil.rmtree(self.folder)
