@@ -9,8 +9,8 @@ import numpy as np
 
 from classmark_engine.categories.blocks import BLOCKS, has_most
 from classmark_engine.categories.calibration import calibrate, fit_curve
+from classmark_engine.categories.consultation import plan_consultation
 from classmark_engine.categories.learner import Learner, Recipe
-from classmark_engine.categories.meaning import plan_consultation
 from classmark_engine.categories.recipe import adapt, page_recipe, text_recipe
 from classmark_engine.categories.stored import Flags, Floats, Head, Indices, Judge
 from classmark_engine.categories.verdicts import Verdicts, reach_verdicts

@@ -6,19 +6,17 @@ from typing import Any, cast
 
 import numpy as np
 
+from classmark_engine.categories.answers import answers
 from classmark_engine.categories.blocks import BLOCKS, Reading, has_most
 from classmark_engine.categories.explanation import explain as explain_category
 from classmark_engine.categories.linear import meaning_scores, raw_scores
 from classmark_engine.categories.stored import Floats, Head, Indices, Model
 from classmark_engine.categories.verdicts import Verdicts, operating_point, reach_verdicts
-from classmark_engine.contract import Answer, Arrays, Score
+from classmark_engine.contract import Answer, Arrays
 from classmark_engine.encoder import load_encoder
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches
 from classmark_engine.vocabulary import UNKNOWN, Counts, Vocabulary
-
-_SCORES_SHOWN = 3
-_DECIMALS = 6
 
 
 class CategoryScorer:
@@ -40,16 +38,17 @@ class CategoryScorer:
         if precision is not None:
             point = operating_point(self._model["coverage"], precision)
             threshold = point["threshold"] if point else math.inf
-        answers: list[Answer] = []
+        results: list[Answer] = []
         for _, batch in batches(documents):
             verdicts, novelty = self.judge(batch)
-            answers += self._answers(verdicts, novelty, threshold)
+            sure = (verdicts.confidence > threshold) & (novelty < self._model["novelty_limit"])
+            results += answers(verdicts, sure, novelty, self.categories)
             if explain:
                 best = verdicts.probabilities.argmax(axis=1).tolist()
-                for answer, document, category in zip(answers[-len(batch) :], batch, best, strict=True):
+                for answer, document, category in zip(results[-len(batch) :], batch, best, strict=True):
                     head = self._head_for(document)
                     answer.explanation = explain_category(document, category, head, self._vocabularies)
-        return answers
+        return results
 
     def judge(self, documents: Sequence[Content]) -> tuple[Verdicts, Floats]:
         """The verdicts on one of `batches`, and each document's novelty."""
@@ -83,53 +82,6 @@ class CategoryScorer:
         counts = {name: self._vocabularies[name].count(BLOCKS[name].read(reading)) for name in head["blocks"]}
         verdicts = reach_verdicts(raw_scores(head, counts), head["judge"], meaning)
         return verdicts, _novelty(counts["words"], reading)
-
-    def _answers(self, verdicts: Verdicts, novelty: Floats, threshold: float) -> list[Answer]:
-        names = self.categories
-        sure = (verdicts.confidence > threshold) & (novelty < self._model["novelty_limit"])
-        if self._model["heads"][0]["judge"]["calibration"]["thresholds"] is None:
-            ranks, values = _best(verdicts.probabilities, _SCORES_SHOWN)
-            shown: list[list[Score]] = [
-                [{"label": names[rank], "score": value} for rank, value in zip(row, scores, strict=False)]
-                for row, scores in zip(ranks.tolist(), values.tolist(), strict=True)
-            ]
-            labels = [[scores[0]["label"]] for scores in shown]
-        else:
-            labels, shown = self._several_labels(verdicts)
-        return [
-            Answer(is_sure, given if is_sure else [], scores, novelty=new)
-            for is_sure, given, scores, new in zip(
-                sure.tolist(), labels, shown, novelty.tolist(), strict=True
-            )
-        ]
-
-    def _several_labels(self, verdicts: Verdicts) -> tuple[list[list[str]], list[list[Score]]]:
-        weakest = np.where(verdicts.chosen, verdicts.probabilities, 1).min(axis=1, keepdims=True)
-        ranks, values = _best(
-            verdicts.probabilities, max(_SCORES_SHOWN, (verdicts.probabilities >= weakest).sum(axis=1).max())
-        )
-        picks = np.take_along_axis(verdicts.chosen, ranks, axis=1)
-        labels, shown = [], []
-        for row, scores, picked in zip(ranks.tolist(), values.tolist(), picks.tolist(), strict=True):
-            ranked = [
-                Score(label=self.categories[rank], score=value)
-                for rank, value in zip(row, scores, strict=True)
-            ]
-            labels.append([score["label"] for score, given in zip(ranked, picked, strict=True) if given])
-            shown.append(
-                [score for place, score in enumerate(ranked) if place < _SCORES_SHOWN or picked[place]]
-            )
-        return labels, shown
-
-
-def _best(probabilities: Floats, count: int) -> tuple[Indices, Any]:
-    """Each row's best categories and their scores, without sorting the rest."""
-    remaining, rows = probabilities.copy(), np.arange(len(probabilities))
-    ranks = np.empty((len(rows), min(count, probabilities.shape[1])), np.int64)
-    for place in range(ranks.shape[1]):
-        ranks[:, place] = best = remaining.argmax(axis=1)
-        remaining[rows, best] = -1
-    return ranks, probabilities[rows[:, None], ranks].astype(np.float64).round(_DECIMALS)
 
 
 def _novelty(words: Counts, reading: Reading) -> Floats:

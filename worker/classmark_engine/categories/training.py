@@ -45,9 +45,9 @@ def train_categories(
     learner = Learner(examples)
     if learner.matrix("words").vocabulary.width == 1:
         raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
-    encoded = (
-        (SketchLearner if examples.sketchy else MeaningLearner)(examples) if profile == "accurate" else None
-    )
+    encoded = None
+    if profile == "accurate":
+        encoded = SketchLearner(examples) if examples.sketchy else MeaningLearner(examples)
 
     def meaning(folds: Sequence[Flags]) -> Floats | None:
         return examples.held_out(encoded.scores, folds) if encoded else None
