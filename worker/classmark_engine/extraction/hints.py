@@ -45,6 +45,7 @@ HINTS = {
     "bold": "<b> <strong>",
     "italic": "<i> <em> <small>",
 }
+COLUMNS = {hint: column for column, hint in enumerate(HINTS)}
 CHROME = ("navigation", "footer", "aside", "comments", "related", "consent", "dialog")
 MARKS = Marks([re.sub("[$^]", " ", mark) for mark in marks.split()] for marks in HINTS.values())
 _UNDISPLAYED = re.compile(r"display: ?none")

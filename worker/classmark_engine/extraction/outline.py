@@ -70,12 +70,13 @@ def parse(html: str) -> Outline:
     outline = Outline()
     target: Any = _Reader(outline, html)  # lxml's stubs ask for methods that a target may leave out
     parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
-    etree.fromstring(html.replace("\0", "").encode(errors="replace"), parser)
+    etree.fromstring(html.encode(errors="replace").replace(b"\0", b""), parser)
     return outline
 
 
 def _squeeze(text: str) -> str:
-    return " ".join(text.split())
+    text = text.strip()
+    return text if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 class _Reader:

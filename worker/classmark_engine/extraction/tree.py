@@ -1,12 +1,12 @@
 """The elements that hold a page's text, and sums over them."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numba
 import numpy as np
 
 from classmark_engine.extraction.arrays import Flags, Floats, Indexes
-from classmark_engine.extraction.hints import HINTS, MARKS, name
+from classmark_engine.extraction.hints import COLUMNS, MARKS, name
 from classmark_engine.extraction.outline import INLINE, Outline
 from classmark_engine.extraction.phrases import Phrases
 
@@ -42,7 +42,7 @@ class Tree:
         self.boxes: Indexes = _nearest(self.parents, is_box, 1)[self.holders, 0]
         # For each block and hint, the closest element around it that has the hint, or 0.
         bits = self.names.matches(MARKS)[self.name_numbers]
-        self.hinted: Indexes = _nearest(self.parents, bits, len(HINTS))[self.holders]
+        self.hinted: Indexes = _nearest(self.parents, bits, len(COLUMNS))[self.holders]
         self.element_sizes: Floats = self.totals(self.sizes)[:, 0]
 
     @cached_property
@@ -57,8 +57,7 @@ class Tree:
 
     def closest(self, *hints: str) -> Indexes:
         """For each block, the closest element around it with one of these hints, or 0."""
-        columns = [list(HINTS).index(hint) for hint in hints]
-        return np.asarray(self.hinted[:, columns].max(axis=1))
+        return reduce(np.maximum, (self.hinted[:, COLUMNS[hint]] for hint in hints))
 
     def inside(self, *hints: str) -> Flags:
         return self.closest(*hints) > 0
