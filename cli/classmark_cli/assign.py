@@ -68,7 +68,8 @@ def assign(
         _check_output(output, sources)
     inputs, problems, statuses = Inputs(sources, reading), Problems(), collections.Counter[str]()
     options: dict[str, Any] = {"model": model, "include": include or [], "collect": not no_collect}
-    on_screen = sys.stdout.isatty() and (as_json or not output)
+    listed = not (as_json or output)
+    on_screen = sys.stdout.isatty() and (as_json or listed)
 
     with contextlib.ExitStack() as stack:
         command = project, [Path(source).absolute() for source in sources], options
@@ -76,7 +77,7 @@ def assign(
         writers = [stack.enter_context(result_file(output))] if output else []
         if as_json:
             writers.append(lambda answered: terminal.json_lines(result for _, result in answered))
-        elif not output:
+        elif listed:
             writers.append(Listing().write)
         client = stack.enter_context(connected())
         require(client, project)
@@ -86,7 +87,7 @@ def assign(
                 write(answered)
             for record, result in answered:
                 statuses[result.status] += 1
-                if result.error and not on_screen:
+                if result.error and not listed:
                     problems.add(record.place, result.error.message)
             advance(len(answered))
     tally = f"{statuses['ok']:,} ok, {statuses['unsure']:,} unsure, {counted(statuses['error'], 'error')}"

@@ -1,5 +1,6 @@
 """The table of commands. Each imports what is slow to load only when it runs."""
 
+import io
 import sys
 
 import typer
@@ -55,6 +56,8 @@ app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal can show every script
     try:
         app(prog_name="classmark")
     except (ClassmarkError, OSError) as error:

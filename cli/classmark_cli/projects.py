@@ -31,7 +31,10 @@ def require(client: Client, name: str) -> None:
 
 
 def _make_ready_set(client: Client) -> None:
-    client.put_project(READY_SET, profile="accurate", categories=read_descriptions(READY_SET))
+    # No schedule: learning from whatever happens to be assigned would shift the answers unasked.
+    client.put_project(
+        READY_SET, profile="accurate", categories=read_descriptions(READY_SET), retrain_every=None
+    )
     try:
         with progress("Preparing the ready categories"):
             training = client.train(READY_SET)

@@ -50,7 +50,7 @@ def train(
     from classmark_cli.progress import progress
     from classmark_cli.projects import existing
     from classmark_cli.staging import Staged
-    from classmark_cli.training_report import print_report
+    from classmark_cli.training_report import print_coverage, print_report
 
     if categories and (profile == "fast" or kind == "clusters" or clusters):
         raise typer.BadParameter("--categories is for a categories project with the `accurate` profile.")
@@ -85,5 +85,7 @@ def train(
             with progress("Training"):
                 training = client.train(project)
             print_report(client, training)
+            if precision and training.status == "skipped" and known and known.model:
+                print_coverage(client.model(project, known.model), precision)
     if training.status in ("failed", "rejected"):
         raise typer.Exit(1)

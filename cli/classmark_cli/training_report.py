@@ -9,6 +9,7 @@ from classmark_cli import terminal
 from classmark_cli.counting import counted
 
 _WEAKEST = 8
+_ENOUGH = 5
 _TERMS = 5
 _TARGETS = (0.9, 0.95, 0.99)
 
@@ -24,8 +25,8 @@ def print_report(client: Client, training: Training) -> None:
     say = terminal.line if training.status in ("promoted", "skipped") else terminal.note
     say(f"{headlines[training.status]} {training.reason or ''}".strip())
     if training.status == "rejected":
-        for batch in training.suspects.batches if training.suspects else []:
-            say(f"To take out the batch most at odds: classmark remove {project} --batch {batch}")
+        for batch in (training.suspects and training.suspects.batches) or ["BATCH"]:
+            say(f"To take a batch out: classmark remove {project} --batch {batch}")
         say(f"To serve it anyway: classmark promote {project} {version}")
     elif training.status == "promoted" and version:
         card = client.model(project, version)
@@ -56,32 +57,39 @@ def print_category_table(categories: Iterable[Mapping[str, Any]]) -> None:
 
 def _print_categories(card: ModelCard) -> None:
     terminal.line(f"On documents held out of training: {headline_figures(card.metrics)}.")
-    categories = sorted(
-        (one for one in card.report["categories"] if one["support"]), key=lambda one: one["f1"]
-    )
+    categories = sorted(card.report["categories"], key=lambda one: (one["support"] < _ENOUGH, one["f1"]))
     terminal.line("")
     if len(categories) > _WEAKEST:
-        terminal.line(f"The weakest {_WEAKEST} of {len(categories):,} categories:")
+        terminal.line(f"The weakest of {len(categories):,} categories:")
     print_category_table(categories[:_WEAKEST])
+    terminal.line("")
+    if scarce := [one["label"] for one in categories if one["support"] < _ENOUGH]:
+        more = f" and {len(scarce) - _WEAKEST:,} more" if len(scarce) > _WEAKEST else ""
+        terminal.line(
+            f"Fewer than {_ENOUGH} examples are too few to judge: {', '.join(scarce[:_WEAKEST])}{more}."
+        )
 
     mistakes = [cell for cell in card.report["confusion"] if cell["label"] != cell["predicted"]]
     if mistakes:
         worst = max(mistakes, key=lambda cell: cell["count"])
         times = counted(worst["count"], "time")
-        terminal.line("")
         terminal.line(f"The commonest mistake: {worst['label']} taken for {worst['predicted']}, {times}.")
-    if "coverage" not in card.metrics and (offers := _coverage_offers(card)):
-        terminal.line(f"To leave doubtful documents unsure: --precision {', '.join(offers)}.")
+    if "coverage" not in card.metrics:  # else the reason has it
+        targets = [
+            target for target in _TARGETS if target > card.metrics["accuracy"] and _coverage(card, target)
+        ]
+        if offers := ", ".join(f"{target} answers {_coverage(card, target):.0%}" for target in targets):
+            terminal.line(f"To leave doubtful documents unsure: --precision {offers}.")
 
 
-def _coverage_offers(card: ModelCard) -> list[str]:
-    curve = card.report["coverage"]
-    shares = {
-        target: max((point["coverage"] for point in curve if point["assured"] >= target), default=0)
-        for target in _TARGETS
-        if target > card.metrics["accuracy"]
-    }
-    return [f"{target} answers {share:.0%}" for target, share in shares.items() if share]
+def print_coverage(card: ModelCard, precision: float) -> None:
+    share = _coverage(card, precision)
+    terminal.line(f"At a precision of {precision:.1%}, about {share:.0%} of documents get an answer.")
+
+
+def _coverage(card: ModelCard, precision: float) -> float:
+    curve: list[dict[str, float]] = card.report["coverage"]
+    return max((point["coverage"] for point in curve if point["assured"] >= precision), default=0)
 
 
 def _print_clusters(client: Client, project: str) -> None:

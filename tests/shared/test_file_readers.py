@@ -125,9 +125,17 @@ def test_compression_changes_nothing(pack):
     ids=["gzip", "zip", "xlsx", "warc"],
 )
 def test_expansion_is_bounded(bomb):
-    assert documents(bomb)
+    assert documents(bomb, max_bytes=8 << 20)
     with pytest.raises(TooLarge, match="expands past"):
         documents(bomb, max_bytes=1 << 20)
+
+
+def test_far_apart_cells_do_not_exhaust_memory():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["T1000000"] = "text", "far"
+    book.save(saved := io.BytesIO())
+    with pytest.raises(TooLarge, match="what an upload may"):
+        documents(saved.getvalue(), max_bytes=1 << 20)
 
 
 @pytest.mark.parametrize(
@@ -194,6 +202,21 @@ def test_feed_entries_keep_their_ids_from_poll_to_poll():
     assert (
         feed_entries(FEED.replace(b"<channel>", b"<channel><item/>"), "http://a.example/feed")[1:] == entries
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-7"])
+def test_a_feed_cannot_expand_its_entities(encoding):
+    doctype = f'<!DOCTYPE rss [\n<!ENTITY a "{"word " * 1000}">\n]>'
+    feed = f'<rss version="2.0"><channel><item><title>{"&a;" * 100}</title></item></channel></rss>'
+    data = f'<?xml version="1.0" encoding="{encoding}"?>\n{doctype}\n{feed}'
+    saved = data.encode(encoding).replace(b"<!E", b"<+ACE-E" if encoding == "utf-7" else b"<!E")
+    [entry] = feed_entries(saved, "http://a.example/feed")
+    assert len(entry["title"]) < 1000
+
+
+def test_indented_fields_are_not_mistaken_for_headers():
+    settings = "server:\n" + "  name: value\n" * 200
+    assert documents(settings.encode())[0]["text"] == settings
 
 
 def test_a_feed_that_holds_a_path_opens_no_file(tmp_path):

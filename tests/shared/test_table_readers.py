@@ -134,6 +134,10 @@ def test_unclear_labels_do_not_matter_to_a_job():
     assert outcomes("text,label,category\na,b,c\n", labelled=False) == [{"text": "a"}]
 
 
+def test_markup_in_a_content_column_is_html():
+    assert outcomes("content\n<p>Hi</p>\n<3 you\n") == [{"html": "<p>Hi</p>"}, {"text": "<3 you"}]
+
+
 def test_given_columns_are_joined():
     [document] = outcomes("A,B,Queue\nhi,there,x\n", text_columns=["a", "B"], label_column="queue")
     assert document == {"text": "hi\n\nthere", "labels": ["x"]}
@@ -149,7 +153,7 @@ def test_columns_without_a_header_go_by_number():
 def test_prose_under_an_unusual_name_beats_a_title_or_a_short_remark():
     prose = "The parcel came late and the box was wet. " * 2
     [document] = outcomes(f"Title,Comment,Anliegen\nLate,seen,{prose}\n")
-    assert document == {"title": "Late", "text": prose.strip()}
+    assert document == {"title": "Late", "text": prose}
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ _ISO_DAY = re.compile(
     r"\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])(?:T(?:[01]\d|2[0-3])(?::[0-5]\d){2}Z?)?"
 )
 _DAY_AND_MONTH = re.compile(r"(?<![\d/.:-])(\d\d?)[/.-](\d\d?)[/.-]\d{2,4}")
+_MARKUP = re.compile(r"<(?:!doctype|!--|html|body|article|section|div|figure|p|h[1-6])[\s>]", re.I)
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _AMBIGUOUS = "Dates such as 01/02/2024 were left out, as they read two ways. Give --date-order dmy or mdy."
 _NO_DATE = "Values in the date column that are not dates were left out."
@@ -35,11 +36,12 @@ def row_record(place: str, row: Mapping[str, Any], layout: Layout, options: Read
         elif not (text := (whole := "\n\n".join(map(cell_text, cells))).strip()):
             continue
         elif role in ("text", "html"):
-            document[role] = whole  # to the letter, so that an export read back is the same content
+            # A CMS exports markup as "content". Unstripped, so that our own export reads back the same.
+            document["html" if columns[0] != "text" and _MARKUP.match(text) else role] = whole
         elif role == "labels":
-            document[role] = list(_labels(text, columns[0], options.label_separator))
+            document[role] = _labels(text, columns[0], options.label_separator)
         elif role == "date":
-            date, record.note = _date(text, options.date_order)
+            date, record.note = _date(text[:64], options.date_order)
             document |= {role: date} if date else {}
         else:
             document[role] = text
@@ -67,8 +69,7 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-@lru_cache(4096)
-def _labels(cell: str, column: str, separator: str | None) -> tuple[str, ...]:
+def _labels(cell: str, column: str, separator: str | None) -> list[str]:
     """A comma may be part of a name ("Arts, Culture"), so a cell is split only on some sign of a list."""
     if separator:
         parts = cell.split(separator)
@@ -78,7 +79,7 @@ def _labels(cell: str, column: str, separator: str | None) -> tuple[str, ...]:
         parts = re.split("[;|\n]" if re.search("[;|\n]", cell) else ",", cell)
     else:
         parts = [cell]
-    return tuple(label for part in parts if (label := part.strip()))
+    return [label for part in parts if (label := part.strip())]
 
 
 @lru_cache(4096)
@@ -86,7 +87,7 @@ def _date(cell: str, order: str | None) -> tuple[str | None, str | None]:
     """The date in ISO 8601, or a note on why there is none."""
     if _ISO_DAY.fullmatch(cell):
         return cell, None
-    numeric = _DAY_AND_MONTH.search(cell[:64])
+    numeric = _DAY_AND_MONTH.search(cell)
     if numeric and not order:
         first, second = map(int, numeric.groups())
         if first != second and max(first, second) <= 12:

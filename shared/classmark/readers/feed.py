@@ -9,11 +9,11 @@ from typing import Any
 
 from classmark.errors import Invalid
 from classmark.readers.records import Record
-from classmark.readers.source import MAX_WHOLE_FILE, Source
+from classmark.readers.source import Source
 
 
 def read(source: Source) -> Iterator[Record]:
-    for number, document in enumerate(_entries(source.whole(MAX_WHOLE_FILE), source.name, {}), 1):
+    for number, document in enumerate(_entries(source.whole(), source.name, {}), 1):
         yield Record(f"{source.name} entry {number}", document)
 
 
@@ -26,9 +26,13 @@ def feed_entries(data: bytes, url: str, content_type: str | None = None) -> list
 def _entries(data: bytes, name: str, headers: dict[str, str]) -> list[dict[str, Any]]:
     import feedparser
 
-    # A stream, because feedparser takes bytes for the name of a file to open. The engine cleans the HTML.
+    # Declared entities could expand a few kilobytes to gigabytes; only in UTF-8 are they sure to be seen.
+    data = feedparser.encodings.convert_to_utf8(headers, data, {}).replace(b"<!ENTITY", b"&lt;!ENTITY")
     feed = feedparser.parse(
-        io.BytesIO(data), response_headers=headers, sanitize_html=False, resolve_relative_uris=False
+        io.BytesIO(data),  # bytes would be taken for the name of a file to open
+        response_headers=headers | {"content-type": "application/xml; charset=utf-8"},
+        sanitize_html=False,  # the engine takes only the text
+        resolve_relative_uris=False,
     )
     if not feed.entries and not feed.get("version"):
         raise Invalid("not_a_feed", f"{name} is not an RSS or Atom feed.")

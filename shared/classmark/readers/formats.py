@@ -19,7 +19,7 @@ class Format(NamedTuple):
 
 
 _PROLOG = r"\s*(?:<\?[^>]*>\s*|<!--[^>]*>\s*|<!DOCTYPE[^>]*>\s*)*"
-_HEADER = r"[\w -]{1,40}:.*\n(?:[ \t].*\n)*"
+_HEADER = r"\w[\w -]{0,40}:.*\n(?:[ \t].*\n)*"
 _OFFICE = rb"\xd0\xcf\x11\xe0|PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|xl/|docProps/|mimetype)"
 
 FORMATS = {

@@ -17,8 +17,9 @@ USUAL_NAMES = {
     "title": ("title", "headline subject heading titel titre titulo título betreff"),
     "url": ("url", "link uri permalink weburl pageurl"),
     "labels": (
+        "labelname labeltext categoryname classname",  # data sets put these beside a numbered label
         "labels label category categories class kategorie catégorie categorie categoria categoría",
-        "topic topics section intent target classification",
+        "topic topics section intent target classification classindex genre sentiment",
         "tags tag",
     ),
     "date": ("date", "published publishedat pubdate publicationdate datum", "created createdat timestamp"),

@@ -1,6 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
-import zipfile
+import math
+import subprocess
+import sys
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
@@ -10,36 +12,44 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Pass
 from classmark.errors import Invalid, Unsupported
 from classmark.readers.names import known_names
 from classmark.readers.records import Record
-from classmark.readers.source import DAMAGE, Source
-from classmark.readers.table import HEADER_WITHIN, read_table
+from classmark.readers.source import OverBudget, Source
+from classmark.readers.table import HEADER_WITHIN, Row, read_table
 
 
 def read(source: Source) -> Iterator[Record]:
     with source.spooled() as file:
         try:
-            _charge_expansion(source, file)
+            if source.budget.limit < math.inf:
+                _try_in_limited_process(source, file)
             sheets = _table_sheets(source, CalamineWorkbook.from_filelike(file))
         except PasswordError:
             raise Unsupported("encrypted_file", f"{source.name} has a password. Save it without.") from None
-        except (CalamineError, RuntimeError, *DAMAGE) as error:
+        except (CalamineError, OSError) as error:
             raise Invalid(
                 "damaged_file", f"{source.name} is not a readable workbook ({error}). Save it as XLSX or CSV."
             ) from error
     for sheet in sheets:
         name = f"{source.name} sheet {sheet.name}" if len(sheets) > 1 else source.name
-        rows = ((f"{name} row {number}", cells) for number, cells in enumerate(sheet.iter_rows(), 1))
-        yield from read_table(name, rows, source.options)
+        yield from read_table(name, _rows(source, name, sheet), source.options)
 
 
-def _charge_expansion(source: Source, file: IO[bytes]) -> None:
-    """Measure by unpacking, since the sizes that a zip file declares may be false."""
-    if source.budget.limit < float("inf") and source.head.startswith(b"PK"):
-        with zipfile.ZipFile(file) as archive:
-            for member in archive.infolist():
-                with archive.open(member) as content:
-                    while block := content.read(1 << 20):
-                        source.budget.spend(len(block), source.name)
-        file.seek(0)
+def _rows(source: Source, name: str, sheet: CalamineSheet) -> Iterator[Row]:
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        source.budget.spend(
+            len(cells) + sum(len(cell) for cell in cells if isinstance(cell, str)), source.name
+        )
+        yield f"{name} row {number}", cells
+
+
+def _try_in_limited_process(source: Source, file: IO[bytes]) -> None:
+    memory = int(4 * source.budget.limit) + (64 << 20)
+    command = [sys.executable, "-P", "-m", "classmark.readers.workbook_trial", str(memory)]
+    if subprocess.run(command, stdin=file, stderr=subprocess.DEVNULL).returncode:
+        raise OverBudget(
+            "file_too_large",
+            f"{source.name} expands past what an upload may, or is damaged. Save it as CSV.",
+        )
+    file.seek(0)
 
 
 def _table_sheets(source: Source, workbook: CalamineWorkbook) -> list[CalamineSheet]:
@@ -53,8 +63,6 @@ def _table_sheets(source: Source, workbook: CalamineWorkbook) -> list[CalamineSh
     sheets = [
         sheet for name in names if (sheet := workbook.get_sheet_by_name(name, load_merged_cells=False)).height
     ]
-    for sheet in sheets:
-        source.budget.spend(sheet.height * sheet.width, source.name)
     merits = [
         max(known_names(cells, source.options) for cells in islice(sheet.iter_rows(), HEADER_WITHIN))
         for sheet in sheets
