@@ -121,10 +121,9 @@ def _confusion(pairing: Pairing, category: int, rows: Flags) -> str:
         if gains.max() > _LEANING
         else "is recognised less well"
     )
-    return (
-        f"{pairing.name(category)} {trouble} "
-        f"({after.right[rows].mean():.0%} right, against {before.right[rows].mean():.0%} before)"
-    )
+    was, now = (f"{side.right[rows].mean():.0%}" for side in (before, after))
+    figures = f"still {now} right, but less sure" if now == was else f"{now} right, against {was} before"
+    return f"{pairing.name(category)} {trouble} ({figures})"
 
 
 def _move(pairing: Pairing, rows: Flags) -> str:
