@@ -44,8 +44,10 @@ redis: setup
 	@$(BIN)/python -c 'from classmark_cli.private_redis import find_server; print(find_server())' 2>/dev/null \
 		|| deploy/install_system.sh redis-server
 
+# Compiled here, since under PYTHONDONTWRITEBYTECODE every process would do it again.
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
-	$(UV) pip install --python $(BIN)/python --requirements requirements.lock --editable .
+	$(UV) pip install --python $(BIN)/python --compile-bytecode --requirements requirements.lock --editable .
+	$(BIN)/python -m compileall -q shared api worker cli
 	@touch $@
 
 $(BIN)/uv:

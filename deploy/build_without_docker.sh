@@ -13,6 +13,7 @@ if ! buildah inspect --type image "$base" >/dev/null 2>&1; then
     container=$(buildah from scratch)
     buildah copy --quiet "$container" "$root" /
     buildah config --env PATH=/usr/sbin:/usr/bin --env "PIP_CERT=$bundle" --env "SSL_CERT_FILE=$bundle" "$container"
+    env | grep '^HF_HUB_' | while read -r setting; do buildah config --env "$setting" "$container"; done
     buildah commit --quiet --rm "$container" "$base"
     rm -rf --one-file-system "$root"
 fi

@@ -14,7 +14,8 @@ fi
 
 uv build --out-dir "$work/dist" # the wheel is built from the source archive, which checks both
 uv venv --python "$python" "$work/venv"
-uv pip install --python "$work/venv" --link-mode copy --constraints requirements.lock "$work"/dist/*.whl
+uv pip install --python "$work/venv" --link-mode copy --compile-bytecode \
+    --constraints requirements.lock "$work"/dist/*.whl
 cp deploy/use_wheel.py "$work"
 chmod -R a+rX,a-w "$work/venv" "$work/use_wheel.py"
 chmod a+rx "$work"
