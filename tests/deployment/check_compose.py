@@ -1,6 +1,7 @@
 """Run by `make check-compose`, which builds the image and provides the namespaces."""
 
 import json
+import os
 
 import httpx
 import pytest
@@ -69,3 +70,9 @@ def test_nothing_was_compiled_after_the_build(stack):
     compiled = ["find", "/var/cache/classmark", "-name", "*.nbc"]
     assert stack.execute("api", *compiled)
     assert stack.execute("api", *compiled, "-newer", "/secrets/classmark/classmark_api_key") == ""
+
+
+@pytest.mark.skipif(not os.environ.get("CLASSMARK_WITH_ENCODER"), reason="CLASSMARK_WITH_ENCODER is not set")
+def test_the_built_in_encoder_needs_no_network(stack):
+    command = ["classmark", "train", "meaning", "-", "--format", "csv", "--profile", "accurate"]
+    assert "serves version 1" in stack.execute("api", *command, text=(SAMPLE / "labelled.csv").read_text())
