@@ -39,6 +39,9 @@ def journal_for(command: object, *, restart: bool) -> Iterator[Journal]:
                 terminal.note("Resuming an interrupted run. To start afresh instead, give --restart.")
             try:
                 yield journal
+            except KeyboardInterrupt:
+                terminal.note("Interrupted. The same command resumes from here.")
+                raise
             except (ClassmarkError, BrokenPipeError) as error:
                 # Nothing is left to resume once the reader has had enough, or if the run never began.
                 if isinstance(error, BrokenPipeError) or not (

@@ -103,6 +103,18 @@ def test_a_stream_without_an_extension_is_known_by_its_start(data, field, values
     assert [document.get(field) for document in documents(data)] == values
 
 
+def test_an_opendocument_sheet_is_read_whatever_its_first_member():
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in ("Text", "rain"))
+    table = f'<table:table table:name="A">{rows}</table:table>'
+    files = {
+        "content.xml": f"<office:spreadsheet>{table}</office:spreadsheet>",
+        "META-INF/manifest.xml": "<manifest/>",
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+    }
+    assert documents(zipped(files), "t.ods") == [{"text": "rain"}]
+
+
 def test_a_text_can_be_read_as_one_document_a_line():
     assert documents(b"one\n\ntwo\n", format="lines") == [{"text": "one"}, {"text": "two"}]
 

@@ -81,9 +81,11 @@ def _choose(source: Source) -> str:
     )
     if source.extension in _UNREAD and not given:
         raise unsupported(source)
+    named = _BY_EXTENSION.get(source.extension)
+    if (signed, named) == ("archive", "spreadsheet"):  # a workbook is a zip file, in any order
+        return "spreadsheet"
     if signed in _CONTAINERS:  # a given format is that of what they hold
         return signed
-    named = _BY_EXTENSION.get(source.extension)
     if named in _MISNAMED and not (given or signed) and _by_opening(source) == _MISNAMED[named]:
         return _MISNAMED[named]
     return given or signed or named or _by_opening(source)
