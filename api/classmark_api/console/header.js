@@ -5,14 +5,14 @@ import { fill, h } from "./dom.js";
 import { button, tabs } from "./parts/controls.js";
 import { signOut } from "./session.js";
 
-export function showHeader({ key, name }, pages = [], current = null) {
+export function showHeader({ name, signedIn = true }, pages = [], current = null) {
   const header = fill(
     document.querySelector("header"),
     h(
       "div.bar",
       h("a.brand", { href: "#/" }, h("img", { src: "console/icon.svg", alt: "" }), "classmark"),
       name && h("span.crumb", name),
-      key &&
+      signedIn &&
         h("div.account", h("a.button.quiet", { href: "#/api" }, "API"), button("Sign out", signOut, "quiet")),
     ),
     name &&

@@ -54,9 +54,8 @@ async function open(signal) {
   const pages = openPages(context);
   const current = page ? pages.find(({ path }) => path === page) : pages[0];
   showHeader(context, pages, current);
-  if (!current)
-    throw new Problem({ status: 404, detail: "There is no such page, or your key does not reach it." });
-  return current.view(context);
+  if (current) return current.view(context);
+  throw new Problem({ status: 404, detail: "There is no such page, or your key does not reach it." });
 }
 
 async function redeem(ticket) {
@@ -69,7 +68,7 @@ async function redeem(ticket) {
 
 function askForKey(refusal) {
   session.forget();
-  showHeader({});
+  showHeader({ signedIn: false });
   return signIn(() => show(true), refusal);
 }
 
@@ -77,6 +76,7 @@ function failure(error) {
   if (error.status === 401) return askForKey(error.message);
   if (!(error instanceof Problem) && error.name !== "AbortError") reportError(error);
   const lasting = [403, 404].includes(error.status);
+  if (lasting) showHeader({});
   return empty(
     h("h1", lasting ? "Nothing here" : "This page could not be loaded"),
     error.message,
@@ -88,5 +88,5 @@ addEventListener("hashchange", () => {
   document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
   show(true);
 });
-showHeader({});
+showHeader({ signedIn: false });
 show(true);

@@ -17,7 +17,7 @@ export function signOut() {
   leave();
 }
 
-/** A new tab starts with empty storage, so it asks the tabs that are open. */
+/** A new tab starts with empty storage, so it asks the open ones. The wait spares it a flash of the sign-in form. */
 export async function borrowFromOtherTabs() {
   tabs.postMessage({ wanted: true });
   await new Promise((resolve) => setTimeout(resolve, HANDOVER_MILLISECONDS));
@@ -30,6 +30,9 @@ function leave() {
 
 tabs.onmessage = ({ data }) => {
   if (data.wanted && secret()) tabs.postMessage({ secret: secret() });
-  if (data.secret && !secret()) remember(data.secret);
+  if (data.secret && !secret()) {
+    remember(data.secret);
+    location.reload();
+  }
   if (data.signedOut) leave();
 };

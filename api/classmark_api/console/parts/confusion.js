@@ -19,12 +19,15 @@ export function confusion(context, { categories, confusion: cells }) {
   const columns = [
     ["Labelled as", ({ label }) => label],
     ["Taken for", ({ predicted }) => predicted],
-    ["Documents", (cell) => button(number(cell.count), () => openCell(context, cell), "quiet")],
+    [
+      unseen("Documents"),
+      (cell) => button(count(cell.count, "document"), () => openCell(context, cell), "quiet"),
+    ],
   ];
   return card(
     { title: "Mix-ups", explanation: `Rows are your labels, and columns the model's answers.${part}` },
     scrolling("Confusion matrix", matrix(context, shown, cells, categories)),
-    part && mistakes.length > 0 && firstOf(mistakes, 10, (some) => table("Commonest mix-ups", columns, some)),
+    mistakes.length > 0 && firstOf(mistakes, 5, (some) => table("Commonest mix-ups", columns, some)),
   );
 }
 

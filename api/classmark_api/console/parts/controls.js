@@ -56,7 +56,7 @@ export function form(fields, verb, action, { look = "primary", beside } = {}) {
 }
 
 export function projectNameField() {
-  const input = h("input", {
+  const input = h("input.short", {
     required: true,
     maxlength: 63,
     pattern: "[a-z0-9][a-z0-9_\\-]*",

@@ -10,6 +10,7 @@ import { empty, notice, toast, working } from "./notices.js";
 import { reading } from "./reading.js";
 import { teach } from "./teaching.js";
 
+export const QUEUE_SIZE = 200;
 export const QUEUES = {
   to_label: {
     tab: "To label",
@@ -88,8 +89,10 @@ export class Desk {
     this.present(null, h("div.empty", working("Looking for the documents most worth your time…")));
     try {
       let queues;
-      while ((queues = await api.get("review", { limit: 200, wait: 10 })).refreshing && !signal.aborted)
-        await pause(250);
+      do {
+        await pause(queues ? 250 : 0); // a crowded service does not wait
+        queues = await api.get("review", { limit: QUEUE_SIZE, wait: 10 });
+      } while (queues.refreshing && !signal.aborted);
       const seen = new Set(
         [...this.handled.map(({ item }) => item), ...this.waiting].map((item) => item.document.id),
       );

@@ -2,9 +2,10 @@
 
 import { h } from "../dom.js";
 import { button, form } from "./controls.js";
+import { raiseToast } from "./notices.js";
 
 /** `draw` gets the function that closes the dialog. The promise is kept when it has closed. */
-export function openDialog(title, draw, look = "") {
+export async function openDialog(title, draw, look = "") {
   const close = () => dialog.close();
   const head = h("div.head", h("h2", { dir: "auto" }, title), button("Close", close, "quiet"));
   const dialog = h(
@@ -15,7 +16,9 @@ export function openDialog(title, draw, look = "") {
   document.body.append(dialog);
   dialog.showModal();
   dialog.querySelector("input[required]")?.select();
-  return new Promise((resolve) => dialog.addEventListener("close", resolve)).then(() => dialog.remove());
+  await new Promise((resolve) => dialog.addEventListener("close", resolve));
+  raiseToast();
+  dialog.remove();
 }
 
 /** Ask before acting. The dialog stays open to show a failure. */

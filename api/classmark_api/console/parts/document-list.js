@@ -1,12 +1,12 @@
 // Stored documents as a list, each of which opens to be read, relabelled or deleted.
 
 import { h } from "../dom.js";
-import { ago, percent } from "../format.js";
+import { ago } from "../format.js";
 import { button } from "./controls.js";
 import { ask, openDialog } from "./dialog.js";
 import { excerpts, headline } from "./excerpts.js";
 import { labelPicker, labelScheme } from "./label-picker.js";
-import { badge, eventually, notice, toast } from "./notices.js";
+import { badge, eventually, guessBadge, notice, toast } from "./notices.js";
 import { reading } from "./reading.js";
 import { offerUndo, teach } from "./teaching.js";
 
@@ -50,7 +50,7 @@ function marks(project, { labels, prediction, state }) {
     state === "pending" && badge("Being read", "info"),
     state === "failed" && badge("Could not be read", "bad"),
     labels?.map((label) => badge(label)),
-    guess && badge(`${guess.label}? ${percent(guess.score)}`, "guess"),
+    guess && guessBadge(guess.label, guess.score),
   ];
 }
 

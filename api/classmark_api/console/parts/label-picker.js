@@ -19,7 +19,8 @@ let lists = 0;
 /** With `numbered`, each choice shows the digit that `press` takes for it. */
 export function labelPicker(scheme, { scores = [], current = [], numbered = false }, save) {
   const several = scheme.several || current.length > 1;
-  const chosen = new Set(current);
+  const likely = scores.filter(({ score }) => several && score >= 0.5).map(({ label }) => label);
+  const chosen = new Set(current.length ? current : likely);
   const scoreOf = new Map(scores.map(({ label, score }) => [label, score]));
   // While all categories fit, each keeps its digit from one document to the next.
   const offered = new Set([
@@ -28,8 +29,7 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
     ...scoreOf.keys(),
   ]);
   const choices = h("div.choices");
-  const confirm =
-    several && button(["Save", numbered && h("kbd", "Enter")], () => save([...chosen]), "primary");
+  const confirm = several && button(["Save", numbered && h("kbd", "Enter")], saveChosen, "primary");
 
   function choice(label, index) {
     const content = [
@@ -42,6 +42,11 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
     return node;
   }
 
+  function saveChosen() {
+    if (!chosen.size) throw new Error("Choose at least one category.");
+    return save([...chosen]);
+  }
+
   function toggle(label, node) {
     if (!chosen.delete(label)) chosen.add(label);
     node.ariaPressed = chosen.has(label);
@@ -51,10 +56,19 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
     event.preventDefault();
     const label = typed.value.trim();
     typed.value = "";
-    if (!label) return confirm && confirm.click();
+    if (!label) return press("Enter");
     offered.add(label);
     chosen.delete(label);
     fill(choices, [...offered].map(choice)).children[[...offered].indexOf(label)].click();
+  }
+
+  /** Says whether the key meant something. */
+  function press(key) {
+    if (key === "/") typed.focus();
+    else if (key === "Enter" && confirm) confirm.click();
+    else if (/^[1-9]$/.test(key)) choices.children[key - 1]?.click();
+    else return false;
+    return true;
   }
 
   const id = `labels-${++lists}`;
@@ -71,13 +85,7 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
   );
   const other = h("form.row.tight", { onsubmit: chooseTyped }, typed, known, h("button.button", "Use"));
   return {
-    node: h("div.stack", fill(choices, [...offered].map(choice)), other, confirm),
-    press(key) {
-      if (key === "/") typed.focus();
-      else if (key === "Enter" && confirm) confirm.click();
-      else if (/^[1-9]$/.test(key)) choices.children[key - 1]?.click();
-      else return false;
-      return true;
-    },
+    node: h("div.stack", fill(choices, [...offered].map(choice)), other, h("div.row", confirm)),
+    press,
   };
 }

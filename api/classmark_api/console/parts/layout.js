@@ -21,19 +21,27 @@ export function figures(...all) {
 export const scrolling = (name, content) =>
   h("div.scroll", { tabindex: 0, role: "group", "aria-label": name }, content);
 
-/** `columns` are pairs of a heading and the function that gives a row's cell. */
+/** `columns` are pairs of a heading and the function that gives a row's cell. On a phone, a row wraps. */
 export function table(name, columns, rows) {
   const head = h(
     "tr",
     columns.map(([heading]) => h("th", { scope: "col" }, heading)),
   );
-  const body = rows.map((row) =>
+  const cells = (row) =>
+    columns.map(([heading, cell]) =>
+      h("td", { "data-heading": typeof heading === "string" && heading }, cell(row)),
+    );
+  return scrolling(
+    name,
     h(
-      "tr",
-      columns.map(([, cell]) => h("td", cell(row))),
+      "table",
+      h("thead", head),
+      h(
+        "tbody",
+        rows.map((row) => h("tr", cells(row))),
+      ),
     ),
   );
-  return scrolling(name, h("table", h("thead", head), h("tbody", body)));
 }
 
 export const unseen = (text) => h("span.unseen", text);

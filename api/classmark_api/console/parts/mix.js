@@ -3,6 +3,7 @@
 import { sum } from "../format.js";
 import { SERIES_COLOURS, stackedBars } from "./charts.js";
 
+const FEWEST_BARS = 13;
 const STAMPS = {
   hour: new Intl.DateTimeFormat("en", {
     weekday: "short",
@@ -14,7 +15,9 @@ const STAMPS = {
 };
 
 /** `nameOf` turns a key of the mix, a label or a cluster's id, into its name. */
-export function mixChart(periods, step, nameOf) {
+export function mixChart(all, step, nameOf) {
+  const firstBusy = all.findIndex(({ ok, unsure }) => ok + unsure);
+  const periods = all.slice(Math.min(firstBusy, all.length - FEWEST_BARS));
   const mixes = periods.map(({ mix }) => new Map(Object.entries(mix)));
   const keys = [...new Set(mixes.flatMap((mix) => [...mix.keys()]))];
   const leading = keys

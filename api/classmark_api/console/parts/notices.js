@@ -1,8 +1,10 @@
 // What the console says about its own state: empty, loading, failed, done.
 
 import { fill, h } from "../dom.js";
+import { percent } from "../format.js";
 
 const TOAST_MILLISECONDS = 10_000;
+const toastPlace = document.getElementById("toast");
 let fading;
 
 /** `tone` is good, info, warn or bad. */
@@ -10,6 +12,8 @@ export const notice = (tone, ...content) =>
   h("div.notice", { class: tone, role: tone === "bad" && "alert" }, content);
 
 export const badge = (text, tone = "") => h("span.badge", { class: tone, dir: "auto" }, text);
+
+export const guessBadge = (name, score) => badge(`${name}? ${percent(score)}`, "guess");
 
 export function empty(title, explanation, ...actions) {
   const heading = typeof title === "string" ? h("h2", title) : title;
@@ -29,7 +33,14 @@ export function eventually(promise) {
 }
 
 export function toast(text, action) {
-  const place = fill(document.getElementById("toast"), h("span", text), action);
+  raiseToast();
+  fill(toastPlace, h("span", text), action);
   clearTimeout(fading);
-  fading = setTimeout(() => fill(place), TOAST_MILLISECONDS);
+  fading = setTimeout(() => fill(toastPlace), TOAST_MILLISECONDS);
+}
+
+/** Nothing outside the top dialog can be pressed, so the toast moves with it. */
+export function raiseToast() {
+  const top = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
+  if (toastPlace.parentNode !== top) top.append(toastPlace);
 }

@@ -11,7 +11,7 @@ const WORD_EDGE = `(?:(?<!${IN_WORD})|(?!${IN_WORD}))`;
 
 /** `terms` are highlighted wherever they stand as whole words. */
 export function reading({ title, url, text }, terms = []) {
-  const shown = text?.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
+  const shown = text?.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text?.trim();
   return h(
     "div.reading",
     title && h("p.title", { dir: "auto" }, highlighted(title, terms)),

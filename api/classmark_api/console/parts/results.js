@@ -1,10 +1,10 @@
 // A project's newest results.
 
 import { h } from "../dom.js";
-import { ago, percent } from "../format.js";
+import { ago } from "../format.js";
 import { openDocument } from "./document-list.js";
 import { excerpts, headline } from "./excerpts.js";
-import { badge } from "./notices.js";
+import { badge, guessBadge } from "./notices.js";
 
 const SHOWN = 8;
 
@@ -35,7 +35,6 @@ export async function latestResults(context) {
 
 function answer({ status, labels, scores, cluster }) {
   if (status === "error") return badge("Error", "bad");
-  if (status === "unsure")
-    return badge(`${cluster?.name ?? scores[0].label}? ${percent((cluster ?? scores[0]).score)}`, "guess");
+  if (status === "unsure") return guessBadge(cluster?.name ?? scores[0].label, (cluster ?? scores[0]).score);
   return (cluster ? [cluster.name] : labels).map((name) => badge(name));
 }

@@ -23,7 +23,6 @@ export async function clusters(context) {
   const groups = [...Map.groupBy(found, ({ id, name, named }) => (named ? name : id)).values()]
     .map((parts) => merged(parts, changes))
     .sort((a, b) => b.size - a.size);
-  const names = groups.filter(({ named }) => named).map(({ name }) => name);
 
   async function tiles(some) {
     const typical = await excerpts(
@@ -32,7 +31,7 @@ export async function clusters(context) {
     );
     return h(
       "div.tiles",
-      some.map((group) => tile(context, group, { total, names, typical })),
+      some.map((group) => tile(context, group, { total, groups, typical })),
     );
   }
   const actions = may("admin") && [
@@ -53,31 +52,33 @@ export async function clusters(context) {
 
 /** Clusters that were given one name are shown as one. */
 function merged(parts, changes) {
-  const byTurns = (name) => [
-    ...new Set(
-      parts
-        .flatMap((part) => part[name].map((item, rank) => [item, rank]))
-        .sort((a, b) => a[1] - b[1])
-        .map(([item]) => item),
-    ),
-  ];
   return {
     ...parts[0],
     ids: parts.map(({ id }) => id),
     size: sum(parts.map(({ size }) => size)),
-    terms: byTurns("terms"),
-    typical: byTurns("typical"),
+    terms: byTurns(parts.map(({ terms }) => terms)),
+    typical: byTurns(parts.map(({ typical }) => typical)),
     isNew: parts.every(({ id }) => changes.appeared.includes(id)),
   };
 }
 
-function tile(context, group, { total, names, typical }) {
+function byTurns(lists) {
+  const ranked = lists.flatMap((list) => [...list.entries()]).sort(([a], [b]) => a - b);
+  return [...new Set(ranked.map(([, item]) => item))];
+}
+
+function tile(context, group, { total, groups, typical }) {
   const { name, ids, size, terms, named } = group;
   async function rename(given) {
-    for (const id of ids) await context.api.put(`clusters/${id}`, { name: given });
+    const namesake = groups.find((other) => other.name === given);
+    for (const id of [...ids, ...(namesake?.ids ?? [])])
+      await context.api.put(`clusters/${id}`, { name: given });
     await context.reload();
   }
-  const merging = { names, hint: "Give it the name of another named cluster to merge the two." };
+  const merging = {
+    names: groups.map((other) => other.name),
+    hint: "Give it the name of another cluster to merge the two.",
+  };
   const examples = group.typical.slice(0, TYPICAL_SHOWN).filter((id) => typical.has(id));
   const parts = ids.length > 1 ? ` · ${ids.length} merged` : "";
   return card(

@@ -1,6 +1,5 @@
-import { go } from "../address.js";
 import { fill, h } from "../dom.js";
-import { count, number } from "../format.js";
+import { count, number, sum } from "../format.js";
 import { button, link, select } from "../parts/controls.js";
 import { documentRow } from "../parts/document-list.js";
 import { pageHead } from "../parts/layout.js";
@@ -17,39 +16,44 @@ export async function documents(context) {
   const { api, project, query, address } = context;
   const { search, label, labelled, batch, cluster } = query;
   const filter = { search, label, labelled, batch, cluster };
-  const fetchPage = (after) => api.get("documents", { ...filter, after, excerpt: true, limit: PAGE_SIZE });
-  const [first, known] = await Promise.all([
-    fetchPage(),
-    project.kind === "categories" && api.get("categories"),
-  ]);
   const counts = project.documents;
-  const total = counts.labelled + counts.unlabelled + counts.pending + counts.failed;
-  const summary = `${count(total, "document")}${known ? `, ${number(counts.labelled)} of them labelled` : ""}.`;
+  const total = sum(Object.values(counts));
+  const labelling = project.kind === "categories";
+  const summary = `${count(total, "document")}${labelling ? `, ${number(counts.labelled)} of them labelled` : ""}.`;
   const head = pageHead("Documents", summary, link("Add documents", address("add"), "primary"));
   if (!total)
     return [
       head,
       empty("No documents yet", "Those that you add, and those sent to be sorted, are kept here."),
     ];
+
+  const place = h("section.card");
+  function show(chosen) {
+    const wanted = { ...filter, ...chosen };
+    if (chosen) history.replaceState(null, "", address("documents", wanted));
+    return listIn(place, context, wanted);
+  }
+  const [known] = await Promise.all([labelling && api.get("categories"), show()]);
   return [
     head,
-    filterBar(context, filter, known?.categories),
+    filterBar(filter, known.categories, show),
     (batch || cluster) &&
       notice(
         "info",
-        `Only those of one ${batch ? "batch" : "story or cluster"}. `,
+        `Only those of one ${batch ? "batch" : "story"}. `,
         h("a", { href: address("documents") }, "Show all"),
       ),
-    listing(context, first, fetchPage),
+    place,
   ];
 }
 
-function filterBar({ address }, filter, categories) {
+function filterBar(filter, categories, show) {
   function apply(event) {
     event.preventDefault();
-    go(address("documents", { ...filter, ...Object.fromEntries(new FormData(bar)) }));
+    show(Object.fromEntries(new FormData(bar)));
   }
-  const chooser = (name, title, choices) => select(choices, filter[name], { name, "aria-label": title });
+  const chooser = (name, title, choices) =>
+    select(choices, filter[name], { name, "aria-label": title, onchange: apply });
   const named = categories
     ?.map(({ label }) => label)
     .sort()
@@ -62,39 +66,42 @@ function filterBar({ address }, filter, categories) {
       type: "search",
       name: "search",
       value: filter.search,
+      maxlength: 500,
       placeholder: hint,
       "aria-label": hint,
-      autofocus: Boolean(filter.search),
     }),
+    h("button.button", "Search"),
     named && [
       chooser("label", "Category", [["", "Any category"], ...named]),
       chooser("labelled", "Labelled or not", STATES),
     ],
-    h("button.button", "Search"),
   );
   return bar;
 }
 
-function listing(context, first, fetchPage) {
+/** Its promise is kept with the first answer. A search goes on from there, a stretch of documents at a time. */
+function listIn(place, context, filter) {
   const [list, foot] = [h("ul.documents"), h("div")];
+  fill(place, list, foot);
 
-  // The service searches a stretch of documents at a time, so a page may be short and yet not the last.
-  async function show(page) {
-    const wanted = list.children.length + PAGE_SIZE;
-    for (;;) {
-      list.append(...page.documents.map((stored) => documentRow(context, stored)));
-      if (!page.next || list.children.length >= wanted || context.signal.aborted) break;
-      fill(foot, working("Searching older documents…"));
-      page = await fetchPage(page.next);
+  async function extend(after, wanted) {
+    fill(foot, working(after ? "Looking through older documents…" : "Looking…"));
+    try {
+      const { documents: found, next } = await context.api.get("documents", {
+        ...filter,
+        after,
+        excerpt: true,
+        limit: PAGE_SIZE,
+      });
+      if (context.signal.aborted || !place.contains(list)) return;
+      list.append(...found.map((stored) => documentRow(context, stored)));
+      const shown = list.children.length;
+      if (next && shown < wanted) extend(next, wanted);
+      else if (shown) fill(foot, next && button("Show more", () => extend(next, shown + PAGE_SIZE)));
+      else fill(foot, empty("No document matches", "Try fewer words, or another filter."));
+    } catch (error) {
+      fill(foot, notice("bad", error.message));
     }
-    const more = page.next && button("Show more", async () => extend(await fetchPage(page.next)));
-    fill(
-      foot,
-      list.children.length ? more : empty("No document matches", "Try fewer words, or another filter."),
-    );
   }
-  const extend = (page) => show(page).catch((error) => fill(foot, notice("bad", error.message)));
-
-  extend(first);
-  return h("section.card", list, foot);
+  return extend(null, PAGE_SIZE);
 }

@@ -9,6 +9,7 @@ import { firstOf } from "../parts/paging.js";
 import { promoteButton, versionBadge } from "../parts/promotion.js";
 
 const TERMS_SHOWN = 6;
+const FITS_HALF_THE_PAGE = 7; // categories in the confusion matrix
 
 export async function model(context) {
   const version = await context.api.get(`models/${encodeURIComponent(context.query.version)}`);
@@ -42,8 +43,11 @@ export async function model(context) {
       ["Categories", number(report.categories.length), `${version.profile} profile`],
     ),
     categoryFigures(context, report.categories),
-    confusion(context, report),
-    report.coverage.length > 0 && coverage(context, report.coverage),
+    h(
+      report.categories.length > FITS_HALF_THE_PAGE ? "div.stack" : "div.halves",
+      confusion(context, report),
+      report.coverage.length > 0 && coverage(context, report.coverage),
+    ),
   ];
 }
 

@@ -77,15 +77,15 @@ function accuracyChart(trainings) {
 
 function trainingTable({ address }, trainings) {
   const columns = [
-    ["Outcome", outcomeBadge],
     [
       "What happened",
       ({ id, model, reason }) => [
         reason,
         " ",
-        h("a", { href: address("training", { id }) }, model ? `Version ${model}` : "Details"),
+        h("a.more", { href: address("training", { id }) }, model ? `Version ${model}` : "Details"),
       ],
     ],
+    ["Outcome", outcomeBadge],
     ["Started", ({ created, trigger }) => h("span.when", `${TRIGGERS[trigger]}, ${ago(created)}`)],
   ];
   return table("Trainings", columns, trainings);

@@ -13,8 +13,7 @@ const REFRESH_MILLISECONDS = 2000;
 
 export async function overview(context) {
   const { api, project, query, address, signal } = context;
-  const head = pageHead("Overview", summary(project), link("Add documents", address("add")));
-  if (isUntrained(project)) return [head, untrained(context)];
+  if (isUntrained(project)) return [pageHead("Overview"), untrained(context)];
 
   const step = query.step === "day" ? "day" : "hour";
   const fetchActivity = () => api.get("activity", { step, count: SPANS[step].count });
@@ -27,6 +26,7 @@ export async function overview(context) {
 
   function show({ backlog, periods }, rate) {
     fill(live, liveFigures(backlog, periods, rate, SPANS[step].name));
+    if (rate === 0) return;
     const quiet = empty(
       "Nothing sorted in this time",
       "Answers are counted here as documents arrive.",
@@ -42,14 +42,13 @@ export async function overview(context) {
     const now = { total: activity.backlog.results, time: performance.now() };
     const rate = (1000 * (now.total - last.total)) / (now.time - last.time);
     last = now;
-    if (rate) show(activity, rate);
-    else fill(live, liveFigures(activity.backlog, activity.periods, 0, SPANS[step].name));
+    show(activity, rate);
     if (rate && !results.matches(":hover, :focus-within")) fill(results, await latestResults(context));
   });
 
   const spans = Object.entries(SPANS).map(([value, { name }]) => [name, address("", { step: value })]);
   return [
-    head,
+    pageHead("Overview", summary(project), link("Add documents", address("add"))),
     project.warnings.map((warning) => notice("warn", warning)),
     live,
     card(
@@ -80,7 +79,7 @@ function liveFigures(backlog, periods, rate, span) {
   const answered = total("ok") + total("unsure");
   const checked = total("corrected")
     ? `You agreed with ${percent(total("confirmed") / total("corrected"))} of those checked`
-    : "The rest are unsure";
+    : `${number(total("unsure"))} unsure`;
   return figures(
     ["Right now", rate === null ? "…" : number(Math.ceil(rate)), "documents a second"],
     [

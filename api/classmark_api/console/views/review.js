@@ -1,5 +1,5 @@
 import { tabs } from "../parts/controls.js";
-import { Desk, QUEUES } from "../parts/desk.js";
+import { Desk, QUEUE_SIZE, QUEUES } from "../parts/desk.js";
 import { labelScheme } from "../parts/label-picker.js";
 import { pageHead } from "../parts/layout.js";
 import { trainButton } from "../parts/teaching.js";
@@ -10,7 +10,10 @@ export async function review(context) {
   const explanation = "A few labels here teach more than many picked at random.";
   if (isUntrained(project)) return [pageHead("Review", explanation), untrained(context)];
   const which = query.queue === "to_check" ? "to_check" : "to_label";
-  const [scheme, first] = await Promise.all([labelScheme(context), context.api.get("review")]);
+  const [scheme, first] = await Promise.all([
+    labelScheme(context),
+    context.api.get("review", { limit: QUEUE_SIZE }),
+  ]);
   const choices = Object.entries(QUEUES).map(([queue, { tab }]) => [tab, address("review", { queue })]);
   return [
     pageHead(

@@ -5,108 +5,7 @@ import { ask } from "../parts/dialog.js";
 import { keysCard, showSecret } from "../parts/keys.js";
 import { card, pageHead } from "../parts/layout.js";
 import { toast } from "../parts/notices.js";
-import * as inputs from "../parts/setting-inputs.js";
-
-const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
-const KEPT = inputs.period([DAY, 7 * DAY, 30 * DAY, 90 * DAY, 365 * DAY]);
-const TRAINED = ["categories", "clusters"];
-
-const SECTIONS = {
-  Learning: [
-    {
-      name: "profile",
-      kinds: TRAINED,
-      label: "Profile",
-      hint: "Accurate also weighs the meaning of English text. It downloads a small model once, and is slower.",
-      input: inputs.oneOf([
-        ["fast", "Fast"],
-        ["accurate", "Accurate"],
-      ]),
-    },
-    {
-      name: "retrain_every",
-      kinds: TRAINED,
-      label: "Retrain every",
-      hint: "Only when something has changed.",
-      input: inputs.period([null, 15 * MINUTE, HOUR, DAY, 7 * DAY]),
-    },
-    {
-      name: "multi_label",
-      kinds: ["categories"],
-      label: "Categories for each document",
-      input: inputs.oneOf([
-        [null, "As in the examples"],
-        [false, "One"],
-        [true, "One or several"],
-      ]),
-    },
-    {
-      name: "precision",
-      kinds: ["categories"],
-      label: "Answers that must be right, in percent",
-      hint: "Doubtful documents are marked unsure to reach it. Leave it empty for no target.",
-      input: inputs.share,
-    },
-    {
-      name: "categories",
-      kinds: ["categories"],
-      label: "Category descriptions",
-      hint: "One a line. With the accurate profile they stand in for missing examples.",
-      input: inputs.descriptions,
-    },
-    {
-      name: "clusters",
-      kinds: ["clusters"],
-      label: "Number of clusters",
-      hint: "Leave it empty to let the documents decide.",
-      input: inputs.whole({ min: 2, max: 1000 }),
-    },
-    {
-      name: "story_window",
-      kinds: ["stories"],
-      label: "A story ends after a silence of",
-      input: inputs.period([6 * HOUR, DAY, 3 * DAY, 7 * DAY]),
-    },
-  ],
-  Feeds: [
-    {
-      name: "feeds",
-      label: "Feeds to follow",
-      hint: "RSS or Atom, one a line. New entries are sorted as they appear.",
-      input: inputs.webAddresses,
-    },
-    {
-      name: "feeds_every",
-      label: "Read them every",
-      input: inputs.period([MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, DAY]),
-    },
-    { name: "feeds_full_text", label: "Fetch each entry's whole page", input: inputs.yesOrNo },
-  ],
-  "What is kept": [
-    {
-      name: "keep_documents",
-      label: "Unlabelled documents",
-      hint: "Labelled ones stay until you delete them.",
-      input: KEPT,
-    },
-    { name: "keep_results", label: "Results", input: KEPT },
-    {
-      name: "keep_models",
-      kinds: TRAINED,
-      label: "Model versions",
-      input: inputs.whole({ min: 1, max: 1000, required: true }),
-    },
-    { name: "collect", label: "Keep sorted documents for review", input: inputs.yesOrNo },
-  ],
-  Delivery: [
-    {
-      name: "webhook",
-      label: "Webhook",
-      hint: "An address that is sent each result, signed.",
-      input: inputs.webAddress,
-    },
-  ],
-};
+import { SECTIONS } from "../parts/setting-sections.js";
 
 export async function settings(context) {
   const { api, project, reload } = context;
@@ -131,7 +30,7 @@ export async function settings(context) {
   const beside = project.webhook && button("Show the webhook's secret", reveal, "quiet");
   return [
     pageHead("Settings"),
-    form(sections, "Save settings", save, { beside }),
+    h("div.long-form", form(sections, "Save settings", save, { beside })),
     await keysCard(context),
     deletion(context),
   ];

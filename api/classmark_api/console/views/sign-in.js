@@ -8,6 +8,7 @@ export function signIn(done, refusal) {
   const key = h("input", {
     type: "password",
     required: true,
+    pattern: "[ -~]+",
     autofocus: true,
     autocomplete: "current-password",
   });

@@ -26,7 +26,7 @@ export function tryIt(context) {
   const input = h("textarea", { rows: 10, required: true, autofocus: true, dir: "auto", onkeydown });
   const invitation = () =>
     empty("The answer appears here", "With how sure it is, and the words that decided.");
-  const answer = h("div", { "aria-live": "polite" }, invitation());
+  const answer = h("div.answer", { "aria-live": "polite" }, invitation());
 
   async function sort() {
     const text = input.value.trim();

@@ -1,0 +1,108 @@
+"""How long each view of the console takes in a large project.
+
+Run as `python -m benchmarks.console CORPORA_FOLDER`. A time runs from the change of address until the view
+has been painted with its data, in Chromium on the same machine.
+"""
+
+import os
+import random
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.corpora import Row, read
+from classmark import Client
+from tests.servers import Service
+
+LABELLED = SORTED = 100_000
+TRAINED_ON = 20_000
+INTENTS = 50  # times four news sections: 200 categories
+RUNS = 5
+
+# Each view's address, and an element that shows that its data has come.
+VIEWS = {
+    "projects": ("", ".tiles"),
+    "overview": ("projects/large/", ".chart"),
+    "try it": ("projects/large/try", "textarea"),
+    "review": ("projects/large/review", ".choice"),
+    "categories": ("projects/large/categories", "table"),
+    "documents": ("projects/large/documents", ".opener"),
+    "documents of a category": ("projects/large/documents?label=LABEL", ".opener"),
+    "unlabelled documents": ("projects/large/documents?labelled=false", ".opener"),
+    "search, a common word": ("projects/large/documents?search=market", ".opener"),
+    "search, no match: first answer": ("projects/large/documents?search=qzxjv", ".filters"),
+    "search, no match: all searched": ("projects/large/documents?search=qzxjv", ".empty"),
+    "add documents": ("projects/large/add", "table"),
+    "models": ("projects/large/models", "table"),
+    "one model": ("projects/large/model?version=1", ".matrix"),
+    "settings": ("projects/large/settings", "form"),
+    "API": ("api", "details"),
+}
+_TIME_VIEW = """async ([address, selector]) => {
+  const [start, before] = [performance.now(), document.querySelector("h1")];
+  const frame = () => new Promise(requestAnimationFrame);
+  location.hash = `#/${address}`;
+  while (before.isConnected || !document.querySelector(`main ${selector}`)) await frame();
+  await frame();
+  return performance.now() - start;
+}"""
+
+
+def documents(corpora: Path, count: int, leads: int) -> Iterator[Row]:
+    """A bank customer's question joined to news leads of one section, labelled with both."""
+    questions, news = read(corpora, "banking77", "train"), read(corpora, "ag_news", "train")
+    intents = sorted({row["labels"][0] for row in questions})[:INTENTS]
+    questions = [row for row in questions if row["labels"][0] in intents]
+    sections: dict[str, list[str]] = {}
+    for row in news:
+        sections.setdefault(row["labels"][0], []).append(row["text"])
+    chance = random.Random(leads)
+    for _ in range(count):
+        question, section = chance.choice(questions), chance.choice(list(sections))
+        text = " ".join([question["text"], *chance.sample(sections[section], leads)])
+        yield {"text": text, "labels": [f"{section} {question['labels'][0]}"]}
+
+
+def load(client: Client, corpora: Path) -> None:
+    client.put_project("large", retrain_every=None)
+    labelled = list(documents(corpora, LABELLED, leads=1))
+    client.add("large", labelled[:TRAINED_ON])
+    client.train("large")
+    client.add("large", labelled[TRAINED_ON:])
+    client.assign("large", documents(corpora, SORTED, leads=4))
+    client.review("large")
+
+
+def measure(client: Client, key: str) -> None:
+    categories = client.categories("large")
+    print(f"{client.project('large').documents}, {len(categories)} categories")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(f"{client.url}/#/new")
+        page.get_by_label("Key").fill(key)
+        page.keyboard.press("Enter")
+        page.get_by_text("New project").wait_for()
+        times: dict[str, list[float]] = {name: [] for name in VIEWS}
+        for run in range(RUNS):
+            for place, (name, (address, selector)) in enumerate(VIEWS.items()):
+                address = address.replace("LABEL", categories[-1].label)
+                address += f"{'&' if '?' in address else '?'}visit={run}.{place}"
+                times[name].append(page.evaluate(_TIME_VIEW, [address, selector]))
+    for name, taken in times.items():
+        print(f"{name:32} median {statistics.median(taken):5.0f} ms, slowest {max(taken):5.0f} ms")
+    print(f"Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, Service(Path(folder)) as service:
+        load(service.client, Path(sys.argv[1]))
+        measure(service.client, service.key)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.console.visitor import AXE, Visitor
+from tests.servers import missing
+
+
+@pytest.fixture(scope="module")  # Playwright's event loop must not outlive these tests
+def browser():
+    if not shutil.which("chromium"):
+        missing("Chromium")
+    if not AXE.exists():
+        missing("axe-core (npm ci --prefix tests/console)")
+    expect.set_options(timeout=40_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a browser on a service. The test fails if that logs an error or asks any other host."""
+    visitors = []
+
+    def start(service, **options):
+        visitors.append(Visitor(browser.new_context(**options).new_page(), service.url))
+        return visitors[-1]
+
+    yield start
+    for visitor in visitors:
+        visitor.page.context.close()
+        assert visitor.errors == []
+        assert [url for url in visitor.requested if not url.startswith(f"{visitor.url}/")] == []
+
+
+@pytest.fixture
+def admin(visit, service):
+    visitor = visit(service)
+    visitor.sign_in(service.key, "api")
+    return visitor
