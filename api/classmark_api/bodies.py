@@ -1,5 +1,6 @@
 """Request bodies: JSON, JSON Lines or an uploaded file, each within the limits."""
 
+import contextlib
 import functools
 import itertools
 import re
@@ -16,7 +17,7 @@ from classmark.messages.documents import Documents
 from classmark.messages.jobs import JobRequest
 from classmark.messages.uploads import FileQuery
 from classmark.readers import ReadOptions, read_stream
-from classmark_api.crowding import LARGE_BODY_BYTES
+from classmark_api.crowding import LARGE_BODY_BYTES, large_body
 
 T = TypeVar("T")
 WithDocuments = TypeVar("WithDocuments", Documents, JobRequest)
@@ -30,10 +31,13 @@ def too_large() -> TooLarge:
     )
 
 
-def may_be_large() -> bool:
-    """An upload can be compressed, and a chunked body announces no length."""
+def turn() -> contextlib.AbstractContextManager[None]:
+    """Around all use of a body of documents. Uploads can be compressed, and chunks announce no length."""
+    length = request.content_length or limits.REQUEST_BYTES
     return (
-        request.mimetype == MULTIPART or (request.content_length or limits.REQUEST_BYTES) > LARGE_BODY_BYTES
+        large_body()
+        if request.mimetype == MULTIPART or length > LARGE_BODY_BYTES
+        else contextlib.nullcontext()
     )
 
 

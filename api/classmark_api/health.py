@@ -12,7 +12,7 @@ from classmark.store.projects import ProjectRecord
 WITHOUT = {
     "worker": "No worker is running, so jobs wait.",
     "trainer": "No trainer is running, so trainings and added pages wait.",
-    "fetcher": "No fetcher is running, so URLs, feeds, webhooks and clean-ups wait.",
+    "fetcher": "No fetcher is running, so URLs, feeds, webhooks, the schedule and clean-ups wait.",
     "scheduler": "No scheduler is running, so nothing is retrained, polled or sent to webhooks.",
 }
 

@@ -16,7 +16,7 @@ from classmark.messages.operations import Scope
 from classmark.services import services
 from classmark.store import projects
 from classmark.store.projects import ProjectRecord
-from classmark_api import access, bodies, crowding
+from classmark_api import access, bodies
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,11 +43,7 @@ class Route:
             arguments["query"] = _parse_query(self.query)
         if self.takes_body:
             arguments["body"] = bodies.parse(self.body)
-        if self.files and bodies.may_be_large():
-            with crowding.large_body():
-                answer = self.view(**arguments)
-        else:
-            answer = self.view(**arguments)
+        answer = self.view(**arguments)
         if isinstance(answer, Response):
             return answer
         message, status = answer if isinstance(answer, tuple) else (answer, self.statuses[0])

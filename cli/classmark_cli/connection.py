@@ -56,7 +56,7 @@ def local_service(environment: "Environment") -> Iterator["LocalService"]:
             running = local.running(environment)
             if running and running.private and try_exclusive(using):
                 os.kill(running.pid, signal.SIGTERM)
-                while local.running(environment):
+                while (still := local.running(environment)) and still.pid == running.pid:
                     time.sleep(0.02)
 
 

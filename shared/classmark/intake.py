@@ -189,7 +189,7 @@ def _name(value: str | float | None) -> str:
 def _timestamp(date: str) -> float:
     try:
         parsed = datetime.fromisoformat(date)
-        return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC).timestamp()
+        return parsed.replace(microsecond=0, tzinfo=parsed.tzinfo or UTC).astimezone(UTC).timestamp()
     except (ValueError, OverflowError):
         raise Invalid(
             "invalid_document", f"`date` is ISO 8601, such as 2027-01-02, not {date[:40]!r}."

@@ -17,6 +17,7 @@ from classmark.store import database
 
 QUEUES = {"worker": "assign", "trainer": "train", "fetcher": "fetch"}
 ROUTES = {"assign": "assign", "train": "train"}  # every other task is the fetcher's
+WAKE_UPS_KEPT = 64
 
 log = structlog.get_logger()
 
@@ -46,8 +47,11 @@ class Services:
 
     def wake(self, task: str) -> None:
         """A message is only a wake-up. If it is lost, the role's own tick finds the work."""
+        queue = ROUTES.get(task, "fetch")
         try:
-            self.celery.send_task(task, queue=ROUTES.get(task, "fetch"), expires=10, retry=False)
+            self.celery.send_task(task, queue=queue, expires=10, retry=False)
+            # Celery drops an expired message only on receipt, and a busy or absent role receives none.
+            self.ledger.redis.ltrim(link.key("celery", queue), 0, WAKE_UPS_KEPT - 1)
         except (kombu.exceptions.KombuError, redis.RedisError, OSError) as error:
             log.warning("wake-up not sent", task=task, error=str(error))
 

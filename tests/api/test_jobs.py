@@ -94,6 +94,7 @@ def test_an_uploaded_table_teaches(service):
         ("POST", "/jobs", json.dumps({"documents": [1] * 10_001}), 413, "too_many_documents", "10,000"),
         ("POST", "/jobs", '{"documents": [' + "1," * (3 << 20) + "1]}", 413, "too_many_documents", "10,000"),
         ("PUT", "", '{"retrain_evry": 5}', 422, "invalid_setting", "retrain_evry"),
+        ("PUT", "", '{"webhook": "http://[::1/x"}', 422, "invalid_setting", "URL"),
         ("PUT", "/v1/projects/News", "{}", 422, "invalid_name", "a-z"),
         ("DELETE", "/documents", None, 422, "invalid_request", "batch"),
         ("PATCH", "", "{}", 405, "method_not_allowed", "PATCH"),

@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 
 from classmark import limits
 from classmark.errors import Conflict, Invalid, NotFound
+from classmark.intake import Clean
 from classmark.messages.documents import DocumentFilter
 from classmark.store import batches, categories, collection, corpus, documents, projects, tables
 
@@ -27,7 +28,7 @@ class Shelf:
     def add(self, *given):
         return self.run(batches.add, *batches.read([json.dumps(document).encode() for document in given]))
 
-    def collect(self, name, text, when=None, label="guess"):
+    def collect(self, name, text, when=None, label="guess", page_hash=None):
         row = (
             self.id,
             name,
@@ -38,6 +39,7 @@ class Shelf:
             label,
             0.9,
             None,
+            page_hash,
             None,
             None,
             "",
@@ -108,6 +110,35 @@ def test_a_rename_merges_respells_and_can_be_undone(shelf):
     shelf.run(batches.take_out, renamed.batch)
     assert shelf.taught() == before
     assert shelf.run(categories.spellings)["fish"] == "fish"
+
+
+def test_taking_out_a_batch_also_takes_out_what_a_rename_made_of_it(shelf):
+    shelf.add(doc("a", "one", "x"))
+    bad = shelf.add(doc("b", "two", "x"))
+    shelf.run(batches.rename, {"x": "y"})
+    assert shelf.taught(without=[bad.batch]) == {"a": ("one", ["y"])}
+    shelf.run(batches.take_out, bad.batch)
+    assert shelf.taught() == {"a": ("one", ["y"])}
+
+
+def test_an_undone_respelling_leaves_one_category(shelf):
+    shelf.add(doc("a", "one", "x"), doc("b", "two", "x"))
+    renamed = shelf.run(batches.rename, {"x": "X"})
+    shelf.add(doc("c", "three", "x"))
+    shelf.run(batches.take_out, renamed.batch)
+    assert shelf.run(categories.sizes) == {"x": 3}
+
+
+def test_a_corrected_page_keeps_its_label_when_it_is_added_again(shelf):
+    shelf.collect("a", "one", page_hash=Clean("a", html="<p>one").content_hash())
+    shelf.add({"id": "a", "labels": "x"})
+    assert shelf.add({"id": "a", "html": "<p>one"}).unchanged == 1
+    assert shelf.taught() == {"a": ("one", ["x"])}
+
+
+def test_the_last_possible_date_can_be_listed(shelf):
+    shelf.add({"text": "one", "date": "9999-12-31T23:59:59.9999999"})
+    assert shelf.listed()[0].date == "9999-12-31T23:59:59+00:00"
 
 
 def test_old_labels_never_pass_to_new_content(shelf):

@@ -19,8 +19,8 @@ SABOTAGE = """
 import os, sys, time
 if "classmark_worker" in sys.orig_argv and {"worker", "trainer"} & set(sys.orig_argv):
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    from classmark_worker import material, pages, watchdog
-    watchdog.DOCUMENT_SECONDS = 1
+    from classmark_worker import deadline, pages
+    deadline.SECONDS = 1
     extract, restore = pages.extract, pages.restore
 
     def sabotaged_extract(html, url=""):
@@ -149,6 +149,12 @@ def test_a_document_that_stops_its_worker_fails_alone(victim, project, page, cod
     assert (before.labels, bad.error.code, after.labels) == (["alpha"], code, ["beta"])
 
 
+def test_an_added_page_that_stalls_its_reader_fails_alone(victim, project):
+    victim.client.add(project, [{"id": "stall", "html": "SPIN", "labels": ["alpha"]}, *made_up(40, 4)])
+    assert victim.client.train(project).documents["labelled"] == 44
+    assert "could not be read" in next(victim.client.documents(project, id="stall")).error
+
+
 def test_a_killed_training_resumes_under_its_id(victim, project, tmp_path):
     (stall := tmp_path / "stall").touch()
     victim.client.add(project, [*made_up(40, 40), {"text": str(stall), "labels": ["alpha"]}])
@@ -211,6 +217,17 @@ def test_a_full_redis_refuses_jobs_and_recovers(victim, project):
     finally:
         victim.redis.config_set("maxmemory", limit)
     assert victim.client.assign(project, made_up(0, 1))[0].labels == ["alpha"]
+
+
+def test_a_full_redis_drops_delivered_results_to_make_room(victim, project):
+    limit = victim.redis.config_get("maxmemory")["maxmemory"]
+    victim.redis.config_set("maxmemory", int((victim.redis.info("memory")["used_memory"] + 20e6) / 0.8))
+    try:
+        for _ in range(40):  # twice what fits; the client waits out each 429
+            victim.client.assign(project, [{"text": "alpha1", "metadata": "x" * 100_000}] * 10, collect=False)
+    finally:
+        victim.redis.config_set("maxmemory", limit)
+    assert 0 < len(victim.published(project)) < 400
 
 
 def test_sigterm_finishes_the_batch_in_hand(victim, project):

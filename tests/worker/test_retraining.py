@@ -104,6 +104,15 @@ def test_review_offers_the_unsure_and_the_mislabelled_and_saves_what_is_typed(se
     assert "torn" not in [item.document.id for item in client.review(project).to_label]
 
 
+def test_a_confirmed_label_is_not_offered_again(service):
+    documents = made_up(0, 200)
+    documents[0]["labels"] = ["beta"]
+    client, project = service.client, service.project(documents)
+    assert client.review(project).to_check[0].document.id == "0"
+    client.add(project, [{"id": "0", "labels": ["beta"]}])
+    assert "0" not in [item.document.id for item in client.review(project).to_check]
+
+
 def test_an_export_can_be_trained_on(service, news, tmp_path):
     (tmp_path / "export.jsonl").write_text(service.cli("export", news, "--labelled").stdout)
     copy = service.project(tmp_path / "export.jsonl")

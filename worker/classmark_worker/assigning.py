@@ -40,16 +40,16 @@ def drain(services: Services) -> None:
             for _, together in itertools.groupby(
                 chunks, lambda chunk: chunk.entry if chunk.deaths else chunk.order
             ):
-                if not _work(services, watchdog, list(together)):
+                if not _work(services, list(together)):
                     resting[chunks[0].order.project_id] = time.monotonic() + PAUSE_SECONDS
             watchdog.hold(())
             leave_at = time.monotonic() + LINGER_SECONDS
 
 
-def _work(services: Services, watchdog: Watchdog, chunks: Sequence[Chunk]) -> bool:
+def _work(services: Services, chunks: Sequence[Chunk]) -> bool:
     """False if storage was away; the documents are then queued again, blameless."""
     try:
-        Batch(services, chunks).run(watchdog)
+        Batch(services, chunks).run()
     except Exception as error:
         jobs = sorted({chunk.job for chunk in chunks})
         if is_outage(error):

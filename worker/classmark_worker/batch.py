@@ -23,12 +23,10 @@ from classmark.store.collection import Collected
 from classmark_engine.contract import Answer, EngineError
 from classmark_engine.extraction import NoContent
 from classmark_engine.page import Content, Page
-from classmark_worker import artifacts, pages, similar, stories
-from classmark_worker.watchdog import DOCUMENT_SECONDS, Watchdog
+from classmark_worker import artifacts, deadline, pages, similar, stories
 
 CANCELLED = Failure("cancelled", "The job was cancelled before this document was started.", True)
 CRASHED = Failure("worker_crashed", "This document stopped its worker again and again.", False)
-OVERDUE = Failure("deadline_passed", f"This document could not be read in {DOCUMENT_SECONDS} seconds.", False)
 
 log = structlog.get_logger()
 _encode = msgspec.json.Encoder().encode
@@ -54,8 +52,8 @@ class Batch:
         for chunk in chunks:
             self.outcomes += [Onward("assign", chunk.page)] * len(chunk.documents)
 
-    def run(self, watchdog: Watchdog) -> None:
-        items = self._read(watchdog)
+    def run(self) -> None:
+        items = self._read()
         try:
             if self.order.kind == "stories" and items:
                 self._join_stories(items)
@@ -74,7 +72,7 @@ class Batch:
             self._fail_all(items, Failure("model_unavailable", str(error), True))
         self._settle()
 
-    def _read(self, watchdog: Watchdog) -> list[Item]:
+    def _read(self) -> list[Item]:
         """The documents that have something to score; the others get their outcome here."""
         items, position = [], -1
         for chunk in self.chunks:
@@ -96,7 +94,7 @@ class Batch:
                 if verdict:
                     self._fail(item, verdict)
                 elif document.html or chunk.page:
-                    items += self._read_page(item, watchdog)
+                    items += self._read_page(item)
                 elif document.needs_fetch:
                     self.outcomes[position] = Onward("fetch")
                 else:
@@ -104,14 +102,14 @@ class Batch:
                     items.append(item)
         return items
 
-    def _read_page(self, item: Item, watchdog: Watchdog) -> list[Item]:
+    def _read_page(self, item: Item) -> list[Item]:
         document, fetched = item.document, item.chunk.page
         html, url = (
             (fetched.html, fetched.final_url or document.url) if fetched else (document.html, document.url)
         )
         pages.prepare()
         try:
-            with watchdog.deadline(functools.partial(self._give_up_on, item)):
+            with deadline.limited(functools.partial(self._give_up_on, item)):
                 item.content = pages.read(html, document.title, url)
         except NoContent as error:
             self._fail(item, Failure(error.code, str(error), False))
@@ -119,7 +117,7 @@ class Batch:
         return [item]
 
     def _give_up_on(self, item: Item) -> None:
-        self._fail(item, OVERDUE)
+        self._fail(item, deadline.OVERDUE)
         self._settle()
 
     def _score(self, items: list[Item]) -> list[Answer]:
@@ -173,6 +171,7 @@ class Batch:
 
     def _collected(self, item: Item, answer: Answer, best: str, score: float) -> Collected:
         document, page = item.document, item.content
+        page_hash = document.content_hash() if document.html else None
         title, url, fields, text = document.title, document.url, None, document.text
         if isinstance(page, Page) and (document.html or item.chunk.page):
             title, url, fields, text = page.title, page.url, pages.other_fields(page, page.title), page.text
@@ -188,6 +187,7 @@ class Batch:
             best,
             score,
             story,
+            page_hash,
             document.date,
             document.metadata,
             title,

@@ -12,7 +12,7 @@ from classmark_engine.page import Content, Page
 @functools.cache
 def prepare() -> None:
     """Compile the extractor, which must not count against the first page's deadline."""
-    extract("<title>Ready</title><h1>Ready</h1><p>A first paragraph.</p><p>A second paragraph.</p>")
+    extract("<nav>A menu, so that the classifier runs.</nav><p>A paragraph.")
 
 
 def read(html: str, title: str, url: str) -> Page:

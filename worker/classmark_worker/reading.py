@@ -4,7 +4,7 @@ from classmark.services import Services
 from classmark.store import pending
 from classmark_engine.extraction import EXTRACTOR_VERSION, NoContent
 from classmark_engine.page import Page
-from classmark_worker import pages
+from classmark_worker import deadline, pages
 from classmark_worker.heartbeat import beating
 
 AT_ONCE = 64
@@ -19,11 +19,13 @@ def read_some(services: Services) -> bool:
         return False
 
     def renew() -> None:
+        deadline.enforce()
         with services.database.begin() as db:
             pending.renew(db, held, LEASE_SECONDS)
 
-    with beating(renew, LEASE_SECONDS / 3):
-        outcomes = {content: _read(content) for content in held}
+    with beating(renew, 1):
+        pages.prepare()
+        outcomes = {content: _read(services, content) for content in held}
     with services.database.begin() as db:
         for content, page in sorted(outcomes.items(), key=lambda outcome: outcome[0].project_id):
             if isinstance(page, Page):
@@ -39,8 +41,13 @@ def read_some(services: Services) -> bool:
     return True
 
 
-def _read(content: pending.Pending) -> Page | str:
+def _read(services: Services, content: pending.Pending) -> Page | str:
+    def give_up() -> None:
+        with services.database.begin() as db:
+            pending.fail(db, content, deadline.OVERDUE.message)
+
     try:
-        return pages.read(content.html, content.title, content.url)
+        with deadline.limited(give_up):
+            return pages.read(content.html, content.title, content.url)
     except NoContent as error:
         return str(error)

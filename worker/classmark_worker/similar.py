@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sqlalchemy import Connection, select
+
 from classmark.messages.jobs import Neighbour
 from classmark.services import Services
-from classmark.store import corpus, projects
+from classmark.store import corpus, pending, projects
 from classmark.store.database import slices
 from classmark_engine.page import Content
 from classmark_worker import pages
@@ -23,12 +25,24 @@ REBUILD_SECONDS = 600  # sheds evicted documents, and picks up new content under
 @dataclass
 class _Index:
     neighbours: "Neighbours"
-    revision: int
     built: float
-    newest: int = 0  # the last collected row in it
+    revision: int = -1
+    last_added: int = 0
+    last_collected: int = 0
 
-    def add(self, rows: Iterable[corpus.Stored]) -> int:
-        newest = 0
+    def catch_up(self, db: Connection, project_id: str) -> None:
+        revision = projects.by_id(db, project_id).revision
+        if revision != self.revision:
+            settled = not db.scalar(
+                select(pending.of_project(project_id))
+            )  # else earlier rows are still to come
+            newest = self._add(corpus.added(db, project_id, after=self.last_added), self.last_added)
+            self.revision, self.last_added = revision, newest if settled else self.last_added
+        self.last_collected = self._add(
+            corpus.brought(db, project_id, after=self.last_collected), self.last_collected
+        )
+
+    def _add(self, rows: Iterable[corpus.Stored], newest: int) -> int:
         for part in slices(rows, 1000):
             self.neighbours.add([row.id for row in part], [pages.restore(row) for row in part])
             newest = max(newest, *(row.seq for row in part))
@@ -44,11 +58,10 @@ def nearest(
     from classmark_engine.similar import Neighbours
 
     with services.database.connect() as db:
-        revision, index = projects.by_id(db, project_id).revision, _indexes.pop(project_id, None)
-        if index is None or index.revision != revision or time.monotonic() > index.built + REBUILD_SECONDS:
-            index = _Index(Neighbours(), revision, time.monotonic())
-            index.add(corpus.added(db, project_id))
-        index.newest = max(index.newest, index.add(corpus.brought(db, project_id, after=index.newest)))
+        index = _indexes.pop(project_id, None)
+        if index is None or time.monotonic() > index.built + REBUILD_SECONDS:
+            index = _Index(Neighbours(), time.monotonic())
+        index.catch_up(db, project_id)
         found = index.neighbours.nearest([content for _, content in documents], 2 * COUNT)
         stored = corpus.existing(db, project_id, {other for near in found for other, _ in near})
     _indexes[project_id] = index

@@ -3,14 +3,15 @@
 import dataclasses
 from collections.abc import Collection, Iterator, Sequence
 
-from classmark_engine.categories.training import train_categories
 from sqlalchemy import Connection
 
 from classmark.messages.trainings import Suspects
 from classmark.store import categories, corpus
 from classmark.store.projects import ProjectRecord
 from classmark_engine.categories import gate, review
+from classmark_engine.categories.predictions import predict
 from classmark_engine.categories.scorer import CategoryScorer
+from classmark_engine.categories.training import train_categories
 from classmark_engine.contract import Arrays, Trained
 from classmark_worker.material import Candidate, Material, Past, contents
 
@@ -20,6 +21,9 @@ EXAMPLES_A_CELL = 20
 
 def gather(db: Connection, project: ProjectRecord, without: Collection[str]) -> Material:
     labelled = list(corpus.added(db, project.id, labelled=True, without=without))[::-1]
+    spelled = categories.spellings(db, project.id)  # an undone rename can leave two spellings in use
+    packed = {labels: categories.respelled(labels, spelled) for labels in {row.labels for row in labelled}}
+    labelled = [row._replace(labels=packed[row.labels]) for row in labelled]
     unlabelled = []
     if project.settings.profile == "accurate" and _descriptions(project, labelled).keys() - _labels(labelled):
         unlabelled = list(corpus.added(db, project.id, labelled=False, without=without, most=UNLABELLED_USED))
@@ -31,8 +35,9 @@ def learn(material: Material, serving: Trained | None, rivals: Sequence[Past]) -
     """`rivals` are the versions to judge against, the serving one first; none means no gate."""
     settings, rows = material.project.settings, material.labelled
     labels = [categories.unpack(row.labels) for row in rows]
+    documents = contents(rows)
     trained = train_categories(
-        contents(rows),
+        documents,
         labels,
         profile=settings.profile,
         multi_label=settings.multi_label,
@@ -55,7 +60,13 @@ def learn(material: Material, serving: Trained | None, rivals: Sequence[Past]) -
     note = _coverage(trained, settings.precision)
     if not serving or not rivals:
         return Candidate(trained, True, note.strip())
-    verdict = gate.judge(candidate, predictions(serving.validation, rivals[0].version), _earlier(rivals[1:]))
+    scorer = CategoryScorer(serving.vectorizer, serving.model)
+    verdict = gate.judge(
+        candidate,
+        predictions(serving.validation, rivals[0].version),
+        _earlier(rivals[1:]),
+        predict=lambda picked: predict(scorer, [documents[row] for row in picked]),
+    )
     suspects = None if verdict.passed else Suspects(verdict.batches, verdict.documents)
     return Candidate(trained, verdict.passed, verdict.reason + note, suspects)
 

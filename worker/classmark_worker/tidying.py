@@ -13,14 +13,17 @@ _last_counted: dict[str, tuple[float, float]] = {}
 
 
 def run(services: Services) -> None:
+    link, crowded = services.ledger, retention.redis_is_full(services.ledger)
     with services.database.connect() as db:
-        everyone, users = projects.every(db), keys.consumers(db)
+        everyone = projects.every(db)
     for project in everyone:
-        retention.expire(services.ledger, project.id, project.name, project.settings)
+        # Redis can fill before any one project does. Delivered results then go early too.
+        target = activity.backlog(link, project.id).bytes // 2 if crowded else None
+        retention.expire(link, project.id, project.name, project.settings, target)
         _evict(services, project)
         _remove_retired(services, project)
-    if users:
-        consumers.synchronize(services.ledger, users)
+    with services.database.connect() as db:
+        consumers.synchronize(link, keys.consumers(db))
 
 
 def _evict(services: Services, project: ProjectRecord) -> None:

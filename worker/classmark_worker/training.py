@@ -160,9 +160,13 @@ def _publish(
     try:
         checksum = artifacts.save(services.registry, project.name, number, trained, facts)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
-            raise
-        raise EngineError(f"The model could not be stored: {error.strerror}.") from None
+        if not isinstance(error, PermissionError) and error.errno not in (
+            errno.ENOSPC,
+            errno.EDQUOT,
+            errno.EROFS,
+        ):
+            raise  # an outage, which is waited out
+        raise EngineError(f"The model could not be stored: {error}.") from None
 
     with services.database.begin() as db:
         now = projects.lock(db, project.id)

@@ -34,12 +34,13 @@ def add_documents(name: str, query: FileQuery) -> Added:
     A document with only `id` and `labels` labels the content last seen under that id.
     """
     project = project_named(name)
-    uploaded = bodies.from_file(query, labelled=True)
-    entries, errors = batches.read(
-        bodies.parse_documents(Documents).documents if uploaded is None else uploaded
-    )
-    with services().database.begin() as db:
-        return batches.add(db, project.id, entries, errors)
+    with bodies.turn():
+        uploaded = bodies.from_file(query, labelled=True)
+        entries, errors = batches.read(
+            bodies.parse_documents(Documents).documents if uploaded is None else uploaded
+        )
+        with services().database.begin() as db:
+            return batches.add(db, project.id, entries, errors)
 
 
 @route("GET", "/v1/projects/<name>/documents", "teach")
@@ -105,4 +106,5 @@ def get_review(name: str, query: ReviewQuery) -> Review:
 @route("POST", "/v1/previews", "teach", files=True)
 def preview_file(query: FileQuery) -> Preview:
     """Show a file's columns, the roles that they would get and its first rows. Nothing is stored."""
-    return preview(*bodies.upload(), bodies.read_options(query, labelled=True), limits.REQUEST_BYTES)
+    with bodies.turn():
+        return preview(*bodies.upload(), bodies.read_options(query, labelled=True), limits.REQUEST_BYTES)

@@ -20,15 +20,8 @@ def submit_job(name: str, query: JobQuery) -> tuple[Job, int]:
 
     202 means that the job is on disk. With `wait`, a job that ends in time comes back with its results.
     """
-    uploaded = bodies.from_file(query, labelled=False)
-    body = bodies.parse_documents(JobRequest) if uploaded is None else JobRequest([])
-    options = JobOptions(
-        model=body.model or query.model,
-        include=body.include or query.include,
-        collect=body.collect and query.collect,
-    )
-    documents = uploaded or body.documents
-    job = submission.submit(services(), name, options, documents, request.environ.get("HTTP_IDEMPOTENCY_KEY"))
+    with bodies.turn():
+        job = _accept(name, query)
     if not query.wait:
         return job, 202
     job = _await(job, query.wait)
@@ -62,6 +55,20 @@ def cancel_job(job_id: str) -> Job:
     job = _find(job_id)
     jobs.cancel(services().ledger, job.id)
     return job
+
+
+def _accept(name: str, query: JobQuery) -> Job:
+    uploaded = bodies.from_file(query, labelled=False)
+    body = bodies.parse_documents(JobRequest) if uploaded is None else JobRequest([])
+    options = JobOptions(
+        model=body.model or query.model,
+        include=body.include or query.include,
+        collect=body.collect and query.collect,
+    )
+    documents = uploaded or body.documents
+    return submission.submit(
+        services(), name, options, documents, request.environ.get("HTTP_IDEMPOTENCY_KEY")
+    )
 
 
 def _find(job_id: str) -> Job:

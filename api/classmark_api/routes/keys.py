@@ -21,7 +21,7 @@ def create_key(body: KeyRequest) -> NewKey:
     access.require_project(body.project)
     with services().database.begin() as db:
         key = keys.create(db, body)
-    _update_redis_users()
+        consumers.synchronize(services().ledger, keys.consumers(db))  # if Redis refuses, no key is made
     return key
 
 
@@ -37,10 +37,5 @@ def revoke_key(key_id: str) -> Deleted:
     """Revoke a key, at once."""
     with services().database.begin() as db:
         keys.revoke(db, key_id, access.caller().project)
-    _update_redis_users()
-    return Deleted(1)
-
-
-def _update_redis_users() -> None:
-    with services().database.connect() as db:
         consumers.synchronize(services().ledger, keys.consumers(db))
+    return Deleted(1)

@@ -78,7 +78,7 @@ class DocumentFilter(Request, frozen=True):
 
 class DocumentPage(Reply, frozen=True):
     documents: list[StoredDocument]
-    next: str | None
+    next: Annotated[str | None, Meta(description="Null at the end. A search's page can be empty before it.")]
 
 
 class Removal(Request, frozen=True):

@@ -2,22 +2,21 @@
 
 import secrets
 import time
-import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Raw
-from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
 from classmark import intake
 from classmark.errors import Invalid, NotFound
 from classmark.intake import Clean
 from classmark.messages.base import moment
 from classmark.messages.documents import Added, Batch, Refusal
-from classmark.store import categories, projects
+from classmark.store import categories, contents, projects
 from classmark.store.corpus import Stored
-from classmark.store.database import slices, upsert
-from classmark.store.tables import batches, collected, contents, documents
+from classmark.store.database import slices
+from classmark.store.tables import batches, collected, documents
 
 
 class Statement(NamedTuple):
@@ -27,6 +26,12 @@ class Statement(NamedTuple):
     labels: str
     date: float | None
     metadata: bytes | None
+
+
+class Change(NamedTuple):
+    statement: Statement
+    confirms: bool | None = None  # whether the labels hold what a job answered, if one did
+    origin: str | None = None  # the batch that gave the labels, if not this one
 
 
 class Entry(NamedTuple):
@@ -58,7 +63,8 @@ def add(db: Connection, project_id: str, entries: Sequence[Entry], errors: Seque
     stored = _rows(db, documents, project_id, (e.document.id for e in entries), documents.c.current)
     seen = _rows(db, collected, project_id, (e.document.id for e in entries if not e.document.has_content))
     latest = {row.id: Statement(row.hash, row.labels, row.date, row.metadata) for row in stored.values()}
-    changed: dict[str, bool | None] = {}  # by id: whether the labels confirm a job's answer
+    changed: dict[str, Change] = {}
+    checked = []
     new_contents: dict[str, dict[str, Any]] = {}
     refused, created, updated = list(errors), 0, 0
 
@@ -67,10 +73,11 @@ def add(db: Connection, project_id: str, entries: Sequence[Entry], errors: Seque
         if job_row and before and (document.id in changed or job_row.time < stored[document.id].time):
             job_row = None  # the id has been given other content since
         if document.has_content:
-            content = _content(document)
+            content = contents.of_document(document)
             now = Statement(content["hash"], "[]", document.date, document.metadata)
         elif job_row:
-            content = _extracted_content(job_row)
+            content = contents.of_extracted(job_row)
+            content["hash"] = job_row.hash or content["hash"]
             now = Statement(content["hash"], "[]", job_row.date, job_row.metadata)
         elif before:
             content, now = {}, before
@@ -87,16 +94,18 @@ def add(db: Connection, project_id: str, entries: Sequence[Entry], errors: Seque
         if now != before:
             created, updated = (created, updated + 1) if before else (created + 1, updated)
             latest[document.id] = now
-            changed[document.id] = (
-                job_row.label in categories.unpack(now.labels) if job_row and labels else None
-            )
+            confirms = job_row.label in categories.unpack(now.labels) if job_row and labels else None
+            changed[document.id] = Change(now, confirms)
+        elif not document.has_content:
+            checked.append(document.id)
 
-    _store_contents(
+    contents.store(
         db,
         project_id,
         (new_contents.get(latest[e.document.id].hash) for e in entries if e.document.id in latest),
     )
-    batch = _write(db, project_id, {key: (latest[key], confirms) for key, confirms in changed.items()})
+    _update(db, project_id, checked, checked=True)
+    batch = _write(db, project_id, changed)
     unchanged = len(entries) + len(errors) - len(refused) - created - updated
     return Added(batch, created, updated, unchanged, sorted(refused, key=lambda refusal: refusal.index))
 
@@ -111,13 +120,11 @@ def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
     categories.respell(db, project_id, [new for old, new in wanted.items() if categories.fold(new) == old])
     spelled = categories.register(db, project_id, wanted.values())
     target = {old: spelled[new] for old, new in wanted.items()}
-    changes: dict[str, tuple[Statement, bool | None]] = {}
+    changes = {}
     for row in db.execute(select(documents).where(documents.c.project_id == project_id, documents.c.current)):
-        labels = categories.pack(
-            target.get(categories.fold(old), old) for old in categories.unpack(row.labels)
-        )
+        labels = categories.respelled(row.labels, target)
         if labels != row.labels:
-            changes[row.id] = Statement(row.hash, labels, row.date, row.metadata), None
+            changes[row.id] = Change(Statement(row.hash, labels, row.date, row.metadata), origin=row.origin)
     batch = _write(db, project_id, changes)
     categories.refresh(db, project_id)
     return Added(batch, 0, len(changes), 0, [])
@@ -126,11 +133,11 @@ def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
 def copy(db: Connection, project_id: str, labelled: Iterable[tuple[Stored, str]]) -> Added:
     """Add documents of another project, as they were extracted, each under one label."""
     projects.lock(db, project_id)
-    rows = [(stored, _extracted_content(stored), intake.tidy_label(label)) for stored, label in labelled]
+    rows = [(stored, contents.of_extracted(stored), intake.tidy_label(label)) for stored, label in labelled]
     spelled = categories.register(db, project_id, (label for _, _, label in rows))
-    _store_contents(db, project_id, (content for _, content, _ in rows))
-    changes: dict[str, tuple[Statement, bool | None]] = {
-        stored.id: (Statement(content["hash"], categories.pack([spelled[label]]), stored.date, None), None)
+    contents.store(db, project_id, (content for _, content, _ in rows))
+    changes = {
+        stored.id: Change(Statement(content["hash"], categories.pack([spelled[label]]), stored.date, None))
         for stored, content, label in rows
     }
     return Added(_write(db, project_id, changes), len(changes), 0, 0, [])
@@ -143,7 +150,7 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
         delete(batches).where(batches.c.project_id == project_id, batches.c.id == batch)
     ).rowcount:
         raise NotFound("unknown_batch", f"The project has no batch {batch!r}.")
-    removed = _remove(db, project_id, documents.c.batch_id == batch)
+    removed = _remove(db, project_id, (documents.c.batch_id == batch) | (documents.c.origin == batch))
     for ids in slices(removed):
         newest = select(func.max(documents.c.seq)).where(
             documents.c.project_id == project_id, documents.c.id.in_(ids)
@@ -198,53 +205,26 @@ def _rows(
     return {row.id: row for row in rows}
 
 
-def _content(document: Clean) -> dict[str, Any]:
-    return {
-        "hash": document.content_hash(),
-        "state": "unread" if document.html else "unfetched" if document.needs_fetch else "ready",
-        "title": document.title,
-        "url": document.url,
-        "text": document.text,
-        "fields": None,
-        "html": zlib.compress(document.html.encode(), 1) if document.html else None,
-    }
-
-
-def _extracted_content(row: Stored | Row[*tuple[Any, ...]]) -> dict[str, Any]:
-    content = _content(Clean(row.id, row.text, "", row.title, row.url))
-    if row.fields:
-        content["hash"] = Clean(row.id, row.text, row.fields, row.title, row.url).content_hash()
-    return content | {"state": "ready", "fields": row.fields}
-
-
-def _store_contents(db: Connection, project_id: str, found: Iterable[dict[str, Any] | None]) -> None:
-    rows = {content["hash"]: content | {"project_id": project_id} for content in found if content}
-    if rows:
-        new = upsert(db, contents)
-        another_try = new.on_conflict_do_update(
-            index_elements=["project_id", "hash"],
-            set_={"state": new.excluded.state, "attempts": 0, "leased_until": 0, "error": None},
-            where=contents.c.state == "failed",
+def _update(db: Connection, project_id: str, ids: Iterable[str], **values: Any) -> None:
+    for part in slices(ids):
+        db.execute(
+            update(documents)
+            .where(documents.c.project_id == project_id, documents.c.id.in_(part))
+            .values(values)
         )
-        db.execute(another_try, list(rows.values()))
 
 
-def _write(db: Connection, project_id: str, changes: dict[str, tuple[Statement, bool | None]]) -> str:
+def _write(db: Connection, project_id: str, changes: dict[str, Change]) -> str:
     batch, now = secrets.token_hex(8), time.time()
     db.execute(insert(batches).values(id=batch, project_id=project_id, time=now))
     if changes:
-        for ids in slices(changes):
-            db.execute(
-                update(documents)
-                .where(documents.c.project_id == project_id, documents.c.id.in_(ids))
-                .values(current=False)
-            )
+        _update(db, project_id, changes, current=False)
         common = {"project_id": project_id, "batch_id": batch, "time": now, "current": True}
         rows = [
-            common
+            {"id": key, "labelled": statement.labels != "[]", "confirms": confirms, "origin": origin or batch}
             | statement._asdict()
-            | {"id": key, "labelled": statement.labels != "[]", "confirms": confirms}
-            for key, (statement, confirms) in changes.items()
+            | common
+            for key, (statement, confirms, origin) in changes.items()
         ]
         db.execute(insert(documents), rows)
         projects.mark_changed(db, project_id)
@@ -258,10 +238,6 @@ def _remove(db: Connection, project_id: str, which: ColumnElement[bool]) -> set[
         .where(documents.c.project_id == project_id, which)
         .returning(documents.c.id, documents.c.hash)
     ).all()
-    in_use = exists().where(documents.c.project_id == project_id, documents.c.hash == contents.c.hash)
-    for hashes in slices({row.hash for row in gone}):
-        db.execute(
-            delete(contents).where(contents.c.project_id == project_id, contents.c.hash.in_(hashes), ~in_use)
-        )
+    contents.drop_unused(db, project_id, {row.hash for row in gone})
     projects.mark_changed(db, project_id)
     return {row.id for row in gone}

@@ -24,6 +24,11 @@ def unpack(labels: str) -> list[str]:
     return msgspec.json.decode(labels, type=list[str])
 
 
+def respelled(labels: str, spelled: dict[str, str]) -> str:
+    """Packed labels, each replaced by what `spelled` has under its folded form."""
+    return pack(spelled.get(fold(label), label) for label in unpack(labels))
+
+
 def spellings(db: Connection, project_id: str) -> dict[str, str]:
     known = select(categories.c.folded, categories.c.label).where(categories.c.project_id == project_id)
     return {folded: label for folded, label in db.execute(known)}  # noqa: C416 (a result is no mapping)
@@ -50,6 +55,13 @@ def respell(db: Connection, project_id: str, labels: Iterable[str]) -> None:
 
 
 def sizes(db: Connection, project_id: str) -> collections.Counter[str]:
+    spelled, counts = spellings(db, project_id), collections.Counter[str]()
+    for label, count in _used(db, project_id).items():
+        counts[spelled.get(fold(label), label)] += count
+    return counts
+
+
+def _used(db: Connection, project_id: str) -> collections.Counter[str]:
     groups = (
         select(documents.c.labels, func.count())
         .where(documents.c.project_id == project_id, documents.c.current)
@@ -63,7 +75,7 @@ def sizes(db: Connection, project_id: str) -> collections.Counter[str]:
 
 def refresh(db: Connection, project_id: str) -> None:
     """After a removal, keep just the spellings that documents still use."""
-    used = sizes(db, project_id)
+    used = _used(db, project_id)
     for unused in slices(spellings(db, project_id).keys() - {fold(label) for label in used}):
         db.execute(
             delete(categories).where(categories.c.project_id == project_id, categories.c.folded.in_(unused))

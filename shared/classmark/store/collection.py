@@ -29,6 +29,7 @@ class Collected(NamedTuple):
     label: str
     score: float
     story: str | None
+    hash: str | None
     date: float | None
     metadata: bytes | None
     title: str

@@ -31,17 +31,18 @@ def added(
     labelled: bool | None = None,
     without: Collection[str] = (),
     most: int | None = None,
+    after: int = 0,
 ) -> Iterator[Stored]:
     """Readable added documents, newest first, as they would stand with the batches `without` taken out."""
     mine = documents.c.project_id == project_id
-    newest = select(func.max(documents.c.seq)).where(mine, documents.c.batch_id.not_in(without))
+    newest = select(func.max(documents.c.seq)).where(mine, documents.c.origin.not_in(without))
     query = (
         select(
-            *documents.c["seq", "id", "labels", "batch_id", "date"],
+            *documents.c["seq", "id", "labels", "origin", "date"],
             *contents.c["title", "url", "fields", "text"],
         )
         .select_from(WITH_CONTENT)
-        .where(mine, contents.c.state == "ready")
+        .where(mine, documents.c.seq > after, contents.c.state == "ready")
         .where(documents.c.seq.in_(newest.group_by(documents.c.id)) if without else documents.c.current)
         .order_by(documents.c.seq.desc())
         .limit(most)

@@ -3,6 +3,7 @@
 import base64
 import functools
 import secrets
+import urllib.parse
 from typing import Any, NamedTuple
 
 import msgspec
@@ -123,7 +124,9 @@ def drift(db: Connection, project_id: str) -> dict[str, str]:
 def _merge(current: Settings, given: dict[str, Any]) -> Settings:
     try:
         settings = msgspec.convert(msgspec.to_builtins(current) | given, Settings)
-    except msgspec.ValidationError as error:
+        for url in filter(None, [settings.webhook, *settings.feeds]):
+            urllib.parse.urlsplit(url)
+    except ValueError as error:
         raise Invalid("invalid_setting", f"{error}.") from None
     for name, kind in [
         ("categories",) * 2,

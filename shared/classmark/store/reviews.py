@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from classmark.messages.documents import DocumentFilter, Review, ReviewItem
-from classmark.store import collection, documents
+from classmark.store import collection, documents, tables
 from classmark.store.database import upsert
 from classmark.store.projects import ProjectRecord
 from classmark.store.tables import reviews
@@ -52,6 +52,10 @@ def read(db: Connection, project_id: str, limit: int) -> Review:
     ).one()
 
     def still_open(entries: list[dict[str, Any]]) -> list[ReviewItem]:
+        listed = tables.documents.c.id.in_([entry["id"] for entry in entries])
+        confirmed = select(tables.documents.c.id).where(tables.documents.c.project_id == project_id, listed)
+        checked = set(db.scalars(confirmed.where(tables.documents.c.current, tables.documents.c.checked)))
+        entries = [entry for entry in entries if entry["id"] not in checked]
         if not entries:
             return []
         query = DocumentFilter(id=[entry["id"] for entry in entries], excerpt=True, limit=len(entries))

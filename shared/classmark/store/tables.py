@@ -95,13 +95,15 @@ documents = Table(
     _required("current", Boolean),
     _required("labelled", Boolean),
     _required("batch_id", Text),
+    _required("origin", Text),  # the batch that gave the labels, which a rename passes on
+    _required("checked", Boolean, False),  # whether a person has confirmed them since
     _required("hash", Text),
     _required("time", Double),
     _required("labels", Text),  # a sorted JSON list
     Column("confirms", Boolean),  # whether these labels hold what a job answered, if one did
     Column("date", Double),
     Column("metadata", LargeBinary),
-    Index("documents_by_id", "project_id", "id"),
+    Index("documents_by_id", "project_id", "id", "current"),
     Index("documents_by_content", "project_id", "hash"),
     Index("documents_by_batch", "batch_id"),
     Index("documents_by_labels", "project_id", "current", "labelled"),
@@ -129,6 +131,7 @@ collected = Table(
     _required("label", Text),  # the best label, or the cluster's id
     _required("score", Double),
     Column("story", Text),  # a story's name lives nowhere else
+    Column("hash", Text),  # of a submitted page, whose HTML is not kept
     Column("date", Double),
     Column("metadata", LargeBinary),
     *_page(),

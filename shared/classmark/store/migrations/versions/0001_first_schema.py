@@ -54,6 +54,7 @@ def upgrade() -> None:
         sa.Column("label", sa.Text(), nullable=False),
         sa.Column("score", sa.Double(), nullable=False),
         sa.Column("story", sa.Text(), nullable=True),
+        sa.Column("hash", sa.Text(), nullable=True),
         sa.Column("date", sa.Double(), nullable=True),
         sa.Column("metadata", sa.LargeBinary(), nullable=True),
         sa.Column("title", sa.Text(), nullable=False),
@@ -91,6 +92,8 @@ def upgrade() -> None:
         sa.Column("current", sa.Boolean(), nullable=False),
         sa.Column("labelled", sa.Boolean(), nullable=False),
         sa.Column("batch_id", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("checked", sa.Boolean(), nullable=False),
         sa.Column("hash", sa.Text(), nullable=False),
         sa.Column("time", sa.Double(), nullable=False),
         sa.Column("labels", sa.Text(), nullable=False),
@@ -102,7 +105,7 @@ def upgrade() -> None:
     )
     op.create_index("documents_by_batch", "documents", ["batch_id"], unique=False)
     op.create_index("documents_by_content", "documents", ["project_id", "hash"], unique=False)
-    op.create_index("documents_by_id", "documents", ["project_id", "id"], unique=False)
+    op.create_index("documents_by_id", "documents", ["project_id", "id", "current"], unique=False)
     op.create_index("documents_by_labels", "documents", ["project_id", "current", "labelled"], unique=False)
     op.create_index("documents_in_order", "documents", ["project_id", "current", "seq"], unique=False)
     op.create_table(
