@@ -42,16 +42,12 @@ def tfidf_kmeans(texts: list[str], count: int) -> Any:
 
 
 def bertopic(texts: list[str], count: int) -> Any:
-    """Its outliers are then given to their nearest topics, which raises its NMI."""
+    """With k-means in place of HDBSCAN, which leaves no outliers and scores higher than `nr_topics`."""
     from bertopic import BERTopic
 
-    embeddings = load_encoder().embed(texts)
-    model = BERTopic(nr_topics=count + 1)  # the outliers count as a topic
+    model = BERTopic(hdbscan_model=KMeans(count, n_init=10, random_state=0))
     model.umap_model.random_state = 0
-    topics, _ = model.fit_transform(texts, embeddings)
-    if -1 not in topics:
-        return topics
-    return model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=embeddings)
+    return model.fit_transform(texts, load_encoder().embed(texts))[0]
 
 
 METHODS: dict[str, Callable[[list[str], int], Any]] = {
