@@ -14,21 +14,23 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.corpora import read
 from benchmarks.engine import timed
-from benchmarks.peers import rivals
+from benchmarks.peers import rivals, scikit_learn_pipeline
 from classmark_engine import Categorizer
 from classmark_engine.extraction import NoContent, extract
 from classmark_engine.page import Page
 
 UNSPACED = ("_zh", "_th")
+RARE = [("20newsgroups", "sci.med"), ("ag_news", "Sports"), ("ag_news", "Sci/Tech")]
 
 
 def content(row):
     if "html" not in row:
         return row["text"]
+    url = row.get("url", "")
     try:
-        return extract(row["html"], row["url"])
+        return extract(row["html"], url)
     except NoContent:
-        return Page(url=row["url"])
+        return Page(url=url)
 
 
 def visible(document):
@@ -57,18 +59,34 @@ def compare(corpora, name, profiles):
     return cells + [cell(peer, *texts) for peer in peers.values()]
 
 
+def rare_recall(corpora, name, rare):
+    """With one category cut to a hundredth of its training documents."""
+    train, test = (read(corpora, name, part) for part in ("train", "test"))
+    members = [row for row in train if rare in row["labels"]]
+    train = [row for row in train if rare not in row["labels"]] + members[: len(members) // 100]
+    wanted = np.array([rare in row["labels"] for row in test])
+    for title, model in {"fast": Categorizer(), "scikit-learn": scikit_learn_pipeline()}.items():
+        model.fit([row["text"] for row in train], [row["labels"][0] for row in train])
+        found = model.predict([row["text"] for row in test]) == rare
+        recall, false = found[wanted].mean(), found[~wanted].mean()
+        print(f"{name}, {rare} at 100:1, {title}: recall {recall:.1%}, false alarms {false:.1%}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("names", nargs="*", help="only these corpora")
     parser.add_argument("--fast-only", action="store_true", help="leave out the sentence encoder")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     profiles = ["fast"] if arguments.fast_only else ["fast", "accurate"]
     names = arguments.names or sorted(path.parent.name for path in arguments.corpora.glob("*/train.*"))
     Categorizer().fit(["compile", "first"], ["a", "b"]).predict(["compile"])
     print(" " * 13, *(f"{title:<25}" for title in [*profiles, *rivals()]), sep=" | ")
     for name in names:
         print(f"{name:<13}", *compare(arguments.corpora, name, profiles), sep=" | ", flush=True)
+    for name, rare in RARE:
+        if name in names:
+            rare_recall(arguments.corpora, name, rare)
 
 
 if __name__ == "__main__":
