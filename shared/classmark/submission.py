@@ -21,6 +21,8 @@ def submit(
     options: JobOptions,
     documents: Sequence[bytes | Raw],
     idempotency_key: str | None,
+    *,
+    awaited: bool = False,
 ) -> Job:
     with services.database.connect() as db:
         project = projects.find(db, name)
@@ -41,6 +43,8 @@ def submit(
         options.include,
         settings.collect and options.collect,
         project.cluster_names,
+        awaited=awaited,
+        quick=settings.profile == "fast" and not stories and not options.include,
     )
     return jobs.accept(services.ledger, order, settings, options, documents, idempotency_key)
 

@@ -98,6 +98,7 @@ def test_an_uploaded_table_teaches(service):
         ("PUT", "/v1/projects/News", "{}", 422, "invalid_name", "a-z"),
         ("DELETE", "/documents", None, 422, "invalid_request", "batch"),
         ("PATCH", "", "{}", 405, "method_not_allowed", "PATCH"),
+        ("GET", "/documents?search=" + "a" * 9000, None, 400, "bad_request", "too large"),
         ("GET", "/v1/jobs/0", None, 404, "unknown_job", "keep_results"),
     ],
     ids=lambda value: str(value)[:20],

@@ -196,6 +196,12 @@ def test_small_jobs_are_claimed_together_and_projects_take_turns(link, desk):
     ]
 
 
+def test_quick_work_is_claimed_in_larger_batches(link):
+    desk = Desk(link, quick=True)
+    desk.submit(1500)
+    assert [sum(len(chunk.documents) for chunk in desk.claim()) for _ in range(2)] == [1024, 476]
+
+
 def test_stories_have_one_holder_and_commit_their_state_with_their_results(link):
     desk = Desk(link, kind="stories")
     desk.submit(600)

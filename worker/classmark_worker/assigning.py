@@ -15,21 +15,23 @@ from classmark_worker.watchdog import Watchdog
 
 LINGER_SECONDS = 10  # a wake-up through Celery costs a job several milliseconds
 PAUSE_SECONDS = 0.5
+GATHER_SECONDS = 0.02  # a batch costs as much as thirty documents, so a trickle of small jobs is let gather
 
 log = structlog.get_logger()
 
 
 def drain(services: Services) -> None:
     link, watchdog = services.ledger, Watchdog(services.ledger)
-    leave_at, recruited = time.monotonic() + LINGER_SECONDS, 0.0
+    worked, recruited = time.monotonic(), 0.0
     resting: dict[str, float] = {}  # projects whose storage is away, and until when
     with watchdog.watching():
         while not shutdown.requested():
             now = time.monotonic()
+            staying = now < worked + LINGER_SECONDS
             resting = {project: until for project, until in resting.items() if until > now}
-            chunks, more = lanes.claim(link, "assign", passing_over=resting, staying=now < leave_at)
+            chunks, more = lanes.claim(link, "assign", passing_over=resting, staying=staying)
             if not chunks:
-                if now >= leave_at:
+                if not staying:
                     return
                 lanes.await_work(link, "assign", PAUSE_SECONDS)
                 continue
@@ -43,7 +45,10 @@ def drain(services: Services) -> None:
                 if not _work(services, list(together)):
                     resting[chunks[0].order.project_id] = time.monotonic() + PAUSE_SECONDS
             watchdog.hold(())
-            leave_at = time.monotonic() + LINGER_SECONDS
+            trickling = not more and now < worked + GATHER_SECONDS
+            if trickling and not any(chunk.order.awaited or len(chunk.documents) > 16 for chunk in chunks):
+                time.sleep(GATHER_SECONDS)
+            worked = time.monotonic()
 
 
 def _work(services: Services, chunks: Sequence[Chunk]) -> bool:

@@ -66,9 +66,8 @@ def _accept(name: str, query: JobQuery) -> Job:
         collect=body.collect and query.collect,
     )
     documents = uploaded or body.documents
-    return submission.submit(
-        services(), name, options, documents, request.environ.get("HTTP_IDEMPOTENCY_KEY")
-    )
+    key = request.environ.get("HTTP_IDEMPOTENCY_KEY")
+    return submission.submit(services(), name, options, documents, key, awaited=bool(query.wait))
 
 
 def _find(job_id: str) -> Job:

@@ -25,6 +25,8 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
     include: list[Extra] = []
     collect: bool = True
     cluster_names: dict[int, str] = {}
+    awaited: bool = False  # whether a request is waiting for the results
+    quick: bool = False  # whether a text takes microseconds, not milliseconds
 
 
 class Fetched(msgspec.Struct, omit_defaults=True):

@@ -22,12 +22,13 @@ OUTAGES = (
 _MIGRATION_LOCK = 0x636C6D6B
 
 _PRAGMAS = (
+    "page_size = 16384",  # a third less work to collect an article than with 4 KiB
     "journal_mode = WAL",
     "synchronous = FULL",  # NORMAL can lose an acknowledged label in a power cut
     "foreign_keys = ON",
     "secure_delete = FAST",
     "journal_size_limit = 67108864",
-    "wal_autocheckpoint = 8000",
+    "wal_autocheckpoint = 2000",
 )
 
 

@@ -31,8 +31,8 @@ local function must_wait(project, stream)
 end
 
 local function take(stream)
-  local chunks, documents, bytes = {}, 0, 0
-  while documents < tonumber(most_documents) and bytes < tonumber(most_bytes) do
+  local chunks, documents, bytes, scale = {}, 0, 0, 1
+  while documents < scale * most_documents and bytes < scale * most_bytes do
     local read = redis.call('XREADGROUP', 'GROUP', GROUP, 'all', 'COUNT', 1, 'STREAMS', stream, '>')
     if not read then
       return chunks, false
@@ -40,6 +40,8 @@ local function take(stream)
     local entry, values = unpack(read[1][2][1])
     chunks[#chunks + 1] = leased(entry, values)
     documents, bytes = documents + values[6], bytes + values[10]
+    -- Where scoring is quick, most of a batch's cost is its commit, which larger batches share.
+    scale = cjson.decode(chunks[#chunks][8]).quick and 4 or 1
     if values[8] ~= '0' then
       break -- a suspect comes last, so that it is worked on alone
     end
