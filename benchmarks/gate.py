@@ -13,18 +13,18 @@ TEST_DOCUMENTS = 3000
 LARGE = 2000
 
 PROJECTS = [  # a corpus, a size, and how many projects; the quickest to train have the most
-    ("thucnews_zh", 2000, 6),
-    ("thucnews_zh", 200, 4),
-    ("banking77", 200, 4),
-    ("reuters", 200, 2),
-    ("banking77", 2000, 2),
-    ("20newsgroups", 2000, 1),
-    ("ag_news", 2000, 2),
-    ("reuters", 2000, 1),
-    ("thucnews_zh", 5000, 2),
-    ("ag_news", 200, 2),
-    ("bbc", 200, 2),
     ("20newsgroups", 200, 2),
+    ("ag_news", 200, 2),
+    ("banking77", 200, 4),
+    ("bbc", 200, 2),
+    ("reuters", 200, 2),
+    ("thucnews_zh", 200, 4),
+    ("20newsgroups", 2000, 3),
+    ("ag_news", 2000, 3),
+    ("banking77", 2000, 4),
+    ("reuters", 2000, 3),
+    ("thucnews_zh", 2000, 6),
+    ("thucnews_zh", 5000, 2),
 ]
 
 

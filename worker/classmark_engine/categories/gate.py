@@ -26,16 +26,15 @@ def judge(
     serving: Predictions,
     earlier: Iterable[Predictions] = (),
     *,
-    predict: Predict | None = None,
+    predict: Predict,
 ) -> Verdict:
-    """`earlier` are older versions that served, so that small losses cannot add up."""
+    """`earlier` are older versions that served, so that small losses cannot add up.
+
+    `predict` is called only once harm is found, to tell which batches caused it.
+    """
     pairing = Pairing(candidate, serving)
     for rival, harm in _harms(pairing, earlier):
-        blamed = blame(
-            pairing,
-            rival,
-            predict or (lambda rows: candidate.probabilities(rows) @ pairing.new @ pairing.old.T),
-        )
+        blamed = blame(pairing, rival, predict)
         if harm.grave or blamed.batches:
             return Verdict(
                 False, f"Worse than version {rival.version}: {harm.words}. {_advice(blamed)}", *blamed
