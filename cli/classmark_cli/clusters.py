@@ -24,6 +24,8 @@ def clusters(
     as_json: Json = False,
 ) -> None:
     """List clusters or running stories; name clusters, and turn them into categories."""
+    from classmark_cli.training_report import print_clusters
+
     names = [given.partition("=") for given in name or []]
     if not all(cluster.isdecimal() and sign for cluster, sign, _ in names):
         raise typer.BadParameter("Write it as ID=NAME, such as 3=Sport.", param_hint="--name")
@@ -42,17 +44,11 @@ def clusters(
     if as_json:
         terminal.json_lines(found.clusters)
         return
-    if any(cluster.terms for cluster in found.clusters):
-        terminal.table(
-            ["id", "size", "name", "terms"],
-            ([c.id, c.size, c.name, ", ".join(c.terms)] for c in found.clusters),
-        )
+    if found.groupings:
+        print_clusters(found)
     else:
-        terminal.table(
-            ["id", "size", "last hour", "name"], ([c.id, c.size, c.recent, c.name] for c in found.clusters)
-        )
-    if found.advice:
-        terminal.note(found.advice)
+        rows = ([story.id, story.size, story.recent, story.name] for story in found.clusters)
+        terminal.table(["story", "articles", "last hour", "name"], rows)
 
 
 def similar(

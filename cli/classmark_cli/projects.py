@@ -3,7 +3,7 @@
 from classmark.client import Client
 from classmark.errors import Forbidden, Invalid, NotFound
 from classmark.messages.projects import Project
-from classmark_cli.descriptions import READY_SET, read_descriptions
+from classmark_cli.descriptions import READY_SET, SAMPLE, read_descriptions
 from classmark_cli.progress import progress
 
 
@@ -37,6 +37,7 @@ def _make_ready_set(client: Client) -> None:
     )
     try:
         with progress("Preparing the ready categories"):
+            client.add(READY_SET, SAMPLE / "general-examples.csv")
             training = client.train(READY_SET)
         if training.status == "failed":
             raise Invalid("training_failed", f"The ready categories cannot be prepared. {training.reason}")

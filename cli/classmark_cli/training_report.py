@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from classmark.client import Client
+from classmark.messages.clusters import Clusters
 from classmark.messages.trainings import ModelCard, Training
 from classmark_cli import terminal
 from classmark_cli.counting import counted
@@ -31,7 +32,8 @@ def print_report(client: Client, training: Training) -> None:
     elif training.status == "promoted" and version:
         card = client.model(project, version)
         if "clusters" in card.report:
-            _print_clusters(client, project)
+            terminal.line("")
+            print_clusters(client.clusters(project))
         elif card.metrics.get("accuracy") is not None:
             _print_categories(card)
         else:
@@ -92,9 +94,7 @@ def _coverage(card: ModelCard, precision: float) -> float:
     return max((point["coverage"] for point in curve if point["assured"] >= precision), default=0)
 
 
-def _print_clusters(client: Client, project: str) -> None:
-    found = client.clusters(project)
-    terminal.line("")
+def print_clusters(found: Clusters) -> None:
     terminal.table(
         ["cluster", "documents", "name", "more words"],
         (
@@ -107,5 +107,25 @@ def _print_clusters(client: Client, project: str) -> None:
             for one in found.clusters
         ),
     )
+    if len(found.changes["appeared"]) < len(found.clusters):  # else it is the first version
+        terminal.line(
+            f"Since the version before: {'; '.join(_changes(found.changes)) or 'the same clusters'}."
+        )
+    counts = [
+        f"{way} with --clusters {count}" for way in ("coarser", "finer") if (count := found.groupings[way])
+    ]
+    if counts:
+        terminal.line(f"Train again for another grouping: {', '.join(counts)}.")
     if found.advice:
         terminal.line(found.advice)
+
+
+def _changes(changes: Mapping[str, Any]) -> list[str]:
+    def listed(ids: Iterable[int]) -> str:
+        return ", ".join(map(str, ids))
+
+    return [
+        *(f"{listed(changes[what])} {what}" for what in ("appeared", "faded") if changes[what]),
+        *(f"{split['id']} split into {listed(split['into'])}" for split in changes["split"]),
+        *(f"{listed(merge['ids'])} merged into {merge['into']}" for merge in changes["merged"]),
+    ]

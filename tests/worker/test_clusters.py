@@ -26,6 +26,8 @@ def test_a_name_stays_through_a_retraining_and_named_clusters_become_categories(
     assert [cluster["id"] for cluster in after] == ids
     assert [cluster["name"] for cluster in after[:3]] == names
 
+    assert "Since the version before: the same clusters." in service.cli("clusters", project).stdout
+
     service.cli("clusters", project, "--to", f"{project}-sorted")
     answers = [result.labels[0].lower() for result in client.assign(f"{project}-sorted", unlabelled(900, 3))]
     assert answers == ["first", "rest", "rest"]

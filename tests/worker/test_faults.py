@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import contextlib
+import json
 import signal
 import subprocess
 import threading
@@ -240,9 +241,12 @@ def test_sigterm_finishes_the_batch_in_hand(victim, project):
     assert (code, int(entry.split("-")[0]) / 1000 < stopped) == (0, True)
 
 
-def test_logs_hold_neither_the_key_nor_document_text(victim):
+def test_logs_hold_job_ids_but_neither_the_key_nor_document_text(victim, project):
+    victim.client.assign(project, [*made_up(0, 20), {"text": ["alpha1 any1"]}])
+    until(lambda: project in victim.log.read_text().rpartition("results published")[0])
     log = victim.log.read_text()
-    assert "a process ended" in log  # the faults above have left their traces
+    entries = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
+    assert any(entry["event"] == "results published" and entry["jobs"] for entry in entries)
     assert victim.key not in log
     assert " any1" not in log
 

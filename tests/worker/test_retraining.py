@@ -50,6 +50,7 @@ def test_a_failed_training_leaves_the_serving_version_alone(service):
     client.add(project, made_up(0, 20, lambda _: "only"))
     training = client.train(project)
     assert (training.status, "categories" in training.reason) == ("failed", True)
+    assert training.documents["labelled"] == 20
     assert client.assign(project, made_up(0, 1))[0].labels == ["alpha"]
 
 

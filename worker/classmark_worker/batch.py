@@ -233,10 +233,17 @@ class Batch:
             versions.mark_damaged(db, self.order.project_id, self.order.model or 0)
 
     def _settle(self, story_record: bytes = b"") -> str | None:
-        link = self.services.ledger
-        return lanes.settle(
-            link, "assign", self.chunks, self.outcomes, counts=+self.counts, story_record=story_record
+        link, counts = self.services.ledger, +self.counts
+        position = lanes.settle(
+            link, "assign", self.chunks, self.outcomes, counts=counts, story_record=story_record
         )
+        log.info(
+            "the lease had passed on" if position is None else "results published",
+            project=self.order.project,
+            jobs=list(dict.fromkeys(chunk.job for chunk in self.chunks)),
+            **{status: counts[status] for status in activity.STATUSES},
+        )
+        return position
 
 
 def _bytes(text: str) -> int:

@@ -93,6 +93,8 @@ def _train(services: Services, attempt: Attempt) -> None:
         left_out = [] if attempt.trigger == "request" else batches.suspects(db, project.id)
         material: Material = kind.gather(db, project, left_out)
         known = versions.retained(db, project.id)
+    with services.database.begin() as db:
+        trainings.count(db, attempt, material.counts())
     note = f" Left out, as blamed for a rejection: batch {', '.join(left_out)}." if left_out else ""
 
     current = next((version for version in known if version.version == project.serving), None)
@@ -105,7 +107,7 @@ def _train(services: Services, attempt: Attempt) -> None:
             and (version is current or _load(services, project, version))
         ):
             reason = f"Version {version.version} was trained on the same documents and settings."
-            _end(services, attempt, "skipped", reason + note, documents=material.counts())
+            _end(services, attempt, "skipped", reason + note)
             return
 
     ungated = _why_ungated(project, current, serving)
@@ -209,16 +211,15 @@ def _publish(
             attempt,
             "promoted" if candidate.passed else "rejected",
             candidate.reason,
-            documents=material.counts(),
             **outcome,
         )
 
 
-def _end(services: Services, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
+def _end(services: Services, attempt: Attempt, status: Status, reason: str) -> None:
     with contextlib.suppress(NotFound), services.database.begin() as db:
         projects.lock(db, attempt.project.id)
         if trainings.renew(db, attempt):
-            _finish(db, attempt, status, reason, **outcome)
+            _finish(db, attempt, status, reason)
 
 
 def _finish(db: Connection, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:

@@ -96,6 +96,10 @@ def renew(db: Connection, attempt: Attempt, seconds: float = LEASE_SECONDS) -> b
     return bool(db.execute(update(trainings).where(held).values(leased_until=time.time() + seconds)).rowcount)
 
 
+def count(db: Connection, attempt: Attempt, documents: dict[str, int]) -> None:
+    db.execute(update(trainings).where(trainings.c.id == attempt.id).values(documents=documents))
+
+
 def ended(db: Connection, attempt: Attempt) -> bool:
     return db.scalar(select(trainings.c.finished).where(trainings.c.id == attempt.id)) is not None
 
