@@ -27,8 +27,8 @@ class Inputs:
                 if record.layout and record.layout is not self.layout:
                     self.layout = record.layout
                     self._tell(_describe(record.layout))
-                if record.note:
-                    self._tell(record.note)
+                for note in record.notes:
+                    self._tell(note, f"{record.place}: ")
                 yield record
             if record is None:
                 terminal.note(f"{'Standard input' if name == '-' else name} holds no documents.")
@@ -45,10 +45,10 @@ class Inputs:
             return iter([Record(name, {"url": name})])
         return read_path(Path(name), self._options)
 
-    def _tell(self, message: str) -> None:
+    def _tell(self, message: str, first_place: str = "") -> None:
         if message and message not in self._told and len(self._told) < _SHOWN:
             self._told.add(message)
-            terminal.note(message)
+            terminal.note(first_place + message)
 
 
 class Problems:

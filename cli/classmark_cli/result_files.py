@@ -60,9 +60,7 @@ class _Table:
         rows = []
         for record, result in answered:
             own, answer = _input_cells(record), result_cells(result)
-            self._columns |= dict.fromkeys(record.layout.columns if record.layout else ()) | dict.fromkeys(
-                own
-            )
+            self._columns |= dict.fromkeys(own)
             self._answers |= dict.fromkeys(answer)
             rows.append((own, answer))
         self._spool.write(msgspec.json.Encoder().encode_lines(rows))

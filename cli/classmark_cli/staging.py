@@ -43,11 +43,12 @@ class Staged:
             )
         if self._unlabelled:
             terminal.note(f"{counted(self._unlabelled, 'document')} without a label will teach nothing.")
-        for label in sorted(self._labels):
-            separator = next((mark for mark in ";|," if mark in label), None)
-            if separator and {part.strip() for part in label.split(separator)} <= self._labels:
+        for mark in ";|, ":
+            joined = [label for label in self._labels if mark in label]
+            parts = {part.strip() for label in self._labels for part in label.split(mark)}
+            if joined and len(parts) <= len(self._labels):  # names of several words would give more
                 terminal.note(
-                    f"{label!r} is read as one category. To split it, give --label-separator '{separator}'."
+                    f"{min(joined)!r} is read as one category. To split it, give --label-separator '{mark}'."
                 )
                 break
 

@@ -1,6 +1,7 @@
 """Documents of any origin, cut into the parts that one request holds."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,9 +30,18 @@ def as_records(documents: Documents, *, labelled: bool) -> Iterator[Record]:
         if isinstance(item, Record):
             yield item
         elif isinstance(item, os.PathLike):
-            yield from read_path(Path(item), ReadOptions(labelled=labelled))
+            yield from _with_warnings(Path(item), ReadOptions(labelled=labelled))
         else:
             yield Record(f"document {number}", {"text": item} if isinstance(item, str) else item)
+
+
+def _with_warnings(path: Path, options: ReadOptions) -> Iterator[Record]:
+    told: set[str] = set()
+    for record in read_path(path, options):
+        for note in set(record.notes) - told:
+            told.add(note)
+            warnings.warn(f"{record.place}: {note}", stacklevel=1)
+        yield record
 
 
 def split(records: Iterable[Record], most: int, most_bytes: int, most_urls: int) -> Iterator[Part]:

@@ -45,6 +45,17 @@ def test_a_file_that_cannot_teach_leaves_no_project(service, name, tmp_path, con
     assert name not in projects(service)
 
 
+def test_what_may_be_misread_is_said_by_the_command_and_the_client(service, name, tmp_path):
+    rows = ["rain,weather", "sun,weather; urgent", "pasta,food", "bread,food; urgent"]
+    (table := tmp_path / "t.csv").write_text(
+        "date,text,label\n" + "".join(f"01/02/2024,{row}\n" for row in rows)
+    )
+    told = service.cli("train", name, table, check=False).stderr
+    assert "--label-separator ';'" in told and told.count("--date-order") == 1
+    with pytest.warns(UserWarning, match="line 2: Dates such as"):
+        service.client.add(name, table)
+
+
 def test_a_rejection_says_how_to_take_a_batch_out(service, tmp_path):
     name = service.project(sample(), retrain_every=None)
     swapped = {"sport": ["health"], "health": ["sport"]}

@@ -26,6 +26,15 @@ def test_unclear_columns_are_chosen_and_bad_rows_named(admin, service):
     assert list(service.client.documents(name)) == []
 
 
+def test_what_a_file_would_lose_is_shown_until_it_is_settled(admin):
+    admin.open("new")
+    admin.upload("t.csv", "text,label,date\n" + "a,x,2024-01-01\n" * 20 + "b,y,01/02/2024\n")
+    admin.sees("read two ways")
+    admin.page.get_by_text("More ways to read the file", exact=True).click()
+    admin.page.get_by_label("Dates").select_option("dmy")
+    expect(admin.page.get_by_text("read two ways")).to_have_count(0)
+
+
 def test_a_file_past_the_limits_names_the_command_and_leaves_no_project(admin, service):
     admin.open("new")
     admin.upload("huge.csv", "text,label\n" + "".join(f"text {n},x\n" for n in range(10_001)))

@@ -226,6 +226,30 @@ def test_a_feed_cannot_expand_its_entities(encoding):
     assert len(entry["title"]) < 1000
 
 
+@pytest.mark.parametrize(
+    "opening",
+    [f'<a xml:base="/{"a" * 50_000}/">', f'<a xml:base="{"a" * 500}/">' * 100],
+    ids=["long", "nested"],
+)
+def test_a_feed_cannot_multiply_its_base_address(opening):
+    entries = '<entry><link href="p"/></entry>' * 1000
+    with pytest.raises(ClassmarkError, match="xml:base"):
+        feed_entries(f"<feed>{opening}{entries}</feed>".encode(), "http://a.example/feed")
+    usual = b'<feed xml:base="blog/"><entry><link href="p"/></entry></feed>'
+    assert feed_entries(usual, "http://a.example/feed")[0]["url"] == "http://a.example/blog/p"
+
+
+def test_a_folder_labels_neither_empty_label_cells_nor_style_sheets(tmp_path):
+    (month := tmp_path / "2024-01").mkdir()
+    (month / "page.css").write_text("body { color: red }")
+    (month / "t.csv").write_text("text,label\na,x\nb,\n")
+    assert [record.document for record in read_path(tmp_path)] == [
+        None,
+        {"text": "a", "labels": ["x"]},
+        {"text": "b"},
+    ]
+
+
 def test_indented_fields_are_not_mistaken_for_headers():
     settings = "server:\n" + "  name: value\n" * 200
     assert documents(settings.encode())[0]["text"] == settings

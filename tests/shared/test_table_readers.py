@@ -78,6 +78,15 @@ def test_legacy_encodings_are_recognised(encoding, text):
     assert outcomes(f"text;label\n{text};a\n".encode(encoding)) == [{"text": text, "labels": ["a"]}]
 
 
+def test_a_guessed_encoding_is_named_and_can_be_overruled():
+    saved = "text\nGröße\n".encode() + b"caf\xe9\n"
+    assert "--encoding" in read(saved)[0].notes[0]
+    assert not read(saved[:-5])[0].notes
+    sound, stray = read(saved, encoding="utf-8")
+    assert (sound.document, sound.notes) == ({"text": "Größe"}, ())
+    assert "line 3 is not utf-8. Mend it" in str(stray.problem)
+
+
 def test_bytes_of_another_encoding_far_down_are_reported_with_the_remedy():
     saved = ("text\n" + ("word " * 1000 + "\n") * 250 + "café\nend\n").encode("cp1252")
     assert "line 252 is not utf-8" in outcomes(saved)[-2]
@@ -162,6 +171,7 @@ def test_prose_under_an_unusual_name_beats_a_title_or_a_short_remark():
         ("label", "Arts, Culture", None, ["Arts, Culture"]),
         ("label", "a/b", "/", ["a", "b"]),
         ("label", "['a', 'b, c']", None, ["a", "b, c"]),
+        ("label", "[EU] Billing [old]", None, ["[EU] Billing [old]"]),
         ("tags", "a, b", None, ["a", "b"]),
         ("labels", "Arts, Culture; Sport", None, ["Arts, Culture", "Sport"]),
     ],
@@ -177,6 +187,7 @@ def test_several_labels_in_a_cell(column, cell, separator, labels):
         ("2024/01/02", "dmy", "2024-01-02"),
         ("31.01.2024", None, "2024-01-31"),
         ("2 Jan 2024 10:30 +0100", None, "2024-01-02T10:30:00+01:00"),
+        ("04/Mar/24 1:15 PM", None, "2024-03-04T13:15:00"),
         ("01/02/2024", "dmy", "2024-02-01"),
         ("01/02/2024", "mdy", "2024-01-02"),
         ("01/02/2024", None, None),
@@ -186,7 +197,7 @@ def test_several_labels_in_a_cell(column, cell, separator, labels):
 )
 def test_a_date_is_certain_or_left_out_with_a_note(cell, order, date):
     [record] = read(f"text,date\nx,{cell}\n", date_order=order)
-    assert (record.document.get("date"), record.note is None) == (date, date is not None)
+    assert (record.document.get("date"), not record.notes) == (date, date is not None)
 
 
 def test_a_workbook_is_read_past_notes_and_titles():
@@ -212,13 +223,56 @@ def test_bad_json_lines_fail_alone():
         '{"text": "a \\ud83d", "id": NaN}',
         '{"text": ',
         "7",
-        '{"text": ["a"]}',
+        '{"text": [["a"]]}',
         "[" * 9999,
         '{"text": "z"}',
     ]
     first, *problems, last = outcomes("\n".join(lines), "t.jsonl")
     assert (first, last) == ({"text": "a \ufffd"}, {"text": "z"})
     assert [problem.split()[2] for problem in problems] == ["2", "3", "4", "5"]
+
+
+def test_a_ticket_is_its_summary_and_description_with_every_label():
+    reply = "We are looking into this and will be in touch. " * 3
+    saved = (
+        f"Summary,Labels,Labels,Description,Comment,Comment\nLate,a,b,No parcel,{reply},{reply}\nLost,a,,,,\n"
+    )
+    assert outcomes(saved) == [
+        {"title": "Late", "text": "No parcel", "labels": ["a", "b"]},
+        {"title": "Lost", "labels": ["a"]},
+    ]
+
+
+def test_the_marks_of_an_empty_cell_are_no_ids_or_labels():
+    assert outcomes("id,text,label\nNULL,a,#N/A\n\\N,b,None\n") == [
+        {"text": "a"},
+        {"text": "b", "labels": ["None"]},
+    ]
+
+
+def test_rows_that_would_replace_each_other_are_kept_or_noted():
+    saved = "id,text,label\n1,a,x\n1,b,y\n1,a,X\n1,a,z\n,c,x\n,c,y\n"
+    records = read(saved)
+    assert [record.document.get("id") for record in records] == ["1", None, "1", "1", None, None]
+    assert [len(record.notes) for record in records] == [0, 1, 0, 1, 0, 1]
+    assert outcomes(saved, labelled=False)[1] == {"id": "1", "text": "b"}
+
+
+PROSE = "The parcel came late and the box was wet. " * 2
+
+
+@pytest.mark.parametrize(
+    ("fields", "options"),
+    [
+        ({"page": {"text": PROSE}, "user": {"id": 7}, "category": {"name": "a"}}, {}),
+        ({"_id": {"$oid": "7"}, "text": [PROSE], "labels": [{"id": 1, "name": "a"}]}, {}),
+        ({"body": PROSE, "metadata": {"queue": "a"}}, {"label_column": "metadata.queue"}),
+    ],
+)
+def test_nested_json_fields_are_columns(fields, options):
+    [document] = outcomes(json.dumps(fields), "t.jsonl", **options)
+    document.pop("metadata", None)
+    assert document == {"text": PROSE, "labels": ["a"]}
 
 
 def test_a_json_field_may_first_appear_far_down():

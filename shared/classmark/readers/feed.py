@@ -3,13 +3,16 @@
 import hashlib
 import html
 import io
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
 
-from classmark.errors import Invalid
+from classmark.errors import Invalid, TooLarge
 from classmark.readers.records import Record
-from classmark.readers.source import Source
+from classmark.readers.source import MAX_WHOLE_FILE, Source
+
+_BASE = re.compile(rb"""[\s"'](?:xml:)?base\s*=\s*(?=("[^"<]*|'[^'<]*|[^\s"'<]*))""", re.I)
 
 
 def read(source: Source) -> Iterator[Record]:
@@ -28,6 +31,8 @@ def _entries(data: bytes, name: str, headers: dict[str, str]) -> list[dict[str, 
 
     # Declared entities could expand a few kilobytes to gigabytes; only in UTF-8 are they sure to be seen.
     data = feedparser.encodings.convert_to_utf8(headers, data, {}).replace(b"<!ENTITY", b"&lt;!ENTITY")
+    if _longest_base(data) * data.count(b"<") > MAX_WHOLE_FILE:  # the parser may copy it for every element
+        raise TooLarge("file_too_large", f"{name} has too long an xml:base for so many entries. Shorten it.")
     feed = feedparser.parse(
         io.BytesIO(data),  # bytes would be taken for the name of a file to open
         response_headers=headers | {"content-type": "application/xml; charset=utf-8"},
@@ -37,6 +42,17 @@ def _entries(data: bytes, name: str, headers: dict[str, str]) -> list[dict[str, 
     if not feed.entries and not feed.get("version"):
         raise Invalid("not_a_feed", f"{name} is not an RSS or Atom feed.")
     return [_document(entry) for entry in feed.entries]
+
+
+def _longest_base(data: bytes) -> int:
+    """At most: relative ones add up when they are nested, and an absolute one starts afresh."""
+    longest, relative = 0, 0
+    for base in _BASE.findall(data):
+        if base.lstrip(b"\"'").startswith((b"http://", b"https://", b"/")):
+            longest = max(longest, len(base))
+        else:
+            relative += len(base)
+    return longest + relative
 
 
 def _document(entry: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import IO
 from classmark.errors import ClassmarkError, Invalid
 from classmark.readers.formats import read_source
 from classmark.readers.records import ReadOptions, Record, bad_record
+from classmark.readers.repeats import mind_repeats
 from classmark.readers.source import Budget, OverBudget, Source
 
 OpenSource = Callable[[IO[bytes], str], Source]
@@ -16,7 +17,11 @@ OpenSource = Callable[[IO[bytes], str], Source]
 
 def read_path(path: Path, options: ReadOptions | None = None) -> Iterator[Record]:
     """As `read_stream`. In a folder, a file that cannot be read is one record with a problem."""
-    open_source = partial(Source, options=options or ReadOptions(), budget=Budget())
+    options = options or ReadOptions()
+    return mind_repeats(_read_all(path, partial(Source, options=options, budget=Budget())), options)
+
+
+def _read_all(path: Path, open_source: OpenSource) -> Iterator[Record]:
     if not path.is_dir():
         yield from _read_file(partial(_open, path), open_source, _name(path))
         return
@@ -28,11 +33,11 @@ def read_path(path: Path, options: ReadOptions | None = None) -> Iterator[Record
 def read_member(
     open_file: Callable[[], IO[bytes]], open_source: OpenSource, name: str, folders: Sequence[str]
 ) -> Iterator[Record]:
-    """The records of one file among many. Those without labels take the name of the outermost folder."""
+    """The records of one file among many. Unless it has a label column, its outermost folder labels them."""
     record = None
     try:
         for record in _read_file(open_file, open_source, name):
-            if folders and record.document:
+            if folders and record.document and not (record.layout and "labels" in record.layout.roles):
                 record.document.setdefault("labels", [folders[0]])
             yield record
     except OverBudget:

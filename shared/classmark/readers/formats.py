@@ -8,6 +8,7 @@ from typing import NamedTuple
 from classmark.errors import Unsupported
 from classmark.readers.names import known_names, split_any
 from classmark.readers.records import ReadOptions, Record
+from classmark.readers.repeats import mind_repeats
 from classmark.readers.source import Budget, Readable, Source
 
 
@@ -41,8 +42,22 @@ FORMATS = {
 }
 _BY_EXTENSION = {extension: name for name, entry in FORMATS.items() for extension in entry.extensions.split()}
 _CONTAINERS = ("compressed", "archive")
+_UNDECLARED = ("csv", "json", "lines", "text")  # nothing in them names their encoding
 # These would pass for a workbook or for text.
-_UNREAD = (".doc", ".docx", ".odt", ".ppt", ".pptx", ".epub", ".rtf", ".numbers", ".pages")
+_UNREAD = (
+    ".doc",
+    ".docx",
+    ".odt",
+    ".ppt",
+    ".pptx",
+    ".epub",
+    ".rtf",
+    ".numbers",
+    ".pages",
+    ".css",
+    ".js",
+    ".svg",
+)
 # Saved pages may start with their HTTP headers, and many an ".xls" export is delimited text.
 _MISNAMED = {"html": "mime", "spreadsheet": "csv"}
 
@@ -56,12 +71,21 @@ def read_stream(
     `max_bytes` bounds what compressed data may expand to.
     """
     budget = Budget() if max_bytes is None else Budget(max_bytes)
-    yield from read_source(Source(file, name, options or ReadOptions(), budget))
+    source = Source(file, name, options or ReadOptions(), budget)
+    yield from mind_repeats(read_source(source), source.options)
 
 
 def read_source(source: Source) -> Iterator[Record]:
-    if source.head:
-        yield from import_module(f"classmark.readers.{FORMATS[_choose(source)].module}").read(source)
+    if not source.head:
+        return
+    chosen = _choose(source)
+    guessed = chosen in _UNDECLARED and not (source.options.encoding or source.encoding.startswith("utf"))
+    for record in import_module(f"classmark.readers.{FORMATS[chosen].module}").read(source):
+        if guessed:
+            record.notes += (
+                f"Read as {source.encoding}. If letters look wrong, give --encoding utf-8 or another.",
+            )
+        yield record
 
 
 def unsupported(source: Source) -> Unsupported:

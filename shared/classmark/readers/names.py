@@ -9,16 +9,23 @@ from classmark.readers.records import ReadOptions
 USUAL_NAMES = {
     "text": (
         "text",
-        "body content fulltext bodytext maintext articletext articlebody textcontent texte texto inhalt",
-        "article message document sentence narrative review comment post question story tweet",
-        "description abstract summary snippet excerpt beschreibung",
+        "body content fulltext bodytext maintext articletext articlebody textcontent "
+        "texte texto testo tekst текст inhalt contenu contenido",
+        "article message document sentence narrative review post question story tweet nachricht",
+        "description abstract beschreibung descripción descrição descrizione omschrijving описание",
+        "comment",  # beside a description, it is the reply to a ticket
+        "summary snippet excerpt",
     ),
     "html": ("html", "rawhtml bodyhtml contenthtml htmlcontent"),
-    "title": ("title", "headline subject heading titel titre titulo título betreff"),
+    "title": (
+        "title",
+        "headline subject heading shortdescription titel titre titulo título titolo заголовок "
+        "betreff objet asunto assunto oggetto onderwerp",
+    ),
     "url": ("url", "link uri permalink weburl pageurl"),
     "labels": (
         "labelname labeltext categoryname classname",  # data sets put these beside a numbered label
-        "labels label category categories class kategorie catégorie categorie categoria categoría",
+        "labels label category categories class kategorie catégorie categorie categoria categoría категория",
         "topic topics section intent target classification classindex genre sentiment",
         "tags tag",
     ),
@@ -39,6 +46,11 @@ DELIMITERS = ",;\t|"
 def plain(name: str) -> str:
     """A name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+
+
+def unnumbered(column: str) -> str:
+    """A repeated column's name without the number that tells it apart."""
+    return re.sub(r" \(\d+\)$", "", column)
 
 
 def known_names(cells: Iterable[object], options: ReadOptions) -> int:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
+from classmark import limits
 from classmark.readers.cells import cell_text
 from classmark.readers.formats import read_stream
 from classmark.readers.records import Layout, ReadOptions
@@ -20,18 +21,23 @@ class Preview:
     roles: dict[str, list[str]]  # from a document's field to the columns that give it
     rows: list[list[str]]
     unclear: str | None = None  # why the roles could not be guessed
+    notes: Sequence[str] = ()  # what reading a table guesses or leaves out
 
 
 def preview(
     file: Readable, name: str, options: ReadOptions | None = None, max_bytes: int | None = None
 ) -> Preview:
+    stream = read_stream(file, name, options, max_bytes)
     try:
-        records = list(islice(read_stream(file, name, options, max_bytes), _ROWS))
+        records = list(islice(stream, _ROWS))
+        further_rows = takewhile(lambda record: record.layout, islice(stream, limits.REQUEST_DOCUMENTS))
+        notes = dict.fromkeys(note for record in chain(records, further_rows) for note in record.notes)
     except UnclearColumns as error:
         return Preview(list(error.columns), {}, _shortened(error.columns, error.rows), error.detail)
     layout = next((record.layout for record in records if record.layout), Layout((), {}))
     rows = _shortened(layout.columns, [record.row for record in records if record.row])
-    return Preview(list(layout.columns), {role: list(names) for role, names in layout.roles.items()}, rows)
+    roles = {role: list(names) for role, names in layout.roles.items()}
+    return Preview(list(layout.columns), roles, rows, notes=list(notes))
 
 
 def _shortened(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:

@@ -39,7 +39,7 @@ class Record:
     problem: ClassmarkError | None = None
     row: Mapping[str, Any] | None = None
     layout: Layout | None = None
-    note: str | None = None  # what was left out of the document; worded alike for every row it concerns
+    notes: tuple[str, ...] = ()  # what was guessed or left out; worded alike for every record it concerns
 
 
 def bad_record(place: str, cause: str) -> Record:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from classmark.errors import Invalid
-from classmark.readers.names import ROLE_OF, plain
+from classmark.readers.names import ROLE_OF, plain, unnumbered
 from classmark.readers.records import Layout, ReadOptions
 
 Rows = Sequence[Mapping[str, Any]]
@@ -54,6 +54,13 @@ def find_layout(name: str, columns: Sequence[str], rows: Rows, options: ReadOpti
             roles["text"] = (prose[0],)
         elif prose or not (described or roles.keys() >= {"id", "labels"}):
             raise UnclearColumns(f"{name} has no clear text column", "--text-column", columns, rows)
+
+    # Jira calls a ticket's title its summary, and repeats a column for each further label.
+    for column in free:
+        if plain(column) == "summary" and column not in roles.get("text", ()):
+            roles.setdefault("title", (column,))
+    if "labels" in roles:
+        roles["labels"] += tuple(c for c in free if c != unnumbered(c) == roles["labels"][0])
     return Layout(tuple(columns), roles)
 
 
@@ -71,9 +78,11 @@ def _by_usual_names(columns: Sequence[str], rows: Rows) -> dict[str, list[str]]:
 
 
 def _outweighed(column: str, columns: Sequence[str], rows: Rows) -> bool:
-    length = _length(column, rows)
+    """By far more prose in another column, which is not the replies to a description."""
+    length, is_description = _length(column, rows), ROLE_OF[plain(column)] == ROLE_OF["description"]
     return any(
         ROLE_OF.get(plain(other), ("text",))[0] == "text"
+        and not (is_description and plain(unnumbered(other)) == "comment")
         and _length(other, rows) > 3 * length
         and _is_prose(other, rows)
         for other in columns

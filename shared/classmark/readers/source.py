@@ -108,6 +108,8 @@ class Source(io.RawIOBase):
 
     @property
     def undecodable(self) -> str:
+        if self.options.encoding:
+            return f"is not {self.options.encoding}. Mend it, or name another encoding."
         return f"is not {self.encoding} like the start of the file. Name the encoding with --encoding."
 
     def text(self) -> IO[str]:

@@ -29,7 +29,7 @@ export async function columnChooser(file, labelled) {
 
   async function look() {
     preview = await call("POST", "v1/previews", { body: file, query: options });
-    const { columns, rows, roles, unclear } = preview;
+    const { columns, rows, roles, unclear, notes } = preview;
     const roleOf = (column) => Object.keys(ROLES).find((role) => roles[role]?.includes(column));
     const heading = (column) => [h("bdi", column), roleOf(column) && badge(ROLES[roleOf(column)], "good")];
     const cells = columns.map((column, at) => [
@@ -39,6 +39,7 @@ export async function columnChooser(file, labelled) {
     fill(
       sample,
       unclear && notice("warn", `${unclear.split(". Its columns")[0]}. Choose above.`),
+      notes.map((note) => notice("warn", note.replace(/(g)ive --.*/i, "$1o to “More ways to read the file”."))),
       columns.length > 0 && table("The file's first rows", cells, rows),
     );
   }
@@ -100,6 +101,7 @@ function moreOptions(change, labelled) {
       ),
       field("Sheet", h("input", typed("sheet", otherColumns)), "Its name, in a workbook with several."),
       field("Dates", select(DATE_ORDERS, "", typed("date_order"))),
+      field("Encoding", h("input", typed("encoding")), "Such as utf-8 or cp1252."),
       labelled && field("Between several categories", h("input", typed("label_separator")), "Such as ; or |"),
     ),
   );
