@@ -55,7 +55,11 @@ def evaluate(
                 advance(len(answered))
     if not evaluation:
         raise Invalid("no_labels", f"No document could be evaluated. {inputs.how_to_label()}.")
-    report = {"model": model, "left_out": problems.count} | evaluation.report()
+    report: dict[str, Any] = {"model": model, "left_out": problems.count} | evaluation.report()
+    if not any(category["recall"] for category in report["categories"]):
+        terminal.note(
+            f"No answer matches a label: are these the model's categories? {inputs.how_to_label()}."
+        )
     if as_json:
         terminal.json_lines([report])
     else:

@@ -1,5 +1,6 @@
 """The files, folders, URLs and standard input named on a command line, as one stream of records."""
 
+import os.path
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,8 +18,12 @@ class Inputs:
         self._told: set[str] = set()
         self.layout: Layout | None = None  # of the last table read
         for name in names:
-            if name != "-" and not _is_url(name) and not Path(name).exists():
-                raise Invalid("unreadable_file", f"There is no file {name}. A URL starts with https://.")
+            # Path's own test raises on a text that is too long for a name.
+            if name != "-" and not _is_url(name) and not os.path.exists(name):  # noqa: PTH110
+                raise Invalid(
+                    "unreadable_file",
+                    f"There is no file {name[:200]}. A URL starts with https://, and - reads a piped text.",
+                )
 
     def __iter__(self) -> Iterator[Record]:
         for name in self._names:

@@ -15,6 +15,8 @@ from classmark_cli.counting import counted
 from classmark_cli.inputs import Inputs, Problems
 from classmark_cli.progress import progress
 
+_MANY_LABELS = 20
+
 
 class Staged:
     def __init__(self, inputs: Inputs, spool: IO[bytes]) -> None:
@@ -43,6 +45,8 @@ class Staged:
             )
         if self._unlabelled:
             terminal.note(f"{counted(self._unlabelled, 'document')} without a label will teach nothing.")
+        if len(self._labels) > max(_MANY_LABELS, self.count / 2):
+            terminal.note(f"Most documents have a label of their own. {self._inputs.how_to_label()}.")
         for mark in ";|, ":
             joined = [label for label in self._labels if mark in label]
             parts = {part.strip() for label in self._labels for part in label.split(mark)}

@@ -75,6 +75,10 @@ def train(
                 raise Invalid(
                     "no_documents", f"There is no project {project!r}. Name a file to make it from."
                 )
+            if known and known.kind == "stories":
+                raise Invalid(
+                    "no_training_needed", f"Stories need no training. Use `classmark assign {project} FILE`."
+                )
             described = categories or (known and known.categories)
             if settings.get("kind", known.kind if known else "categories") == "categories" and not described:
                 staged.check_labels()

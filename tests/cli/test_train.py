@@ -56,6 +56,27 @@ def test_what_may_be_misread_is_said_by_the_command_and_the_client(service, name
         service.client.add(name, table)
 
 
+def test_a_wrong_label_column_is_pointed_out(service, name, news, tmp_path):
+    (table := tmp_path / "t.csv").write_text(
+        "text,tags,queue\n" + "".join(f"late {n},t{n},x\n" for n in range(30))
+    )
+    for command in (("train", name), ("evaluate", news)):
+        assert (
+            "text, tags, queue. Choose one with --label-column"
+            in service.cli(*command, table, check=False).stderr
+        )
+
+
+def test_a_text_in_place_of_a_file_is_explained(service, name):
+    assert "piped text" in service.cli("train", name, "My parcel is late. " * 20, check=False).stderr
+
+
+def test_training_stories_stores_nothing(service):
+    name = service.project(kind="stories")
+    assert "classmark assign" in service.cli("train", name, SAMPLE / "labelled.csv", check=False).stderr
+    assert list(service.client.documents(name)) == []
+
+
 def test_a_rejection_says_how_to_take_a_batch_out(service, tmp_path):
     name = service.project(sample(), retrain_every=None)
     swapped = {"sport": ["health"], "health": ["sport"]}

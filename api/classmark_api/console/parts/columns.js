@@ -21,6 +21,8 @@ const DATE_ORDERS = [
   ["mdy", "Month first: 12/31"],
 ];
 
+const withoutFlags = (note) => note.replace(/(g)ive --.*/i, "$1o to “More ways to read the file”.");
+
 /** `options` is the query that reads the file as it is shown. */
 export async function columnChooser(file, labelled) {
   const options = { labelled };
@@ -39,7 +41,7 @@ export async function columnChooser(file, labelled) {
     fill(
       sample,
       unclear && notice("warn", `${unclear.split(". Its columns")[0]}. Choose above.`),
-      notes.map((note) => notice("warn", note.replace(/(g)ive --.*/i, "$1o to “More ways to read the file”."))),
+      notes.map((note) => notice("warn", withoutFlags(note))),
       columns.length > 0 && table("The file's first rows", cells, rows),
     );
   }
