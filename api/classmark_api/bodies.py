@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, NamedTuple, TypeVar, cast
 
 import msgspec
 from flask import request
@@ -17,12 +17,18 @@ from classmark.messages.documents import Documents
 from classmark.messages.jobs import JobRequest
 from classmark.messages.uploads import FileQuery
 from classmark.readers import ReadOptions, read_stream
+from classmark.readers.repeats import mind_repeats
 from classmark_api.crowding import LARGE_BODY_BYTES, large_body
 
 T = TypeVar("T")
 WithDocuments = TypeVar("WithDocuments", Documents, JobRequest)
 JSON_LINES = "application/x-ndjson"
 MULTIPART = "multipart/form-data"
+
+
+class File(NamedTuple):
+    documents: list[bytes]
+    notes: list[str]
 
 
 def too_large() -> TooLarge:
@@ -75,17 +81,21 @@ def _counted(documents: Iterable[T]) -> list[T]:
     return within
 
 
-def from_file(query: FileQuery, *, labelled: bool) -> list[bytes] | None:
-    """The documents of a body that is JSON Lines or an upload; None for any other body."""
+def from_file(query: FileQuery, *, stored: bool) -> File | None:
+    """A body that is JSON Lines or an upload; None for any other. `stored` is false for a job."""
     if request.mimetype == JSON_LINES:
-        return _counted(_lines(_read()))
+        return File(_counted(_lines(_read())), [])
     if request.mimetype != MULTIPART:
         return None
-    records = read_stream(*upload(), read_options(query, labelled=labelled), max_bytes=limits.REQUEST_BYTES)
-    return _counted(
+    records = read_stream(*upload(), read_options(query, labelled=stored), max_bytes=limits.REQUEST_BYTES)
+    if stored and not query.labelled:  # rows that share an id must not replace each other, labels or none
+        records = mind_repeats(records, ReadOptions())
+    read = _counted(records)
+    documents = [
         intake.unreadable(record.problem.detail) if record.problem else intake.encode(record.document)
-        for record in records
-    )
+        for record in read
+    ]
+    return File(documents, list(dict.fromkeys(note for record in read for note in record.notes)))
 
 
 def upload() -> tuple[BinaryIO, str]:

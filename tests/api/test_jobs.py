@@ -82,6 +82,13 @@ def test_an_uploaded_table_teaches(service):
     assert service.http.post(path, json={"documents": listed}).json()["unchanged"] == 2
 
 
+def test_uploaded_rows_that_share_an_id_are_all_kept_with_a_note(service):
+    table = {"file": ("notes.csv", "id,text\n7,My parcel is late\n7,I was charged twice\n")}
+    path = f"/v1/projects/{service.project(kind='clusters')}/documents?labelled=false"
+    added = service.http.post(path, files=table).json()
+    assert (added["created"], len(added["notes"])) == (2, 1)
+
+
 @pytest.mark.parametrize(
     ("method", "path", "body", "status", "code", "word"),
     [
@@ -98,7 +105,7 @@ def test_an_uploaded_table_teaches(service):
         ("PUT", "/v1/projects/News", "{}", 422, "invalid_name", "a-z"),
         ("DELETE", "/documents", None, 422, "invalid_request", "batch"),
         ("PATCH", "", "{}", 405, "method_not_allowed", "PATCH"),
-        ("GET", "/documents?search=" + "a" * 9000, None, 400, "bad_request", "too large"),
+        ("GET", "/documents?search=" + "a" * 9000, None, 414, "bad_request", "too large"),
         ("GET", "/v1/jobs/0", None, 404, "unknown_job", "keep_results"),
     ],
     ids=lambda value: str(value)[:20],

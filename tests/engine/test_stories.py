@@ -6,6 +6,7 @@ from classmark_engine.page import Page
 from classmark_engine.stories import record
 from classmark_engine.stories.tracker import StoryTracker
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
+from tests.servers import sample
 
 WINDOW = 100
 PROFILES = ["fast", pytest.param("accurate", marks=pytest.mark.encoder)]
@@ -108,3 +109,9 @@ def test_batches_change_no_answer(tracker):
 
 def test_a_record_stays_small_for_long_articles(tracker):
     assert len(assign(tracker, unrelated(10, length=2000))[1]) < 10 * 600
+
+
+def test_a_fresh_project_keeps_articles_on_one_theme_apart():
+    texts = [document["text"] for document in sample()]  # twenty separate events on each of five themes
+    answers, _ = StoryTracker(100, "fast").assign(texts, list(map(str, range(len(texts)))), 0)
+    assert len({answer.cluster["id"] for answer in answers}) >= 35

@@ -2,6 +2,8 @@
 
 import time
 
+import msgspec
+
 from classmark import limits
 from classmark.errors import Conflict, Invalid
 from classmark.messages.base import Deleted
@@ -35,12 +37,11 @@ def add_documents(name: str, query: FileQuery) -> Added:
     """
     project = project_named(name)
     with bodies.turn():
-        uploaded = bodies.from_file(query, labelled=True)
-        entries, errors = batches.read(
-            bodies.parse_documents(Documents).documents if uploaded is None else uploaded
-        )
+        uploaded = bodies.from_file(query, stored=True)
+        entries, errors = batches.read((uploaded or bodies.parse_documents(Documents)).documents)
         with services().database.begin() as db:
-            return batches.add(db, project.id, entries, errors)
+            added = batches.add(db, project.id, entries, errors)
+    return msgspec.structs.replace(added, notes=uploaded.notes) if uploaded else added
 
 
 @route("GET", "/v1/projects/<name>/documents", "teach")

@@ -58,14 +58,14 @@ def cancel_job(job_id: str) -> Job:
 
 
 def _accept(name: str, query: JobQuery) -> Job:
-    uploaded = bodies.from_file(query, labelled=False)
+    uploaded = bodies.from_file(query, stored=False)
     body = bodies.parse_documents(JobRequest) if uploaded is None else JobRequest([])
     options = JobOptions(
         model=body.model or query.model,
         include=body.include or query.include,
         collect=body.collect and query.collect,
     )
-    documents = uploaded or body.documents
+    documents = uploaded.documents if uploaded else body.documents
     key = request.environ.get("HTTP_IDEMPOTENCY_KEY")
     return submission.submit(services(), name, options, documents, key, awaited=bool(query.wait))
 

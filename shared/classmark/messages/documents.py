@@ -40,6 +40,7 @@ class Added(Reply, frozen=True):
     updated: int
     unchanged: int
     errors: list[Refusal]
+    notes: Annotated[list[str], Meta(description="What was guessed or left out in reading an upload.")] = []
 
 
 class Prediction(Reply, frozen=True):

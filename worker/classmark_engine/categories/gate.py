@@ -71,7 +71,10 @@ def _approval(pairing: Pairing) -> str:
             f"There is too little evidence to compare it with version {version}: "
             "they have few labelled documents or categories in common."
         )
+    groups = after.truth.shape[1]
+    coarser = groups < min(len(pairing.rival.categories), len(pairing.candidate.categories))
     return (
         f"No clear sign that it is worse than version {version}: on {pairing.shared:,} documents "
         f"that both know, accuracy is {after.right.mean():.1%}, against {before.right.mean():.1%} before."
+        + (f" The categories have changed, so that is over {groups} groups of them only." if coarser else "")
     )

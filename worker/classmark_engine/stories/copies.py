@@ -27,6 +27,9 @@ class Originals:
         self._index = KeywordIndex[Original](_SKETCH)
         self._arrivals = deque[tuple[float, Original]]()
 
+    def __len__(self) -> int:
+        return len(self._arrivals)
+
     def add(self, original: Original, time: float) -> None:
         self._index.put(original, _keywords(original.sketch))
         self._arrivals.append((time, original))

@@ -19,6 +19,8 @@ from classmark_engine.stories.record import Change, Original, Story, decode, enc
 # The least score to join a story, for a snippet and for a full article: long texts on one theme
 # have much in common even when their events differ.
 _LEAST_BY_WORDS, _LEAST_WITH_MEANING = (0.135, 0.24), (0.265, 0.43)
+# Until the window holds enough articles to tell common words from rare ones, shared words count for less.
+_CAUTION, _ENOUGH_ARTICLES = 0.5, 100
 _SNIPPET = 32  # keywords
 _MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
 _MEMORY = 8  # articles that a story's running mean reflects
@@ -90,9 +92,10 @@ class StoryTracker:
     def _join(self, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float] | None:
         """The best story that is near enough, with the article added."""
         length = max(len(keywords.keys) - _SNIPPET, 0) / (KEYWORDS - _SNIPPET)
+        caution = 1 + _CAUTION / (1 + len(self._originals) / _ENOUGH_ARTICLES)
         matches = []
-        for id_, score in self._index.search(keywords, _CANDIDATES, _EFFORT):
-            story, least = self._stories[id_][1], _LEAST_BY_WORDS
+        for id_, cosine in self._index.search(keywords, _CANDIDATES, _EFFORT):
+            story, score, least = self._stories[id_][1], cosine / caution, _LEAST_BY_WORDS
             if embedding is not None and story.meaning:
                 score, least = (score + float(embedding @ _meaning(story))) / 2, _LEAST_WITH_MEANING
             if score >= least[0] + length * (least[1] - least[0]):
