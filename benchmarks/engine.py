@@ -1,4 +1,4 @@
-"""The engine beside scikit-learn's pipeline and fastText on 20 Newsgroups, in CPU time on one core."""
+"""The engine beside scikit-learn's pipeline and fastText on long and short texts, in CPU time on one core."""
 
 import argparse
 import time
@@ -12,6 +12,7 @@ from benchmarks.peers import rivals
 from classmark_engine import Categorizer
 from classmark_engine.tokenizer import batches, words
 
+CORPORA = ("20newsgroups", "ag_news", "banking77", "sib200_en")
 ROUNDS = 5
 
 
@@ -34,13 +35,10 @@ def in_calls_of(size, work):
     return run
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    corpora = parser.parse_args().corpora
+def compare(corpora, corpus):
     (texts, labels), (tests, truth) = (
         ([row["text"] for row in rows], [row["labels"][0] for row in rows])
-        for rows in (read(corpora, "20newsgroups", part) for part in ("train", "test"))
+        for rows in (read(corpora, corpus, part) for part in ("train", "test"))
     )
     Categorizer().fit(texts[:200], labels[:200]).predict(tests[:10])  # compile
     models, figures = {"classmark": Categorizer()} | rivals(), {}
@@ -60,6 +58,14 @@ def main():
         "the tokenizer alone": lambda texts: [len(words(batch).keys) for _, batch in batches(texts)],
     }.items():
         print(f"{name:<25} {rate(work, tests[:3000]):10,.0f} documents/s")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    for corpus in CORPORA:
+        print(f"\n{corpus}")
+        compare(parser.parse_args().corpora, corpus)
 
 
 if __name__ == "__main__":

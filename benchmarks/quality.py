@@ -20,7 +20,11 @@ from classmark_engine.extraction import NoContent, extract
 from classmark_engine.page import Page
 
 UNSPACED = ("_zh", "_th")
-RARE = [("20newsgroups", "sci.med"), ("ag_news", "Sports"), ("ag_news", "Sci/Tech")]
+RARE = {
+    "20newsgroups": ["comp.graphics", "rec.autos", "soc.religion.christian"],
+    "ag_news": ["Business", "World"],
+    "thucnews_zh": ["finance", "politics", "sports"],
+}
 
 
 def content(row):
@@ -35,6 +39,16 @@ def content(row):
 
 def visible(document):
     return document if isinstance(document, str) else f"{document.title}\n{document.text}\n{document.rest}"
+
+
+def calibration(model, documents, truth):
+    """The error in 15 bins, and what a test of this size would show if every score were exactly right."""
+    found = model.predict_proba(documents)
+    scores, right = found.max(axis=1), model.classes_[found.argmax(axis=1)] == truth
+    bins = np.minimum(scores * 15, 14).astype(int)
+    by_chance = np.random.default_rng(0).random((200, len(scores))) < scores
+    errors = [np.abs(np.bincount(bins, scores - hits)).sum() / len(scores) for hits in [right, *by_chance]]
+    return f"{errors[0]:.1%}, if perfect {np.mean(errors[1:]):.1%}"
 
 
 def compare(corpora, name, profiles):
@@ -53,10 +67,12 @@ def compare(corpora, name, profiles):
             f"{100 * f1_score(truth, found, average='micro'):5.1f} {fit:6.1f} s {len(test) / seconds:8,.0f}/s"
         )
 
-    cells = [cell(Categorizer(profile), *documents) for profile in profiles]
+    models = list(map(Categorizer, profiles))
+    cells = [cell(model, *documents) for model in models]
     texts = [list(map(visible, part)) for part in documents]
     peers = rivals(unspaced=name.endswith(UNSPACED), multi_label=multi_label)
-    return cells + [cell(peer, *texts) for peer in peers.values()]
+    cells += [cell(peer, *texts) for peer in peers.values()]
+    return cells if multi_label else [*cells, calibration(models[0], documents[1], truth)]
 
 
 def rare_recall(corpora, name, rare):
@@ -65,11 +81,17 @@ def rare_recall(corpora, name, rare):
     members = [row for row in train if rare in row["labels"]]
     train = [row for row in train if rare not in row["labels"]] + members[: len(members) // 100]
     wanted = np.array([rare in row["labels"] for row in test])
-    for title, model in {"fast": Categorizer(), "scikit-learn": scikit_learn_pipeline()}.items():
+    share = len(members) // 100 / len(train)
+    peer = scikit_learn_pipeline(unspaced=name.endswith(UNSPACED))
+    for title, model in {"fast": Categorizer(), "scikit-learn": peer}.items():
         model.fit([row["text"] for row in train], [row["labels"][0] for row in train])
         found = model.predict([row["text"] for row in test]) == rare
         recall, false = found[wanted].mean(), found[~wanted].mean()
-        print(f"{name}, {rare} at 100:1, {title}: recall {recall:.1%}, false alarms {false:.1%}")
+        precision = share * recall / max(share * recall + (1 - share) * false, 1e-9)
+        print(
+            f"{name}, {len(members) // 100} of {rare}, {title}: recall {recall:.1%}, "
+            f"false alarms {false:.1%}, precision at the training mix {precision:.1%}"
+        )
 
 
 def main():
@@ -81,11 +103,15 @@ def main():
     profiles = ["fast"] if arguments.fast_only else ["fast", "accurate"]
     names = arguments.names or sorted(path.parent.name for path in arguments.corpora.glob("*/train.*"))
     Categorizer().fit(["compile", "first"], ["a", "b"]).predict(["compile"])
-    print(" " * 13, *(f"{title:<25}" for title in [*profiles, *rivals()]), sep=" | ")
+    print(
+        " " * 13,
+        *(f"{title:<25}" for title in [*profiles, *rivals(), "calibration error of fast"]),
+        sep=" | ",
+    )
     for name in names:
         print(f"{name:<13}", *compare(arguments.corpora, name, profiles), sep=" | ", flush=True)
-    for name, rare in RARE:
-        if name in names:
+    for name in names:
+        for rare in RARE.get(name, []):
             rare_recall(arguments.corpora, name, rare)
 
 

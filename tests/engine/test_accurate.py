@@ -1,3 +1,6 @@
+import random
+import string
+
 import pytest
 
 from classmark_engine.categories.scorer import CategoryScorer
@@ -37,6 +40,15 @@ def test_descriptions_alone_give_a_model_that_claims_no_figures():
     trained, scorer = train(descriptions=DESCRIPTIONS)
     assert [answer.labels for answer in scorer.assign(OTHER_WORDS)] == [[name] for name in DESCRIPTIONS]
     assert trained.metrics == {} and scorer.coverage(0.5) is None
+
+
+def test_descriptions_alone_leave_random_letters_unsure():
+    draw = random.Random(1)
+    texts = [
+        " ".join("".join(draw.choices(string.ascii_lowercase, k=6)) for _ in range(n)) for n in (10, 30, 90)
+    ]
+    answers = train(descriptions=DESCRIPTIONS)[1].assign([*texts, *OTHER_WORDS])
+    assert [answer.sure for answer in answers] == [False] * 3 + [True] * 3
 
 
 def test_labels_for_one_category_do_not_drown_the_others():

@@ -12,8 +12,13 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 from classmark_engine import Categorizer
+from classmark_engine.categories.blocks import BLOCKS, Reading
+from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.folds import FOLDS, assign_folds
+from classmark_engine.categories.learner import Learner, Recipe
+from classmark_engine.categories.linear import raw_scores
 from classmark_engine.categories.scorer import CategoryScorer
+from classmark_engine.categories.svm import solve
 from classmark_engine.categories.training import train_categories
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Page
@@ -142,6 +147,27 @@ def test_a_category_a_hundred_times_rarer_is_found():
     scorer = scorer_of(train_categories(noisy(themes, 0), as_labels(themes)))
     assert best(scorer.assign(noisy(["space"] * 200, 1))).count("space") > 60
     assert best(scorer.assign(noisy(["banking"] * 200, 1))).count("banking") > 190
+
+
+def test_a_rare_category_that_is_easy_to_find_takes_nothing_from_the_others():
+    texts = texts_on("banking", 3000) + texts_on("space", 30)
+    scorer = scorer_of(train_categories(texts, as_labels(["banking"] * 3000 + ["space"] * 30)))
+    assert set(best(scorer.assign(texts_on("space", 50, seed=1)))) == {"space"}
+    assert best(scorer.assign(texts_on("banking", 1000, seed=1))).count("banking") >= 998
+
+
+def test_the_longest_runs_score_as_all_runs_do():
+    truth = np.array(LABELS) == list(THEMES)
+    learner = Learner(Examples(TEXTS, truth, len(TEXTS), multi_label=False))
+    recipe = Recipe({"words": 1.0, "lead_grams": 2.0})
+    blocks, biases = learner.fit(recipe)
+    features = learner._features(recipe, learner._term_weights(recipe, np.ones(len(TEXTS), bool)))
+    [(_, weights, _)] = solve(features, truth, np.arange(len(TEXTS)), recipe.cost)
+    counts = {
+        name: learner.matrix(name).vocabulary.count(BLOCKS[name].read(Reading(TEXTS))) for name in blocks
+    }
+    served = raw_scores({"blocks": blocks, "biases": biases}, counts)
+    assert served == pytest.approx(features @ weights + biases, abs=0.005)
 
 
 def test_many_categories_of_one_or_two_examples():

@@ -13,7 +13,7 @@ from xxhash import xxh3_64_hexdigest
 
 from classmark_engine.categories.blocks import BLOCKS, Reading
 from classmark_engine.page import Page
-from classmark_engine.tokenizer import FEATURE_VERSION, grams, leading, pairs, words
+from classmark_engine.tokenizer import FEATURE_VERSION, NO_RUN, grams, leading, pairs, runs, words
 from classmark_engine.vocabulary import UNKNOWN, Vocabulary, frequencies
 from tests.engine import reference_tokenizer as reference
 
@@ -40,6 +40,8 @@ def test_the_compiled_tokenizer_equals_the_reference(texts):
     assert_same_terms(leading(found, 2), [text[:2] for text in folded])
     assert_same_terms(pairs(found), [list(itertools.pairwise([*text, None])) for text in folded])
     assert_same_terms(grams(texts), list(map(reference.grams, texts)))
+    table = runs(texts).keys.T
+    assert table[table != NO_RUN].tolist() == grams(texts).keys.tolist()
 
 
 @seeded
@@ -78,7 +80,7 @@ def test_features_change_only_with_their_version():
     text = " ".join(f"Größe {n}, 北京 ที่นี่ 😀" for n in range(200))
     page = Page(text, "A title", "In brief", "Heading", "Home", "https://example.org/a-1", "og_article")
     keys = b"".join(block.read(Reading([text, page])).keys.tobytes() for block in BLOCKS.values())
-    assert (FEATURE_VERSION, xxh3_64_hexdigest(keys)) == (1, "30813c9e10e8b019")
+    assert (FEATURE_VERSION, xxh3_64_hexdigest(keys)) == (2, "c41c892113f52a87")
 
 
 def test_no_compiled_code_reaches_outside_its_arrays(tmp_path, pytestconfig):

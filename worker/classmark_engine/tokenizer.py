@@ -4,7 +4,6 @@ A word is a run of letters, digits and combining marks, whatever its case or Uni
 without spaces each character is a word, as is each emoji, so pairs of words do the work there.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -14,10 +13,11 @@ from numpy.typing import NDArray
 from classmark_engine.alphabet import BASE, LETTER, MARK, SOLO, SPACE, alphabet
 from classmark_engine.compiled import compiled
 
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 """Raise it whenever a text's terms change: stored weights mean nothing under other terms."""
 
-GRAM_SIZES = (2, 5)  # the shortest and longest run of characters
+RUN_SIZES = 4  # of two to five characters
+NO_RUN = 0  # the key of a run that would pass the end of its text
 
 Keys = NDArray[np.uint32]
 Bounds = NDArray[np.int64]
@@ -25,7 +25,7 @@ _Bytes = NDArray[np.uint8]
 _Hashes = NDArray[np.uint64]
 _Item = TypeVar("_Item")
 
-_BATCH = 128
+_BATCH = 256
 _BASE = np.uint64(BASE)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
@@ -77,18 +77,34 @@ def pairs(words: Terms) -> Terms:
 
 def grams(texts: Sequence[str]) -> Terms:
     """Short runs of characters, punctuation included, with each stretch of white space as one."""
-    source, bounds = _encode(texts)
-    room = (len(source) + len(texts)) * (GRAM_SIZES[1] - GRAM_SIZES[0] + 1)
-    keys, starts, ends = np.empty((3, room), np.uint32)
-    recent = np.empty((2, len(source) + 2), np.uint64)
-    count = _hash_grams(np.frombuffer(source, np.uint8), bounds, *alphabet(), recent, keys, starts, ends)
+    characters, places, bounds, source = _characters(texts)
+    keys, starts, ends = np.empty((3, RUN_SIZES * len(characters)), np.uint32)
+    count = _hash_grams(characters, places, bounds, keys, starts, ends)
     return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
+
+
+def runs(texts: Sequence[str]) -> Terms:
+    """The keys of `grams` as a table: a row for each size, and a column for each character they start at."""
+    characters, places, bounds, source = _characters(texts)
+    keys = np.empty((RUN_SIZES, bounds[-1]), np.uint32)
+    _hash_runs(characters, bounds, keys)
+    return Terms(keys, bounds, places[:-RUN_SIZES], places[RUN_SIZES:], source)
+
+
+def _characters(texts: Sequence[str]) -> tuple[_Hashes, Keys, Bounds, bytes]:
+    """Folded characters and their places, with room after the last for a run to overhang."""
+    source, bounds = _encode(texts)
+    room = len(source) + len(texts) + RUN_SIZES
+    characters, places = np.empty(room, np.uint64), np.full(room, len(source), np.uint32)
+    _fold_characters(np.frombuffer(source, np.uint8), bounds, *alphabet(), characters, places)
+    return characters[: bounds[-1] + RUN_SIZES], places[: bounds[-1] + RUN_SIZES], bounds, source
 
 
 def _encode(texts: Sequence[str]) -> tuple[bytes, Bounds]:
     """The texts end to end, each followed by a space so that its last word ends like any other."""
     encoded = [text.encode("utf-8", "replace") for text in texts]
-    bounds = np.array([0, *itertools.accumulate([len(text) + 1 for text in encoded])], np.int64)
+    bounds = np.arange(len(texts) + 1)
+    bounds[1:] += np.fromiter(map(len, encoded), np.int64, len(texts)).cumsum()
     return b" ".join([*encoded, b""]), bounds
 
 
@@ -175,34 +191,56 @@ def _hash_pairs(words: Keys, bounds: Bounds, word_ends: Keys, keys: Keys, ends: 
 
 
 @compiled
-def _hash_grams(
+def _fold_characters(
     source: _Bytes, bounds: Bounds, kinds: _Bytes, factors: _Hashes, terms: _Hashes,
-    recent: _Hashes, keys: Keys, starts: Keys, ends: Keys,
-) -> int:  # fmt: skip
-    """As `_hash_words`. A character here is a code point with the marks that follow it."""
-    characters, places = recent[0], recent[1]
-    count = 0
-    at = _ZERO
+    characters: _Hashes, places: Keys,
+) -> None:  # fmt: skip
+    """As `_hash_words`. A character is a code point with the marks that follow it, or 1 for white space."""
+    count = at = _ZERO
     for text in range(1, len(bounds)):
-        characters[0], places[0], length = _ONE, at, 1  # 1 stands for white space
-        while at < np.uint64(bounds[text]):
-            code, after = _decode(source, at, len(kinds) - 1)
-            in_space = characters[length - 1] == _ONE
-            if kinds[code] == MARK:
-                if not in_space:
-                    characters[length - 1] = characters[length - 1] * factors[code] + terms[code]
-            elif kinds[code] != SPACE or not in_space:
-                characters[length] = _ONE if kinds[code] == SPACE else terms[code]
-                places[length] = at
-                length += 1
+        characters[count], places[count] = _ONE, at
+        count, end, in_space = count + _ONE, np.uint64(bounds[text]), True
+        while at < end:
+            code, after = int(source[at]), at + _ONE
+            if code >= 128:
+                code, after = _decode(source, at, len(kinds) - 1)
+            if kinds[np.uint64(code)] != MARK:
+                space = np.uint64(kinds[np.uint64(code)] == SPACE)
+                characters[count], places[count] = terms[np.uint64(code)] & (space - _ONE) | space, at
+                count += space & np.uint64(in_space) ^ _ONE
+                in_space = bool(space)
+            elif not in_space:
+                characters[count - _ONE] = characters[count - _ONE] * factors[code] + terms[code]
             at = after
-        places[length] = places[length - 1]
-        for first in range(length - 1):
-            state = _ONE
-            for size in range(1, min(GRAM_SIZES[1], length - first) + 1):
-                state = (state + characters[first + size - 1]) * _MIXER
-                if size >= GRAM_SIZES[0]:
-                    keys[count], starts[count], ends[count] = _key(state), places[first], places[first + size]
-                    count += 1
         bounds[text] = count
-    return count
+
+
+@compiled
+def _hash_grams(
+    characters: _Hashes, places: Keys, bounds: Bounds, keys: Keys, starts: Keys, ends: Keys
+) -> int:
+    count = start = _ZERO
+    for text in range(1, len(bounds)):
+        final = np.uint64(bounds[text] - 1)
+        for first in range(start, final):
+            state = (_ONE + characters[first]) * _MIXER
+            for last in range(first + _ONE, min(first + np.uint64(RUN_SIZES), final) + _ONE):
+                state = (state + characters[last]) * _MIXER
+                keys[count], starts[count] = _key(state), places[first]
+                ends[count] = places[min(last + _ONE, final)]
+                count += _ONE
+        start, bounds[text] = final + _ONE, count
+    return int(count)
+
+
+@compiled
+def _hash_runs(characters: _Hashes, bounds: Bounds, keys: Keys) -> None:
+    for first in range(keys.shape[1]):
+        state = (_ONE + characters[first]) * _MIXER
+        for row in range(RUN_SIZES):
+            state = (state + characters[first + row + 1]) * _MIXER
+            keys[row, first] = _key(state)
+    for end in bounds:
+        for row in range(RUN_SIZES):
+            for first in range(max(end - row - 1, 0), end):
+                keys[row, first] = NO_RUN

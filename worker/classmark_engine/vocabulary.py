@@ -49,12 +49,25 @@ class Vocabulary:
         return Vocabulary, (self.table, self.width)
 
     def columns(self, keys: Keys) -> Keys:
-        columns = np.empty_like(keys)
-        _look_up(self.table, keys, columns)
+        """In a table of `runs`, that of the longest known run from each character."""
+        if keys.ndim > 1:
+            columns = self.columns(keys[-1])
+            missing = np.flatnonzero(columns == UNKNOWN)
+            for shorter in keys[-2::-1]:
+                columns[missing] = found = self.columns(shorter[missing])
+                missing = missing[found == UNKNOWN]
+        else:
+            columns = np.empty_like(keys)
+            _look_up(self.table, keys, columns)
         return columns
 
     def count(self, terms: Terms) -> Counts:
-        """Each text's distinct columns, `UNKNOWN` among them, in order of first use."""
+        """Each text's distinct columns, `UNKNOWN` among them, in order of first use.
+
+        A table of `runs` gives a column for each character, repeats included.
+        """
+        if terms.keys.ndim > 1:
+            return Counts(np.ones_like(terms.starts), self.columns(terms.keys), terms.bounds)
         if not hasattr(self._tallies, "zeros"):
             self._tallies.zeros = np.zeros(self.width, np.uint32)
         columns, counts, bounds = self.columns(terms.keys), np.empty_like(terms.keys), terms.bounds.copy()

@@ -10,7 +10,7 @@ from classmark_engine.categories.stored import Floats
 from classmark_engine.compiled import compiled
 from classmark_engine.fields import MAX_CHARACTERS, body
 from classmark_engine.page import Content
-from classmark_engine.tokenizer import Bounds, Keys, Terms, grams, leading, pairs, words
+from classmark_engine.tokenizer import Bounds, Keys, Terms, grams, leading, pairs, runs, words
 from classmark_engine.vocabulary import UNKNOWN, Counts
 
 _DAMPED = np.log(np.arange(256).clip(1), dtype=np.float32) + 1  # by count; higher counts add nothing
@@ -53,7 +53,7 @@ BLOCKS = {
     "lead": Block(lambda reading: leading(reading.words, 32)),
     "lead_pairs": Block(lambda reading: pairs(leading(reading.words, 160))),
     "grams": Block(lambda reading: grams(reading.openings(1000))),
-    "lead_grams": Block(lambda reading: grams(reading.openings(300))),
+    "lead_grams": Block(lambda reading: runs(reading.openings(300))),
     "title": _words_of("title"),
     "headings": _words_of("headings"),
     "rest": _words_of("rest"),

@@ -24,11 +24,12 @@ def plan_consultation(
 ) -> Consultation | None:
     """Consult the encoder on as few documents as keep its gain; on none if it loses on `rows`."""
     if examples.sketchy:  # so few examples share hardly a word with a new document
-        calibration = calibrate(meaning, examples, rows[:0]) | {"slope": _SKETCH_SLOPE}
+        calibration = calibrate(meaning, examples, rows[:0])
+        calibration["slopes"][:], calibration["floor"] = _SKETCH_SLOPE, -1.0
         return Consultation(below=np.inf, share=1.0, calibration=calibration)
 
     def implausibility(share: float) -> float:
-        loss = fit_curve(blend(raw, meaning, share), examples, rows).loss
+        loss = fit_curve(blend(raw, meaning, share), examples, rows)[1]
         return len(rows) * loss + _PRIOR_WEIGHT * (share - _USUAL_SHARE) ** 2
 
     share = min(_SHARES, key=implausibility)

@@ -46,20 +46,27 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Iterable[Content]) -> NDArray[Any]:
         """The best guess, sure or not."""
-        chosen = self._table(X, "chosen")
-        return np.asarray(chosen.astype(int) if self.multi_label_ else self.classes_[chosen.argmax(axis=1)])
+        check_is_fitted(self)
+        if self.multi_label_:
+            return self._table(X, "chosen").astype(int)
+        best = [found.argmax(axis=1) for found in self._judge(X, "chosen")]
+        return np.asarray(self.classes_[self._places][np.concatenate(best)])
 
     def predict_proba(self, X: Iterable[Content]) -> Floats:
+        check_is_fitted(self)
         return self._table(X, "probabilities")
 
     def _table(self, X: Iterable[Content], part: str) -> Floats:
-        """A part of the verdicts, in the order of `classes_`."""
-        check_is_fitted(self)
-        documents = _documents(X)
-        table = np.zeros((len(documents), len(self.classes_)), np.float32)
-        for first, batch in batches(documents):
-            table[first : first + len(batch), self._places] = getattr(self.scorer_.judge(batch)[0], part)
+        """In the order of `classes_`."""
+        found = np.vstack(self._judge(X, part))
+        table = np.zeros((len(found), len(self.classes_)), np.float32)
+        table[:, self._places] = found
         return table
+
+    def _judge(self, X: Iterable[Content], part: str) -> list[NDArray[Any]]:
+        """A part of the verdicts, batch by batch."""
+        found = [getattr(self.scorer_.judge(batch)[0], part) for _, batch in batches(_documents(X))]
+        return found or [np.zeros((0, len(self._places)))]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -70,6 +77,6 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def _documents(X: Iterable[Content]) -> list[Content]:
     documents = list(X)
-    if isinstance(X, str) or not all(isinstance(document, str | Page) for document in documents):
+    if isinstance(X, str) or not all(issubclass(kind, str | Page) for kind in set(map(type, documents))):
         raise EngineError("X must be a list of texts or Pages, one a document.")
     return documents

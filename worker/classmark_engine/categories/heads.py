@@ -61,7 +61,7 @@ def plan_heads(learner: Learner, meaning: Floats | None) -> tuple[list[Plan], Ve
         if len(witnesses := np.intersect1d(rows, examples.witnesses)) >= _FEWEST_PAGES:
             page = adapt(page, learner)
             raws.append(_held_out(learner, page, examples.folds))
-            text_loss, page_loss = (fit_curve(raw, examples, witnesses).loss for raw in raws)
+            text_loss, page_loss = (fit_curve(raw, examples, witnesses)[1] for raw in raws)
             if page_loss < (1 - _PAGE_GAIN) * text_loss:
                 plans.append(plan(page, raws[1], rows))
     return plans, _verdicts(plans, raws, meaning)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.matrix import TermMatrix
+from classmark_engine.categories.matrix import RunMatrix, TermMatrix
 from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights, Flags, Floats
 from classmark_engine.categories.svm import held_out_scores, solve
 from classmark_engine.compiled import LANES
@@ -37,7 +37,8 @@ class Learner:
         if block not in self._matrices:
             documents, truth = self.examples.documents, self.examples.truth
             max_terms = _MAX_WEIGHTS // truth.shape[1]
-            self._matrices[block] = TermMatrix(block, documents, truth, max_terms)
+            kind = RunMatrix if block == "lead_grams" else TermMatrix
+            self._matrices[block] = kind(block, documents, truth, max_terms)
         return self._matrices[block]
 
     def work(self, recipe: Recipe) -> int:
@@ -54,20 +55,19 @@ class Learner:
         """The blocks and biases of a head that has learnt from every example."""
         truth = self.examples.truth
         term_weights = self._term_weights(recipe, np.ones(len(truth), bool))
-        blocks = {
-            name: BlockWeights(
-                term_weights=terms, weights=np.zeros(len(terms) * truth.shape[1] + LANES, np.int16)
-            )
-            for name, terms in term_weights.items()
-        }
+        blocks, sums = {}, {}
+        for name, terms in term_weights.items():
+            served, sums[name] = self.matrix(name).served(terms)
+            room = np.zeros(len(terms) * truth.shape[1] + LANES, np.int16)
+            blocks[name] = BlockWeights(term_weights=served, weights=room)
         starts = np.cumsum([len(terms) for terms in term_weights.values()])[:-1]
         biases = np.empty(truth.shape[1], np.float32)
         features = self._features(recipe, term_weights)
         for categories, weights, found in solve(features, truth, np.arange(len(truth)), recipe.cost):
             biases[categories] = found
             for (name, block), part in zip(blocks.items(), np.split(weights, starts), strict=True):
-                steps = np.rint(part * (recipe.scale(name) / WEIGHT_STEP)).clip(_INT16.min, _INT16.max)
-                weight_table(block)[:, categories] = steps
+                steps = np.rint(sums[name] @ part * (recipe.scale(name) / WEIGHT_STEP))
+                weight_table(block)[:, categories] = steps.clip(_INT16.min, _INT16.max)
         return blocks, biases
 
     def _term_weights(self, recipe: Recipe, learnt: Flags) -> dict[str, Floats]:

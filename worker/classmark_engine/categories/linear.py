@@ -12,6 +12,7 @@ from classmark_engine.tokenizer import Bounds, Keys
 from classmark_engine.vocabulary import Counts
 
 _LOOKAHEAD = np.uint64(24)
+_GIBBERISH_COSINE = 0.4
 
 
 def raw_scores(head: Head, counts: Mapping[str, Counts]) -> Floats:
@@ -30,8 +31,11 @@ def nearness(embeddings: Floats, landmarks: Floats, sharpness: float) -> Floats:
 
 
 def meaning_scores(model: Meaning, embeddings: Floats) -> Floats:
-    """On the scale of `raw_scores`: 1 inside a category, -1 outside."""
-    return 2 * nearness(embeddings, model["landmarks"], model["sharpness"]) @ model["weights"] - 1
+    """On the scale of `raw_scores`: 1 inside a category, -1 outside, and less for gibberish."""
+    scores = 2 * nearness(embeddings, model["landmarks"], model["sharpness"]) @ model["weights"] - 1
+    if model["gibberish"] is not None:
+        scores[embeddings @ model["gibberish"] > _GIBBERISH_COSINE] -= 2
+    return scores
 
 
 @compiled

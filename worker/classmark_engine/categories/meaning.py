@@ -1,5 +1,8 @@
 """The `accurate` profile: models over sentence embeddings."""
 
+import random
+import string
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
@@ -55,7 +58,11 @@ class MeaningLearner:
     def _solve(self, gram: _Matrix, targets: _Matrix) -> Meaning:
         weights = cho_solve(cho_factor(gram), targets).astype(np.float32)
         return Meaning(
-            encoder=self._fingerprint, landmarks=self._landmarks, sharpness=self._sharpness, weights=weights
+            encoder=self._fingerprint,
+            landmarks=self._landmarks,
+            sharpness=self._sharpness,
+            weights=weights,
+            gibberish=None,
         )
 
 
@@ -66,6 +73,8 @@ class SketchLearner:
         encoder = load_encoder()
         self._fingerprint, self._truth = encoder.fingerprint, examples.truth
         self._embeddings = encoder.embed(examples.documents)
+        centre = encoder.embed(_random_letters()).mean(axis=0)
+        self._gibberish = centre / np.linalg.norm(centre)
 
     def scores(self, judged: Flags) -> Floats:
         return meaning_scores(self._average(~judged), self._embeddings[judged])
@@ -77,7 +86,21 @@ class SketchLearner:
         members = self._truth[learnt].T.astype(np.float32)
         means = members @ self._embeddings[learnt] / np.maximum(members.sum(axis=1, keepdims=True), 1)
         weights = np.eye(len(means), dtype=np.float32)
-        return Meaning(encoder=self._fingerprint, landmarks=means, sharpness=1.0, weights=weights)
+        return Meaning(
+            encoder=self._fingerprint,
+            landmarks=means,
+            sharpness=1.0,
+            weights=weights,
+            gibberish=self._gibberish,
+        )
+
+
+def _random_letters() -> list[str]:
+    draw = random.Random(0)
+    return [
+        " ".join("".join(draw.choices(string.ascii_lowercase, k=draw.randint(2, 10))) for _ in range(words))
+        for words in (4, 20) * 8
+    ]
 
 
 def _chunks(rows: Indices) -> list[Indices]:

@@ -72,7 +72,7 @@ def adapt(recipe: Recipe, learner: Learner) -> Recipe:
 
     def loss(candidate: Recipe) -> float:
         raw = examples.held_out(functools.partial(learner.scores, candidate), folds)
-        return fit_curve(raw, examples, rows).loss
+        return fit_curve(raw, examples, rows)[1]
 
     best, trials = loss(recipe), trials - 1
     for setting, factors in _CHANGES.items():

@@ -18,11 +18,17 @@ class BlockWeights(TypedDict):
     weights: NDArray[np.int16]  # a column's categories side by side, then a register of padding
 
 
-class Calibration(TypedDict):
-    """Turns raw scores into probabilities and labels."""
+class Curve(TypedDict):
+    """Turns raw scores into probabilities."""
 
-    slope: float
+    slopes: Floats  # by category
     offsets: Floats
+    damping: float  # the power of a document's spread of scores that divides them
+
+
+class Calibration(Curve):
+    """Turns them into labels too."""
+
     thresholds: Floats | None  # by category, when a document may have several
     floor: float  # a lower best raw score resembles nothing in training
 
@@ -63,6 +69,7 @@ class Meaning(TypedDict):
     landmarks: Floats
     sharpness: float
     weights: Floats  # landmark by category
+    gibberish: Floats | None  # where random letters lie, for a model with too few words to notice them
 
 
 class Model(TypedDict):

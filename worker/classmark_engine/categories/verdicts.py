@@ -5,9 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark_engine.categories.stored import Calibration, CoveragePoint, Flags, Floats, Indices, Judge
+from classmark_engine.categories.stored import (
+    Calibration,
+    CoveragePoint,
+    Curve,
+    Flags,
+    Floats,
+    Indices,
+    Judge,
+)
 
-_TAIL = 6
+_USUAL_SPREAD = 1 / 3  # the standard deviation of a document's raw scores
 
 
 class Verdicts(NamedTuple):
@@ -25,33 +33,32 @@ class Verdicts(NamedTuple):
         return Verdicts(self.probabilities[rows], self.chosen[rows], self.confidence[rows])
 
 
-def probabilities(raw: Floats, slope: float, offsets: Floats, *, multi_label: bool) -> Floats:
-    """A sigmoid for each label, or else a softmax whose odds fall by a power of the gap to the best.
+def probabilities(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
+    """A sigmoid for each label, or else a softmax that is gentler where a document's scores lie far apart.
 
-    An exponential fall is too sure of clear cases, where wrong labels and odd documents still occur.
+    One slope for all is too sure of clear cases, where wrong labels still occur, and too shy of faint ones.
     """
-    odds: Floats = raw * np.float32(slope)
-    odds += offsets
+    odds: Floats = raw * curve["slopes"]
+    odds += curve["offsets"]
     if multi_label:
         np.exp(np.minimum(odds, 30, out=odds), out=odds)
         odds /= 1 + odds
     else:
-        np.subtract(odds.max(axis=1, keepdims=True) + _TAIL, odds, out=odds)
-        odds **= -_TAIL
-        odds /= odds.sum(axis=1, keepdims=True)
+        odds -= _highest(odds)[:, None]
+        odds *= (_spread(raw)[:, None] / _USUAL_SPREAD + 0.01) ** -curve["damping"]
+        np.exp(odds, out=odds)
+        odds /= np.einsum("ij->i", odds)[:, None]
     return odds
 
 
 def decide(raw: Floats, calibration: Calibration) -> Verdicts:
     thresholds = calibration["thresholds"]
-    found = probabilities(
-        raw, calibration["slope"], calibration["offsets"], multi_label=thresholds is not None
-    )
+    found = probabilities(raw, calibration, multi_label=thresholds is not None)
     best = np.arange(len(found)), found.argmax(axis=1)
     chosen = np.zeros(found.shape, bool) if thresholds is None else found >= thresholds
     chosen[best] = True
     confidence = found[best] if thresholds is None else np.where(chosen, found, 1 - found).prod(axis=1)
-    return Verdicts(found, chosen, confidence * (raw.max(axis=1) >= calibration["floor"]))
+    return Verdicts(found, chosen, confidence * (_highest(raw) >= calibration["floor"]))
 
 
 def blend(raw: Floats, meaning: Floats, share: float) -> Floats:
@@ -72,3 +79,14 @@ def reach_verdicts(raw: Floats, judge: Judge, meaning: Callable[[Indices], Float
 def operating_point(coverage: Sequence[CoveragePoint], precision: float) -> CoveragePoint | None:
     """The point of widest coverage that assures a precision."""
     return next((point for point in reversed(coverage) if point["assured"] >= precision), None)
+
+
+def _highest(table: Floats) -> Floats:
+    """Along short rows, NumPy finds the place of a maximum much faster than its value."""
+    return np.asarray(table[np.arange(len(table)), table.argmax(axis=1)])
+
+
+def _spread(table: Floats) -> Floats:
+    """Each row's standard deviation, likewise faster than by `std`."""
+    centred = table - np.einsum("ij->i", table)[:, None] / table.shape[1]
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", centred, centred) / table.shape[1]))
