@@ -31,7 +31,7 @@ def test_a_search_in_stretches_finds_each_match_once(database, project, monkeypa
     monkeypatch.setattr(documents, "STRETCH_DOCUMENTS", 2)
     texts = ["needle" if n % 4 < 2 else "hay" for n in range(10)]
     add(database, project, *({"id": f"a{n}", "text": text} for n, text in enumerate(texts)))
-    blank = collection.Collected(project, "", 0, 0, 1, True, "x", 1, None, None, None, "", "", None, "")
+    blank = collection.Collected(project, "", 0, 0, 1, True, "x", 1, None, None, None, None, "", "", None, "")
     in_three_jobs = [blank._replace(id=f"b{n}", time=1 + n // 4, text=text) for n, text in enumerate(texts)]
     collection.keep(database, in_three_jobs)
     found = pages(database, project, search="needle", limit=limit)

@@ -137,13 +137,9 @@ def test_what_is_kept_of_a_feed_is_bounded(bench, monkeypatch):
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 def test_a_feed_that_expands_without_bound_gives_no_entry(bench):
-    entity = f'<?xml version="1.0"?>\n<!DOCTYPE rss [\n<!ENTITY a "{"x" * 20_000}">\n]>\n'
-    item = f"<item><description>{'&a;' * 2000}</description></item>"
-    bench.site.routes["/feed"] = (
-        200,
-        {},
-        f'{entity}<rss version="2.0"><channel>{item}</channel></rss>'.encode(),
-    )
+    entries = "".join(f'<entry><link href="{number}"/></entry>' for number in range(4000))
+    feed = f'<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/{"a" * 50_000}/">{entries}</feed>'
+    bench.site.routes["/feed"] = (200, {}, feed.encode())
     bench.poll()
     assert (bench.submit(), bench.feeds()[0].failures) == (0, 1)
 
