@@ -1,5 +1,6 @@
 """The `api` role: `python -m classmark_api HOST PORT`."""
 
+import gc
 import logging
 import os
 import socket
@@ -38,7 +39,9 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
         gunicorn.util.write_error = _write_problem  # it has no setting for its own error pages
         own_log = logging.getLogger("gunicorn.error")
         own_log.handlers, own_log.propagate = [], True
-        return create_app()
+        app = create_app()
+        gc.freeze()
+        return app
 
 
 def _write_problem(client: socket.socket, status: int, reason: str, message: str) -> None:

@@ -12,10 +12,19 @@ from classmark.services import Services, is_outage
 from classmark.store import database
 
 PATIENCE_SECONDS = 60
+# Has glibc reuse a job's buffers. Mapping them afresh for each job takes a third of the API's time.
+_REUSING_MEMORY = (
+    "/usr/bin/env",
+    f"MALLOC_MMAP_THRESHOLD_={16 << 20}",
+    f"MALLOC_TRIM_THRESHOLD_={32 << 20}",
+    "MALLOC_ARENA_MAX=2",
+)
 
 
 def command(role: str, host: str, port: int, workers: int | None) -> list[str]:
     python = [sys.executable, "-P", "-m"]  # -P: no module in the current folder may stand in for ours
+    if role in ("api", "worker"):
+        python = [*_REUSING_MEMORY, *python]
     if role == "api":
         return [*python, "classmark_api", host, str(port)]
     processes = (workers or _cores()) if role == "worker" else 1

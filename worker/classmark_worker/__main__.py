@@ -1,5 +1,6 @@
 """Runs a Celery role: `python -m classmark_worker ROLE [PROCESSES]`."""
 
+import gc
 import os
 import sys
 import warnings
@@ -35,6 +36,7 @@ def main(role: str, processes: str = "1") -> None:
     else:
         options = ["--pool", "threads", "--concurrency", str(ticks.FETCHER_THREADS)]
     ticks.install(app, role)
+    gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", "--queues", QUEUES[role], "--hostname", f"{role}@%h", *quiet, *options])
 

@@ -25,6 +25,7 @@ _PRAGMAS = (
     "page_size = 16384",  # a third less work to collect an article than with 4 KiB
     "journal_mode = WAL",
     "synchronous = FULL",  # NORMAL can lose an acknowledged label in a power cut
+    "cache_size = -16000",  # KiB; a batch of documents and its index pages fit, so none is written twice
     "foreign_keys = ON",
     "secure_delete = FAST",
     "journal_size_limit = 67108864",
