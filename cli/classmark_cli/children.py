@@ -74,11 +74,11 @@ class Reaper:
         self._shell.communicate(b"\n")
 
 
-def stop(children: list[Child]) -> None:
+def stop(children: list[Child], *, gently: bool = True) -> None:
     """Let each finish the work in hand, then end whatever is left."""
     for child in children:
         child.process.terminate()
-    deadline = time.monotonic() + STOP_SECONDS
+    deadline = time.monotonic() + (STOP_SECONDS if gently else 0)
     for child in children:
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.process.wait(max(0.0, deadline - time.monotonic()))

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from classmark.addresses import AddressRules
 from classmark.environment import Environment
 from classmark.errors import Unavailable
+from classmark.ledger import activity
 from classmark.services import Services, is_outage
-from classmark.store import database
+from classmark.store import database, pending, projects, trainings
 
 PATIENCE_SECONDS = 60
 # Has glibc reuse a job's buffers. Mapping them afresh for each job takes a third of the API's time.
@@ -54,6 +55,20 @@ def prepare_storage(environment: Environment, keep_waiting: Callable[[], bool] =
                     raise Unavailable("storage_unavailable", f"{name} does not answer: {cause}") from None
                 time.sleep(0.05)
     services.ledger.redis.close()
+
+
+def nothing_in_hand(environment: Environment) -> bool:
+    services = Services(environment)
+    try:
+        with services.database.connect() as db:
+            return not trainings.any_unfinished(db) and not any(
+                pending.any_in(db, project.id) or activity.backlog(services.ledger, project.id).documents
+                for project in projects.every(db)
+            )
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        return False
 
 
 def _cores() -> int:

@@ -43,15 +43,17 @@ class Supervisor:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` means it
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
         with self._claim_home() as home_lock, lock_file(self.environment, "commands") as commands:
-            self.reaper = Reaper()
+            self.reaper, gently = Reaper(), True
             try:
                 self._start(home_lock)
                 while not self.stopping and not (self.private and try_exclusive(commands)):
-                    if any([child.revive() for child in self.children]):  # noqa: C419 (every child must be seen to)
+                    if [child for child in self.children if child.revive()]:
                         self._record()
                     time.sleep(0.05)
+                # Celery's own shutdown would add seconds to every command.
+                gently = not (self.private and roles.nothing_in_hand(self.environment))
             finally:
-                children.stop([child for child in self.children if child.role != "redis"])
+                children.stop([child for child in self.children if child.role != "redis"], gently=gently)
                 children.stop([child for child in self.children if child.role == "redis"])
                 self.reaper.dismiss()
                 local.clear(self.environment)

@@ -24,7 +24,7 @@ def submit(
     *,
     awaited: bool = False,
 ) -> Job:
-    with services.database.connect() as db:
+    with services.database.begin() as db:  # on a rollback, psycopg forgets its prepared statements
         project = projects.find(db, name)
         model, checksum = versions.for_job(db, project, options.model)
     settings, stories = project.settings, project.settings.kind == "stories"

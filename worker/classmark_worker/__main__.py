@@ -32,7 +32,7 @@ def main(role: str, processes: str = "1") -> None:
         import classmark_worker.assigning  # noqa: F401 (before the fork, so that the processes share it)
     elif role == "trainer":
         os.nice(5)  # jobs come first
-        options += ["--max-memory-per-child", "400000"]  # KiB: a large training's memory goes back
+        options += ["--max-tasks-per-child", "1"]  # so that an idle trainer holds no training's memory
     else:
         options = ["--pool", "threads", "--concurrency", str(ticks.FETCHER_THREADS)]
     ticks.install(app, role)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from classmark.messages.jobs import Neighbour
 from classmark.services import Services
@@ -33,9 +33,7 @@ class _Index:
     def catch_up(self, db: Connection, project_id: str) -> None:
         revision = projects.by_id(db, project_id).revision
         if revision != self.revision:
-            settled = not db.scalar(
-                select(pending.of_project(project_id))
-            )  # else earlier rows are still to come
+            settled = not pending.any_in(db, project_id)  # else earlier rows are still to come
             newest = self._add(corpus.added(db, project_id, after=self.last_added), self.last_added)
             self.revision, self.last_added = revision, newest if settled else self.last_added
         self.last_collected = self._add(

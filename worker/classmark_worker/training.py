@@ -5,6 +5,7 @@ import errno
 import functools
 import importlib
 import os
+import time
 from typing import Any
 
 import msgspec
@@ -26,15 +27,19 @@ from classmark_worker.material import Candidate, Material, Past
 
 KINDS = {"categories": "classmark_worker.teaching", "clusters": "classmark_worker.grouping"}
 MOST_DEATHS = 3
+LINGER_SECONDS = 30  # the process then ends, and the next one has the libraries to load again
 
 log = structlog.get_logger()
 
 
 def drain(services: Services) -> None:
     """Takes turns between its three kinds of work, so that none starves."""
-    while not shutdown.requested():
-        if not any([reading.read_some(services), reviewing.build_wanted(services), _train_next(services)]):
-            return
+    worked = time.monotonic()
+    while not shutdown.requested() and time.monotonic() < worked + LINGER_SECONDS:
+        if any([reading.read_some(services), reviewing.build_wanted(services), _train_next(services)]):
+            worked = time.monotonic()
+        else:
+            time.sleep(0.1)
 
 
 def _train_next(services: Services) -> bool:
@@ -56,7 +61,8 @@ def _train_next(services: Services) -> bool:
             log.warning("storage is unavailable; the training waits", training=attempt.id, error=str(error))
             with services.database.begin() as db:
                 trainings.hand_back(db, attempt, f"Waiting for storage: {type(error).__name__}.")
-            return False
+            time.sleep(1)
+            return True
         log.exception("a training failed", training=attempt.id)
         _end(
             services,

@@ -116,6 +116,10 @@ def reread_outdated(db: Connection, project_id: str, extractor: int) -> bool:
     )
 
 
+def any_in(db: Connection, project_id: str) -> bool:
+    return bool(db.scalar(select(of_project(project_id))))
+
+
 def of_project(project_id: Any) -> Any:
     """A condition that holds while the project has anything pending."""
     return exists().where(contents.c.state.in_(PENDING), contents.c.project_id == project_id)

@@ -134,6 +134,10 @@ def listing(db: Connection, project: ProjectRecord, most: int = 1000) -> list[Tr
     return [_describe(project, row) for row in db.execute(_newest_first(project.id).limit(most))]
 
 
+def any_unfinished(db: Connection) -> bool:
+    return bool(db.scalar(select(exists().where(trainings.c.status.in_(UNFINISHED)))))
+
+
 def outcomes(db: Connection) -> list[Row[*tuple[Any, ...]]]:
     """How many trainings have ended, by project and status."""
     kinds = trainings.c["project_id", "status"]

@@ -228,3 +228,5 @@ def upgrade() -> None:
     op.create_index("entries_by_feed", "feed_entries", ["feed_id", "seen"], unique=False)
     op.create_index("entries_by_key", "feed_entries", ["project_id", "key"], unique=False)
     op.create_index("waiting_entries", "feed_entries", ["waiting", "project_id", "seq"], unique=False)
+    if op.get_bind().dialect.name == "postgresql":  # compressing each article costs more than storing it
+        op.execute("ALTER TABLE collected SET (toast_tuple_target = 8160)")
