@@ -16,6 +16,8 @@ from benchmarks.corpora import read
 from benchmarks.engine import timed
 from benchmarks.peers import rivals, scikit_learn_pipeline
 from classmark_engine import Categorizer
+from classmark_engine.categories.scorer import CategoryScorer
+from classmark_engine.categories.training import train_categories
 from classmark_engine.extraction import NoContent, extract
 from classmark_engine.page import Page
 
@@ -82,10 +84,19 @@ def rare_recall(corpora, name, rare):
     train = [row for row in train if rare not in row["labels"]] + members[: len(members) // 100]
     wanted = np.array([rare in row["labels"] for row in test])
     share = len(members) // 100 / len(train)
-    peer = scikit_learn_pipeline(unspaced=name.endswith(UNSPACED))
-    for title, model in {"fast": Categorizer(), "scikit-learn": peer}.items():
-        model.fit([row["text"] for row in train], [row["labels"][0] for row in train])
-        found = model.predict([row["text"] for row in test]) == rare
+    texts, labels, asked = (
+        [row["text"] for row in train],
+        [row["labels"] for row in train],
+        [row["text"] for row in test],
+    )
+    trained = train_categories(texts, labels)
+    answers = CategoryScorer(trained.vectorizer, trained.model).assign(asked)
+    peer = scikit_learn_pipeline(unspaced=name.endswith(UNSPACED)).fit(texts, [first for first, *_ in labels])
+    for title, found in {
+        "best guess": np.array([answer.scores[0]["label"] == rare for answer in answers]),
+        "ok": np.array([answer.labels == [rare] for answer in answers]),
+        "scikit-learn": peer.predict(asked) == rare,
+    }.items():
         recall, false = found[wanted].mean(), found[~wanted].mean()
         precision = share * recall / max(share * recall + (1 - share) * false, 1e-9)
         print(

@@ -20,6 +20,7 @@ from classmark_engine.categories.linear import raw_scores
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.svm import solve
 from classmark_engine.categories.training import train_categories
+from classmark_engine.categories.verdicts import decide
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Page
 from tests.engine.themes import FILLER, THEMES, texts_on, texts_on_each, unrelated
@@ -147,6 +148,20 @@ def test_a_category_a_hundred_times_rarer_is_found():
     scorer = scorer_of(train_categories(noisy(themes, 0), as_labels(themes)))
     assert best(scorer.assign(noisy(["space"] * 200, 1))).count("space") > 60
     assert best(scorer.assign(noisy(["banking"] * 200, 1))).count("banking") > 190
+
+
+def test_a_rare_category_that_wins_only_by_favour_is_unsure():
+    slopes = np.ones(2, np.float32)
+    fair = {
+        "slopes": slopes,
+        "offsets": np.float32([0, 1]),
+        "damping": 0,
+        "categories": np.array([False, True]),
+    }
+    favouring = fair | {"offsets": np.float32([0, 3]), "thresholds": None, "floor": -np.inf, "rare": fair}
+    verdicts = decide(np.float32([[0.5, 0], [2, 0], [4, 0]]), favouring)
+    assert verdicts.chosen[:, 1].tolist() == [True, True, False]
+    assert (verdicts.confidence > 0).tolist() == [True, False, True]
 
 
 def test_a_rare_category_that_is_easy_to_find_takes_nothing_from_the_others():

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.measures import f1_scores
-from classmark_engine.categories.stored import Calibration, Curve, Flags, Floats, Indices
+from classmark_engine.categories.stored import Calibration, Curve, Flags, Floats, Indices, Rare
 from classmark_engine.categories.verdicts import probabilities
 
 _USUAL_SLOPE = 6.0
@@ -47,7 +47,7 @@ def fit_curve(raw: Floats, examples: Examples, rows: Indices) -> tuple[Curve, fl
 
 
 def calibrate(raw: Floats, examples: Examples, rows: Indices) -> Calibration:
-    calibration = Calibration(**fit_curve(raw, examples, rows)[0], thresholds=None, floor=-np.inf)
+    calibration = Calibration(**fit_curve(raw, examples, rows)[0], thresholds=None, floor=-np.inf, rare=None)
     if len(rows):  # a positive score is the model's own yes, however much higher the usual ones are
         calibration["floor"] = min(0.0, float(np.quantile(raw.max(axis=1)[rows], _UNFAMILIAR_SHARE)))
     rows = _thin(rows, raw.shape[1] // 10)
@@ -69,17 +69,20 @@ def _thresholds(found: Floats, truth: Flags) -> Floats:
     return np.asarray(_THRESHOLDS[(f1 * truth.sum(axis=0) + common).argmax(axis=0)])
 
 
-def _favour_rare(curve: Curve, raw: Floats, truth: Flags, sizes: Indices) -> None:
+def _favour_rare(curve: Calibration, raw: Floats, truth: Flags, sizes: Indices) -> None:
     """Steepen and lift the curve of rare categories, whose raw scores are low and vary little.
 
     A few examples say little about recall, so the others' many set the limit, in false alarms.
     """
-    rarity = np.log10(np.average(sizes, weights=sizes) / sizes / _RARE_FROM).clip(0, 1)
+    scarcity = np.average(sizes, weights=sizes) / sizes
+    rarity = np.log10(scarcity / _RARE_FROM).clip(0, 1)
     rare, slopes, offsets = rarity > 0, curve["slopes"], curve["offsets"]
     hits = truth[np.arange(len(raw)), (raw * slopes + offsets).argmax(axis=1)]
     at_stake = hits & ~truth[:, rare].any(axis=1)
     if not (rare.any() and at_stake.any()):
         return
+    evened = (offsets + rarity * np.log(scarcity)).astype(np.float32)
+    curve["rare"] = Rare(slopes=slopes.copy(), offsets=evened, damping=curve["damping"], categories=rare)
     spreads = np.ma.masked_array(raw, truth).std(axis=0).filled(0).clip(_LEAST_SPREAD)
     slopes *= (np.average(spreads, weights=sizes) / spreads) ** (rarity / 2)
     odds = raw * slopes + offsets

@@ -26,11 +26,18 @@ class Curve(TypedDict):
     damping: float  # the power of a document's spread of scores that divides them
 
 
+class Rare(Curve):
+    """The curve that would hold if these categories were as common as the others, with no more favour."""
+
+    categories: Flags
+
+
 class Calibration(Curve):
     """Turns them into labels too."""
 
     thresholds: Floats | None  # by category, when a document may have several
     floor: float  # a lower best raw score resembles nothing in training
+    rare: Rare | None  # if any categories are favoured
 
 
 class Consultation(TypedDict):

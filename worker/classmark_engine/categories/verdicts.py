@@ -58,7 +58,11 @@ def decide(raw: Floats, calibration: Calibration) -> Verdicts:
     chosen = np.zeros(found.shape, bool) if thresholds is None else found >= thresholds
     chosen[best] = True
     confidence = found[best] if thresholds is None else np.where(chosen, found, 1 - found).prod(axis=1)
-    return Verdicts(found, chosen, confidence * (_highest(raw) >= calibration["floor"]))
+    sound = _highest(raw) >= calibration["floor"]
+    if rare := calibration["rare"]:  # a guess that wins only by favour is not one to act on
+        fair_winner = (raw * rare["slopes"] + rare["offsets"]).argmax(axis=1)
+        sound &= ~rare["categories"][best[1]] | (fair_winner == best[1])
+    return Verdicts(found, chosen, confidence * sound)
 
 
 def blend(raw: Floats, meaning: Floats, share: float) -> Floats:
