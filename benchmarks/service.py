@@ -53,9 +53,9 @@ class Door(NamedTuple):
 
 def bodies(rows, count, size):
     """Each text is made unique, so that nothing can be answered from a cache."""
-    tag = secrets.token_hex(3)
+    tag, field = secrets.token_hex(3), "text" if "text" in rows[0] else "html"
     documents = [
-        {"id": f"{secrets.token_hex(8)}-{n}", "text": f"{rows[n % len(rows)]['text']} {tag}x{n}"}
+        {"id": f"{secrets.token_hex(8)}-{n}", field: f"{rows[n % len(rows)][field]} {tag}x{n}"}
         for n in range(count)
     ]
     return [json.dumps({"documents": documents[n : n + size]}).encode() for n in range(0, count, size)]
@@ -102,17 +102,23 @@ def cpu_seconds(roles):
     return seconds
 
 
-def report_costs(door, rows, roles):
-    for count, size, clients in [(60_000, 256, 4), (4000, 1, 8)]:
+def report_costs(door, texts, pages, roles):
+    rate(door, pages, 64, 4, 2)  # so that each worker has loaded the extractor
+    loads = {
+        "jobs of 256": (texts, 60_000, 256, 4),
+        "jobs of one": (texts, 4000, 1, 8),
+        "pages": (pages, 960, 16, 4),
+    }
+    for name, (rows, count, size, clients) in loads.items():
         before = cpu_seconds(roles)
         rate(door, rows, count, size, clients)
         costs = (
             f"{role} {1e6 * seconds / count:.1f}" for role, seconds in (cpu_seconds(roles) - before).items()
         )
-        print(f"  CPU microseconds a document at jobs of {size}: {', '.join(costs)}")
+        print(f"  CPU microseconds a document with {name}: {', '.join(costs)}")
 
 
-def measure_classmark(folder, train, test, yardstick, database=None):
+def measure_classmark(folder, train, test, pages, yardstick, database=None):
     variables = {"CLASSMARK_DATABASE_URL": database.new_database()} if database else {}
     with Service(folder, **variables) as service:
         project = service.project([{"text": row["text"], "labels": row["labels"]} for row in train])
@@ -133,7 +139,7 @@ def measure_classmark(folder, train, test, yardstick, database=None):
             roles["postgresql"] = psutil.Process(
                 int((database.folder / "data/postmaster.pid").read_text().split()[0])
             )
-        report_costs(door, test, roles)
+        report_costs(door, test, pages, roles)
     return rates
 
 
@@ -176,6 +182,7 @@ def main():
     parser.add_argument("--postgresql", action="store_true", help="also measure on PostgreSQL")
     arguments = parser.parse_args()
     train, test = (read(arguments.corpora, "20newsgroups", part) for part in ("train", "test"))
+    pages = read(arguments.corpora, "wcxb", "test")
 
     pipeline = scikit_learn_pipeline().fit(
         [row["text"] for row in train], [row["labels"][0] for row in train]
@@ -190,10 +197,12 @@ def main():
     print(f"{'pipeline, in process':<22} {right:6.1%}   {yardstick:,.0f} documents/s (1x)")
 
     with tempfile.TemporaryDirectory() as scratch:
-        ours = measure_classmark(Path(tempfile.mkdtemp(dir=scratch)), train, test, yardstick)
+        ours = measure_classmark(Path(tempfile.mkdtemp(dir=scratch)), train, test, pages, yardstick)
         if arguments.postgresql:
             with Postgres() as database:
-                measure_classmark(Path(tempfile.mkdtemp(dir=scratch)), train, test, yardstick, database)
+                measure_classmark(
+                    Path(tempfile.mkdtemp(dir=scratch)), train, test, pages, yardstick, database
+                )
         theirs = measure_textbook(Path(scratch), pipeline, test, yardstick)
     print(
         f"classmark / textbook: {ours[0] / theirs[0]:.0f}x at jobs of 256, "
