@@ -300,7 +300,7 @@ def test_purging_leaves_nothing_and_turns_late_work_away(link, desk):
 
 def test_the_memory_counted_is_near_what_redis_uses(link, desk):
     link.project_memory = 1 << 30
-    before = link.redis.info("memory")["used_memory"]
     for _ in range(40):
         desk.finish(500, size=200)
-    assert link.redis.info("memory")["used_memory"] - before == pytest.approx(desk.held, rel=0.3)
+    used = sum(link.redis.memory_usage(name, samples=0) or 0 for name in link.redis.scan_iter())
+    assert used == pytest.approx(desk.held, rel=0.3)
