@@ -10,6 +10,8 @@ from classmark import limits
 PROJECT_NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
 ProjectName = Annotated[str, Meta(pattern=rf"^{PROJECT_NAME}(?!\n)$")]
 Label = Annotated[str, Meta(pattern=r"\S", max_length=limits.LABEL_CHARACTERS)]
+Name = Annotated[str, Meta(max_length=40, description="A name that `classmark methods` lists.")]
+Names = Annotated[list[Name], Meta(max_length=30)]
 Number = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Seconds = Annotated[float, Meta(ge=1, le=1e10)]
 PageSize = Annotated[int, Meta(ge=1, le=limits.REQUEST_DOCUMENTS)]
@@ -49,3 +51,8 @@ class Waiting(Request, frozen=True):
 
 def moment(timestamp: float) -> datetime:
     return datetime.fromtimestamp(int(timestamp), UTC)
+
+
+def listed(names: str | list[str] | None) -> list[str]:
+    """One name stands for a list of one, and neither order nor repeats matter."""
+    return [names] if isinstance(names, str) else sorted(set(names or []))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from classmark.messages.base import Label, Reply, Request, Seconds
+from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds, listed
 
 Kind = Literal["categories", "clusters", "stories"]
 Profile = Literal["fast", "accurate"]
@@ -18,6 +18,9 @@ class Settings(Request, frozen=True, kw_only=True):
 
     kind: Kind = "categories"
     profile: Profile = "fast"
+    method: Name | None = None
+    features: Name | Names | None = None
+    stop_words: Annotated[list[Label], Meta(max_length=10_000)] = []
     categories: Annotated[dict[Label, str], Meta(max_length=10_000)] | None = None
     multi_label: bool | None = None
     precision: Annotated[float, Meta(gt=0, le=1)] | None = None
@@ -32,6 +35,10 @@ class Settings(Request, frozen=True, kw_only=True):
     feeds_every: Seconds = 900
     feeds_full_text: bool = False
     webhook: Url | None = None
+
+    @property
+    def feature_names(self) -> list[str]:
+        return listed(self.features)
 
 
 class DocumentCounts(Reply, frozen=True):

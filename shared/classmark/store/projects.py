@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
+from classmark import catalogue
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages.projects import Settings
 from classmark.store.database import upsert
@@ -38,6 +39,11 @@ _ALL = select(
     & (versions.c.state == "sound"),
 )
 _BY_NAME = _ALL.where(projects.c.name == bindparam("name"))
+_ONLY_FOR = {
+    **dict.fromkeys(["categories", "multi_label", "precision"], ("categories",)),
+    **dict.fromkeys(["method", "features", "stop_words"], ("categories", "clusters")),
+    "clusters": ("clusters",),
+}
 
 
 def find(db: Connection, name: str) -> ProjectRecord:
@@ -98,7 +104,8 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
 
 def recipe(settings: Settings) -> str:
     """The settings that a training depends on."""
-    chosen = [settings.profile, settings.categories, settings.multi_label, settings.clusters]
+    chosen: list[Any] = [settings.profile, settings.categories, settings.multi_label, settings.clusters]
+    chosen += [settings.method, settings.feature_names, sorted(settings.stop_words)]
     return msgspec.json.encode(chosen, order="sorted").decode()
 
 
@@ -128,14 +135,14 @@ def _merge(current: Settings, given: dict[str, Any]) -> Settings:
             urllib.parse.urlsplit(url)
     except ValueError as error:
         raise Invalid("invalid_setting", f"{error}.") from None
-    for name, kind in [
-        ("categories",) * 2,
-        ("multi_label", "categories"),
-        ("precision", "categories"),
-        ("clusters",) * 2,
-    ]:
-        if getattr(settings, name) is not None and settings.kind != kind:
-            raise Invalid("invalid_setting", f"`{name}` applies to {kind} projects, not to {settings.kind}.")
+    for name, kinds in _ONLY_FOR.items():
+        if getattr(settings, name) not in (None, []) and settings.kind not in kinds:
+            raise Invalid(
+                "invalid_setting",
+                f"`{name}` applies to {' and '.join(kinds)} projects, not to {settings.kind}.",
+            )
+    if given.keys() & {"method", "features"}:  # an extra that has gone must not block other changes
+        catalogue.check("invalid_setting", settings.kind, settings.method, settings.feature_names)
     return settings
 
 

@@ -1,0 +1,1 @@
+"""One module an analysis, with `run(corpus, **options)`, which answers in JSON values."""

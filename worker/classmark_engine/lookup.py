@@ -1,0 +1,24 @@
+"""Finds a method or an analysis by its name, and imports nothing before it is asked for."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+from classmark_engine.contract import EngineError
+
+
+def names(package: str) -> list[str]:
+    """Each module of the package is one entry; `naive_bayes.py` holds `naive-bayes`."""
+    path = importlib.import_module(f"classmark_engine.{package}").__path__
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(path)]
+
+
+def find(package: str, name: str) -> Any:
+    if name not in (known := names(package)):
+        raise EngineError(f"There is no {name!r}. Choose from {', '.join(known)}.")
+    try:
+        return importlib.import_module(f"classmark_engine.{package}.{name.replace('-', '_')}")
+    except ModuleNotFoundError as error:
+        raise EngineError(
+            f"`{name}` needs a library that is missing here: pip install {error.name}"
+        ) from None
