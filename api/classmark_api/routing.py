@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from classmark.errors import Invalid
 from classmark.messages.operations import Scope
 from classmark.services import services
-from classmark.store import projects
+from classmark.store import database, projects
 from classmark.store.projects import ProjectRecord
 from classmark_api import access, bodies
 
@@ -91,6 +91,13 @@ def route(
 def opened(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
     """A transaction, and the project that it is about."""
     with services().database.begin() as db:
+        yield db, projects.find(db, name)
+
+
+@contextlib.contextmanager
+def viewed(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
+    """The same for an answer made of several queries, between which a document must not move."""
+    with database.snapshot(services().database) as db:
         yield db, projects.find(db, name)
 
 

@@ -1,7 +1,9 @@
 """The one place where the database, the ledger, the registry and Celery are wired together."""
 
+import contextlib
 import functools
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import celery
@@ -15,8 +17,7 @@ from classmark.ledger import link
 from classmark.registry import Registry
 from classmark.store import database
 
-QUEUES = {"worker": "assign", "trainer": "train", "fetcher": "fetch"}
-ROUTES = {"assign": "assign", "train": "train"}  # every other task is the fetcher's
+_ROLES = {"assign": "worker", "train": "trainer"}  # by task; every other is the fetcher's
 WAKE_UPS_KEPT = 64
 
 log = structlog.get_logger()
@@ -26,6 +27,17 @@ def is_outage(error: BaseException) -> bool:
     """Whether storage is away or full, which is waited out and never blamed on a document."""
     refusing = isinstance(error, redis.ResponseError) and str(error).startswith(("MISCONF", "BUSY "))
     return refusing or isinstance(error, (*link.OUTAGES, *database.OUTAGES, OSError))
+
+
+@contextlib.contextmanager
+def waiting_out_outages(**context: Any) -> Iterator[None]:
+    """Log an outage and go on, for work that will be tried again."""
+    try:
+        yield
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        log.warning("storage is unavailable", error=str(error), **context)
 
 
 class Services:
@@ -47,7 +59,7 @@ class Services:
 
     def wake(self, task: str) -> None:
         """A message is only a wake-up. If it is lost, the role's own tick finds the work."""
-        queue = ROUTES.get(task, "fetch")
+        queue = _ROLES.get(task, "fetcher")  # each role has a queue of its name
         try:
             self.celery.send_task(task, queue=queue, expires=10, retry=False)
             # Celery drops an expired message only on receipt, and a busy or absent role receives none.
@@ -66,7 +78,7 @@ def _celery(redis_url: str) -> Any:
     app.conf.update(
         accept_content=["json"],
         task_ignore_result=True,
-        task_default_queue="fetch",
+        task_default_queue="fetcher",
         worker_prefetch_multiplier=1,
         worker_disable_prefetch=True,  # else a busy process takes the wake-up meant for an idle one
         worker_enable_remote_control=False,

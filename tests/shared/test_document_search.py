@@ -1,9 +1,11 @@
 import json
 
 import pytest
+import sqlalchemy
 
 from classmark.messages.documents import DocumentFilter
 from classmark.store import batches, collection, documents, projects
+from classmark.store.database import snapshot
 
 
 @pytest.fixture
@@ -49,3 +51,18 @@ def test_a_label_matches_whole_and_in_any_case(database, project):
     add(database, project, *({"id": name, "text": name, "labels": given} for name, given in labels.items()))
     found = [pages(database, project, label=label) for label in ("art", "été", ",", "pop")]
     assert found == [[["a"]], [["a"]], [["c"]], [[]]]
+
+
+def test_a_document_labelled_during_a_listing_is_listed(database, project):
+    row = collection.Collected(project, "a", 0, 0, 1, True, "x", 1, None, None, None, None, "", "", None, "t")
+    collection.keep(database, [row])
+    with snapshot(database) as db:
+        labellings = [{"id": "a", "labels": ["x"]}]
+
+        @sqlalchemy.event.listens_for(db, "before_cursor_execute")
+        def label_between_the_two_queries(_, __, statement, *___):
+            if "FROM collected" in statement and labellings:
+                add(database, project, labellings.pop())
+
+        assert [document.id for document in documents.page(db, project, DocumentFilter()).documents] == ["a"]
+    assert not labellings

@@ -8,7 +8,7 @@ import warnings
 import celery.signals
 
 from classmark import logs
-from classmark.services import QUEUES, services
+from classmark.services import services
 
 
 def main(role: str, processes: str = "1") -> None:
@@ -38,7 +38,7 @@ def main(role: str, processes: str = "1") -> None:
     ticks.install(app, role)
     gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.start(["--quiet", "worker", "--queues", QUEUES[role], "--hostname", f"{role}@%h", *quiet, *options])
+    app.start(["--quiet", "worker", "--queues", role, "--hostname", f"{role}@%h", *quiet, *options])
 
 
 if __name__ == "__main__":

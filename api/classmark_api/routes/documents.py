@@ -26,7 +26,7 @@ from classmark.services import services
 from classmark.store import batches, categories, documents, reviews
 from classmark_api import bodies
 from classmark_api.crowding import waiting
-from classmark_api.routing import opened, project_named, route
+from classmark_api.routing import opened, project_named, route, viewed
 
 
 @route("POST", "/v1/projects/<name>/documents", "teach", body=Documents, files=True)
@@ -47,7 +47,7 @@ def add_documents(name: str, query: FileQuery) -> Added:
 @route("GET", "/v1/projects/<name>/documents", "teach")
 def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
     """List stored documents, in a form that can be posted back."""
-    with opened(name) as (db, project):
+    with viewed(name) as (db, project):
         return documents.page(db, project.id, query)
 
 

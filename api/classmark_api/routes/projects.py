@@ -17,7 +17,7 @@ from classmark.services import services
 from classmark.store import deliveries, documents, feeds, keys, projects
 from classmark.store.projects import ProjectRecord
 from classmark_api import access, bodies
-from classmark_api.routing import opened, route
+from classmark_api.routing import opened, route, viewed
 
 
 @route("GET", "/v1/projects", "teach")
@@ -32,7 +32,7 @@ def list_projects() -> Projects:
 @route("GET", "/v1/projects/<name>", "teach")
 def get_project(name: str) -> Project:
     """Show a project: its settings, serving model, document counts and warnings."""
-    with opened(name) as (db, project):
+    with viewed(name) as (db, project):
         return _describe(db, project)
 
 
@@ -53,7 +53,7 @@ def put_project(name: str) -> tuple[Project, int]:
         project, created = projects.put(db, name, given)
         if "webhook" in given:
             webhooks.subscribe(services().ledger, project)
-    with opened(name) as (db, project):
+    with viewed(name) as (db, project):
         return _describe(db, project), 201 if created else 200
 
 

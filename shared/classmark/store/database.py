@@ -1,5 +1,6 @@
 """Opening and migrating the database."""
 
+import contextlib
 import fcntl
 import itertools
 from collections.abc import Iterable, Iterator
@@ -62,6 +63,15 @@ def connect(environment: Environment) -> Engine:
 def _configure_sqlite(connection: Any, _: object) -> None:
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+@contextlib.contextmanager
+def snapshot(engine: Engine) -> Iterator[Connection]:
+    """For reading only: every query sees the database as the first one did."""
+    with engine.begin() as db:
+        on_sqlite = db.dialect.name == "sqlite"  # whose driver begins no transaction for a query
+        db.exec_driver_sql("BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        yield db
 
 
 def migrate(environment: Environment) -> None:
