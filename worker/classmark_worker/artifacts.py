@@ -20,6 +20,7 @@ def save(registry: Registry, project: str, version: int, trained: Trained, facts
     card = facts | {
         "feature_version": FEATURE_VERSION,
         "libraries": {name: importlib.metadata.version(name) for name in _LIBRARIES},
+        "formats": {name: importlib.metadata.version(name) for name in trained.libraries},
         "metrics": trained.metrics,
         "report": trained.report,
     }
@@ -35,12 +36,17 @@ def load(
     card, paths = registry.open(project, version, checksum, *(f"{part}.joblib" for part in parts))
     if card["feature_version"] != FEATURE_VERSION:
         raise Damaged("it was trained with another tokenizer")
+    for name, needed in card.get("formats", {}).items():
+        if (found := _installed(name)) != needed:
+            raise Damaged(f"it was stored by {name} {needed}, and this machine has {found or 'none'}")
     return card, [joblib.load(path, mmap_mode="r") for path in paths]
 
 
 def load_whole(registry: Registry, project: str, version: int, checksum: str) -> Trained:
     card, (vectorizer, model, validation) = load(registry, project, version, checksum, *PARTS)
-    return Trained(vectorizer, model, validation, card["metrics"], card["report"])
+    return Trained(
+        vectorizer, model, validation, card["metrics"], card["report"], tuple(card.get("formats", ()))
+    )
 
 
 @functools.lru_cache(maxsize=128)
@@ -54,3 +60,10 @@ def scorer(registry: Registry, kind: Kind, project: str, version: int, checksum:
     from classmark_engine.categories.scorer import CategoryScorer
 
     return CategoryScorer(*arrays)
+
+
+def _installed(library: str) -> str | None:
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return None
