@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.subject import stop_words, subject_terms
-from classmark_engine.tokenizer import Terms
+from classmark_engine import subject
+from classmark_engine.features.languages import stop_keys
+from classmark_engine.tokenizer import Keys, Terms
 from classmark_engine.vocabulary import frequencies
 
 _TERMS = 10
@@ -24,9 +25,10 @@ _SENTENCE_END = re.compile(r"[\n.!?。！？]")
 _Indices = NDArray[np.intp]
 
 
-def marking_terms(clusters: Sequence[Sequence[str]]) -> list[list[str]]:
+def marking_terms(clusters: Sequence[Sequence[str]], stop_words: Sequence[str] = ()) -> list[list[str]]:
     """For each cluster's texts, the terms that many of them use and few others do, best first."""
-    read = [_Reading(texts) for texts in clusters]
+    unwanted = stop_keys(stop_words)
+    read = [_Reading(texts, unwanted) for texts in clusters]
     keys, which = np.unique(np.concatenate([reading.keys for reading in read]), return_inverse=True)
     overall = np.bincount(which, np.concatenate([reading.shares for reading in read]))
     found = []
@@ -48,9 +50,10 @@ def names(terms: Sequence[Sequence[str]], ids: Sequence[int]) -> list[str]:
 class _Reading:
     """One cluster's texts, with the share of them that uses each key."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._terms = terms = subject_terms(list(_fresh_sentences(texts)))
-        self._stops = stop_words(terms)
+    def __init__(self, texts: Sequence[str], unwanted: Keys) -> None:
+        self._terms = terms = subject.subject_terms(list(_fresh_sentences(texts)))
+        self._unwanted = np.isin(terms.keys, unwanted)
+        self._stops = subject.stop_words(terms) | self._unwanted
         keys, users = frequencies([terms._replace(keys=terms.keys * ~self._stops)])
         self.keys, self.shares = keys[keys > 0], users[keys > 0] / len(texts)
 
@@ -70,7 +73,9 @@ class _Reading:
         terms = self._terms
         while int(terms.ends[lasts[0]]) - int(terms.starts[firsts[0]]) < _LONGEST_PHRASE:
             neighbours, joined = _beside(terms, lasts if forwards else firsts, forwards)
-            joined &= ~self._stops[neighbours] | _inside_a_name(terms, neighbours)
+            joined &= (
+                ~self._stops[neighbours] | _inside_a_name(terms, neighbours) & ~self._unwanted[neighbours]
+            )
             for key, count in Counter(terms.keys[neighbours[joined]].tolist()).most_common(1):
                 joined &= (terms.keys[neighbours] == key) & (count > max(uses * 0.6, 1))
             if not joined.any():

@@ -1,0 +1,1 @@
+"""Documents as matrices, in the ways that the `features` setting names."""

@@ -1,0 +1,135 @@
+"""How often each text uses each term, and how people spell the terms."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from classmark_engine.compiled import compiled
+from classmark_engine.contract import Arrays
+from classmark_engine.features.splitter import Splitter, Stems, Unit, splitter_for
+from classmark_engine.tokenizer import Keys, Terms, batches
+from classmark_engine.vocabulary import Vocabulary, frequencies
+
+HASHED_COLUMNS = 1 << 18
+
+_TEXTS_AT_ONCE = 4096
+_MOST_CANDIDATES = 4_000_000
+_SPELLINGS_READ = 200_000
+
+
+class Lexicon(NamedTuple):
+    """Gives each term a column. Without a vocabulary, the term's hash does."""
+
+    splitter: Splitter
+    vocabulary: Vocabulary | None
+
+    @classmethod
+    def learn(cls, texts: Sequence[str], splitter: Splitter, least: int, most: int) -> "Lexicon":
+        """The `most` terms that the most texts use, in that order, if `least` texts do."""
+        keys, users = np.empty(0, np.uint32), np.empty(0)
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            part = texts[first : first + _TEXTS_AT_ONCE]
+            new_keys, new_users = frequencies(splitter.split(batch) for _, batch in batches(part))
+            keys, which = np.unique(np.concatenate([keys, new_keys]), return_inverse=True)
+            users = np.bincount(which, np.concatenate([users, new_users]))
+            order = np.argsort(-users, kind="stable")[:_MOST_CANDIDATES]
+            keys, users = keys[order], users[order]
+        return cls(splitter, Vocabulary.of(keys[users >= least][:most]))
+
+    @classmethod
+    def load(cls, stored: Arrays) -> "Lexicon":
+        vocabulary = stored["vocabulary"] and Vocabulary(*stored["vocabulary"])
+        return cls(Splitter(*stored["splitter"]), vocabulary)
+
+    @property
+    def stored(self) -> Arrays:
+        vocabulary = self.vocabulary and (self.vocabulary.table, self.vocabulary.width)
+        return {"splitter": tuple(self.splitter), "vocabulary": vocabulary}
+
+    @property
+    def width(self) -> int:
+        return self.vocabulary.width - 1 if self.vocabulary else HASHED_COLUMNS
+
+    def read(self, texts: Sequence[str]) -> Iterator[tuple[Terms, NDArray[np.int32]]]:
+        """Batch by batch, the terms in reading order and their columns. An unknown term has -1."""
+        for _, batch in batches(texts):
+            terms = self.splitter.split(batch)
+            columns = self.vocabulary.columns(terms.keys) - 1 if self.vocabulary else terms.keys % self.width
+            yield terms, columns.view(np.int32)
+
+    def count(self, texts: Sequence[str]) -> csr_array:
+        blocks = [csr_array((0, self.width), dtype=np.float32)]
+        for terms, columns in self.read(texts):
+            rows = np.repeat(np.arange(len(terms.bounds) - 1), np.diff(terms.bounds))
+            cells, counts = np.unique((rows << 32 | columns)[columns >= 0], return_counts=True)
+            bounds = cells.searchsorted(np.arange(len(terms.bounds)) << 32).astype(np.int32)
+            parts = (counts.astype(np.float32), cells.astype(np.int32), bounds)
+            blocks.append(csr_array(parts, shape=(len(bounds) - 1, self.width)))
+        return vstack(blocks, format="csr")
+
+
+@dataclass(frozen=True)
+class Bag:
+    texts: Sequence[str]
+    lexicon: Lexicon  # counts other texts in the same columns
+    counts: csr_array  # text by term; the terms that more texts use come first
+
+    @cached_property
+    def spellings(self) -> list[list[str]]:
+        return self.spell(range(self.lexicon.width))
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return [spellings[0] for spellings in self.spellings]
+
+    def spell(self, columns: Any) -> list[list[str]]:
+        """These columns' spellings, commonest first, each in its commonest case. It reads the texts again."""
+        columns = np.asarray(columns, np.intp)
+        totals = np.bincount(self.counts.indices, self.counts.data, self.lexicon.width).astype(np.int64)
+        strides, seen = np.zeros((2, self.lexicon.width + 1), np.int64)  # the last is for unknown terms
+        strides[columns] = totals[columns] // (_SPELLINGS_READ // (len(columns) + 1) + 3) + 1
+        uses: Counter[tuple[int, bytes]] = Counter()
+        for terms, found in self.lexicon.read(self.texts):
+            places = _every_nth(found, strides, seen)
+            spans = map(slice, terms.starts[places].tolist(), terms.ends[places].tolist())
+            uses.update(zip(found[places].tolist(), map(terms.source.__getitem__, spans), strict=True))
+        forms: dict[int, dict[str, str]] = {column: {} for column in columns.tolist()}
+        for (column, spelling), _ in uses.most_common():
+            forms[column].setdefault(spelling.decode().casefold(), spelling.decode())
+        return [list(forms[column].values()) for column in columns.tolist()]
+
+
+def count_terms(
+    texts: Sequence[str],
+    *,
+    phrases: bool = False,
+    common: bool = False,
+    stop_words: Sequence[str] = (),
+    stems: Stems = None,
+    readable: bool = True,
+    least: int = 2,
+    most: int = 50_000,
+) -> Bag:
+    """By default, the words worth showing to a person. See `splitter_for` and `Lexicon.learn`."""
+    unit: Unit = "phrases" if phrases else "words"
+    splitter = splitter_for(texts, unit, common=common, stop_words=stop_words, stems=stems, readable=readable)
+    lexicon = Lexicon.learn(texts, splitter, least, most)
+    return Bag(texts, lexicon, lexicon.count(texts))
+
+
+@compiled
+def _every_nth(columns: NDArray[np.int32], strides: NDArray[np.int64], seen: NDArray[np.int64]) -> Keys:
+    """The places of an even sample of each column's uses. A stride of zero takes none."""
+    places, taken = np.empty(len(columns), np.uint32), 0
+    for place, column in enumerate(columns):
+        if strides[column] and seen[column] % strides[column] == 0:
+            places[taken] = place
+            taken += 1
+        seen[column] += 1
+    return places[:taken]

@@ -1,0 +1,64 @@
+"""A collection's languages, and the stop words and stems that follow from them."""
+
+import functools
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import stopwordsiso
+
+from classmark_engine.subject import _best_lists, _listed_keys, _stop_lists, subject_terms
+from classmark_engine.tokenizer import Keys, Terms
+
+_SAMPLE = 500
+_OPENING = 2000
+_LEAST_SHARE = 0.05  # of the stop words found, for a language to count
+_LONGEST_WORD = 60  # bytes
+_CODES = ["en", *sorted(stopwordsiso.langs() - {"en"})]
+SNOWBALL = {
+    "ar": "arabic", "da": "danish", "de": "german", "en": "english", "es": "spanish", "fi": "finnish",
+    "fr": "french", "hu": "hungarian", "it": "italian", "nl": "dutch", "no": "norwegian",
+    "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish",
+}  # fmt: skip
+
+
+def languages(texts: Sequence[str]) -> list[str]:
+    """ISO codes, the commonest first, judged by the stop words in an even sample."""
+    sample = [text[:_OPENING] for text in texts[:: len(texts) // _SAMPLE + 1]]
+    evidence: Counter[str] = Counter()
+    for language, listed in _best_lists(subject_terms(sample)):
+        evidence[_CODES[language]] += int(listed.sum())
+    return [code for code, found in evidence.most_common() if found >= _LEAST_SHARE * evidence.total()]
+
+
+def stop_keys(own: Iterable[str], codes: Iterable[str] = ()) -> Keys:
+    """The keys of the languages' stop words, and of every word in the entries of `own`."""
+    vocabulary, listed = _stop_lists()
+    keys = (vocabulary.table >> np.uint64(32)).astype(np.uint32)
+    chosen = listed[:, [_CODES.index(code) for code in codes]].any(axis=1)
+    return np.union1d(keys[chosen[vocabulary.columns(keys)]], _listed_keys(" ".join(own).split()))
+
+
+def stem_keys(terms: Terms, stemmer: str) -> Keys:
+    """Keys that a stem's spellings share. `stemmer` is "porter" or one of Snowball's languages."""
+    _, firsts, which = np.unique(terms.keys, return_index=True, return_inverse=True)
+    starts = terms.starts[firsts]
+    spans = zip(starts.tolist(), np.minimum(terms.ends[firsts], starts + _LONGEST_WORD).tolist(), strict=True)
+    key_of = _stem_hasher(stemmer)
+    return np.array([key_of(terms.source[start:end]) for start, end in spans], np.uint32)[which]
+
+
+@functools.cache
+def _stem_hasher(stemmer: str) -> Callable[[bytes], int]:
+    from nltk.stem import PorterStemmer, SnowballStemmer
+
+    stem = (PorterStemmer() if stemmer == "porter" else SnowballStemmer(stemmer)).stem
+
+    @functools.lru_cache(1 << 17)
+    def key_of(spelling: bytes) -> int:
+        word = unicodedata.normalize("NFKC", spelling.decode(errors="ignore")).casefold()
+        return zlib.crc32(stem(word).encode())
+
+    return key_of

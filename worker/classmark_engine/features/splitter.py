@@ -1,0 +1,96 @@
+"""Texts to the terms that are counted."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.contract import EngineError
+from classmark_engine.features.languages import SNOWBALL, languages, stem_keys, stop_keys
+from classmark_engine.subject import subject_terms
+from classmark_engine.tokenizer import Keys, Terms, grams, pairs
+from classmark_engine.vocabulary import UNKNOWN, Vocabulary
+
+Unit = Literal["words", "phrases", "characters"]
+Stems = Literal["snowball", "porter"] | None
+
+_WIDE = 0xE0  # the least first byte of a character in the scripts without spaces
+
+
+class Splitter(NamedTuple):
+    """Plain values, so a model stores it as a tuple."""
+
+    unit: Unit
+    stops: Keys
+    stemmer: str | None
+    readable: bool
+
+    def split(self, texts: Sequence[str]) -> Terms:
+        """In reading order. A phrase is two words with no stop word or punctuation between them."""
+        if self.unit == "characters":
+            return grams(texts)
+        terms = subject_terms(texts)
+        kept = Vocabulary.of(self.stops).columns(terms.keys) == UNKNOWN
+        if self.readable:
+            kept &= _readable(terms)
+        terms = select(terms, kept)
+        if self.stemmer:
+            terms = terms._replace(keys=stem_keys(terms, self.stemmer))
+        return _with_phrases(terms) if self.unit == "phrases" else terms
+
+
+def splitter_for(
+    texts: Sequence[str],
+    unit: Unit = "words",
+    *,
+    common: bool = False,
+    stop_words: Sequence[str] = (),
+    stems: Stems = None,
+    readable: bool = False,
+) -> Splitter:
+    """`common` keeps the languages' stop words. `readable` drops numbers and single characters."""
+    codes = languages(texts)
+    stemmer = SNOWBALL.get(codes[0]) if stems == "snowball" else stems
+    if stems and not stemmer:
+        raise EngineError(f"There is no stemmer for these texts' language ({codes[0]}). Leave out `stems`.")
+    return Splitter(unit, stop_keys(stop_words, () if common else codes), stemmer, readable)
+
+
+def select(terms: Terms, kept: NDArray[np.bool_]) -> Terms:
+    places = np.flatnonzero(kept)
+    keys, starts, ends = (column[places] for column in (terms.keys, terms.starts, terms.ends))
+    return Terms(keys, places.searchsorted(terms.bounds), starts, ends, terms.source)
+
+
+def adjacent(terms: Terms) -> NDArray[np.bool_]:
+    """Whether just a space or a hyphen parts each term from the next in its text."""
+    gaps = np.frombuffer(terms.source, np.uint8)[terms.ends]
+    joined: NDArray[np.bool_] = (np.roll(terms.starts, -1) == terms.ends + 1) & np.isin(gaps, list(b" -"))
+    joined[terms.bounds[terms.bounds > 0] - 1] = False
+    return joined
+
+
+def _with_phrases(single: Terms) -> Terms:
+    double, firsts = pairs(single), np.flatnonzero(adjacent(single))
+    keys, starts, ends = (
+        np.insert(one, firsts + 1, two[firsts])
+        for one, two in (
+            (single.keys, double.keys),
+            (single.starts, double.starts),
+            (single.ends, double.ends),
+        )
+    )
+    return Terms(keys, single.bounds + firsts.searchsorted(single.bounds), starts, ends, single.source)
+
+
+def _readable(terms: Terms) -> NDArray[np.bool_]:
+    """In scripts without spaces that leaves the pairs of characters."""
+    first = np.frombuffer(terms.source, np.uint8)[terms.starts]
+    first_bytes = np.uint8(1) + (first >= 0xC0) + (first >= _WIDE) + (first >= 0xF0)
+    readable: NDArray[np.bool_] = (terms.ends - terms.starts > first_bytes) & (first > ord("9"))
+    pair = np.flatnonzero(terms.starts[1:] == terms.starts[:-1]) + 1
+    for half in (pair - 1, pair + 1):
+        readable[half] &= first[half] < _WIDE
+        readable[pair] &= first[half] >= _WIDE
+    return readable
