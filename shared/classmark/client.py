@@ -10,6 +10,7 @@ from classmark import limits, local
 from classmark.environment import read_environment
 from classmark.errors import ClassmarkError, Unavailable
 from classmark.journal import Journal
+from classmark.messages.analyses import Analyses, Analysis, Methods
 from classmark.messages.base import Deleted
 from classmark.messages.clusters import Cluster, Clusters, Converted
 from classmark.messages.documents import (
@@ -163,6 +164,30 @@ class Client:
             project_path(project, "conversions"),
             {"project": target, "categories": categories},
         )
+
+    def methods(self) -> Methods:
+        return self.call(Methods, "GET", "/v1/methods")
+
+    def analyze(self, project: str, type: str, /, **options: Any) -> Analysis:
+        """Run an analysis and wait for its end, whatever its status then. Ctrl-C stops it."""
+        analysis = self.call(Analysis, "POST", project_path(project, "analyses"), {"type": type, **options})
+        path = project_path(project, "analyses", analysis.id)
+        try:
+            while analysis.status in UNFINISHED:
+                asked = time.monotonic()
+                analysis = self.call(Analysis, "GET", path, query={"wait": 30})
+                _pace(asked)
+        except KeyboardInterrupt:
+            self.call(Deleted, "DELETE", path)
+            raise
+        return analysis
+
+    def analyses(self, project: str) -> list[Analysis]:
+        """Newest first, without their results."""
+        return self.call(Analyses, "GET", project_path(project, "analyses")).analyses
+
+    def analysis(self, project: str, id: str) -> Analysis:
+        return self.call(Analysis, "GET", project_path(project, "analyses", id))
 
     def submit(
         self,

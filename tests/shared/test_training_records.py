@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import update
 
 from classmark.errors import NotFound, Unavailable
-from classmark.store import batches, projects, tables, trainings, versions
+from classmark.store import batches, leases, projects, tables, trainings, versions
 
 
 @pytest.fixture
@@ -51,10 +51,10 @@ def test_a_lapsed_training_resumes_under_its_id_and_fences_out_its_first_trainer
     first = trainings.claim(db)
     trainings.request(db, project_id, "request")
     assert trainings.claim(db) is None
-    trainings.renew(db, first, -1)
+    leases.renew(db, first, -1)
     second = trainings.claim(db)
-    assert (second.id, second.deaths, trainings.renew(db, first)) == (first.id, 1, False)
-    trainings.hand_back(db, second, "An outage.")
+    assert (second.id, second.deaths, leases.renew(db, first)) == (first.id, 1, False)
+    leases.hand_back(db, second, "An outage.")
     assert trainings.claim(db).deaths == 1
 
 
@@ -110,4 +110,4 @@ def test_a_damaged_serving_version_refuses_jobs_and_queues_its_repair(db, projec
     versions.mark_damaged(db, project_id, 1)
     with pytest.raises(Unavailable):
         versions.for_job(db, projects.by_id(db, project_id), None)
-    assert trainings.claim(db).trigger == "repair"
+    assert trainings.claim(db).row.trigger == "repair"

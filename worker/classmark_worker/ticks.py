@@ -12,7 +12,7 @@ import structlog
 
 from classmark.ledger import lanes, presence
 from classmark.services import Services, is_outage, services
-from classmark.store import pending, reviews, trainings
+from classmark.store import leases, pending, reviews
 from classmark_worker import shutdown
 
 FETCHER_THREADS = 8  # one for each of its tasks, and some to turn away repeated wake-ups
@@ -29,7 +29,7 @@ def _trainer_tasks(services: Services) -> list[str]:
     with services.database.connect() as db:
         return (
             ["train"]
-            if pending.waiting(db, "unread") or trainings.claimable(db) or reviews.wanted(db)
+            if pending.waiting(db, "unread") or leases.any_claimable(db) or reviews.wanted(db)
             else []
         )
 

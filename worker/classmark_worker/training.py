@@ -4,7 +4,6 @@ import contextlib
 import errno
 import functools
 import importlib
-import os
 import time
 from typing import Any
 
@@ -15,79 +14,38 @@ from sqlalchemy import Connection
 from classmark.errors import NotFound
 from classmark.messages.trainings import Status
 from classmark.registry import Damaged
-from classmark.services import Services, is_outage
-from classmark.store import batches, pending, projects, trainings, versions
+from classmark.services import Services
+from classmark.store import batches, database, leases, pending, projects, trainings, versions
+from classmark.store.leases import Attempt
 from classmark.store.projects import ProjectRecord
-from classmark.store.trainings import Attempt
 from classmark_engine.contract import EngineError, Trained
 from classmark_engine.extraction import EXTRACTOR_VERSION
-from classmark_worker import artifacts, reading, reviewing, shutdown
-from classmark_worker.heartbeat import beating
+from classmark_worker import analysing, artifacts, attempts, reading, reviewing, shutdown
 from classmark_worker.material import Candidate, Material, Past
 
 KINDS = {"categories": "classmark_worker.teaching", "clusters": "classmark_worker.grouping"}
-MOST_DEATHS = 3
 LINGER_SECONDS = 30  # the process then ends, and the next one has the libraries to load again
 
 log = structlog.get_logger()
 
 
 def drain(services: Services) -> None:
-    """Takes turns between its three kinds of work, so that none starves."""
+    """Takes turns between its kinds of work, so that none starves."""
+    turns = (reading.read_some, reviewing.build_wanted, _train_next, analysing.analyse_next)
     worked = time.monotonic()
     while not shutdown.requested() and time.monotonic() < worked + LINGER_SECONDS:
-        if any([reading.read_some(services), reviewing.build_wanted(services), _train_next(services)]):
+        if any([turn(services) for turn in turns]):  # noqa: C419 (each gets its turn)
             worked = time.monotonic()
         else:
             time.sleep(0.1)
 
 
 def _train_next(services: Services) -> bool:
-    with services.database.begin() as db:
-        attempt = trainings.claim(db)
-    if attempt is None:
-        return False
-    try:
-        with beating(functools.partial(_keep, services, attempt), 1):
-            _train(services, attempt)
-    except NotFound:
-        pass  # the project has been deleted
-    except EngineError as error:
-        _end(services, attempt, "failed", str(error))
-    except MemoryError:
-        _end(services, attempt, "failed", "The trainer ran out of memory.")
-    except Exception as error:
-        if is_outage(error):
-            log.warning("storage is unavailable; the training waits", training=attempt.id, error=str(error))
-            with services.database.begin() as db:
-                trainings.hand_back(db, attempt, f"Waiting for storage: {type(error).__name__}.")
-            time.sleep(1)
-            return True
-        log.exception("a training failed", training=attempt.id)
-        _end(
-            services,
-            attempt,
-            "failed",
-            f"A fault in classmark ({type(error).__name__}); the trainer's log has it.",
-        )
-    return True
-
-
-def _keep(services: Services, attempt: Attempt) -> None:
-    with services.database.begin() as db:
-        if shutdown.requested():
-            trainings.hand_back(db, attempt, "Waiting for a trainer.")
-        elif trainings.renew(db, attempt) or trainings.ended(db, attempt):
-            return
-    os._exit(0)  # compiled code cannot be interrupted, and nothing that it makes would be used
+    return attempts.make(services, "training", trainings.claim, _train, _end)
 
 
 def _train(services: Services, attempt: Attempt) -> None:
-    if attempt.deaths >= MOST_DEATHS:
-        raise EngineError(
-            f"The trainer died {MOST_DEATHS} times on this training. It may have run out of memory."
-        )
-    if attempt.project.held and attempt.trigger != "repair":
+    if attempt.project.held and attempt.row.trigger != "repair":
         _end(services, attempt, "skipped", "The project was rolled back while this training was queued.")
         return
     project, kind = attempt.project, importlib.import_module(KINDS[attempt.project.settings.kind])
@@ -95,12 +53,12 @@ def _train(services: Services, attempt: Attempt) -> None:
         outdated = pending.reread_outdated(db, project.id, EXTRACTOR_VERSION)
     while outdated and reading.read_some(services):
         pass
-    with services.database.connect() as db:
-        left_out = [] if attempt.trigger == "request" else batches.suspects(db, project.id)
+    with database.snapshot(services.database) as db:
+        left_out = [] if attempt.row.trigger == "request" else batches.suspects(db, project.id)
         material: Material = kind.gather(db, project, left_out)
         known = versions.retained(db, project.id)
     with services.database.begin() as db:
-        trainings.count(db, attempt, material.counts())
+        leases.record(db, attempt, documents=material.counts())
     note = f" Left out, as blamed for a rejection: batch {', '.join(left_out)}." if left_out else ""
 
     current = next((version for version in known if version.version == project.serving), None)
@@ -178,7 +136,7 @@ def _publish(
 
     with services.database.begin() as db:
         now = projects.lock(db, project.id)
-        if not trainings.renew(db, attempt):
+        if not leases.renew(db, attempt):
             return
         versions.record(
             db,
@@ -204,7 +162,7 @@ def _publish(
             versions.serve(db, project.id, number, baseline=baseline)
         if candidate.suspects:
             batches.mark_suspect(db, project.id, candidate.suspects.batches, True)
-        elif candidate.passed and attempt.trigger == "request":  # it used them all, and they did no harm
+        elif candidate.passed and attempt.row.trigger == "request":  # it used them all, and they did no harm
             batches.mark_suspect(db, project.id, {row.batch for row in material.labelled if row.batch}, False)
         versions.retire_old(db, projects.by_id(db, project.id))
         outcome = {
@@ -224,7 +182,7 @@ def _publish(
 def _end(services: Services, attempt: Attempt, status: Status, reason: str) -> None:
     with contextlib.suppress(NotFound), services.database.begin() as db:
         projects.lock(db, attempt.project.id)
-        if trainings.renew(db, attempt):
+        if leases.renew(db, attempt):
             _finish(db, attempt, status, reason)
 
 

@@ -34,6 +34,22 @@ def _sequence() -> Column[int]:
     return Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
 
 
+def _attempted() -> list[Column[Any]]:
+    """What `leases` needs of a queue of the trainer's work."""
+    return [
+        Column("id", Text, primary_key=True),
+        _project(),
+        _required("status", Text),
+        _required("created", Double),
+        Column("started", Double),
+        Column("finished", Double),
+        _required("attempts", Integer, 0),
+        _required("excused", Integer, 0),
+        _required("leased_until", Double, 0),
+        Column("reason", Text),
+    ]
+
+
 def _page() -> list[Column[Any]]:
     """Last in a row, since SQLite reads through a long text to reach the columns behind it."""
     return [
@@ -142,19 +158,10 @@ collected = Table(
 trainings = Table(
     "trainings",
     metadata,
-    Column("id", Text, primary_key=True),
-    _project(),
-    _required("status", Text),
+    *_attempted(),
     _required("trigger", Text),
-    _required("created", Double),
-    Column("started", Double),
-    Column("finished", Double),
     Column("revision", BigInteger),
-    _required("attempts", Integer, 0),
-    _required("excused", Integer, 0),
-    _required("leased_until", Double, 0),
     Column("model", Integer),
-    Column("reason", Text),
     _required("documents", JSON, dict),
     _required("metrics", JSON, dict),
     Column("suspects", JSON),
@@ -167,6 +174,20 @@ trainings = Table(
         sqlite_where=text("status = 'queued'"),
         postgresql_where=text("status = 'queued'"),
     ),
+)
+
+analyses = Table(
+    "analyses",
+    metadata,
+    *_attempted(),
+    _required("type", Text),
+    _required("options", JSON),
+    Column("documents", Integer),
+    Column("format", Integer),  # of the result
+    Column("files", LargeBinary),  # JSON: what the request brought to read, until the analysis ends
+    Column("result", LargeBinary),  # JSON
+    Index("analyses_by_project", "project_id", "created"),
+    Index("analyses_by_status", "status"),
 )
 
 versions = Table(

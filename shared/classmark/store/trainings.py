@@ -1,8 +1,8 @@
-"""The queue and the record of trainings. A lease keeps one project to one trainer at a time."""
+"""The queue and the record of trainings."""
 
 import secrets
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, Row, Select, exists, func, insert, select, update
@@ -10,21 +10,10 @@ from sqlalchemy import Connection, Row, Select, exists, func, insert, select, up
 from classmark.errors import Conflict, NotFound
 from classmark.messages.base import moment
 from classmark.messages.trainings import UNFINISHED, Status, Suspects, Training, Trigger
-from classmark.store import collection, events, pending, projects
+from classmark.store import collection, events, leases, projects
+from classmark.store.leases import Attempt
 from classmark.store.projects import ProjectRecord
 from classmark.store.tables import trainings
-
-LEASE_SECONDS = 15
-
-
-class Attempt(NamedTuple):
-    """A trainer's hold on a training. `number` fences out a trainer whose lease has passed on."""
-
-    id: str
-    trigger: Trigger
-    number: int
-    deaths: int  # earlier attempts whose trainer died
-    project: ProjectRecord
 
 
 def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
@@ -60,64 +49,15 @@ def due(db: Connection, project: ProjectRecord) -> bool:
     return learns_from_unlabelled and collection.newest_time(db, project.id) > last.started
 
 
-def claimable(db: Connection) -> list[Row[*tuple[Any, ...]]]:
-    now, other = time.time(), trainings.alias()
-    busy = exists().where(other.c.status == "running", other.c.project_id == trainings.c.project_id)
-    fresh = (trainings.c.status == "queued") & ~busy
-    abandoned = (trainings.c.status == "running") & (trainings.c.leased_until < now)
-    query = select(*trainings.c["id", "project_id"]).where(
-        fresh | abandoned, ~pending.of_project(trainings.c.project_id)
-    )
-    return list(db.execute(query.order_by(trainings.c.created)))
-
-
 def claim(db: Connection) -> Attempt | None:
-    for candidate in claimable(db)[:1]:
-        project = projects.lock(db, candidate.project_id)
-        if candidate in claimable(db):  # still, now that no rival can come between
-            now = time.time()
-            start = update(trainings).where(trainings.c.id == candidate.id)
-            start = start.values(status="running", started=now, leased_until=now + LEASE_SECONDS)
-            start = start.values(attempts=trainings.c.attempts + 1, revision=project.revision)
-            trigger, number, excused = db.execute(
-                start.returning(*trainings.c["trigger", "attempts", "excused"])
-            ).one()
-            return Attempt(candidate.id, trigger, number, number - 1 - excused, project)
-    return None
-
-
-def renew(db: Connection, attempt: Attempt, seconds: float = LEASE_SECONDS) -> bool:
-    """False once the training has passed to another trainer, or is gone."""
-    held = (
-        (trainings.c.id == attempt.id)
-        & (trainings.c.attempts == attempt.number)
-        & (trainings.c.status == "running")
-    )
-    return bool(db.execute(update(trainings).where(held).values(leased_until=time.time() + seconds)).rowcount)
-
-
-def count(db: Connection, attempt: Attempt, documents: dict[str, int]) -> None:
-    db.execute(update(trainings).where(trainings.c.id == attempt.id).values(documents=documents))
-
-
-def ended(db: Connection, attempt: Attempt) -> bool:
-    return db.scalar(select(trainings.c.finished).where(trainings.c.id == attempt.id)) is not None
-
-
-def hand_back(db: Connection, attempt: Attempt, reason: str) -> None:
-    """An outage or a shutdown is not the training's fault, so it does not count against it."""
-    if renew(db, attempt, 0):
-        db.execute(
-            update(trainings)
-            .where(trainings.c.id == attempt.id)
-            .values(excused=attempt.number - attempt.deaths, reason=reason)
-        )
+    if attempt := leases.claim(db, trainings):
+        leases.record(db, attempt, revision=attempt.project.revision)
+    return attempt
 
 
 def finish(db: Connection, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
     """The caller holds the project's lock, and has checked its lease."""
-    ending = update(trainings).where(trainings.c.id == attempt.id)
-    db.execute(ending.values(status=status, reason=reason, finished=time.time(), **outcome))
+    leases.finish(db, attempt, status, reason, **outcome)
     events.announce(
         db, attempt.project, {"type": "training", "training": find(db, attempt.project, attempt.id)}
     )

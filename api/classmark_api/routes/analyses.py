@@ -1,0 +1,55 @@
+"""Analyses of a project's documents."""
+
+import time
+
+from flask import request
+
+from classmark import intake
+from classmark.messages.analyses import Analyses, Analysis, Options
+from classmark.messages.base import Deleted, Waiting
+from classmark.messages.trainings import UNFINISHED
+from classmark.services import services
+from classmark.store import analyses
+from classmark_api import bodies
+from classmark_api.crowding import waiting
+from classmark_api.routing import opened, route
+
+
+@route("POST", "/v1/projects/<name>/analyses", "teach", (202, 200), body=Options)
+def request_analysis(name: str, query: Waiting) -> tuple[Analysis, int]:
+    """Queue an analysis. With `wait`, one that ends in time comes back with its result."""
+    with bodies.turn():  # exchange files can be large
+        options: Options = intake.decode_json(request.get_data(cache=False) or b"{}", Options)  # type: ignore[arg-type]
+        with opened(name) as (db, project):
+            queued = analyses.request(db, project.id, options)
+    services().wake("train")
+    analysis = get_analysis(name, queued.id, query) if query.wait else queued
+    return analysis, 202 if analysis.status in UNFINISHED else 200
+
+
+@route("GET", "/v1/projects/<name>/analyses", "teach")
+def list_analyses(name: str) -> Analyses:
+    """List the analyses, newest first, without their results."""
+    with opened(name) as (db, project):
+        return Analyses(analyses.listing(db, project))
+
+
+@route("GET", "/v1/projects/<name>/analyses/<token:analysis_id>", "teach")
+def get_analysis(name: str, analysis_id: str, query: Waiting) -> Analysis:
+    """Show an analysis; with `wait`, as soon as it has ended."""
+    with waiting(query.wait) as seconds:
+        deadline = time.monotonic() + seconds
+        while True:
+            with opened(name) as (db, project):
+                analysis = analyses.find(db, project, analysis_id)
+            if analysis.status not in UNFINISHED or time.monotonic() >= deadline:
+                return analysis
+            time.sleep(0.1)
+
+
+@route("DELETE", "/v1/projects/<name>/analyses/<token:analysis_id>", "teach")
+def delete_analysis(name: str, analysis_id: str) -> Deleted:
+    """Delete an analysis, which stops it if it is running."""
+    with opened(name) as (db, project):
+        analyses.remove(db, project, analysis_id)
+    return Deleted(1)

@@ -1,0 +1,136 @@
+"""Analyses of a project's documents, and the catalogue of methods. An option left out takes its default."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from classmark import catalogue
+from classmark.errors import Invalid
+from classmark.messages.base import Label, Name, Names, Reply, Request, listed
+
+Type = Literal["compare", "terms", "words", "topics", "tree", "map"]
+Status = Literal["queued", "running", "done", "failed"]
+Counting = Literal["corpus", "share", "count"]
+ExchangeFile = Literal["models", "ifs", "vocab", "docs"]
+Listed = Annotated[int, Meta(ge=1, le=200, description="How many to list.")]
+Group = Annotated[str, Meta(max_length=1000)]
+
+
+class _Options(Request, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
+    collected: (
+        Annotated[bool, Meta(description="Also read what jobs brought. The default, but for categories.")]
+        | None
+    ) = None
+
+    def check(self) -> None:
+        """Refuse what the types alone let through."""
+
+
+class Compare(_Options, frozen=True, tag="compare"):
+    """Methods and features on the same folds."""
+
+    methods: Names | None = None
+    features: Annotated[list[Name | Names], Meta(max_length=10)] | None = None
+    folds: Annotated[int, Meta(ge=2, le=10)] | None = None
+    count: Annotated[int, Meta(ge=4, le=100_000, description="The most documents to use.")] | None = None
+
+    def check(self) -> None:
+        for method in set(self.methods or ()) - {"default"}:
+            catalogue.check("invalid_request", "categories", method)
+        for names in self.features or ():
+            catalogue.check("invalid_request", "categories", None, listed(names))
+
+
+class Terms(_Options, frozen=True, tag="terms"):
+    """The words and phrases that mark each category or cluster."""
+
+    measure: Literal["chi2", "importance", "tfidf"] | None = None
+    count: Listed | None = None
+    stems: bool | None = None
+
+
+class Words(_Options, frozen=True, tag="words"):
+    """Frequencies, two groups against each other, correlations, word pairs and text measures."""
+
+    count: Listed | None = None
+    between: Annotated[list[Group], Meta(min_length=2, max_length=2)] | None = None
+    word: Label | None = None
+
+
+class Topics(_Options, frozen=True, tag="topics"):
+    """Topics, each with its words and documents."""
+
+    method: Name | None = None
+    count: Listed | None = None
+    words: Listed | None = None
+    probabilities: Counting | None = None
+    least: Annotated[float, Meta(gt=0, le=1e6)] | None = None
+    relevance: Annotated[float, Meta(ge=0, le=1)] | None = None
+    against: Counting | None = None
+    like: Annotated[list[Annotated[str, Meta(max_length=2000)]], Meta(max_length=100)] | None = None
+    files: dict[ExchangeFile, str] | None = None
+    export: bool | None = None
+
+    def check(self) -> None:
+        catalogue.check("invalid_request", "topics", self.method)
+        if self.files and self.method:
+            raise Invalid("invalid_request", "`files` bring their own topics, so leave `method` out.")
+
+
+class Tree(_Options, frozen=True, tag="tree"):
+    """A dendrogram of the groups or the documents."""
+
+    of: Literal["groups", "documents"] | None = None
+    linkage: Literal["single-link", "complete-link", "average-link", "group-average", "ward"] | None = None
+    count: Annotated[int, Meta(ge=2, le=2000, description="The most leaves.")] | None = None
+
+
+class Map(_Options, frozen=True, tag="map"):
+    """The documents in two dimensions."""
+
+    count: Annotated[int, Meta(ge=2, le=5000, description="The most documents.")] | None = None
+
+
+Options = Compare | Terms | Words | Topics | Tree | Map
+
+
+class Analysis(Reply, frozen=True):
+    id: str
+    project: str
+    type: Type
+    options: dict[str, Any]
+    status: Status
+    created: datetime
+    seconds: float | None
+    documents: Annotated[int | None, Meta(description="How many it read.")]
+    reason: str | None
+    result: Annotated[dict[str, Any] | None, Meta(description="Null in a list.")] = None
+
+
+class Analyses(Reply, frozen=True):
+    analyses: list[Analysis]
+
+
+class Method(Reply, frozen=True):
+    name: str
+    summary: str
+    extra: str | None
+    installed: bool
+
+
+class Methods(Reply, frozen=True):
+    methods: Annotated[dict[str, list[Method]], Meta(description="For categories, clusters and topics.")]
+    features: Annotated[dict[str, list[Method]], Meta(description="Views, weightings and options.")]
+
+
+def on_offer() -> Methods:
+    """The catalogue, and what of it this machine has installed."""
+
+    def described(entries: dict[str, catalogue.Entry]) -> list[Method]:
+        return [Method(name, *entry, catalogue.installed(entry)) for name, entry in entries.items()]
+
+    return Methods(
+        {kind: described(entries) for kind, entries in catalogue.METHODS.items()},
+        {role: described(entries) for role, entries in catalogue.FEATURES.items()},
+    )
