@@ -66,3 +66,7 @@ def test_a_document_labelled_during_a_listing_is_listed(database, project):
 
         assert [document.id for document in documents.page(db, project, DocumentFilter()).documents] == ["a"]
     assert not labellings
+
+
+def test_the_stored_hash_of_an_id_does_not_change():
+    assert collection.id_hash("0123456789ab", "é1") == -3086359310326160758

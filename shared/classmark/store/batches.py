@@ -14,6 +14,7 @@ from classmark.intake import Clean
 from classmark.messages.base import moment
 from classmark.messages.documents import Added, Batch, Refusal
 from classmark.store import categories, contents, projects
+from classmark.store.collection import id_hash, with_ids
 from classmark.store.corpus import Stored
 from classmark.store.database import slices
 from classmark.store.tables import batches, collected, documents
@@ -165,9 +166,7 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
 def erase(db: Connection, project_id: str, document_id: str) -> int:
     """Remove a document with its history, and the copy that a job brought."""
     projects.lock(db, project_id)
-    copies = db.execute(
-        delete(collected).where(collected.c.project_id == project_id, collected.c.id == document_id)
-    ).rowcount
+    copies = db.execute(delete(collected).where(with_ids(collected, project_id, [document_id]))).rowcount
     if not _remove(db, project_id, documents.c.id == document_id) and not copies:
         raise NotFound("unknown_document", f"No document has the id {document_id!r}.")
     categories.refresh(db, project_id)
@@ -198,11 +197,10 @@ def mark_suspect(db: Connection, project_id: str, ids: Iterable[str], suspect: b
 def _rows(
     db: Connection, table: Any, project_id: str, ids: Iterable[str], *conditions: ColumnElement[bool]
 ) -> dict[str, Row[*tuple[Any, ...]]]:
-    mine = select(table).where(table.c.project_id == project_id)
-    rows = (
-        row for part in slices(set(ids)) for row in db.execute(mine.where(table.c.id.in_(part), *conditions))
+    queries = (
+        select(table).where(with_ids(table, project_id, part), *conditions) for part in slices(set(ids))
     )
-    return {row.id: row for row in rows}
+    return {row.id: row for query in queries for row in db.execute(query)}
 
 
 def _update(db: Connection, project_id: str, ids: Iterable[str], **values: Any) -> None:
@@ -223,6 +221,7 @@ def _write(db: Connection, project_id: str, changes: dict[str, Change]) -> str:
         rows = [
             {"id": key, "labelled": statement.labels != "[]", "confirms": confirms, "origin": origin or batch}
             | statement._asdict()
+            | {"id_hash": id_hash(project_id, key)}
             | common
             for key, (statement, confirms, origin) in changes.items()
         ]

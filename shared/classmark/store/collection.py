@@ -4,9 +4,11 @@ import functools
 import math
 import operator
 import time
+from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Engine, bindparam, delete, func, select
+import xxhash
+from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, delete, func, select
 from sqlalchemy.exc import IntegrityError
 
 from classmark import limits
@@ -18,7 +20,7 @@ EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a t
 
 
 class Collected(NamedTuple):
-    """In the order of the table's columns."""
+    """In the order of the table's columns, after `id_hash`."""
 
     project_id: str
     id: str
@@ -38,12 +40,35 @@ class Collected(NamedTuple):
     text: str
 
 
+def id_hash(project_id: str, document_id: str) -> int:
+    """Ids come in no order, so every batch rewrites much of their index; as numbers they take a quarter.
+
+    The top byte keeps a project's together. This is a stored format.
+    """
+    return _region(project_id) | xxhash.xxh3_64_intdigest(f"{project_id} {document_id}".encode()) >> 8
+
+
+@functools.lru_cache(maxsize=1024)
+def _region(project_id: str) -> int:
+    return (xxhash.xxh3_64_intdigest(project_id.encode()) % 256 - 128) << 56
+
+
+def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnElement[bool]:
+    """The rows of `documents` or `collected` that have these ids."""
+    if table is not collected:
+        return (table.c.project_id == project_id) & table.c.id.in_(ids)
+    hashes = [id_hash(project_id, document_id) for document_id in ids]
+    mine = table.c.project_id + "" == project_id  # an expression, or SQLite would walk the project's index
+    return table.c.id_hash.in_(hashes) & mine & table.c.id.in_(ids)
+
+
 def keep(engine: Engine, rows: list[Collected]) -> None:
     """Safe to replay: an id's content is only ever replaced by that of a job at least as new."""
     rows.sort(key=operator.itemgetter(1))  # one order of locking, so that two workers cannot deadlock
+    hashed = [(id_hash(row.project_id, row.id), *row) for row in rows]
     try:
         with engine.begin() as db:
-            db.exec_driver_sql(_statement(engine), rows)
+            db.exec_driver_sql(_statement(engine), hashed)
     except IntegrityError:
         pass  # the project has been deleted
 
@@ -51,10 +76,12 @@ def keep(engine: Engine, rows: list[Collected]) -> None:
 @functools.cache
 def _statement(engine: Engine) -> str:
     """Compiled once and bound by position, which saves a dictionary for each document."""
-    new = upsert(engine, collected).values({name: bindparam(name) for name in Collected._fields})
+    new = upsert(engine, collected).values(
+        {name: bindparam(name) for name in ("id_hash", *Collected._fields)}
+    )
     statement = new.on_conflict_do_update(
-        index_elements=["project_id", "id"],
-        set_={name: new.excluded[name] for name in Collected._fields[2:]},
+        index_elements=["id_hash"],
+        set_={name: new.excluded[name] for name in Collected._fields},
         where=new.excluded.time >= collected.c.time,
     )
     return str(statement.inline().compile(engine))

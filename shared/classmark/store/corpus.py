@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, literal, null, select
 
+from classmark.store.collection import with_ids
 from classmark.store.database import slices
 from classmark.store.documents import ONLY_COLLECTED, WITH_CONTENT
 from classmark.store.tables import collected, contents, documents
@@ -73,7 +74,5 @@ def existing(db: Connection, project_id: str, ids: Collection[str]) -> set[str]:
         found
         for table in (documents, collected)
         for part in slices(ids)
-        for found in db.scalars(
-            select(table.c.id).where(table.c.project_id == project_id, table.c.id.in_(part))
-        )
+        for found in db.scalars(select(table.c.id).where(with_ids(table, project_id, part)))
     }

@@ -28,6 +28,7 @@ from classmark.messages.base import moment
 from classmark.messages.documents import DocumentFilter, DocumentPage, Prediction, State, StoredDocument
 from classmark.messages.projects import DocumentCounts
 from classmark.store import categories
+from classmark.store.collection import with_ids
 from classmark.store.tables import collected, contents, documents
 
 PAGE_BYTES = 16 << 20
@@ -108,7 +109,9 @@ def _added(db: Connection, project_id: str, wanted: DocumentFilter, after: int) 
         *contents.c["state", "error", "title", "url", "fields"],
         (null() if wanted.excerpt else contents.c.html).label("html"),
         *collected.c["label", "score", "sure", "model"],
-    ).select_from(WITH_CONTENT.outerjoin(collected, SAME_DOCUMENT))
+    ).select_from(
+        WITH_CONTENT.outerjoin(collected, SAME_DOCUMENT & (documents.c.id_hash == collected.c.id_hash))
+    )
     if wanted.label is not None:
         query = query.where(_has_label(db, project_id, wanted.label))
     if wanted.batch is not None:
@@ -144,8 +147,7 @@ def _among(table: Table, project_id: str, ids: list[str]) -> ColumnElement[bool]
     """Ids are looked up on their own, or SQLite would walk the whole project to spare itself a sort."""
     if not ids:
         return table.c.project_id == project_id
-    named = table.alias()
-    return table.c.seq.in_(select(named.c.seq).where(named.c.project_id == project_id, named.c.id.in_(ids)))
+    return table.c.seq.in_(select(table.c.seq).where(with_ids(table, project_id, ids)).correlate(None))
 
 
 def _has_label(db: Connection, project_id: str, label: str) -> ColumnElement[bool]:

@@ -108,6 +108,7 @@ documents = Table(
     _sequence(),
     _project(),
     _required("id", Text),
+    _required("id_hash", BigInteger),  # finds the copy that a job brought
     _required("current", Boolean),
     _required("labelled", Boolean),
     _required("batch_id", Text),
@@ -138,6 +139,7 @@ collected = Table(
     "collected",
     metadata,
     _sequence(),
+    _required("id_hash", BigInteger),
     _project(),
     _required("id", Text),
     _required("time", Double),
@@ -151,7 +153,7 @@ collected = Table(
     Column("date", Double),
     Column("metadata", LargeBinary),
     *_page(),
-    Index("collected_by_id", "project_id", "id", unique=True),
+    Index("collected_by_id", "id_hash", unique=True),
     Index("collected_in_order", "project_id", "time", "size"),
 )
 

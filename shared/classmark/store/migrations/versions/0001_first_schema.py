@@ -68,6 +68,7 @@ def upgrade() -> None:
     op.create_table(
         "collected",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id_hash", sa.BigInteger(), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("time", sa.Double(), nullable=False),
@@ -87,7 +88,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("seq"),
     )
-    op.create_index("collected_by_id", "collected", ["project_id", "id"], unique=True)
+    op.create_index("collected_by_id", "collected", ["id_hash"], unique=True)
     op.create_index("collected_in_order", "collected", ["project_id", "time", "size"], unique=False)
     op.create_table(
         "contents",
@@ -112,6 +113,7 @@ def upgrade() -> None:
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("id_hash", sa.BigInteger(), nullable=False),
         sa.Column("current", sa.Boolean(), nullable=False),
         sa.Column("labelled", sa.Boolean(), nullable=False),
         sa.Column("batch_id", sa.Text(), nullable=False),
