@@ -8,7 +8,7 @@ import pytest
 
 from classmark.errors import Conflict, Full, Gone, NotFound, TooLarge
 from classmark.ledger import activity, hosts, jobs, lanes, permits, retention, stream
-from classmark.ledger.link import Link
+from classmark.ledger.link import OUTAGES, Link
 from classmark.ledger.orders import Fetched, Onward, Order
 from classmark.messages.jobs import JobOptions
 from classmark.messages.projects import Settings
@@ -99,6 +99,47 @@ def test_results_come_back_as_a_finished_prefix_in_input_order(desk):
     assert jobs.wait(desk.link, job, 5).status == "done"
 
 
+def test_a_wait_gives_no_results_until_it_can_give_all(link, desk):
+    job = desk.submit(300)
+    desk.echo(desk.claim())
+    early = jobs.wait(link, job, 0.05, with_results=True)
+    assert (early.status, early.done, early.results) == ("running", 256, None)
+    assert link.redis.hget(f"classmark:job:{job.id}", "read") is None
+    desk.echo(desk.claim())
+    for seen in (early, jobs.find(link, job.id)):
+        assert len(jobs.wait(link, seen, 5, with_results=True).results) == 300
+
+
+def test_bulky_chunks_are_counted_and_kept_only_while_they_wait(link, desk):
+    def bulky():
+        hashes = link.redis.scan_iter(_type="hash")
+        return sum(field.startswith(b"documents:") for name in hashes for field in link.redis.hkeys(name))
+
+    job = desk.submit(513, "key", size=1000)
+    assert desk.submit(513, "key", size=1000).id == job.id
+    with pytest.raises(Full):
+        desk.submit(513, size=1000)
+    assert bulky() == 2
+    assert desk.held > 513_000
+    while chunks := desk.claim():
+        desk.echo(chunks)
+    assert desk.numbers(job) == (list(range(513)), None)
+    assert bulky() == 0
+
+
+def test_a_bulky_job_that_redis_cannot_hold_is_an_outage_that_shows_no_text(link, desk):
+    before = link.redis.config_get("maxmemory")["maxmemory"]
+    link.redis.config_set("maxmemory", 1)
+    try:
+        with pytest.raises(OUTAGES) as refusal:
+            desk.submit(1, size=jobs.BULKY_BYTES)
+    finally:
+        link.redis.config_set("maxmemory", before)
+    assert "xxx" not in str(refusal.value)
+    assert link.redis.dbsize() == 0
+    assert desk.numbers(desk.finish(1, size=jobs.BULKY_BYTES)) == ([0], None)
+
+
 def test_settling_twice_publishes_once(desk):
     desk.submit(3)
     chunks = desk.claim()
@@ -107,8 +148,9 @@ def test_settling_twice_publishes_once(desk):
     assert desk.published == 3
 
 
-def test_a_lapsed_lease_is_retried_singly_and_its_holder_is_fenced_out(link, desk):
-    job = desk.submit(3)
+@pytest.mark.parametrize("size", [0, jobs.BULKY_BYTES])
+def test_a_lapsed_lease_is_retried_singly_and_its_holder_is_fenced_out(link, desk, size):
+    job = desk.submit(3, size=size)
     stale = desk.claim()
     age(link, desk, stale)
     retried = desk.claim()

@@ -8,7 +8,7 @@ import structlog
 
 from classmark.ledger import lanes
 from classmark.ledger.orders import Chunk
-from classmark.services import Services, is_outage
+from classmark.services import Services, is_outage, waiting_out_outages
 from classmark_worker import shutdown
 from classmark_worker.batch import Batch
 from classmark_worker.watchdog import Watchdog
@@ -24,17 +24,18 @@ def drain(services: Services) -> None:
     link, watchdog = services.ledger, Watchdog(services.ledger)
     worked, recruited = time.monotonic(), 0.0
     resting: dict[str, float] = {}  # projects whose storage is away, and until when
+    idle = False
     with watchdog.watching():
         while not shutdown.requested():
-            now = time.monotonic()
-            staying = now < worked + LINGER_SECONDS
-            resting = {project: until for project, until in resting.items() if until > now}
-            chunks, more = lanes.claim(link, "assign", passing_over=resting, staying=staying)
-            if not chunks:
+            staying = time.monotonic() < worked + LINGER_SECONDS
+            resting = {project: until for project, until in resting.items() if until > time.monotonic()}
+            wait = PAUSE_SECONDS if staying and idle else 0
+            chunks, more = lanes.claim(link, "assign", passing_over=resting, staying=staying, wait=wait)
+            if idle := not chunks:
                 if not staying:
                     return
-                lanes.await_work(link, "assign", PAUSE_SECONDS)
                 continue
+            now = time.monotonic()
             if more and now > recruited + 1:
                 services.wake("assign")
                 recruited = now
@@ -67,10 +68,7 @@ def _work(services: Services, chunks: Sequence[Chunk]) -> bool:
 
 def _hand_back(services: Services, chunks: Sequence[Chunk]) -> None:
     while not shutdown.requested():
-        try:
+        with waiting_out_outages():
             lanes.hand_back(services.ledger, "assign", chunks)
             return
-        except Exception as error:
-            if not is_outage(error):
-                raise
-            time.sleep(0.1)
+        time.sleep(PAUSE_SECONDS)

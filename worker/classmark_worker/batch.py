@@ -6,38 +6,26 @@ import functools
 import time
 from collections.abc import Sequence
 
-import msgspec
 import structlog
 
 from classmark import intake
 from classmark.errors import Invalid, NotFound
-from classmark.intake import Clean
 from classmark.ledger import activity, lanes
 from classmark.ledger.orders import Chunk, Onward
 from classmark.messages.base import moment
-from classmark.messages.jobs import Failure, Result, Status
+from classmark.messages.jobs import Failure, Neighbour
 from classmark.registry import Damaged
 from classmark.services import Services
 from classmark.store import collection, versions
-from classmark.store.collection import Collected
 from classmark_engine.contract import Answer, EngineError
 from classmark_engine.extraction import NoContent
-from classmark_engine.page import Content, Page
 from classmark_worker import artifacts, deadline, pages, similar, stories
+from classmark_worker.items import Item, best
 
 CANCELLED = Failure("cancelled", "The job was cancelled before this document was started.", True)
 CRASHED = Failure("worker_crashed", "This document stopped its worker again and again.", False)
 
 log = structlog.get_logger()
-_encode = msgspec.json.Encoder().encode
-
-
-class Item(msgspec.Struct, gc=False):
-    position: int  # in the batch
-    chunk: Chunk
-    index: int  # in the job
-    document: Clean
-    content: Content = ""
 
 
 class Batch:
@@ -137,91 +125,26 @@ class Batch:
 
     def _record(self, items: list[Item], answers: list[Answer]) -> None:
         """Collect before publishing, so that a correction works as soon as the result can be seen."""
-        order, results, rows, bests = self.order, [], [], []
-        for item, answer in zip(items, answers, strict=True):
-            result = self._result(item, "ok" if answer.sure else "unsure", answer)
+        order = self.order
+        for answer in answers if order.cluster_names else ():
             if cluster := answer.cluster:
                 cluster["name"] = order.cluster_names.get(cluster["id"], cluster["name"])
-                best, score = str(cluster["id"]), cluster["score"]
-            else:
-                best, score = answer.scores[0]["label"], answer.scores[0]["score"]  # type: ignore[index]
-            if order.collect:
-                rows.append(self._collected(item, answer, best, score))
-            results.append(result)
-            bests.append(best)
+        nearest: Sequence[list[Neighbour] | None] = [None] * len(items)
         if "similar" in order.include:
-            found = similar.nearest(
-                self.services, order.project_id, [(item.document.id, item.content) for item in items]
-            )
-            results = [
-                msgspec.structs.replace(result, similar=near)
-                for result, near in zip(results, found, strict=True)
-            ]
-        if rows:
-            collection.keep(self.services.database, rows)
-        for item, result in zip(items, results, strict=True):
-            self.outcomes[item.position] = _encode(result)
+            asked = [(item.document.id, item.content) for item in items]
+            nearest = similar.nearest(self.services, order.project_id, asked)
+        if order.collect and items:
+            collection.keep(self.services.database, list(map(Item.collected, items, answers)))
+        for item, answer, near in zip(items, answers, nearest, strict=True):
+            self.outcomes[item.position] = item.result(self.time, answer, near)
         sure = sum(answer.sure for answer in answers)
         self.counts.update(ok=sure, unsure=len(answers) - sure)
         self.counts[activity.NEW_WORDS] = round(1000 * sum(answer.novelty for answer in answers))
         if order.kind != "stories":  # their ids are without number
-            self.counts.update(
-                {activity.LABEL + best: count for best, count in collections.Counter(bests).items()}
-            )
-
-    def _collected(self, item: Item, answer: Answer, best: str, score: float) -> Collected:
-        document, page = item.document, item.content
-        page_hash = document.content_hash() if document.html else None
-        title, url, fields, text = document.title, document.url, None, document.text
-        if isinstance(page, Page) and (document.html or item.chunk.page):
-            title, url, fields, text = page.title, page.url, pages.other_fields(page, page.title), page.text
-        size = _bytes(text) + _bytes(f"{title}{url}{fields or ''}") + len(document.metadata or b"")
-        story = answer.cluster["name"] if answer.cluster and self.order.kind == "stories" else None
-        return Collected(
-            self.order.project_id,
-            document.id,
-            item.chunk.accepted,
-            size,
-            self.order.model,
-            answer.sure,
-            best,
-            score,
-            story,
-            page_hash,
-            document.date,
-            document.metadata,
-            title,
-            url,
-            fields,
-            text,
-        )
-
-    def _result(self, item: Item, status: Status, answer: Answer, error: Failure | None = None) -> Result:
-        order, document, content, fetched = self.order, item.document, item.content, item.chunk.page
-        title, text = (document.title, content) if isinstance(content, str) else (content.title, content.text)
-        return Result(
-            order.project,
-            item.chunk.job,
-            item.index,
-            document.id,
-            self.time,
-            status,
-            order.model,
-            answer.labels,
-            answer.scores,
-            answer.cluster,
-            answer.duplicate_of,
-            error,
-            document.url or None,
-            fetched.final_url if fetched else None,
-            title or None,
-            msgspec.Raw(document.metadata) if document.metadata else None,
-            text if "text" in order.include and not error else None,
-            answer.explanation,
-        )
+            self.counts.update(activity.LABEL + best(answer)[0] for answer in answers)
 
     def _fail(self, item: Item, failure: Failure) -> None:
-        self.outcomes[item.position] = _encode(self._result(item, "error", Answer(False), failure))
+        self.outcomes[item.position] = item.result(self.time, Answer(False), error=failure)
         self.counts["error"] += 1
 
     def _fail_all(self, items: list[Item], failure: Failure) -> None:
@@ -244,7 +167,3 @@ class Batch:
             **{status: counts[status] for status in activity.STATUSES},
         )
         return position
-
-
-def _bytes(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode())

@@ -1,6 +1,5 @@
 """Jobs."""
 
-import msgspec
 from flask import request
 
 from classmark import submission
@@ -24,14 +23,8 @@ def submit_job(name: str, query: JobQuery) -> tuple[Job, int]:
         job = _accept(name, query)
     if not query.wait:
         return job, 202
-    job = _await(job, query.wait)
-    if job.status != "done":
-        return job, 202
-    page = ResultPage([], 0)
-    while page.next is not None:
-        more = jobs.results(services().ledger, job.id, page.next, job.total)
-        page = ResultPage(page.results + more.results, more.next)
-    return msgspec.structs.replace(job, results=page.results), 200
+    job = _await(job, query.wait, with_results=True)
+    return job, 200 if job.status == "done" else 202
 
 
 @route("GET", "/v1/jobs/<token:job_id>", "submit")
@@ -77,6 +70,6 @@ def _find(job_id: str) -> Job:
     return job
 
 
-def _await(job: Job, wanted: float) -> Job:
+def _await(job: Job, wanted: float, *, with_results: bool = False) -> Job:
     with waiting(wanted) as seconds:
-        return jobs.wait(services().ledger, job, seconds)
+        return jobs.wait(services().ledger, job, seconds, with_results=with_results)

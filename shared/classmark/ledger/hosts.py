@@ -20,6 +20,4 @@ def projects(link: Link) -> list[str]:
 
 def draw(link: Link, project_id: str, most: int, passing_over: Collection[str]) -> list[Chunk]:
     """Lease one URL each from up to `most` hosts, which take turns."""
-    return [
-        lanes.as_chunk(*row) for row in link.run("draw", project_id, most, link.project_memory, *passing_over)
-    ]
+    return lanes.as_chunks(link, link.run("draw", project_id, most, link.project_memory, *passing_over))

@@ -4,19 +4,21 @@ import hashlib
 import secrets
 import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Raw
 
 from classmark.errors import Conflict, Gone, NotFound, TooLarge
 from classmark.ledger import retention
-from classmark.ledger.link import LONGEST_BLOCK, Link, key
+from classmark.ledger.link import LONGEST_BLOCK, Argument, Link, key
 from classmark.ledger.orders import SEPARATOR, Order
 from classmark.messages.jobs import Job, JobOptions, Result, ResultPage
 from classmark.messages.projects import Settings
 
 CHUNK_DOCUMENTS = 256
 CHUNK_BYTES = 1 << 20
+BULKY_BYTES = 32 << 10  # Lua hashes every byte that it touches, so larger chunks travel beside the scripts
 
 
 def accept(
@@ -34,22 +36,14 @@ def accept(
         hashed_key = _digest([idempotency_key.encode(errors="replace")])
         asked = msgspec.json.encode([options.model, options.include, options.collect])
         digest = _digest([asked, *(payload for _, payload in chunks)])
-    arguments: list[str | bytes | float] = [
-        *(
-            job_id,
-            order.project_id,
-            order.project,
-            order.model or "",
-            msgspec.json.encode(order),
-            time.time(),
-        ),
-        *(hashed_key, digest, int(order.kind == "stories"), link.project_memory),
-        *(value for chunk in chunks for value in chunk),
+    arguments: list[Argument] = [
+        *(job_id, order.project_id, order.project, order.model or "", msgspec.json.encode(order)),
+        *(time.time(), hashed_key, digest, int(order.kind == "stories"), link.project_memory),
     ]
-    outcome, *details = link.run("accept", *arguments)
+    outcome, *details = _offer(link, arguments, chunks)
     if outcome == b"full" and details[0] <= link.project_memory:
         retention.make_room(link, order.project_id, order.project, settings, details[0])
-        outcome, *details = link.run("accept", *arguments)
+        outcome, *details = _offer(link, arguments, chunks)
 
     match outcome:
         case b"new":
@@ -96,23 +90,25 @@ def unknown(job_id: str) -> NotFound:
     )
 
 
-def wait(link: Link, job: Job, seconds: float) -> Job:
-    deadline, done = time.monotonic() + seconds, key("job", job.id, "done")
+def wait(link: Link, job: Job, seconds: float, *, with_results: bool = False) -> Job:
+    deadline, done, page = time.monotonic() + seconds, key("job", job.id, "done"), ResultPage([], 0)
     while job.status != "done" and (left := deadline - time.monotonic()) > 0:
         # Moving the signal onto its own list leaves it there for every other waiter.
-        if link.redis.blmove(done, done, max(0.01, min(left, LONGEST_BLOCK))):
-            return msgspec.structs.replace(job, status="done", done=job.total)
-        job = find(link, job.id)
-    return job
+        signal = ("BLMOVE", done, done, "LEFT", "RIGHT", max(0.01, min(left, LONGEST_BLOCK)))
+        if answer := link.run("results", job.id, 0, job.total if with_results else 0, 1, after=signal):
+            job, page = msgspec.structs.replace(job, status="done", done=job.total), _page(answer, 0)
+        else:
+            job = find(link, job.id)
+    if job.status != "done" or not with_results:
+        return job
+    while page.next is not None:
+        more = results(link, job.id, page.next, job.total)
+        page = ResultPage(page.results + more.results, more.next)
+    return msgspec.structs.replace(job, results=page.results)
 
 
 def results(link: Link, job_id: str, offset: int, limit: int) -> ResultPage:
-    answer = link.run("results", job_id, offset, limit)
-    if answer == b"gone":
-        raise Gone("results_gone", "These results were delivered, and have been dropped to make room.")
-    total, found = answer
-    end = offset + len(found)
-    return ResultPage(as_results(found), end if end < total else None)
+    return _page(link.run("results", job_id, offset, limit, 0), offset)
 
 
 def as_results(encoded: list[bytes]) -> list[Result]:
@@ -122,6 +118,28 @@ def as_results(encoded: list[bytes]) -> list[Result]:
 
 def cancel(link: Link, job_id: str) -> None:
     link.run("cancel", job_id)
+
+
+def _offer(link: Link, job: list[Argument], chunks: list[tuple[int, bytes]]) -> Any:
+    listed: list[Argument] = []
+    bulky: list[Argument] = []
+    first = 0
+    for count, payload in chunks:
+        if len(payload) > BULKY_BYTES:
+            bulky += [f"documents:{first}", payload]
+        listed += [count, b"" if len(payload) > BULKY_BYTES else payload]
+        first += count
+    if bulky:
+        return link.run_with(("HSET", key("arriving"), *bulky), "accept", *job, *listed)
+    return link.run("accept", *job, *listed)
+
+
+def _page(answer: Any, offset: int) -> ResultPage:
+    if answer == b"gone":
+        raise Gone("results_gone", "These results were delivered, and have been dropped to make room.")
+    total, found = answer
+    end = offset + len(found)
+    return ResultPage(as_results(found), end if end < total else None)
 
 
 def _chunks(documents: Sequence[bytes | Raw]) -> Iterator[tuple[int, bytes]]:

@@ -26,10 +26,6 @@ def has_work(link: Link, lane: Lane) -> bool:
     return bool(link.redis.exists(key(lane, "turns")))
 
 
-def await_work(link: Link, lane: Lane, seconds: float) -> None:
-    link.redis.blpop(key(lane, "bell"), seconds)
-
-
 def claim(
     link: Link,
     lane: Lane,
@@ -37,16 +33,17 @@ def claim(
     most: int = CHUNK_DOCUMENTS,
     passing_over: Collection[str] = (),
     staying: bool = True,
+    wait: float = 0,
 ) -> Claim:
     """Lease about `most` documents of one project, first recovering any whose lease ran out.
 
     A caller about to leave says so with `staying`; work that comes after that sends a wake-up.
+    With `wait`, it first waits up to so many seconds for a new chunk.
     """
-    found = link.run("claim", lane, LEASE_SECONDS * 1000, most, CHUNK_BYTES, int(staying), *passing_over)
-    if not found:
-        return Claim([], False)
-    _, more, rows = found
-    return Claim([as_chunk(*row) for row in rows], bool(more))
+    bell = ("BLPOP", key(lane, "bell"), wait) if wait else ()
+    terms = LEASE_SECONDS * 1000, most, CHUNK_BYTES, int(staying)
+    more, rows = link.run("claim", lane, *terms, *passing_over, after=bell)
+    return Claim(as_chunks(link, rows), bool(more))
 
 
 def renew(link: Link, lane: Lane, chunks: Sequence[Chunk]) -> None:
@@ -126,8 +123,8 @@ def _plan(chunk: Chunk, outcomes: Sequence[bytes | Onward]) -> tuple[dict[str, A
                 page = msgspec.msgpack.encode(step.page) if step.page else b""
                 passed += [SEPARATOR.join(chunk.documents[start : start + size]), page]
         offset += len(run)
-    plan = {"entry": chunk.entry, "job": chunk.job, "size": chunk.size, "runs": runs, "onward": onward}
-    return plan, results + passed
+    plan = {"entry": chunk.entry, "job": chunk.job, "first": chunk.first, "size": chunk.size}
+    return plan | {"runs": runs, "onward": onward}, results + passed
 
 
 @functools.lru_cache(maxsize=256)
@@ -135,28 +132,22 @@ def _order(encoded: bytes) -> Order:
     return msgspec.json.decode(encoded, type=Order)
 
 
-def as_chunk(
-    entry: bytes,
-    job: bytes,
-    first: int,
-    deaths: int,
-    size: int,
-    documents: bytes,
-    page: bytes,
-    order: bytes,
-    accepted: bytes,
-    cancelled: int,
-) -> Chunk:
-    fetched = msgspec.msgpack.decode(page, type=Fetched) if page else None
-    return Chunk(
-        entry.decode(),
-        job.decode(),
-        first,
-        deaths,
-        size,
-        documents.split(SEPARATOR),
-        fetched,
-        _order(order),
-        float(accepted),
-        bool(cancelled),
-    )
+def as_chunks(link: Link, rows: list[list[Any]]) -> list[Chunk]:
+    """From what a script has leased."""
+    chunks = []
+    for entry, job, first, deaths, size, inline, page, order, accepted, cancelled in rows:
+        documents = inline or link.redis.hget(key("job", job.decode()), f"documents:{first}")
+        if documents:  # else the lease has passed on, or the project has been deleted
+            fetched = msgspec.msgpack.decode(page, type=Fetched) if page else None
+            place = entry.decode(), job.decode(), first, deaths, size
+            chunks.append(
+                Chunk(
+                    *place,
+                    documents.split(SEPARATOR),
+                    fetched,
+                    _order(order),
+                    float(accepted),
+                    bool(cancelled),
+                )
+            )
+    return chunks

@@ -13,8 +13,17 @@ from redis.retry import Retry
 from classmark.errors import Invalid
 
 FORMAT = 1
-OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.OutOfMemoryError)
+OUTAGES = (
+    redis.ConnectionError,
+    redis.TimeoutError,
+    redis.ReadOnlyError,
+    redis.OutOfMemoryError,
+    redis.exceptions.ExecAbortError,  # a transaction that met a full memory or disk
+)
 LONGEST_BLOCK = 1.0  # seconds; well inside the socket's time-out, so that a dead server is noticed
+
+Argument = str | bytes | float
+Command = tuple[Argument, ...]
 
 
 def key(*parts: str | int) -> str:
@@ -30,12 +39,39 @@ class Link:
         self.project_memory = project_memory
         self.wake = wake
 
-    def run(self, script: str, *arguments: str | bytes | float) -> Any:
+    def run(self, script: str, *arguments: Argument, after: Command = ()) -> Any:
+        """`after` is a blocking command. What ends its wait shares one write to disk with the script."""
         source, digest = _script(script)
         try:
-            return self.redis.execute_command("EVALSHA", digest, 0, *arguments)
+            return self.send(*filter(None, [after]), ("EVALSHA", digest, 0, *arguments))[-1]
         except redis.exceptions.NoScriptError:
-            return self.redis.execute_command("EVAL", source, 0, *arguments)
+            return self.send(("EVAL", source, 0, *arguments))[-1]
+
+    def run_with(self, command: Command, script: str, *arguments: Argument) -> Any:
+        """A command and then a script, both or neither."""
+        *_, (_, answer) = self.send(
+            ("MULTI",), command, ("EVAL", _script(script)[0], 0, *arguments), ("EXEC",)
+        )
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def send(self, *commands: Command) -> list[Any]:
+        """In one round trip. redis-py's pipeline would copy documents' text into its error messages."""
+        connection = self.redis.connection_pool.get_connection()
+
+        def exchange() -> list[Any]:
+            try:
+                connection.send_packed_command(connection.pack_commands(commands))
+                return [connection.read_response() for _ in commands]
+            except BaseException:
+                connection.disconnect()  # later replies are unread
+                raise
+
+        try:
+            return list(connection.retry.call_with_retry(exchange, lambda _: None))
+        finally:
+            self.redis.connection_pool.release(connection)
 
     def check_format(self) -> None:
         found = self.redis.set(key("format"), FORMAT, nx=True, get=True)

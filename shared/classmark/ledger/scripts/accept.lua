@@ -1,27 +1,35 @@
 #!lua
 -- Records a job and queues its documents, or finds it already recorded.
--- ARGV: the job's fields below, then a count and the documents of each chunk.
+-- ARGV: the job's fields below, then a count and the documents of each chunk; none for a bulky one.
 
 local job, project, name, model, order, time, idempotency, digest, serial, limit = unpack(ARGV, 1, 10)
 
+local function decline(...)
+  redis.call('UNLINK', key('arriving'))
+  return { ... }
+end
+
 if redis.call('EXISTS', key('deleted', project)) == 1 then
-  return { 'deleted' }
+  return decline('deleted')
 end
 -- The job's own id covers a replay by the Redis client.
 local earlier = idempotency ~= '' and redis.call('GET', key('key', project, idempotency)) or job
 local earlier_digest = redis.call('HGET', key('job', earlier), 'digest')
 if earlier_digest then
-  return { earlier_digest == digest and 'known' or 'conflict', earlier }
+  return decline(earlier_digest == digest and 'known' or 'conflict', earlier)
 end
 
 local total, size = 0, JOB_BYTES
 for i = 11, #ARGV, 2 do
-  total, size = total + ARGV[i], size + chunk_bytes(ARGV[i], ARGV[i + 1], '')
+  total, size = total + ARGV[i], size + chunk_bytes(key('arriving'), total, ARGV[i], ARGV[i + 1], '')
 end
 if held(project) + size > tonumber(limit) then
-  return { 'full', size }
+  return decline('full', size)
 end
 
+if redis.call('EXISTS', key('arriving')) == 1 then
+  redis.call('RENAME', key('arriving'), key('job', job))
+end
 redis.call('HSET', key('job', job), 'project', project, 'name', name, 'model', model, 'order', order,
   'time', time, 'key', idempotency, 'digest', digest, 'total', total, 'done', 0)
 if idempotency ~= '' then

@@ -2,7 +2,7 @@
 -- Leases waiting chunks of the project whose turn it is.
 -- ARGV: lane, lease in ms, most documents, most bytes, 1 if the caller stays awake,
 -- then projects to pass over.
--- Returns the project, whether more is waiting, and the chunks.
+-- Returns whether more is waiting, and the chunks.
 
 local lane, lease, most_documents, most_bytes, stays = unpack(ARGV, 1, 5)
 local passed_over = {}
@@ -16,11 +16,13 @@ local function recover(project, stream)
   for _, lapsed in ipairs(redis.call('XPENDING', stream, GROUP, 'IDLE', lease, '-', '+', 1000)) do
     local values = redis.call('XRANGE', stream, lapsed[1], lapsed[1])[1][2]
     local index = tonumber(values[4])
-    for document in values[12]:gmatch('[^\30]+') do
+    local documents = values[12] ~= '' and values[12]
+      or redis.call('HGET', key('job', values[2]), 'documents:' .. index)
+    for document in documents:gmatch('[^\30]+') do
       enqueue(lane, project, values[2], index, 1, values[8] + 1, document, values[14])
       index = index + 1
     end
-    dequeue(lane, project, lapsed[1], values[10])
+    dequeue(lane, project, lapsed[1], values[2], values[4], values[10])
   end
 end
 
@@ -65,9 +67,9 @@ for _, project in ipairs(turns) do
       local chunks, filled = take(stream)
       if #chunks > 0 then
         redis.call('ZADD', key(lane, 'turns'), now, project)
-        return { project, (filled or #turns > 1) and 1 or 0, chunks }
+        return { (filled or #turns > 1) and 1 or 0, chunks }
       end
     end
   end
 end
-return false
+return { 0, {} }

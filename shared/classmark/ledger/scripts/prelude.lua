@@ -9,7 +9,9 @@
 --   filed:P            zset    `HOST ENTRY` for each URL in the fetch lane that waits for its host
 --   permits:NAME       zset    who may use a host, feed or webhook now, by when their lease ends
 --   rest:NAME          string  set while no new permit is granted
---   job:J              hash    the job; `part:INDEX` says where a run of its results is in the stream
+--   job:J              hash    the job; `part:INDEX` says where a run of its results is in the stream, and
+--                              `documents:INDEX` holds a bulky chunk, whose entry in the lane has none
+--   arriving           hash    a job's bulky chunks, within the transaction that accepts it
 --   job:J:done         list    exists briefly once the job is done, to end a blocking wait
 --   key:P:HASH         string  an idempotency key's job
 --   project:P          hash    bytes held, documents waiting, counters, open jobs by model version
@@ -41,13 +43,14 @@ local function held(project)
   return tonumber(redis.call('HGET', key('project', project), 'bytes') or 0)
 end
 
-local function chunk_bytes(count, documents, page)
-  return #documents + #page + count * RESULT_BYTES
+local function chunk_bytes(holder, first, count, documents, page)
+  local length = documents == '' and redis.call('HSTRLEN', holder, 'documents:' .. first) or #documents
+  return length + #page + count * RESULT_BYTES
 end
 
 -- The order of an entry's values is what `leased` and `claim.lua` rely on.
 local function enqueue(lane, project, job, first, count, deaths, documents, page)
-  local stream, size = key(lane, project), chunk_bytes(count, documents, page)
+  local stream, size = key(lane, project), chunk_bytes(key('job', job), first, count, documents, page)
   if redis.call('EXISTS', stream) == 0 then
     redis.call('XGROUP', 'CREATE', stream, GROUP, 0, 'MKSTREAM')
   end
@@ -60,7 +63,7 @@ local function enqueue(lane, project, job, first, count, deaths, documents, page
   end
 end
 
--- An entry as `lanes.as_chunk` takes it. Its job counts as started from now on.
+-- An entry as `lanes.as_chunks` takes it. Its job counts as started from now on.
 local function leased(entry, values)
   local job = key('job', values[2])
   redis.call('HSETNX', job, 'started', 1)
@@ -69,7 +72,8 @@ local function leased(entry, values)
     values[12], values[14], order, time, cancelled and 1 or 0 }
 end
 
-local function dequeue(lane, project, entry, size)
+local function dequeue(lane, project, entry, job, first, size)
+  redis.call('HDEL', key('job', job), 'documents:' .. first)
   redis.call('XACK', key(lane, project), GROUP, entry)
   redis.call('XDEL', key(lane, project), entry)
   charge(project, 0 - size)

@@ -1,11 +1,15 @@
 #!lua flags=allow-oom
 -- Reads a range of a job's finished prefix, and notes how far the job has been read without a gap.
--- ARGV: job, offset, limit. Returns the job's total and the results; 'gone' if they are no longer held.
+-- ARGV: job, offset, limit, 1 to answer only once the job is done.
+-- Returns the job's total and the results; 'gone' if they are no longer held.
 
 local job, offset, limit = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
-local project, name, total, read, released =
-  unpack(redis.call('HMGET', key('job', job), 'project', 'name', 'total', 'read', 'released'))
-if not project or released then
+local project, name, total, done, read, released =
+  unpack(redis.call('HMGET', key('job', job), 'project', 'name', 'total', 'done', 'read', 'released'))
+if ARGV[4] == '1' and not (project and done == total) then
+  return false
+end
+if not project or (released and limit > 0) then
   return 'gone'
 end
 

@@ -65,7 +65,7 @@ for _, chunk in ipairs(plan.chunks) do
     enqueue(lane, project, chunk.job, index, count, deaths, documents, take())
     lanes[lane] = true
   end
-  dequeue(plan.lane, project, chunk.entry, chunk.size)
+  dequeue(plan.lane, project, chunk.entry, chunk.job, chunk.first, chunk.size)
 end
 
 local activity = key('activity', project, math.floor(now / 3600))
