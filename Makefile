@@ -1,21 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv --system-certs
+LOCKED_EXTRAS := boosting grammar s3 word2vec
 
-.PHONY: demo test lint lock check-wheel check-compose setup redis
+.PHONY: demo test lint lock docs check-git-install check-wheel check-compose setup extras redis
 
 demo: setup redis
 	$(BIN)/classmark demo
 
-test: setup redis
+test: setup redis $(if $(CI),extras)
 ifdef CI
 	$(BIN)/pytest
 else
-	@echo "Leaving out the tests that download the sentence encoder; run them with: $(BIN)/pytest -m encoder"
-	$(BIN)/pytest -m "not encoder"
+	@echo "Leaving out the tests that download models or need the extras; run all with: make extras && $(BIN)/pytest"
+	$(BIN)/pytest -m "not encoder and not extras"
 endif
 
-lint: setup
+lint: extras
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -23,8 +24,14 @@ lint: setup
 
 # Keeps the versions in the file; `make lock UPGRADE=--upgrade` takes the newest.
 lock: $(BIN)/uv
-	$(UV) pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet --output-file requirements.lock $(UPGRADE)
+	$(UV) pip compile pyproject.toml $(LOCKED_EXTRAS:%=--extra %) --group dev --universal \
+		--python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock $(UPGRADE)
+
+docs: setup
+	$(BIN)/python -m docs.generate
+
+check-git-install: setup redis
+	deploy/check_wheel.sh git
 
 check-wheel: setup redis
 	deploy/check_wheel.sh
@@ -38,6 +45,10 @@ check-compose: setup
 		sh -c 'ip link set lo up && $(BIN)/pytest tests/deployment/check_compose.py'
 
 setup: .venv/installed
+
+# Those that need PyTorch, whose CUDA build takes gigabytes. pip's own settings can point at the CPU build.
+extras: setup
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock torch==2.13.0 safetensors
 
 redis: setup
 	@echo "Looking for Redis 7 or newer"
