@@ -1,21 +1,19 @@
 """Fits the views that `features` names, and sets them side by side."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, issparse
 
 from classmark_engine import lookup
-from classmark_engine.contract import Arrays
+from classmark_engine.contract import Arrays, EngineError
 from classmark_engine.features.choices import Choices
+from classmark_engine.features.view import BaseView, Matrix
 from classmark_engine.features.weightings import Truth
 from classmark_engine.fields import body
 from classmark_engine.page import Content
 
 _VIEWS = "features.views"
-
-Matrix = Any  # float32: an ndarray if every view is dense, otherwise a csr_array
 
 
 class Features:
@@ -23,16 +21,22 @@ class Features:
         self.stored = stored
         self.views = {name: lookup.find(_VIEWS, name).View(its) for name, its in stored["views"].items()}
 
-    def transform(self, documents: Sequence[Content]) -> Matrix:
+    def transform(self, documents: Sequence[Content], *, like: Content | None = None) -> Matrix:
+        """Where the documents are variants of one, `like` names it, and the slow views read only that."""
         texts = list(map(body, documents))
-        return _joined([view.transform(texts) for view in self.views.values()], self.stored["scales"])
+        blocks = [
+            view.transform([body(like)])[np.zeros(len(texts), np.intp)]
+            if view.slow and like is not None
+            else view.transform(texts)
+            for view in self.views.values()
+        ]
+        return _joined(blocks, self.stored["scales"])
 
     def terms(self, document: Content) -> dict[int, str]:
         """The columns that stand for the document's terms, with its own spelling of each."""
         found, first = {}, 0
         for view, width in zip(self.views.values(), self.stored["widths"], strict=True):
-            if hasattr(view, "terms"):
-                found |= {first + column: term for column, term in view.terms(body(document)).items()}
+            found |= {first + column: term for column, term in view.terms(body(document)).items()}
             first += width
         return found
 
@@ -44,21 +48,37 @@ def fit_features(
     stop_words: Sequence[str] = (),
     truth: Truth | None = None,
 ) -> tuple[Features, Matrix]:
-    texts, choices = list(map(body, documents)), Choices(names, stop_words, truth)
+    """With no view among the names, it is `words`. With no weighting, it is `tfidf`."""
     chosen = [name for name in lookup.names(_VIEWS) if name in names] or ["words"]
-    features = Features({"views": {name: lookup.find(_VIEWS, name).fit(texts, choices) for name in chosen}})
-    blocks = [view.transform(texts) for view in features.views.values()]
-    scales = (
-        [1.0]
-        if len(blocks) == 1 and "counts" in names
-        else [1 / _size(b) / len(blocks) ** 0.5 for b in blocks]
-    )
+    modules = {name: lookup.find(_VIEWS, name) for name in chosen}
+    if idle := set(names).difference(chosen, *(module.View.heeds for module in modules.values())):
+        raise EngineError(
+            f"`{min(idle)}` has no effect on {' or '.join(chosen)}. Leave it out, or add `words`."
+        )
+    texts = list(map(body, documents))
+    fitted = {
+        name: module.fit(texts, Choices(module.View.heeds.intersection(names), stop_words, truth))
+        for name, module in modules.items()
+    }
+    features = Features({"views": fitted})
+    views = list(features.views.values())
+    blocks = [view.transform(texts) for view in views]
+    whole_numbers = len(views) == 1 and "counts" in names
+    scales = [1.0] if whole_numbers else _scales(views, blocks)
     features.stored |= {"scales": scales, "widths": [block.shape[1] for block in blocks]}
     return features, _joined(blocks, scales)
 
 
-def _size(block: Matrix) -> float:
-    return float(np.linalg.norm(block.data if issparse(block) else block) / block.shape[0] ** 0.5) or 1.0
+def _scales(views: list[BaseView], blocks: list[Matrix]) -> list[float]:
+    """One number a view, so that a typical row has unit length, and each view its weight's part in that."""
+    weights = np.array([view.weight for view in views])
+    squares = [
+        np.square(its.data if issparse(its) else its).sum(dtype=float) / its.shape[0] for its in blocks
+    ]
+    return [
+        float(weight / (square**0.5 or 1))
+        for weight, square in zip(weights / np.linalg.norm(weights), squares, strict=True)
+    ]
 
 
 def _joined(blocks: list[Matrix], scales: list[float]) -> Matrix:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import stopwordsiso
 
+from classmark_engine.features.sampling import spread
 from classmark_engine.subject import _best_lists, _listed_keys, _stop_lists, subject_terms
 from classmark_engine.tokenizer import Keys, Terms
 
@@ -26,7 +27,7 @@ SNOWBALL = {
 
 def languages(texts: Sequence[str]) -> list[str]:
     """ISO codes, the commonest first, judged by the stop words in an even sample."""
-    sample = [text[:_OPENING] for text in texts[:: len(texts) // _SAMPLE + 1]]
+    sample = [text[:_OPENING] for text in spread(texts, _SAMPLE)]
     evidence: Counter[str] = Counter()
     for language, listed in _best_lists(subject_terms(sample)):
         evidence[_CODES[language]] += int(listed.sum())

@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine.contract import Arrays
-from classmark_engine.features.bag import Lexicon
-from classmark_engine.features.choices import Choices
-from classmark_engine.features.splitter import Unit
-from classmark_engine.features.weightings import learn_factors, weigh
+from classmark_engine.features.bag import Lexicon, count_terms
+from classmark_engine.features.choices import WORD_OPTIONS, Choices
+from classmark_engine.features.sampling import spread
+from classmark_engine.features.view import BaseView
+from classmark_engine.features.weightings import WEIGHTINGS, learn_factors, weigh
+from classmark_engine.topics.factorization import fit_nmf
+
+_TOPIC_SAMPLE = 10_000
+_TOPICS = 20
+_LEADING_TERMS = 20
+_TOPIC_TERM_WEIGHT = 2
 
 
-def fit_terms(texts: Sequence[str], choices: Choices, unit: Unit, most: int) -> Arrays:
-    lexicon = choices.lexicon(texts, unit, most)
-    if "hashed" in choices.names:
-        lexicon = lexicon._replace(vocabulary=None)
-    factors = learn_factors(choices.weighting, lexicon.count(texts), choices.truth)
-    return {**lexicon.stored, "weighting": choices.weighting, "factors": factors}
+class TermView(BaseView):
+    heeds = WORD_OPTIONS | {*WEIGHTINGS, "hashed", "topic-terms"}
 
-
-class TermView:
     def __init__(self, stored: Arrays) -> None:
         self.lexicon = Lexicon.load(stored)
         self._weighting, self._factors = stored["weighting"], stored["factors"]
@@ -29,5 +31,20 @@ class TermView:
 
     def terms(self, text: str) -> dict[int, str]:
         [(terms, columns)] = self.lexicon.read([text])
-        firsts = {column: place for place, column in reversed(list(enumerate(columns.tolist())))}
-        return {column: terms.spelling(place) for column, place in firsts.items() if column >= 0}
+        used, firsts = np.unique(columns, return_index=True)
+        return dict(zip(used[used >= 0].tolist(), map(terms.spelling, firsts[used >= 0]), strict=True))
+
+
+def fit_terms(texts: Sequence[str], choices: Choices, lexicon: Lexicon) -> Arrays:
+    factors = learn_factors(choices.weighting, lexicon.count(texts), choices.truth)
+    if "topic-terms" in choices.names:
+        factors[lexicon.count(_topic_terms(texts, choices.stop_words)).indices] *= _TOPIC_TERM_WEIGHT
+    return {**lexicon.stored, "weighting": choices.weighting, "factors": factors}
+
+
+def _topic_terms(texts: Sequence[str], stop_words: Sequence[str]) -> list[str]:
+    bag = count_terms(spread(texts, _TOPIC_SAMPLE), stop_words=stop_words)
+    topics = fit_nmf(bag.counts, _TOPICS)["topics"]
+    leading = np.argsort(-topics, kind="stable")[:, :_LEADING_TERMS]
+    present = np.take_along_axis(topics, leading, axis=1) > 0
+    return [spellings[0] for spellings in bag.spell(np.unique(leading[present]))]

@@ -31,7 +31,7 @@ def weigh(name: str, counts: csr_array, factors: Floats) -> csr_array:
 
 
 def importance_factors(counts: csr_array, truth: Truth) -> Floats:
-    """Category by term: a term's mean augmented tf in the category's documents that hold it, × idf."""
+    """Category by term: idf times the mean augmented tf of the category's documents with the term."""
     sums = by_category(_refilled(counts, _augmented(counts)), truth)
     return np.asarray(sums / holders(counts, truth).clip(1) * _augmented_idf(counts), np.float32)
 

@@ -1,8 +1,13 @@
 """Words, and pairs of neighbouring words."""
 
-from functools import partial
+from collections.abc import Sequence
 
+from classmark_engine.contract import Arrays
+from classmark_engine.features.choices import Choices
 from classmark_engine.features.term_view import TermView, fit_terms
 
-fit = partial(fit_terms, unit="phrases", most=300_000)
 View = TermView
+
+
+def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+    return fit_terms(texts, choices, choices.lexicon(texts, "phrases", most=300_000))

@@ -1,8 +1,13 @@
 """Words; in scripts without spaces, characters and their pairs."""
 
-from functools import partial
+from collections.abc import Sequence
 
+from classmark_engine.contract import Arrays
+from classmark_engine.features.choices import Choices
 from classmark_engine.features.term_view import TermView, fit_terms
 
-fit = partial(fit_terms, unit="words", most=100_000)
 View = TermView
+
+
+def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+    return fit_terms(texts, choices, choices.lexicon(texts, "words", most=100_000))

@@ -1,0 +1,37 @@
+"""What the views share that describe a text's style in a few numbers."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from classmark_engine.contract import Arrays
+from classmark_engine.features.choices import Choices
+from classmark_engine.features.sampling import spread
+from classmark_engine.features.view import BaseView
+from classmark_engine.features.weightings import Floats
+
+_SAMPLE = 1000
+_FARTHEST = 4  # standard deviations
+
+
+class MeasureView(BaseView):
+    """Standard scores of each measure's logarithm."""
+
+    weight = 0.2  # every document has every measure, so at full weight they would drown the words
+
+    def __init__(self, stored: Arrays) -> None:
+        self._means, self._deviations = stored["means"], stored["deviations"]
+
+    @staticmethod
+    @abstractmethod
+    def measure(texts: Sequence[str]) -> Floats: ...
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], _: Choices) -> Arrays:
+        logs = np.log1p(cls.measure(spread(texts, _SAMPLE)))
+        return {"means": logs.mean(axis=0), "deviations": logs.std(axis=0).clip(0.01)}
+
+    def transform(self, texts: Sequence[str]) -> Floats:
+        scores: Floats = (np.log1p(self.measure(texts)) - self._means) / self._deviations
+        return scores.clip(-_FARTHEST, _FARTHEST)

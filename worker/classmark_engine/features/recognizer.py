@@ -1,0 +1,104 @@
+"""Finds the names of people, places and organisations in English, with dslim/bert-base-NER."""
+
+import hashlib
+import json
+import os
+import re
+from functools import cache, lru_cache
+from pathlib import Path
+
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from xxhash import xxh3_64_intdigest
+
+from classmark_engine.contract import EngineError
+from classmark_engine.embedding_cache import EmbeddingCache
+from classmark_engine.features.bert import TokenClassifier
+
+REPOSITORY = "dslim/bert-base-NER"
+FILES = ("config.json", "vocab.txt", "model.safetensors")
+MAX_TOKENS = 128
+
+_MAX_CHARACTERS = 8 * MAX_TOKENS
+_KINDS = ("PER", "LOC", "ORG")
+_REMEMBERED = 20_000  # texts, in memory
+
+
+class Recognizer:
+    def __init__(self, files: list[Path], cache_folder: str | None) -> None:
+        settings, vocabulary, weights = json.loads(files[0].read_bytes()), files[1], files[2]
+        tokenizer = Tokenizer(models.WordPiece(vocabulary))
+        tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        self._tokenizer, self._pieces = tokenizer.compile(), vocabulary.read_text("utf-8").split("\n")
+        self._first, self._last = self._pieces.index("[CLS]"), self._pieces.index("[SEP]")
+        self._tags = {int(number): tag for number, tag in settings["id2label"].items()}
+        self._network = TokenClassifier(
+            weights, settings["num_hidden_layers"], settings["num_attention_heads"]
+        )
+        self._cache = EmbeddingCache(Path(cache_folder, "entities"), MAX_TOKENS) if cache_folder else None
+        self._recall = lru_cache(_REMEMBERED)(self._classify)
+        with weights.open("rb") as file:
+            self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
+
+    def entities(self, text: str) -> list[str]:
+        """Those in the first `MAX_TOKENS` pieces of words, in order."""
+        opening = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
+        ids = self._tokenizer.encode(opening).ids[:MAX_TOKENS]
+        names: list[str] = []
+        current = ""
+        for piece, number in zip((self._pieces[id_] for id_ in ids), self._recall(opening), strict=False):
+            place, _, kind = self._tags[number].partition("-")
+            if piece.startswith("##"):  # a word has the tag of its first piece
+                place, kind, piece = "I", current, piece[2:]
+            elif (place, kind) == ("I", current):
+                piece = f" {piece}"
+            if kind in _KINDS:
+                names.append(names.pop() + piece if (place, kind) == ("I", current) else piece)
+            current = kind
+        return [re.sub(r" ([-']) ", r"\1", name) for name in names if "[UNK]" not in name]
+
+    def _classify(self, opening: str) -> bytes:
+        """A tag's number for each piece, padded."""
+        key = xxh3_64_intdigest((self.fingerprint + opening).encode())
+        if self._cache and (known := self._cache.get(key)):
+            return known
+        ids = [self._first, *self._tokenizer.encode(opening).ids[:MAX_TOKENS], self._last]
+        tags = bytes(self._network.classify(ids)[1:-1]).ljust(MAX_TOKENS, b"\0")
+        if self._cache:
+            self._cache.put(key, tags)
+        return tags
+
+
+def load_recognizer(fingerprint: str | None = None) -> Recognizer:
+    """This process's recognizer. A stored model passes the `fingerprint` of the one it was trained with."""
+    recognizer = _load(os.environ.get("CLASSMARK_ENTITIES"), os.environ.get("CLASSMARK_ENCODER_CACHE"))
+    if fingerprint not in (None, recognizer.fingerprint):
+        raise EngineError(
+            "This model was trained with a different entity recognizer. "
+            "Train it again, or set CLASSMARK_ENTITIES to the folder of the one it was trained with."
+        )
+    return recognizer
+
+
+@cache
+def _load(folder: str | None, cache_folder: str | None) -> Recognizer:
+    files = [Path(folder, name) if folder else _download(name) for name in FILES]
+    if not all(map(Path.is_file, files)):
+        raise EngineError(
+            f"CLASSMARK_ENTITIES names {folder}, which must hold {', '.join(FILES)} from {REPOSITORY}."
+        )
+    return Recognizer(files, cache_folder)
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(REPOSITORY, name))
+    except Exception as error:  # the client's network errors share no base class
+        raise EngineError(
+            f"The entity recognizer {REPOSITORY} is not on this machine and could not be downloaded. "
+            "Leave `entities` out of `features`, or set CLASSMARK_ENTITIES to a folder that holds it."
+        ) from error

@@ -1,0 +1,47 @@
+"""What the views share that give each word a vector, and a document the weighted mean of its words'."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.extmath import randomized_svd
+
+from classmark_engine.clusters.space import Floats, unit
+from classmark_engine.contract import Arrays
+from classmark_engine.features.bag import Lexicon
+from classmark_engine.features.term_view import TermView
+from classmark_engine.features.view import BaseView, Matrix
+
+DIMENSIONS = 100
+MOST_WORDS = 30_000
+WINDOW = 5  # the words on each side that count as neighbours
+
+
+class VectorView(BaseView):
+    heeds = TermView.heeds - {"hashed"}
+
+    def __init__(self, stored: Arrays) -> None:
+        self._words, self._vectors = TermView(stored), stored["vectors"]
+
+    def transform(self, texts: Sequence[str]) -> Floats:
+        return unit(self._words.transform(texts) @ self._vectors)
+
+
+def column_axes(matrix: Matrix) -> Floats:
+    """Each column's place along the strongest singular vectors."""
+    _, strengths, directions = randomized_svd(matrix, DIMENSIONS, n_iter=5, random_state=0)
+    directions[strengths <= 1e-4 * strengths[0]] = 0  # on few documents, these are arbitrary
+    return np.ascontiguousarray(directions.T, np.float32)
+
+
+def sequences(lexicon: Lexicon, texts: Sequence[str]) -> Iterator[NDArray[np.int32]]:
+    """The columns of each text's known words, in order."""
+    for terms, columns in lexicon.read(texts):
+        yield from (its[its >= 0] for its in np.split(columns, terms.bounds[1:-1]))
+
+
+def centred(vectors: Any) -> Floats:
+    """Unit vectors without the direction that all words share, which would swamp a mean."""
+    vectors = unit(vectors)
+    return unit(vectors - vectors.mean(axis=0))

@@ -1,0 +1,40 @@
+"""The people, places and organisations in a text's opening. "Blair" also matches "Tony Blair"."""
+
+from collections.abc import Sequence
+
+from scipy.sparse import csr_array
+
+from classmark_engine.contract import Arrays, EngineError
+from classmark_engine.features.choices import Choices
+from classmark_engine.features.recognizer import load_recognizer
+from classmark_engine.features.term_view import TermView, fit_terms
+from classmark_engine.features.weightings import WEIGHTINGS
+
+
+class View(TermView):
+    heeds = frozenset({*WEIGHTINGS, "hashed"})
+    weight = 0.5
+    slow = True
+
+    def __init__(self, stored: Arrays) -> None:
+        super().__init__(stored)
+        self._fingerprint = stored["recognizer"]
+
+    def transform(self, texts: Sequence[str]) -> csr_array:
+        return super().transform(_names(texts, self._fingerprint))
+
+    def terms(self, text: str) -> dict[int, str]:
+        return super().terms(*_names([text], self._fingerprint))
+
+
+def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+    if not any(names := _names(texts)):
+        raise EngineError("The documents name no people, places or organisations. Leave out `entities`.")
+    terms = fit_terms(names, choices, choices.lexicon(names, "phrases", most=100_000))
+    return {**terms, "recognizer": load_recognizer().fingerprint}
+
+
+def _names(texts: Sequence[str], fingerprint: str | None = None) -> list[str]:
+    """For each text, its entities, one a line."""
+    recognizer = load_recognizer(fingerprint)
+    return ["\n".join(recognizer.entities(text)) for text in texts]

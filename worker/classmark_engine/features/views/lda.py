@@ -1,0 +1,30 @@
+"""Each document's mix of LDA topics."""
+
+from collections.abc import Sequence
+
+from classmark_engine.contract import Arrays
+from classmark_engine.features.bag import Lexicon
+from classmark_engine.features.choices import WORD_OPTIONS, Choices
+from classmark_engine.features.sampling import spread
+from classmark_engine.features.view import BaseView
+from classmark_engine.topics.factorization import Floats, fit_lda, infer
+
+_SAMPLE = 10_000
+_TOPICS = 40
+
+
+class View(BaseView):
+    heeds = WORD_OPTIONS
+    weight = 0.5
+
+    def __init__(self, stored: Arrays) -> None:
+        self._lexicon, self._factors = Lexicon.load(stored), stored["factors"]
+
+    def transform(self, texts: Sequence[str]) -> Floats:
+        return infer(self._factors, self._lexicon.count(texts))
+
+
+def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+    sample = spread(texts, _SAMPLE)
+    lexicon = choices.lexicon(sample, "words", most=20_000, topical=True)
+    return {**lexicon.stored, "factors": fit_lda(lexicon.count(sample), _TOPICS, restarts=1)}

@@ -1,0 +1,38 @@
+"""Length, word density, punctuation and capitals."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.alphabet import PUNCTUATION, alphabet
+from classmark_engine.features.measure_view import MeasureView
+from classmark_engine.features.weightings import Floats
+from classmark_engine.tokenizer import batches, words
+
+MEASURES = ("characters", "words", "characters_per_word", "punctuation_percent", "capitals_percent")
+
+
+class View(MeasureView):
+    @staticmethod
+    def measure(texts: Sequence[str]) -> Floats:
+        rows = np.empty((len(texts), len(MEASURES)), np.float32)
+        for first, batch in batches(texts):
+            lengths, used = np.array(list(map(len, batch))), np.diff(words(batch).bounds)
+            codes = np.frombuffer(" ".join([*batch, ""]).encode("utf-32-le", "replace"), np.uint32)
+            starts = (lengths + 1).cumsum() - lengths - 1
+            marked = [np.add.reduceat(its.take(codes, mode="clip"), starts, dtype=int) for its in _marks()]
+            columns = [lengths, used, lengths / used.clip(1), *(100 * np.array(marked) / lengths.clip(1))]
+            rows[first : first + len(batch)] = np.transpose(columns)
+        return rows
+
+
+fit = View.fit
+
+
+@functools.cache
+def _marks() -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Whether each code point is punctuation, and whether it is a capital."""
+    kinds = alphabet().kinds
+    return kinds == PUNCTUATION, np.strings.isupper(np.arange(len(kinds), dtype=np.uint32).view("U1"))

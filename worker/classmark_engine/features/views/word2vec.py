@@ -1,0 +1,38 @@
+"""Word vectors by gensim's skip-gram word2vec."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from classmark_engine.contract import Arrays
+from classmark_engine.features.choices import Choices
+from classmark_engine.features.sampling import within
+from classmark_engine.features.term_view import fit_terms
+from classmark_engine.features.vector_view import (
+    DIMENSIONS,
+    MOST_WORDS,
+    WINDOW,
+    VectorView,
+    centred,
+    sequences,
+)
+
+_CHARACTERS = 12_000_000
+_WORDS_READ = 3_000_000  # a small collection is read more often, to come near this
+_EPOCHS = (3, 20)
+
+View = VectorView
+
+
+def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+    from gensim.models import Word2Vec  # serving needs only the vectors
+
+    sample = within(texts, _CHARACTERS)
+    lexicon = choices.lexicon(sample, "words", MOST_WORDS)
+    names = np.array(list(map(str, range(lexicon.width))), object)
+    sentences = [names[columns].tolist() for columns in sequences(lexicon, sample)]
+    epochs = int(np.clip(_WORDS_READ // sum(map(len, sentences)), *_EPOCHS))
+    model = Word2Vec(
+        sentences, vector_size=DIMENSIONS, window=WINDOW, min_count=1, sg=1, epochs=epochs, workers=1, seed=0
+    )
+    return {**fit_terms(texts, choices, lexicon), "vectors": centred(model.wv[names.tolist()])}
