@@ -30,7 +30,7 @@ USUAL_NAMES = {
         "tags tag",
     ),
     "date": ("date", "published publishedat pubdate publicationdate datum", "created createdat timestamp"),
-    "id": ("id", "docid documentid articleid uuid guid"),
+    "id": ("id", "docid documentid articleid ticketid uuid guid"),
     "metadata": ("metadata",),
 }
 ROLE_OF = {
