@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sysconfig
 import time
+from pathlib import Path
 
 import httpx
 
@@ -27,6 +28,7 @@ def open_console(url: str) -> None:
 def main() -> None:
     assert not os.access(sysconfig.get_path("purelib"), os.W_OK), "the installation is writable"
     subprocess.run(["classmark", "demo"], check=True)
+    assert any(Path.home().rglob("*.nbi")), "compiled code was not kept, so every start would compile"
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with subprocess.Popen(["classmark", "up", "--port", str(port)]) as service:
