@@ -6,11 +6,12 @@ ENV PATH=/opt/classmark/bin:$PATH \
     UV_NO_CACHE=1 UV_SYSTEM_CERTS=1 UV_COMPILE_BYTECODE=1
 WORKDIR /source
 COPY pyproject.toml requirements.lock ./
+ARG EXTRAS=""
 RUN python -m venv --without-pip /opt/classmark \
  && python -m venv /opt/uv \
  && /opt/uv/bin/pip install --quiet --no-cache-dir --constraint requirements.lock uv \
  && /opt/uv/bin/uv pip install --quiet --python /opt/classmark \
-      --constraints requirements.lock --requirements pyproject.toml --extra s3 \
+      --constraints requirements.lock --requirements pyproject.toml --extra "s3${EXTRAS:+,$EXTRAS}" \
  && apt-get update -qq \
  && apt-get install -qq --no-install-recommends redis-server >/dev/null
 ARG WITH_ENCODER=""
@@ -25,6 +26,12 @@ RUN /opt/uv/bin/uv pip install --quiet --python /opt/classmark --no-deps . \
 RUN classmark demo && python -c 'from classmark_worker import pages; pages.prepare()'
 
 FROM ${BASE}
+ARG EXTRAS=""
+# LightGBM's wheel leaves OpenMP to the system.
+RUN case "$EXTRAS" in *boosting*) \
+      apt-get update -qq && apt-get install -qq --no-install-recommends libgomp1 >/dev/null \
+      && rm -rf /var/lib/apt/lists/* ;; \
+    esac
 RUN useradd --uid 10001 --home-dir /data classmark \
  && install -d -o classmark -g classmark -m 700 /data /secrets/classmark \
  && install -d -o classmark -g classmark -m 755 /secrets /secrets/postgres /secrets/redis

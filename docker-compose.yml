@@ -5,6 +5,7 @@ x-image: &image
   build:
     context: .
     args:
+      EXTRAS: ${CLASSMARK_EXTRAS:-}
       WITH_ENCODER: ${CLASSMARK_WITH_ENCODER:-}
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]

@@ -26,6 +26,12 @@ def test_every_role_and_server_is_checked_and_restarted(services, name):
     assert services[name]["healthcheck"]["test"]
 
 
+def test_every_image_is_built_with_the_extras_asked_for(monkeypatch):
+    monkeypatch.setenv("CLASSMARK_EXTRAS", "deep,boosting")
+    builds = [service["build"] for service in read_services().values() if "build" in service]
+    assert {build["args"]["EXTRAS"] for build in builds} == {"deep,boosting"}
+
+
 def test_redis_has_the_settings_of_the_private_one(services, tmp_path):
     private_redis.prepare(Environment(home=tmp_path))
     private = dict(map(shlex.split, (tmp_path / "redis" / "redis.conf").read_text().splitlines()))
