@@ -6,6 +6,7 @@ from pathlib import Path
 
 import platformdirs
 import pydantic
+from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from classmark.errors import Invalid
@@ -16,14 +17,38 @@ class Environment(BaseSettings):
         env_prefix="CLASSMARK_", env_ignore_empty=True, hide_input_in_errors=True
     )
 
-    home: Path = platformdirs.user_data_path("classmark")
-    api_key: str | None = pydantic.Field(default=None, repr=False)
-    url: str | None = None
-    redis_url: str | None = pydantic.Field(default=None, repr=False)
-    database_url: str | None = pydantic.Field(default=None, repr=False)
-    models_url: str | None = None
-    project_memory: pydantic.PositiveInt = 1 << 30
-    fetch_allow: str = ""
+    home: Path = Field(
+        default=platformdirs.user_data_path("classmark"),
+        description="The folder for all data, made with mode 700. By default, in the user's data folder.",
+    )
+    api_key: str | None = Field(
+        default=None,
+        repr=False,
+        description="The key that reaches everything. By default, made once, as `api-key` in the home.",
+    )
+    url: str | None = Field(
+        default=None,
+        description="The service that clients use; if it is away, they fail. By default, the home's.",
+    )
+    redis_url: str | None = Field(
+        default=None,
+        repr=False,
+        description="By default, a private Redis on loopback, with a password and half the machine's memory.",
+    )
+    database_url: str | None = Field(
+        default=None, repr=False, description="`postgresql://…`. By default, SQLite in the home."
+    )
+    models_url: str | None = Field(
+        default=None, description="Any fsspec URL, such as `s3://…`. By default, `models/` in the home."
+    )
+    project_memory: pydantic.PositiveInt = Field(
+        default=1 << 30,
+        description="Bytes of Redis for one project's waiting documents and results. By default, 1 GiB.",
+    )
+    fetch_allow: str = Field(
+        default="",
+        description="Private hosts or networks that may be fetched or called back. By default, none.",
+    )
 
     @pydantic.field_validator("redis_url")
     @classmethod

@@ -1,0 +1,85 @@
+"""Writes the parts of the manual that the code already states. Run by `make docs`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import typer
+
+import classmark_api.routes  # noqa: F401 (fills the table of routes)
+from classmark.environment import Environment
+from classmark_api import openapi
+from classmark_cli.main import app
+
+_PART = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_SHARED_BY = 3  # an option of this many commands is described once
+
+
+def commands() -> str:
+    found = list(_contexts(typer.main.get_command(app), "classmark"))
+    uses = Counter(row for context in found for row in _parameters(context))
+    shared = [row for row, count in uses.items() if count >= _SHARED_BY]
+    sections = []
+    for context in found:
+        rows = _parameters(context)
+        usage = " ".join([context.command_path, *context.command.collect_usage_pieces(context)])
+        sections += [f"## {context.command_path.removeprefix('classmark ')}", f"`{usage}`"]
+        sections.append(" ".join(context.command.help.split()))
+        if own := [row for row in rows if row not in shared]:
+            sections.append(_table(["argument", "meaning"], own))
+        if names := [row[0].split()[0].strip("`") for row in rows if row in shared and "`-" in row[0]]:
+            sections.append(f"[Shared options](#shared-arguments): `{'`, `'.join(names)}`.")
+    return "\n\n".join([*sections, "## Shared arguments", _table(["argument", "meaning"], shared)])
+
+
+def routes() -> str:
+    rows = [
+        (
+            f"`{method.upper()} {path.replace('/v1/projects/{name}', '…')}`",
+            operation["security"][0]["key"][0] if operation["security"] else "",
+            " ".join(f"{operation['summary']} {operation['description']}".split()),
+        )
+        for path, operations in sorted(openapi.document()["paths"].items())
+        for method, operation in operations.items()
+    ]
+    return _table(["route", "scope", "what it does"], rows)
+
+
+def variables() -> str:
+    fields = Environment.model_fields.items()
+    rows = [(f"`CLASSMARK_{name.upper()}`", str(field.description)) for name, field in fields]
+    return _table(["variable", "meaning and default"], rows)
+
+
+def current(page: Path) -> str:
+    """The page with its generated parts up to date."""
+    writers = {writer.__name__: writer for writer in (commands, routes, variables)}
+    return _PART.sub(lambda part: f"{part[1]}\n{writers[part[2]]()}\n\n{part[3]}", page.read_text())
+
+
+def _contexts(command: Any, name: str, parent: Any = None) -> Iterator[Any]:
+    context = command.context_class(command, parent, name)
+    if isinstance(command, typer.core.TyperGroup):
+        for name, member in command.commands.items():
+            yield from _contexts(member, name, context)
+    else:
+        yield context
+
+
+def _parameters(context: Any) -> list[tuple[str, str]]:
+    records = filter(None, (parameter.get_help_record(context) for parameter in context.command.params))
+    # A bare `<str>` or `<list[str]>` tells a reader nothing.
+    return [(f"`{re.sub(r' <(list.)?str.?>', '', name)}`", " ".join(text.split())) for name, text in records]
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
+
+
+if __name__ == "__main__":
+    for page in Path(__file__).parent.glob("*.md"):
+        if (text := current(page)) != page.read_text():
+            page.write_text(text)

@@ -1,0 +1,65 @@
+"""The manual lists what the code can say, and its links lead somewhere."""
+
+import re
+import tomllib
+
+import pytest
+
+from classmark import Client
+from classmark.messages.jobs import Result
+from classmark.messages.projects import Settings
+from docs.generate import current
+from tests.manual.pages import PAGES, ROOT, prose
+
+_RAISING = "Invalid|NotFound|Conflict|Gone|TooLarge|Full|Unavailable|Malformed|Unsupported|Failure|FetchError"
+
+
+def in_source(pattern):
+    paths = (path for folder in ("shared", "api", "worker") for path in (ROOT / folder).rglob("*.py"))
+    return {name for path in paths for name in re.findall(pattern, path.read_text())}
+
+
+NAMES = {
+    "error codes": lambda: in_source(rf'(?:{_RAISING})\(\s*"(\w+)"'),
+    "variables": lambda: in_source(r"CLASSMARK_[A-Z_]+"),
+    "settings": lambda: Settings.__struct_fields__,
+    "result fields": lambda: Result.__struct_fields__,
+    "client methods": lambda: [name for name in vars(Client) if not name.startswith("_")],
+    "extras": lambda: tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ],
+}
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def links(page):
+    return re.findall(r"\]\(([\w/.-]*)(?:#([\w-]+))?\)", prose(page))
+
+
+def test_the_generated_parts_are_current():
+    assert [page.name for page in PAGES if current(page) != page.read_text()] == [], "Run `make docs`."
+
+
+@pytest.mark.parametrize("what", NAMES)
+def test_every_name_is_listed(what):
+    manual, names = "".join(map(prose, PAGES)), NAMES[what]()
+    assert names
+    assert [name for name in names if not re.search(rf"`(client\.)?{name}[`(]", manual)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    targets = [(page.parent / path if path else page, anchor) for path, anchor in links(page)]
+    assert [path.name for path, _ in targets if not path.exists()] == []
+    assert [
+        f"{path.name}#{anchor}" for path, anchor in targets if anchor and anchor not in anchors(path)
+    ] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme, *others = PAGES
+    assert set(others) - {ROOT / path for path, _ in links(readme)} == set()
