@@ -13,32 +13,10 @@ from classmark_engine.clusters import training
 from classmark_engine.clusters.gate import judge_clusters
 from classmark_engine.clusters.identity import identify
 from classmark_engine.clusters.naming import marking_terms, names
-from classmark_engine.clusters.scorer import ClusterScorer
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Page
+from tests.engine.clustering import FOUR, TEXTS, assign, theme_ids, train
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
-
-FOUR = list(THEMES)[:4]
-TEXTS = texts_on_each(FOUR, 40)
-
-
-def train(texts, count=None, previous=None, profile="fast"):
-    ids = [f"d{row}" for row in range(len(texts))]
-    first_free_id = 100 if previous else 1
-    return training.train_clusters(
-        texts, ids, count=count, profile=profile, previous=previous, first_free_id=first_free_id
-    )
-
-
-def assign(trained, texts, **options):
-    return ClusterScorer(trained.vectorizer, trained.model).assign(texts, **options)
-
-
-def theme_ids(trained, themes):
-    """Each theme's cluster, in which all its new texts must land."""
-    found = [{answer.cluster["id"] for answer in assign(trained, texts_on(theme, 10, 9))} for theme in themes]
-    assert all(len(ids) == 1 for ids in found)
-    return [ids.pop() for ids in found]
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +77,17 @@ def test_text_unlike_the_training_is_unsure(trained):
 def test_an_explanation_spells_the_telling_words(trained):
     [answer] = assign(trained, ["The Rocket was in ORBIT, they said, with garlic."], explain=True)
     assert {term["term"] for term in answer.explanation} == {"Rocket", "ORBIT"}
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "nmf"}, {"features": ["stop-words"]}], ids=str)
+def test_the_projects_stop_words_name_and_explain_nothing(trained, options):
+    unwanted = {term for cluster in trained.report["clusters"] for term in cluster["terms"][:2]}
+    found = train(TEXTS, 4, stop_words=[word.upper() for word in unwanted], **options)
+    shown = {word for cluster in found.report["clusters"] for word in " ".join(cluster["terms"]).split()}
+    shown |= {
+        term["term"] for answer in assign(found, TEXTS[::8], explain=True) for term in answer.explanation
+    }
+    assert len(shown) >= 30 and not shown & unwanted
 
 
 def test_a_stored_model_serves_from_a_memory_map_without_scikit_learn(trained, tmp_path):

@@ -29,6 +29,9 @@ def learn(material: Material, serving: Trained | None, rivals: Sequence[Past]) -
         profile=project.settings.profile,
         previous=serving,
         first_free_id=project.free_cluster_id,
+        method=project.settings.method,
+        features=project.settings.feature_names,
+        stop_words=project.settings.stop_words,
     )
     members: dict[int, list[str]] = {cluster["id"]: [] for cluster in trained.report["clusters"]}
     for document, cluster in zip(ids, trained.validation["members"].tolist(), strict=True):

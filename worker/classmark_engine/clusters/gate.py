@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from classmark_engine.clusters.kmeans import Groups, renumber, totals
+from classmark_engine.clusters.groups import NO_GROUP, Groups, renumber
+from classmark_engine.clusters.kmeans import totals
 from classmark_engine.clusters.lsa import weigh
 from classmark_engine.clusters.members import hashes_of, recall
-from classmark_engine.clusters.search import NO_GROUP
 from classmark_engine.contract import Trained
 from classmark_engine.page import Content
 

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from classmark_engine.clusters.kmeans import Groups
-from classmark_engine.clusters.search import NO_GROUP
+from classmark_engine.clusters.groups import NO_GROUP, Groups
 
 _PART = 0.25  # of an old cluster's remaining documents, for a new one to count as its heir
 _TRACE = 0.1  # of the size of the smaller of the two, below which shared documents are strays

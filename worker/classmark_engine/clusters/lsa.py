@@ -11,13 +11,14 @@ from sklearn.utils.extmath import randomized_svd
 from classmark_engine.clusters.space import AXES, Floats, Meaning, StoredSpace, damped, unit
 from classmark_engine.contract import EngineError
 from classmark_engine.encoder import load_encoder
+from classmark_engine.features.languages import stop_keys
 from classmark_engine.fields import body
 from classmark_engine.page import Content
 from classmark_engine.subject import subject_terms
 from classmark_engine.tokenizer import Terms, batches
 from classmark_engine.vocabulary import UNKNOWN, Vocabulary, frequencies
 
-_MAX_TERMS = 60_000
+MAX_TERMS = 60_000
 _MEAN_SAMPLE = 500
 
 
@@ -27,7 +28,7 @@ class Weighed(NamedTuple):
     matrix: csr_array  # a row of unit length a document
 
 
-def weigh(documents: Sequence[Content]) -> Weighed:
+def weigh(documents: Sequence[Content], stop_words: Sequence[str] = ()) -> Weighed:
     """TF-IDF over the terms that documents share, each divided by the root of its total weight.
 
     Without that division, as in correspondence analysis, the first axes go to style and boilerplate.
@@ -37,29 +38,29 @@ def weigh(documents: Sequence[Content]) -> Weighed:
         return (subject_terms(list(map(body, batch))) for _, batch in batches(documents))
 
     keys, users = frequencies(read())
-    shared = min(int((users > 1).sum()), _MAX_TERMS)
+    shared = min(int((users > 1).sum()), MAX_TERMS)
     vocabulary = Vocabulary.of(keys[:shared])
     matrix = vstack([_damped_counts(vocabulary, terms) for terms in read()], format="csr")
     rarity = np.log((len(documents) + 1) / np.append(1, users[:shared]), dtype=np.float32) ** 0.75
+    if stop_words:
+        ignored = vocabulary.columns(stop_keys(stop_words, ()))
+        rarity[ignored[ignored != UNKNOWN]] = 0
     totals = _scale(matrix, rarity).sum(axis=0)
     weights = rarity / np.sqrt(totals + 2 * totals.mean() + 1e-9)
     return Weighed(vocabulary, weights, _scale(matrix, weights))
 
 
-def fit_space(documents: Sequence[Content], profile: str) -> StoredSpace:
+def fit_space(documents: Sequence[Content], profile: str, stop_words: Sequence[str] = ()) -> StoredSpace:
     meaning = None
     if profile == "accurate":
         encoder = load_encoder()
         meaning = Meaning(
             encoder=encoder.fingerprint, mean=encoder.embed(documents[:_MEAN_SAMPLE]).mean(axis=0)
         )
-    vocabulary, weights, matrix = weigh(documents)
-    if not matrix.nnz and not meaning:
+    vocabulary, weights, matrix = weigh(documents, stop_words)
+    if not matrix.data.any() and not meaning:
         raise EngineError("No two documents have a word in common. Add more documents, or longer ones.")
-    _, strengths, directions = randomized_svd(matrix, AXES, n_iter=5, random_state=0)
-    directions = directions[strengths > 1e-3]  # the rest, on few documents, are arbitrary
-    axes = np.zeros((vocabulary.width, AXES), np.float32)
-    axes[:, : len(directions)] = directions.T
+    axes = main_axes(matrix)
     axes[UNKNOWN] = 0
     steps = np.abs(axes).max(axis=1) / 127
     narrow = np.rint(axes / np.maximum(steps, 1e-12)[:, None]).astype(np.int8)
@@ -72,6 +73,15 @@ def fit_space(documents: Sequence[Content], profile: str) -> StoredSpace:
         mean=unit(matrix @ axes).mean(axis=0),
         meaning=meaning,
     )
+
+
+def main_axes(matrix: csr_array) -> Floats:
+    """A row for each of the matrix's columns."""
+    _, strengths, directions = randomized_svd(matrix, AXES, n_iter=5, random_state=0)
+    directions = directions[strengths > 1e-3]  # the rest, on few documents, are arbitrary
+    axes = np.zeros((matrix.shape[1], AXES), np.float32)
+    axes[:, : len(directions)] = directions.T
+    return axes
 
 
 def _damped_counts(vocabulary: Vocabulary, terms: Terms) -> csr_array:

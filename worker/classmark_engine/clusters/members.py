@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from classmark_engine.clusters.search import NO_GROUP
+from classmark_engine.clusters.groups import NO_GROUP
 from classmark_engine.contract import Trained
 from classmark_engine.fields import body
 from classmark_engine.page import Content

@@ -1,15 +1,18 @@
 """Serves a stored cluster model."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict, cast
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.space import Floats, Placed, Space, StoredSpace
 from classmark_engine.contract import Answer, Arrays
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches
+
+if TYPE_CHECKING:
+    from classmark_engine.clusters.rule import StoredRule
 
 
 class Model(TypedDict):
@@ -17,19 +20,24 @@ class Model(TypedDict):
     names: list[str]
     centres: Floats
     least_fit: float  # below it, a document is unlike those of the training
+    rule: NotRequired["StoredRule"]  # without one, a document goes to the nearest centre
 
 
 class Nearest(NamedTuple):
-    groups: NDArray[np.intp]  # rows of the centres
+    groups: Groups  # rows of the centres
     scores: Floats  # cosines in the space
-    fits: Floats  # the same, less what the space fails to capture of the document
+    fits: Floats  # the best of them, less what the space fails to capture of the document
 
 
-def nearest(placed: Placed, centres: Floats) -> Nearest:
+def nearest(placed: Placed, centres: Floats, chosen: Groups | None = None) -> Nearest:
+    """Each document's nearest centre, unless a rule has `chosen` one for it."""
     # A matrix product would round differently with the size of the batch.
     cosines = np.vecdot(placed.vectors[:, None], centres)
-    scores = cosines.max(axis=1)
-    return Nearest(cosines.argmax(axis=1), scores, scores * placed.captured)
+    groups, best = cosines.argmax(axis=1), cosines.max(axis=1)
+    if chosen is None:
+        return Nearest(groups, best, best * placed.captured)
+    groups = np.where(chosen == NO_GROUP, groups, chosen)
+    return Nearest(groups, cosines[np.arange(len(groups)), groups], best * placed.captured)
 
 
 class ClusterScorer:
@@ -37,6 +45,11 @@ class ClusterScorer:
         self._space = Space(cast(StoredSpace, vectorizer))
         self._model = cast(Model, model)
         self._centres = np.array(self._model["centres"])
+        self._rule = None
+        if "rule" in self._model:
+            from classmark_engine.clusters.rule import Rule  # which imports scikit-learn
+
+            self._rule = Rule(self._model["rule"])
 
     def assign(
         self, documents: Sequence[Content], *, precision: float | None = None, explain: bool = False
@@ -47,7 +60,8 @@ class ClusterScorer:
     def _answers(self, documents: Sequence[Content], explain: bool) -> list[Answer]:
         ids, names = self._model["ids"], self._model["names"]
         placed = self._space.place(documents)
-        groups, scores, fits = nearest(placed, self._centres)
+        chosen = self._rule.choose(documents, placed.vectors) if self._rule else None
+        groups, scores, fits = nearest(placed, self._centres, chosen)
         columns = (fits > self._model["least_fit"], groups, scores.astype(float).round(4), placed.novelty)
         answers = [
             Answer(sure, cluster={"id": ids[group], "name": names[group], "score": score}, novelty=novelty)
@@ -55,5 +69,6 @@ class ClusterScorer:
         ]
         if explain:
             for answer, document, group in zip(answers, documents, groups, strict=True):
-                answer.explanation = self._space.explain(document, self._centres[group])
+                by_features = self._rule.explain(document, group) if self._rule else None
+                answer.explanation = by_features or self._space.explain(document, self._centres[group])
         return answers

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from classmark_engine.clusters.kmeans import Grouping, Groups, centres_of, cut, kmeans, merges
+from classmark_engine.clusters.groups import NO_GROUP, Groups
+from classmark_engine.clusters.kmeans import Grouping, centres_of, fragment, kmeans, means_of
+from classmark_engine.clusters.merging import cut, merges
 from classmark_engine.clusters.space import Floats, unit
-
-NO_GROUP = -1
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 60, 72, 86, 104, 125, 150)
 _NEIGHBOURS = 15
@@ -27,13 +27,11 @@ def merit(grouping: Grouping) -> float:
 class Search:
     def __init__(self, vectors: Floats, count: int | None) -> None:
         """`count` is the number of groups that will be asked for, if that is known."""
-        self._vectors = smoothed = _smooth(vectors, min(_NEIGHBOURS, len(vectors) // (2 * (count or 5))))
+        self.smoothed = smoothed = _smooth(vectors, min(_NEIGHBOURS, len(vectors) // (2 * (count or 5))))
         self._trees = []
         for seed in range(_STARTS):
-            size = min(max(_FRAGMENTS, 2 * (count or 0)), len(smoothed))
-            seeds = np.random.default_rng(seed).choice(smoothed, size, replace=False)
-            fragments = kmeans(smoothed, seeds, _ROUGH).groups
-            self._trees.append((fragments, merges(smoothed, fragments)))
+            fragments = fragment(smoothed, max(_FRAGMENTS, 2 * (count or 0)), seed, _ROUGH)
+            self._trees.append((fragments, merges(*means_of(smoothed, fragments))))
         counts = [count for count in _COUNTS if count <= max(len(vectors) // 5, 2)]
         self.merits = {count: merit(self._fresh(count, _ROUGH)) for count in counts}
         self.natural_count = max(counts, key=self.merits.__getitem__)
@@ -47,7 +45,7 @@ class Search:
         known = earlier != NO_GROUP
         if not known.any():
             return fresh.groups
-        centres = centres_of(self._vectors[known], earlier[known])
+        centres = centres_of(self.smoothed[known], earlier[known])
         counts = [count] if count else [len(centres), len(centres) + 1, self.natural_count]
         known_shares = np.bincount(fresh.groups, known) / np.bincount(fresh.groups)
         themes = len(centres) + int(np.sum(known_shares < _NEW_THEME * known.mean()))
@@ -58,18 +56,18 @@ class Search:
         return (continued if complete and merit(continued) * _LOYALTY >= merit(fresh) else fresh).groups
 
     def _fresh(self, count: int, rounds: int) -> Grouping:
-        starts = (centres_of(self._vectors, cut(*tree, count)) for tree in self._trees)
-        return max((kmeans(self._vectors, start, rounds) for start in starts), key=merit)
+        starts = (centres_of(self.smoothed, cut(*tree, count)) for tree in self._trees)
+        return max((kmeans(self.smoothed, start, rounds) for start in starts), key=merit)
 
     def _continued(self, centres: Floats, spare: Floats, count: int) -> Grouping:
         """Adds the spare centres that help the most, or merges the groups that are most alike."""
-        closeness, offers = (self._vectors @ centres.T).max(axis=1), spare @ self._vectors.T
+        closeness, offers = (self.smoothed @ centres.T).max(axis=1), spare @ self.smoothed.T
         for _ in range(count - len(centres)):
             best = np.maximum(offers, closeness).sum(axis=1).argmax()
             centres, closeness = np.vstack([centres, spare[best]]), np.maximum(offers[best], closeness)
-        groups = kmeans(self._vectors, centres, 1).groups
-        start = centres_of(self._vectors, cut(groups, merges(self._vectors, groups), count))
-        return kmeans(self._vectors, start, _ROUGH)
+        groups = kmeans(self.smoothed, centres, 1).groups
+        start = centres_of(self.smoothed, cut(groups, merges(*means_of(self.smoothed, groups)), count))
+        return kmeans(self.smoothed, start, _ROUGH)
 
 
 def _smooth(vectors: Floats, neighbours: int) -> Floats:

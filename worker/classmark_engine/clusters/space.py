@@ -1,6 +1,6 @@
 """Places documents on the unit sphere where they are clustered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -70,12 +70,17 @@ class Space:
             self._vocabulary.columns(terms.keys), return_index=True, return_counts=True
         )
         values = damped(counts) * self._weights[columns] * self._steps[columns]
-        pulls = np.maximum(values * (self._axes[columns] @ centre[:AXES]), 0) * ~stop_words(terms)[first_uses]
-        return [
-            Term(term=terms.spelling(first_uses[best]), weight=round(float(pulls[best] / pulls.sum()), 4))
-            for best in np.argsort(-pulls)[:_EXPLAINING_TERMS]
-            if pulls[best]
-        ]
+        pulls = values * (self._axes[columns] @ centre[:AXES]) * ~stop_words(terms)[first_uses]
+        return strongest(pulls, lambda place: terms.spelling(first_uses[place]))
+
+
+def strongest(pulls: Floats, spell: Callable[[int], str]) -> list[Term]:
+    pulls = np.maximum(pulls, 0)
+    return [
+        Term(term=spell(best), weight=round(float(pulls[best] / pulls.sum()), 4))
+        for best in np.argsort(-pulls)[:_EXPLAINING_TERMS]
+        if pulls[best]
+    ]
 
 
 def damped(counts: NDArray[np.integer]) -> Floats:

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark_engine.clusters.groups import NO_GROUP, Groups, largest_first, renumber
 from classmark_engine.clusters.identity import identify
-from classmark_engine.clusters.kmeans import Groups, centres_of, merges, renumber
+from classmark_engine.clusters.kmeans import centres_of, means_of
 from classmark_engine.clusters.lsa import fit_space
 from classmark_engine.clusters.members import Hashes, Validation, hashes_of, recall
+from classmark_engine.clusters.merging import Merge, merges
 from classmark_engine.clusters.naming import marking_terms, names
 from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, nearest
-from classmark_engine.clusters.search import NO_GROUP, Search
+from classmark_engine.clusters.search import Search
 from classmark_engine.clusters.space import Floats, Placed, Space
 from classmark_engine.contract import EngineError, Trained
 from classmark_engine.fields import body
@@ -36,36 +38,56 @@ def train_clusters(
     profile: str,
     previous: Trained | None,
     first_free_id: int,
+    method: str | None = None,
+    features: Sequence[str] = (),
+    stop_words: Sequence[str] = (),
 ) -> Trained:
     """Themes of `previous` keep their ids; new ones are numbered from `first_free_id`."""
     hashes = hashes_of(documents)
     # In order of hash, so that the sample is random and yet changes little between trainings.
-    rows = np.unique(hashes, return_index=True)[1][:_SAMPLE]
+    _, distinct, originals = np.unique(hashes, return_index=True, return_inverse=True)
+    rows = distinct[:_SAMPLE]
     _require_enough(len(rows), count)
-    sample = [documents[row] for row in rows]
+    sample, rest = [documents[row] for row in rows], [documents[row] for row in distinct[_SAMPLE:]]
 
-    stored_space = fit_space(sample, profile)
-    placed = Space(stored_space).place(documents)
+    stored_space = fit_space(sample, profile, stop_words)
+    space = Space(stored_space)
+    placed = space.place(sample)
     earlier = _earlier_ids(previous, sample, hashes[rows]) if previous else np.full(len(rows), NO_GROUP)
-    search = Search(placed.vectors[rows], count)
+    search = Search(placed.vectors, count)
     count_was_given = previous is not None and previous.validation["count"] is not None
-    wanted = count or (search.natural_count if count_was_given else None)
-    centres = _rank_by_size(placed.vectors[rows], search.best(wanted, earlier))
-    groups, scores, fits = _assign_all(placed, centres)
+    found = search.best(count or (search.natural_count if count_was_given else None), earlier)
+    rule = None
+    if method or features:
+        from classmark_engine.clusters.task import Task  # late, since the default needs none of it
+
+        wanted = count or int(found.max()) + 1
+        task = Task(sample, placed.vectors, search, earlier, wanted, bool(count), features, stop_words)
+        rule, found = task.solve(method or "kmeans")
+        centres = centres_of(placed.vectors[found != NO_GROUP], found[found != NO_GROUP])
+    else:
+        centres = centres_of(placed.vectors, found)[largest_first(found)]
+    groups, scores, fits = _assign_all(placed, centres, found if rule else None)
     centres, groups = centres[np.unique(groups)], renumber(groups)
 
     old_sizes = {old["id"]: old["size"] for old in previous.report["clusters"]} if previous else {}
-    cluster_ids, changes = identify(groups[rows], earlier, old_sizes, first_free_id)
-    members = [rows[groups[rows] == group] for group in range(len(centres))]
-    terms = marking_terms([[body(documents[row]) for row in own[:_NAMING_SAMPLE]] for own in members])
+    cluster_ids, changes = identify(groups, earlier, old_sizes, first_free_id)
+    members = [np.flatnonzero(groups == group) for group in range(len(centres))]
+    terms = marking_terms(
+        [[body(sample[row]) for row in own[:_NAMING_SAMPLE]] for own in members], stop_words
+    )
     model = Model(
         ids=cluster_ids,
         names=names(terms, cluster_ids),
         centres=centres,
-        least_fit=_FIT_MARGIN * max(float(np.percentile(fits[rows], _FIT_PERCENTILE)), 0),
+        least_fit=_FIT_MARGIN * max(float(np.percentile(fits, _FIT_PERCENTILE)), 0),
     )
+    if rule:
+        model["rule"] = rule
+    answers = ClusterScorer(dict(stored_space), dict(model)).assign(rest)
+    others = [answer.cluster for answer in answers if answer.cluster]
     validation = Validation(
-        members=np.array(cluster_ids)[groups],
+        members=np.array([*np.take(cluster_ids, groups), *(other["id"] for other in others)])[originals],
         hashes=hashes,
         count=count,
         usual_scores={
@@ -77,18 +99,19 @@ def train_clusters(
             "id": cluster_ids[group],
             "name": model["names"][group],
             "terms": terms[group],
-            "size": int(np.sum(groups == group)),
-            "typical": [ids[row] for row in own[np.argsort(-scores[own])[:_TYPICAL]]],
+            "size": int(np.sum(validation["members"] == cluster_ids[group])),
+            "typical": [ids[row] for row in rows[own[np.argsort(-scores[own])[:_TYPICAL]]]],
         }
         for group, own in enumerate(members)
     ]
     report = {
         "clusters": clusters,
         "changes": changes,
-        "groupings": _groupings(search, merges(placed.vectors[rows], groups[rows]), cluster_ids),
+        "groupings": _groupings(search, merges(*means_of(placed.vectors, groups)), cluster_ids),
         "advice": _advice(sample) if profile == "fast" else None,
     }
-    metrics = {"clusters": len(centres), "cohesion": round(float(scores.mean()), 4)}
+    cohesion = np.append(scores, [other["score"] for other in others])[originals].mean()
+    metrics = {"clusters": len(centres), "cohesion": round(float(cohesion), 4)}
     return Trained(dict(stored_space), dict(model), dict(validation), metrics, report)
 
 
@@ -113,19 +136,17 @@ def _earlier_ids(previous: Trained, documents: Sequence[Content], hashes: Hashes
     return earlier
 
 
-def _rank_by_size(vectors: Floats, groups: Groups) -> Floats:
-    return centres_of(vectors, groups)[np.argsort(-np.bincount(groups), kind="stable")]
-
-
-def _assign_all(placed: Placed, centres: Floats) -> Nearest:
+def _assign_all(placed: Placed, centres: Floats, chosen: Groups | None) -> Nearest:
     parts = (
-        nearest(Placed(*(column[rows] for column in placed)), centres)
+        nearest(
+            Placed(*(column[rows] for column in placed)), centres, None if chosen is None else chosen[rows]
+        )
         for _, rows in batches(range(len(placed.vectors)))
     )
     return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _groupings(search: Search, order: list[tuple[int, int]], ids: list[int]) -> dict[str, Any]:
+def _groupings(search: Search, order: list[Merge], ids: list[int]) -> dict[str, Any]:
     def best(counts: list[int]) -> int | None:
         return max(counts, key=search.merits.__getitem__, default=None)
 
@@ -133,7 +154,7 @@ def _groupings(search: Search, order: list[tuple[int, int]], ids: list[int]) -> 
         "natural": search.natural_count,
         "coarser": best([count for count in search.merits if count <= len(ids) / 1.5]),
         "finer": best([count for count in search.merits if count >= len(ids) * 1.5]),
-        "merges": [{"id": ids[taken], "into": ids[stays]} for stays, taken in order],
+        "merges": [{"id": ids[taken], "into": ids[stays]} for stays, taken, _ in order],
     }
 
 

@@ -1,0 +1,33 @@
+"""Trains and asks cluster models on generated themes."""
+
+from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.clusters.scorer import ClusterScorer
+from classmark_engine.clusters.training import train_clusters
+from tests.engine.themes import THEMES, texts_on, texts_on_each
+
+FOUR = list(THEMES)[:4]
+TEXTS = texts_on_each(FOUR, 40)
+THEME_OF = [[theme] for theme in FOUR for _ in range(40)]
+
+
+def train(texts, count=None, previous=None, profile="fast", **options):
+    ids = [f"d{row}" for row in range(len(texts))]
+    first_free_id = 100 if previous else 1
+    return train_clusters(
+        texts, ids, count=count, profile=profile, previous=previous, first_free_id=first_free_id, **options
+    )
+
+
+def assign(trained, texts, **options):
+    return ClusterScorer(trained.vectorizer, trained.model).assign(texts, **options)
+
+
+def theme_ids(trained, themes):
+    """Each theme's cluster, in which all its new texts must land."""
+    found = [{answer.cluster["id"] for answer in assign(trained, texts_on(theme, 10, 9))} for theme in themes]
+    assert all(len(ids) == 1 for ids in found)
+    return [ids.pop() for ids in found]
+
+
+def corpus_of(texts, groups=None):
+    return Corpus(list(map(str, range(len(texts)))), texts, groups or [[]] * len(texts))

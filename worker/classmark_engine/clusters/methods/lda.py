@@ -1,0 +1,10 @@
+"""Each document's dominant LDA topic."""
+
+from classmark_engine.clusters.dominant_topic import fit_topics
+from classmark_engine.clusters.rule import StoredRule
+from classmark_engine.clusters.task import Task
+from classmark_engine.topics.factorization import fit_lda
+
+
+def fit(task: Task) -> StoredRule:
+    return fit_topics(task, fit_lda)

@@ -1,0 +1,14 @@
+"""Merges the two groups whose closest members are closest."""
+
+from classmark_engine.clusters.hierarchy import Tree, agglomerate, tree_by_pairs
+from classmark_engine.clusters.rule import StoredRule
+from classmark_engine.clusters.space import Floats
+from classmark_engine.clusters.task import Task
+
+
+def fit(task: Task) -> StoredRule:
+    return agglomerate(task, tree)
+
+
+def tree(means: Floats, sizes: Floats) -> Tree:
+    return tree_by_pairs(means, "single")

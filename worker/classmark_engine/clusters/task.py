@@ -1,0 +1,67 @@
+"""What a clustering method is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from classmark_engine import lookup
+from classmark_engine.clusters.groups import NO_GROUP, Groups, largest_first
+from classmark_engine.clusters.projection import Projection, fit_projection, project
+from classmark_engine.clusters.rule import Rule, StoredRule
+from classmark_engine.clusters.search import Search
+from classmark_engine.clusters.space import Floats
+from classmark_engine.contract import Arrays
+from classmark_engine.features.fitting import fit_features
+from classmark_engine.page import Content
+from classmark_engine.tokenizer import batches
+
+
+class View(NamedTuple):
+    """The documents as unit vectors, for methods that group by distance."""
+
+    vectors: Floats
+    search: Search
+    reading: tuple[Arrays, Projection] | None = None  # the features that the vectors come from
+
+    def rule(self, points: Floats, groups: Groups) -> StoredRule:
+        """A document will join the group of the nearest of the points that have one."""
+        rule = StoredRule(anchors=points[groups != NO_GROUP], owners=groups[groups != NO_GROUP])
+        if self.reading:
+            rule["features"], rule["projection"] = self.reading
+        return rule
+
+
+@dataclass(frozen=True)
+class Task:
+    documents: Sequence[Content]
+    vectors: Floats  # their places in the space
+    search: Search  # among those
+    earlier: Groups  # their ids in the serving version
+    count: int
+    count_is_set: bool  # or else it is the search's guess
+    features: Sequence[str]
+    stop_words: Sequence[str]
+
+    def solve(self, method: str) -> tuple[StoredRule, Groups]:
+        """The method's rule and what it chooses. Groups are numbered by size, and empty ones are dropped."""
+        stored: StoredRule = lookup.find("clusters.methods", method).fit(self)
+        rule = Rule(stored)
+        parts = (
+            rule.choose(batch, self.vectors[at : at + len(batch)]) for at, batch in batches(self.documents)
+        )
+        chosen = np.concatenate(list(parts))
+        ranked = largest_first(chosen)
+        numbers = np.full(stored["owners"].max() + 2, NO_GROUP)  # the last is for `NO_GROUP` itself
+        numbers[ranked] = np.arange(len(ranked))
+        stored["owners"] = numbers[stored["owners"]]
+        return stored, numbers[chosen]
+
+    def view(self) -> View:
+        if not self.features:
+            return View(self.vectors, self.search)
+        features, matrix = fit_features(self.documents, self.features, stop_words=self.stop_words)
+        projection = fit_projection(matrix)
+        vectors = project(projection, matrix, self.vectors)
+        return View(vectors, Search(vectors, self.count), (features.stored, projection))
