@@ -1,0 +1,49 @@
+"""Picks a corpus's documents for a picture, and places them in the space that clusters use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.clusters.lsa import fit_space
+from classmark_engine.clusters.members import hashes_of
+from classmark_engine.clusters.space import Floats, Space
+from classmark_engine.contract import EngineError
+from classmark_engine.fields import body
+
+_SPACE_SAMPLE = 10_000
+_TITLE = 80  # characters
+
+
+class Placing:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        hashes = hashes_of(corpus.documents)
+        self.shuffled: list[int] = np.argsort(hashes, kind="stable").tolist()
+        self._distinct: list[int] = np.unique(hashes, return_index=True)[1].tolist()
+        if len(self._distinct) < 2:
+            raise EngineError("This analysis compares documents, so it takes two different ones. Add more.")
+        sample = [corpus.documents[row] for row in self._distinct[:_SPACE_SAMPLE]]
+        self._space = Space(fit_space(sample, "fast", corpus.stop_words))
+
+    def sample(self, count: int) -> tuple[list[int], list[str]]:
+        """Different documents, one from each group and then in proportion; and a note if any are left out."""
+        names = [self.group(row) or "" for row in self._distinct]
+        strata: dict[str, list[int]] = {}
+        for row, name in zip(self._distinct, names, strict=True):
+            strata.setdefault(name, []).append(row)
+        turns = ((rank / len(own), -len(own), row) for own in strata.values() for rank, row in enumerate(own))
+        rows = [row for *_, row in sorted(turns)[:count]]
+        note = f"Shows {len(rows):,} of {len(self.shuffled):,} documents, from each group in proportion."
+        return rows, [f"{note} Copies count once."] if len(rows) < len(self.shuffled) else []
+
+    def vectors(self, rows: Sequence[int]) -> Floats:
+        return self._space.place([self._corpus.documents[row] for row in rows]).vectors
+
+    def group(self, row: int) -> str | None:
+        return next(iter(self._corpus.groups[row]), None)
+
+    def title(self, row: int) -> str:
+        """The start of the text, which for a page is its title."""
+        opening = " ".join(body(self._corpus.documents[row]).split(maxsplit=_TITLE)[:_TITLE])
+        return opening[:_TITLE].encode(errors="replace").decode() or self._corpus.ids[row]
