@@ -53,6 +53,19 @@ class FastText:
             return np.array([np.isin(self._classes, row) for row in rows], int)
         return self._classes[[row[0] for row in rows]]
 
+    def save(self, folder):
+        self._model.save_model(f"{folder}/model.bin")
+        np.save(f"{folder}/classes.npy", self._classes)
+
+    @classmethod
+    def load(cls, folder):
+        import fasttext
+
+        loaded = cls()
+        loaded._model = fasttext.load_model(f"{folder}/model.bin")
+        loaded._classes = np.load(f"{folder}/classes.npy")
+        return loaded
+
     def _prepare(self, texts):
         return [" ".join(self._token.findall(text.lower())) for text in texts]
 

@@ -1,109 +1,34 @@
-"""The whole service beside a textbook one, and beside scikit-learn's bare pipeline, on 20 Newsgroups.
-
-Each rate runs from the first request to the last result on the stream, with the load made on this machine.
-"""
+"""The whole service beside its peers and its limits, on 20 Newsgroups, with the load made on this machine."""
 
 import argparse
-import collections
-import concurrent.futures
-import contextlib
-import http.client
-import json
-import os
-import secrets
+import csv
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
 
-import joblib
 import psutil
-import redis
 
-from benchmarks import textbook
+from benchmarks import peer_services
 from benchmarks.corpora import read
+from benchmarks.load import Door, cpu_seconds
 from benchmarks.peers import scikit_learn_pipeline
-from tests.servers import Postgres, RedisServer, Service, free_port, until
+from tests.servers import Postgres, RedisServer, Service
 
 
-class Door(NamedTuple):
-    port: int
-    path: str
-    key: str
-    link: redis.Redis
-    stream: str
-
-    def post(self, bodies, query=""):
-        """Seconds for each request."""
-        headers, times = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}, []
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
-            for body in bodies:
-                start = time.perf_counter()
-                connection.request("POST", self.path + query, body, headers)
-                answer = connection.getresponse()
-                content = answer.read()
-                if answer.status >= 300:
-                    raise RuntimeError(content)
-                times.append(time.perf_counter() - start)
-        return times
-
-
-def bodies(rows, count, size):
-    """Each text is made unique, so that nothing can be answered from a cache."""
-    tag, field = secrets.token_hex(3), "text" if "text" in rows[0] else "html"
-    documents = [
-        {"id": f"{secrets.token_hex(8)}-{n}", field: f"{rows[n % len(rows)][field]} {tag}x{n}"}
-        for n in range(count)
-    ]
-    return [json.dumps({"documents": documents[n : n + size]}).encode() for n in range(0, count, size)]
-
-
-def rate(door, rows, count, size, clients):
-    prepared, before = bodies(rows, count, size), door.link.xlen(door.stream)
-    start = time.perf_counter()
-    with concurrent.futures.ThreadPoolExecutor(clients) as pool:
-        list(pool.map(door.post, [prepared[n::clients] for n in range(clients)]))
-    until(lambda: door.link.xlen(door.stream) >= before + count, 600)
-    return count / (time.perf_counter() - start)
-
-
-def accuracy(door, rows):
-    rate(door, rows, len(rows), 256, 4)
-    results = [
-        json.loads(fields["result"]) for _, fields in door.link.xrevrange(door.stream, count=len(rows))
-    ]
-    return statistics.mean(
-        r["scores"][0]["label"] in rows[int(r["id"].split("-")[1])]["labels"] for r in results
-    )
-
-
-def report(name, door, rows, yardstick, batched, single):
-    right = accuracy(door, rows)
-    rates = [
-        statistics.median(rate(door, rows, *load) for _ in range(3))
-        for load in [(batched, 256, 4), (single, 1, 8)]
-    ]
+def report(name, door, rows, batched, single):
+    right = door.accuracy(rows)
+    loads = [(batched, 256, 4), (single, 1, 8)]
+    rates = [statistics.median(door.rate(rows, *load) for _ in range(3)) for load in loads]
     print(
-        f"{name:<22} {right:6.1%}   jobs of 256: {rates[0]:7,.0f}/s ({rates[0] / yardstick:.2f}x)"
-        f"   jobs of one: {rates[1]:6,.0f}/s ({rates[1] / yardstick:.3f}x)"
+        f"{name:<22} {right:6.1%}   in batches: {rates[0]:7,.0f}/s   singly: {rates[1]:6,.0f}/s", flush=True
     )
     return rates
 
 
-def cpu_seconds(roles):
-    """By role, with its living and its ended children."""
-    seconds = collections.Counter()
-    for role, root in roles.items():
-        for process in [root, *root.children(recursive=True)]:
-            seconds[role] += sum(process.cpu_times()[:4])
-    return seconds
-
-
 def report_costs(door, texts, pages, roles):
-    rate(door, pages, 64, 4, 2)  # so that each worker has loaded the extractor
+    door.rate(pages, 64, 4, 2)  # so that each worker has loaded the extractor
     loads = {
         "jobs of 256": (texts, 60_000, 256, 4),
         "jobs of one": (texts, 4000, 1, 8),
@@ -111,69 +36,57 @@ def report_costs(door, texts, pages, roles):
     }
     for name, (rows, count, size, clients) in loads.items():
         before = cpu_seconds(roles)
-        rate(door, rows, count, size, clients)
-        costs = (
-            f"{role} {1e6 * seconds / count:.1f}" for role, seconds in (cpu_seconds(roles) - before).items()
-        )
-        print(f"  CPU microseconds a document with {name}: {', '.join(costs)}")
+        rate = door.rate(rows, count, size, clients)
+        spent = cpu_seconds(roles) - before
+        costs = ", ".join(f"{role} {1e6 * seconds / count:.1f}" for role, seconds in spent.items())
+        print(f"  with a full collection, {name}: {rate:,.0f}/s; CPU microseconds a document: {costs}")
 
 
-def measure_classmark(folder, train, test, pages, yardstick, database=None):
+def measure_classmark(folder, train, test, pages, database=None):
     variables = {"CLASSMARK_DATABASE_URL": database.new_database()} if database else {}
     with Service(folder, **variables) as service:
         project = service.project([{"text": row["text"], "labels": row["labels"]} for row in train])
-        door = Door(
-            service.port,
-            f"/v1/projects/{project}/jobs",
-            service.key,
-            service.redis,
-            f"classmark:results:{project}",
+        door = Door.of(service, project)
+        rates = report(f"classmark, {'PostgreSQL' if database else 'SQLite'}", door, test, 30_000, 3000)
+        latency = statistics.median(
+            seconds for seconds, _ in door.post(door.bodies(test, 300, 1), "?wait=10")
         )
-        rates = report(
-            f"classmark, {'PostgreSQL' if database else 'SQLite'}", door, test, yardstick, 30_000, 3000
-        )
-        latency = statistics.median(door.post(bodies(test, 300, 1), "?wait=10"))
         print(f"  one document, submitted and waited for: {1000 * latency:.1f} ms")
         roles = {role: service.processes(role)[0] for role in ("api", "worker", "redis", "fetcher")}
         if database:
-            roles["postgresql"] = psutil.Process(
-                int((database.folder / "data/postmaster.pid").read_text().split()[0])
-            )
+            pid = (database.folder / "data/postmaster.pid").read_text().split()[0]
+            roles["postgresql"] = psutil.Process(int(pid))
         report_costs(door, test, pages, roles)
     return rates
 
 
-def measure_textbook(folder, pipeline, test, yardstick):
-    """On a Redis that is set up as classmark's, with a worker process for each core."""
-    joblib.dump(pipeline, folder / "pipeline.joblib")
-    port, python = free_port(), [sys.executable, "-m"]
-    commands = [
-        [
-            *python,
-            "gunicorn",
-            "--workers=2",
-            "--threads=8",
-            f"--bind=127.0.0.1:{port}",
-            "benchmarks.textbook:app",
-        ],
-        [*python, "celery", "--app=benchmarks.textbook:queue", "worker"],
-    ]
-    with RedisServer(folder) as server, contextlib.ExitStack() as stack:
-        variables = {
-            "TEXTBOOK_REDIS": server.url,
-            "TEXTBOOK_PIPELINE": str(folder / "pipeline.joblib"),
-            "OMP_NUM_THREADS": "1",
-        }
-        for command in commands:
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            stack.callback(
-                stack.enter_context(subprocess.Popen(command, env=os.environ | variables, **quiet)).terminate
-            )
-        time.sleep(5)
-        door = Door(
-            port, "/jobs", "", redis.Redis.from_url(server.url, decode_responses=True), textbook.STREAM
-        )
-        return report("textbook service", door, test, yardstick, 1024, 500)
+def measure_pipeline(texts, labels, test):
+    pipeline, times = scikit_learn_pipeline().fit(texts, labels), []
+    for _ in range(3):
+        start = time.perf_counter()
+        found = pipeline.predict([row["text"] for row in test])
+        times.append(time.perf_counter() - start)
+    right = statistics.mean(label in row["labels"] for label, row in zip(found, test, strict=True))
+    print(f"{'pipeline, in process':<22} {right:6.1%}   {len(test) / min(times):,.0f}/s")
+    return [len(test) / min(times)] * 2
+
+
+def measure_redis(folder, test):
+    """Set up as classmark's, it does nothing but append an entry of a document's size."""
+    entry, rates = "x" * round(statistics.mean(len(row["text"]) for row in test)), []
+    with RedisServer(folder) as server:
+        for load in ("-n 100000 -P 256 -c 4", "-n 20000 -c 8"):
+            command = [
+                "redis-benchmark",
+                "-u",
+                server.url.replace("//:", "//default:"),
+                "--csv",
+                *load.split(),
+            ]
+            table = subprocess.check_output([*command, "XADD", "documents", "*", "text", entry], text=True)
+            rates.append(float(next(csv.DictReader(table.splitlines()))["rps"]))
+    print(f"{'Redis alone':<29}   in batches: {rates[0]:7,.0f}/s   singly: {rates[1]:6,.0f}/s")
+    return rates
 
 
 def main():
@@ -182,32 +95,26 @@ def main():
     parser.add_argument("--postgresql", action="store_true", help="also measure on PostgreSQL")
     arguments = parser.parse_args()
     train, test = (read(arguments.corpora, "20newsgroups", part) for part in ("train", "test"))
+    texts, labels = [row["text"] for row in train], [row["labels"][0] for row in train]
     pages = read(arguments.corpora, "wcxb", "test")
 
-    pipeline = scikit_learn_pipeline().fit(
-        [row["text"] for row in train], [row["labels"][0] for row in train]
-    )
-    texts, times = [row["text"] for row in test], []
-    for _ in range(3):
-        start = time.perf_counter()
-        labels = pipeline.predict(texts)
-        times.append(time.perf_counter() - start)
-    yardstick = len(texts) / min(times)
-    right = statistics.mean(label in row["labels"] for label, row in zip(labels, test, strict=True))
-    print(f"{'pipeline, in process':<22} {right:6.1%}   {yardstick:,.0f} documents/s (1x)")
-
     with tempfile.TemporaryDirectory() as scratch:
-        ours = measure_classmark(Path(tempfile.mkdtemp(dir=scratch)), train, test, pages, yardstick)
+
+        def folder():
+            return Path(tempfile.mkdtemp(dir=scratch))
+
+        others = {"pipeline, in process": measure_pipeline(texts, labels, test)}
+        ours = measure_classmark(folder(), train, test, pages)
         if arguments.postgresql:
             with Postgres() as database:
-                measure_classmark(
-                    Path(tempfile.mkdtemp(dir=scratch)), train, test, pages, yardstick, database
-                )
-        theirs = measure_textbook(Path(scratch), pipeline, test, yardstick)
-    print(
-        f"classmark / textbook: {ours[0] / theirs[0]:.0f}x at jobs of 256, "
-        f"{ours[1] / theirs[1]:.1f}x at jobs of one"
-    )
+                measure_classmark(folder(), train, test, pages, database)
+        for name, (start, *counts) in peer_services.installed().items():
+            with start(folder(), texts, labels) as door:
+                door.await_start()
+                others[name] = report(name, door, test, *counts)
+        others["Redis alone"] = measure_redis(folder(), test)
+    for name, (batched, single) in others.items():
+        print(f"classmark / {name}: {ours[0] / batched:.2f}x in batches, {ours[1] / single:.2f}x singly")
 
 
 if __name__ == "__main__":
