@@ -100,3 +100,15 @@ def test_a_consumer_reads_its_projects_results_and_nothing_else(service, news):
     until(lambda: user in service.redis.acl_users())
     service.client.delete_project(project)
     assert user not in service.redis.acl_users()
+
+
+def test_only_an_admin_sees_the_secrets_in_a_projects_urls(service):
+    url = f"http://me:secret@127.0.0.1:{service.port}/secret?token=secret"
+    name = service.project(feeds=[url], webhook=url)
+    _, teacher = make_key(service, "teach", name)
+    for path in ("/v1/projects", f"/v1/projects/{name}"):
+        shown = service.http.get(path, headers=teacher).text
+        assert "secret" not in shown
+        assert "http://127.0.0.1/..." in shown
+    assert service.client.project(name).feeds == [url]
+    service.client.delete_project(name)

@@ -14,7 +14,7 @@ from classmark.messages.base import PROJECT_NAME, Deleted
 from classmark.messages.operations import Activity, ActivityQuery
 from classmark.messages.projects import Project, Projects, Settings, WebhookSecret
 from classmark.services import services
-from classmark.store import deliveries, documents, feeds, keys, projects
+from classmark.store import database, deliveries, documents, feeds, keys, projects
 from classmark.store.projects import ProjectRecord
 from classmark_api import access, bodies
 from classmark_api.routing import opened, route, viewed
@@ -23,7 +23,7 @@ from classmark_api.routing import opened, route, viewed
 @route("GET", "/v1/projects", "teach")
 def list_projects() -> Projects:
     """List the projects that the key reaches."""
-    with services().database.connect() as db:
+    with database.snapshot(services().database) as db:
         return Projects(
             [_describe(db, project) for project in projects.every(db) if access.reaches(project.name)]
         )
@@ -89,10 +89,9 @@ def get_webhook_secret(name: str) -> WebhookSecret:
 
 def _describe(db: Connection, project: ProjectRecord) -> Project:
     settings = msgspec.structs.asdict(project.settings)
-    if project.settings.webhook and access.caller().scope != "admin":  # the rest of a URL is often a secret
-        address = urllib.parse.urlsplit(project.settings.webhook)
-        settings["webhook"] = f"{address.scheme}://{address.hostname}/..."
-    states = feeds.states(db, project)
+    settings["webhook"] = project.settings.webhook and _shown(project.settings.webhook)
+    settings["feeds"] = list(map(_shown, project.settings.feeds))
+    states = [msgspec.structs.replace(feed, url=_shown(feed.url)) for feed in feeds.states(db, project)]
     warnings = list(projects.drift(db, project.id).values())
     warnings += [
         f"The feed {feed.url} has failed {feed.failures} times in a row: {feed.error}"
@@ -113,3 +112,9 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
         feed_states=states,
         warnings=warnings,
     )
+
+
+def _shown(url: str) -> str:
+    """Only an admin sees more than the host, since the rest of a URL is often a secret."""
+    address = urllib.parse.urlsplit(url)
+    return url if access.caller().scope == "admin" else f"{address.scheme}://{address.hostname}/..."
