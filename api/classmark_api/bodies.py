@@ -1,5 +1,6 @@
 """Request bodies: JSON, JSON Lines or an uploaded file, each within the limits."""
 
+import codecs
 import contextlib
 import functools
 import itertools
@@ -84,7 +85,7 @@ def _counted(documents: Iterable[T]) -> list[T]:
 def from_file(query: FileQuery, *, stored: bool) -> File | None:
     """A body that is JSON Lines or an upload; None for any other. `stored` is false for a job."""
     if request.mimetype == JSON_LINES:
-        return File(_counted(_lines(_read())), [])
+        return File(_counted(_lines(_read().removeprefix(codecs.BOM_UTF8))), [])
     if request.mimetype != MULTIPART:
         return None
     records = read_stream(*upload(), read_options(query, labelled=stored), max_bytes=limits.REQUEST_BYTES)

@@ -70,7 +70,8 @@ def test_a_worker_taken_away_mid_job_loses_and_doubles_nothing(site, workers):
     (one, two), stream = workers, "classmark:results:news"
     before = site.redis.xlen(stream)
     documents = [{"id": str(n), "text": ARTICLES[n % len(ARTICLES)]["text"]} for n in range(10_000)]
-    jobs = [site.client.submit("news", documents) for _ in range(2)]
+    # Explanations make the work last seconds.
+    jobs = [site.client.submit("news", documents, include=["explanation"]) for _ in range(2)]
 
     one.run("worker")
     until(lambda: site.redis.xlen(stream) > before, 120)

@@ -8,17 +8,14 @@ import celery.beat
 import celery.bootsteps
 import celery.signals
 import celery.worker.state
-import structlog
 
 from classmark.ledger import lanes, presence
-from classmark.services import Services, is_outage, services
+from classmark.services import Services, services, waiting_out_outages
 from classmark.store import leases, pending, reviews
 from classmark_worker import shutdown
 
 FETCHER_THREADS = 8  # one for each of its tasks, and some to turn away repeated wake-ups
 TIDY_SECONDS = 2
-
-log = structlog.get_logger()
 
 
 def _worker_tasks(services: Services) -> list[str]:
@@ -48,14 +45,10 @@ DUE: dict[str, Callable[[Services], list[str]]] = {
 
 
 def _tick(role: str, *, has_room: bool) -> None:
-    try:
+    with waiting_out_outages():
         presence.announce(services().ledger, role)
         for task in DUE[role](services()) if has_room else []:
             services().wake(task)
-    except Exception as error:
-        if not is_outage(error):
-            raise
-        log.warning("storage is unavailable", error=str(error))
 
 
 def install(app: Any, role: str) -> None:

@@ -125,6 +125,7 @@ documents = Table(
     Index("documents_by_batch", "batch_id"),
     Index("documents_by_labels", "project_id", "current", "labelled"),
     Index("documents_in_order", "project_id", "current", "seq"),
+    sqlite_autoincrement=True,  # readers resume after a `seq`, so an undone one must not come back
 )
 
 categories = Table(

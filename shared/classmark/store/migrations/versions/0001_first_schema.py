@@ -127,6 +127,7 @@ def upgrade() -> None:
         sa.Column("metadata", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("seq"),
+        sqlite_autoincrement=True,
     )
     op.create_index("documents_by_batch", "documents", ["batch_id"], unique=False)
     op.create_index("documents_by_content", "documents", ["project_id", "hash"], unique=False)
