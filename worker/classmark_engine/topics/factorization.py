@@ -4,7 +4,6 @@ import warnings
 from typing import Any, Literal, TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 from scipy.sparse import csr_array
@@ -15,9 +14,10 @@ from sklearn.preprocessing import normalize
 
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import EngineError
+from classmark_engine.features.weightings import Floats
+from classmark_engine.topics.weights import damping, rarity, weighted
 
-Floats = NDArray[np.float32]
-
+_LEAST_SHARE = 0.15  # of the documents that an even split would give a topic
 _MIX_PRIOR = 0.1
 _TERM_PRIOR = 0.05
 _TRIAL_ROUNDS = 25  # for each start
@@ -28,20 +28,24 @@ _INFERENCE_ROUNDS = 30
 class Factors(TypedDict):
     method: Literal["nmf", "lda"]
     topics: Floats  # topic by term; a row sums to 1
-    weights: Floats  # what NMF multiplies each term's damped count by
+    rarity: Floats  # by term, as is the next; NMF multiplies a damped count by both
+    damping: Floats
 
 
 def fit_nmf(counts: csr_array, count: int) -> Factors:
     """There are fewer than `count` topics if the documents cannot fill that many."""
     if not counts.nnz:
         raise EngineError("No two documents have a word in common. Add more documents, or longer ones.")
-    weights = rarity(counts)
-    model = NMF(min(count, *counts.shape), init="nndsvd", tol=1e-3, max_iter=100, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), np.errstate(all="ignore"):
-        mixes = model.fit_transform(weighted(counts, weights))
-    masses = mixes.sum(axis=0) * model.components_.sum(axis=1)
-    topics = model.components_[masses > 1e-4 * np.nanmax(masses)]
-    return Factors(method="nmf", topics=normalize(topics, "l1"), weights=weights)
+    rare = rarity(counts)
+    damp = damping(counts)
+    matrix = weighted(counts, rare * damp)
+    mixes, topics = _factorize(matrix, count)
+    # A handful of look-alikes, such as tables or encoded files, can win a topic that a theme should have.
+    leading = mixes.argmax(axis=1)
+    usual = np.bincount(leading)[leading] > _LEAST_SHARE * len(leading) / len(topics)
+    if not usual.all() and matrix[usual].nnz:
+        _, topics = _factorize(matrix[usual], count)
+    return Factors(method="nmf", topics=normalize(topics / damp, "l1"), rarity=rare, damping=damp)
 
 
 def fit_lda(counts: csr_array, count: int, *, restarts: int = 3) -> Factors:
@@ -54,7 +58,7 @@ def fit_lda(counts: csr_array, count: int, *, restarts: int = 3) -> Factors:
     trials = (_improve(counts, even, _shares(start), _TRIAL_ROUNDS) for start in starts)
     _, mixes, uses = max(trials, key=lambda trial: trial[0])
     _, _, uses = _improve(counts, _expected(mixes.T).T, _expected(uses), _FINAL_ROUNDS)
-    return Factors(method="lda", topics=_shares(uses).T, weights=factors["weights"])
+    return {**factors, "method": "lda", "topics": _shares(uses).T}
 
 
 def infer(factors: Factors, counts: csr_array) -> Floats:
@@ -63,25 +67,24 @@ def infer(factors: Factors, counts: csr_array) -> Floats:
     return np.asarray(mixes / mixes.sum(axis=1, keepdims=True).clip(1e-12), np.float32)
 
 
-def rarity(counts: csr_array) -> Floats:
-    users = np.bincount(counts.indices, minlength=counts.shape[1])
-    return np.log((counts.shape[0] + 1) / users.clip(1), dtype=np.float32)
-
-
-def weighted(counts: csr_array, weights: Floats) -> csr_array:
-    """TF-IDF with damped counts, a row of unit length a document."""
-    values = np.log1p(counts.data, dtype=np.float32) * weights[counts.indices]
-    return normalize(csr_array((values, counts.indices, counts.indptr), shape=counts.shape), copy=False)
+def _factorize(matrix: csr_array, count: int) -> tuple[Floats, Floats]:
+    """Each document's amount of each topic, and the topics at unit length."""
+    model = NMF(min(count, *matrix.shape), init="nndsvd", tol=1e-3, max_iter=60, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), np.errstate(all="ignore"):
+        mixes = model.fit_transform(matrix) * np.linalg.norm(model.components_, axis=1)
+    filled = mixes.sum(axis=0) > 1e-4 * np.nansum(mixes)
+    return mixes[:, filled], normalize(model.components_[filled])
 
 
 def _nmf_mixes(factors: Factors, counts: csr_array) -> Any:
     """Non-negative least squares, in the few dimensions that the topics span."""
-    topics = factors["topics"].astype(np.float64)
-    overlaps = topics @ topics.T
-    root = cholesky(overlaps + 1e-6 * np.diag(overlaps.diagonal()))  # topics may repeat each other
-    targets = weighted(counts, factors["weights"]) @ topics.T
+    topics = normalize(factors["topics"].astype(np.float64) * factors["damping"])
+    root = cholesky(topics @ topics.T + 1e-6 * np.eye(len(topics)))  # topics may repeat each other
+    targets = weighted(counts, factors["rarity"] * factors["damping"]) @ topics.T
     targets = np.einsum("dt,tu->du", targets, solve_triangular(root, np.eye(len(root))))
-    return np.array([nnls(root, target, maxiter=30 * len(root))[0] for target in targets])
+    for target in targets:
+        target[:] = nnls(root, target, maxiter=30 * len(root))[0]
+    return targets
 
 
 def _lda_mixes(factors: Factors, counts: csr_array) -> Any:

@@ -1,0 +1,10 @@
+"""Latent Dirichlet allocation."""
+
+from scipy.sparse import csr_array
+
+from classmark_engine.topics.factorization import fit_lda
+from classmark_engine.topics.found import Found
+
+
+def find(counts: csr_array, count: int) -> Found:
+    return Found.of(fit_lda(counts, count))

@@ -1,0 +1,119 @@
+"""Reads the Sampled-MinHashing tool's files. A list is a line of `COUNT id:value id:value ...`."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.contract import EngineError
+from classmark_engine.topics.collection import Collection, collect
+from classmark_engine.topics.found import Columns, Found, Topic
+
+_MOST_LINES = 250_000  # and so words, documents or topics
+_NUMBER = re.compile("[0-9]{1,9}")
+_PAIR = re.compile("[0-9]{1,9}:[0-9]{1,9}")
+_ENTRY = re.compile(r"(.+?) = ([0-9]{1,9})(?: = [0-9 \t]*)?")
+
+_List = tuple[Columns, Columns]  # ids and values
+
+
+def read_files(files: Mapping[str, str], corpus: Corpus) -> tuple[Collection, Found | None]:
+    """The collection has the vocabulary's terms. Without an `.ifs` file, its documents are the project's."""
+    if "vocab" not in files or not files.keys() & {"models", "ifs"}:
+        raise EngineError("Give a .vocab file with a .models file, an .ifs file or both.")
+    if "docs" in files and "ifs" not in files:
+        raise EngineError("A .docs file names the documents of an .ifs file. Give that too.")
+    terms = _vocabulary(files["vocab"])
+    found = None
+    if "models" in files:
+        lists = _lists("models", files["models"], len(terms), "words in the .vocab file")
+        found = Found([Topic(ids[np.argsort(-values, kind="stable")]) for ids, values in lists])
+    return _indexed(files, terms) if "ifs" in files else _translated(collect(corpus), terms), found
+
+
+def _indexed(files: Mapping[str, str], terms: list[str]) -> Collection:
+    if "docs" in files:
+        titles = [title or str(number - 1) for number, title in _lines("docs", files["docs"])]
+        lists = _lists("ifs", files["ifs"], len(titles), "documents in the .docs file")
+    else:
+        lists = _lists("ifs", files["ifs"], _MOST_LINES, "documents at most")
+        titles = list(map(str, range(1 + max(ids.max(initial=0) for ids, _ in lists))))
+    if len(lists) > len(terms):
+        raise EngineError(
+            f"The .ifs file has lists for {len(lists):,} words, but the .vocab file has {len(terms):,}. "
+            "Give files of the same corpus."
+        )
+    rows, values = map(np.concatenate, zip(*lists, strict=True))
+    columns = np.repeat(np.arange(len(lists)), [len(ids) for ids, _ in lists])
+    counts = csr_array((values, (rows, columns)), (len(titles), len(terms)), np.float32)
+    counts.eliminate_zeros()
+    if not counts.nnz:
+        raise EngineError("The .ifs file counts no word in any document. Give the corpus's inverted file.")
+    return Collection(titles, [()] * len(titles), terms, counts, counts)
+
+
+def _translated(collection: Collection, terms: list[str]) -> Collection:
+    known = {term.casefold(): column for column, term in enumerate(collection.terms)}
+    pairs = [(known[term], new) for new, term in enumerate(map(str.casefold, terms)) if term in known]
+    if not pairs:
+        raise EngineError("The project's documents use no word of the .vocab file. Give its .ifs file too.")
+    table = csr_array(
+        (np.ones(len(pairs), np.float32), np.transpose(pairs)), (len(collection.terms), len(terms))
+    )
+    return collection._replace(terms=terms, counts=collection.counts @ table)
+
+
+def _vocabulary(text: str) -> list[str]:
+    """Lines of `word = id = uses documents` in any order, or bare words in the order of their ids."""
+    lines = list(_lines("vocab", text))
+    if not any(" = " in line for _, line in lines):
+        for number, line in lines:
+            if not line or "\t" in line:
+                raise _wrong("vocab", number, line, "should be one word, since a word's id is its place")
+        return [line for _, line in lines]
+    lines = [(number, line) for number, line in lines if line]
+    terms = [""] * len(lines)
+    for number, line in lines:
+        if not (entry := _ENTRY.fullmatch(line)):
+            raise _wrong("vocab", number, line, "should be like `network = 0 = 5 3`")
+        if (id_ := int(entry[2])) >= len(terms) or terms[id_]:
+            raise _wrong("vocab", number, line, f"needs an id of its own, from 0 to {len(terms) - 1}")
+        terms[id_] = entry[1]
+    return terms
+
+
+def _lists(kind: str, text: str, limit: int, what: str) -> list[_List]:
+    """As in the tool, a blank line is nothing, and an empty list is `0`."""
+    lists = []
+    for number, line in _lines(kind, text):
+        if not line:
+            continue
+        size, *pairs = line.split()
+        if not _NUMBER.fullmatch(size) or int(size) != len(pairs):
+            raise _wrong(kind, number, size, f"should be the number of pairs that follow, {len(pairs)}")
+        if bad := next((pair for pair in pairs if not _PAIR.fullmatch(pair)), None):
+            raise _wrong(kind, number, bad, "should be id:value, two whole numbers of up to nine digits")
+        ids, values = np.array(line.replace(":", " ").split()[1:], np.intp).reshape(-1, 2).T
+        if ids.max(initial=0) >= limit:
+            raise _wrong(kind, number, str(ids.max()), f"is too high an id, from 0, for {limit:,} {what}")
+        if len(np.unique(ids)) < len(ids):
+            raise _wrong(kind, number, str(np.bincount(ids).argmax()), "is listed twice")
+        lists.append((ids, values))
+    return lists
+
+
+def _lines(kind: str, text: str) -> Iterator[tuple[int, str]]:
+    text = text.removeprefix("\ufeff")
+    if not text.strip():
+        raise EngineError(f"The .{kind} file is empty.")
+    for number, line in enumerate(io.StringIO(text.rstrip(), newline=None), 1):
+        if number > _MOST_LINES:
+            raise EngineError(f"The .{kind} file has more than {_MOST_LINES:,} lines. Give a smaller corpus.")
+        yield number, line.strip()
+
+
+def _wrong(kind: str, number: int, part: str, fault: str) -> EngineError:
+    return EngineError(f"Line {number} of the .{kind} file: {part[:60]!r} {fault}.")
