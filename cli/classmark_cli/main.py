@@ -7,6 +7,7 @@ import typer
 
 from classmark.errors import ClassmarkError
 from classmark_cli import (
+    analyze,
     assign,
     clusters,
     console,
@@ -14,10 +15,12 @@ from classmark_cli import (
     documents,
     evaluate,
     keys,
+    methods,
     models,
     results,
     review,
     service,
+    settings,
     terminal,
     train,
 )
@@ -41,6 +44,7 @@ for command in (
     service.status,
     service.run,
     models.projects,
+    settings.settings,
     models.models,
     models.trainings,
     models.promote,
@@ -50,6 +54,8 @@ for command in (
     documents.rename,
     clusters.clusters,
     clusters.similar,
+    analyze.analyze,
+    methods.methods,
 ):
     app.command()(command)
 app.add_typer(keys.app, name="keys")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from classmark_cli.connection import connected
+from classmark_cli.name_lists import comma_separated
 from classmark_cli.options import Project
 from classmark_cli.read_options import with_read_options
 
@@ -26,6 +27,17 @@ def train(
     ] = None,
     profile: Annotated[
         Literal["fast", "accurate"] | None, typer.Option(help="`accurate` adds a sentence encoder.")
+    ] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One that `classmark methods` lists, or `default`.")
+    ] = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Some that `classmark methods` lists, with commas; or `default`."),
+    ] = None,
+    stop_words: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help='Your own words to ignore, with commas; "" for none.'),
     ] = None,
     clusters: Annotated[
         int | None, typer.Option(min=2, metavar="N", help="How many clusters to find.")
@@ -64,6 +76,12 @@ def train(
         "categories": read_descriptions(categories) if categories else None,
     }
     settings = {name: value for name, value in given.items() if value is not None}
+    if method:
+        settings["method"] = None if method == "default" else method
+    if features:
+        settings["features"] = None if features == ["default"] else comma_separated(features)
+    if stop_words:
+        settings["stop_words"] = comma_separated(stop_words)
 
     with tempfile.TemporaryFile() as spool:
         staged = Staged(Inputs(files or [], reading), spool)

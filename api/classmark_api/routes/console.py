@@ -1,4 +1,4 @@
-"""The web console: its files, and the tickets that its sign-in links carry."""
+"""The web console: its files, its figures, and the tickets that its sign-in links carry."""
 
 import hashlib
 import secrets
@@ -8,11 +8,15 @@ from typing import Annotated
 from flask import Response, request, send_from_directory
 from msgspec import Meta
 
-from classmark.errors import Gone
+from classmark.errors import Conflict, Gone
+from classmark.figures import drawing
+from classmark.figures.elements import Element
 from classmark.ledger.link import key
-from classmark.messages.base import Request
+from classmark.messages.analyses import Analysis
+from classmark.messages.base import Reply, Request
 from classmark.services import services
-from classmark_api.routing import route
+from classmark.store import analyses
+from classmark_api.routing import opened, route
 
 FILES = Path(__file__).parent.parent / "console"
 TICKET_SECONDS = 3600
@@ -36,6 +40,14 @@ class Admission(Request, frozen=True):
     secret: str
 
 
+class Figures(Reply, frozen=True):
+    sections: list[Element]
+
+
+class Page(Reply, frozen=True):
+    html: str
+
+
 @route("GET", "/", None)
 def get_console() -> Response:
     return get_console_file("index.html")
@@ -43,9 +55,19 @@ def get_console() -> Response:
 
 @route("GET", "/console/<path:file>", None)
 def get_console_file(file: str) -> Response:
-    response = send_from_directory(FILES, file)
+    response = send_from_directory(drawing.STYLES if file == "plots.css" else FILES, file)
     response.headers.update(HEADERS)
     return response
+
+
+@route("GET", "/v1/projects/<name>/analyses/<token:analysis_id>/figures", "teach")
+def get_figures(name: str, analysis_id: str) -> Figures:
+    return Figures(drawing.sections(_done(name, analysis_id)))
+
+
+@route("GET", "/v1/projects/<name>/analyses/<token:analysis_id>/page", "teach")
+def get_page(name: str, analysis_id: str) -> Page:
+    return Page(drawing.page(_done(name, analysis_id)))
 
 
 # A browser's history keeps even a link that is replaced at once, so a link must not hold the key itself.
@@ -64,6 +86,14 @@ def redeem_ticket(body: Ticket) -> Admission:
             "ticket_used", "This link has been used or has expired. `classmark console` prints a new one."
         )
     return Admission(_mask(masked, body.ticket).decode("latin-1"))
+
+
+def _done(name: str, analysis_id: str) -> Analysis:
+    with opened(name) as (db, project):
+        analysis = analyses.find(db, project, analysis_id)
+    if analysis.result is None:
+        raise Conflict("no_result", analysis.reason or "The analysis has not ended yet.")
+    return analysis
 
 
 def _place(ticket: str) -> str:

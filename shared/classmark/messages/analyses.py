@@ -30,7 +30,7 @@ class _Options(Request, frozen=True, kw_only=True, omit_defaults=True, tag_field
 class Compare(_Options, frozen=True, tag="compare"):
     """Methods and features on the same folds."""
 
-    methods: Names | None = None
+    methods: Annotated[list[Name], Meta(min_length=1, max_length=30)] | None = None
     features: Annotated[list[Name | Names], Meta(max_length=10)] | None = None
     folds: Annotated[int, Meta(ge=2, le=10)] | None = None
     count: Annotated[int, Meta(ge=4, le=100_000, description="The most documents to use.")] | None = None
@@ -74,8 +74,8 @@ class Topics(_Options, frozen=True, tag="topics"):
 
     def check(self) -> None:
         catalogue.check("invalid_request", "topics", self.method)
-        if self.files and self.method:
-            raise Invalid("invalid_request", "`files` bring their own topics, so leave `method` out.")
+        if self.method and "models" in (self.files or {}):
+            raise Invalid("invalid_request", "A `models` file brings its own topics, so leave `method` out.")
 
 
 class Tree(_Options, frozen=True, tag="tree"):

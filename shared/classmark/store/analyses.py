@@ -19,6 +19,7 @@ from classmark.store.tables import analyses
 FORMAT = 1  # raised when the figures can no longer be drawn from an older result
 MOST_UNFINISHED = 10
 KEPT = 30
+KEPT_BYTES = 128 << 20
 _SUMMARY = select(*(column for column in analyses.c if column.name not in ("files", "result")))
 
 
@@ -47,9 +48,13 @@ def finish(db: Connection, attempt: Attempt, status: Status, reason: str | None,
     """False if the attempt has lost its lease. The oldest results make room."""
     encoded = None if result is None else msgspec.json.encode(result)
     finished = leases.finish(db, attempt, status, reason, result=encoded, format=FORMAT, files=None)
-    ended = select(analyses.c.id).where(analyses.c.project_id == attempt.project.id, analyses.c.finished > 0)
-    oldest = db.scalars(ended.order_by(analyses.c.finished.desc()).offset(KEPT)).all()
-    db.execute(delete(analyses).where(analyses.c.id.in_(oldest)))
+    ended = select(analyses.c.id, func.length(analyses.c.result)).order_by(analyses.c.finished.desc())
+    rows = db.execute(ended.where(analyses.c.project_id == attempt.project.id, analyses.c.finished > 0)).all()
+    newer_bytes = 0
+    for newer, (analysis_id, size) in enumerate(rows):
+        if newer >= KEPT or newer_bytes > KEPT_BYTES:
+            db.execute(delete(analyses).where(analyses.c.id == analysis_id))
+        newer_bytes += size or 0
     return finished
 
 

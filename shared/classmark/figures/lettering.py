@@ -1,0 +1,77 @@
+"""Fits labels into a plot. No font is at hand, so widths are those of a wide one."""
+
+import math
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+FONT_PIXELS = 13
+LINE_PIXELS = 16
+_DIRECTIONS = [math.radians(angle) for angle in (0, 180, 270, 90, 330, 30, 210, 150, 300, 60, 240, 120)]
+_DISTANCES = (3, 14, 28, 46, 70)
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def around(cls, x: float, y: float, half_width: float, half_height: float) -> "Box":
+        return cls(x - half_width, y - half_height, x + half_width, y + half_height)
+
+    def meets(self, other: "Box") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
+    def nearest(self, x: float, y: float) -> tuple[float, float]:
+        return min(max(x, self.left), self.right), min(max(y, self.top), self.bottom)
+
+    def holds(self, other: "Box") -> bool:
+        return all(self.nearest(*corner) == corner for corner in (other[:2], other[2:]))
+
+
+def width(text: str) -> float:
+    return FONT_PIXELS * sum(map(_ems, text))
+
+
+def shorten(text: str, pixels: float) -> str:
+    text, used = " ".join(text.split()), 0.0
+    for place, character in enumerate(text):
+        if (used := used + width(character)) > pixels:
+            return text[: max(0, place - 2)].rstrip() + "…"
+    return text
+
+
+def find_room(text: str, x: float, y: float, radius: float, frame: Box, taken: list[Box]) -> Box | None:
+    """The nearest free place beside a point, which is then taken."""
+    for box in _places(x, y, radius, width(text) / 2 + 2):
+        if frame.holds(box) and not any(map(box.meets, taken)):
+            taken.append(box)
+            return box
+    return None
+
+
+def _places(x: float, y: float, radius: float, half_width: float) -> Iterator[Box]:
+    half_height = LINE_PIXELS / 2
+    if not radius:
+        yield Box.around(x, y, half_width, half_height)
+    for distance in _DISTANCES:
+        for angle in _DIRECTIONS:
+            across, down = math.cos(angle), math.sin(angle)
+            reach = 1 / max(abs(across), abs(down))  # to the box's edge
+            yield Box.around(
+                x + across * (radius + distance + reach * half_width),
+                y + down * (radius + distance + reach * half_height),
+                half_width,
+                half_height,
+            )
+
+
+def _ems(character: str) -> float:
+    if unicodedata.combining(character):
+        return 0
+    if unicodedata.east_asian_width(character) in "WF" or character in "mwMW@%…":
+        return 1
+    return 0.38 if character in " .,:;'()-fijlrtI" else 0.74 if character.isupper() else 0.63

@@ -1,0 +1,97 @@
+"""Draws scatter plots, maps and networks."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from classmark.figures.elements import Element, element, scrolling
+from classmark.figures.kinds import Axis, Point, Scatter, short_number
+from classmark.figures.lettering import Box, find_room, shorten
+from classmark.figures.marks import Marks
+from classmark.figures.scales import Scale
+
+WIDTH = 960
+_LABEL_PIXELS = 230
+_NEIGHBOURHOOD_PIXELS = 40
+
+
+def draw(figure: Scatter) -> list[Element]:
+    height = 560 if figure.axes else 680
+    frame = Box(76, 1, WIDTH - 1, height - 50) if figure.axes else Box(1, 1, WIDTH - 1, height - 1)
+    inset = 18 + max(point.radius for point in figure.items)
+    across, down = figure.axes or (Axis(""), Axis(""))
+    xs, ys = [point.x for point in figure.items], [point.y for point in figure.items]
+    x = Scale(xs, frame.left + 2 * inset, frame.right - 2 * inset, across.logarithmic)
+    y = Scale(ys, frame.bottom - inset, frame.top + inset, down.logarithmic)
+    points = [point._replace(x=x(point.x), y=y(point.y)) for point in figure.items]
+    marks = Marks(point.group for point in points)
+    back_to_front = sorted(points, key=lambda point: (point.group in marks.numbers, -point.radius))
+    ends = [(x(end.x), y(end.y)) for end in figure.guide or ()]
+    plot = element(
+        "svg.drawing",
+        element("path.frame", d=f"M{frame.left} {frame.top}H{frame.right}V{frame.bottom}H{frame.left}z"),
+        _axes(frame, x, y, across.name, down.name) if figure.axes else [],
+        [_clipped(frame, _line("guide", *ends))] if ends else [],
+        (
+            _line("link", points[start][:2], points[end][:2], stroke_width=1 + 4.0 * strength)
+            for start, end, strength in figure.links
+        ),
+        (marks.mark(one.group, one.x, one.y, one.radius, one.hint or one.label) for one in back_to_front),
+        _labels(list(_densest(points, marks)) if figure.names_groups else points, frame),
+        viewBox=f"0 0 {WIDTH} {height}",
+        role="img",
+        aria_label=figure.title,
+    )
+    return [scrolling(figure.title, plot), *marks.legend()]
+
+
+def _line(look: str, start: Sequence[float], end: Sequence[float], **attributes: object) -> Element:
+    return element(f"line.{look}", x1=start[0], y1=start[1], x2=end[0], y2=end[1], **attributes)
+
+
+def _clipped(frame: Box, content: Element) -> Element:
+    size = {"width": frame.right - frame.left, "height": frame.bottom - frame.top}
+    view = f"{frame.left} {frame.top} {size['width']} {size['height']}"
+    return element("svg", content, x=frame.left, y=frame.top, viewBox=view, **size)
+
+
+def _axes(frame: Box, x: Scale, y: Scale, across: str, down: str) -> Iterator[Element]:
+    for tick in x.ticks():
+        yield _line("grid", (x(tick), frame.top), (x(tick), frame.bottom))
+        yield element("text.tick.middle", short_number(tick), x=x(tick), y=frame.bottom + 14)
+    for tick in y.ticks():
+        yield _line("grid", (frame.left, y(tick)), (frame.right, y(tick)))
+        yield element("text.tick.end", short_number(tick), x=frame.left - 6, y=y(tick))
+    middle = (frame.left + frame.right) / 2
+    yield element("text.middle", shorten(across, frame.right - frame.left), x=middle, y=frame.bottom + 38)
+    upright = f"translate(9 {frame.bottom / 2}) rotate(-90)"
+    yield element("text.middle", shorten(down, frame.bottom), transform=upright)
+
+
+def _labels(points: Sequence[Point], frame: Box) -> list[Element]:
+    labelled = [point for point in points if point.label]
+    taken = [Box.around(point.x, point.y, point.radius, point.radius) for point in points if point.radius]
+    leaders, labels = [], []
+    for point in labelled:
+        text = shorten(point.label, _LABEL_PIXELS)
+        if box := find_room(text, point.x, point.y, point.radius, frame, taken):
+            edge = box.nearest(point.x, point.y)
+            if math.dist(edge, point[:2]) > point.radius + 9:
+                leaders.append(_line("leader", point[:2], edge))
+            # Drawn from the side that faces its point, since a narrower font leaves part of the box empty.
+            side, x = "middle", (box.left + box.right) / 2
+            if not box.left < point.x < box.right:
+                side, x = ("start", box.left + 1) if point.x <= box.left else ("end", box.right - 1)
+            labels.append(element(f"text.label.{side}", text, x=x, y=(box.top + box.bottom) / 2))
+    return leaders + labels
+
+
+def _densest(points: Sequence[Point], marks: Marks) -> Iterator[Point]:
+    for group in marks.numbers:
+        members = [point[:2] for point in points if point.group == group][:200]
+        crowds = (
+            [other for other in members if math.dist(member, other) < _NEIGHBOURHOOD_PIXELS]
+            for member in members
+        )
+        crowd = max(crowds, key=len)
+        x, y = (sum(values) / len(crowd) for values in zip(*crowd, strict=True))
+        yield Point(x, y, group, radius=0)

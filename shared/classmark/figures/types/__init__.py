@@ -1,0 +1,1 @@
+"""One module a type of analysis, with `figures(result)`."""
