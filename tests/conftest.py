@@ -1,8 +1,15 @@
+import hypothesis
 import pytest
 
 from classmark.environment import Environment
 from classmark.store import database as databases
 from tests.servers import Postgres, RedisServer, Service, sample
+
+# The same examples on every run, however slow the machine.
+hypothesis.settings.register_profile(
+    "steady", derandomize=True, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
+hypothesis.settings.load_profile("steady")
 
 
 @pytest.fixture(scope="session")

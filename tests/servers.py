@@ -2,13 +2,15 @@
 
 import contextlib
 import csv
+import functools
 import importlib.resources
+import itertools
 import json
 import os
 import pwd
 import secrets
 import shutil
-import socket
+import signal
 import subprocess
 import sys
 import tempfile
@@ -23,12 +25,15 @@ import sqlalchemy
 
 from classmark import Client
 from classmark.environment import Environment
-from classmark_cli import private_redis
+from classmark_cli import ports, private_redis
 
 COMMAND = str(Path(sys.executable).with_name("classmark"))
+# Each in turn, and none that a service or the kernel would choose while its server is down.
+_PORTS = range(30_000, 32_768)
+_turns = itertools.count(secrets.randbelow(len(_PORTS)))
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=120):
     """Poll until `condition` returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -38,8 +43,22 @@ def until(condition, seconds=30):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    candidates = (_PORTS[turn % len(_PORTS)] for turn in _turns)
+    return next(port for port in candidates if ports.is_free("127.0.0.1", port))
+
+
+def send(processes, number):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+def freeze(parent):
+    """It and its children. It is stopped first, so that it starts no child that would be missed."""
+    parent.suspend()
+    until(lambda: parent.status() == psutil.STATUS_STOPPED)
+    send(children := parent.children(recursive=True), signal.SIGSTOP)
+    return [parent, *children]
 
 
 def missing(what):
@@ -88,7 +107,7 @@ class Service:
         with self.log.open("ab") as log:
             command = [COMMAND, "up", "--port", str(self.port), "--workers", "2"]
             self.process = subprocess.Popen(command, env=self.variables, stdout=log, stderr=log)
-        until(self.ready, 120)
+        until(self.ready)
         self.redis = redis.Redis.from_url(self.record()["redis_url"], decode_responses=True, protocol=2)
 
     def ready(self):
@@ -108,6 +127,16 @@ class Service:
         """A role's main process, then its children."""
         pid = until(lambda: next((p["pid"] for p in self.record()["processes"] if p["role"] == role), None))
         return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+
+    @contextlib.contextmanager
+    def frozen(self, role):
+        """Yields the function that ends the freeze early."""
+        processes = freeze(self.processes(role)[0])
+        thaw = functools.partial(send, processes, signal.SIGCONT)
+        try:
+            yield thaw
+        finally:
+            thaw()
 
     def cli(self, *arguments, check=True, **options):
         command = [COMMAND, *map(str, arguments)]

@@ -1,17 +1,25 @@
 """The main job over HTTP, against the whole service."""
 
 import json
+import secrets
 import socket
 
 import pytest
 
-from tests.servers import sample
+from tests.servers import sample, until
 
 SPORT = {"text": "The striker scored twice in the second half, and the team won the league match."}
 
 
 def submit(service, project, documents, **body):
-    answer = service.http.post(f"/v1/projects/{project}/jobs?wait=60", json={"documents": documents, **body})
+    """Asks again under the same key, since a worker that has to compile may outlast one wait."""
+    path, key = f"/v1/projects/{project}/jobs?wait=60", {"Idempotency-Key": secrets.token_hex(8)}
+
+    def ended():
+        answer = service.http.post(path, json={"documents": documents, **body}, headers=key)
+        return answer.status_code != 202 and answer
+
+    answer = until(ended)
     assert answer.status_code == 200, answer.text
     return answer.json()
 
@@ -121,7 +129,7 @@ def test_a_mistake_gets_a_problem_that_names_it(service, news, method, path, bod
 
 def test_a_body_past_the_limit_is_refused_announced_or_not(service, news):
     jobs = f"/v1/projects/{news}/jobs"
-    with socket.create_connection(("127.0.0.1", service.port), 10) as link:
+    with socket.create_connection(("127.0.0.1", service.port), 90) as link:
         headers = f"Host: x\r\nAuthorization: Bearer {service.key}\r\nContent-Length: {1 << 30}"
         link.sendall(f"POST {jobs} HTTP/1.1\r\n{headers}\r\n\r\n".encode())
         assert link.recv(12) == b"HTTP/1.1 413"

@@ -43,6 +43,7 @@ def test_schemathesis_finds_no_fault_and_no_undocumented_answer(tmp_path):
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{own.url}/openapi.json"]
         command += ["--header", f"Authorization: Bearer {own.key}", "--checks", checks, "--phases", "fuzzing"]
         command += ["--max-examples", "15", "--seed", "1", "--generation-database", "none"]
+        command += ["--suppress-health-check", "too_slow", "--request-timeout", "90"]
         # These two would end the project, or make it call the URLs that the fuzzer invents.
         command += ["--exclude-operation-id", "delete_project", "--exclude-operation-id", "put_project"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

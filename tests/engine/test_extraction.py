@@ -187,7 +187,7 @@ TAG_SOUP = st.lists(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(TAG_SOUP)
 def test_visible_text_is_in_the_main_text_or_the_rest_exactly_once(pieces):
     page = extract("".join(pieces) + "end")
@@ -199,7 +199,7 @@ def test_visible_text_is_in_the_main_text_or_the_rest_exactly_once(pieces):
 ODD_PIECES = ["<", ">", "&#0;", "\0", "<!--", "<script>", "<svg>", "<title>", "<meta name=", "<p class=", '"']
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(ODD_PIECES) | st.text(st.characters(), max_size=10), max_size=20))
 def test_any_string_gives_content_or_a_reason(pieces):
     try:

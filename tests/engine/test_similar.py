@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from classmark_engine.keyword_index import KeywordIndex
@@ -44,7 +44,6 @@ def test_stop_words_are_those_of_each_texts_language(texts, query):
     assert [id_ for id_, _ in neighbours.nearest([query], 2)[0]] == ["wanted"]
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 5), st.none() | KEYS), max_size=30), KEYS)
 def test_the_index_finds_exactly_the_items_that_share_a_key(edits, query):
     def keywords(keys):

@@ -19,7 +19,7 @@ from tests.engine import reference_tokenizer as reference
 
 AWKWARD = "aAb1 .\n\x00é\u0301ßsﬁfiİ\u00ad\u200b\u200d北京กี😀\ufe0f\ud800\U00020000\U0010ffff"
 BATCHES = st.lists(st.text(st.sampled_from(AWKWARD) | st.characters(), max_size=30), max_size=5)
-seeded = settings(derandomize=True, max_examples=150, deadline=None)
+seeded = settings(max_examples=150)
 
 
 def assert_same_terms(terms, expected):

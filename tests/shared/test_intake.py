@@ -21,7 +21,7 @@ def parse(document):
     return intake.parse(json.dumps(document).encode())
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(AWKWARD, st.sampled_from(["", "\\ud800", "\\u0000"]))
 def test_only_lone_surrogates_and_nul_are_replaced(text, tail):
     body = json.dumps({"documents": [{"text": f"x{text}{tail}"}]}).encode()

@@ -67,7 +67,9 @@ class Desk:
 
 
 @pytest.fixture
-def link(redis_url):
+def link(redis_url, monkeypatch):
+    for leasing in (lanes, permits):  # so that a lease lapses only where a test ages it
+        monkeypatch.setattr(leasing, "LEASE_SECONDS", 50)
     woken = []
     link = Link(redis_url, 1 << 20, woken.append)
     link.woken = woken

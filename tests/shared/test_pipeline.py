@@ -50,7 +50,10 @@ def test_a_full_project_is_waited_for(tmp_path):
     waits = []
     with Service(tmp_path, CLASSMARK_PROJECT_MEMORY=str(3 << 19)) as small:
         name = small.project(sample(), collect=False)
-        with Client(small.url, small.key, on_wait=waits.append) as client:
+        with (
+            small.frozen("worker") as thaw,
+            Client(small.url, small.key, on_wait=lambda error: (waits.append(error), thaw())) as client,
+        ):
             results = client.assign(name, ({"id": n, "text": "match " * 150} for n in range(3000)))
     assert {wait.status for wait in waits} == {429}
     assert [result.id for result in results] == list(map(str, range(3000)))

@@ -36,7 +36,7 @@ cells = st.lists(st.sampled_from([*"ab ,;\t|\"'\\\n=é漢", "text", "label"]), m
 rows = st.lists(st.tuples(cells, cells).map(lambda row: tuple(f"x{cell}x" for cell in row)), max_size=6)
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(
     rows,
     st.sampled_from(",;\t|"),
@@ -53,7 +53,7 @@ def test_a_table_reads_back_however_it_was_saved(rows, delimiter, encoding, line
     assert outcomes(saved) == [{"text": text, "labels": [label]} for text, label in rows]
 
 
-@settings(derandomize=True, deadline=None, max_examples=100)
+@settings(max_examples=100)
 @given(rows, st.sampled_from(["lines", "array", "indented", "wrapped", "answer"]), st.booleans())
 def test_json_reads_back_however_it_was_laid_out(rows, layout, escaped):
     objects = [{"Body": text, "Category": label} for text, label in [("first", "one"), *rows]]

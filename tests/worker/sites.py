@@ -2,10 +2,15 @@
 
 import contextlib
 import http.server
+import shutil
+import ssl
+import subprocess
 import threading
 import time
 from email.message import Message
 from typing import NamedTuple
+
+from tests.servers import missing
 
 HTML = {"Content-Type": "text/html"}
 TEXT = {"Content-Type": "text/plain"}
@@ -30,6 +35,16 @@ def in_turn(*answers):
     return lambda _: left.pop(0) if len(left) > 1 else left[0]
 
 
+def self_signed(certificate):
+    """A server's TLS context for site.test. The certificate is written, with its key, to the given path."""
+    request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=site.test"
+    options = ["-addext", "subjectAltName=DNS:site.test", "-keyout", certificate, "-out", certificate]
+    subprocess.run([shutil.which("openssl") or missing("openssl"), *request.split(), *options], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    return tls
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -37,8 +52,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         visit = Visit(self.path, self.headers, body, time.monotonic())
-        self.server.visits.append(visit)
         answer = self.server.routes.get(self.path.partition("?")[0], (404, {}, b""))
+        self.server.visits.append(visit)  # only now, since a test that sees it may change the route
         status, headers, content = answer(visit) if callable(answer) else answer
         whole = isinstance(content, bytes)
         self.send_response(status)

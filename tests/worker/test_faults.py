@@ -12,7 +12,7 @@ import time
 import psutil
 import pytest
 
-from tests.servers import Postgres, RedisServer, Service, until
+from tests.servers import Postgres, RedisServer, Service, freeze, send, until
 from tests.worker.test_retraining import made_up
 
 # Loaded by every Python process of the service: it makes chosen pages and trainings misbehave.
@@ -56,12 +56,6 @@ def project(victim):
     return victim.project(made_up(0, 40), retrain_every=None)
 
 
-def send(processes, number):
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.send_signal(number)
-
-
 def gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -96,7 +90,7 @@ def steady_load(service, project):
 
 def await_progress(jobs):
     seen = len(jobs)
-    until(lambda: len(jobs) > seen + 5, 90)
+    until(lambda: len(jobs) > seen + 5)
 
 
 def test_killing_any_role_or_all_loses_and_doubles_nothing(victim, project):
@@ -105,8 +99,7 @@ def test_killing_any_role_or_all_loses_and_doubles_nothing(victim, project):
             await_progress(jobs)
             send(victim.processes(role), signal.SIGKILL)
         await_progress(jobs)
-        up = psutil.Process(victim.process.pid)
-        send([up, *up.children(recursive=True)], signal.SIGKILL)
+        send(freeze(psutil.Process(victim.process.pid)), signal.SIGKILL)
         victim.process.wait()
         victim.start()
         await_progress(jobs)
@@ -192,13 +185,9 @@ def test_a_damaged_model_is_never_served_and_is_rebuilt(victim, project):
 
 
 def test_a_cancelled_job_ends_with_one_result_each(victim, project):
-    workers = victim.processes("worker")
-    send(workers, signal.SIGSTOP)
-    try:
+    with victim.frozen("worker"):
         job = victim.client.submit(project, made_up(0, 1000))
         victim.http.delete(f"/v1/jobs/{job.id}").raise_for_status()
-    finally:
-        send(workers, signal.SIGCONT)
     assert [(r.index, r.error.code) for r in victim.client.results(job)] == [
         (n, "cancelled") for n in range(1000)
     ]
@@ -206,7 +195,9 @@ def test_a_cancelled_job_ends_with_one_result_each(victim, project):
 
 def test_a_full_redis_refuses_jobs_and_recovers(victim, project):
     limit = victim.redis.config_get("maxmemory")["maxmemory"]
-    victim.redis.config_set("maxmemory", int(victim.redis.info("memory")["used_memory"] * 1.1))
+    # Filled with what cannot be dropped, or a clean-up could make room before the test has looked.
+    ballast = victim.redis.setrange("ballast", 10 * victim.redis.info("memory")["used_memory"], "!")
+    victim.redis.config_set("maxmemory", int(1.2 * ballast))
     try:
         answer = victim.http.post(f"/v1/projects/{project}/jobs", json={"documents": made_up(0, 300)})
         assert (answer.status_code, answer.json()["code"], answer.headers["Retry-After"]) == (
@@ -216,6 +207,7 @@ def test_a_full_redis_refuses_jobs_and_recovers(victim, project):
         )
         assert "maxmemory" in victim.cli("status").stdout
     finally:
+        victim.redis.delete("ballast")
         victim.redis.config_set("maxmemory", limit)
     assert victim.client.assign(project, made_up(0, 1))[0].labels == ["alpha"]
 
@@ -233,7 +225,7 @@ def test_a_full_redis_drops_delivered_results_to_make_room(victim, project):
 
 def test_sigterm_finishes_the_batch_in_hand(victim, project):
     job = victim.client.submit(project, [{"html": "<p>SLOW alpha1 alpha2</p>"}])
-    until(lambda: victim.http.get(f"/v1/jobs/{job.id}").json()["status"] == "running")
+    until(lambda: victim.http.get(f"/v1/jobs/{job.id}").json()["status"] != "queued")
     victim.stop()
     stopped, code = time.time(), victim.process.returncode
     victim.start()
@@ -244,7 +236,7 @@ def test_sigterm_finishes_the_batch_in_hand(victim, project):
 def test_logs_hold_job_ids_but_neither_the_key_nor_document_text(victim, project):
     victim.client.assign(project, [*made_up(0, 20), {"text": ["alpha1 any1"]}])
     until(lambda: project in victim.log.read_text().rpartition("results published")[0])
-    log = victim.log.read_text()
+    log = victim.log.read_text().rpartition("\n")[0]  # the last line may be half written
     entries = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
     assert any(entry["event"] == "results published" and entry["jobs"] for entry in entries)
     assert victim.key not in log
@@ -255,7 +247,7 @@ def test_no_process_outlives_a_killed_up(tmp_path):
     with Service(tmp_path) as doomed:
         family = psutil.Process(doomed.process.pid).children(recursive=True)
         doomed.process.kill()
-        until(lambda: all(map(gone, family)), 10)
+        until(lambda: all(map(gone, family)))
 
 
 @pytest.mark.parametrize("absent", ["The database", "Redis"])
@@ -268,10 +260,9 @@ def test_storage_that_is_away_for_a_minute_is_waited_out(tmp_path, absent):
             project = own.project(made_up(0, 40))
             with steady_load(own, project) as jobs:
                 await_progress(jobs)
-                send(workers := own.processes("worker"), signal.SIGSTOP)
-                await_progress(jobs)  # a backlog, which the workers then meet with their storage away
-                server.stop()
-                send(workers, signal.SIGCONT)
+                with own.frozen("worker"):
+                    await_progress(jobs)  # a backlog, which the workers then meet with their storage away
+                    server.stop()
                 status = own.cli("status", check=False)
                 assert (status.returncode, f"{absent} does not answer" in status.stdout) == (1, True)
                 assert (

@@ -26,8 +26,7 @@ def scheduled(client, project):
     """The first scheduled training to end."""
     client.put_project(project, retrain_every=1)
     return until(
-        lambda: [t for t in client.trainings(project) if t.trigger == "schedule" and t.seconds is not None],
-        60,
+        lambda: [t for t in client.trainings(project) if t.trigger == "schedule" and t.seconds is not None]
     )[-1]
 
 

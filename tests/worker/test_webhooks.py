@@ -13,10 +13,7 @@ TAKEN = 204, {}, b""
 
 def post(service, project, count, **fields):
     documents = [{"id": str(n), "text": f"The team won match {n}", **fields} for n in range(count)]
-    assert (
-        service.http.post(f"/v1/projects/{project}/jobs?wait=30", json={"documents": documents}).status_code
-        == 200
-    )
+    service.client.assign(project, documents)
 
 
 def delivered(visits):

@@ -1,0 +1,23 @@
+"""Ports to listen on."""
+
+import secrets
+import socket
+
+# Below those that the kernel hands to outgoing connections, which could take one before its server does.
+FOR_PRIVATE_API = range(10_000, 20_000)
+FOR_REDIS = range(20_000, 30_000)
+
+
+def is_free(host: str, port: int) -> bool:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError:
+        return False
+    return True
+
+
+def spare(among: range) -> int:
+    """One that is free on loopback."""
+    while not is_free("127.0.0.1", port := secrets.choice(among)):
+        pass
+    return port
