@@ -169,7 +169,7 @@ def test_an_unreadable_file_is_refused_by_name(data, name, code):
     assert refusal.value.code == code
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(
     st.sampled_from([TABLE, FEED, PDF, CRAWL, zipped({"a/t.csv": TABLE}), workbook("a"), b'[{"text": "a"}]']),
     st.floats(0, 1),
@@ -266,6 +266,9 @@ def test_a_feed_that_holds_a_path_opens_no_file(tmp_path):
     [
         ("“Café”", "cp1252", "ISO-8859-1"),
         ("Café", "utf-8", "nonsense"),
+        ("Café", "utf-8-sig", "ISO-8859-1"),
+        ("똠방각하", "cp949", "EUC-KR"),
+        ("+2AA-", "ascii", "UTF-7"),  # it would spell a lone surrogate, which no store takes
         ('<meta charset="gbk">北京', "gbk", None),
     ],
 )
@@ -274,6 +277,8 @@ def test_a_page_is_decoded(text, encoding, declared):
 
 
 def test_importing_the_readers_loads_no_format_library():
-    libraries = {"chardet", "clevercsv", "dateutil", "fastwarc", "feedparser", "pypdf", "python_calamine"}
+    libraries = "chardet clevercsv dateutil fastwarc feedparser pypdf python_calamine w3lib"
     code = "import sys, classmark.readers; print(*sys.modules)"
-    assert not libraries & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert set(libraries.split()).isdisjoint(
+        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    )

@@ -8,22 +8,24 @@ MARK_UNDECODABLE = "classmark.mark"
 codecs.register_error(MARK_UNDECODABLE, lambda error: (UNDECODABLE, error.end))
 
 SAMPLE_BYTES = 1 << 20
-# What follows an ASCII sample is most often UTF-8; and as in browsers, Latin-1 means Windows-1252.
-_SUPERSETS = {None: "utf-8", "ascii": "utf-8", "iso8859-1": "cp1252"}
 
 
-def detect_encoding(data: bytes) -> str:
+def detect_encoding(start: bytes) -> str:
+    """Of a file that begins so. What follows a start in plain ASCII is most often UTF-8."""
     import chardet
 
-    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
-    found = chardet.detect(data, encoding_era=eras, max_bytes=SAMPLE_BYTES, compat_names=False)["encoding"]
-    return _SUPERSETS.get(found) or str(found)
+    found = chardet.detect(
+        start,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        exclude_encodings=["iso8859-1"],  # Windows-1252 reads the same, and curly quotes too
+        max_bytes=SAMPLE_BYTES,
+        compat_names=False,
+    )["encoding"]
+    return found if found and found != "ascii" else "utf-8"
 
 
 def decode_page(data: bytes, charset: str | None = None) -> str:
-    """A page's text, given the charset of its Content-Type if that named one."""
-    from chardet.registry import lookup_encoding
+    """A page's text as a browser reads it, given the charset of its Content-Type if that named one."""
+    from w3lib.encoding import html_to_unicode
 
-    declared = lookup_encoding(charset) if charset else None
-    encoding = _SUPERSETS.get(declared, declared) if declared else detect_encoding(data)
-    return data.decode(encoding, "replace").removeprefix("\ufeff")
+    return html_to_unicode(charset and f"charset={charset}", data)[1]

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 import clevercsv
 
-from classmark.readers.decoding import UNDECODABLE
 from classmark.readers.names import DELIMITERS, known_names, split_any
 from classmark.readers.records import Record
 from classmark.readers.source import MAX_RECORD, Source
@@ -63,10 +62,7 @@ def _rows(source: Source) -> Iterator[Row]:
                 returned.extendleft(reversed(taken[1:]))
                 del taken[1:]
                 cells = taken[0].rstrip("\n").split(delimiter)
-        if len(taken[0]) > MAX_RECORD:
-            cells = f"is over {MAX_RECORD >> 20} MiB."
-        elif any(UNDECODABLE in line for line in taken):
-            cells = source.undecodable
+        cells = source.flaw("".join(taken)) or cells
         if not (len(taken) == 1 and taken[0].startswith("```") and len(taken[0]) < 9):  # a Markdown fence
             yield f"{source.name} line {number}", cells
         number += len(taken)

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from classmark.errors import Invalid
-from classmark.readers.decoding import UNDECODABLE
 from classmark.readers.records import Record, bad_record
-from classmark.readers.source import MAX_RECORD, MAX_WHOLE_FILE, Source
+from classmark.readers.source import MAX_WHOLE_FILE, Source
 
 # Its place and the value; or a record with the reason why there is none.
 Item = tuple[str, Any] | Record
@@ -43,10 +42,8 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
 def _lines(source: Source) -> Iterator[Item]:
     for number, line in enumerate(source.lines(), 1):
         place, text = f"{source.name} line {number}", line.strip().lstrip("\ufeff").removesuffix(",")
-        if len(line) > MAX_RECORD:
-            yield bad_record(place, f"is over {MAX_RECORD >> 20} MiB.")
-        elif UNDECODABLE in line:
-            yield bad_record(place, source.undecodable)
+        if flaw := source.flaw(line):
+            yield bad_record(place, flaw)
         elif text and not text.startswith(("//", "```")):
             try:
                 value, end = _decode(text, 0)
@@ -93,8 +90,6 @@ def _sequence(source: Source, skip: int) -> Iterator[Item]:
             text, at, ended = text[at:] + more, 0, not more
             continue
         number += 1
-        place = f"{source.name} record {number}"
-        yield (
-            bad_record(place, source.undecodable) if text.find(UNDECODABLE, at, end) >= 0 else (place, value)
-        )
+        place, flaw = f"{source.name} record {number}", source.flaw(text[at:end], MAX_WHOLE_FILE)
+        yield bad_record(place, flaw) if flaw else (place, value)
         at = end

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from classmark.readers.decoding import UNDECODABLE
 from classmark.readers.records import Record, bad_record
-from classmark.readers.source import MAX_RECORD, Source
+from classmark.readers.source import Source
 
 URL = re.compile(r"https?://\S+", re.I)
 
@@ -16,10 +15,8 @@ def read(source: Source) -> Iterator[Record]:
         place, text = f"{source.name} line {number}", line.strip()
         if not text or (only_urls and text.startswith("#")):
             continue
-        if len(line) > MAX_RECORD:
-            yield bad_record(place, f"is over {MAX_RECORD >> 20} MiB.")
-        elif UNDECODABLE in line:
-            yield bad_record(place, source.undecodable)
+        if flaw := source.flaw(line):
+            yield bad_record(place, flaw)
         elif only_urls and not URL.fullmatch(text):
             yield bad_record(place, "is not a URL that starts with http:// or https://.")
         else:

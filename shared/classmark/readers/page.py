@@ -8,4 +8,4 @@ from classmark.readers.text import file_record
 
 
 def read(source: Source) -> Iterator[Record]:
-    yield file_record(source, {"html": source.whole().decode(source.encoding, "replace")})
+    yield file_record(source, {"html": source.whole_text()})

@@ -18,7 +18,7 @@ from pathlib import PurePath
 from typing import IO, Any, Protocol
 
 from classmark.errors import Invalid, TooLarge
-from classmark.readers.decoding import MARK_UNDECODABLE, SAMPLE_BYTES, detect_encoding
+from classmark.readers.decoding import MARK_UNDECODABLE, SAMPLE_BYTES, UNDECODABLE, detect_encoding
 from classmark.readers.records import ReadOptions
 
 MAX_RECORD = 16 << 20  # above the service's limit on a document, which has the last word
@@ -106,8 +106,12 @@ class Source(io.RawIOBase):
         """The first lines, as text."""
         return self.head[: 1 << 16].decode(self.encoding, "replace").lstrip("\ufeff")
 
-    @property
-    def undecodable(self) -> str:
+    def flaw(self, text: str, most: int = MAX_RECORD) -> str | None:
+        """Why a line or a value cannot be read, if it cannot."""
+        if len(text) > most:
+            return f"is over {most >> 20} MiB."
+        if UNDECODABLE not in text:
+            return None
         if self.options.encoding:
             return f"is not {self.options.encoding}. Mend it, or name another encoding."
         return f"is not {self.encoding} like the start of the file. Name the encoding with --encoding."
@@ -131,6 +135,9 @@ class Source(io.RawIOBase):
                 "file_too_large", f"{self.name} is over {limit >> 20} MiB, the limit for its format."
             )
         return data
+
+    def whole_text(self) -> str:
+        return self.whole().decode(self.encoding, "replace")
 
     @contextmanager
     def spooled(self) -> Iterator[IO[bytes]]:

@@ -14,7 +14,7 @@ def read(source: Source) -> Iterator[Record]:
     opening = source.opening
     if len(_CONTROL.findall(opening)) > 2 + len(opening) // 100 or opening.startswith("<?xml"):
         raise unsupported(source)
-    yield file_record(source, {"text": source.whole().decode(source.encoding, "replace")})
+    yield file_record(source, {"text": source.whole_text()})
 
 
 def file_record(source: Source, document: dict[str, str]) -> Record:

@@ -39,7 +39,7 @@ class PageSource:
             return _page_of(await self._pdfs.parse(body))
         if kind in _PDFS:
             raise _unsupported(f"{kind}, but holds no PDF")
-        text = await asyncio.to_thread(_decode, body, response.charset_encoding)
+        text = await asyncio.to_thread(decode_page, body, response.charset_encoding)
         return _page_of(text) if kind in _TEXTS else text
 
 
@@ -54,11 +54,6 @@ def _check_type(response: httpx.Response) -> None:
 
 def _unsupported(what: str) -> FetchError:
     return FetchError("unsupported_type", f"The answer is {what}. Only HTML, plain text and PDF are read.")
-
-
-def _decode(body: bytes, charset: str | None) -> str:
-    """Without the lone surrogates that UTF-7 can spell, which no store takes."""
-    return decode_page(body, charset).encode(errors="replace").decode()
 
 
 def _page_of(text: str) -> str:
