@@ -20,18 +20,16 @@ class Transport:
     ) -> None:
         self.url, self.patience, self.on_wait = url.rstrip("/"), patience, on_wait
         try:
-            self._http = httpx.Client(
-                base_url=self.url,
-                headers={b"Authorization": f"Bearer {key}".encode(), b"Content-Type": b"application/json"},
-                timeout=httpx.Timeout(limits.WAIT_SECONDS + 60, connect=5),
-                verify=self.url.startswith(
-                    "https:"
-                ),  # loading the authorities takes 20 ms that http never uses
-                trust_env=httpx.URL(self.url).host
-                not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
-            )
+            address = httpx.URL(self.url)
         except httpx.InvalidURL as error:
             raise Invalid("invalid_environment", f"{url!r} is not the URL of a service: {error}.") from None
+        self._http = httpx.Client(
+            base_url=address,
+            headers={b"Authorization": f"Bearer {key}".encode(), b"Content-Type": b"application/json"},
+            timeout=httpx.Timeout(limits.WAIT_SECONDS + 60, connect=5),
+            verify=address.scheme != "http",  # loading the authorities takes 20 ms
+            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
+        )
         self._reached = False
 
     def close(self) -> None:
@@ -62,12 +60,7 @@ class Transport:
                 self._reached = True
                 if response.is_success:
                     return self._decode(response, answer)
-                problem = self._decode(response, Problem) if response.status_code not in (502, 504) else None
-                error = (
-                    error_for(problem.status, problem.code, problem.detail)
-                    if problem
-                    else Unavailable("unreachable", f"{self.url} answered {response.status_code}.")
-                )
+                error = self._refusal(response)
             if error.status == 429:
                 deadline = time.monotonic() + self.patience
             if error.status not in (429, 503) or not self._reached or time.monotonic() >= deadline:
@@ -75,6 +68,13 @@ class Transport:
             if self.on_wait:
                 self.on_wait(error)
             time.sleep(0.5)
+
+    def _refusal(self, response: httpx.Response) -> ClassmarkError:
+        from_service = response.headers.get("content-type") == "application/problem+json"
+        if response.status_code in (502, 503, 504) and not from_service:  # a proxy, while the service is away
+            return Unavailable("unreachable", f"{self.url} answered {response.status_code}.")
+        problem = self._decode(response, Problem)
+        return error_for(problem.status, problem.code, problem.detail)
 
     def _decode(self, response: httpx.Response, kind: type[T]) -> T:
         try:
