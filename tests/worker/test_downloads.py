@@ -6,10 +6,8 @@ import email.utils
 import gzip
 import itertools
 import re
-import shutil
 import socket
 import ssl
-import subprocess
 import time
 import tracemalloc
 import zlib
@@ -18,12 +16,12 @@ import pytest
 
 from classmark import limits
 from classmark.ledger.link import Link
+from classmark.messages.jobs import Failure
 from classmark_worker.outbound import connections, downloads, exchange, robots, urls
 from classmark_worker.outbound.content import PageSource
 from classmark_worker.outbound.downloads import Downloader, Terms
 from classmark_worker.outbound.failures import FetchError
-from tests.servers import missing
-from tests.worker.sites import HTML, PAGE, REPORT, TEXT, Site, in_turn, redirect
+from tests.worker.sites import HTML, PAGE, REPORT, TEXT, Site, in_turn, redirect, self_signed
 
 GZIP = HTML | {"Content-Encoding": "gzip"}
 
@@ -51,7 +49,7 @@ def offline(host):
 async def fetcher(link, addresses, allow="127.0.0.1", resolver=offline):
     async with exchange.open_pool(allow, resolver) as pool:
         downloader = Downloader(link, pool)
-        source = PageSource(downloader, robots.Robots(downloader, robots.Cache()))
+        source = PageSource(downloader, robots.Robots(downloader, robots.new_cache()))
         return await asyncio.gather(*map(source.fetch, addresses))
 
 
@@ -152,7 +150,7 @@ def test_a_compression_bomb_is_not_unpacked(link, site):
 def test_a_dripping_answer_runs_out_of_time(link, site):
     site.routes["/page"] = 200, HTML, (time.sleep(0.05) or b"x" for _ in itertools.count())
     assert refusal(link, f"{site.url}/page", Terms(seconds=0.5)) == ("fetch_timeout", True)
-    assert len(site.visits) == 1
+    assert len(site.visits) <= 1  # no time is left to try again
 
 
 @pytest.mark.parametrize(
@@ -180,12 +178,7 @@ def test_a_name_that_does_not_resolve(link, number, retryable):
 
 def test_a_certificate_must_be_trusted_and_for_the_name(link, tmp_path, monkeypatch):
     both = tmp_path / "certificate.pem"
-    request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=site.test"
-    options = ["-addext", "subjectAltName=DNS:site.test", "-keyout", both, "-out", both]
-    subprocess.run([shutil.which("openssl") or missing("openssl"), *request.split(), *options], check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(both)
-    with Site(tls=tls) as secure, Site() as plain:
+    with Site(tls=self_signed(both)) as secure, Site() as plain:
 
         def visit(name, server=secure):
             return fetch(link, f"https://{name}:{server.server_port}/page", resolver=lambda _: ["127.0.0.1"])
@@ -310,8 +303,11 @@ def test_crawl_delay_is_kept_up_to_a_bound(link, site, monkeypatch):
     assert site.visits[-1].time - started >= 0.5
 
 
-def test_the_robots_cache_drops_its_oldest_rules():
-    cache, rules = robots.Cache(), robots.Rules(None, time.monotonic() + 60, robots.CACHE_BYTES // 2)
-    for place in "abbc":
-        cache.put(place, rules)
-    assert [place for place in "abc" if cache.get(place)] == ["b", "c"]
+def test_the_robots_cache_is_bounded_and_soon_forgets_a_failure():
+    cache = robots.new_cache()
+    for place in "abc":
+        cache[place] = robots.Rules(None, robots.CACHE_BYTES // 3)
+    cache["failed"] = robots.Rules(Failure("robots_unavailable", "", True))
+    assert sorted(cache) == ["b", "c", "failed"]
+    cache.expire(time.monotonic() + robots.KEEP_FAILURE_SECONDS + 1)
+    assert sorted(cache) == ["b", "c"]

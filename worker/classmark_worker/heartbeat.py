@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 
-from classmark.services import is_outage
+from classmark.services import waiting_out_outages
 
 
 @contextlib.contextmanager
@@ -13,11 +13,8 @@ def beating(beat: Callable[[], None], seconds: float) -> Iterator[None]:
 
     def run() -> None:
         while not ended.wait(seconds):
-            try:
+            with waiting_out_outages():
                 beat()
-            except Exception as error:
-                if not is_outage(error):
-                    raise
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()

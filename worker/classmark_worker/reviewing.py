@@ -8,6 +8,7 @@ import structlog
 from classmark.errors import NotFound
 from classmark.services import Services, is_outage
 from classmark.store import corpus, projects, reviews
+from classmark.store.database import snapshot
 from classmark.store.projects import ProjectRecord
 from classmark_worker import artifacts
 from classmark_worker.material import contents
@@ -46,7 +47,7 @@ def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
     if project.serving is None or project.checksum is None:
         return {}
     trained = artifacts.load_whole(services.registry, project.name, project.serving, project.checksum)
-    with services.database.connect() as db:
+    with snapshot(services.database) as db:
         rows = list(corpus.brought(db, project.id, most=CANDIDATES))
         rows += corpus.added(db, project.id, labelled=False, most=CANDIDATES)
     scorer, taught = (

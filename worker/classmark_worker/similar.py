@@ -1,10 +1,10 @@
 """The nearest stored documents, from an index that each worker keeps in step with the database."""
 
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from cachetools import TTLCache
 from sqlalchemy import Connection
 
 from classmark.messages.jobs import Neighbour
@@ -25,7 +25,6 @@ REBUILD_SECONDS = 600  # sheds evicted documents, and picks up new content under
 @dataclass
 class _Index:
     neighbours: "Neighbours"
-    built: float
     revision: int = -1
     last_added: int = 0
     last_collected: int = 0
@@ -47,7 +46,7 @@ class _Index:
         return newest
 
 
-_indexes: dict[str, _Index] = {}
+_indexes = TTLCache[str, _Index](PROJECTS_KEPT, REBUILD_SECONDS)
 
 
 def nearest(
@@ -55,16 +54,12 @@ def nearest(
 ) -> list[list[Neighbour]]:
     from classmark_engine.similar import Neighbours
 
+    if (index := _indexes.get(project_id)) is None:
+        index = _indexes[project_id] = _Index(Neighbours())
     with services.database.connect() as db:
-        index = _indexes.pop(project_id, None)
-        if index is None or time.monotonic() > index.built + REBUILD_SECONDS:
-            index = _Index(Neighbours(), time.monotonic())
         index.catch_up(db, project_id)
         found = index.neighbours.nearest([content for _, content in documents], 2 * COUNT)
         stored = corpus.existing(db, project_id, {other for near in found for other, _ in near})
-    _indexes[project_id] = index
-    if len(_indexes) > PROJECTS_KEPT:
-        del _indexes[next(iter(_indexes))]
     return [
         [
             Neighbour(id=other, score=round(score, 4))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache
+
 from classmark.ledger import lanes
 from classmark.ledger.link import Link
 from classmark.ledger.orders import Order
@@ -21,7 +23,7 @@ class State:
     position: str | None  # in the log; None while the tracker holds changes that the log does not
 
 
-_states: dict[tuple[str, float], State] = {}
+_states = LRUCache[tuple[str, float], State](PROJECTS_KEPT)
 
 
 @contextlib.contextmanager
@@ -38,5 +40,3 @@ def tracking(link: Link, order: Order) -> Iterator[State]:
     yield state
     if state.position:
         _states[key] = state
-        if len(_states) > PROJECTS_KEPT:
-            del _states[next(iter(_states))]

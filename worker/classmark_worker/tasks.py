@@ -4,9 +4,7 @@ import importlib
 import threading
 from typing import Any
 
-import structlog
-
-from classmark.services import is_outage, services
+from classmark.services import services, waiting_out_outages
 
 # Each task's function, imported on first use so that a role loads only its own libraries.
 TASKS = {
@@ -20,7 +18,6 @@ TASKS = {
 }
 
 app = services().celery
-log = structlog.get_logger()
 
 
 def _register(name: str, target: str) -> None:
@@ -31,11 +28,8 @@ def _register(name: str, target: str) -> None:
         if not running.acquire(blocking=False):  # another thread of this process is at it
             return
         try:
-            getattr(importlib.import_module(f"classmark_worker.{module}"), function)(services())
-        except Exception as error:
-            if not is_outage(error):
-                raise
-            log.warning("storage is unavailable; the task will run again", task=name, error=str(error))
+            with waiting_out_outages(task=name):
+                getattr(importlib.import_module(f"classmark_worker.{module}"), function)(services())
         finally:
             running.release()
 

@@ -4,13 +4,13 @@ from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted
 from classmark.services import services
 from classmark.store import clusters, projects
 from classmark_api import access
-from classmark_api.routing import opened, route
+from classmark_api.routing import opened, route, viewed
 
 
 @route("GET", "/v1/projects/<name>/clusters", "teach")
 def list_clusters(name: str) -> Clusters:
     """List the serving version's clusters or, in a stories project, the running stories by growth."""
-    with opened(name) as (db, project):
+    with viewed(name) as (db, project):
         return clusters.listing(db, project)
 
 

@@ -23,7 +23,7 @@ LINGER_SECONDS = 10
 UNREADABLE = Failure("bad_response", "The server's answer could not be read.", False)
 
 log = structlog.get_logger()
-_rules = robots.Cache()  # outlasts a drain; a process runs one drain at a time
+_rules = robots.new_cache()  # outlasts a drain; a process runs one drain at a time
 
 
 def drain(services: Services) -> None:

@@ -1,11 +1,12 @@
 """robots.txt, as RFC 9309 has it."""
 
 import asyncio
-import time
 import weakref
+from collections.abc import MutableMapping
 from typing import NamedTuple
 
 import httpx
+from cachetools import TLRUCache
 from protego import Protego
 
 from classmark.messages.jobs import Failure
@@ -24,32 +25,20 @@ _ENTRY_BYTES = 200
 
 class Rules(NamedTuple):
     verdict: Protego | Failure
-    expires: float
-    size: int
+    size: int = _ENTRY_BYTES
 
 
-class Cache:
-    """Rules by their file's URL. The oldest make room for new ones."""
+def _expiry(_: str, rules: Rules, now: float) -> float:
+    return now + (KEEP_FAILURE_SECONDS if isinstance(rules.verdict, Failure) else KEEP_SECONDS)
 
-    def __init__(self) -> None:
-        self._rules: dict[str, Rules] = {}
-        self._size = 0
 
-    def get(self, place: str) -> Rules | None:
-        rules = self._rules.get(place)
-        return rules if rules and rules.expires > time.monotonic() else None
-
-    def put(self, place: str, rules: Rules) -> None:
-        if place in self._rules:
-            self._size -= self._rules.pop(place).size
-        self._rules[place] = rules
-        self._size += rules.size
-        while self._size > CACHE_BYTES:
-            self._size -= self._rules.pop(next(iter(self._rules))).size
+def new_cache() -> MutableMapping[str, Rules]:
+    """Rules by their file's URL."""
+    return TLRUCache(CACHE_BYTES, _expiry, getsizeof=lambda rules: rules.size)
 
 
 class Robots:
-    def __init__(self, downloader: Downloader, cache: Cache) -> None:
+    def __init__(self, downloader: Downloader, cache: MutableMapping[str, Rules]) -> None:
         self._downloader, self._cache = downloader, cache
         self._asking: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
@@ -58,7 +47,7 @@ class Robots:
         place = f"{url.scheme}://{url.netloc.decode()}/robots.txt"
         async with self._asking.setdefault(place, asyncio.Lock()):
             if not (rules := self._cache.get(place)):
-                self._cache.put(place, rules := await self._download(place))
+                rules = self._cache[place] = await self._download(place)
         verdict = rules.verdict
         if isinstance(verdict, Failure):
             raise FetchError(verdict.code, verdict.message, retryable=verdict.retryable)
@@ -73,11 +62,11 @@ class Robots:
             _, body = await self._downloader.get(httpx.URL(place), _TERMS)
         except FetchError as error:
             if failure := _barring(error.failure):
-                return Rules(failure, time.monotonic() + KEEP_FAILURE_SECONDS, _ENTRY_BYTES)
+                return Rules(failure)
         if len(body) > _TERMS.most_bytes:
             body = body.rpartition(b"\n")[0]  # half a rule would match more than the whole one
         parsed = await asyncio.to_thread(Protego.parse, body.decode("utf-8-sig", "replace"))
-        return Rules(parsed, time.monotonic() + KEEP_SECONDS, _ENTRY_BYTES + len(body))
+        return Rules(parsed, _ENTRY_BYTES + len(body))
 
 
 def _barring(failure: Failure) -> Failure | None:

@@ -1,6 +1,7 @@
 """Recurring duties, each done by one fetcher at a time and none waiting for another."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import structlog
 from classmark.errors import NotFound
 from classmark.ledger.link import Link
 from classmark.ledger.permits import Limit
-from classmark.services import is_outage
+from classmark.services import waiting_out_outages
 from classmark_worker import shutdown
 from classmark_worker.outbound.room import Room
 from classmark_worker.outbound.storage import Permit, patiently
@@ -50,12 +51,10 @@ async def attend(link: Link, due: Callable[[], list[Duty] | None]) -> None:
 async def _perform(link: Link, duty: Duty) -> None:
     permit, again = Permit(link, Limit(duty.name)), True
     try:
-        while again and not shutdown.requested() and not await permit.request():
-            async with permit.held():
-                again = bool(await duty.perform())
-    except NotFound:
-        pass  # the project has been deleted
-    except Exception as error:
-        if not is_outage(error):
-            log.exception("a duty failed; it will be tried again", duty=duty.name)
-            await asyncio.sleep(SECONDS_AFTER_A_FAULT)
+        with waiting_out_outages(duty=duty.name), contextlib.suppress(NotFound):  # the project is deleted
+            while again and not shutdown.requested() and not await permit.request():
+                async with permit.held():
+                    again = bool(await duty.perform())
+    except Exception:
+        log.exception("a duty failed; it will be tried again", duty=duty.name)
+        await asyncio.sleep(SECONDS_AFTER_A_FAULT)
