@@ -1,15 +1,19 @@
-"""Drops what has had its time: results, collected documents and old model versions."""
+"""Drops what has had its time: results, collected documents, analyses and old model versions."""
 
+import math
 import time
 
+from cachetools import TTLCache
+
 from classmark.ledger import activity, consumers, retention
-from classmark.services import Services
-from classmark.store import collection, keys, projects, versions
+from classmark.services import Services, waiting_out_outages
+from classmark.store import analyses, collection, keys, projects, versions
 from classmark.store.projects import ProjectRecord
 
 RETIREMENT_SECONDS = 60  # outlasts any request that had chosen the version but not yet reached the ledger
+COUNT_SECONDS = 60
 
-_last_counted: dict[str, tuple[float, float]] = {}
+_counted_up_to = TTLCache[str, float](math.inf, COUNT_SECONDS)  # the time of each project's newest document
 
 
 def run(services: Services) -> None:
@@ -21,8 +25,11 @@ def run(services: Services) -> None:
         target = activity.backlog(link, project.id).bytes // 2 if crowded else None
         retention.expire(link, project.id, project.name, project.settings, target)
         _evict(services, project)
-        _remove_retired(services, project)
-    with services.database.connect() as db:
+        with services.database.begin() as db:
+            analyses.expire(db, project)
+        with waiting_out_outages(project=project.name):  # a model store that is away holds up nothing else
+            _remove_retired(services, project)
+    with services.database.begin() as db:
         consumers.synchronize(link, keys.consumers(db))
 
 
@@ -30,10 +37,9 @@ def _evict(services: Services, project: ProjectRecord) -> None:
     """Counting a full project takes a while, so a quiet one is counted only once a minute."""
     with services.database.connect() as db:
         oldest, newest = collection.oldest_time(db, project.id), collection.newest_time(db, project.id)
-    state = newest, time.time() // 60
-    if oldest < time.time() - project.settings.keep_documents or _last_counted.get(project.id) != state:
+    if oldest < time.time() - project.settings.keep_documents or _counted_up_to.get(project.id) != newest:
         collection.evict(services.database, project.id, project.settings.keep_documents)
-        _last_counted[project.id] = state
+        _counted_up_to[project.id] = newest
 
 
 def _remove_retired(services: Services, project: ProjectRecord) -> None:

@@ -13,7 +13,7 @@ from classmark.errors import Invalid, NotFound
 from classmark.intake import Clean
 from classmark.messages.base import moment
 from classmark.messages.documents import Added, Batch, Refusal
-from classmark.store import categories, contents, projects
+from classmark.store import analyses, categories, contents, projects
 from classmark.store.collection import id_hash, with_ids
 from classmark.store.corpus import Stored
 from classmark.store.database import slices
@@ -170,6 +170,7 @@ def erase(db: Connection, project_id: str, document_id: str) -> int:
     if not _remove(db, project_id, documents.c.id == document_id) and not copies:
         raise NotFound("unknown_document", f"No document has the id {document_id!r}.")
     categories.refresh(db, project_id)
+    analyses.forget_texts(db, project_id)
     return 1
 
 

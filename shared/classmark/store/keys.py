@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, false, func, insert, select
 
 from classmark.errors import Invalid, NotFound
 from classmark.messages.operations import Key, KeyRequest, NewKey
@@ -11,6 +11,7 @@ from classmark.store import projects
 from classmark.store.tables import keys
 from classmark.store.tables import projects as project_table
 
+_CONSUMERS_LOCK = 0x6B657973
 _ALL = select(keys.c.id, keys.c.scope, project_table.c.name, keys.c.name).outerjoin_from(keys, project_table)
 
 
@@ -48,7 +49,13 @@ def listing(db: Connection) -> list[Key]:
 
 
 def consumers(db: Connection) -> dict[str, tuple[str, str]]:
-    """Each Redis user's project and password hash."""
+    """Each Redis user's project and password hash.
+
+    Others who ask wait for this transaction's end, so that Redis is never given an older answer last.
+    """
+    takes_write_lock = delete(keys).where(false())
+    on_sqlite = db.dialect.name == "sqlite"
+    db.execute(takes_write_lock if on_sqlite else select(func.pg_advisory_xact_lock(_CONSUMERS_LOCK)))
     query = select(keys.c.id, project_table.c.name, keys.c.hash).join_from(keys, project_table)
     return {
         user: (project, hashed)

@@ -1,0 +1,49 @@
+"""The clean-up, stepped by hand on storage with no workers."""
+
+import concurrent.futures
+
+import pytest
+from sqlalchemy import update
+
+from classmark.environment import Environment
+from classmark.ledger import consumers
+from classmark.messages.operations import KeyRequest
+from classmark.services import Services
+from classmark.store import keys, projects, tables
+from classmark_worker import tidying
+from tests.shared.test_training_records import add_version
+
+
+@pytest.fixture
+def services(database, redis_url, tmp_path):
+    url = database.url.render_as_string(hide_password=False)
+    services = Services(Environment(home=tmp_path, redis_url=redis_url, database_url=url))
+    with database.begin() as db:
+        projects.put(db, "news", {})
+    yield services
+    services.database.dispose()
+
+
+def test_a_consumer_whose_key_is_being_made_is_not_removed(services, database):
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        with database.begin() as db:
+            key = keys.create(db, KeyRequest("consume", "news"))
+            consumers.synchronize(services.ledger, keys.consumers(db))
+            clean_up = pool.submit(tidying.run, services)
+            concurrent.futures.wait([clean_up], 0.5)  # time to do harm, if nothing holds it back
+        clean_up.result()
+    assert key.id in services.ledger.redis.acl_users()
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_a_model_store_that_is_away_stops_no_other_work(services, database, monkeypatch):
+    def refuse(*_):
+        raise OSError("The model store does not answer.")
+
+    monkeypatch.setattr(services.registry, "remove", refuse)
+    with database.begin() as db:
+        add_version(db, projects.find(db, "news").id, serve=False)
+        db.execute(update(tables.versions).values(state="retired", retired=1))
+        key = keys.create(db, KeyRequest("consume", "news"))
+    tidying.run(services)
+    assert key.id in services.ledger.redis.acl_users()
