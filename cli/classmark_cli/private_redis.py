@@ -4,7 +4,6 @@ import fcntl
 import re
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -14,9 +13,9 @@ import psutil
 
 from classmark.environment import Environment
 from classmark.errors import Unavailable
+from classmark_cli import ports
 
 OLDEST = 7
-_PORTS = range(20_000, 30_000)  # below those that the kernel hands to outgoing connections
 
 _CONFIG = """\
 bind 127.0.0.1
@@ -39,9 +38,9 @@ logfile redis.log
 
 def prepare(environment: Environment) -> tuple[list[str], str]:
     """The command that runs it, and its URL, which stays the same from one start to the next."""
-    port = int(environment.kept("redis-port", str(_spare_port())))
+    port = int(environment.kept("redis-port", str(ports.spare(ports.FOR_REDIS))))
     password = environment.kept("redis-password", secrets.token_hex(24))
-    if not port_is_free("127.0.0.1", port):
+    if not ports.is_free("127.0.0.1", port):
         path = environment.folder() / "redis-port"
         raise Unavailable(
             "port_in_use", f"Another program has port {port}. Stop it, or put another port in {path}."
@@ -64,20 +63,6 @@ def find_server() -> str:
     return str(prefix / "bin" / "redis-server")
 
 
-def port_is_free(host: str, port: int) -> bool:
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError:
-        return False
-    return True
-
-
-def _spare_port() -> int:
-    while not port_is_free("127.0.0.1", port := secrets.choice(_PORTS)):
-        pass
-    return port
-
-
 def _major_version(server: str) -> int:
     found = re.search(
         r"v=(\d+)", subprocess.run([server, "--version"], capture_output=True, text=True).stdout
@@ -92,17 +77,8 @@ def _install(prefix: Path) -> None:
         raise Unavailable("no_redis", f"Redis {OLDEST} or newer is needed: {advice}.")
     print("Installing Redis from conda-forge, once.", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)
-    command = [
-        conda,
-        "create",
-        "--yes",
-        "--quiet",
-        "--prefix",
-        str(prefix),
-        "--override-channels",
-        "--channel",
-        "conda-forge",
-    ]
-    if subprocess.run([*command, f"redis-server>={OLDEST}"], stdout=sys.stderr).returncode:
+    command = [conda, "create", "--yes", "--quiet", "--prefix", str(prefix)]
+    command += ["--override-channels", "--channel", "conda-forge", f"redis-server>={OLDEST}"]
+    if subprocess.run(command, stdout=sys.stderr).returncode:
         raise Unavailable("no_redis", f"Redis could not be installed from conda-forge. Try {advice}.")
     (prefix / "installed").touch()

@@ -9,7 +9,7 @@ from classmark.addresses import AddressRules
 from classmark.environment import Environment
 from classmark.errors import Unavailable
 from classmark.ledger import activity
-from classmark.services import Services, is_outage
+from classmark.services import Services, is_outage, waiting_out_outages
 from classmark.store import database, pending, projects, trainings
 
 PATIENCE_SECONDS = 60
@@ -59,16 +59,12 @@ def prepare_storage(environment: Environment, keep_waiting: Callable[[], bool] =
 
 def nothing_in_hand(environment: Environment) -> bool:
     services = Services(environment)
-    try:
-        with services.database.connect() as db:
-            return not trainings.any_unfinished(db) and not any(
-                pending.any_in(db, project.id) or activity.backlog(services.ledger, project.id).documents
-                for project in projects.every(db)
-            )
-    except Exception as error:
-        if not is_outage(error):
-            raise
-        return False
+    with waiting_out_outages(), services.database.connect() as db:
+        return not trainings.any_unfinished(db) and not any(
+            pending.any_in(db, project.id) or activity.backlog(services.ledger, project.id).documents
+            for project in projects.every(db)
+        )
+    return False
 
 
 def _cores() -> int:

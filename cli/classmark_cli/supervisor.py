@@ -3,34 +3,30 @@
 import contextlib
 import os
 import signal
-import socket
 import sys
 import time
+from dataclasses import dataclass, field
 from typing import IO
 
 from classmark import local, logs
 from classmark.environment import Environment
 from classmark.errors import Conflict, Unavailable
-from classmark_cli import children, console, private_redis, roles
+from classmark_cli import children, console, ports, private_redis, roles
 from classmark_cli.children import Child, Reaper
 from classmark_cli.locks import lock_file, try_exclusive
 
 ROLES = ("api", "worker", "trainer", "fetcher", "scheduler")
 
 
+@dataclass
 class Supervisor:
-    def __init__(
-        self, environment: Environment, host: str, port: int, workers: int | None, private: bool
-    ) -> None:
-        self.environment, self.host, self.port, self.workers, self.private = (
-            environment,
-            host,
-            port,
-            workers,
-            private,
-        )
-        self.children: list[Child] = []
-        self.stopping = False
+    environment: Environment
+    host: str
+    port: int
+    workers: int | None
+    private: bool
+    children: list[Child] = field(default_factory=list)
+    stopping: bool = False
 
     @property
     def url(self) -> str:
@@ -63,25 +59,17 @@ class Supervisor:
         while not try_exclusive(lock):  # the Redis of a killed service takes a moment to let go
             other = local.running(self.environment)
             if (other and not other.private) or time.monotonic() > deadline:
-                whose = (
-                    "for another classmark command"
-                    if other and other.private
-                    else f"at {other.url}"
-                    if other
-                    else ""
-                )
-                raise Conflict(
-                    "home_in_use",
-                    f"A service is already running on {self.environment.folder()} {whose}".strip() + ".",
-                )
+                place = str(self.environment.folder())
+                if other:
+                    place += " for another classmark command" if other.private else f" at {other.url}"
+                raise Conflict("home_in_use", f"A service is already running on {place}.")
             time.sleep(0.05)
         return lock
 
     def _start(self, home_lock: IO[str]) -> None:
         if self.private:
-            with socket.create_server((self.host, 0)) as probe:
-                self.port = probe.getsockname()[1]
-        elif not private_redis.port_is_free(self.host, self.port):
+            self.port = ports.spare(ports.FOR_PRIVATE_API)
+        elif not ports.is_free(self.host, self.port):
             raise Unavailable(
                 "port_in_use", f"Cannot listen on {self.host}:{self.port}. Choose another with --port."
             )

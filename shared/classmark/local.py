@@ -25,7 +25,8 @@ class LocalService(msgspec.Struct):
 
 
 def running(environment: Environment) -> LocalService | None:
-    with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
+    # A power cut can leave the record empty.
+    with contextlib.suppress(FileNotFoundError, msgspec.DecodeError, psutil.NoSuchProcess):
         service = msgspec.json.decode(_path(environment).read_bytes(), type=LocalService)
         supervisor = psutil.Process(service.pid)
         if abs(supervisor.create_time() - service.born) < 60 and supervisor.status() != psutil.STATUS_ZOMBIE:

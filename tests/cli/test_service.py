@@ -9,6 +9,8 @@ import sys
 
 import psutil
 
+from classmark import local
+from classmark.environment import Environment
 from tests.servers import Service, free_port, sample, until
 
 
@@ -66,7 +68,12 @@ def test_overlapping_commands_share_a_private_service_that_ends_with_them(tmp_pa
         list(pool.map(lambda _: alone.cli("keys", "create", "--all-projects", "--scope", "submit"), range(3)))
     until(lambda: alone.cli("status", check=False).returncode == 1)
     assert len(alone.cli("keys", "list", "--json").stdout.splitlines()) == 3
-    assert not (alone.home / "service.json").exists()
+    until(lambda: not (alone.home / "service.json").exists())
+
+
+def test_a_record_that_a_power_cut_left_empty_names_no_service(tmp_path):
+    (tmp_path / "service.json").touch()
+    assert local.running(Environment(home=tmp_path)) is None
 
 
 def test_a_private_service_ends_when_its_command_is_killed(tmp_path):
