@@ -63,9 +63,10 @@ def similar(
     from pathlib import Path
 
     from classmark.errors import Invalid
+    from classmark_cli.inputs import is_url
 
     with connected() as client:
-        document: object = {"url" if query.startswith(("http://", "https://")) else "text": query}
+        document: object = {"url" if is_url(query) else "text": query}
         if os.path.isfile(query):  # noqa: PTH113 (Path's own raises on a text too long for a name)
             document = Path(query)
         elif len(query) < 500:
@@ -82,14 +83,8 @@ def similar(
             terminal.json_lines(nearest)
             return
         ids = [near["id"] for near in nearest]
-        starts = (
-            {
-                found.id: found.title or found.text or ""
-                for found in client.documents(project, id=ids, excerpt=True)
-            }
-            if ids
-            else {}
-        )
+        stored = client.documents(project, id=ids, excerpt=True) if ids else ()  # no id would list them all
+        starts = {found.id: found.title or found.text or "" for found in stored}
     terminal.table(
         ["score", "id", "document"],
         ([f"{near['score']:.2f}", near["id"], starts.get(near["id"], "")[:100]] for near in nearest),

@@ -13,9 +13,7 @@ class Evaluation:
 
     def __init__(self) -> None:
         self._spellings: dict[str, str] = {}
-        self._answers: collections.Counter[tuple[frozenset[str], frozenset[str], bool]] = (
-            collections.Counter()
-        )
+        self._answers = collections.Counter[tuple[frozenset[str], frozenset[str], bool]]()
 
     def __len__(self) -> int:
         return self._answers.total()

@@ -19,7 +19,7 @@ class Inputs:
         self.layout: Layout | None = None  # of the last table read
         for name in names:
             # Path's own test raises on a text that is too long for a name.
-            if name != "-" and not _is_url(name) and not os.path.exists(name):  # noqa: PTH110
+            if name != "-" and not is_url(name) and not os.path.exists(name):  # noqa: PTH110
                 raise Invalid(
                     "unreadable_file",
                     f"There is no file {name[:200]}. A URL starts with https://, and - reads a piped text.",
@@ -46,7 +46,7 @@ class Inputs:
     def _read(self, name: str) -> Iterator[Record]:
         if name == "-":
             return read_stream(sys.stdin.buffer, "standard input", self._options)
-        if _is_url(name):
+        if is_url(name):
             return iter([Record(name, {"url": name})])
         return read_path(Path(name), self._options)
 
@@ -65,12 +65,17 @@ class Problems:
     def add(self, place: str, message: str) -> None:
         self.count += 1
         if self.count <= _SHOWN:
-            terminal.note(message if message.startswith(place) else f"{place}: {message}")
+            terminal.note(with_place(place, message))
         elif self.count == _SHOWN + 1:
             terminal.note("Further problems are only counted.")
 
 
-def _is_url(name: str) -> bool:
+def with_place(place: str, message: str) -> str:
+    """A reader's messages start with their place; the service's do not."""
+    return message if message.startswith(place) else f"{place}: {message}"
+
+
+def is_url(name: str) -> bool:
     return name.lower().startswith(("http://", "https://"))
 
 

@@ -1,12 +1,15 @@
 """The commands that list projects, trainings and model versions, and choose among those."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from classmark_cli import terminal
 from classmark_cli.connection import connected
 from classmark_cli.options import Json, Project
+
+if TYPE_CHECKING:
+    from classmark.messages.trainings import Model
 
 
 def projects(as_json: Json = False) -> None:
@@ -40,20 +43,10 @@ def models(project: Project, as_json: Json = False) -> None:
     if as_json:
         terminal.json_lines(found)
         return
-    rows = []
-    for model in found:
-        state = (
-            "damaged"
-            if model.damaged
-            else "serving"
-            if model.serving
-            else "earlier"
-            if model.promoted
-            else "rejected"
-        )
-        rows.append(
-            [model.version, state, f"{model.created:%Y-%m-%d %H:%M}", model.profile, _figures(model.metrics)]
-        )
+    rows = (
+        [model.version, _state(model), f"{model.created:%Y-%m-%d %H:%M}", model.profile, _figures(model)]
+        for model in found
+    )
     terminal.table(["version", "state", "trained (UTC)", "profile", "figures"], rows)
 
 
@@ -93,5 +86,13 @@ def promote(
         terminal.line("The schedule is held until you promote a newer version or train again.")
 
 
-def _figures(metrics: dict[str, float]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in metrics.items())
+def _state(model: "Model") -> str:
+    if model.damaged:
+        return "damaged"
+    if model.serving:
+        return "serving"
+    return "earlier" if model.promoted else "rejected"
+
+
+def _figures(model: "Model") -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in model.metrics.items())

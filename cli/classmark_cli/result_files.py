@@ -69,9 +69,8 @@ class _Table:
         usual = _ALWAYS["clusters" if "cluster" in self._answers else "categories"]
         answers = list(dict.fromkeys([*usual, *self._answers]))
         headings = [f"result_{name}" for name in answers]
-        columns = [
-            column for column in self._columns if column not in headings
-        ]  # an earlier run's are replaced
+        # An earlier run's results are replaced.
+        columns = [column for column in self._columns if column not in headings]
         writer = csv.writer(file, delimiter=delimiter)
         writer.writerow(map(_as_text, [*columns, *headings]))
         self._spool.seek(0)

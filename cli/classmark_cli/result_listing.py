@@ -10,6 +10,7 @@ from classmark.messages.jobs import Result
 from classmark.pipeline import Answered
 from classmark.readers import Record
 from classmark_cli import terminal
+from classmark_cli.inputs import with_place
 from classmark_cli.result_cells import result_cells
 
 _DETAILS = ("duplicate_of", "explanation", "similar", "text")
@@ -32,10 +33,7 @@ class Listing:
             )
         for record, result, cells in rows:
             if result.error:
-                message = result.error.message
-                terminal.line(
-                    f"error   {message if message.startswith(record.place) else f'{record.place}: {message}'}"
-                )
+                terminal.line(f"error   {with_place(record.place, result.error.message)}")
                 continue
             self._row(result.status, _answer(cells), cells.get("score", "")[:-2], _subject(record, result))
             for name in _DETAILS:

@@ -23,7 +23,7 @@ def journal_for(command: object, *, restart: bool) -> Iterator[Journal]:
     runs = environment.folder("runs")
     for old in runs.iterdir():
         with contextlib.suppress(FileNotFoundError):
-            if max(path.stat().st_mtime for path in (old, *old.iterdir())) < time.time() - KEPT_SECONDS:
+            if max(path.stat().st_mtime for path in (old, *old.glob("*"))) < time.time() - KEPT_SECONDS:
                 shutil.rmtree(old, ignore_errors=True)
 
     name = hashlib.sha256(ascii((environment.url, command)).encode()).hexdigest()[:32]
