@@ -158,3 +158,17 @@ def test_outliers_do_not_use_up_the_count():
     found = hierarchy.branches(linkage(places[:, None], "single"), np.ones(22, np.float32), 2)
     assert found.tolist() == [found[0]] * 10 + [found[10]] * 10 + [NO_GROUP] * 2
     assert NO_GROUP != found[0] != found[10] != NO_GROUP
+
+
+@pytest.mark.encoder
+@pytest.mark.extras
+def test_it_works_on_entities(method):
+    people = [("Angela Merkel", "Berlin"), ("Barack Obama", "Chicago")]
+    texts = [
+        f"{who} {did} {where}." for who, where in people for did in ("visited", "left", "praised", "saw")
+    ]
+    found = train(texts, 2, method=method, features=["entities"])
+    members = found.validation["members"].tolist()
+    assert members == [members[0]] * 4 + [3 - members[0]] * 4
+    [answer] = assign(found, ["Angela Merkel praised the weather."], explain=True)
+    assert {term["term"] for term in answer.explanation} == {"Angela", "Merkel", "Angela Merkel"}

@@ -44,6 +44,6 @@ class Placing:
         return next(iter(self._corpus.groups[row]), None)
 
     def title(self, row: int) -> str:
-        """The start of the text, which for a page is its title."""
-        opening = " ".join(body(self._corpus.documents[row]).split(maxsplit=_TITLE)[:_TITLE])
-        return opening[:_TITLE].encode(errors="replace").decode() or self._corpus.ids[row]
+        """The first line of the text, which for a page is its title."""
+        line = body(self._corpus.documents[row]).strip().partition("\n")[0][:_TITLE].rstrip()
+        return line.encode(errors="replace").decode() or self._corpus.ids[row]

@@ -6,22 +6,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine import lookup
-from classmark_engine.clusters.rule import StoredRule, as_counts
+from classmark_engine.clusters.rule import Counting, StoredRule, as_counts
 from classmark_engine.clusters.task import Task
-from classmark_engine.features.fitting import fit_features
 from classmark_engine.features.term_view import TermView
 from classmark_engine.features.weightings import WEIGHTINGS
 from classmark_engine.topics.factorization import Factors
 
 
 def fit_topics(task: Task, factorize: Callable[[csr_array, int], Factors]) -> StoredRule:
-    names = [*task.features, *_implied(task.features)]
-    features, matrix = fit_features(task.documents, names, stop_words=task.stop_words)
-    values = np.abs(csr_array(matrix).data)
-    scale = 1 / float(np.median(values[values > 0])) if values.any() else 1.0  # a usual value is one use
-    factors = factorize(as_counts(matrix, scale), task.count)
+    features, columns, matrix = task.read([*task.features, *_implied(task.features)])
+    one_use = min(float(np.median(np.abs(matrix.data[matrix.data != 0]))), 1)
+    counting = Counting(scale=1 / one_use, signed=np.unique(matrix.indices[matrix.data < 0]).astype(np.intp))
+    factors = factorize(as_counts(matrix, counting), task.count)
     owners = np.arange(len(factors["topics"]))
-    return StoredRule(owners=owners, features=features.stored, factors=factors, scale=scale)
+    return StoredRule(owners=owners, factors=factors, features=features, columns=columns, counting=counting)
 
 
 def _implied(features: Sequence[str]) -> list[str]:

@@ -45,8 +45,7 @@ def weigh(documents: Sequence[Content], stop_words: Sequence[str] = ()) -> Weigh
     if stop_words:
         ignored = vocabulary.columns(stop_keys(stop_words, ()))
         rarity[ignored[ignored != UNKNOWN]] = 0
-    totals = _scale(matrix, rarity).sum(axis=0)
-    weights = rarity / np.sqrt(totals + 2 * totals.mean() + 1e-9)
+    weights = rarity / prominence(_scale(matrix, rarity))
     return Weighed(vocabulary, weights, _scale(matrix, weights))
 
 
@@ -73,6 +72,12 @@ def fit_space(documents: Sequence[Content], profile: str, stop_words: Sequence[s
         mean=unit(matrix @ axes).mean(axis=0),
         meaning=meaning,
     )
+
+
+def prominence(matrix: csr_array) -> Floats:
+    """The root of each column's total, raised so that the rarest do not take over."""
+    totals = matrix.sum(axis=0)
+    return np.asarray(np.sqrt(totals + 2 * totals.mean() + 1e-9))
 
 
 def main_axes(matrix: csr_array) -> Floats:

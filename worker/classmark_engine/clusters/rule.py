@@ -1,29 +1,40 @@
 """How a method or features of the project's choice pick a document's cluster."""
 
 from collections.abc import Sequence
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from classmark_engine.clusters.groups import NO_GROUP, Groups
-from classmark_engine.clusters.projection import Projection, project, pulls_towards
-from classmark_engine.clusters.space import Floats, strongest
+from classmark_engine.clusters.projection import Projection, project
+from classmark_engine.clusters.space import AXES, Floats, strongest
 from classmark_engine.contract import Arrays, Term
 from classmark_engine.features.fitting import Features
 from classmark_engine.page import Content
 from classmark_engine.topics.factorization import Factors, infer
+
+Columns = NDArray[np.intp]
+
+
+class Counting(TypedDict):
+    """Turns features into the counts that topics are made of."""
+
+    scale: float
+    signed: Columns  # what these have below zero counts in columns of its own
 
 
 class StoredRule(TypedDict):
     """A document goes to the group that owns its nearest anchor, or its dominant topic."""
 
     owners: Groups
-    features: NotRequired[Arrays]
     anchors: NotRequired[Floats]
-    projection: NotRequired[Projection]  # from the features to where the anchors lie
     factors: NotRequired[Factors]
-    scale: NotRequired[float]  # from the features to counts
+    features: NotRequired[Arrays]
+    columns: NotRequired[Columns]  # of the features, those that documents share
+    projection: NotRequired[Projection]  # from them to where the anchors lie
+    counting: NotRequired[Counting]
 
 
 class Rule:
@@ -35,9 +46,9 @@ class Rule:
         """`vectors` are the documents' places in the space. With no topic, one gets `NO_GROUP`."""
         stored = self._stored
         if self._features:
-            matrix = self._features.transform(documents)
+            matrix = csr_array(self._features.transform(documents))[:, stored["columns"]]
             if "factors" in stored:
-                mixes = infer(stored["factors"], as_counts(matrix, stored["scale"]))
+                mixes = infer(stored["factors"], as_counts(matrix, stored["counting"]))
                 return np.where(mixes.any(axis=1), stored["owners"][mixes.argmax(axis=1)], NO_GROUP)
             vectors = project(stored["projection"], matrix, vectors)
         # A product a document, because one for the batch would round differently with its size.
@@ -46,19 +57,22 @@ class Rule:
 
     def explain(self, document: Content, group: int) -> list[Term]:
         """The features that pull a document towards a group, if any of them stand for terms."""
+        stored, own = self._stored, self._stored["owners"] == group
         if not self._features or not (terms := self._features.terms(document)):
             return []
-        stored, columns, own = self._stored, list(terms), self._stored["owners"] == group
-        values = csr_array(self._features.transform([document]))[:, columns].toarray()[0]
+        used = np.flatnonzero(np.isin(stored["columns"], list(terms)))
         if "factors" in stored:
-            shares = stored["factors"]["topics"][:, columns]
+            shares = stored["factors"]["topics"][:, used]
             pulls = shares[own].sum(axis=0) / shares.sum(axis=0).clip(1e-12)
         else:
-            pulls = pulls_towards(stored["projection"], stored["anchors"][own].mean(axis=0), columns)
-        return strongest(values * pulls, list(terms.values()).__getitem__)
+            pulls = stored["projection"]["axes"][used] @ stored["anchors"][own, :AXES].mean(axis=0)
+        columns = stored["columns"][used]
+        values = csr_array(self._features.transform([document]))[:, columns].toarray()[0]
+        return strongest(values * pulls, lambda place: terms[columns[place]])
 
 
-def as_counts(matrix: Any, scale: float) -> csr_array:
-    """Topics have no negative parts, so what is below zero counts in a column of its own."""
-    scaled = csr_array(matrix) * np.float32(scale)
-    return hstack([scaled.maximum(0), (-scaled).maximum(0)], format="csr")
+def as_counts(matrix: csr_array, counting: Counting) -> csr_array:
+    scaled = matrix * np.float32(counting["scale"])
+    counts = hstack([scaled.maximum(0), (-scaled[:, counting["signed"]]).maximum(0)], format="csr").rint()
+    counts.eliminate_zeros()
+    return counts

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from classmark_engine import lookup
 from classmark_engine.clusters.groups import NO_GROUP, Groups, largest_first
+from classmark_engine.clusters.lsa import MAX_TERMS
 from classmark_engine.clusters.projection import Projection, fit_projection, project
-from classmark_engine.clusters.rule import Rule, StoredRule
+from classmark_engine.clusters.rule import Columns, Rule, StoredRule
 from classmark_engine.clusters.search import Search
 from classmark_engine.clusters.space import Floats
-from classmark_engine.contract import Arrays
+from classmark_engine.contract import Arrays, EngineError
 from classmark_engine.features.fitting import fit_features
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches
@@ -23,13 +25,13 @@ class View(NamedTuple):
 
     vectors: Floats
     search: Search
-    reading: tuple[Arrays, Projection] | None = None  # the features that the vectors come from
+    reading: tuple[Arrays, Columns, Projection] | None = None  # the features that the vectors come from
 
     def rule(self, points: Floats, groups: Groups) -> StoredRule:
         """A document will join the group of the nearest of the points that have one."""
         rule = StoredRule(anchors=points[groups != NO_GROUP], owners=groups[groups != NO_GROUP])
         if self.reading:
-            rule["features"], rule["projection"] = self.reading
+            rule["features"], rule["columns"], rule["projection"] = self.reading
         return rule
 
 
@@ -61,7 +63,19 @@ class Task:
     def view(self) -> View:
         if not self.features:
             return View(self.vectors, self.search)
-        features, matrix = fit_features(self.documents, self.features, stop_words=self.stop_words)
+        features, columns, matrix = self.read(self.features)
         projection = fit_projection(matrix)
         vectors = project(projection, matrix, self.vectors)
-        return View(vectors, Search(vectors, self.count), (features.stored, projection))
+        return View(vectors, Search(vectors, self.count), (features, columns, projection))
+
+    def read(self, names: Sequence[str]) -> tuple[Arrays, Columns, csr_array]:
+        """The stored features of these names, the columns that documents share, and the matrix of those."""
+        features, matrix = fit_features(self.documents, names, stop_words=self.stop_words)
+        matrix = csr_array(matrix)
+        users = matrix.count_nonzero(axis=0)
+        columns = np.sort(np.argsort(-users, kind="stable")[: min(int((users > 1).sum()), MAX_TERMS)])
+        if not len(columns):
+            raise EngineError(
+                "No two documents have a feature in common. Add more, or choose other `features`."
+            )
+        return features.stored, columns, matrix[:, columns]

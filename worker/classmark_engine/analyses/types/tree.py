@@ -25,7 +25,7 @@ def run(
     corpus: Corpus,
     *,
     of: Literal["groups", "documents"] | None = None,
-    linkage: str = "average-link",
+    linkage: str = "ward",
     count: int | None = None,
 ) -> dict[str, Any]:
     method = lookup.find("clusters.methods", linkage)
