@@ -32,7 +32,7 @@ class Lexicon(NamedTuple):
     @classmethod
     def learn(cls, texts: Sequence[str], splitter: Splitter, least: int, most: int) -> "Lexicon":
         """The `most` terms that the most texts use, in that order, if `least` texts do."""
-        keys, users = np.empty(0, np.uint32), np.empty(0)
+        keys, users = frequencies([])
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
             part = texts[first : first + _TEXTS_AT_ONCE]
             new_keys, new_users = frequencies(splitter.split(batch) for _, batch in batches(part))
@@ -87,6 +87,9 @@ class Bag:
     @cached_property
     def terms(self) -> list[str]:
         return [spellings[0] for spellings in self.spellings]
+
+    def names(self, columns: Any) -> list[str]:
+        return [spellings[0] for spellings in self.spell(columns)]
 
     def spell(self, columns: Any) -> list[list[str]]:
         """These columns' spellings, commonest first, each in its commonest case. It reads the texts again."""

@@ -32,7 +32,7 @@ class TokenClassifier:
     def _attend(self, layer: str, states: Tensor) -> Tensor:
         query, key, value = (
             self._linear(f"{layer}.attention.self.{name}", states)
-            .unflatten(1, (self._heads, -1))
+            .view(len(states), self._heads, -1)
             .transpose(0, 1)
             for name in ("query", "key", "value")
         )

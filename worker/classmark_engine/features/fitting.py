@@ -34,7 +34,8 @@ class Features:
 
     def terms(self, document: Content) -> dict[int, str]:
         """The columns that stand for the document's terms, with its own spelling of each."""
-        found, first = {}, 0
+        found: dict[int, str] = {}
+        first = 0
         for view, width in zip(self.views.values(), self.stored["widths"], strict=True):
             found |= {first + column: term for column, term in view.terms(body(document)).items()}
             first += width

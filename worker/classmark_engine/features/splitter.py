@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from classmark_engine.contract import EngineError
 from classmark_engine.features.languages import SNOWBALL, languages, stem_keys, stop_keys
+from classmark_engine.features.segmentation import whole_words
 from classmark_engine.subject import subject_terms
 from classmark_engine.tokenizer import Keys, Terms, grams, pairs
 from classmark_engine.vocabulary import UNKNOWN, Vocabulary
 
 Unit = Literal["words", "phrases", "characters"]
 Stems = Literal["snowball", "porter"] | None
-
-_WIDE = 0xE0  # the least first byte of a character in the scripts without spaces
 
 
 class Splitter(NamedTuple):
@@ -30,7 +29,7 @@ class Splitter(NamedTuple):
         """In reading order. A phrase is two words with no stop word or punctuation between them."""
         if self.unit == "characters":
             return grams(texts)
-        terms = subject_terms(texts)
+        terms = whole_words(texts, self.stops) if self.readable else subject_terms(texts)
         kept = Vocabulary.of(self.stops).columns(terms.keys) == UNKNOWN
         if self.readable:
             kept &= _readable(terms)
@@ -49,12 +48,12 @@ def splitter_for(
     stems: Stems = None,
     readable: bool = False,
 ) -> Splitter:
-    """`common` keeps the languages' stop words. `readable` drops numbers and single characters."""
+    """`common` keeps the languages' stop words. `readable` keeps only whole words worth showing."""
     codes = languages(texts)
     stemmer = SNOWBALL.get(codes[0]) if stems == "snowball" else stems
     if stems and not stemmer:
         raise EngineError(f"There is no stemmer for these texts' language ({codes[0]}). Leave out `stems`.")
-    return Splitter(unit, stop_keys(stop_words, () if common else codes), stemmer, readable)
+    return Splitter(unit, stop_keys(stop_words, () if common else codes, whole=readable), stemmer, readable)
 
 
 def select(terms: Terms, kept: NDArray[np.bool_]) -> Terms:
@@ -64,9 +63,9 @@ def select(terms: Terms, kept: NDArray[np.bool_]) -> Terms:
 
 
 def adjacent(terms: Terms) -> NDArray[np.bool_]:
-    """Whether just a space or a hyphen parts each term from the next in its text."""
+    """Whether no more than a space or a hyphen parts each term from the next in its text."""
     gaps = np.frombuffer(terms.source, np.uint8)[terms.ends]
-    joined: NDArray[np.bool_] = (np.roll(terms.starts, -1) == terms.ends + 1) & np.isin(gaps, list(b" -"))
+    joined: NDArray[np.bool_] = np.roll(terms.starts, -1) == terms.ends + np.isin(gaps, list(b" -"))
     joined[terms.bounds[terms.bounds > 0] - 1] = False
     return joined
 
@@ -85,12 +84,10 @@ def _with_phrases(single: Terms) -> Terms:
 
 
 def _readable(terms: Terms) -> NDArray[np.bool_]:
-    """In scripts without spaces that leaves the pairs of characters."""
-    first = np.frombuffer(terms.source, np.uint8)[terms.starts]
-    first_bytes = np.uint8(1) + (first >= 0xC0) + (first >= _WIDE) + (first >= 0xF0)
+    """Not a number, a single character, or the "XXXX" that hides a name."""
+    source = np.frombuffer(terms.source, np.uint8)
+    first = source[terms.starts]
+    first_bytes = np.uint8(1) + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)
     readable: NDArray[np.bool_] = (terms.ends - terms.starts > first_bytes) & (first > ord("9"))
-    pair = np.flatnonzero(terms.starts[1:] == terms.starts[:-1]) + 1
-    for half in (pair - 1, pair + 1):
-        readable[half] &= first[half] < _WIDE
-        readable[pair] &= first[half] >= _WIDE
-    return readable
+    crosses = np.isin(source[np.array([terms.starts, terms.starts + 1, terms.ends - 1])], list(b"xX"))
+    return readable & ~crosses.all(axis=0)

@@ -47,4 +47,4 @@ def _topic_terms(texts: Sequence[str], stop_words: Sequence[str]) -> list[str]:
     topics = fit_nmf(bag.counts, _TOPICS)["topics"]
     leading = np.argsort(-topics, kind="stable")[:, :_LEADING_TERMS]
     present = np.take_along_axis(topics, leading, axis=1) > 0
-    return [spellings[0] for spellings in bag.spell(np.unique(leading[present]))]
+    return bag.names(np.unique(leading[present]))

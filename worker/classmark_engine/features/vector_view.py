@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
-from classmark_engine.clusters.space import Floats, unit
+from classmark_engine.clusters.space import unit
 from classmark_engine.contract import Arrays
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.term_view import TermView
 from classmark_engine.features.view import BaseView, Matrix
+from classmark_engine.features.weightings import Floats
 
 DIMENSIONS = 100
 MOST_WORDS = 30_000

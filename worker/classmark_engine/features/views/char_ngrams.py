@@ -1,16 +1,35 @@
-"""Runs of two to five characters."""
+"""Runs of two to five characters. The more documents there are, the less of each is read."""
 
 from collections.abc import Sequence
+
+from scipy.sparse import csr_array
 
 from classmark_engine.contract import Arrays
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.term_view import TermView, fit_terms
 from classmark_engine.features.weightings import WEIGHTINGS
 
+_CHARACTERS = 25_000_000  # of all the documents together; each character starts four runs
+
 
 class View(TermView):
     heeds = frozenset({*WEIGHTINGS, "hashed"})
 
+    def __init__(self, stored: Arrays) -> None:
+        super().__init__(stored)
+        self._opening = stored["opening"]
+
+    def transform(self, texts: Sequence[str]) -> csr_array:
+        return super().transform([text[: self._opening] for text in texts])
+
+    def terms(self, text: str) -> dict[int, str]:
+        return super().terms(text[: self._opening])
+
 
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
-    return fit_terms(texts, choices, choices.lexicon(texts, "characters", most=300_000))
+    opening = _CHARACTERS // len(texts)
+    texts = [text[:opening] for text in texts]
+    return {
+        **fit_terms(texts, choices, choices.lexicon(texts, "characters", most=300_000)),
+        "opening": opening,
+    }

@@ -7,7 +7,8 @@ from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.choices import WORD_OPTIONS, Choices
 from classmark_engine.features.sampling import spread
 from classmark_engine.features.view import BaseView
-from classmark_engine.topics.factorization import Floats, fit_lda, infer
+from classmark_engine.features.weightings import Floats
+from classmark_engine.topics.factorization import fit_lda, infer
 
 _SAMPLE = 10_000
 _TOPICS = 40

@@ -1,0 +1,37 @@
+"""Which terms set some documents apart from others."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.analyses.corpus import Corpus
+
+
+def members(corpus: Corpus) -> dict[str, list[int]]:
+    """Each group's documents, the largest group first."""
+    found = defaultdict(list)
+    for row, groups in enumerate(corpus.groups):
+        for group in groups:
+            found[group].append(row)
+    return dict(sorted(found.items(), key=lambda item: (-len(item[1]), item[0])))
+
+
+def chi_squared(inside: Any, size: Any, overall: Any, total: int) -> NDArray[np.float64]:
+    """A term is in `inside` of a group's `size` documents and `overall` of all. Negative if shunned."""
+    phi = correlation(inside, size, overall, total)
+    return total * phi * np.abs(phi)
+
+
+def correlation(both: Any, first: Any, second: Any, total: int) -> NDArray[np.float64]:
+    """The phi coefficient of two traits, from how many of the `total` documents have both, and each."""
+    both, first, second = (np.asarray(number, np.float64) for number in (both, first, second))
+    spread = first * (total - first) * second * (total - second)
+    return np.asarray((total * both - first * second) / np.sqrt(spread.clip(1)))
+
+
+def best(scores: Any, count: int) -> NDArray[np.intp]:
+    """The places of the highest positive scores, best first."""
+    places = np.flatnonzero(scores > 0)
+    return places[np.argsort(-scores[places], kind="stable")[:count]]

@@ -1,0 +1,59 @@
+"""Words that go together: side by side, or in the same documents."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+from classmark_engine.analyses.keyness import best, correlation
+from classmark_engine.contract import EngineError
+from classmark_engine.features.bag import Bag
+from classmark_engine.features.splitter import adjacent, select
+from classmark_engine.features.weightings import users
+
+Pair = tuple[int, int, float]  # two columns and a figure
+
+_COMMON_WORDS = 500  # among which the best correlations are sought
+_LEAST_SHARED = 3  # documents
+_MOSTLY = 0.5
+
+
+def bigrams(bag: Bag) -> csr_array:
+    """Word by word, how often the second comes straight after the first."""
+    firsts, seconds = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+    for terms, columns in bag.lexicon.read(bag.texts):
+        terms = select(terms._replace(keys=columns.view(np.uint32)), columns >= 0)
+        places = np.flatnonzero(adjacent(terms))
+        firsts.append(terms.keys[places].view(np.int32))
+        seconds.append(terms.keys[places + 1].view(np.int32))
+    left, right = np.concatenate(firsts), np.concatenate(seconds)
+    return csr_array(((left != right).astype(np.int32), (left, right)), shape=(bag.lexicon.width,) * 2)
+
+
+def strongest(figures: Any, count: int) -> list[Pair]:
+    cells = coo_array(figures)
+    return [(int(cells.row[at]), int(cells.col[at]), cells.data[at].item()) for at in best(cells.data, count)]
+
+
+def correlations(bag: Bag, followers: csr_array, count: int) -> list[Pair]:
+    """Among the common words, leaving out those that meet mostly as a phrase."""
+    present = bag.counts[:, :_COMMON_WORDS].sign()
+    both, phrases = (present.T @ present).toarray(), followers[:_COMMON_WORDS, :_COMMON_WORDS].toarray()
+    phi = correlation(both, both.diagonal()[:, None], both.diagonal(), present.shape[0])
+    return strongest(
+        np.triu(phi, 1) * (both >= _LEAST_SHARED) * (phrases + phrases.T < _MOSTLY * both), count
+    )
+
+
+def correlations_of(word: str, bag: Bag, count: int) -> list[Pair]:
+    columns = bag.lexicon.count([word]).indices
+    if len(columns) != 1:
+        raise EngineError(
+            f"{word!r} is not one of the words counted. Choose a single word that several documents use, "
+            "and that is no stop word or number."
+        )
+    [column], overall = columns.tolist(), users(bag.counts)
+    both = users(bag.counts[bag.counts[:, [column]].nonzero()[0]])
+    phi = correlation(both, overall[column], overall, bag.counts.shape[0]) * (both >= _LEAST_SHARED)
+    phi[column] = 0
+    return [(column, int(other), float(phi[other])) for other in best(phi, count)]

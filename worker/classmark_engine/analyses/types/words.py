@@ -1,0 +1,128 @@
+"""Word frequencies, two groups against each other, words that go together, and text measures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from classmark_engine.analyses import neighbours
+from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.analyses.keyness import best, chi_squared, members
+from classmark_engine.analyses.layout import lay_out
+from classmark_engine.contract import EngineError
+from classmark_engine.features.bag import Bag, count_terms
+from classmark_engine.features.phrases import fresh_sentences
+from classmark_engine.features.views import measures
+from classmark_engine.features.weightings import Floats, users
+from classmark_engine.fields import body
+
+_MOST_WORDS = 500_000
+_SPACED_RANKS = 60
+_RATE_BASE = 10_000
+_NAMED_GROUPS = 10
+
+
+def run(
+    corpus: Corpus, count: int = 30, between: Sequence[str] | None = None, word: str | None = None
+) -> dict[str, Any]:
+    groups, texts = members(corpus), list(map(body, corpus.documents))
+    rivals = {name: groups[name] for name in _rivals(list(groups), between)}
+    measured = measures.View.measure(texts)
+    bag = count_terms(texts, stop_words=corpus.stop_words, least=1, most=_MOST_WORDS)
+    if not bag.counts.nnz:
+        raise EngineError("The documents hold only stop words and numbers. Add documents with more text.")
+    return {
+        **_frequencies(count_terms(texts, common=True, least=1, most=_MOST_WORDS), count),
+        "commonest": _commonest(bag, count),
+        "contrast": _contrast(bag, rivals, measured[:, measures.MEASURES.index("words")], count),
+        **_company(count_terms(fresh_sentences(texts), stop_words=corpus.stop_words), count, word),
+        "measures": {
+            name: dict(
+                zip(measures.MEASURES, _rounded(measured[rows].mean(axis=0, dtype=float)), strict=True)
+            )
+            for name, rows in (groups or {"all": list(range(len(texts)))}).items()
+        },
+    }
+
+
+def _rivals(groups: list[str], between: Sequence[str] | None) -> Sequence[str]:
+    if between and len(set(between) & set(groups)) != 2:
+        largest = ", ".join(groups[:_NAMED_GROUPS])
+        offer = f"The largest are {largest}." if groups else "These documents have none."
+        raise EngineError(f"`between` must name two different categories or clusters. {offer}")
+    return between or groups[:2]
+
+
+def _frequencies(bag: Bag, count: int) -> dict[str, Any]:
+    """Zipf's line is fitted to evenly spaced logarithms, so that the many rare words do not decide it."""
+    totals = bag.counts.sum(axis=0, dtype=np.float64)
+    columns = best(totals, len(totals))
+    spaced = np.unique(np.geomspace(1, len(columns), _SPACED_RANKS).round().astype(int))
+    ranks = np.union1d(spaced, np.arange(min(count, len(columns))) + 1)
+    listed = zip(bag.names(columns[ranks - 1]), ranks.tolist(), totals[columns[ranks - 1]], strict=True)
+    zipf = None
+    if len(spaced) > 1:
+        slope, intercept = _rounded(np.polyfit(np.log10(spaced), np.log10(totals[columns[spaced - 1]]), 1))
+        zipf = {"slope": slope, "intercept": intercept}
+    return {
+        "frequencies": [{"word": word, "rank": rank, "count": int(uses)} for word, rank, uses in listed],
+        "zipf": zipf,
+    }
+
+
+def _commonest(bag: Bag, count: int) -> list[dict[str, Any]]:
+    totals = bag.counts.sum(axis=0, dtype=np.float64)
+    columns = best(totals, count)
+    listed = zip(bag.names(columns), totals[columns], strict=True)
+    return [{"word": word, "count": int(uses)} for word, uses in listed]
+
+
+def _contrast(bag: Bag, rivals: dict[str, list[int]], lengths: Floats, count: int) -> dict[str, Any] | None:
+    """Half the words for each side, by the documents that use them, so that no long one decides."""
+    if len(rivals) < 2:
+        return None
+    first, second = sides = [bag.counts[rows] for rows in rivals.values()]
+    total = first.shape[0] + second.shape[0]
+    marks = chi_squared(users(first), first.shape[0], users(first) + users(second), total)
+    columns = np.concatenate([best(marks, count - count // 2), best(-marks, count // 2)])
+    columns = columns[best(np.abs(marks[columns]), count)]
+    uses = np.transpose([side.sum(axis=0, dtype=np.float64)[columns] for side in sides])
+    rates = _RATE_BASE * uses / [max(lengths[rows].sum(dtype=float), 1) for rows in rivals.values()]
+    listed = zip(bag.names(columns), _rounded(rates), strict=True)
+    return {"groups": list(rivals), "words": [{"word": word, "rates": its} for word, its in listed]}
+
+
+def _company(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
+    followers = neighbours.bigrams(bag)
+    edges = neighbours.strongest(followers, count)
+    pairs = (
+        neighbours.correlations_of(word, bag, count)
+        if word
+        else neighbours.correlations(bag, followers, 2 * count)
+    )
+    columns = sorted({column for *both, _ in edges + pairs for column in both})
+    name = dict(zip(columns, bag.names(columns), strict=True))
+    pairs = [pair for pair in pairs if word or not _inflections(name[pair[0]], name[pair[1]])][:count]
+    nodes = list(dict.fromkeys(column for *both, _ in edges for column in both))
+    places = _rounded(
+        lay_out(len(nodes), [(nodes.index(one), nodes.index(other)) for one, other, _ in edges])
+    )
+    return {
+        "correlations": [{"words": [name[a], name[b]], "correlation": round(phi, 4)} for a, b, phi in pairs],
+        "bigrams": {
+            "nodes": [
+                {"word": name[node], "x": x, "y": y} for node, (x, y) in zip(nodes, places, strict=True)
+            ],
+            "edges": [{"words": [name[a], name[b]], "count": uses} for a, b, uses in edges],
+        },
+    }
+
+
+def _inflections(*words: str) -> bool:
+    """As "film" and "films", or "Tory" and "Tories", which nobody needs to be told go together."""
+    short, long = sorted(map(str.casefold, words), key=len)
+    return len(short) > 3 and long.startswith(short[:-1])
+
+
+def _rounded(values: Any) -> Any:
+    return np.round(values, 4).tolist()

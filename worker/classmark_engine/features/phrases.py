@@ -1,0 +1,91 @@
+"""Widens a term to the phrase that it is mostly part of, and leaves boilerplate unread."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.subject import stop_words, subject_terms
+from classmark_engine.tokenizer import Keys, Terms
+from classmark_engine.vocabulary import frequencies
+
+LONGEST_PHRASE = 40  # bytes
+
+_USES_READ = 60
+_SENTENCE_END = re.compile(r"[\n.!?。！？]")
+
+_Indices = NDArray[np.intp]
+
+
+class Reading:
+    """One group's texts, with the share of them that uses each key."""
+
+    def __init__(self, texts: Sequence[str], unwanted: Keys) -> None:
+        self._terms = terms = subject_terms(texts)
+        self._unwanted = np.isin(terms.keys, unwanted)
+        self._stops = stop_words(terms) | self._unwanted
+        keys, users = frequencies([terms._replace(keys=terms.keys * ~self._stops)])
+        self.keys, self.shares = keys[keys > 0], users[keys > 0] / len(texts)
+
+    def phrase(self, *keys: np.uint32) -> str:
+        """A term's commonest spelling, with the neighbours that it mostly comes with. Empty if unused."""
+        terms = self._terms
+        uses = np.flatnonzero(terms.keys == keys[0])
+        for step, key in enumerate(keys[1:], 1):
+            uses = uses[uses + step < len(terms.keys)]
+            uses = uses[terms.keys[uses + step] == key]
+        if not len(uses):
+            return ""
+        uses = uses[:: len(uses) // _USES_READ + 1]
+        firsts, lasts = self._extend(uses, uses + len(keys) - 1, len(uses), forwards=True)
+        firsts, lasts = self._extend(firsts, lasts, len(uses), forwards=False)
+        spans = zip(terms.starts[firsts].tolist(), terms.ends[lasts].tolist(), strict=True)
+        return Counter(terms.source[start:end].decode() for start, end in spans).most_common(1)[0][0]
+
+    def _extend(
+        self, firsts: _Indices, lasts: _Indices, uses: int, *, forwards: bool
+    ) -> tuple[_Indices, _Indices]:
+        terms = self._terms
+        while int(terms.ends[lasts[0]]) - int(terms.starts[firsts[0]]) < LONGEST_PHRASE:
+            neighbours, joined = _beside(terms, lasts if forwards else firsts, forwards)
+            joined &= (
+                ~self._stops[neighbours] | _inside_a_name(terms, neighbours) & ~self._unwanted[neighbours]
+            )
+            for key, count in Counter(terms.keys[neighbours[joined]].tolist()).most_common(1):
+                joined &= (terms.keys[neighbours] == key) & (count > max(uses * 0.6, 1))
+            if not joined.any():
+                break
+            firsts, lasts = (firsts, neighbours) if forwards else (neighbours, lasts)
+            firsts, lasts = firsts[joined], lasts[joined]
+        return firsts, lasts
+
+
+def _beside(terms: Terms, places: _Indices, forwards: bool) -> tuple[_Indices, NDArray[np.bool_]]:
+    """The word after or before each place, and whether no more than a space or hyphen parts the two."""
+    if forwards:
+        neighbours = np.minimum(terms.starts.searchsorted(terms.ends[places]), len(terms.keys) - 1)
+        left, right = terms.ends[places], terms.starts[neighbours]
+    else:
+        neighbours = np.maximum(terms.ends.searchsorted(terms.starts[places], side="right") - 1, 0)
+        left, right = terms.ends[neighbours], terms.starts[places]
+    gaps = zip(left.tolist(), right.tolist(), strict=True)
+    return neighbours, np.array([a <= b and terms.source[a:b] in (b"", b" ", b"-") for a, b in gaps])
+
+
+def _inside_a_name(terms: Terms, places: _Indices) -> NDArray[np.bool_]:
+    """Whether a word has a capital that no start of a sentence explains, as "New" in "to New York"."""
+    letters, starts = np.frombuffer(terms.source, "S1"), terms.starts[places].astype(np.intp)
+    return np.strings.isupper(letters[starts]) & np.strings.equal(letters[starts - 1], b" ")
+
+
+def fresh_sentences(texts: Iterable[str]) -> list[str]:
+    """The texts without the sentences that earlier ones had, which is how boilerplate shows."""
+    seen: set[str] = set()
+    fresh = []
+    for text in texts:
+        sentences = _SENTENCE_END.split(text)
+        fresh.append("".join(f"\n{sentence}" for sentence in sentences if sentence not in seen))
+        seen.update(sentences)
+    return fresh

@@ -1,0 +1,50 @@
+"""Whole words in scripts without spaces, by ICU's dictionaries, for the terms that people are shown."""
+
+from collections.abc import Sequence
+from threading import Lock
+
+import numpy as np
+from cachetools import LRUCache, cached
+from numpy.typing import NDArray
+from xxhash import xxh3_128_digest
+
+from classmark_engine.tokenizer import Keys, Terms, words
+
+_HAN = (0xE4, 0xE9)  # the first bytes of its characters
+_CACHE_BYTES = 32 << 20
+_ENTRY_BYTES = 400
+_FACTOR = np.uint32(0x9E3779B1)
+
+
+def whole_words(texts: Sequence[str], stops: Keys) -> Terms:
+    """A run of Chinese characters that the dictionary leaves single is a word too, mostly a name."""
+    terms = words(texts)
+    touching = terms.starts == np.roll(terms.ends, 1)
+    if not touching.any():
+        return terms
+    begins = np.unpackbits(_beginnings(terms, touching), count=len(touching)).view(np.bool_)
+    first = np.frombuffer(terms.source, np.uint8)[terms.starts]
+    single = begins & np.roll(begins, -1) & (first == first.clip(*_HAN)) & ~np.isin(terms.keys, stops)
+    firsts = np.flatnonzero(begins & ~(touching & single & np.roll(single, 1)))
+    lengths = np.diff(firsts, append=len(terms.keys))
+    steps = (np.arange(len(terms.keys)) - np.repeat(firsts, lengths)).astype(np.uint32)
+    keys = np.add.reduceat(terms.keys * _FACTOR**steps, firsts, dtype=np.uint32)
+    bounds = firsts.searchsorted(terms.bounds)
+    return Terms(keys, bounds, terms.starts[firsts], terms.ends[firsts + lengths - 1], terms.source)
+
+
+@cached(
+    LRUCache(_CACHE_BYTES, lambda bits: len(bits) + _ENTRY_BYTES),
+    key=lambda terms, _: xxh3_128_digest(terms.source),
+    lock=Lock(),
+)
+def _beginnings(terms: Terms, touching: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """A bit for each term: whether a word begins there. Kept, since a bag reads its texts several times."""
+    from icu4py.breakers import WordBreaker
+
+    breaks = []
+    for text in np.unique(terms.bounds.searchsorted(np.flatnonzero(touching), side="right") - 1):
+        start, end = int(terms.starts[terms.bounds[text]]), terms.ends[terms.bounds[text + 1] - 1]
+        pieces = WordBreaker(terms.source[start:end].decode(), "und")
+        breaks.append(start + np.cumsum([len(piece.encode()) for piece in pieces]))
+    return np.packbits(~touching | np.isin(terms.starts, np.concatenate(breaks)))
