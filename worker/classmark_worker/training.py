@@ -134,49 +134,57 @@ def _publish(
             raise  # an outage, which is waited out
         raise EngineError(f"The model could not be stored: {error}.") from None
 
-    with services.database.begin() as db:
-        now = projects.lock(db, project.id)
-        if not leases.renew(db, attempt):
+    with contextlib.suppress(NotFound), services.database.begin() as db:
+        projects.lock(db, project.id)
+        if leases.renew(db, attempt):
+            _record(db, attempt, material, candidate, number, checksum, baseline=baseline)
             return
-        versions.record(
-            db,
-            project.id,
-            number,
-            checksum=checksum,
-            profile=project.settings.profile,
-            recipe=projects.recipe(project.settings),
-            fingerprint=material.fingerprint,
-            metrics=trained.metrics,
-            report=trained.report,
-            members=candidate.members,
+    services.registry.remove(project.name, number)  # the project or the lease has gone, so nothing names it
+
+
+def _record(
+    db: Connection,
+    attempt: Attempt,
+    material: Material,
+    candidate: Candidate,
+    number: int,
+    checksum: str,
+    *,
+    baseline: bool,
+) -> None:
+    project, trained = attempt.project, candidate.trained
+    now = projects.by_id(db, project.id)
+    versions.record(
+        db,
+        project.id,
+        number,
+        checksum=checksum,
+        profile=project.settings.profile,
+        recipe=projects.recipe(project.settings),
+        fingerprint=material.fingerprint,
+        metrics=trained.metrics,
+        report=trained.report,
+        members=candidate.members,
+    )
+    if candidate.members:
+        projects.change(db, project.id, free_cluster_id=max(now.free_cluster_id, max(candidate.members) + 1))
+    if now.serving != project.serving:
+        candidate = candidate._replace(
+            passed=False, reason=f"Version {now.serving} was chosen by hand during this training."
         )
-        if candidate.members:
-            projects.change(
-                db, project.id, free_cluster_id=max(now.free_cluster_id, max(candidate.members) + 1)
-            )
-        if now.serving != project.serving:
-            candidate = candidate._replace(
-                passed=False, reason=f"Version {now.serving} was chosen by hand during this training."
-            )
-        if candidate.passed:
-            versions.serve(db, project.id, number, baseline=baseline)
-        if candidate.suspects:
-            batches.mark_suspect(db, project.id, candidate.suspects.batches, True)
-        elif candidate.passed and attempt.row.trigger == "request":  # it used them all, and they did no harm
-            batches.mark_suspect(db, project.id, {row.batch for row in material.labelled if row.batch}, False)
-        versions.retire_old(db, projects.by_id(db, project.id))
-        outcome = {
-            "model": number,
-            "metrics": trained.metrics,
-            "suspects": msgspec.to_builtins(candidate.suspects),
-        }
-        _finish(
-            db,
-            attempt,
-            "promoted" if candidate.passed else "rejected",
-            candidate.reason,
-            **outcome,
-        )
+    if candidate.passed:
+        versions.serve(db, project.id, number, baseline=baseline)
+    if candidate.suspects:
+        batches.mark_suspect(db, project.id, candidate.suspects.batches, True)
+    elif candidate.passed and attempt.row.trigger == "request":  # it used them all, and they did no harm
+        batches.mark_suspect(db, project.id, {row.batch for row in material.labelled if row.batch}, False)
+    versions.retire_old(db, projects.by_id(db, project.id))
+    outcome = {
+        "model": number,
+        "metrics": trained.metrics,
+        "suspects": msgspec.to_builtins(candidate.suspects),
+    }
+    _finish(db, attempt, "promoted" if candidate.passed else "rejected", candidate.reason, **outcome)
 
 
 def _end(services: Services, attempt: Attempt, status: Status, reason: str) -> None:

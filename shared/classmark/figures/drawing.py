@@ -29,7 +29,7 @@ def sections(analysis: Analysis) -> list[Element]:
 
 def page(analysis: Analysis) -> str:
     title = f"{analysis.type.capitalize()} · {analysis.project}"
-    options = "".join(f" · {name}: {value}" for name, value in analysis.options.items())
+    options = "".join(f" · {name}: {_in_words(value)}" for name, value in analysis.options.items())
     facts = f"{analysis.documents:,} documents · {analysis.created:%Y-%m-%d %H:%M} UTC{options}"
     styles = "".join((STYLES / name).read_text("utf-8") for name in ("page.css", "plots.css"))
     content = element("main", element("h1", title), element("p.muted", facts), sections(analysis))
@@ -39,6 +39,10 @@ def page(analysis: Analysis) -> str:
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"{markup(element('title', title))}<style>{styles}</style>{markup(content)}</html>\n"
     )
+
+
+def _in_words(option: object) -> str:
+    return ", ".join(map(_in_words, option)) if isinstance(option, list) else str(option)
 
 
 def _draw(figure: Figure) -> list[Element]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from classmark.figures.elements import Element, element, scrolling
-from classmark.figures.kinds import Axis, Point, Scatter, short_number
+from classmark.figures.kinds import Axis, Link, Point, Scatter, short_number
 from classmark.figures.lettering import Box, find_room, shorten
 from classmark.figures.marks import Marks
 from classmark.figures.scales import Scale
@@ -15,7 +15,8 @@ _NEIGHBOURHOOD_PIXELS = 40
 
 
 def draw(figure: Scatter) -> list[Element]:
-    height = 560 if figure.axes else 680
+    labels = sum(bool(point.label) for point in figure.items)
+    height = 680 if figure.names_groups else min(1200, 460 + 4 * labels)
     frame = Box(76, 1, WIDTH - 1, height - 50) if figure.axes else Box(1, 1, WIDTH - 1, height - 1)
     inset = 18 + max(point.radius for point in figure.items)
     across, down = figure.axes or (Axis(""), Axis(""))
@@ -28,15 +29,12 @@ def draw(figure: Scatter) -> list[Element]:
     ends = [(x(end.x), y(end.y)) for end in figure.guide or ()]
     plot = element(
         "svg.drawing",
-        element("path.frame", d=f"M{frame.left} {frame.top}H{frame.right}V{frame.bottom}H{frame.left}z"),
+        _rectangle("frame", frame),
         _axes(frame, x, y, across.name, down.name) if figure.axes else [],
         [_clipped(frame, _line("guide", *ends))] if ends else [],
-        (
-            _line("link", points[start][:2], points[end][:2], stroke_width=1 + 4.0 * strength)
-            for start, end, strength in figure.links
-        ),
+        (_arrow(points[start], points[end], strength) for start, end, strength in figure.links),
         (marks.mark(one.group, one.x, one.y, one.radius, one.hint or one.label) for one in back_to_front),
-        _labels(list(_densest(points, marks)) if figure.names_groups else points, frame),
+        _labels(list(_densest(points, marks)) if figure.names_groups else points, figure.links, frame),
         viewBox=f"0 0 {WIDTH} {height}",
         role="img",
         aria_label=figure.title,
@@ -44,8 +42,26 @@ def draw(figure: Scatter) -> list[Element]:
     return [scrolling(figure.title, plot), *marks.legend()]
 
 
-def _line(look: str, start: Sequence[float], end: Sequence[float], **attributes: object) -> Element:
-    return element(f"line.{look}", x1=start[0], y1=start[1], x2=end[0], y2=end[1], **attributes)
+def _line(look: str, start: Sequence[float], end: Sequence[float]) -> Element:
+    return element(f"line.{look}", x1=start[0], y1=start[1], x2=end[0], y2=end[1])
+
+
+def _rectangle(look: str, box: Box) -> Element:
+    return element(
+        f"rect.{look}", x=box.left, y=box.top, width=box.right - box.left, height=box.bottom - box.top
+    )
+
+
+def _arrow(start: Point, end: Point, strength: float) -> Element:
+    tip, half = math.dist(start[:2], end[:2]) - end.radius, 0.5 + 1.5 * strength
+    neck, barb = tip - 8, half + 3
+    corners = [(0, half), (neck, half), (neck, barb), (tip, 0), (neck, -barb), (neck, -half), (0, -half)]
+    angle = math.degrees(math.atan2(end.y - start.y, end.x - start.x))
+    return element(
+        "path.link",
+        d="M" + " ".join(f"{along:.1f} {aside:.1f}" for along, aside in corners),
+        transform=f"translate({start.x:.1f} {start.y:.1f}) rotate({angle:.1f})",
+    )
 
 
 def _clipped(frame: Box, content: Element) -> Element:
@@ -67,11 +83,15 @@ def _axes(frame: Box, x: Scale, y: Scale, across: str, down: str) -> Iterator[El
     yield element("text.middle", shorten(down, frame.bottom), transform=upright)
 
 
-def _labels(points: Sequence[Point], frame: Box) -> list[Element]:
-    labelled = [point for point in points if point.label]
+def _labels(points: Sequence[Point], links: Sequence[Link], frame: Box) -> list[Element]:
     taken = [Box.around(point.x, point.y, point.radius, point.radius) for point in points if point.radius]
+    for start, end in ((points[link.start], points[link.end]) for link in links):
+        for share in (0.25, 0.5, 0.75):
+            taken.append(
+                Box.around(start.x + share * (end.x - start.x), start.y + share * (end.y - start.y), 2, 2)
+            )
     leaders, labels = [], []
-    for point in labelled:
+    for point in (point for point in points if point.label):
         text = shorten(point.label, _LABEL_PIXELS)
         if box := find_room(text, point.x, point.y, point.radius, frame, taken):
             edge = box.nearest(point.x, point.y)
@@ -81,6 +101,9 @@ def _labels(points: Sequence[Point], frame: Box) -> list[Element]:
             side, x = "middle", (box.left + box.right) / 2
             if not box.left < point.x < box.right:
                 side, x = ("start", box.left + 1) if point.x <= box.left else ("end", box.right - 1)
+            if not point.radius:  # it lies on the points that it names
+                side, x = "middle", (box.left + box.right) / 2
+                labels.append(_rectangle("plate", box))
             labels.append(element(f"text.label.{side}", text, x=x, y=(box.top + box.bottom) / 2))
     return leaders + labels
 

@@ -13,7 +13,7 @@ from classmark.errors import Invalid, NotFound
 from classmark.intake import Clean
 from classmark.messages.base import moment
 from classmark.messages.documents import Added, Batch, Refusal
-from classmark.store import analyses, categories, contents, projects
+from classmark.store import analyses, categories, contents, corpus, projects
 from classmark.store.collection import id_hash, with_ids
 from classmark.store.corpus import Stored
 from classmark.store.database import slices
@@ -160,6 +160,8 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
             update(documents).where(documents.c.seq.in_(newest.group_by(documents.c.id))).values(current=True)
         )
     categories.refresh(db, project_id)
+    if removed - corpus.existing(db, project_id, removed):  # not when a label is merely undone
+        analyses.forget_texts(db, project_id)
     return len(removed)
 
 

@@ -7,7 +7,7 @@ from classmark.figures.kinds import Dendrogram, Figure, Leaf, Merge
 def figures(result: dict[str, Any]) -> Iterator[Figure]:
     yield Dendrogram(
         "Tree",
-        "The sooner two branches join, the more alike they are.",
+        "The nearer to their names two branches join, the more alike they are.",
         [
             Leaf(leaf["name"], leaf["group"]) if "id" in leaf else Leaf(f"{leaf['name']} ({leaf['size']:,})")
             for leaf in result["leaves"]

@@ -84,7 +84,7 @@ def _network(nodes: _Rows, edges: _Rows) -> Figure:
     most = max((edge["count"] for edge in edges), default=1)
     return Scatter(
         "Words that follow each other",
-        "A thicker line is a commoner pair.",
+        "An arrow leads to the next word, and is thicker for a commoner pair.",
         [Point(node["x"], node["y"], node["word"]) for node in nodes],
         links=[
             Link(numbers[edge["words"][0]], numbers[edge["words"][1]], edge["count"] / most) for edge in edges
