@@ -1,6 +1,6 @@
 """The figures that describe a category model, from its out-of-fold verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,12 @@ from classmark_engine.categories.blocks import BLOCKS, Reading
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.learner import Learner, weight_table
 from classmark_engine.categories.measures import f1_scores, reliability, right_answers
-from classmark_engine.categories.stored import Flags, Head
+from classmark_engine.categories.stored import Flags, Floats, Head
 from classmark_engine.categories.verdicts import Verdicts
 from classmark_engine.tokenizer import batches
 
 _TERMS = 10
+_COMMON_WORDS = 2000
 
 
 def describe(
@@ -65,6 +66,17 @@ def top_terms(head: Head, learner: Learner) -> list[list[str]]:
         for terms, weights, columns in zip(found, table.T, heaviest, strict=True):
             terms += [(-int(weights[column]), spellings[column]) for column in columns if weights[column] > 0]
     return [list(dict.fromkeys(term for _, term in sorted(terms)))[:_TERMS] for terms in found]
+
+
+def strongest_words(scores: Callable[[list[str]], Floats], learner: Learner) -> list[list[str]]:
+    """For a model of any kind: the common words that, on their own, most favour each category."""
+    columns = range(1, min(learner.matrix("words").vocabulary.width, _COMMON_WORDS))
+    words = list(_spellings("words", list(columns), learner).values())
+    raw = scores(["", *words])
+    gains = raw[1:] - raw[0]
+    return [
+        [words[word] for word in np.argsort(-own, kind="stable")[:_TERMS] if own[word] > 0] for own in gains.T
+    ]
 
 
 def _spellings(block: str, columns: list[int], learner: Learner) -> dict[int, str]:

@@ -1,6 +1,6 @@
 """The category model as a scikit-learn estimator."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -25,8 +25,12 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     hold the card, and `scorer_.assign` gives the service's full answers, with doubt and explanations.
     """
 
-    def __init__(self, profile: str = "fast") -> None:
+    def __init__(
+        self, profile: str = "fast", method: str | None = None, features: str | Sequence[str] = ()
+    ) -> None:
         self.profile = profile
+        self.method = method
+        self.features = features
 
     def fit(self, X: Iterable[Content], y: Any) -> Self:
         self.multi_label_ = type_of_target(y) == "multilabel-indicator"
@@ -37,7 +41,14 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             y = column_or_1d(y)
             self.classes_ = np.unique(y)
             labels = [[str(label)] for label in y]
-        trained = train_categories(_documents(X), labels, profile=self.profile, multi_label=self.multi_label_)
+        trained = train_categories(
+            _documents(X),
+            labels,
+            profile=self.profile,
+            method=self.method,
+            features=[self.features] if isinstance(self.features, str) else self.features,
+            multi_label=self.multi_label_,
+        )
         self.scorer_ = CategoryScorer(trained.vectorizer, trained.model)
         self.metrics_, self.report_ = trained.metrics, trained.report
         places = {str(label): place for place, label in enumerate(self.classes_)}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from classmark_engine.categories.folds import assign_folds
+from classmark_engine.categories.folds import FOLDS, assign_folds
 from classmark_engine.categories.stored import Flags, Floats, Indices
 from classmark_engine.fields import body
 from classmark_engine.page import Content
@@ -15,20 +15,27 @@ _NEWEST_SHARE = 0.2
 _ENOUGH_DATED = 1500
 
 
+def rarest_labels(truth: Flags) -> Indices:
+    """The smallest of each document's categories."""
+    by_support = np.argsort(truth.sum(axis=0), kind="stable")
+    return np.asarray(by_support[truth[:, by_support].argmax(axis=1)])
+
+
 class Examples:
     """The labelled documents come first. Any others have guessed labels, so they teach but never judge."""
 
-    def __init__(self, documents: Sequence[Content], truth: Flags, labelled: int, multi_label: bool) -> None:
+    def __init__(
+        self, documents: Sequence[Content], truth: Flags, labelled: int, multi_label: bool, folds: int = FOLDS
+    ) -> None:
         self.documents = documents
         self.truth = truth  # document by category
         self.labelled = labelled
         self.multi_label = multi_label
         given = truth[:labelled]
         support = given.sum(axis=0)
-        by_support = np.argsort(support, kind="stable")
-        rarest = by_support[given[:, by_support].argmax(axis=1)]
-        folds = assign_folds(list(map(body, documents[:labelled])), rarest) if labelled else rarest
-        self.folds = [self._flag(np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+        rarest = rarest_labels(given)
+        dealt = assign_folds(list(map(body, documents[:labelled])), rarest, folds) if labelled else rarest
+        self.folds = [self._flag(np.flatnonzero(dealt == fold)) for fold in np.unique(dealt)]
         # Settings are chosen on these rows. A category's only example is wrong under any setting,
         # and labels that leave out many categories would favour settings that ignore those.
         representative = np.mean(support > 0) >= _LABELLED_CATEGORIES

@@ -19,7 +19,7 @@ _MAX_FAMILY = 100
 _FEW = 10 * FOLDS
 
 
-def assign_folds(texts: Sequence[str], categories: Indices) -> Indices:
+def assign_folds(texts: Sequence[str], categories: Indices, count: int = FOLDS) -> Indices:
     """A fold for each text, from the content of its family: its copies and the texts it shares quotes with.
 
     `categories` has each text's rarest category. Chance could leave a small one out of a fold's training,
@@ -30,9 +30,9 @@ def assign_folds(texts: Sequence[str], categories: Indices) -> Indices:
     categories = categories[order]
     support = np.bincount(categories)[categories]
     heads = _families([texts[row] for row in order], np.clip(support // 4, 1, _MAX_FAMILY))
-    folds = (hashes[order] % FOLDS).astype(np.int64)
+    folds = (hashes[order] % count).astype(np.int64)
     dealt = np.unique(heads[support[heads] < _FEW])
-    folds[dealt[np.argsort(categories[dealt], kind="stable")]] = np.arange(len(dealt)) % FOLDS
+    folds[dealt[np.argsort(categories[dealt], kind="stable")]] = np.arange(len(dealt)) % count
     return folds[heads][np.argsort(order)]
 
 

@@ -1,66 +1,100 @@
 """Validates a recipe for plain text and one for pages, and keeps the second only where it wins."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from classmark_engine.categories.blocks import BLOCKS, has_most
 from classmark_engine.categories.calibration import calibrate, fit_curve
+from classmark_engine.categories.card import top_terms
 from classmark_engine.categories.consultation import plan_consultation
+from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.learner import Learner, Recipe
 from classmark_engine.categories.recipe import adapt, page_recipe, text_recipe
-from classmark_engine.categories.stored import Flags, Floats, Head, Indices, Judge
+from classmark_engine.categories.stored import Flags, Floats, Head, Indices, Judge, NamedHead
 from classmark_engine.categories.verdicts import Verdicts, reach_verdicts
+from classmark_engine.contract import Arrays
 
 _FEWEST_PAGES = 30
 _PAGE_GAIN = 0.01  # of the log loss
+
+
+class Fitted(NamedTuple):
+    head: Head | NamedHead
+    vectorizer: Arrays
+    top_terms: Callable[[], list[list[str]]]
+    libraries: tuple[str, ...] = ()
+
+
+class Design(Protocol):
+    """A way to learn a head from the examples: a recipe of the default's, or a named method."""
+
+    def scores(self, judged: Flags) -> Floats:
+        """Raw scores for the rows `judged`, by a model of the others."""
+
+    def fit(self, judge: Judge) -> Fitted: ...
+
+    def summary(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class _RecipeDesign:
+    recipe: Recipe
+    learner: Learner
+
+    def scores(self, judged: Flags) -> Floats:
+        return self.learner.scores(self.recipe, judged)
+
+    def fit(self, judge: Judge) -> Fitted:
+        blocks, biases = self.learner.fit(self.recipe)
+        head = Head(fields=_fields(self.recipe), blocks=blocks, biases=biases, judge=judge)
+        return Fitted(head, self.learner.vocabularies(blocks), partial(top_terms, head, self.learner))
+
+    def summary(self) -> dict[str, Any]:
+        return self.recipe._asdict()
 
 
 @dataclass(frozen=True)
 class Plan:
     """A head before its last fit."""
 
-    recipe: Recipe
+    design: Design
     rows: Indices  # the labelled documents that it can answer
     judge: Judge
-
-    def fit(self, learner: Learner) -> Head:
-        blocks, biases = learner.fit(self.recipe)
-        return Head(fields=_fields(self.recipe), blocks=blocks, biases=biases, judge=self.judge)
 
     def summary(self) -> dict[str, Any]:
         consultation = self.judge["consultation"]
         encoder = consultation and {"share": consultation["share"], "below": min(consultation["below"], 1)}
-        return self.recipe._asdict() | {"encoder": encoder}
+        return self.design.summary() | {"encoder": encoder}
 
 
-def plan_heads(learner: Learner, meaning: Floats | None) -> tuple[list[Plan], Verdicts]:
+def plan_heads(learner: Learner, meaning: Floats | None, named: Design | None) -> tuple[list[Plan], Verdicts]:
     """The heads to fit, and their out-of-fold verdicts. `meaning` has the encoder's out-of-fold scores.
 
     The text head always stays, so that a model of pages answers bare texts as well as any.
     """
     examples = learner.examples
 
-    def plan(recipe: Recipe, raw: Floats, rows: Indices) -> Plan:
+    def plan(design: Design, raw: Floats, rows: Indices) -> Plan:
         witnesses = np.intersect1d(rows, examples.witnesses)
         calibration = calibrate(raw, examples, witnesses)
         consultation = (
             None if meaning is None else plan_consultation(raw, meaning, calibration, examples, witnesses)
         )
-        return Plan(recipe, rows, Judge(calibration=calibration, consultation=consultation))
+        return Plan(design, rows, Judge(calibration=calibration, consultation=consultation))
 
-    text = adapt(text_recipe(examples.documents), learner)
-    raws = [_held_out(learner, text, examples.folds)]
+    text = named or _RecipeDesign(adapt(text_recipe(examples.documents), learner), learner)
+    raws = [examples.held_out(text.scores, examples.folds)]
     plans = [plan(text, raws[0], np.arange(examples.labelled))]
-    if page := page_recipe(text, examples.documents):
-        fields = _fields(page)
+    if isinstance(text, _RecipeDesign) and (recipe := page_recipe(text.recipe, examples.documents)):
+        fields = _fields(recipe)
         rows = np.flatnonzero([has_most(one, fields) for one in examples.documents[: examples.labelled]])
         if len(witnesses := np.intersect1d(rows, examples.witnesses)) >= _FEWEST_PAGES:
-            page = adapt(page, learner)
-            raws.append(_held_out(learner, page, examples.folds))
+            page = _RecipeDesign(adapt(recipe, learner), learner)
+            raws.append(examples.held_out(page.scores, examples.folds))
             text_loss, page_loss = (fit_curve(raw, examples, witnesses)[1] for raw in raws)
             if page_loss < (1 - _PAGE_GAIN) * text_loss:
                 plans.append(plan(page, raws[1], rows))
@@ -68,19 +102,15 @@ def plan_heads(learner: Learner, meaning: Floats | None) -> tuple[list[Plan], Ve
 
 
 def judge_held_out(
-    plans: Sequence[Plan], learner: Learner, meaning: Floats | None, judged: Flags
+    plans: Sequence[Plan], examples: Examples, meaning: Floats | None, judged: Flags
 ) -> Verdicts:
     """The verdicts on some rows by heads that learnt from the others."""
-    raws = [_held_out(learner, plan.recipe, [judged]) for plan in plans]
+    raws = [examples.held_out(plan.design.scores, [judged]) for plan in plans]
     return _verdicts(plans, raws, meaning).take(np.flatnonzero(judged))
 
 
 def _fields(recipe: Recipe) -> list[str]:
     return sorted({field for block in recipe.blocks if (field := BLOCKS[block].field)})
-
-
-def _held_out(learner: Learner, recipe: Recipe, folds: Sequence[Flags]) -> Floats:
-    return learner.examples.held_out(partial(learner.scores, recipe), folds)
 
 
 def _verdicts(plans: Sequence[Plan], raws: Sequence[Floats], meaning: Floats | None) -> Verdicts:

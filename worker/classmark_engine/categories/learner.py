@@ -1,7 +1,7 @@
 """Fits linear models over the examples' terms, by any recipe."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from classmark_engine.categories.matrix import RunMatrix, TermMatrix
 from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights, Flags, Floats
 from classmark_engine.categories.svm import held_out_scores, solve
 from classmark_engine.compiled import LANES
+from classmark_engine.contract import Arrays
 
 _MAX_WEIGHTS = 64_000_000  # in a block: terms times categories
 _INT16 = np.iinfo(np.int16)
@@ -40,6 +41,11 @@ class Learner:
             kind = RunMatrix if block == "lead_grams" else TermMatrix
             self._matrices[block] = kind(block, documents, truth, max_terms)
         return self._matrices[block]
+
+    def vocabularies(self, blocks: Iterable[str]) -> Arrays:
+        """As they are stored."""
+        known = {block: self.matrix(block).vocabulary for block in blocks}
+        return {block: {"table": terms.table, "width": terms.width} for block, terms in known.items()}
 
     def work(self, recipe: Recipe) -> int:
         """The cost of one fit, in a unit that does not depend on the machine."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from classmark_engine.categories.answers import answers
 from classmark_engine.categories.blocks import BLOCKS, Reading, has_most
 from classmark_engine.categories.explanation import explain as explain_category
 from classmark_engine.categories.linear import meaning_scores, raw_scores
-from classmark_engine.categories.stored import Floats, Head, Indices, Model
+from classmark_engine.categories.named_reader import NamedReader
+from classmark_engine.categories.stored import Floats, Head, Indices, Model, NamedHead, read_only
 from classmark_engine.categories.verdicts import Verdicts, operating_point, reach_verdicts
-from classmark_engine.contract import Answer, Arrays
+from classmark_engine.contract import Answer, Arrays, Term
 from classmark_engine.encoder import load_encoder
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches
@@ -21,9 +22,13 @@ from classmark_engine.vocabulary import UNKNOWN, Counts, Vocabulary
 
 class CategoryScorer:
     def __init__(self, vectorizer: Arrays, model: Arrays) -> None:
-        self._vocabularies = {name: Vocabulary(**stored) for name, stored in _read_only(vectorizer).items()}
-        self._model = cast(Model, _read_only(model))
+        self._vocabularies = {
+            name: Vocabulary(**read_only(stored)) for name, stored in vectorizer.items() if name in BLOCKS
+        }
+        self._model = cast(Model, read_only(model))
         self.categories = self._model["categories"]
+        if "named" in (head := self._model["heads"][0]):
+            self._named = NamedReader(vectorizer["features"], head["named"])
 
     def coverage(self, precision: float) -> float | None:
         """The share of documents that stay sure at a precision; None if validation cannot assure it."""
@@ -46,8 +51,7 @@ class CategoryScorer:
             if explain:
                 best = verdicts.probabilities.argmax(axis=1).tolist()
                 for answer, document, category in zip(results[-len(batch) :], batch, best, strict=True):
-                    head = self._head_for(document)
-                    answer.explanation = explain_category(document, category, head, self._vocabularies)
+                    answer.explanation = self._explain(document, category)
         return results
 
     def judge(self, documents: Sequence[Content]) -> tuple[Verdicts, Floats]:
@@ -67,11 +71,17 @@ class CategoryScorer:
         joined = Verdicts(*map(np.concatenate, zip(*verdicts, strict=True)))
         return joined.take(order), np.concatenate(novelties)[order]
 
-    def _head_for(self, document: Content) -> Head:
+    def _explain(self, document: Content, category: int) -> list[Term]:
+        head = self._head_for(document)
+        if "named" in head:
+            return self._named.explain(document, category)
+        return explain_category(document, category, head, self._vocabularies)
+
+    def _head_for(self, document: Content) -> Head | NamedHead:
         heads = self._model["heads"]
         return heads[-1] if has_most(document, heads[-1]["fields"]) else heads[0]
 
-    def _judge_by(self, head: Head, documents: Sequence[Content]) -> tuple[Verdicts, Floats]:
+    def _judge_by(self, head: Head | NamedHead, documents: Sequence[Content]) -> tuple[Verdicts, Floats]:
         def meaning(rows: Indices) -> Floats:
             model = self._model["meaning"]
             assert model is not None
@@ -79,8 +89,10 @@ class CategoryScorer:
             return meaning_scores(model, embeddings)
 
         reading = Reading(documents)
-        counts = {name: self._vocabularies[name].count(BLOCKS[name].read(reading)) for name in head["blocks"]}
-        verdicts = reach_verdicts(raw_scores(head, counts), head["judge"], meaning)
+        blocks = ["words"] if "named" in head else head["blocks"]
+        counts = {name: self._vocabularies[name].count(BLOCKS[name].read(reading)) for name in blocks}
+        raw = self._named.scores(documents) if "named" in head else raw_scores(head, counts)
+        verdicts = reach_verdicts(raw, head["judge"], meaning)
         return verdicts, _novelty(counts["words"], reading)
 
 
@@ -92,15 +104,3 @@ def _novelty(words: Counts, reading: Reading) -> Floats:
     novelty: Floats = (totals == 0).astype(np.float32)
     novelty[owners] = words.counts[unknown] / totals[owners]
     return novelty
-
-
-def _read_only(stored: Any) -> Any:
-    """Plain read-only arrays: memory maps are slow to index, and Numba compiles anew for writable ones."""
-    if isinstance(stored, dict):
-        return {name: _read_only(value) for name, value in stored.items()}
-    if isinstance(stored, list):
-        return list(map(_read_only, stored))
-    if isinstance(stored, np.ndarray):
-        stored = stored.view(np.ndarray)
-        stored.flags.writeable = False
-    return stored

@@ -1,6 +1,6 @@
 """The layout of a stored category model: dictionaries of arrays and plain values."""
 
-from typing import TypedDict
+from typing import Any, TypedDict, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,12 +60,31 @@ class Judge(TypedDict):
     consultation: Consultation | None
 
 
+@final
 class Head(TypedDict):
     """A linear model for documents that have most of its `fields`."""
 
     fields: list[str]
     blocks: dict[str, BlockWeights]
     biases: Floats
+    judge: Judge
+
+
+class NamedModel(TypedDict):
+    """What a named method has learnt. Its own score becomes a raw one as (score - middle) / reach."""
+
+    method: str
+    learnt: dict[str, Any] | None  # None if there was nothing to tell apart
+    categories: Indices  # those that it scores
+    constants: Floats  # raw scores for the others, which had every example or none
+    middle: float
+    reach: float
+
+
+@final
+class NamedHead(TypedDict):
+    fields: list[str]
+    named: NamedModel
     judge: Judge
 
 
@@ -81,7 +100,19 @@ class Meaning(TypedDict):
 
 class Model(TypedDict):
     categories: list[str]
-    heads: list[Head]  # the first reads only the body; a second reads a page's fields too
+    heads: list[Head | NamedHead]  # the first reads only the body; a second reads a page's fields too
     meaning: Meaning | None
     novelty_limit: float
     coverage: list[CoveragePoint]
+
+
+def read_only(stored: Any) -> Any:
+    """Plain read-only arrays: memory maps are slow to index, and Numba compiles anew for writable ones."""
+    if isinstance(stored, dict):
+        return {name: read_only(value) for name, value in stored.items()}
+    if isinstance(stored, list):
+        return list(map(read_only, stored))
+    if isinstance(stored, np.ndarray):
+        stored = stored.view(np.ndarray)
+        stored.flags.writeable = False
+    return stored

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from classmark_engine.categories.card import describe, top_terms
+from classmark_engine.categories.card import describe
 from classmark_engine.categories.examples import Examples
+from classmark_engine.categories.folds import FOLDS
 from classmark_engine.categories.guesses import guess_labels
 from classmark_engine.categories.heads import judge_held_out, plan_heads
 from classmark_engine.categories.learner import Learner
@@ -24,13 +25,18 @@ def train_categories(
     labels: Sequence[Sequence[str]],
     *,
     profile: str = "fast",
+    method: str | None = None,
+    features: Sequence[str] = (),
+    stop_words: Sequence[str] = (),
     multi_label: bool | None = None,
     descriptions: Mapping[str, str] | None = None,
     unlabelled: Sequence[Content] = (),
     dates: Sequence[float | None] | None = None,
+    folds: int = FOLDS,
 ) -> Trained:
     """The same input always gives the same model.
 
+    `method` and `features` replace the default recipe, and only those features read `stop_words`.
     Only `accurate` reads `descriptions`, and it reads `unlabelled` only while a category has no labels.
     With `dates`, precision thresholds are set on the newest documents.
     """
@@ -40,35 +46,39 @@ def train_categories(
         raise EngineError("Each document needs its own list of labels, not empty, and its own date if any.")
     described = dict(descriptions or {}) if profile == "accurate" else {}
     categories = _categories(labels, described)
-    examples = _examples(documents, labels, categories, multi_label, described, unlabelled)
+    examples = _examples(documents, labels, categories, multi_label, described, unlabelled, folds)
 
     learner = Learner(examples)
     if learner.matrix("words").vocabulary.width == 1:
         raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
+    named = None
+    if method or features:
+        from classmark_engine.categories.named import NamedDesign  # the default loads no features
+
+        named = NamedDesign(learner, method or "svm", features, stop_words)
     encoded = None
     if profile == "accurate":
         encoded = SketchLearner(examples) if examples.sketchy else MeaningLearner(examples)
 
-    def meaning(folds: Sequence[Flags]) -> Floats | None:
-        return examples.held_out(encoded.scores, folds) if encoded else None
+    def meaning(judged: Sequence[Flags]) -> Floats | None:
+        return examples.held_out(encoded.scores, judged) if encoded else None
 
-    plans, verdicts = plan_heads(learner, meaning(examples.folds))
+    plans, verdicts = plan_heads(learner, meaning(examples.folds), named)
     recent, truth = verdicts, examples.truth[: examples.labelled]
     if dates and (newest := examples.newest(dates)) is not None:
-        recent, truth = judge_held_out(plans, learner, meaning([newest]), newest), examples.truth[newest]
+        recent, truth = judge_held_out(plans, examples, meaning([newest]), newest), examples.truth[newest]
     coverage = coverage_curve(recent.confidence, right_answers(recent.chosen, truth, examples.multi_label))
 
-    heads = [plan.fit(learner) for plan in plans]
+    fitted = [plan.design.fit(plan.judge) for plan in plans]
     consults = any(plan.judge["consultation"] for plan in plans)
     model = Model(
         categories=categories,
-        heads=heads,
+        heads=[one.head for one in fitted],
         meaning=encoded.fit() if encoded and consults else None,
         novelty_limit=_novelty_limit(learner, consults),
         coverage=coverage,
     )
-    vocabularies = {block: learner.matrix(block).vocabulary for head in heads for block in head["blocks"]}
-    metrics, report = describe(categories, verdicts, examples, top_terms(heads[0], learner))
+    metrics, report = describe(categories, verdicts, examples, fitted[0].top_terms())
     recipe = {
         "profile": profile,
         "multi_label": examples.multi_label,
@@ -76,9 +86,7 @@ def train_categories(
         "heads": [plan.summary() for plan in plans],
     }
     return Trained(
-        vectorizer={
-            block: {"table": known.table, "width": known.width} for block, known in vocabularies.items()
-        },
+        vectorizer={name: part for one in fitted for name, part in one.vectorizer.items()},
         model=dict(model),
         validation={
             "categories": categories,
@@ -87,6 +95,7 @@ def train_categories(
         },
         metrics=metrics,
         report=report | {"coverage": coverage, "recipe": recipe},
+        libraries=fitted[0].libraries,
     )
 
 
@@ -108,6 +117,7 @@ def _examples(
     multi_label: bool | None,
     described: Mapping[str, str],
     unlabelled: Sequence[Content],
+    folds: int,
 ) -> Examples:
     """A description is one more example of its category, so labels outweigh it as they come."""
     labelled = len(documents)
@@ -121,7 +131,7 @@ def _examples(
     if not truth[:labelled].any(axis=0).all():
         guessed, guesses = guess_labels(documents, truth, unlabelled)
         documents, truth = [*documents, *guessed], np.vstack([truth, guesses])
-    return Examples(documents, truth, labelled, multi_label)
+    return Examples(documents, truth, labelled, multi_label, folds)
 
 
 def _novelty_limit(learner: Learner, consults: bool) -> float:

@@ -1,0 +1,1 @@
+"""The methods that read words in order, with PyTorch."""

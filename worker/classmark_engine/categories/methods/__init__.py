@@ -1,0 +1,1 @@
+"""One file for each name that `method` takes, holding its `METHOD`."""
