@@ -71,7 +71,7 @@ class Reader:
             whole = output.read_text().split("\n")[:-1]
             return whole if len(whole) >= count else None
 
-        return lambda count: until(lambda: lines(count), 120)
+        return lambda count: until(lambda: lines(count))
 
     def _start(self, title):
         output, errors = self.folder / f"{title}.out", self.folder / f"{title}.err"

@@ -64,7 +64,7 @@ def test_the_news_monitor(service, tmp_path, site):
     addresses = {"--port 5000": f"--port {port}", ":5000/": f":{port}/", "https://example.org": site.url}
     with Reader("docs/news-monitor.md", service, tmp_path, addresses) as reader:
         reader.follow("Follow stories")
-        until(lambda: len(service.published("events")) == 2, 120)
+        until(lambda: len(service.published("events")) == 2)
         listed, _, results = reader.follow("See what is running").partition("{")
         assert "The team won" in listed and "Shares in the company" in listed
         assert results.count('"cluster":') == 2
@@ -73,7 +73,7 @@ def test_the_news_monitor(service, tmp_path, site):
         received = reader.leave_running("Receive each article")
         reader.follow("Connect the feeds")
         expected = {f"ok ['sport'] {site.url}/articles/1", f"ok ['business'] {site.url}/articles/2"}
-        until(lambda: expected <= set(received(2)), 120)  # Flask prints lines of its own
+        until(lambda: expected <= set(received(2)))  # Flask prints lines of its own
 
 
 def test_the_crawler(service, tmp_path, site):
