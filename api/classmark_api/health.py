@@ -64,8 +64,8 @@ def _project_problems(services: Services, project: ProjectRecord) -> Iterator[st
     if backlog.bytes > 0.9 * services.ledger.project_memory:
         yield f"It holds {backlog.bytes / services.ledger.project_memory:.0%} of its memory in Redis."
     for group in stream.groups(services.ledger, project.name):
-        if (behind := group.pending + (group.unread or 0)) > 10_000:
-            yield f"The consumer group {group.name!r} is {behind:,} results behind."
+        if group.lag > 10_000:
+            yield f"The consumer group {group.name!r} is {group.lag:,} results behind."
     if project.serving and not project.checksum:
         yield f"Model {project.serving} is damaged."
     with services.database.connect() as db:

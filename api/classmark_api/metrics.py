@@ -60,7 +60,7 @@ def exposition(services: Services, only: str | None) -> bytes:
         memory.add_metric([project.name], backlog.bytes)
         model.add_metric([project.name], project.serving or 0)
         for group in stream.groups(services.ledger, project.name):
-            lag.add_metric([project.name, group.name], group.pending + (group.unread or 0))
+            lag.add_metric([project.name, group.name], group.lag)
     roles = presence.alive(services.ledger)
     for role in WITHOUT:
         alive.add_metric([role], roles[role])

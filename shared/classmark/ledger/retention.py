@@ -21,7 +21,7 @@ def make_room(link: Link, project_id: str, name: str, settings: Settings, needed
 
 
 def why_full(link: Link, project_id: str, name: str) -> Full:
-    behind = [group for group in stream.groups(link, name) if group.pending or group.unread != 0]
+    behind = [group for group in stream.groups(link, name) if group.may_be_behind]
     waiting = activity.backlog(link, project_id).documents
     causes = [f"{waiting:,} documents are waiting for a worker"] if waiting else []
     if behind:

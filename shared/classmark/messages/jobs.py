@@ -119,6 +119,15 @@ class Group(Reply, frozen=True):
     pending: Annotated[int, Meta(description="Read, but not acknowledged.")]
     unread: Annotated[int | None, Meta(description="Null when Redis cannot tell.")]
 
+    @property
+    def lag(self) -> int:
+        """The results that it is known not to have acknowledged."""
+        return self.pending + (self.unread or 0)
+
+    @property
+    def may_be_behind(self) -> bool:
+        return self.lag > 0 or self.unread is None
+
 
 class Groups(Reply, frozen=True):
     groups: list[Group]

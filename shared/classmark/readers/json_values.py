@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from classmark import intake
 from classmark.errors import Invalid
 from classmark.readers.records import Record, bad_record
 from classmark.readers.source import MAX_WHOLE_FILE, Source
@@ -30,8 +31,7 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
         if _SURROGATE.search(text, start, end):  # half an emoji, as truncated posts have, cannot be sent on
-            whole = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
-            value = json.loads(whole.decode("utf-16", "replace"))
+            value = _DECODER.decode(intake.mend(text[start:end].encode()).decode())
     except json.JSONDecodeError:
         raise
     except (RecursionError, ValueError):

@@ -4,7 +4,7 @@ import time
 import zlib
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Exists, exists, select, tuple_, update
 
 from classmark.store import projects, tables
 from classmark.store.documents import PENDING
@@ -120,7 +120,7 @@ def any_in(db: Connection, project_id: str) -> bool:
     return bool(db.scalar(select(of_project(project_id))))
 
 
-def of_project(project_id: Any) -> Any:
+def of_project(project_id: str | ColumnElement[str]) -> Exists:
     """A condition that holds while the project has anything pending."""
     return exists().where(contents.c.state.in_(PENDING), contents.c.project_id == project_id)
 

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from classmark.errors import Conflict, NotFound, Unavailable
 from classmark.messages.base import moment
@@ -131,7 +131,7 @@ def forget(db: Connection, project_id: str, version: int) -> None:
     db.execute(delete(versions).where(_this(project_id, version)))
 
 
-def _this(project_id: str, version: int) -> Any:
+def _this(project_id: str, version: int) -> ColumnElement[bool]:
     return (versions.c.project_id == project_id) & (versions.c.version == version)
 
 

@@ -73,7 +73,7 @@ class Deliverer:
     def _has_results(self, project: ProjectRecord) -> bool:
         for group in stream.groups(self._link, project.name):
             if group.name == webhooks.GROUP:
-                return bool(group.pending or group.unread != 0)
+                return group.may_be_behind
         # Someone deleted the group to drop its backlog. The lock keeps a change of the setting out.
         with contextlib.suppress(NotFound), self._database.begin() as db:
             webhooks.subscribe(self._link, projects.lock(db, project.id))
