@@ -55,10 +55,18 @@ def send(processes, number):
 
 def freeze(parent):
     """It and its children. It is stopped first, so that it starts no child that would be missed."""
-    parent.suspend()
-    until(lambda: parent.status() == psutil.STATUS_STOPPED)
-    send(children := parent.children(recursive=True), signal.SIGSTOP)
-    return [parent, *children]
+
+    def halt(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.suspend()
+            until(lambda: process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE))
+        return process
+
+    return [halt(parent), *map(halt, parent.children(recursive=True))]
+
+
+def _awaits_work(connection):
+    return connection["cmd"] == "blpop" and "b" in connection["flags"]
 
 
 def missing(what):
@@ -134,6 +142,8 @@ class Service:
         processes = freeze(self.processes(role)[0])
         thaw = functools.partial(send, processes, signal.SIGCONT)
         try:
+            # Redis would still run the claim that a worker has sent behind its wait for work.
+            until(lambda: self.redis.ping() and not any(map(_awaits_work, self.redis.client_list())))
             yield thaw
         finally:
             thaw()

@@ -42,10 +42,13 @@ def test_a_call_is_signed_and_repeated_until_it_is_taken(service):
 
 def test_calls_are_bounded_and_wait_for_no_other_endpoint(service):
     with Site({"/hook": TAKEN}) as site:
+        # Its results are ready first, so that only their delivery has to fit within the held call.
+        other = service.project(kind="stories", webhook=f"{site.url}/not-yet")
+        post(service, other, 300, metadata="x" * 4000)
         stuck = service.project(kind="stories", webhook=f"{site.url}/held")
         post(service, stuck, 1)
         until(lambda: site.to("/held"))
-        post(service, service.project(kind="stories", webhook=f"{site.url}/hook"), 300, metadata="x" * 4000)
+        service.client.put_project(other, webhook=f"{site.url}/hook")
         until(lambda: len(delivered(site.to("/hook"))) >= 300)
         assert (len(site.to("/held")), unacknowledged(service, stuck)) == (1, 1)
     assert sorted(map(int, delivered(site.to("/hook")))) == list(range(300))
