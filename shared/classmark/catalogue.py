@@ -59,8 +59,8 @@ METHODS = {
 FEATURES = {
     "views": {  # any number, side by side
         "words": Entry("Words"),
-        "word-ngrams": Entry("Words and runs of words"),
-        "char-ngrams": Entry("Runs of characters"),
+        "word-ngrams": Entry("Words and pairs of words"),
+        "char-ngrams": Entry("Runs of two to five characters"),
         "lsa": Entry("A truncated SVD of the words"),
         "lda": Entry("Topic proportions"),
         "word-vectors": Entry("Averaged word vectors, from an SVD of the words' neighbours"),
@@ -78,7 +78,7 @@ FEATURES = {
         "importance": Entry("tf × the term's highest importance factor in any category"),
     },
     "options": {
-        "stop-words": Entry("Leave out each language's stop words, and those in `stop_words`"),
+        "stop-words": Entry("Leave out each language's stop words, besides those in `stop_words`"),
         "stems": Entry("Join spellings under their Snowball stem"),
         "porter": Entry("Join English spellings under their Porter stem"),
         "hashed": Entry("Hash terms to a fixed number of columns, and keep no vocabulary"),

@@ -16,6 +16,8 @@ from classmark_engine.vocabulary import UNKNOWN, Vocabulary
 Unit = Literal["words", "phrases", "characters"]
 Stems = Literal["snowball", "porter"] | None
 
+_LOWER_CASE = 0x20  # the bit that ASCII letters differ in
+
 
 class Splitter(NamedTuple):
     """Plain values, so a model stores it as a tuple."""
@@ -65,7 +67,9 @@ def select(terms: Terms, kept: NDArray[np.bool_]) -> Terms:
 def adjacent(terms: Terms) -> NDArray[np.bool_]:
     """Whether no more than a space or a hyphen parts each term from the next in its text."""
     gaps = np.frombuffer(terms.source, np.uint8)[terms.ends]
-    joined: NDArray[np.bool_] = np.roll(terms.starts, -1) == terms.ends + np.isin(gaps, list(b" -"))
+    joined: NDArray[np.bool_] = np.roll(terms.starts, -1) == terms.ends + (
+        (gaps == ord(" ")) | (gaps == ord("-"))
+    )
     joined[terms.bounds[terms.bounds > 0] - 1] = False
     return joined
 
@@ -89,5 +93,7 @@ def _readable(terms: Terms) -> NDArray[np.bool_]:
     first = source[terms.starts]
     first_bytes = np.uint8(1) + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)
     readable: NDArray[np.bool_] = (terms.ends - terms.starts > first_bytes) & (first > ord("9"))
-    crosses = np.isin(source[np.array([terms.starts, terms.starts + 1, terms.ends - 1])], list(b"xX"))
-    return readable & ~crosses.all(axis=0)
+    crossed = np.flatnonzero(first | _LOWER_CASE == ord("x"))
+    second, last = source[terms.starts[crossed] + 1], source[terms.ends[crossed] - 1]
+    readable[crossed] &= (second != first[crossed]) | (last != first[crossed])
+    return readable
