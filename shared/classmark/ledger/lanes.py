@@ -135,8 +135,11 @@ def _order(encoded: bytes) -> Order:
 def as_chunks(link: Link, rows: list[list[Any]]) -> list[Chunk]:
     """From what a script has leased."""
     chunks = []
-    for entry, job, first, deaths, size, inline, page, order, accepted, cancelled in rows:
-        documents = inline or link.redis.hget(key("job", job.decode()), f"documents:{first}")
+    for entry, job, first, deaths, size, documents, page, order, accepted, cancelled in rows:
+        if not documents:
+            documents, cancelled = link.redis.hmget(
+                key("job", job.decode()), f"documents:{first}", "cancelled"
+            )
         if documents:  # else the lease has passed on, or the project has been deleted
             fetched = msgspec.msgpack.decode(page, type=Fetched) if page else None
             place = entry.decode(), job.decode(), first, deaths, size
