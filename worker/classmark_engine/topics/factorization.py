@@ -17,7 +17,7 @@ from classmark_engine.contract import EngineError
 from classmark_engine.features.weightings import Floats
 from classmark_engine.topics.weights import damping, rarity, weighted
 
-_LEAST_SHARE = 0.15  # of the documents that an even split would give a topic
+_HANDFUL = 0.005  # of the documents
 _MIX_PRIOR = 0.1
 _TERM_PRIOR = 0.05
 _TRIAL_ROUNDS = 25  # for each start
@@ -36,14 +36,14 @@ def fit_nmf(counts: csr_array, count: int) -> Factors:
     """There are fewer than `count` topics if the documents cannot fill that many."""
     if not counts.nnz:
         raise EngineError("No two documents have a word in common. Add more documents, or longer ones.")
-    rare = rarity(counts)
-    damp = damping(counts)
+    counts = counts[np.diff(counts.indptr) > 0]
+    rare, damp = rarity(counts), damping(counts)
     matrix = weighted(counts, rare * damp)
     mixes, topics = _factorize(matrix, count)
     # A handful of look-alikes, such as tables or encoded files, can win a topic that a theme should have.
     leading = mixes.argmax(axis=1)
-    usual = np.bincount(leading)[leading] > _LEAST_SHARE * len(leading) / len(topics)
-    if not usual.all() and matrix[usual].nnz:
+    usual = np.bincount(leading)[leading] > len(leading) * min(_HANDFUL, 0.1 / len(topics))
+    if not usual.all():
         _, topics = _factorize(matrix[usual], count)
     return Factors(method="nmf", topics=normalize(topics / damp, "l1"), rarity=rare, damping=damp)
 

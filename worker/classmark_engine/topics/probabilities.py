@@ -15,7 +15,7 @@ _USUAL_LEAST = {"corpus": 0, "share": 20, "count": 3}
 
 
 class Counting(NamedTuple):
-    """Which documents' counts make the probabilities: all, or those with `least` of the words, or `least`%."""
+    """Whose counts are used: every document's, or those with `least` of the words, or `least` percent."""
 
     way: Way
     least: float
@@ -31,9 +31,11 @@ class Counting(NamedTuple):
     def topic(self, uses: csc_array, terms: Columns) -> Topic:
         """The most probable word first. Without a qualifying document, there are no probabilities."""
         own = uses[:, terms]
-        held = np.bincount(own.indices, minlength=own.shape[0])
+        held = np.bincount(own.indices)[own.indices]  # by each use's document
         enough = 100 * held >= self.least * len(terms) if self.way == "share" else held >= self.least
-        totals = enough.astype(np.float64) @ own
+        totals = np.bincount(
+            np.repeat(np.arange(len(terms)), np.diff(own.indptr)), own.data * enough, len(terms)
+        )
         if not totals.any():
             return Topic(terms)
         order = np.argsort(-totals, kind="stable")

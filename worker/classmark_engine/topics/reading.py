@@ -11,11 +11,12 @@ from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.contract import EngineError
 from classmark_engine.topics.collection import Collection, collect
 from classmark_engine.topics.found import Columns, Found, Topic
+from classmark_engine.topics.writing import CONTROL
 
 _MOST_LINES = 250_000  # and so words, documents or topics
 _NUMBER = re.compile("[0-9]{1,9}")
 _PAIR = re.compile("[0-9]{1,9}:[0-9]{1,9}")
-_ENTRY = re.compile(r"(.+?) = ([0-9]{1,9})(?: = [0-9 \t]*)?")
+_ENTRY = re.compile(r"(.+?) = ([0-9]{1,9})(?: = [0-9 ]*)?")
 
 _List = tuple[Columns, Columns]  # ids and values
 
@@ -26,6 +27,8 @@ def read_files(files: Mapping[str, str], corpus: Corpus) -> tuple[Collection, Fo
         raise EngineError("Give a .vocab file with a .models file, an .ifs file or both.")
     if "docs" in files and "ifs" not in files:
         raise EngineError("A .docs file names the documents of an .ifs file. Give that too.")
+    if "ifs" not in files and not corpus.ids:
+        raise EngineError("There are no documents to count the topics' words in. Give the .ifs file too.")
     terms = _vocabulary(files["vocab"])
     found = None
     if "models" in files:
@@ -36,7 +39,7 @@ def read_files(files: Mapping[str, str], corpus: Corpus) -> tuple[Collection, Fo
 
 def _indexed(files: Mapping[str, str], terms: list[str]) -> Collection:
     if "docs" in files:
-        titles = [title or str(number - 1) for number, title in _lines("docs", files["docs"])]
+        titles = _one_a_line("docs", list(_lines("docs", files["docs"])))
         lists = _lists("ifs", files["ifs"], len(titles), "documents in the .docs file")
     else:
         lists = _lists("ifs", files["ifs"], _MOST_LINES, "documents at most")
@@ -52,7 +55,8 @@ def _indexed(files: Mapping[str, str], terms: list[str]) -> Collection:
     counts.eliminate_zeros()
     if not counts.nnz:
         raise EngineError("The .ifs file counts no word in any document. Give the corpus's inverted file.")
-    return Collection(titles, [()] * len(titles), terms, counts, counts)
+    short = f"The .ifs file has lists for only the first {len(lists):,} of the {len(terms):,} words."
+    return Collection(titles, [()] * len(titles), terms, counts, counts, [short] * (len(lists) < len(terms)))
 
 
 def _translated(collection: Collection, terms: list[str]) -> Collection:
@@ -63,26 +67,33 @@ def _translated(collection: Collection, terms: list[str]) -> Collection:
     table = csr_array(
         (np.ones(len(pairs), np.float32), np.transpose(pairs)), (len(collection.terms), len(terms))
     )
-    return collection._replace(terms=terms, counts=collection.counts @ table)
+    note = (
+        f"{len(pairs):,} of the .vocab file's {len(terms):,} words were counted in the project's documents."
+    )
+    return collection._replace(terms=terms, counts=collection.counts @ table, notes=[note])
 
 
 def _vocabulary(text: str) -> list[str]:
     """Lines of `word = id = uses documents` in any order, or bare words in the order of their ids."""
     lines = list(_lines("vocab", text))
-    if not any(" = " in line for _, line in lines):
-        for number, line in lines:
-            if not line or "\t" in line:
-                raise _wrong("vocab", number, line, "should be one word, since a word's id is its place")
-        return [line for _, line in lines]
+    if not any("=" in line.split()[1:] for _, line in lines):
+        return _one_a_line("vocab", lines)
     lines = [(number, line) for number, line in lines if line]
     terms = [""] * len(lines)
     for number, line in lines:
-        if not (entry := _ENTRY.fullmatch(line)):
+        if not (entry := _ENTRY.fullmatch(" ".join(line.split()))):
             raise _wrong("vocab", number, line, "should be like `network = 0 = 5 3`")
         if (id_ := int(entry[2])) >= len(terms) or terms[id_]:
             raise _wrong("vocab", number, line, f"needs an id of its own, from 0 to {len(terms) - 1}")
         terms[id_] = entry[1]
     return terms
+
+
+def _one_a_line(kind: str, lines: list[tuple[int, str]]) -> list[str]:
+    for number, line in lines:
+        if not line:
+            raise _wrong(kind, number, line, "is blank, and every line takes an id. Fill it or remove it")
+    return [line for _, line in lines]
 
 
 def _lists(kind: str, text: str, limit: int, what: str) -> list[_List]:
@@ -112,7 +123,7 @@ def _lines(kind: str, text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(io.StringIO(text.rstrip(), newline=None), 1):
         if number > _MOST_LINES:
             raise EngineError(f"The .{kind} file has more than {_MOST_LINES:,} lines. Give a smaller corpus.")
-        yield number, line.strip()
+        yield number, CONTROL.sub(" ", line).strip()
 
 
 def _wrong(kind: str, number: int, part: str, fault: str) -> EngineError:

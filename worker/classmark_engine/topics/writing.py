@@ -1,5 +1,6 @@
 """Writes topics for people, and topics and their corpus for the Sampled-MinHashing tool."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -11,7 +12,9 @@ from classmark_engine.features.weightings import users
 from classmark_engine.topics.collection import Collection
 from classmark_engine.topics.found import Topic
 
-MOST_PAIRS = 3_000_000  # of a document and a word; about 25 MB in each of two files
+_MOST_PAIRS = 3_000_000  # of a document and a word; about 25 MB in each of two files
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def topic_files(topics: Sequence[Topic], collection: Collection) -> dict[str, str]:
@@ -30,6 +33,9 @@ def topic_files(topics: Sequence[Topic], collection: Collection) -> dict[str, st
 
 
 def corpus_files(counts: csr_array) -> dict[str, str]:
+    """None for a corpus too large to travel in a result."""
+    if counts.nnz > _MOST_PAIRS:
+        return {}
     return {"topics.corpus": _text(_rows(counts)), "topics.ifs": _text(_rows(csr_array(counts.T)))}
 
 
@@ -58,7 +64,4 @@ def _list(ids: Any, values: Any, style: str = ".0f") -> str:
 
 def _text(lines: Iterable[str]) -> str:
     """A line break in a document's id would shift every later one, and an escape would reach the terminal."""
-    return "".join(
-        (line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)) + "\n"
-        for line in lines
-    )
+    return "".join(CONTROL.sub(" ", line) + "\n" for line in lines)

@@ -1,6 +1,7 @@
 """The topics that the documents hold, each with its words, its documents and its place on a map."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def run(
     uses, rows = collection.counts.tocsc(), weighted(collection.counts)
     totals = uses.sum(axis=0, dtype=np.float64)
     mixes, scores = found.mixes(collection.counts, count), likeness(found.topics[:count], rows)
-    shares = mixes.sum(axis=0) / max(mixes.sum(), 1e-12)
+    shares = mixes.sum(axis=0) / mixes.sum().clip(1e-12)
     groups, points = documents.group_shares(collection.groups, mixes), measures.layout(mixes, rows)
     topics = [
         counting.topic(uses, topic.terms[:words] if found.factors else topic.terms)
@@ -60,10 +61,10 @@ def run(
             "line": index + 1,
             "documents": documents.related(collection.ids, scores[:, index]),
             "coherence": round(measures.coherence(uses, leading[-1]), 4),
-            "share": round(float(shares[index]), 4),
+            "share": round(shares.item(index), 4),
             "groups": groups[index],
-            "x": round(float(points[index, 0]), 4),
-            "y": round(float(points[index, 1]), 4),
+            "x": round(points.item(index, 0), 4),
+            "y": round(points.item(index, 1), 4),
         }
         if rival:
             terms = topics[index].terms[: words if found.factors else None]
@@ -73,19 +74,21 @@ def run(
     result: dict[str, Any] = {
         "topics": described,
         "found": len(found.topics),
-        "coherence": round(float(np.mean([entry["coherence"] for entry in described])), 4),
+        "coherence": round(fmean(entry["coherence"] for entry in described), 4),
         "diversity": round(measures.diversity(leading), 4),
-        "notes": _notes(collection, len(found.topics), count, export),
+        "notes": collection.notes,
     }
+    if len(found.topics) > count:
+        result["notes"].append(f"These are {count} of {len(found.topics):,} topics. Raise `count` for more.")
     if liked:
         result["recommendations"] = {
             id_: documents.recommended(collection.ids, mixes, rows, place) for id_, place in liked.items()
         }
     if export:
         kept = [topic.leading(words) for topic in topics] if found.factors else topics
-        result["files"] = writing.topic_files(kept, collection) | writing.summaries(described)
-        if collection.counts.nnz <= writing.MOST_PAIRS:
-            result["files"] |= writing.corpus_files(collection.counts)
+        if not (whole := writing.corpus_files(collection.counts)):
+            result["notes"].append("The corpus is too large to export, so there is no .corpus or .ifs file.")
+        result["files"] = writing.topic_files(kept, collection) | writing.summaries(described) | whole
     return result
 
 
@@ -107,14 +110,3 @@ def _difference(one: Topic, other: Topic, words: int) -> dict[str, float] | None
         "jensen_shannon": round(measures.jensen_shannon(one, other), 4),
         "rank_overlap": round(measures.rank_overlap(one.terms[:words], other.terms[:words]), 4),
     }
-
-
-def _notes(collection: Collection, found: int, count: int, export: bool) -> list[str]:
-    notes = []
-    if (sampled := collection.sample.shape[0]) < len(collection.ids):
-        notes.append(f"The topics were found in a sample of {sampled:,} documents, and then measured in all.")
-    if found > count:
-        notes.append(f"These are the first {count} of {found:,} topics. Raise `count` to see more.")
-    if export and collection.counts.nnz > writing.MOST_PAIRS:
-        notes.append("The corpus is too large to export, so there is no .corpus or .ifs file.")
-    return notes

@@ -1,7 +1,8 @@
 """Sampled Min-Hashing (Fuentes-Pineda and Meza-Ruiz): words that the same documents use collide."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,45 +15,59 @@ from classmark_engine.topics.found import Found, Topic
 _TABLES = 300
 _OVERLAP = 0.7
 _LEAST_BUCKET = 3  # words
-_LEAST_BUCKETS = 3  # in a topic
+_LEAST_DOCUMENTS = 3  # behind a topic
 _MOST_TERMS = 10_000
 _TERMS_IN_TOPIC = 30
+_MOST_USES = 8  # of a word in a document
+_LEAST_VOTES = 0.1  # a word's buckets in a topic, beside its best word's
 _AT_ONCE = 2000
 
 
 def find(counts: csr_array, count: int) -> Found:
-    """Finds their number itself. The topics with the most collisions come first."""
+    """Finds their number itself. The topics that the most documents gave rise to come first."""
     used = users(counts)
     terms = np.argsort(-used, kind="stable")[: min(_MOST_TERMS, np.count_nonzero(used > 1))]
-    seen = Counter(_buckets(csr_array(counts[:, terms].T)))
-    if not seen:
+    sources: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
+    for words, documents in _buckets(csr_array(counts[:, terms].T)):
+        sources[words].update(documents)
+    if not sources:
         return Found([])
-    bounds = np.cumsum([0, *map(len, seen)])
-    buckets = csr_array((np.ones(bounds[-1], np.int32), np.concatenate(list(seen)), bounds))
-    members = csr_array((list(seen.values()), (_linked(buckets), np.arange(len(seen)))))
-    votes, sizes = members @ buckets, members.sum(axis=1)
+    buckets = _matrix(sources.keys())
+    members = csr_array(_matrix(_linked(buckets)[:, None]).T)
+    votes, breadths = members @ buckets, np.diff((members @ _matrix(sources.values())).indptr)
     topics = []
-    for topic in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= _LEAST_BUCKETS)]:
+    for topic in np.argsort(-breadths, kind="stable")[: np.count_nonzero(breadths >= _LEAST_DOCUMENTS)]:
         own = slice(*votes.indptr[topic : topic + 2])
         best = np.lexsort((votes.indices[own], -votes.data[own]))[:_TERMS_IN_TOPIC]
+        best = best[votes.data[own][best] >= _LEAST_VOTES * votes.data[own].max()]
         topics.append(Topic(terms[votes.indices[own][best]]))
     return Found(topics)
 
 
-def _buckets(lists: csr_array) -> Iterator[tuple[int, ...]]:
-    """Under each pair of shuffles, the words whose lists of documents begin with the same two."""
+def _matrix(rows: Collection[Collection[int]]) -> csr_array:
+    columns = np.fromiter(chain.from_iterable(rows), np.int32)
+    return csr_array((np.ones_like(columns), columns, np.cumsum([0, *map(len, rows)])))
+
+
+def _buckets(lists: csr_array) -> Iterator[tuple[tuple[int, ...], tuple[int, int]]]:
+    """In each table, the words whose uses have the same two least hashes, and those uses' documents."""
     random, documents = np.random.default_rng(0), lists.shape[1]
+    places = lists.indices + documents * (lists.data.clip(1, _MOST_USES).astype(np.intp) - 1)
+
+    def least_hashes() -> Any:
+        """Each use in a document has a hash of its own, whose remainder is that document."""
+        hashes = random.integers(1 << 32, size=(_MOST_USES, documents)) * documents + np.arange(documents)
+        return np.minimum.reduceat(np.minimum.accumulate(hashes).take(places), lists.indptr[:-1])
+
     for _ in range(_TABLES if lists.nnz else 0):
-        orders = [random.permutation(documents) for _ in range(2)]
-        one, other = (
-            order[np.minimum.reduceat(order.argsort()[lists.indices], lists.indptr[:-1])] for order in orders
-        )
-        words = np.flatnonzero(one != other)  # the same document twice is no evidence
-        keys = (one * documents + other)[words]
+        one, other = least_hashes(), least_hashes()
+        words = np.flatnonzero((one - other) % documents)  # the same document twice is no evidence
+        keys = (one << 16 ^ other)[words]
         order = keys.argsort(kind="stable")
         _, starts, sizes = np.unique(keys[order], return_index=True, return_counts=True)
         for start, size in zip(starts[sizes >= _LEAST_BUCKET], sizes[sizes >= _LEAST_BUCKET], strict=True):
-            yield tuple(words[order[start : start + size]].tolist())
+            bucket = words[order[start : start + size]].tolist()
+            yield tuple(bucket), (one[bucket[0]] % documents, other[bucket[0]] % documents)
 
 
 def _linked(buckets: csr_array) -> Any:
