@@ -6,6 +6,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.console.visitor import AXE, Visitor
 from tests.servers import missing
 
+PATIENCE_MILLISECONDS = 120_000  # a first training compiles, perhaps on a busy machine
+
 
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlive these tests
 def browser():
@@ -13,7 +15,7 @@ def browser():
         missing("Chromium")
     if not AXE.exists():
         missing("axe-core (npm ci --prefix tests/console)")
-    expect.set_options(timeout=40_000)
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
@@ -25,6 +27,7 @@ def visit(browser):
 
     def start(service, **options):
         visitors.append(Visitor(browser.new_context(**options).new_page(), service.url))
+        visitors[-1].page.set_default_timeout(PATIENCE_MILLISECONDS)
         return visitors[-1]
 
     yield start

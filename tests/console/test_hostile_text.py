@@ -43,4 +43,4 @@ def test_planted_script_stays_text_in_every_view(admin, service):
 def test_the_page_cannot_be_given_markup_even_by_mistake(admin):
     with pytest.raises(Error, match="TrustedHTML"):
         admin.page.evaluate("document.body.innerHTML = '<b>text</b>'")
-    admin.errors.clear()
+    admin.expect_error("TrustedHTML")

@@ -22,7 +22,7 @@ def test_unclear_columns_are_chosen_and_bad_rows_named(admin, service):
 
     admin.follow("Add documents")
     admin.press("Take out", "Take out")
-    admin.sees("Taken out")
+    admin.sees("Taken out. The next training will go without it.")
     assert list(service.client.documents(name)) == []
 
 

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.servers import sample
 
-PAGES = ("", "try", "review", "categories", "documents", "add", "models")
+PAGES = ("", "try", "review", "categories", "documents", "add", "models", "analyses")
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_an_outage_is_explained_and_can_be_retried(admin, busy):
     admin.page.context.set_offline(False)
     admin.press("Try again")
     admin.sees("Latest results")
-    admin.errors[:] = [error for error in admin.errors if "ERR_INTERNET_DISCONNECTED" not in error]
+    admin.expect_error("ERR_INTERNET_DISCONNECTED")
 
 
 def test_the_overview_follows_new_results(admin, service, busy):
@@ -68,10 +68,15 @@ def test_settings_save_only_what_was_changed_and_a_project_is_deleted_by_name(ad
     admin.open(f"projects/{name}/settings")
     service.client.put_project(name, keep_models=3)
     admin.fill("Category descriptions", "sport: games: all of them\nmoney")
+    admin.page.get_by_role("combobox", name="Method").select_option('"svm"')
+    for feature in ("words", "stems"):
+        admin.page.get_by_role("checkbox", name=feature, exact=True).check()
+    admin.fill("Your own stop words", "said\nMr")
     admin.press("Save settings")
     admin.sees("Settings saved")
     saved = service.client.project(name)
     assert (saved.retrain_every, saved.keep_models) == (90, 3)
+    assert (saved.method, saved.features, saved.stop_words) == ("svm", ["words", "stems"], ["said", "Mr"])
     assert saved.categories == {"sport": "games: all of them", "money": ""}
 
     admin.press("New key")

@@ -1,6 +1,6 @@
 // Building the page. A string always becomes a text node, so no document can be read as markup.
 
-const SVG_TAGS = new Set(["svg", "polyline"]);
+const SVG_TAGS = new Set(["svg", "line", "path", "polyline", "rect", "text", "title"]);
 
 /** `h("p.muted", { title: "…" }, "text", node)`. The attributes may be left out. */
 export function h(selector, ...children) {

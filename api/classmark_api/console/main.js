@@ -88,5 +88,6 @@ addEventListener("hashchange", () => {
   document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
   show(true);
 });
+session.handovers.addEventListener("key", () => show(true));
 showHeader({ signedIn: false });
 show(true);

@@ -2,6 +2,8 @@
 
 import { allows } from "./session.js";
 import { add } from "./views/add.js";
+import { analyses } from "./views/analyses.js";
+import { analysis } from "./views/analysis.js";
 import { categories } from "./views/categories.js";
 import { clusters } from "./views/clusters.js";
 import { documents } from "./views/documents.js";
@@ -38,6 +40,8 @@ const PROJECT_PAGES = [
   { path: "models", tab: "Models", view: models, scope: "teach", kinds: TRAINED },
   { path: "model", under: "models", view: model, scope: "teach", kinds: ["categories"] },
   { path: "training", under: "models", view: training, scope: "teach", kinds: TRAINED },
+  { path: "analyses", tab: "Analyses", view: analyses, scope: "teach" },
+  { path: "analysis", under: "analyses", view: analysis, scope: "teach" },
   { path: "settings", tab: "Settings", view: settings, scope: "admin" },
 ];
 

@@ -23,6 +23,9 @@ export async function borrowFromOtherTabs() {
   await new Promise((resolve) => setTimeout(resolve, HANDOVER_MILLISECONDS));
 }
 
+/** A key can also come later, when another tab is slow. */
+export const handovers = new EventTarget();
+
 function leave() {
   forget();
   location.reload();
@@ -32,7 +35,7 @@ tabs.onmessage = ({ data }) => {
   if (data.wanted && secret()) tabs.postMessage({ secret: secret() });
   if (data.secret && !secret()) {
     remember(data.secret);
-    location.reload();
+    handovers.dispatchEvent(new Event("key")); // a reload could miss a sign-out
   }
   if (data.signedOut) leave();
 };

@@ -27,10 +27,12 @@ const withoutFlags = (note) => note.replace(/(g)ive --.*/i, "$1o to “More ways
 export async function columnChooser(file, labelled) {
   const options = { labelled };
   const [choosers, sample] = [h("div.columns"), h("div.stack")];
-  let preview;
+  let preview, latest;
 
   async function look() {
-    preview = await call("POST", "v1/previews", { body: file, query: options });
+    latest = call("POST", "v1/previews", { body: file, query: options });
+    await latest.catch(() => {});
+    preview = await latest; // the answer to an earlier choice may come last
     const { columns, rows, roles, unclear, notes } = preview;
     const roleOf = (column) => Object.keys(ROLES).find((role) => roles[role]?.includes(column));
     const heading = (column) => [h("bdi", column), roleOf(column) && badge(ROLES[roleOf(column)], "good")];

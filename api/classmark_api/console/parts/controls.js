@@ -34,8 +34,10 @@ let hints = 0;
 export function field(label, control, hint) {
   const id = `hint-${++hints}`;
   if (hint) control.setAttribute("aria-describedby", id);
+  const remark = hint && h("p.hint", { id }, hint);
+  if (control.type === "fieldset") return fill(control, h("legend", label), [...control.children], remark);
   const parts = control.type === "checkbox" ? [control, h("span", label)] : [h("span", label), control];
-  return h("div.field", h("label", parts), hint && h("p.hint", { id }, hint));
+  return h("div.field", h("label", parts), remark);
 }
 
 /** `choices` are pairs of value and label. */

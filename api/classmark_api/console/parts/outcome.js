@@ -1,10 +1,11 @@
-// A training's status in plain words.
+// A training's or an analysis's status in plain words.
 
 import { badge } from "./notices.js";
 
 const OUTCOMES = {
   queued: ["Waiting", "info"],
-  running: ["Training", "info"],
+  running: ["Running", "info"],
+  done: ["Done", "good"],
   promoted: ["Promoted", "good"],
   rejected: ["Rejected", "warn"],
   failed: ["Failed", "bad"],

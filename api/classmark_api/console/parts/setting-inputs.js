@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { duration, lines } from "../format.js";
-import { select } from "./controls.js";
+import { field, select } from "./controls.js";
 import { DESCRIPTIONS_EXAMPLE, readDescriptions, writeDescriptions } from "./descriptions.js";
 
 const input = (control, read) => ({ control, read: () => read(control.value, control) });
@@ -25,7 +25,7 @@ export const period = (usual) => (value) =>
 
 export const yesOrNo = (checked) => input(h("input", { type: "checkbox", checked }), (_, box) => box.checked);
 
-export const whole = (limits) => (value) =>
+export const numeric = (limits) => (value) =>
   input(h("input", { type: "number", value, ...limits }), (text) => (text ? Number(text) : null));
 
 export const share = (value) =>
@@ -34,9 +34,10 @@ export const share = (value) =>
     (text) => (text ? text / 100 : null),
   );
 
-export const webAddress = (value) => input(h("input", { type: "url", value }), (text) => text || null);
+export const line = (attributes) => (value) =>
+  input(h("input", { value, ...attributes }), (text) => text || null);
 
-export const webAddresses = (values) =>
+export const oneALine = (values = []) =>
   input(h("textarea", { rows: 4, spellcheck: "false" }, values.join("\n")), lines);
 
 export const descriptions = (value) =>
@@ -44,3 +45,30 @@ export const descriptions = (value) =>
     h("textarea", { rows: 5, placeholder: DESCRIPTIONS_EXAMPLE }, writeDescriptions(value)),
     readDescriptions,
   );
+
+const offered = ({ name, extra, installed }) => (installed ? name : `${name} (needs the ${extra} extra)`);
+
+/** One of the catalogue's `entries`, or null for the one described as `usual`. */
+export const oneNamed = (usual, entries) =>
+  oneOf([[null, usual], ...entries.map((entry) => [entry.name, `${offered(entry)}: ${entry.summary}`])]);
+
+/** Any of the catalogue's entries, which come in `rows`. */
+export const someNamed = (rows) => (value) => {
+  const chosen = [value].flat();
+  function tick(entry) {
+    const box = h("input", { type: "checkbox", value: entry.name, checked: chosen.includes(entry.name) });
+    return Object.assign(field(offered(entry), box), { title: entry.summary });
+  }
+  const row = ([heading, entries]) => h("div.row", heading && h("span.hint", heading), entries.map(tick));
+  return input(h("fieldset", rows.map(row)), (_, boxes) => {
+    const names = [...boxes.querySelectorAll(":checked")].map((box) => box.value);
+    return names.length ? names : null;
+  });
+};
+
+export const features = ({ views, weightings, options }) =>
+  someNamed([
+    ["Any of", views],
+    ["One of", weightings],
+    ["Also", options],
+  ]);

@@ -6,7 +6,8 @@ const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
 const KEPT = inputs.period([DAY, 7 * DAY, 30 * DAY, 90 * DAY, 365 * DAY]);
 const TRAINED = ["categories", "clusters"];
 
-export const SECTIONS = {
+/** `offer` is the catalogue of methods and features. */
+export const sections = (kind, offer) => ({
   Learning: [
     {
       name: "profile",
@@ -54,7 +55,7 @@ export const SECTIONS = {
       kinds: ["clusters"],
       label: "Number of clusters",
       hint: "Leave it empty to let the documents decide.",
-      input: inputs.whole({ min: 2, max: 1000 }),
+      input: inputs.numeric({ min: 2, max: 1000 }),
     },
     {
       name: "story_window",
@@ -63,12 +64,35 @@ export const SECTIONS = {
       input: inputs.period([6 * HOUR, DAY, 3 * DAY, 7 * DAY]),
     },
   ],
+  "Method and features": [
+    {
+      name: "method",
+      kinds: TRAINED,
+      label: "Method",
+      hint: "It applies from the next training.",
+      input: inputs.oneNamed("The profile's own", offer.methods[kind] ?? []),
+    },
+    {
+      name: "features",
+      kinds: TRAINED,
+      label: "Features",
+      hint: "With none ticked, the method uses its own.",
+      input: inputs.features(offer.features),
+    },
+    {
+      name: "stop_words",
+      kinds: TRAINED,
+      label: "Your own stop words",
+      hint: "Words to ignore, one a line.",
+      input: inputs.oneALine,
+    },
+  ],
   Feeds: [
     {
       name: "feeds",
       label: "Feeds to follow",
       hint: "RSS or Atom, one a line. New entries are sorted as they appear.",
-      input: inputs.webAddresses,
+      input: inputs.oneALine,
     },
     {
       name: "feeds_every",
@@ -89,7 +113,7 @@ export const SECTIONS = {
       name: "keep_models",
       kinds: TRAINED,
       label: "Model versions",
-      input: inputs.whole({ min: 1, max: 1000, required: true }),
+      input: inputs.numeric({ min: 1, max: 1000, required: true }),
     },
     { name: "collect", label: "Keep sorted documents for review", input: inputs.yesOrNo },
   ],
@@ -98,7 +122,7 @@ export const SECTIONS = {
       name: "webhook",
       label: "Webhook",
       hint: "An address that is sent each result, signed.",
-      input: inputs.webAddress,
+      input: inputs.line({ type: "url" }),
     },
   ],
-};
+});

@@ -1,11 +1,12 @@
 import { go } from "../address.js";
+import { call } from "../api.js";
 import { h } from "../dom.js";
 import { button, field, form } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { keysCard, showSecret } from "../parts/keys.js";
 import { card, pageHead } from "../parts/layout.js";
 import { toast } from "../parts/notices.js";
-import { SECTIONS } from "../parts/setting-sections.js";
+import { sections } from "../parts/setting-sections.js";
 
 export async function settings(context) {
   const { api, project, reload } = context;
@@ -22,15 +23,16 @@ export async function settings(context) {
     await reload();
   }
   const applies = ({ kinds }) => !kinds || kinds.includes(project.kind);
-  const sections = Object.entries(SECTIONS).map(([title, all]) =>
-    card({ title }, h("div.columns", all.filter(applies).map(setting))),
+  const cards = Object.entries(sections(project.kind, await call("GET", "v1/methods"))).map(
+    ([title, all]) =>
+      all.some(applies) && card({ title }, h("div.columns", all.filter(applies).map(setting))),
   );
   const reveal = async () =>
     showSecret("Webhook secret", "Calls are signed with it.", (await api.get("webhook")).secret);
   const beside = project.webhook && button("Show the webhook's secret", reveal, "quiet");
   return [
     pageHead("Settings"),
-    h("div.long-form", form(sections, "Save settings", save, { beside })),
+    h("div.long-form", form(cards, "Save settings", save, { beside })),
     await keysCard(context),
     deletion(context),
   ];
