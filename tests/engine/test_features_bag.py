@@ -66,7 +66,7 @@ def test_counts_are_exact_across_batches(monkeypatch):
 
 
 def test_stop_words_follow_the_language():
-    assert terms("The war was over in 1945, said XXXX.") == ["war"]
+    assert terms("The war was over in 1945, said XXXX.", "ab" * 50) == ["war"]
     assert terms("Der Krieg war schon da, und das Land war leer.") == ["Krieg", "Land", "leer"]
     assert terms("Acme Corp sells anvils", stop_words=["acme CORP"]) == ["anvils", "sells"]
 

@@ -51,6 +51,12 @@ def test_stems_list_their_spellings():
 def test_chinese_terms_are_whole_words():
     result = run(corpus_of(world=["在巴基斯坦", "巴基斯坦的"], money=["我们的基金", "基金是"], blank=[""]))
     assert result["groups"] == {"world": ["巴基斯坦"], "money": ["基金"], "blank": []}
+    assert result["notes"][0].startswith("A group with no terms")
+
+
+def test_copies_count_once():
+    result = run(corpus_of(pets=["a cat"] * 30, farm=["a cow"] * 30))
+    assert result["scores"] == {"farm": [2], "pets": [2]}
 
 
 def test_documents_in_no_group_are_not_compared():

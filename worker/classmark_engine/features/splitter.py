@@ -16,6 +16,7 @@ from classmark_engine.vocabulary import UNKNOWN, Vocabulary
 Unit = Literal["words", "phrases", "characters"]
 Stems = Literal["snowball", "porter"] | None
 
+_LONGEST_WORD = 80  # bytes
 _LOWER_CASE = 0x20  # the bit that ASCII letters differ in
 
 
@@ -88,11 +89,12 @@ def _with_phrases(single: Terms) -> Terms:
 
 
 def _readable(terms: Terms) -> NDArray[np.bool_]:
-    """Not a number, a single character, or the "XXXX" that hides a name."""
+    """Not a number, a single character, a long code, or the "XXXX" that hides a name."""
     source = np.frombuffer(terms.source, np.uint8)
     first = source[terms.starts]
     first_bytes = np.uint8(1) + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)
-    readable: NDArray[np.bool_] = (terms.ends - terms.starts > first_bytes) & (first > ord("9"))
+    sizes = terms.ends - terms.starts
+    readable: NDArray[np.bool_] = (sizes > first_bytes) & (sizes <= _LONGEST_WORD) & (first > ord("9"))
     crossed = np.flatnonzero(first | _LOWER_CASE == ord("x"))
     second, last = source[terms.starts[crossed] + 1], source[terms.ends[crossed] - 1]
     readable[crossed] &= (second != first[crossed]) | (last != first[crossed])

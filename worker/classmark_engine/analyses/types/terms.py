@@ -38,12 +38,13 @@ def run(corpus: Corpus, measure: str = "chi2", count: int = 30, stems: bool = Fa
     notes = [f"Only the {_MOST_GROUPS:,} largest groups are shown."] * (len(groups) > _MOST_GROUPS)
     groups = dict(islice(groups.items(), _MOST_GROUPS))
     documents = zip(corpus.documents, corpus.groups, strict=True)
+    texts = fresh_sentences(body(document) if its_groups else "" for document, its_groups in documents)
     bag = count_terms(
-        fresh_sentences(body(document) if its_groups else "" for document, its_groups in documents),
+        texts,
         phrases=True,
         stop_words=corpus.stop_words,
         stems="snowball" if stems else None,
-        least=1 + (len(corpus.documents) > _FEW_DOCUMENTS),
+        least=1 + (sum(map(bool, texts)) > _FEW_DOCUMENTS),
         most=_MOST_TERMS,
     )
     rankings = list(_rankings(bag.counts, list(groups.values()), measure, _CANDIDATES * max(count, 10)))
@@ -58,6 +59,10 @@ def run(corpus: Corpus, measure: str = "chi2", count: int = 30, stems: bool = Fa
         result["spellings"] |= {
             term: spellings[column] for column, term in shown.items() if stems and spellings[column][1:]
         }
+    if not all(result["groups"].values()):
+        notes.append(
+            "A group with no terms uses none more than the others do. Repeated sentences count once."
+        )
     return result
 
 
