@@ -5,11 +5,12 @@ import shlex
 
 from classmark import figures
 from classmark.figures.kinds import Bars, Dendrogram, Figure, Scatter, Table
+from classmark.figures.lettering import shorten
 from classmark.messages.analyses import Analysis
 from classmark_cli import terminal
 
 _TREE_COLUMNS = 32
-_NAME_CHARACTERS = 44
+_NAME_PIXELS = 340  # about 44 columns
 _LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
 _STROKES = " ───│┘└┴│┐┌┬│┤├┼"  # by the sum of the sides that each reaches
 
@@ -42,7 +43,7 @@ def _print(figure: Figure) -> None:
         case Dendrogram():
             for leaf, branches in zip(figure.order(), _branches(figure), strict=True):
                 name, group = figure.items[leaf]
-                terminal.line(f"{branches} {name[:_NAME_CHARACTERS]}{f' [{group}]' if group else ''}")
+                terminal.line(f"{branches} {shorten(name, _NAME_PIXELS)}{f' [{group}]' if group else ''}")
 
 
 def _branches(tree: Dendrogram) -> list[str]:
