@@ -19,7 +19,9 @@ def fit_topics(task: Task, factorize: Callable[[csr_array, int], Factors]) -> St
     counting = Counting(scale=1 / one_use, signed=np.unique(matrix.indices[matrix.data < 0]).astype(np.intp))
     factors = factorize(as_counts(matrix, counting), task.count)
     owners = np.arange(len(factors["topics"]))
-    return StoredRule(owners=owners, factors=factors, features=features, columns=columns, counting=counting)
+    return StoredRule(
+        owners=owners, factors=factors, features=features.stored, columns=columns, counting=counting
+    )
 
 
 def _implied(features: Sequence[str]) -> list[str]:

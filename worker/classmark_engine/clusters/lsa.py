@@ -45,8 +45,8 @@ def weigh(documents: Sequence[Content], stop_words: Sequence[str] = ()) -> Weigh
     if stop_words:
         ignored = vocabulary.columns(stop_keys(stop_words, ()))
         rarity[ignored[ignored != UNKNOWN]] = 0
-    weights = rarity / prominence(_scale(matrix, rarity))
-    return Weighed(vocabulary, weights, _scale(matrix, weights))
+    weights = rarity / prominence(scaled(matrix, rarity))
+    return Weighed(vocabulary, weights, scaled(matrix, weights))
 
 
 def fit_space(documents: Sequence[Content], profile: str, stop_words: Sequence[str] = ()) -> StoredSpace:
@@ -99,6 +99,7 @@ def _damped_counts(vocabulary: Vocabulary, terms: Terms) -> csr_array:
     return matrix
 
 
-def _scale(matrix: csr_array, weights: Floats) -> csr_array:
+def scaled(matrix: csr_array, weights: Floats) -> csr_array:
+    """Each column times its weight, and then each row at unit length."""
     values = matrix.data * weights[matrix.indices]
     return normalize(csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape), copy=False)

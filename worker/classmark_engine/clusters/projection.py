@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
-from classmark_engine.clusters.lsa import main_axes, prominence
+from classmark_engine.clusters.lsa import main_axes, prominence, scaled
 from classmark_engine.clusters.space import AXES, Floats, unit
 
 
@@ -16,8 +16,8 @@ class Projection(TypedDict):
 
 
 def fit_projection(matrix: csr_array) -> Projection:
-    weights: Floats = np.reciprocal(prominence(abs(normalize(matrix))))
-    axes = main_axes(normalize(csr_array(matrix * weights), copy=False)) * weights[:, None]
+    weights: Floats = np.reciprocal(prominence(normalize(abs(matrix), copy=False)))
+    axes = main_axes(scaled(matrix, weights)) * weights[:, None]
     return Projection(axes=axes, mean=unit(matrix @ axes).mean(axis=0))
 
 

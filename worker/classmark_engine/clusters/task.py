@@ -1,8 +1,8 @@
 """What a clustering method is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,9 +15,12 @@ from classmark_engine.clusters.rule import Columns, Rule, StoredRule
 from classmark_engine.clusters.search import Search
 from classmark_engine.clusters.space import Floats
 from classmark_engine.contract import Arrays, EngineError
-from classmark_engine.features.fitting import fit_features
+from classmark_engine.features.fitting import Features, fit_features
+from classmark_engine.fields import body
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches
+
+_MOST_CHARACTERS = 30_000_000  # that features are fitted on, which bounds their matrix
 
 
 class View(NamedTuple):
@@ -49,11 +52,7 @@ class Task:
     def solve(self, method: str) -> tuple[StoredRule, Groups]:
         """The method's rule and what it chooses. Groups are numbered by size, and empty ones are dropped."""
         stored: StoredRule = lookup.find("clusters.methods", method).fit(self)
-        rule = Rule(stored)
-        parts = (
-            rule.choose(batch, self.vectors[at : at + len(batch)]) for at, batch in batches(self.documents)
-        )
-        chosen = np.concatenate(list(parts))
+        chosen = self._in_batches(Rule(stored).choose)
         ranked = largest_first(chosen)
         numbers = np.full(stored["owners"].max() + 2, NO_GROUP)  # the last is for `NO_GROUP` itself
         numbers[ranked] = np.arange(len(ranked))
@@ -65,12 +64,18 @@ class Task:
             return View(self.vectors, self.search)
         features, columns, matrix = self.read(self.features)
         projection = fit_projection(matrix)
-        vectors = project(projection, matrix, self.vectors)
-        return View(vectors, Search(vectors, self.count), (features, columns, projection))
+        vectors = self._in_batches(
+            lambda batch, placed: project(
+                projection, csr_array(features.transform(batch))[:, columns], placed
+            )
+        )
+        return View(vectors, Search(vectors, self.count), (features.stored, columns, projection))
 
-    def read(self, names: Sequence[str]) -> tuple[Arrays, Columns, csr_array]:
-        """The stored features of these names, the columns that documents share, and the matrix of those."""
-        features, matrix = fit_features(self.documents, names, stop_words=self.stop_words)
+    def read(self, names: Sequence[str]) -> tuple[Features, Columns, csr_array]:
+        """The features of these names, the columns that documents share, and a sample's matrix of those."""
+        lengths = np.cumsum([len(body(document)) for document in self.documents])
+        sample = self.documents[: int(lengths.searchsorted(_MOST_CHARACTERS))]
+        features, matrix = fit_features(sample, names, stop_words=self.stop_words)
         matrix = csr_array(matrix)
         users = matrix.count_nonzero(axis=0)
         columns = np.sort(np.argsort(-users, kind="stable")[: min(int((users > 1).sum()), MAX_TERMS)])
@@ -78,4 +83,8 @@ class Task:
             raise EngineError(
                 "No two documents have a feature in common. Add more, or choose other `features`."
             )
-        return features.stored, columns, matrix[:, columns]
+        return features, columns, matrix[:, columns]
+
+    def _in_batches(self, work: Callable[[Sequence[Content], Floats], Any]) -> Any:
+        parts = [work(batch, self.vectors[at : at + len(batch)]) for at, batch in batches(self.documents)]
+        return np.concatenate(parts)
