@@ -74,6 +74,7 @@ def test_each_theme_is_a_topic_with_its_words_documents_and_group(method):
 def test_odd_collections_get_an_answer(method, texts):
     result = run(corpus_of(texts), method=method, against="count", like=["0"], export=True)
     json.dumps(result, allow_nan=False)
+    assert len(result["files"]["topics.corpus"].splitlines()) == len(texts)
     assert result["topics"] or (method == "minhash" and "try another method" in result["notes"][0])
 
 

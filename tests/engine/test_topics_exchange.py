@@ -116,6 +116,7 @@ def test_what_editors_do_to_files_changes_nothing():
         ("vocab", "rocket = 0\norbit", "Line 2 of the .vocab file: 'orbit' should be like"),
         ("docs", "Landing\n\nEngines\nSoup", "Line 2 of the .docs file: '' is blank"),
         pytest.param("docs", "a\n" * 250_001, "more than 250,000 lines", id="long"),
+        pytest.param("ifs", "1:1 " * 2_000_000, "Line 1 of the .ifs file: .* goes on for more", id="wide"),
     ],
 )
 def test_a_malformed_file_is_named_with_its_line(kind, text, message):

@@ -19,7 +19,7 @@ class Topic(NamedTuple):
     terms: Columns  # the strongest first
     probabilities: NDArray[np.float64] | None = None  # of those terms; a mere set of words has none
 
-    def leading(self, count: int) -> "Topic":
+    def leading(self, count: int | None) -> "Topic":
         return Topic(self.terms[:count], None if self.probabilities is None else self.probabilities[:count])
 
 
@@ -27,17 +27,18 @@ class Found(NamedTuple):
     topics: list[Topic]
     factors: Factors | None = None
 
-    @classmethod
-    def of(cls, factors: Factors) -> "Found":
-        rows = factors["topics"].astype(np.float64)
-        orders = [np.argsort(-row, kind="stable")[: np.count_nonzero(row > 1e-9)] for row in rows]
-        return cls([Topic(order, row[order]) for row, order in zip(rows, orders, strict=True)], factors)
-
     def mixes(self, counts: csr_array, count: int) -> Floats:
         """Each document's shares of the first `count` topics."""
         if self.factors:
             return infer(self.factors, counts)
         return np.asarray(normalize(likeness(self.topics[:count], weighted(counts)), "l1"))
+
+
+def ranked(weights: Floats) -> list[Topic]:
+    """From a row a topic and a column a term."""
+    rows = normalize(weights.astype(np.float64), "l1")
+    orders = [np.argsort(-row, kind="stable")[: np.count_nonzero(row > 1e-9)] for row in rows]
+    return [Topic(order, row[order]) for row, order in zip(rows, orders, strict=True)]
 
 
 def likeness(topics: Sequence[Topic], rows: csr_array) -> Floats:

@@ -14,6 +14,7 @@ from classmark_engine.topics.found import Columns, Found, Topic
 from classmark_engine.topics.writing import CONTROL
 
 _MOST_LINES = 250_000  # and so words, documents or topics
+_LONGEST_LINE = 21 * _MOST_LINES  # characters; enough to list every id
 _NUMBER = re.compile("[0-9]{1,9}")
 _PAIR = re.compile("[0-9]{1,9}:[0-9]{1,9}")
 _ENTRY = re.compile(r"(.+?) = ([0-9]{1,9})(?: = [0-9 ]*)?")
@@ -123,6 +124,8 @@ def _lines(kind: str, text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(io.StringIO(text.rstrip(), newline=None), 1):
         if number > _MOST_LINES:
             raise EngineError(f"The .{kind} file has more than {_MOST_LINES:,} lines. Give a smaller corpus.")
+        if len(line) > _LONGEST_LINE:
+            raise _wrong(kind, number, line, f"goes on for more than {_LONGEST_LINE:,} characters")
         yield number, CONTROL.sub(" ", line).strip()
 
 

@@ -5,9 +5,11 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array, csr_array
 
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.features.weightings import Floats
 from classmark_engine.topics import documents, measures, writing
 from classmark_engine.topics.collection import Collection, collect
 from classmark_engine.topics.found import Topic, likeness
@@ -38,68 +40,71 @@ def run(
     collection, found = read_files(files, corpus) if files else (collect(corpus), None)
     liked = documents.places(collection.ids, like)
     found = found or lookup.find("topics.methods", method).find(collection.sample, count)
-    if not any(len(topic.terms) for topic in found.topics[:count]):
-        note = "No words keep together from one document to the next. Add documents, or try another method."
-        return {"topics": [], "found": 0, "coherence": None, "diversity": None, "notes": [note]}
 
+    result: dict[str, Any] = {"topics": [], "coherence": None, "diversity": None}
+    result |= {"found": len(found.topics), "notes": collection.notes}
     uses, rows = collection.counts.tocsc(), weighted(collection.counts)
-    totals = uses.sum(axis=0, dtype=np.float64)
-    mixes, scores = found.mixes(collection.counts, count), likeness(found.topics[:count], rows)
-    shares = mixes.sum(axis=0) / mixes.sum().clip(1e-12)
-    groups, points = documents.group_shares(collection.groups, mixes), measures.layout(mixes, rows)
+    # A set of words is counted whole. NMF's and LDA's topics have every word, so only their first ones are.
+    set_size = words if found.factors else None
     topics = [
-        counting.topic(uses, topic.terms[:words] if found.factors else topic.terms)
-        if probabilities or not found.factors
-        else topic
+        counting.topic(uses, topic.terms[:set_size]) if probabilities or not found.factors else topic
         for topic in found.topics[: None if export else count]
     ]
-    described, leading = [], []
-    for index in np.argsort(-shares, kind="stable").tolist():
-        topic = by_relevance(topics[index], totals, relevance)
-        leading.append(topic.terms[:words])
-        entry = _spelled(topic, collection, words) | {
-            "line": index + 1,
-            "documents": documents.related(collection.ids, scores[:, index]),
-            "coherence": round(measures.coherence(uses, leading[-1]), 4),
-            "share": round(shares.item(index), 4),
-            "groups": groups[index],
-            "x": round(points.item(index, 0), 4),
-            "y": round(points.item(index, 1), 4),
-        }
-        if rival:
-            terms = topics[index].terms[: words if found.factors else None]
-            entry["difference"] = _difference(topics[index], rival.topic(uses, terms), words)
-        described.append(entry)
-
-    result: dict[str, Any] = {
-        "topics": described,
-        "found": len(found.topics),
-        "coherence": round(fmean(entry["coherence"] for entry in described), 4),
-        "diversity": round(measures.diversity(leading), 4),
-        "notes": collection.notes,
-    }
+    if any(len(topic.terms) for topic in topics[:count]):
+        mixes, totals = found.mixes(collection.counts, count), uses.sum(axis=0, dtype=np.float64)
+        shown = [by_relevance(topic, totals, relevance).leading(words) for topic in topics[:count]]
+        entries = _placed(found.topics[:count], collection, mixes, rows)
+        for entry, topic, leading in zip(entries, topics, shown, strict=False):
+            entry |= _spelled(leading, collection, uses)
+            if rival:
+                entry["difference"] = _difference(topic, rival.topic(uses, topic.terms[:set_size]), words)
+        result["topics"] = sorted(entries, key=lambda entry: -entry["share"])
+        result["coherence"] = round(fmean(entry["coherence"] for entry in entries), 4)
+        result["diversity"] = round(measures.diversity([topic.terms for topic in shown]), 4)
+        if liked:
+            result["recommendations"] = {
+                id_: documents.recommended(collection.ids, mixes, rows, place) for id_, place in liked.items()
+            }
+    else:
+        result["notes"].append("No words keep together across documents. Add some, or try another method.")
     if len(found.topics) > count:
         result["notes"].append(f"These are {count} of {len(found.topics):,} topics. Raise `count` for more.")
-    if liked:
-        result["recommendations"] = {
-            id_: documents.recommended(collection.ids, mixes, rows, place) for id_, place in liked.items()
-        }
     if export:
-        kept = [topic.leading(words) for topic in topics] if found.factors else topics
         if not (whole := writing.corpus_files(collection.counts)):
             result["notes"].append("The corpus is too large to export, so there is no .corpus or .ifs file.")
-        result["files"] = writing.topic_files(kept, collection) | writing.summaries(described) | whole
+        lists = writing.topic_files([topic.leading(set_size) for topic in topics], collection)
+        result["files"] = lists | writing.summaries(result["topics"]) | whole
     return result
 
 
-def _spelled(topic: Topic, collection: Collection, words: int) -> dict[str, Any]:
-    terms, shares = topic.leading(words)
+def _placed(
+    topics: list[Topic], collection: Collection, mixes: Floats, rows: csr_array
+) -> list[dict[str, Any]]:
+    """Where each topic stands among the documents, their groups and the other topics."""
+    scores, shares = likeness(topics, rows), mixes.sum(axis=0) / mixes.sum().clip(1e-12)
+    groups = documents.group_shares(collection.groups, mixes)
+    return [
+        {
+            "line": index + 1,
+            "documents": documents.related(collection.ids, scores[:, index]),
+            "share": round(float(shares[index]), 4),
+            "groups": groups[index],
+            "x": x,
+            "y": y,
+        }
+        for index, (x, y) in enumerate(measures.layout(mixes, rows).round(4).tolist())
+    ]
+
+
+def _spelled(topic: Topic, collection: Collection, uses: csc_array) -> dict[str, Any]:
+    terms, shares = topic
     spellings = [collection.terms[term] for term in terms]
     # Rounded down, so that their sum cannot pass 1.
     rounded = [None] * len(terms) if shares is None else (np.floor(shares * 1e6 + 1e-6) / 1e6).tolist()
     return {
         "name": ", ".join(spellings[:_WORDS_IN_NAME]),
         "words": [{"word": word, "probability": p} for word, p in zip(spellings, rounded, strict=True)],
+        "coherence": round(measures.coherence(uses, terms), 4),
     }
 
 

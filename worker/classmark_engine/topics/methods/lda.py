@@ -3,8 +3,9 @@
 from scipy.sparse import csr_array
 
 from classmark_engine.topics.factorization import fit_lda
-from classmark_engine.topics.found import Found
+from classmark_engine.topics.found import Found, ranked
 
 
 def find(counts: csr_array, count: int) -> Found:
-    return Found.of(fit_lda(counts, count))
+    factors = fit_lda(counts, count)
+    return Found(ranked(factors["topics"]), factors)
