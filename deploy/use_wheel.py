@@ -29,11 +29,14 @@ def main() -> None:
     assert not os.access(sysconfig.get_path("purelib"), os.W_OK), "the installation is writable"
     subprocess.run(["classmark", "demo"], check=True)
     assert any(Path.home().rglob("*.nbi")), "compiled code was not kept, so every start would compile"
+    os.environ.update(HOME="/nonexistent", CLASSMARK_HOME=str(Path.home() / "data"))  # as a service account
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with subprocess.Popen(["classmark", "up", "--port", str(port)]) as service:
         try:
             await_ready(service)
+            sample = Path(sysconfig.get_path("purelib"), "classmark_cli", "sample", "labelled.csv")
+            subprocess.run(["classmark", "train", "news", sample], check=True, stdout=subprocess.DEVNULL)
             open_console(f"http://127.0.0.1:{port}/")
         finally:
             service.terminate()

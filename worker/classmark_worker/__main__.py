@@ -20,6 +20,9 @@ def main(role: str, processes: str = "1") -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("CLASSMARK_ENCODER_CACHE", str(services().environment.folder("embeddings")))
+    # Numba keeps compiled code beside the source or in the user's cache, and fails if it can do neither.
+    if not (os.access(__file__, os.W_OK) or os.access(os.environ.get("HOME", ""), os.W_OK)):
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(services().environment.folder("cache", "numba")))
 
     from classmark_worker import tasks, ticks
 
