@@ -1,6 +1,8 @@
 """Clustering beside TF-IDF with k-means and BERTopic, on 100,000 articles, and beside categories.
 
 python -m benchmarks.clusters CORPORA_FOLDER    (BERTopic takes part where it is installed)
+python -m benchmarks.clusters CORPORA_FOLDER methods    (every method of the catalogue)
+python -m benchmarks.clusters CORPORA_FOLDER pictures    (the tree and the map of 100,000 articles)
 """
 
 import importlib.util
@@ -20,6 +22,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.corpora import read
+from classmark import catalogue
+from classmark_engine import lookup
+from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 from classmark_engine.clusters.scorer import ClusterScorer
@@ -31,9 +36,9 @@ CORPORA = [("bbc", "train"), ("20newsgroups", "test"), ("ag_news", "test")]
 MANY = 100_000
 
 
-def train(texts: list[str], count: int | None, profile: str = "fast") -> Trained:
+def train(texts: list[str], count: int | None, profile: str = "fast", **choices: Any) -> Trained:
     ids = list(map(str, range(len(texts))))
-    return train_clusters(texts, ids, count=count, profile=profile, previous=None, first_free_id=1)
+    return train_clusters(texts, ids, count=count, profile=profile, previous=None, first_free_id=1, **choices)
 
 
 def tfidf_kmeans(texts: list[str], count: int) -> Any:
@@ -60,15 +65,19 @@ METHODS: dict[str, Callable[[list[str], int], Any]] = {
 }
 
 
+def peak() -> float:
+    """This process's most memory so far, in MiB."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 def measure(method: str, texts: list[str], labels: Sequence[str]) -> str:
     """Runs once untimed, so that loading and compiling are left out."""
     METHODS[method](texts[:5000], len(set(labels)))
     start = time.process_time()
     found = METHODS[method](texts, len(set(labels)))
     seconds = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     nmi = normalized_mutual_info_score(labels, found)
-    return f"  {method:30} NMI {nmi:.3f} {len(set(found)):4} clusters {seconds:6.1f} CPU s {peak:6.0f} MiB"
+    return f"  {method:30} NMI {nmi:.3f} {len(set(found)):4} clusters {seconds:6.1f} CPU s {peak():6.0f} MiB"
 
 
 def in_own_process(method: str, texts: list[str], labels: Sequence[str]) -> str:
@@ -109,7 +118,40 @@ def compare_with_categories(texts: list[str], labels: list[str]) -> str:
     return f"  fast assigns {ours:,.0f} documents a CPU second, {ours / theirs:.2f} times what categories do"
 
 
-def main(corpora: Path) -> None:
+def compare_methods(corpora: Path) -> None:
+    """Each is told the count, learns from a training split, and assigns the test split."""
+    splits = {
+        name: (labelled(corpora, name, "train"), labelled(corpora, name, "test")) for name, _ in CORPORA
+    }
+    train(splits["bbc"][0][0], None, method="lda")  # compiles
+    for method in catalogue.METHODS["clusters"]:
+        print(method)
+        for name, ((texts, labels), (new_texts, new_labels)) in splits.items():
+            start = time.process_time()
+            trained = train(texts, len(set(labels)), method=method)
+            middle = time.process_time()
+            answers = ClusterScorer(trained.vectorizer, trained.model).assign(new_texts)
+            rate = len(answers) / (time.process_time() - middle)
+            found = [answer.cluster and answer.cluster["id"] for answer in answers]
+            nmi = normalized_mutual_info_score(new_labels, found)
+            print(
+                f"  {name:14} NMI {nmi:.3f} {len(set(found)):3} clusters {middle - start:5.1f} CPU s "
+                f"{rate:8,.0f} documents a CPU second",
+                flush=True,
+            )
+
+
+def draw_pictures(corpora: Path) -> None:
+    texts, labels = spliced(*labelled(corpora, "20newsgroups", "train"))
+    corpus = Corpus(list(map(str, range(MANY))), texts, [[label] for label in labels])
+    largest = {"of": "documents", "count": 2000}
+    for name, options in [("tree", {}), ("map", {}), ("tree", largest), ("map", {"count": 5000})]:
+        start = time.process_time()
+        lookup.find("analyses.types", name).run(corpus, **options)
+        print(f"{name} {options}: {time.process_time() - start:.1f} CPU s, {peak():.0f} MiB so far")
+
+
+def compare_with_peers(corpora: Path) -> None:
     methods = list(METHODS)
     if not importlib.util.find_spec("bertopic"):
         methods.remove("BERTopic")
@@ -129,4 +171,5 @@ def main(corpora: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
         os.environ.setdefault("CLASSMARK_ENCODER_CACHE", cache)
-        main(Path(sys.argv[1]))
+        parts = {"peers": compare_with_peers, "methods": compare_methods, "pictures": draw_pictures}
+        parts[sys.argv[2] if sys.argv[2:] else "peers"](Path(sys.argv[1]))

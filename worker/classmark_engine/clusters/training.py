@@ -51,8 +51,7 @@ def train_clusters(
     sample, rest = [documents[row] for row in rows], [documents[row] for row in distinct[_SAMPLE:]]
 
     stored_space = fit_space(sample, profile, stop_words)
-    space = Space(stored_space)
-    placed = space.place(sample)
+    placed = Space(stored_space).place(sample)
     earlier = _earlier_ids(previous, sample, hashes[rows]) if previous else np.full(len(rows), NO_GROUP)
     search = Search(placed.vectors, count)
     count_was_given = previous is not None and previous.validation["count"] is not None
