@@ -85,7 +85,7 @@ def _network(nodes: _Rows, edges: _Rows) -> Figure:
     return Scatter(
         "Words that follow each other",
         "An arrow leads to the next word, and is thicker for a commoner pair.",
-        [Point(node["x"], node["y"], node["word"]) for node in nodes],
+        [Point(node["x"], -node["y"], node["word"]) for node in nodes],  # laid out to read downwards
         links=[
             Link(numbers[edge["words"][0]], numbers[edge["words"][1]], edge["count"] / most) for edge in edges
         ],
