@@ -8,6 +8,8 @@ LOCKED_EXTRAS := boosting grammar s3 word2vec
 demo: setup redis
 	$(BIN)/classmark demo
 
+# On inputs this small, the numeric libraries' threads only take time from the servers under test.
+test: export OMP_NUM_THREADS = 1
 test: setup redis $(if $(CI),extras)
 ifdef CI
 	$(BIN)/pytest

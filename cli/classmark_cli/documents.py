@@ -40,7 +40,11 @@ def remove(
         )
 
 
-def rename(project: Project, old: str, new: str) -> None:
+def rename(
+    project: Project,
+    old: Annotated[str, typer.Argument(help="The category's name now.")],
+    new: Annotated[str, typer.Argument(help="Its new name, or the category to merge it into.")],
+) -> None:
     """Rename a category, or merge it into another."""
     with connected() as client:
         added = client.rename(project, {old: new})

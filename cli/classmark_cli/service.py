@@ -36,7 +36,12 @@ def up(
     Supervisor(read_environment(), host, port, workers, private).run()
 
 
-def run(role: Role, host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = None) -> None:
+def run(
+    role: Annotated[Role, typer.Argument(help="`migrate` only prepares the storage.")],
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    workers: Workers = None,
+) -> None:
     """Run one role, as each Compose service does."""
     from classmark.environment import read_environment
     from classmark_cli import roles

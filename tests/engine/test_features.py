@@ -150,7 +150,7 @@ def test_parts_of_speech_are_counted_and_read_once_for_variants():
 @pytest.mark.encoder
 @pytest.mark.extras
 def test_entities(tmp_path, monkeypatch):
-    from classmark_engine.features.recognizer import FILES, load_recognizer
+    from classmark_engine.features.recognizer import SOURCE, load_recognizer
 
     texts = ["Jürgen Klopp left Liverpool.", "Angela Merkel met Coca-Cola in New York.", "it rained", ""]
     monkeypatch.setenv("CLASSMARK_ENCODER_CACHE", str(tmp_path))
@@ -165,7 +165,7 @@ def test_entities(tmp_path, monkeypatch):
     with pytest.raises(EngineError, match="trained with a different entity recognizer"):
         Features(features.stored).transform(texts)
     monkeypatch.setenv("CLASSMARK_ENTITIES", str(tmp_path))
-    with pytest.raises(EngineError, match=f"must hold {FILES[0]}"):
+    with pytest.raises(EngineError, match=f"must hold {SOURCE.files[0]}"):
         load_recognizer()
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "CLASSMARK_ENTITIES": ""}
     program = "from classmark_engine.features.recognizer import load_recognizer; load_recognizer()"

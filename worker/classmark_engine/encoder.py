@@ -11,13 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
-from classmark_engine.contract import EngineError
 from classmark_engine.embedding_cache import EmbeddingCache
 from classmark_engine.fields import body
 from classmark_engine.page import Content
+from classmark_engine.pretrained import Pretrained
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+SOURCE = Pretrained(
+    "sentence encoder",
+    "Xenova/all-MiniLM-L6-v2",
+    ("onnx/model_quantized.onnx", "tokenizer.json"),
+    "CLASSMARK_ENCODER",
+    "Use the `fast` profile, which needs none",
+)
 DIMENSIONS = 384
 MAX_TOKENS = 128
 MAX_CHARACTERS = 16 * MAX_TOKENS
@@ -68,42 +73,20 @@ class Encoder:
 
 def load_encoder(fingerprint: str | None = None) -> Encoder:
     """This process's encoder. A stored model passes the `fingerprint` of the one it was trained with."""
-    encoder = _load(os.environ.get("CLASSMARK_ENCODER"), os.environ.get("CLASSMARK_ENCODER_CACHE"))
-    if fingerprint not in (None, encoder.fingerprint):
-        raise EngineError(
-            "This model was trained with a different sentence encoder. "
-            "Train it again, or set CLASSMARK_ENCODER to the folder of the one it was trained with."
-        )
+    encoder = _load(SOURCE.folder, os.environ.get("CLASSMARK_ENCODER_CACHE"))
+    SOURCE.require(fingerprint, encoder.fingerprint)
     return encoder
 
 
 def save_encoder(folder: str | Path) -> None:
     """Fill a folder that CLASSMARK_ENCODER can name, for a machine without a network."""
-    for name in FILES:
+    for name, downloaded in zip(SOURCE.files, SOURCE.paths(None), strict=True):
         target = Path(folder, name)
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(_download(name), target)
+        shutil.copyfile(downloaded, target)
 
 
 @cache
 def _load(folder: str | None, cache_folder: str | None) -> Encoder:
-    network, vocabulary = (Path(folder, name) if folder else _download(name) for name in FILES)
-    if not (network.is_file() and vocabulary.is_file()):
-        raise EngineError(
-            f"CLASSMARK_ENCODER names {folder}, which must hold {' and '.join(FILES)} from {REPOSITORY}."
-        )
+    network, vocabulary = SOURCE.paths(folder)
     return Encoder(network, vocabulary, cache_folder)
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(REPOSITORY, name))
-    except Exception as error:  # the client's network errors share no base class
-        raise EngineError(
-            f"The sentence encoder {REPOSITORY} is not on this machine and could not be downloaded. "
-            "Use the `fast` profile, which needs none, or set CLASSMARK_ENCODER to a folder that holds it."
-        ) from error

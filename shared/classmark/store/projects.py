@@ -129,6 +129,8 @@ def drift(db: Connection, project_id: str) -> dict[str, str]:
 
 
 def _merge(current: Settings, given: dict[str, Any]) -> Settings:
+    if unknown := given.keys() - (names := Settings.__struct_fields__):
+        raise Invalid("invalid_setting", f"`{min(unknown)}` is no setting. They are {', '.join(names)}.")
     try:
         settings = msgspec.convert(msgspec.to_builtins(current) | given, Settings)
         for url in filter(None, [settings.webhook, *settings.feeds]):

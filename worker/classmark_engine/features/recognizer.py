@@ -10,12 +10,17 @@ from pathlib import Path
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from xxhash import xxh3_64_intdigest
 
-from classmark_engine.contract import EngineError
 from classmark_engine.embedding_cache import EmbeddingCache
 from classmark_engine.features.bert import TokenClassifier
+from classmark_engine.pretrained import Pretrained
 
-REPOSITORY = "dslim/bert-base-NER"
-FILES = ("config.json", "vocab.txt", "model.safetensors")
+SOURCE = Pretrained(
+    "entity recognizer",
+    "dslim/bert-base-NER",
+    ("config.json", "vocab.txt", "model.safetensors"),
+    "CLASSMARK_ENTITIES",
+    "Leave `entities` out of `features`",
+)
 MAX_TOKENS = 128
 
 _MAX_CHARACTERS = 8 * MAX_TOKENS
@@ -71,34 +76,11 @@ class Recognizer:
 
 def load_recognizer(fingerprint: str | None = None) -> Recognizer:
     """This process's recognizer. A stored model passes the `fingerprint` of the one it was trained with."""
-    recognizer = _load(os.environ.get("CLASSMARK_ENTITIES"), os.environ.get("CLASSMARK_ENCODER_CACHE"))
-    if fingerprint not in (None, recognizer.fingerprint):
-        raise EngineError(
-            "This model was trained with a different entity recognizer. "
-            "Train it again, or set CLASSMARK_ENTITIES to the folder of the one it was trained with."
-        )
+    recognizer = _load(SOURCE.folder, os.environ.get("CLASSMARK_ENCODER_CACHE"))
+    SOURCE.require(fingerprint, recognizer.fingerprint)
     return recognizer
 
 
 @cache
 def _load(folder: str | None, cache_folder: str | None) -> Recognizer:
-    files = [Path(folder, name) if folder else _download(name) for name in FILES]
-    if not all(map(Path.is_file, files)):
-        raise EngineError(
-            f"CLASSMARK_ENTITIES names {folder}, which must hold {', '.join(FILES)} from {REPOSITORY}."
-        )
-    return Recognizer(files, cache_folder)
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(REPOSITORY, name))
-    except Exception as error:  # the client's network errors share no base class
-        raise EngineError(
-            f"The entity recognizer {REPOSITORY} is not on this machine and could not be downloaded. "
-            "Leave `entities` out of `features`, or set CLASSMARK_ENTITIES to a folder that holds it."
-        ) from error
+    return Recognizer(SOURCE.paths(folder), cache_folder)
