@@ -12,22 +12,25 @@ from classmark_engine.categories.method import Lesson
 _BATCH = 32
 _EPOCHS = 3
 _FEWEST_STEPS, _MOST_STEPS = 60, 4000
-_RATE = 0.02
+_RATES = 0.05, 0.005  # for the embeddings, each of which is seldom used, and for the layers
 _WORDS_HIDDEN = 0.15  # at each step, so that no single word decides
 _SMOOTHING = 0.1
 
 
 def descend(network: Network, lesson: Lesson) -> None:
-    table, weights = torch.tensor(lesson.rows), torch.tensor(lesson.weights)
+    table = torch.tensor(lesson.rows)
+    weights = torch.tensor(lesson.weights).sqrt()  # at full weight, one rare example rules its batch
     truth = torch.tensor(lesson.truth, dtype=torch.float32)
     count = len(truth)
     steps = int(np.clip(_EPOCHS * count // _BATCH, _FEWEST_STEPS, _MOST_STEPS))
     order = torch.cat([torch.randperm(count) for _ in range(math.ceil(steps * _BATCH / count))])
     if lesson.multi_label:
         network.output.bias.data = truth.mean(dim=0).logit()
-    optimizer = torch.optim.Adam(network.parameters(), _RATE, fused=True)
+    embeddings, *layers = network.parameters()
+    optimizer = torch.optim.Adam([{"params": [embeddings]}, {"params": layers}], fused=True)
     for step, rows in enumerate(torch.split(order, min(_BATCH, count))[:steps]):
-        optimizer.param_groups[0]["lr"] = _RATE * (1 - step / steps)
+        for group, rate in zip(optimizer.param_groups, _RATES, strict=True):
+            group["lr"] = rate * (1 - step / steps)
         batch = table[rows]
         scores, _ = network(batch * (torch.rand(batch.shape) > _WORDS_HIDDEN))
         wanted = truth[rows]

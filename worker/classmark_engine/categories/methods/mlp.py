@@ -14,13 +14,13 @@ from classmark_engine.categories.stored import Floats
 from classmark_engine.contract import Arrays
 
 _BATCH = 128
-_FEWEST_STEPS = 120
+_FEWEST_STEPS = 120  # and twice as many where each label is learnt by itself
 _FEWEST_EPOCHS = 4
 
 
 def _learn(lesson: Lesson) -> Arrays:
     batch = min(_BATCH, len(lesson.truth))
-    epochs = max(_FEWEST_EPOCHS, _FEWEST_STEPS * batch // len(lesson.truth))
+    epochs = max(_FEWEST_EPOCHS, _FEWEST_STEPS * (1 + lesson.multi_label) * batch // len(lesson.truth))
     network = MLPClassifier(
         (96,),
         batch_size=batch,
