@@ -20,7 +20,6 @@ _SENTENCE_END = re.compile(r"\n|[.!?:] |[。！？]")  # a colon parts a header'
 _NUMBER = re.compile(r"[0-9](?<!\w[0-9])[0-9]*\b")
 _ADDRESS = re.compile(r"(?=.*?(?:@|://))[!-~]+")
 _MARGIN = " \t\r>|:"  # what a reply puts before the lines that it quotes
-_REDACTED = re.compile("xx+", re.IGNORECASE)
 
 
 class Collection(NamedTuple):
@@ -40,13 +39,11 @@ def collect(corpus: Corpus) -> Collection:
     fresh = [_fresh_sentences(text, seen) for text in chosen]
     least = 1 + (sum(map(bool, fresh)) > _FEW_DOCUMENTS)
     bag = count_terms(fresh, stop_words=corpus.stop_words, least=least, most=_MOST_TERMS)
-    kept = [column for column, term in enumerate(bag.terms) if not _REDACTED.fullmatch(term)]
-    if not kept:
+    if not bag.counts.nnz:
         raise EngineError("The documents share no words but stop words. Add more documents, or longer ones.")
-    terms, counts = [bag.terms[column] for column in kept], bag.lexicon.count(texts)[:, kept]
     sampled = f"The topics were found in a sample of {len(chosen):,} documents, and then measured in all."
     notes = [sampled] if len(chosen) < len(texts) else []
-    return Collection(corpus.ids, corpus.groups, terms, counts, bag.counts[:, kept], notes)
+    return Collection(corpus.ids, corpus.groups, bag.terms, bag.lexicon.count(texts), bag.counts, notes)
 
 
 def _fresh_sentences(text: str, seen: set[str]) -> str:
