@@ -111,6 +111,12 @@ def test_any_texts_give_a_model_or_a_reason(method, texts, count, features):
     assert [answer.cluster["id"] for answer in assign(found, texts)] == found.validation["members"].tolist()
 
 
+@pytest.mark.parametrize(("features", "libraries"), [([], ()), (["stems"], ("nltk",))])
+@pytest.mark.parametrize("name", ["ward", "nmf"])
+def test_a_model_names_the_libraries_of_its_features(name, features, libraries):
+    assert train(TEXTS[::4], 4, method=name, features=features).libraries == libraries
+
+
 def test_features_decide_what_is_alike():
     shouted = [text.upper().replace(" ", "! ") for text in texts_on_each(FOUR, 40, seed=1)]
     members = train(TEXTS + shouted, 2, features=["measures"]).validation["members"]

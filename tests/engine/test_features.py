@@ -171,3 +171,25 @@ def test_entities(tmp_path, monkeypatch):
     program = "from classmark_engine.features.recognizer import load_recognizer; load_recognizer()"
     run = subprocess.run([sys.executable, "-c", program], env=os.environ | offline, capture_output=True)
     assert b"Leave `entities` out of `features`, or set CLASSMARK_ENTITIES" in run.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("names", "text", "libraries"),
+    [
+        (["words", "char-ngrams", "lda", "stop-words"], "goal", ()),
+        (["words"], "北京大学的学生", ()),
+        (["lda"], "北京大学的学生", ("icu4py",)),
+        (["lsa", "stems"], "goal", ("nltk",)),
+        (["lda", "porter"], "goal", ("nltk",)),
+        pytest.param(["word2vec"], "goal", (), marks=pytest.mark.extras),
+        pytest.param(["parts-of-speech"], "goal", ("textblob",), marks=pytest.mark.extras),
+    ],
+)
+def test_features_name_the_libraries_that_read_texts_for_them(names, text, libraries):
+    assert fit_features([*TEXTS[:4], text], names)[0].libraries == libraries
+
+
+def test_a_soft_hyphen_in_another_document_changes_no_stem():
+    features, _ = fit_features(["the keeper is running", "the goal"], ["porter"])
+    alone = features.transform(["running"])
+    assert alone.nnz and same(features.transform(["run\u00adning", "running"]), alone[[0, 0]])

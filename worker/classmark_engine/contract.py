@@ -57,4 +57,4 @@ class Trained:
     validation: Arrays  # what the gate, the review queue and the next training need; never served
     metrics: dict[str, float]  # the headline figures
     report: dict[str, Any]  # the rest of the card, as JSON values
-    libraries: tuple[str, ...] = ()  # the distributions whose own formats the arrays hold, if any
+    libraries: tuple[str, ...] = ()  # the distributions whose formats or ways of reading it depends on

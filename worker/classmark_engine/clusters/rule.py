@@ -41,6 +41,7 @@ class Rule:
     def __init__(self, stored: StoredRule) -> None:
         self._stored = stored
         self._features = Features(stored["features"]) if "features" in stored else None
+        self.libraries = self._features.libraries if self._features else ()
 
     def choose(self, documents: Sequence[Content], vectors: Floats) -> Groups:
         """`vectors` are the documents' places in the space. With no topic, one gets `NO_GROUP`."""

@@ -38,6 +38,12 @@ class View(NamedTuple):
         return rule
 
 
+class Solution(NamedTuple):
+    rule: StoredRule
+    groups: Groups  # as the rule chooses them
+    libraries: tuple[str, ...]  # that the rule depends on
+
+
 @dataclass(frozen=True)
 class Task:
     documents: Sequence[Content]
@@ -49,15 +55,16 @@ class Task:
     features: Sequence[str]
     stop_words: Sequence[str]
 
-    def solve(self, method: str) -> tuple[StoredRule, Groups]:
-        """The method's rule and what it chooses. Groups are numbered by size, and empty ones are dropped."""
+    def solve(self, method: str) -> Solution:
+        """Groups are numbered by size, and empty ones are dropped."""
         stored: StoredRule = lookup.find("clusters.methods", method).fit(self)
-        chosen = self._in_batches(Rule(stored).choose)
+        rule = Rule(stored)
+        chosen = self._in_batches(rule.choose)
         ranked = largest_first(chosen)
         numbers = np.full(stored["owners"].max() + 2, NO_GROUP)  # the last is for `NO_GROUP` itself
         numbers[ranked] = np.arange(len(ranked))
         stored["owners"] = numbers[stored["owners"]]
-        return stored, numbers[chosen]
+        return Solution(stored, numbers[chosen], rule.libraries)
 
     def view(self) -> View:
         if not self.features:

@@ -57,12 +57,13 @@ def train_clusters(
     count_was_given = previous is not None and previous.validation["count"] is not None
     found = search.best(count or (search.natural_count if count_was_given else None), earlier)
     rule = None
+    libraries: tuple[str, ...] = ()
     if method or features:
         from classmark_engine.clusters.task import Task  # late, since the default needs none of it
 
         wanted = count or int(found.max()) + 1
         task = Task(sample, placed.vectors, search, earlier, wanted, bool(count), features, stop_words)
-        rule, found = task.solve(method or "kmeans")
+        rule, found, libraries = task.solve(method or "kmeans")
         centres = centres_of(placed.vectors[found != NO_GROUP], found[found != NO_GROUP])
     else:
         centres = centres_of(placed.vectors, found)[largest_first(found)]
@@ -111,7 +112,7 @@ def train_clusters(
     }
     cohesion = np.append(scores, [other["score"] for other in others])[originals].mean()
     metrics = {"clusters": len(centres), "cohesion": round(float(cohesion), 4)}
-    return Trained(dict(stored_space), dict(model), dict(validation), metrics, report)
+    return Trained(dict(stored_space), dict(model), dict(validation), metrics, report, libraries)
 
 
 def _require_enough(distinct: int, count: int | None) -> None:

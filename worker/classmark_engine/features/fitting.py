@@ -20,6 +20,7 @@ class Features:
     def __init__(self, stored: Arrays) -> None:
         self.stored = stored
         self.views = {name: lookup.find(_VIEWS, name).View(its) for name, its in stored["views"].items()}
+        self.libraries = tuple(sorted({name for view in self.views.values() for name in view.libraries}))
 
     def transform(self, documents: Sequence[Content], *, like: Content | None = None) -> Matrix:
         """Where the documents are variants of one, `like` names it, and the slow views read only that."""

@@ -63,7 +63,9 @@ def _stem_hasher(stemmer: str) -> Callable[[bytes], int]:
 
     @functools.lru_cache(1 << 17)
     def key_of(spelling: bytes) -> int:
-        word = unicodedata.normalize("NFKC", spelling.decode(errors="ignore")).casefold()
-        return zlib.crc32(stem(word).encode())
+        """Folded as the tokenizer folds it, since any spelling of a key may stand for the others."""
+        folded = unicodedata.normalize("NFKD", spelling.decode(errors="ignore")).casefold()
+        visible = "".join(character for character in folded if unicodedata.category(character) != "Cf")
+        return zlib.crc32(stem(unicodedata.normalize("NFC", visible)).encode())
 
     return key_of

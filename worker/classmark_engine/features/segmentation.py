@@ -8,7 +8,7 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from xxhash import xxh3_128_digest
 
-from classmark_engine.tokenizer import Keys, Terms, words
+from classmark_engine.tokenizer import Keys, Terms, batches, words
 
 _HAN = (0xE4, 0xE9)  # the first bytes of its characters
 _CACHE_BYTES = 32 << 20
@@ -19,7 +19,7 @@ _FACTOR = np.uint32(0x9E3779B1)
 def whole_words(texts: Sequence[str], stops: Keys) -> Terms:
     """A run of Chinese characters that the dictionary leaves single is a word too, mostly a name."""
     terms = words(texts)
-    touching = terms.starts == np.roll(terms.ends, 1)
+    touching = _touching(terms)
     if not touching.any():
         return terms
     begins = np.unpackbits(_beginnings(terms, touching), count=len(touching)).view(np.bool_)
@@ -31,6 +31,14 @@ def whole_words(texts: Sequence[str], stops: Keys) -> Terms:
     keys = np.add.reduceat(terms.keys * _FACTOR**steps, firsts, dtype=np.uint32)
     bounds = firsts.searchsorted(terms.bounds)
     return Terms(keys, bounds, terms.starts[firsts], terms.ends[firsts + lengths - 1], terms.source)
+
+
+def needs_dictionary(texts: Sequence[str]) -> bool:
+    return any(_touching(words(batch)).any() for _, batch in batches(texts))
+
+
+def _touching(terms: Terms) -> NDArray[np.bool_]:
+    return np.asarray(terms.starts == np.roll(terms.ends, 1))
 
 
 @cached(

@@ -28,6 +28,10 @@ class Splitter(NamedTuple):
     stemmer: str | None
     readable: bool
 
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return ("nltk",) if self.stemmer else ()
+
     def split(self, texts: Sequence[str]) -> Terms:
         """In reading order. A phrase is two words with no stop word or punctuation between them."""
         if self.unit == "characters":

@@ -24,6 +24,7 @@ class TermView(BaseView):
 
     def __init__(self, stored: Arrays) -> None:
         self.lexicon = Lexicon.load(stored)
+        self.libraries = self.lexicon.splitter.libraries
         self._weighting, self._factors = stored["weighting"], stored["factors"]
 
     def transform(self, texts: Sequence[str]) -> csr_array:

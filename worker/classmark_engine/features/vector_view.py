@@ -24,6 +24,7 @@ class VectorView(BaseView):
 
     def __init__(self, stored: Arrays) -> None:
         self._words, self._vectors = TermView(stored), stored["vectors"]
+        self.libraries = self._words.libraries
 
     def transform(self, texts: Sequence[str]) -> Floats:
         return unit(self._words.transform(texts) @ self._vectors)

@@ -11,6 +11,7 @@ class BaseView(ABC):
     heeds: ClassVar[frozenset[str]] = frozenset()  # the weightings and options that change it
     weight: ClassVar[float] = 1.0  # its rows' length beside other views
     slow: ClassVar[bool] = False
+    libraries: tuple[str, ...] = ()  # whose other versions may read a text differently
 
     @abstractmethod
     def transform(self, texts: Sequence[str]) -> Matrix:

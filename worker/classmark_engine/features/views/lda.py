@@ -6,6 +6,7 @@ from classmark_engine.contract import Arrays
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.choices import WORD_OPTIONS, Choices
 from classmark_engine.features.sampling import spread
+from classmark_engine.features.segmentation import needs_dictionary
 from classmark_engine.features.view import BaseView
 from classmark_engine.features.weightings import Floats
 from classmark_engine.topics.factorization import fit_lda, infer
@@ -20,6 +21,7 @@ class View(BaseView):
 
     def __init__(self, stored: Arrays) -> None:
         self._lexicon, self._factors = Lexicon.load(stored), stored["factors"]
+        self.libraries = self._lexicon.splitter.libraries + ("icu4py",) * stored["segmented"]
 
     def transform(self, texts: Sequence[str]) -> Floats:
         return infer(self._factors, self._lexicon.count(texts))
@@ -28,4 +30,5 @@ class View(BaseView):
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
     sample = spread(texts, _SAMPLE)
     lexicon = choices.lexicon(sample, "words", most=20_000, topical=True)
-    return {**lexicon.stored, "factors": fit_lda(lexicon.count(sample), _TOPICS, restarts=1)}
+    factors = fit_lda(lexicon.count(sample), _TOPICS, restarts=1)
+    return {**lexicon.stored, "factors": factors, "segmented": needs_dictionary(sample)}

@@ -28,6 +28,7 @@ _PARTS = {  # by the Penn Treebank's tags
 
 class View(MeasureView):
     slow = True
+    libraries = ("textblob",)
 
     @staticmethod
     def measure(texts: Sequence[str]) -> Floats:
