@@ -79,7 +79,7 @@ def assign(
             writers.append(lambda answered: terminal.json_lines(result for _, result in answered))
         elif listed:
             writers.append(Listing().write)
-        client = stack.enter_context(connected())
+        client = stack.enter_context(connected(for_jobs=True))
         require(client, project)
         advance = stack.enter_context(progress("Assigning", shown=not on_screen))
         for answered in client.stream(project, inputs, journal=journal, **options):

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from classmark.local import LocalService
 
 START_SECONDS = 300  # the first start may have to install Redis
+WORKER_SECONDS = 60
 
 
 @contextlib.contextmanager
-def connected() -> Iterator["Client"]:
+def connected(*, for_jobs: bool = False) -> Iterator["Client"]:
     from classmark.client import Client
     from classmark.environment import read_environment
 
@@ -35,7 +36,11 @@ def connected() -> Iterator["Client"]:
 
     environment = read_environment()
     with contextlib.ExitStack() as stack:
-        url = environment.url or stack.enter_context(local_service(environment)).url
+        if not (url := environment.url):
+            service = stack.enter_context(local_service(environment))
+            url = service.url
+            if for_jobs and service.private:
+                _await_worker(url)
         yield stack.enter_context(Client(url, on_wait=explain_wait))
 
 
@@ -58,6 +63,19 @@ def local_service(environment: "Environment") -> Iterator["LocalService"]:
                 os.kill(running.pid, signal.SIGTERM)
                 while (still := local.running(environment)) and still.pid == running.pid:
                     time.sleep(0.02)
+
+
+def _await_worker(url: str) -> None:
+    """It checks the models as it starts. A job sent sooner could be fixed to one that an upgrade outdated."""
+    import httpx
+
+    deadline = time.monotonic() + WORKER_SECONDS
+    with (
+        httpx.Client(timeout=WORKER_SECONDS, verify=False, trust_env=False) as http,
+        contextlib.suppress(httpx.TransportError),
+    ):
+        while not http.get(f"{url}/readyz").is_success and time.monotonic() < deadline:
+            time.sleep(0.02)
 
 
 def _await_service(environment: "Environment") -> "LocalService":

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from classmark.addresses import AddressRules
 from classmark.environment import Environment
 from classmark.errors import Unavailable
-from classmark.ledger import activity
+from classmark.ledger import activity, presence
 from classmark.services import Services, is_outage, waiting_out_outages
 from classmark.store import database, pending, projects, trainings
 
@@ -55,6 +55,13 @@ def prepare_storage(environment: Environment, keep_waiting: Callable[[], bool] =
                     raise Unavailable("storage_unavailable", f"{name} does not answer: {cause}") from None
                 time.sleep(0.05)
     services.ledger.redis.close()
+
+
+def forget_last_run(environment: Environment) -> None:
+    """After a quick restart, its worker would make the service seem ready."""
+    ledger = Services(environment).ledger
+    presence.forget_all(ledger)
+    ledger.redis.close()
 
 
 def nothing_in_hand(environment: Environment) -> bool:

@@ -92,6 +92,8 @@ class Supervisor:
                 ) from None
             raise
 
+        if any(child.role == "redis" for child in self.children):
+            roles.forget_last_run(self.environment)
         variables = os.environ | {
             "CLASSMARK_HOME": str(self.environment.folder()),
             "CLASSMARK_REDIS_URL": self.environment.redis_url,

@@ -1,5 +1,6 @@
 """Named methods as the service trains, stores and serves them."""
 
+import json
 import shutil
 
 import pytest
@@ -43,15 +44,17 @@ def test_a_model_whose_library_is_gone_does_not_load(tmp_path, monkeypatch):
 
 
 @pytest.mark.extras
-def test_an_upgraded_library_starts_a_retraining(tmp_path):
+def test_an_upgraded_library_starts_a_retraining_before_any_job_fails(tmp_path):
     libraries = tmp_path / "libraries"
     libraries.mkdir()
     record = pretend_installed(libraries, "lightgbm", "1.0")
     with Service(tmp_path, PYTHONPATH=str(libraries)) as service:
         project = service.project(made_up(0, 80), method="boosting", retrain_every=None)
-        shutil.rmtree(record)
-        [refused] = service.client.assign(project, made_up(0, 1))
-        assert refused.error.code == "model_damaged"
-        assert "stored by lightgbm 1.0" in refused.error.message
-        [served] = service.client.assign(project, made_up(0, 1))  # the client waits out the 503
-        assert (served.model, service.client.trainings(project)[0].trigger) == (2, "repair")
+        unmounted = service.project(made_up(0, 80), retrain_every=None)
+    shutil.rmtree(record)
+    shutil.rmtree(service.home / "models" / unmounted)
+    with_no_service_running = service.cli("assign", project, "-", "--json", input="alpha1 alpha2")
+    assert json.loads(with_no_service_running.stdout)["model"] == 2
+    with service:
+        assert service.client.trainings(project)[0].trigger == "repair"
+        assert [model.damaged for model in service.client.models(unmounted)] == [False]

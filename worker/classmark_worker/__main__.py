@@ -33,6 +33,9 @@ def main(role: str, processes: str = "1") -> None:
     options = ["--concurrency", processes]
     if role == "worker":
         import classmark_worker.assigning  # noqa: F401 (before the fork, so that the processes share it)
+        from classmark_worker import upgrades
+
+        upgrades.check(services())  # before this worker counts as ready
     elif role == "trainer":
         os.nice(5)  # jobs come first
         options += ["--max-tasks-per-child", "1"]  # so that an idle trainer holds no training's memory

@@ -16,6 +16,10 @@ PARTS = ("vectorizer", "model", "validation")
 _LIBRARIES = ("classmark", "numpy", "numba", "scikit-learn", "joblib")
 
 
+class Outdated(Damaged):
+    """A version's files are whole, but another tokenizer or another version of a library made them."""
+
+
 def save(registry: Registry, project: str, version: int, trained: Trained, facts: dict[str, Any]) -> str:
     card = facts | {
         "feature_version": FEATURE_VERSION,
@@ -35,10 +39,10 @@ def load(
 ) -> tuple[dict[str, Any], list[Arrays]]:
     card, paths = registry.open(project, version, checksum, *(f"{part}.joblib" for part in parts))
     if card["feature_version"] != FEATURE_VERSION:
-        raise Damaged("it was trained with another tokenizer")
+        raise Outdated("it was trained with another tokenizer")
     for name, needed in card.get("formats", {}).items():
         if (found := _installed(name)) != needed:
-            raise Damaged(f"it was stored by {name} {needed}, and this machine has {found or 'none'}")
+            raise Outdated(f"it was stored by {name} {needed}, and this machine has {found or 'none'}")
     return card, [joblib.load(path, mmap_mode="r") for path in paths]
 
 

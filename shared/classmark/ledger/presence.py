@@ -17,6 +17,11 @@ def announce(link: Link, role: str) -> None:
     beat.execute()
 
 
+def forget_all(link: Link) -> None:
+    """Those that still live announce themselves again within a second."""
+    link.redis.delete(key("roles"))
+
+
 def alive(link: Link, host: str | None = None) -> collections.Counter[str]:
     now, _ = link.redis.time()
     members = [
