@@ -60,8 +60,10 @@ def test_the_queue_and_the_results_are_bounded(db, project, monkeypatch):
     assert {kept.status for kept in analyses.listing(db, project)} == {"queued"}
 
 
-@pytest.mark.parametrize("how", ["erased", "taken out"])
+@pytest.mark.parametrize("how", ["erased", "taken out", "restored"])
 def test_a_deleted_document_leaves_no_result_that_could_quote_it(db, project, how):
+    if how == "restored":
+        add(db, project, {"id": "a", "title": "Public"})
     batch = add(db, project, {"id": "a", "title": "Secret"})
     finished = done(db, project, {"title": "Secret"})
     analyses.request(db, project.id, Terms())

@@ -96,6 +96,13 @@ def test_taking_out_a_batch_restores_what_it_changed(shelf):
         shelf.run(batches.take_out, bad.batch)
 
 
+def test_labelling_what_a_job_brought_is_an_update(shelf):
+    shelf.collect("a", "one")
+    shelf.collect("b", "two")
+    added = shelf.add({"id": "a", "labels": ["x"]}, doc("b", "two", "x"), doc("c", "three", "x"))
+    assert (added.created, added.updated) == (1, 2)
+
+
 def test_labels_that_differ_in_case_or_space_are_one_category(shelf):
     shelf.add(doc("a", "one", "Fußball"), doc("b", "two", " FUSSBALL "))
     shelf.add(doc("c", "three", "fußball"))

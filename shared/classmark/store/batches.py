@@ -63,6 +63,7 @@ def add(db: Connection, project_id: str, entries: Sequence[Entry], errors: Seque
     )
     stored = _rows(db, documents, project_id, (e.document.id for e in entries), documents.c.current)
     seen = _rows(db, collected, project_id, (e.document.id for e in entries if not e.document.has_content))
+    brought = corpus.existing(db, project_id, {e.document.id for e in entries} - stored.keys())
     latest = {row.id: Statement(row.hash, row.labels, row.date, row.metadata) for row in stored.values()}
     changed: dict[str, Change] = {}
     checked = []
@@ -93,7 +94,8 @@ def add(db: Connection, project_id: str, entries: Sequence[Entry], errors: Seque
         if content:
             new_contents[now.hash] = content
         if now != before:
-            created, updated = (created, updated + 1) if before else (created + 1, updated)
+            known = before or document.id in brought
+            created, updated = (created, updated + 1) if known else (created + 1, updated)
             latest[document.id] = now
             confirms = job_row.label in categories.unpack(now.labels) if job_row and labels else None
             changed[document.id] = Change(now, confirms)
@@ -151,16 +153,19 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
         delete(batches).where(batches.c.project_id == project_id, batches.c.id == batch)
     ).rowcount:
         raise NotFound("unknown_batch", f"The project has no batch {batch!r}.")
-    removed = _remove(db, project_id, (documents.c.batch_id == batch) | (documents.c.origin == batch))
+    gone = _remove(db, project_id, (documents.c.batch_id == batch) | (documents.c.origin == batch))
+    removed = {document_id for document_id, _ in gone}
+    restored: dict[str, str] = {}
     for ids in slices(removed):
         newest = select(func.max(documents.c.seq)).where(
             documents.c.project_id == project_id, documents.c.id.in_(ids)
         )
-        db.execute(
-            update(documents).where(documents.c.seq.in_(newest.group_by(documents.c.id))).values(current=True)
-        )
+        restore = update(documents).where(documents.c.seq.in_(newest.group_by(documents.c.id)))
+        rows = db.execute(restore.values(current=True).returning(documents.c.id, documents.c.hash))
+        restored |= {row.id: row.hash for row in rows}
     categories.refresh(db, project_id)
-    if removed - corpus.existing(db, project_id, removed):  # not when a label is merely undone
+    replaced = any(restored.get(document_id, content) != content for document_id, content in gone)
+    if replaced or removed - corpus.existing(db, project_id, removed):  # not when a label is merely undone
         analyses.forget_texts(db, project_id)
     return len(removed)
 
@@ -233,8 +238,8 @@ def _write(db: Connection, project_id: str, changes: dict[str, Change]) -> str:
     return batch
 
 
-def _remove(db: Connection, project_id: str, which: ColumnElement[bool]) -> set[str]:
-    """Delete statements, and the contents that nothing else refers to. Return the documents' ids."""
+def _remove(db: Connection, project_id: str, which: ColumnElement[bool]) -> set[tuple[str, str]]:
+    """Delete statements, and the contents that nothing else refers to. Return their ids and hashes."""
     gone = db.execute(
         delete(documents)
         .where(documents.c.project_id == project_id, which)
@@ -242,4 +247,4 @@ def _remove(db: Connection, project_id: str, which: ColumnElement[bool]) -> set[
     ).all()
     contents.drop_unused(db, project_id, {row.hash for row in gone})
     projects.mark_changed(db, project_id)
-    return {row.id for row in gone}
+    return {(row.id, row.hash) for row in gone}
