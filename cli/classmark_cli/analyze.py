@@ -1,24 +1,25 @@
 """`classmark analyze`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
+from classmark.analysis_choices import Counting, Leaves, Linkage, Measure, Type
 from classmark_cli import terminal
 from classmark_cli.connection import connected
 from classmark_cli.name_lists import comma_separated
 from classmark_cli.options import Json, Project
 
 
-def _option(metavar: str, explanation: str) -> Any:
-    return typer.Option(metavar=metavar, help=explanation)
+def _option(metavar: str, explanation: str, **checks: Any) -> Any:
+    return typer.Option(metavar=metavar, help=explanation, **checks)
 
 
 def analyze(
     project: Project,
     kind: Annotated[
-        Literal["compare", "terms", "words", "topics", "tree", "map"],
+        Type,
         typer.Argument(metavar="TYPE", help="compare, terms, words, topics, tree or map."),
     ],
     count: Annotated[
@@ -29,31 +30,38 @@ def analyze(
         _option("NAME", "compare: methods, with commas or repeated. topics: nmf, lda, svd or minhash."),
     ] = None,
     features: Annotated[
-        list[str] | None, _option("NAMES", "compare: one set of features, with commas; repeatable.")
+        list[str] | None,
+        _option("NAMES", "compare: one set of features, with commas, or `default`; repeatable."),
     ] = None,
     folds: Annotated[int | None, _option("N", "compare: how many folds.")] = None,
-    measure: Annotated[str | None, _option("NAME", "terms: chi2, importance or tfidf.")] = None,
+    measure: Annotated[Measure | None, _option("NAME", "terms: chi2, importance or tfidf.")] = None,
     stems: Annotated[bool | None, typer.Option(help="terms: join the spellings of a stem.")] = None,
     between: Annotated[tuple[str, str] | None, _option("A B", "words: the two groups to contrast.")] = None,
     word: Annotated[str | None, _option("TEXT", "words: show what goes with this one.")] = None,
     words: Annotated[int | None, _option("N", "topics: how many words each.")] = None,
     probabilities: Annotated[
-        str | None, _option("WAY", "topics: count words in the whole `corpus`, or by `share` or `count`.")
+        Counting | None,
+        _option("WAY", "topics: count words in the whole `corpus`, or by `share` or `count`."),
     ] = None,
     least: Annotated[
         float | None, _option("N", "topics: the percentage or number of its words that a document must hold.")
     ] = None,
-    against: Annotated[str | None, _option("WAY", "topics: a second way to count, to compare.")] = None,
+    against: Annotated[Counting | None, _option("WAY", "topics: a second way to count, to compare.")] = None,
     relevance: Annotated[
         float | None, _option("SHARE", "topics: order words by probability (1), lift (0) or a blend.")
     ] = None,
     like: Annotated[list[str] | None, _option("ID", "topics: recommend documents; repeatable.")] = None,
     read: Annotated[
-        list[Path] | None, _option("FILE", "topics: a .models, .ifs, .vocab or .docs file; repeatable.")
+        list[Path] | None,
+        _option(
+            "FILE", "topics: a .models, .ifs, .vocab or .docs file; repeatable.", exists=True, dir_okay=False
+        ),
     ] = None,
-    export: Annotated[Path | None, _option("FOLDER", "topics: write the exchange files there.")] = None,
-    of: Annotated[str | None, _option("WHAT", "tree: groups or documents.")] = None,
-    linkage: Annotated[str | None, _option("NAME", "tree: a merging method, such as ward.")] = None,
+    export: Annotated[
+        Path | None, _option("FOLDER", "topics: write the exchange files there.", file_okay=False)
+    ] = None,
+    of: Annotated[Leaves | None, _option("WHAT", "tree: groups or documents.")] = None,
+    linkage: Annotated[Linkage | None, _option("NAME", "tree: a merging method, such as ward.")] = None,
     collected: Annotated[
         bool | None, typer.Option(help="Also read what jobs brought. The default, but for categories.")
     ] = None,
@@ -73,7 +81,7 @@ def analyze(
     methods = comma_separated(method)
     given: dict[str, Any] = {
         **({"methods": methods or None} if kind == "compare" else {"method": ",".join(methods) or None}),
-        "features": [comma_separated([names]) for names in features] if features else None,
+        "features": [_feature_set(names) for names in features] if features else None,
         "files": _read_exchange_files(read) if read else None,
         "export": True if export else None,
         "like": like or None,
@@ -110,6 +118,10 @@ def analyze(
     if export:
         for name, text in analysis.result["files"].items():
             _write(export / Path(name).name, text)
+
+
+def _feature_set(names: str) -> list[str]:
+    return [] if names == "default" else comma_separated([names])
 
 
 def _check(kind: str, options: dict[str, Any]) -> None:

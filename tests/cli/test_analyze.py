@@ -13,12 +13,24 @@ def project(service):
     return name
 
 
-def test_the_catalogue_and_wrong_usage_need_no_service(tmp_path):
+def test_the_catalogue_needs_no_service(tmp_path):
     unstarted = Service(tmp_path)
     assert "naive-bayes" in unstarted.cli("methods").stdout
-    refused = unstarted.cli("analyze", "news", "tree", "--folds", 3, check=False)
-    assert (refused.returncode, "`tree` takes no `--folds`" in refused.stderr) == (2, True)
     assert not unstarted.home.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        ("tree --folds 3", "`tree` takes no `--folds`"),
+        ("terms --measure best", "'chi2', 'importance', 'tfidf'"),
+        ("topics --read absent.models", "'absent.models' does not exist"),
+    ],
+)
+def test_wrong_usage_is_explained_without_a_service(tmp_path, arguments, told):
+    unstarted = Service(tmp_path)
+    refused = unstarted.cli("analyze", "news", *arguments.split(), check=False)
+    assert (refused.returncode, told in refused.stderr, unstarted.home.exists()) == (2, True, False)
 
 
 def test_a_comparison_ends_with_the_command_that_serves_its_winner(service, project):
@@ -32,6 +44,12 @@ def test_a_comparison_ends_with_the_command_that_serves_its_winner(service, proj
     service.cli("train", project, "--method", "default", "--features", "default", "--stop-words", "")
     served = service.client.project(project)
     assert (served.method, served.features, served.stop_words, served.model) == (None, None, [], 2)
+
+
+def test_a_methods_own_features_can_be_compared_with_others(service, project):
+    options = ["--method", "naive-bayes", "--features", "default", "--features", "word-ngrams", "--folds", 2]
+    rows = json.loads(service.cli("analyze", project, "compare", "--json", *options).stdout)["rows"]
+    assert sorted(row["features"] for row in rows) == [["word-ngrams"], ["words"]]
 
 
 def test_a_label_is_no_escape_in_the_terminal_and_no_markup_in_the_page(service, project, tmp_path):

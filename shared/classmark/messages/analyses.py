@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from classmark import catalogue
+from classmark.analysis_choices import Counting, Leaves, Linkage, Measure, Type
 from classmark.errors import Invalid
 from classmark.messages.base import Label, Name, Names, Reply, Request, listed
 
-Type = Literal["compare", "terms", "words", "topics", "tree", "map"]
 Status = Literal["queued", "running", "done", "failed"]
-Counting = Literal["corpus", "share", "count"]
 ExchangeFile = Literal["models", "ifs", "vocab", "docs"]
 Listed = Annotated[int, Meta(ge=1, le=200, description="How many to list.")]
 Group = Annotated[str, Meta(max_length=1000)]
@@ -45,7 +44,7 @@ class Compare(_Options, frozen=True, tag="compare"):
 class Terms(_Options, frozen=True, tag="terms"):
     """The words and phrases that mark each category or cluster."""
 
-    measure: Literal["chi2", "importance", "tfidf"] | None = None
+    measure: Measure | None = None
     count: Listed | None = None
     stems: bool | None = None
 
@@ -81,8 +80,8 @@ class Topics(_Options, frozen=True, tag="topics"):
 class Tree(_Options, frozen=True, tag="tree"):
     """A dendrogram of the groups or the documents."""
 
-    of: Literal["groups", "documents"] | None = None
-    linkage: Literal["single-link", "complete-link", "average-link", "group-average", "ward"] | None = None
+    of: Leaves | None = None
+    linkage: Linkage | None = None
     count: Annotated[int, Meta(ge=2, le=2000, description="The most leaves.")] | None = None
 
 
