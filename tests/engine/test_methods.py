@@ -171,6 +171,24 @@ def test_other_features(method, features):
     assert answer.explanation[0]["term"] in ("Orbit", "Comet")
 
 
+@pytest.mark.extras
+def test_a_model_names_the_libraries_that_it_depends_on():
+    assert [trained_by(method).libraries for method in ("svm", "cnn", "boosting")] == [(), (), ("lightgbm",)]
+    for method in ("svm", "cnn"):
+        stemmed = train_categories(TEXTS, LABELS, method=method, features=["porter"], folds=2)
+        assert stemmed.libraries == ("nltk",)
+
+
+@pytest.mark.extras
+def test_a_missing_extra_is_named_at_load(monkeypatch):
+    trained = trained_by("cnn")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for module in ("methods.cnn", "deep.method"):
+        monkeypatch.delitem(sys.modules, f"classmark_engine.categories.{module}")
+    with pytest.raises(EngineError, match="pip install torch"):
+        served(trained)
+
+
 def test_the_stop_words_of_a_project_are_not_read():
     trained = train_categories(TEXTS, LABELS, method="svm", stop_words=["Orbit"], folds=2)
     [answer] = served(trained).assign(["orbit comet"], explain=True)

@@ -19,6 +19,8 @@ class Lesson(NamedTuple):
 
 
 class Predictor(Protocol):
+    libraries: tuple[str, ...]  # see `Trained.libraries`
+
     def scores(self, documents: Sequence[Content], like: Content | None = None) -> Floats:
         """Document by category, on any scale that rises with the fit. `like` is as in `Features`."""
 
@@ -27,7 +29,6 @@ class Predictor(Protocol):
 
 class Method(Protocol):
     features: tuple[str, ...]  # for a project that names none
-    libraries: tuple[str, ...]  # see `Trained.libraries`
     most_documents: int  # it learns from a sample of any more
 
     def read(

@@ -35,11 +35,12 @@ class NamedDesign:
 
     def fit(self, judge: Judge) -> Fitted:
         vectorizer, model = self._learn(np.ones(len(self._sample), bool))
+        reader = NamedReader(vectorizer, model)
         return Fitted(
             NamedHead(fields=[], named=model, judge=judge),
             {"features": vectorizer} | self._learner.vocabularies(["words"]),
-            lambda: strongest_words(partial(NamedReader(vectorizer, model).scores, like=""), self._learner),
-            self._method.libraries,
+            lambda: strongest_words(partial(reader.scores, like=""), self._learner),
+            reader.libraries,
         )
 
     def summary(self) -> dict[str, Any]:

@@ -21,6 +21,7 @@ class NamedReader:
     def __init__(self, vectorizer: Arrays, model: NamedModel) -> None:
         self._model, method, learnt = model, find_method(model["method"]), model["learnt"]
         self._predictor = method.load(read_only(vectorizer), read_only(learnt)) if learnt else None
+        self.libraries = self._predictor.libraries if self._predictor else ()
 
     def scores(self, documents: Sequence[Content], like: Content | None = None) -> Floats:
         model, categories = self._model, self._model["categories"]

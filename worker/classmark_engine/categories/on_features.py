@@ -17,6 +17,7 @@ from classmark_engine.features.fitting import Features, fit_features
 from classmark_engine.page import Content
 
 _MOST_WEIGHTS = 32_000_000  # columns times categories
+_TERMS_TRIED = 200
 
 
 def weighted_sums(model: Arrays, rows: csr_array) -> Floats:
@@ -59,7 +60,8 @@ class OnFeatures:
     def load(self, vectorizer: Arrays, model: Arrays) -> "_Predictor":
         weights = model["learnt"]["weights"] if self.predict is weighted_sums else None
         predict = partial(self.predict, self.open(model["learnt"]))
-        return _Predictor(Features(vectorizer), model, predict, weights)
+        features = Features(vectorizer)
+        return _Predictor(features, model, predict, weights, self.libraries + features.libraries)
 
 
 @dataclass
@@ -68,6 +70,7 @@ class _Predictor:
     model: Arrays
     predict: Callable[[csr_array], Floats]
     weights: Floats | None
+    libraries: tuple[str, ...]
 
     def scores(self, documents: Sequence[Content], like: Content | None = None) -> Floats:
         return self.predict(self._narrow(self.features.transform(documents, like=like)))
@@ -75,15 +78,22 @@ class _Predictor:
     def explain(self, document: Content, category: int) -> list[Term]:
         """Runs of characters and dense views have weights too, but none that belongs to a word."""
         spelled = self.features.terms(document)
-        if self.weights is None or not spelled or "char-ngrams" in self.features.views:
+        if not spelled or "char-ngrams" in self.features.views:
             return leave_out(document, lambda texts: self.scores(texts, document)[:, category])
-        row, places = csr_array(self.features.transform([document])), self.model["places"]
+        row = self._narrow(self.features.transform([document]))
+        terms = dict(zip(self.model["places"][list(spelled)].tolist(), spelled.values(), strict=True))
+        used = np.flatnonzero(np.isin(row.indices, list(terms)))
+        if self.weights is None:
+            used = used[np.argsort(-row.data[used], kind="stable")[:_TERMS_TRIED]]
+            variants = row[np.zeros(1 + len(used), np.intp)]
+            variants.data[variants.indptr[1:-1] + used] = 0
+            whole, *without = self.predict(variants)[:, category]
+            parts = whole - np.array(without)
+        else:
+            parts = row.data[used] * self.weights[row.indices[used], category]
         totals: defaultdict[str, float] = defaultdict(float)
-        for column, value in zip(
-            row.indices.tolist(), (row.data * self.model["scale"]).tolist(), strict=True
-        ):
-            if column in spelled and places[column] >= 0:
-                totals[spelled[column]] += value * float(self.weights[places[column], category])
+        for column, part in zip(row.indices[used].tolist(), parts.tolist(), strict=True):
+            totals[terms[column]] += part
         return heaviest(totals)
 
     def _narrow(self, matrix: Rows) -> csr_array:

@@ -42,7 +42,7 @@ def run(
     for method, names in dict.fromkeys(trials):
         try:
             table.append(_measure(documents, labels, method, names, corpus.stop_words, folds))
-        except EngineError as error:
+        except ValueError as error:  # an EngineError, or a library that refuses its input
             notes.append(f"Left out {' with '.join(filter(None, [method, ', '.join(names)]))}: {error}")
     if not table:
         raise EngineError(" ".join(notes))

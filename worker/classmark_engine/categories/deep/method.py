@@ -29,7 +29,6 @@ _LONG_TEXT = 400  # characters
 class Deep:
     shape: Shape
     features: tuple[str, ...] = ()
-    libraries: tuple[str, ...] = ()
     most_documents: int = 100_000
 
     def read(
@@ -69,13 +68,15 @@ class Deep:
     def load(self, vectorizer: Arrays, model: Arrays) -> "_Predictor":
         network = Network(self.shape, *model["sizes"])
         network.load_state_dict({name: torch.tensor(array) for name, array in model["weights"].items()})
-        return _Predictor(Lexicon.load(vectorizer["lexicon"]), network.eval().requires_grad_(False))
+        lexicon = Lexicon.load(vectorizer["lexicon"])
+        return _Predictor(lexicon, network.requires_grad_(False), lexicon.splitter.libraries)
 
 
 @dataclass
 class _Predictor:
     lexicon: Lexicon
     network: Network
+    libraries: tuple[str, ...]
 
     def scores(self, documents: Sequence[Content], like: Content | None = None) -> Floats:
         return np.asarray(self._run(documents)[0].numpy())

@@ -1,5 +1,6 @@
 """A random forest, grown by scikit-learn and stored as arrays, with a sparse row of votes for each leaf."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,7 +22,8 @@ _Nodes = NDArray[np.int32]
 
 
 def _learn(lesson: Lesson) -> Arrays:
-    links, thresholds, votes = zip(*_grow(lesson), strict=True)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of many classes and few examples
+        links, thresholds, votes = zip(*_grow(lesson), strict=True)
     tally = vstack(votes, format="csr", dtype=np.float32)
     return {
         "roots": np.cumsum([0, *map(len, links[:-1])], dtype=np.int32),
