@@ -1,6 +1,5 @@
 """Trains and asks cluster models on generated themes."""
 
-from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.clusters.scorer import ClusterScorer
 from classmark_engine.clusters.training import train_clusters
 from tests.engine.themes import THEMES, texts_on, texts_on_each
@@ -27,7 +26,3 @@ def theme_ids(trained, themes):
     found = [{answer.cluster["id"] for answer in assign(trained, texts_on(theme, 10, 9))} for theme in themes]
     assert all(len(ids) == 1 for ids in found)
     return [ids.pop() for ids in found]
-
-
-def corpus_of(texts, groups=None):
-    return Corpus(list(map(str, range(len(texts)))), texts, groups or [[]] * len(texts))

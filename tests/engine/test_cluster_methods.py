@@ -1,4 +1,5 @@
 import json
+import sys
 
 import joblib
 import numpy as np
@@ -115,6 +116,13 @@ def test_any_texts_give_a_model_or_a_reason(method, texts, count, features):
 @pytest.mark.parametrize("name", ["ward", "nmf"])
 def test_a_model_names_the_libraries_of_its_features(name, features, libraries):
     assert train(TEXTS[::4], 4, method=name, features=features).libraries == libraries
+
+
+def test_ids_outlast_a_view_that_can_no_longer_be_loaded(monkeypatch):
+    before = train(TEXTS, 4, features=["lsa"])
+    ids = theme_ids(before, FOUR)
+    monkeypatch.setitem(sys.modules, "classmark_engine.features.views.lsa", None)
+    assert theme_ids(train(TEXTS, 4, before), FOUR) == ids
 
 
 def test_features_decide_what_is_alike():

@@ -133,6 +133,12 @@ def test_documents_without_words_are_refused(name):
         fit_features(["", "..."], [name])
 
 
+def test_a_trainer_without_gensim_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    with pytest.raises(EngineError, match="pip install gensim"):
+        fit_features(TEXTS, ["word2vec"])
+
+
 def test_measures():
     assert measures.View.measure(["", "Élan, VITAL! Go now."]).tolist() == [[0] * 5, [20, 4, 5, 15, 35]]
 

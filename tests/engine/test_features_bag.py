@@ -89,7 +89,7 @@ def test_phrases_stop_at_punctuation_stop_words_and_the_end_of_a_text():
     ],
 )
 def test_a_stem_is_shown_as_people_spell_it(stems, text, spellings):
-    assert count_terms([text], stems=stems, least=1).spellings == spellings
+    assert count_terms([text], stems=stems, least=1).spell([0]) == spellings
 
 
 def test_a_language_without_a_stemmer_is_named():

@@ -6,7 +6,8 @@ import pytest
 from scipy.spatial import KDTree
 
 from classmark_engine.analyses.types.map import run
-from tests.engine.clustering import TEXTS, THEME_OF, corpus_of
+from tests.engine.clustering import TEXTS, THEME_OF
+from tests.engine.corpora import corpus_of
 
 
 def test_each_documents_neighbour_is_on_its_theme():

@@ -8,6 +8,7 @@ from scipy.sparse import csc_array, csr_array
 from classmark import catalogue
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.analyses.layout import lay_out_topics
 from classmark_engine.analyses.types.topics import run
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import count_terms
@@ -15,14 +16,11 @@ from classmark_engine.topics import collection, measures
 from classmark_engine.topics.factorization import fit_lda, fit_nmf, infer
 from classmark_engine.topics.found import Topic
 from classmark_engine.topics.methods import svd
+from tests.engine.corpora import corpus_of
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
 
 METHODS = list(catalogue.METHODS["topics"])
 THEME_OF = {word: theme for theme, words in THEMES.items() for word in words.split()}
-
-
-def corpus_of(texts, **rest):
-    return Corpus(list(map(str, range(len(texts)))), texts, [()] * len(texts), **rest)
 
 
 def themed(count=30):
@@ -141,6 +139,14 @@ def test_recommendations_share_the_documents_topics():
         run(themed(), like=["absent"])
 
 
+def test_the_documents_that_a_result_names_have_titles():
+    texts = [f"Issue {number}\n{text}" for number, text in enumerate(texts_on_each(THEMES, 30))]
+    result = run(corpus_of(texts), count=5, like=["3"])
+    named = [id_ for topic in result["topics"] for id_ in topic["documents"]]
+    named += [other["id"] for other in result["recommendations"]["3"]]
+    assert result["titles"] == {id_: f"Issue {id_}" for id_ in named}
+
+
 @pytest.mark.parametrize("fit", [fit_nmf, fit_lda])
 def test_a_document_has_the_same_mix_alone_as_in_a_batch(fit):
     bag = count_terms(texts_on_each(THEMES, 20))
@@ -166,5 +172,5 @@ def test_two_ways_are_compared():
 
 def test_the_map_puts_alike_topics_together():
     rows = csr_array([[1, 1, 0.2, 0], [1, 1, 0, 0], [0, 0, 0, 1]])
-    first, second, third = measures.layout(np.eye(3), rows)
+    first, second, third = lay_out_topics(np.eye(3), rows)
     assert 3 * math.dist(first, second) < math.dist(first, third)

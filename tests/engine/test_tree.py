@@ -4,7 +4,8 @@ import pytest
 
 from classmark_engine.analyses.types import tree
 from classmark_engine.contract import EngineError
-from tests.engine.clustering import FOUR, TEXTS, THEME_OF, corpus_of
+from tests.engine.clustering import FOUR, TEXTS, THEME_OF
+from tests.engine.corpora import corpus_of
 
 CORPUS = corpus_of(TEXTS, THEME_OF)
 

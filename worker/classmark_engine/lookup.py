@@ -16,9 +16,13 @@ def names(package: str) -> list[str]:
 def find(package: str, name: str) -> Any:
     if name not in (known := names(package)):
         raise EngineError(f"There is no {name!r}. Choose from {', '.join(known)}.")
+    return imported(f"classmark_engine.{package}.{name.replace('-', '_')}", name)
+
+
+def imported(module: str, entry: str) -> Any:
     try:
-        return importlib.import_module(f"classmark_engine.{package}.{name.replace('-', '_')}")
+        return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise EngineError(
-            f"`{name}` needs a library that is missing here: pip install {error.name}"
+            f"`{entry}` needs a library that is missing here: pip install {error.name}"
         ) from None

@@ -1,9 +1,13 @@
 """What an analysis looks at."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from classmark_engine.fields import body
 from classmark_engine.page import Content
+
+_TITLE = 80  # characters
 
 
 @dataclass(frozen=True)
@@ -14,3 +18,16 @@ class Corpus:
     documents: Sequence[Content]
     groups: Sequence[Sequence[str]]  # its categories, or its cluster's name; empty if it has neither
     stop_words: Sequence[str] = ()  # the project's own
+
+    def members(self) -> dict[str, list[int]]:
+        """Each group's rows, the largest group first."""
+        found = defaultdict(list)
+        for row, groups in enumerate(self.groups):
+            for group in groups:
+                found[group].append(row)
+        return dict(sorted(found.items(), key=lambda item: (-len(item[1]), item[0])))
+
+    def title(self, row: int) -> str:
+        """The first line of the text, which for a page is its title."""
+        line = body(self.documents[row]).strip().partition("\n")[0][:_TITLE].rstrip()
+        return line.encode(errors="replace").decode() or self.ids[row]

@@ -1,21 +1,9 @@
 """Which terms set some documents apart from others."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from classmark_engine.analyses.corpus import Corpus
-
-
-def members(corpus: Corpus) -> dict[str, list[int]]:
-    """Each group's documents, the largest group first."""
-    found = defaultdict(list)
-    for row, groups in enumerate(corpus.groups):
-        for group in groups:
-            found[group].append(row)
-    return dict(sorted(found.items(), key=lambda item: (-len(item[1]), item[0])))
 
 
 def chi_squared(inside: Any, size: Any, overall: Any, total: int) -> NDArray[np.float64]:

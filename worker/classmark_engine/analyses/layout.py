@@ -1,15 +1,42 @@
-"""Lays out a small graph in the unit square."""
+"""Lays out documents, topics or a small graph in the unit square."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.manifold import TSNE, smacof
+from sklearn.metrics.pairwise import cosine_distances
 from sklearn.preprocessing import minmax_scale
 
-_ROUNDS = 300
+from classmark_engine.features.weightings import Floats
+
+Points = NDArray[np.float64]
+
+_PERPLEXITY = 30
+_TSNE_ROUNDS = 500
+_GRAPH_ROUNDS = 300
 _GRAVITY = 1.0  # keeps unconnected parts from drifting apart
 _LEAN = 0.5
 
 
-def lay_out(nodes: int, edges: list[tuple[int, int]]) -> NDArray[np.float64]:
+def lay_out_documents(vectors: Floats) -> Points:
+    if np.allclose(vectors, vectors[0], atol=1e-4):  # t-SNE would divide by their spread
+        return np.full((len(vectors), 2), 0.5)
+    perplexity = min(_PERPLEXITY, len(vectors) / 4)
+    return _centred(TSNE(perplexity=perplexity, max_iter=_TSNE_ROUNDS, random_state=0).fit_transform(vectors))
+
+
+def lay_out_topics(mixes: Floats, rows: csr_array) -> Points:
+    """The nearer, the more alike their documents' words are."""
+    if mixes.shape[1] == 1:
+        return np.full((1, 2), 0.5)
+    profiles = (rows.T @ (mixes / mixes.sum(axis=0).clip(1e-9))).T.astype(np.float64)
+    distances = cosine_distances(profiles) + 0.01 * (1 - np.eye(len(profiles)))  # so that twins stay apart
+    return _centred(smacof(distances, n_init=4, eps=1e-6, random_state=0, normalized_stress=False)[0])
+
+
+def lay_out_graph(nodes: int, edges: list[tuple[int, int]]) -> Points:
     """Fruchterman and Reingold's method: all nodes repel each other, and edges pull.
 
     An edge also leans towards greater y, so that the labels at its ends fall on different lines.
@@ -21,10 +48,16 @@ def lay_out(nodes: int, edges: list[tuple[int, int]]) -> NDArray[np.float64]:
         arrows[one, other] = 1
     linked, lean = np.maximum(arrows, arrows.T), np.outer((arrows - arrows.T).sum(axis=0), [0, _LEAN])
     places = np.random.default_rng(0).normal(size=(nodes, 2))
-    for heat in np.linspace(nodes**0.5 / 2, 0.01, _ROUNDS):
+    for heat in np.linspace(nodes**0.5 / 2, 0.01, _GRAPH_ROUNDS):
         offsets = places[:, None] - places
         distances = np.linalg.norm(offsets, axis=2).clip(0.01)
         forces = np.einsum("ijk,ij->ik", offsets, distances**-2 - linked * distances)
         forces += lean - _GRAVITY * places
         places += forces / (np.linalg.norm(forces, axis=1, keepdims=True) / heat).clip(1)
     return np.asarray(minmax_scale(places))
+
+
+def _centred(points: Any) -> Points:
+    """With both axes on one scale, since their distances mean something."""
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    return np.asarray((points - middle) / np.ptp(points, axis=0).max() + 0.5, np.float64).clip(0, 1)

@@ -9,18 +9,14 @@ from classmark_engine.clusters.lsa import fit_space
 from classmark_engine.clusters.members import hashes_of
 from classmark_engine.clusters.space import Floats, Space
 from classmark_engine.contract import EngineError
-from classmark_engine.fields import body
 
 _SPACE_SAMPLE = 10_000
-_TITLE = 80  # characters
 
 
 class Placing:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        hashes = hashes_of(corpus.documents)
-        self.shuffled: list[int] = np.argsort(hashes, kind="stable").tolist()
-        self._distinct: list[int] = np.unique(hashes, return_index=True)[1].tolist()
+        self._distinct: list[int] = np.unique(hashes_of(corpus.documents), return_index=True)[1].tolist()
         if len(self._distinct) < 2:
             raise EngineError("This analysis compares documents, so it takes two different ones. Add more.")
         sample = [corpus.documents[row] for row in self._distinct[:_SPACE_SAMPLE]]
@@ -28,22 +24,16 @@ class Placing:
 
     def sample(self, count: int) -> tuple[list[int], list[str]]:
         """Different documents, one from each group and then in proportion; and a note if any are left out."""
-        names = [self.group(row) or "" for row in self._distinct]
-        strata: dict[str, list[int]] = {}
-        for row, name in zip(self._distinct, names, strict=True):
-            strata.setdefault(name, []).append(row)
+        strata: dict[str | None, list[int]] = {}
+        for row in self._distinct:
+            strata.setdefault(self.group(row), []).append(row)
         turns = ((rank / len(own), -len(own), row) for own in strata.values() for rank, row in enumerate(own))
         rows = [row for *_, row in sorted(turns)[:count]]
-        note = f"Shows {len(rows):,} of {len(self.shuffled):,} documents, from each group in proportion."
-        return rows, [f"{note} Copies count once."] if len(rows) < len(self.shuffled) else []
+        note = f"Shows {len(rows):,} of {len(self._corpus.ids):,} documents, from each group in proportion."
+        return rows, [f"{note} Copies count once."] if len(rows) < len(self._corpus.ids) else []
 
     def vectors(self, rows: Sequence[int]) -> Floats:
         return self._space.place([self._corpus.documents[row] for row in rows]).vectors
 
     def group(self, row: int) -> str | None:
         return next(iter(self._corpus.groups[row]), None)
-
-    def title(self, row: int) -> str:
-        """The first line of the text, which for a page is its title."""
-        line = body(self._corpus.documents[row]).strip().partition("\n")[0][:_TITLE].rstrip()
-        return line.encode(errors="replace").decode() or self._corpus.ids[row]

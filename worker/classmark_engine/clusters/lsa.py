@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, vstack
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from classmark_engine.clusters.space import AXES, Floats, Meaning, StoredSpace, damped, unit
 from classmark_engine.contract import EngineError
 from classmark_engine.encoder import load_encoder
+from classmark_engine.features.axes import main_axes, prominence
 from classmark_engine.features.languages import stop_keys
 from classmark_engine.fields import body
 from classmark_engine.page import Content
@@ -29,10 +29,7 @@ class Weighed(NamedTuple):
 
 
 def weigh(documents: Sequence[Content], stop_words: Sequence[str] = ()) -> Weighed:
-    """TF-IDF over the terms that documents share, each divided by the root of its total weight.
-
-    Without that division, as in correspondence analysis, the first axes go to style and boilerplate.
-    """
+    """TF-IDF over the terms that documents share, each divided by its prominence."""
 
     def read() -> Iterator[Terms]:
         return (subject_terms(list(map(body, batch))) for _, batch in batches(documents))
@@ -43,7 +40,7 @@ def weigh(documents: Sequence[Content], stop_words: Sequence[str] = ()) -> Weigh
     matrix = vstack([_damped_counts(vocabulary, terms) for terms in read()], format="csr")
     rarity = np.log((len(documents) + 1) / np.append(1, users[:shared]), dtype=np.float32) ** 0.75
     if stop_words:
-        ignored = vocabulary.columns(stop_keys(stop_words, ()))
+        ignored = vocabulary.columns(stop_keys(stop_words))
         rarity[ignored[ignored != UNKNOWN]] = 0
     weights = rarity / prominence(scaled(matrix, rarity))
     return Weighed(vocabulary, weights, scaled(matrix, weights))
@@ -59,7 +56,7 @@ def fit_space(documents: Sequence[Content], profile: str, stop_words: Sequence[s
     vocabulary, weights, matrix = weigh(documents, stop_words)
     if not matrix.data.any() and not meaning:
         raise EngineError("No two documents have a word in common. Add more documents, or longer ones.")
-    axes = main_axes(matrix)
+    axes = main_axes(matrix, AXES)
     axes[UNKNOWN] = 0
     steps = np.abs(axes).max(axis=1) / 127
     narrow = np.rint(axes / np.maximum(steps, 1e-12)[:, None]).astype(np.int8)
@@ -72,21 +69,6 @@ def fit_space(documents: Sequence[Content], profile: str, stop_words: Sequence[s
         mean=unit(matrix @ axes).mean(axis=0),
         meaning=meaning,
     )
-
-
-def prominence(matrix: csr_array) -> Floats:
-    """The root of each column's total, raised so that the rarest do not take over."""
-    totals = matrix.sum(axis=0)
-    return np.asarray(np.sqrt(totals + 2 * totals.mean() + 1e-9))
-
-
-def main_axes(matrix: csr_array) -> Floats:
-    """A row for each of the matrix's columns."""
-    _, strengths, directions = randomized_svd(matrix, AXES, n_iter=5, random_state=0)
-    directions = directions[strengths > 1e-3]  # the rest, on few documents, are arbitrary
-    axes = np.zeros((matrix.shape[1], AXES), np.float32)
-    axes[:, : len(directions)] = directions.T
-    return axes
 
 
 def _damped_counts(vocabulary: Vocabulary, terms: Terms) -> csr_array:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.languages import stop_keys
-from classmark_engine.features.phrases import LONGEST_PHRASE, Reading, fresh_sentences
+from classmark_engine.features.phrases import LONGEST_PHRASE, Reading
 
 _TERMS = 10
 _TERMS_IN_NAME = 3

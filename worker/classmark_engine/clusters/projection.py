@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
-from classmark_engine.clusters.lsa import main_axes, prominence, scaled
+from classmark_engine.clusters.lsa import scaled
 from classmark_engine.clusters.space import AXES, Floats, unit
+from classmark_engine.features.axes import main_axes, prominence
 
 
 class Projection(TypedDict):
@@ -17,7 +18,7 @@ class Projection(TypedDict):
 
 def fit_projection(matrix: csr_array) -> Projection:
     weights: Floats = np.reciprocal(prominence(normalize(abs(matrix), copy=False)))
-    axes = main_axes(scaled(matrix, weights)) * weights[:, None]
+    axes = main_axes(scaled(matrix, weights), AXES) * weights[:, None]
     return Projection(axes=axes, mean=unit(matrix @ axes).mean(axis=0))
 
 

@@ -128,8 +128,9 @@ def _earlier_ids(previous: Trained, documents: Sequence[Content], hashes: Hashes
     """Newer documents count too where they are like a cluster's own: those may all have been evicted."""
     earlier = recall(previous, hashes)
     newer = np.flatnonzero(earlier == NO_GROUP).tolist()
-    scorer, usual = ClusterScorer(previous.vectorizer, previous.model), previous.validation["usual_scores"]
-    with suppress(EngineError):  # its encoder is gone
+    usual = previous.validation["usual_scores"]
+    with suppress(EngineError):  # its encoder is gone, or a library that its features need
+        scorer = ClusterScorer(previous.vectorizer, previous.model)
         for row, answer in zip(newer, scorer.assign([documents[row] for row in newer]), strict=True):
             if answer.sure and answer.cluster and answer.cluster["score"] >= usual[answer.cluster["id"]]:
                 earlier[row] = answer.cluster["id"]

@@ -81,12 +81,8 @@ class Bag:
     counts: csr_array  # text by term; the terms that more texts use come first
 
     @cached_property
-    def spellings(self) -> list[list[str]]:
-        return self.spell(range(self.lexicon.width))
-
-    @cached_property
     def terms(self) -> list[str]:
-        return [spellings[0] for spellings in self.spellings]
+        return self.names(range(self.lexicon.width))
 
     def names(self, columns: Any) -> list[str]:
         return [spellings[0] for spellings in self.spell(columns)]
@@ -115,13 +111,12 @@ def count_terms(
     common: bool = False,
     stop_words: Sequence[str] = (),
     stems: Stems = None,
-    readable: bool = True,
     least: int = 2,
     most: int = 50_000,
 ) -> Bag:
-    """By default, the words worth showing to a person. See `splitter_for` and `Lexicon.learn`."""
+    """The words worth showing to a person. See `splitter_for` and `Lexicon.learn`."""
     unit: Unit = "phrases" if phrases else "words"
-    splitter = splitter_for(texts, unit, common=common, stop_words=stop_words, stems=stems, readable=readable)
+    splitter = splitter_for(texts, unit, common=common, stop_words=stop_words, stems=stems, readable=True)
     lexicon = Lexicon.learn(texts, splitter, least, most)
     return Bag(texts, lexicon, lexicon.count(texts))
 

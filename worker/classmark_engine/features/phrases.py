@@ -1,8 +1,7 @@
-"""Widens a term to the phrase that it is mostly part of, and leaves boilerplate unread."""
+"""Widens a term to the phrase that it is mostly part of."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,6 @@ from classmark_engine.vocabulary import frequencies
 LONGEST_PHRASE = 40  # bytes
 
 _USES_READ = 60
-_SENTENCE_END = re.compile(r"[\n.!?。！？]")
 
 _Indices = NDArray[np.intp]
 
@@ -78,14 +76,3 @@ def _inside_a_name(terms: Terms, places: _Indices) -> NDArray[np.bool_]:
     """Whether a word has a capital that no start of a sentence explains, as "New" in "to New York"."""
     letters, starts = np.frombuffer(terms.source, "S1"), terms.starts[places].astype(np.intp)
     return np.strings.isupper(letters[starts]) & np.strings.equal(letters[starts - 1], b" ")
-
-
-def fresh_sentences(texts: Iterable[str]) -> list[str]:
-    """The texts without the sentences that earlier ones had, which is how boilerplate shows."""
-    seen: set[str] = set()
-    fresh = []
-    for text in texts:
-        sentences = _SENTENCE_END.split(text)
-        fresh.append("".join(f"\n{sentence}" for sentence in sentences if sentence not in seen))
-        seen.update(sentences)
-    return fresh

@@ -1,11 +1,14 @@
 """Bounds what a slow step reads."""
 
 from collections.abc import Sequence
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
 
 
-def spread(texts: Sequence[str], most: int) -> Sequence[str]:
-    """At most so many texts, evenly spaced, since a collection may be sorted."""
-    return texts if len(texts) <= most else [texts[step * len(texts) // most] for step in range(most)]
+def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
+    """At most so many, evenly spaced, since a collection may be sorted."""
+    return items if len(items) <= most else [items[step * len(items) // most] for step in range(most)]
 
 
 def within(texts: Sequence[str], characters: int) -> Sequence[str]:

@@ -47,13 +47,7 @@ class Splitter(NamedTuple):
 
 
 def splitter_for(
-    texts: Sequence[str],
-    unit: Unit = "words",
-    *,
-    common: bool = False,
-    stop_words: Sequence[str] = (),
-    stems: Stems = None,
-    readable: bool = False,
+    texts: Sequence[str], unit: Unit, *, common: bool, stop_words: Sequence[str], stems: Stems, readable: bool
 ) -> Splitter:
     """`common` keeps the languages' stop words. `readable` keeps only whole words worth showing."""
     codes = languages(texts)

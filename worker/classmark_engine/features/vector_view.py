@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.extmath import randomized_svd
 
 from classmark_engine.clusters.space import unit
 from classmark_engine.contract import Arrays
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.term_view import TermView
-from classmark_engine.features.view import BaseView, Matrix
+from classmark_engine.features.view import BaseView
 from classmark_engine.features.weightings import Floats
 
 DIMENSIONS = 100
@@ -28,13 +27,6 @@ class VectorView(BaseView):
 
     def transform(self, texts: Sequence[str]) -> Floats:
         return unit(self._words.transform(texts) @ self._vectors)
-
-
-def column_axes(matrix: Matrix) -> Floats:
-    """Each column's place along the strongest singular vectors."""
-    _, strengths, directions = randomized_svd(matrix, DIMENSIONS, n_iter=5, random_state=0)
-    directions[strengths <= 1e-4 * strengths[0]] = 0  # on few documents, these are arbitrary
-    return np.ascontiguousarray(directions.T, np.float32)
 
 
 def sequences(lexicon: Lexicon, texts: Sequence[str]) -> Iterator[NDArray[np.int32]]:

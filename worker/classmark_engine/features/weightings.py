@@ -33,12 +33,17 @@ def weigh(name: str, counts: csr_array, factors: Floats) -> csr_array:
 def importance_factors(counts: csr_array, truth: Truth) -> Floats:
     """Category by term: idf times the mean augmented tf of the category's documents with the term."""
     sums = by_category(_refilled(counts, _augmented(counts)), truth)
-    return np.asarray(sums / holders(counts, truth).clip(1) * _augmented_idf(counts), np.float32)
+    return np.asarray(sums / holders(counts, truth).clip(1) * rarity(counts), np.float32)
 
 
 def users(counts: csr_array) -> NDArray[np.intp]:
     """How many documents use each term."""
     return np.bincount(counts.indices, minlength=counts.shape[1])
+
+
+def rarity(counts: csr_array) -> Floats:
+    """The `augmented` weighting's idf."""
+    return np.asarray(np.log((1 + counts.shape[0]) / users(counts).clip(1)), np.float32)
 
 
 def holders(counts: csr_array, truth: Truth) -> Floats:
@@ -68,10 +73,6 @@ def _augmented(counts: csr_array) -> Any:
     return 0.5 + 0.5 * counts.data / _by_row(np.maximum, counts, counts.data)
 
 
-def _augmented_idf(counts: csr_array, _: object = None) -> Any:
-    return np.log((1 + counts.shape[0]) / users(counts).clip(1))
-
-
 def _smoothed_idf(counts: csr_array, _: object) -> Any:
     return 1 + np.log((1 + counts.shape[0]) / (1 + users(counts)))
 
@@ -88,7 +89,7 @@ WEIGHTINGS = {
     "counts": Weighting(lambda counts: counts.data, lambda *_: 1),
     "tfidf": Weighting(lambda counts: 1 + np.log(counts.data), _smoothed_idf, unit_length=True),
     "plain": Weighting(_share, _plain_idf),
-    "augmented": Weighting(_augmented, _augmented_idf),
+    "augmented": Weighting(_augmented, lambda counts, _: rarity(counts)),
     "icf": Weighting(_share, _icf),
     "importance": Weighting(_share, lambda counts, truth: importance_factors(counts, truth).max(axis=0)),
 }

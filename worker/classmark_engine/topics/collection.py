@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import count_terms
+from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.sampling import spread, within
 from classmark_engine.fields import body
 
@@ -16,10 +17,7 @@ _MOST_TERMS = 30_000
 _MOST_DOCUMENTS = 25_000
 _MOST_CHARACTERS = 60_000_000
 _FEW_DOCUMENTS = 50  # up to here, a word of one document counts too
-_SENTENCE_END = re.compile(r"\n|[.!?:] |[。！？]")  # a colon parts a header's name from its value
 _NUMBER = re.compile(r"[0-9](?<!\w[0-9])[0-9]*\b")
-_ADDRESS = re.compile(r"(?=.*?(?:@|://))[!-~]+")
-_MARGIN = " \t\r>|:"  # what a reply puts before the lines that it quotes
 
 
 class Collection(NamedTuple):
@@ -35,8 +33,7 @@ def collect(corpus: Corpus) -> Collection:
     """Signatures, quotations and form letters are perfectly coherent, and would pass for the best topics."""
     texts = list(map(body, corpus.documents))
     chosen = within(spread(texts, _MOST_DOCUMENTS), _MOST_CHARACTERS)
-    seen: set[str] = set()
-    fresh = [_fresh_sentences(text, seen) for text in chosen]
+    fresh = fresh_sentences(_NUMBER.sub("", text) for text in chosen)
     least = 1 + (sum(map(bool, fresh)) > _FEW_DOCUMENTS)
     bag = count_terms(fresh, stop_words=corpus.stop_words, least=least, most=_MOST_TERMS)
     if not bag.counts.nnz:
@@ -44,17 +41,3 @@ def collect(corpus: Corpus) -> Collection:
     sampled = f"The topics were found in a sample of {len(chosen):,} documents, and then measured in all."
     notes = [sampled] if len(chosen) < len(texts) else []
     return Collection(corpus.ids, corpus.groups, bag.terms, bag.lexicon.count(texts), bag.counts, notes)
-
-
-def _fresh_sentences(text: str, seen: set[str]) -> str:
-    """Those that no earlier text had, if numbers and addresses are left out."""
-    sentences = map(_bare, _SENTENCE_END.split(_NUMBER.sub("", text)))
-    fresh = [sentence for sentence in sentences if sentence and sentence not in seen]
-    seen.update(fresh)
-    return "\n".join(fresh)
-
-
-def _bare(sentence: str) -> str:
-    if "@" in sentence or "://" in sentence:
-        sentence = " ".join(word for word in sentence.split() if not _ADDRESS.fullmatch(word))
-    return sentence.strip(_MARGIN)

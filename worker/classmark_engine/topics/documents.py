@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
 
+from classmark_engine.analyses.keyness import best
 from classmark_engine.contract import EngineError
 from classmark_engine.features.weightings import Floats
 
@@ -14,7 +15,7 @@ _LISTED = 10
 
 
 def related(ids: Sequence[str], scores: Floats) -> list[str]:
-    return [ids[best] for best in np.argsort(-scores, kind="stable")[:_LISTED] if scores[best] > 0]
+    return [ids[row] for row in best(scores, _LISTED)]
 
 
 def group_shares(groups: Sequence[Sequence[str]], mixes: Floats) -> list[dict[str, float]]:
@@ -24,7 +25,7 @@ def group_shares(groups: Sequence[Sequence[str]], mixes: Floats) -> list[dict[st
     sums = members.T @ mixes
     names = binarizer.classes_.tolist()
     return [
-        {names[best]: round(float(shares[best]), 4) for best in np.argsort(-shares, kind="stable")}
+        {names[group]: round(float(shares[group]), 4) for group in np.argsort(-shares, kind="stable")}
         for shares in (sums / sums.sum(axis=1, keepdims=True).clip(1e-12)).T
     ]
 
@@ -42,4 +43,4 @@ def recommended(ids: Sequence[str], mixes: Floats, rows: csr_array, place: int) 
     scores = (mixes @ mixes[place]).astype(np.float64).round(2)
     scores[place] = 0
     order = np.lexsort((-(rows @ rows[[place]].toarray()[0]), -scores))[:_LISTED]
-    return [{"id": ids[best], "score": float(scores[best])} for best in order if scores[best] > 0]
+    return [{"id": ids[row], "score": float(scores[row])} for row in order if scores[row] > 0]

@@ -14,8 +14,8 @@ from sklearn.preprocessing import normalize
 
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import EngineError
-from classmark_engine.features.weightings import Floats
-from classmark_engine.topics.weights import damping, rarity, weighted
+from classmark_engine.features.weightings import Floats, rarity
+from classmark_engine.topics.weights import damping, weighted
 
 _HANDFUL = 0.005  # of the documents
 _MIX_PRIOR = 0.1

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array
 from scipy.special import rel_entr
-from sklearn.manifold import smacof
-from sklearn.metrics.pairwise import cosine_distances
 
-from classmark_engine.features.weightings import Floats
 from classmark_engine.topics.found import Columns, Topic
 
 JUDGED_WORDS = 10
@@ -48,14 +45,3 @@ def jensen_shannon(one: Topic, other: Topic) -> float:
 def rank_overlap(one: Columns, other: Columns) -> float:
     """The share of the first term, the first two, the first three... that two orders have in common."""
     return float(np.mean([np.isin(one[:depth], other[:depth]).mean() for depth in range(1, len(one) + 1)]))
-
-
-def layout(mixes: Floats, rows: csr_array) -> Any:
-    """Places topics from 0 to 1, the nearer the more alike their documents' words are."""
-    if mixes.shape[1] == 1:
-        return np.full((1, 2), 0.5)
-    profiles = (rows.T @ (mixes / mixes.sum(axis=0).clip(1e-9))).T.astype(np.float64)
-    distances = cosine_distances(profiles) + 0.01 * (1 - np.eye(len(profiles)))  # so that twins stay apart
-    points = smacof(distances, n_init=4, eps=1e-6, random_state=0, normalized_stress=False)[0]
-    points -= (points.max(axis=0) + points.min(axis=0)) / 2
-    return 0.5 + points / np.ptp(points, axis=0).max()

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine.analyses.corpus import Corpus
-from classmark_engine.analyses.keyness import best, chi_squared, members
+from classmark_engine.analyses.keyness import best, chi_squared
 from classmark_engine.contract import EngineError
 from classmark_engine.features import weightings
 from classmark_engine.features.bag import Bag, count_terms
+from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.languages import stop_keys
-from classmark_engine.features.phrases import Reading, fresh_sentences
+from classmark_engine.features.phrases import Reading
 from classmark_engine.features.sampling import within
 from classmark_engine.fields import body
 from classmark_engine.subject import subject_terms
@@ -29,7 +30,7 @@ _Ranking = dict[int, float]  # scores by column, best first
 
 
 def run(corpus: Corpus, measure: str = "chi2", count: int = 30, stems: bool = False) -> dict[str, Any]:
-    groups = members(corpus)
+    groups = corpus.members()
     if len(groups) < 2:
         raise EngineError(
             "Terms are found by comparing categories or clusters, and these documents have fewer than two. "

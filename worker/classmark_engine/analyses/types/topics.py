@@ -9,6 +9,7 @@ from scipy.sparse import csc_array, csr_array
 
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.analyses.layout import lay_out_topics
 from classmark_engine.features.weightings import Floats
 from classmark_engine.topics import documents, measures, writing
 from classmark_engine.topics.collection import Collection, collect
@@ -41,7 +42,7 @@ def run(
     liked = documents.places(collection.ids, like)
     found = found or lookup.find("topics.methods", method).find(collection.sample, count)
 
-    result: dict[str, Any] = {"topics": [], "coherence": None, "diversity": None}
+    result: dict[str, Any] = {"topics": [], "coherence": None, "diversity": None, "titles": {}}
     result |= {"found": len(found.topics), "notes": collection.notes}
     uses, rows = collection.counts.tocsc(), weighted(collection.counts)
     # A set of words is counted whole. NMF's and LDA's topics have every word, so only their first ones are.
@@ -65,6 +66,8 @@ def run(
             result["recommendations"] = {
                 id_: documents.recommended(collection.ids, mixes, rows, place) for id_, place in liked.items()
             }
+        if "ifs" not in (files or {}):  # whose documents are not the project's
+            result["titles"] = _titles(corpus, result)
     else:
         result["notes"].append("No words keep together across documents. Add some, or try another method.")
     if len(found.topics) > count:
@@ -92,8 +95,15 @@ def _placed(
             "x": x,
             "y": y,
         }
-        for index, (x, y) in enumerate(measures.layout(mixes, rows).round(4).tolist())
+        for index, (x, y) in enumerate(lay_out_topics(mixes, rows).round(4).tolist())
     ]
+
+
+def _titles(corpus: Corpus, result: dict[str, Any]) -> dict[str, str]:
+    """Of the documents that the result names, since an id may be a mere hash."""
+    named = {id_ for topic in result["topics"] for id_ in topic["documents"]}
+    named.update(other["id"] for others in result.get("recommendations", {}).values() for other in others)
+    return {id_: corpus.title(row) for row, id_ in enumerate(corpus.ids) if id_ in named}
 
 
 def _spelled(topic: Topic, collection: Collection, uses: csc_array) -> dict[str, Any]:

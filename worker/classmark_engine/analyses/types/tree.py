@@ -7,9 +7,9 @@ import numpy as np
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.placing import Placing
-from classmark_engine.clusters.hierarchy import MOST_LEAVES
 from classmark_engine.clusters.space import Floats, unit
 from classmark_engine.contract import EngineError
+from classmark_engine.features.sampling import spread
 
 _USUAL_LEAVES = {"groups": 200, "documents": 60}
 _GROUP_SAMPLE = 500  # documents whose centre stands for a group
@@ -31,12 +31,11 @@ def run(
     method = lookup.find("clusters.methods", linkage)
     if not hasattr(method, "tree"):
         raise EngineError(f"`{linkage}` builds no tree. Choose an agglomerative method, such as `ward`.")
-    grouped = len({name for names in corpus.groups for name in names}) > 1
+    grouped = len(corpus.members()) > 1
     if of == "groups" and not grouped:
         raise EngineError("A tree of groups takes two categories or clusters. Ask for one of documents.")
     of = of or ("groups" if grouped else "documents")
-    most = min(count or _USUAL_LEAVES[of], MOST_LEAVES)
-    leaves = (_groups if of == "groups" else _documents)(corpus, Placing(corpus), most)
+    leaves = (_groups if of == "groups" else _documents)(corpus, Placing(corpus), count or _USUAL_LEAVES[of])
     merges = [
         {"left": int(left), "right": int(right), "height": round(height, 4)}
         for left, right, height in method.tree(
@@ -49,7 +48,7 @@ def run(
 def _documents(corpus: Corpus, placing: Placing, most: int) -> Leaves:
     rows, notes = placing.sample(most)
     described = [
-        {"id": corpus.ids[row], "name": placing.title(row), "size": 1, "group": placing.group(row)}
+        {"id": corpus.ids[row], "name": corpus.title(row), "size": 1, "group": placing.group(row)}
         for row in rows
     ]
     return Leaves(described, placing.vectors(rows), notes)
@@ -57,12 +56,9 @@ def _documents(corpus: Corpus, placing: Placing, most: int) -> Leaves:
 
 def _groups(corpus: Corpus, placing: Placing, most: int) -> Leaves:
     """A document with several categories counts in each."""
-    members: dict[str, list[int]] = {}
-    for row in placing.shuffled:
-        for name in corpus.groups[row]:
-            members.setdefault(name, []).append(row)
-    names = sorted(members, key=lambda name: (-len(members[name]), name))[:most]
-    centres = np.array([placing.vectors(members[name][:_GROUP_SAMPLE]).mean(axis=0) for name in names])
+    members = corpus.members()
+    names = list(members)[:most]
+    centres = np.array([placing.vectors(spread(members[name], _GROUP_SAMPLE)).mean(axis=0) for name in names])
     notes = [f"Shows the {most:,} largest of {len(members):,} groups."] if len(members) > most else []
     described = [{"name": name, "size": len(members[name]), "group": name} for name in names]
     return Leaves(described, unit(centres), notes)

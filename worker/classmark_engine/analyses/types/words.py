@@ -7,11 +7,11 @@ import numpy as np
 
 from classmark_engine.analyses import neighbours
 from classmark_engine.analyses.corpus import Corpus
-from classmark_engine.analyses.keyness import best, chi_squared, members
-from classmark_engine.analyses.layout import lay_out
+from classmark_engine.analyses.keyness import best, chi_squared
+from classmark_engine.analyses.layout import lay_out_graph
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import Bag, count_terms
-from classmark_engine.features.phrases import fresh_sentences
+from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.views import measures
 from classmark_engine.features.weightings import Floats, users
 from classmark_engine.fields import body
@@ -25,7 +25,7 @@ _NAMED_GROUPS = 10
 def run(
     corpus: Corpus, count: int = 30, between: Sequence[str] | None = None, word: str | None = None
 ) -> dict[str, Any]:
-    groups, texts = members(corpus), list(map(body, corpus.documents))
+    groups, texts = corpus.members(), list(map(body, corpus.documents))
     rivals = {name: groups[name] for name in _rivals(list(groups), between)}
     measured = measures.View.measure(texts)
     bag = count_terms(texts, stop_words=corpus.stop_words, least=1, most=_MOST_WORDS)
@@ -105,7 +105,7 @@ def _company(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
     pairs = [pair for pair in pairs if word or not _inflections(name[pair[0]], name[pair[1]])][:count]
     nodes = list(dict.fromkeys(column for *both, _ in edges for column in both))
     places = _rounded(
-        lay_out(len(nodes), [(nodes.index(one), nodes.index(other)) for one, other, _ in edges])
+        lay_out_graph(len(nodes), [(nodes.index(one), nodes.index(other)) for one, other, _ in edges])
     )
     return {
         "correlations": [{"words": [name[a], name[b]], "correlation": round(phi, 4)} for a, b, phi in pairs],
@@ -121,7 +121,8 @@ def _company(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
 def _inflections(*words: str) -> bool:
     """As "film" and "films", or "Tory" and "Tories", which nobody needs to be told go together."""
     short, long = sorted(map(str.casefold, words), key=len)
-    return len(short) > 3 and long.startswith(short[:-1])
+    stem = short.removesuffix("y").removesuffix("e")
+    return long == f"{short}s" or (3 < len(short) < len(long) and long.startswith(stem))
 
 
 def _rounded(values: Any) -> Any:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from classmark_engine.contract import Arrays
+from classmark_engine.features.axes import main_axes
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.sampling import spread
 from classmark_engine.features.term_view import TermView, fit_terms
-from classmark_engine.features.vector_view import MOST_WORDS, VectorView, column_axes
+from classmark_engine.features.vector_view import DIMENSIONS, MOST_WORDS, VectorView
 
 _SAMPLE = 30_000
 
@@ -15,4 +16,4 @@ View = VectorView
 
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
     words = fit_terms(texts, choices, choices.lexicon(texts, "words", MOST_WORDS))
-    return {**words, "vectors": column_axes(TermView(words).transform(spread(texts, _SAMPLE)))}
+    return {**words, "vectors": main_axes(TermView(words).transform(spread(texts, _SAMPLE)), DIMENSIONS)}

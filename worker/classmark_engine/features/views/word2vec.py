@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from classmark_engine import lookup
 from classmark_engine.contract import Arrays
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.sampling import within
@@ -25,14 +26,13 @@ View = VectorView
 
 
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
-    from gensim.models import Word2Vec  # serving needs only the vectors
-
+    gensim = lookup.imported("gensim", "word2vec")  # serving needs only the vectors
     sample = within(texts, _CHARACTERS)
     lexicon = choices.lexicon(sample, "words", MOST_WORDS)
     names = np.array(list(map(str, range(lexicon.width))), object)
     sentences = [names[columns].tolist() for columns in sequences(lexicon, sample)]
     epochs = int(np.clip(_WORDS_READ // sum(map(len, sentences)), *_EPOCHS))
-    model = Word2Vec(
+    model = gensim.models.Word2Vec(
         sentences, vector_size=DIMENSIONS, window=WINDOW, min_count=1, sg=1, epochs=epochs, workers=1, seed=0
     )
     return {**fit_terms(texts, choices, lexicon), "vectors": centred(model.wv[names.tolist()])}

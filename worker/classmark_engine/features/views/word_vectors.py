@@ -6,16 +6,17 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from classmark_engine.contract import Arrays
+from classmark_engine.features.axes import main_axes
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.sampling import within
 from classmark_engine.features.term_view import fit_terms
 from classmark_engine.features.vector_view import (
+    DIMENSIONS,
     MOST_WORDS,
     WINDOW,
     VectorView,
     centred,
-    column_axes,
     sequences,
 )
 
@@ -32,7 +33,8 @@ def fit(texts: Sequence[str], choices: Choices) -> Arrays:
     totals = meetings.sum(axis=0)
     chance = totals[meetings.col] * totals[meetings.row] ** _SMOOTHING / (totals**_SMOOTHING).sum()
     meetings.data = np.log(meetings.data / chance).clip(0)
-    return {**fit_terms(texts, choices, lexicon), "vectors": centred(column_axes(meetings.tocsr()))}
+    vectors = centred(main_axes(meetings.tocsr(), DIMENSIONS))
+    return {**fit_terms(texts, choices, lexicon), "vectors": vectors}
 
 
 def _meetings(lexicon: Lexicon, texts: Sequence[str]) -> csr_array:

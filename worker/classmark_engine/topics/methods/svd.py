@@ -2,12 +2,14 @@
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
-from sklearn.utils.extmath import randomized_svd
 
+from classmark_engine.features.axes import main_axes
+from classmark_engine.features.weightings import rarity
 from classmark_engine.topics.found import Columns, Found, Topic
 from classmark_engine.topics.measures import coherence, npmi
-from classmark_engine.topics.weights import damping, rarity, weighted
+from classmark_engine.topics.weights import damping, weighted
 
+_ROUNDS = 7  # each vector is read by itself, so it must be more exact than an axis of a space
 _TERMS = 20
 _LEAST_END = 0.15  # of its vector's squared length; the first vector has one end only
 _LEAST_NPMI = 0.15
@@ -17,9 +19,8 @@ _LEAST_BOND = 0.5  # how well the new terms must go with a topic's, beside how w
 
 def find(counts: csr_array, count: int) -> Found:
     uses, matrix = counts.tocsc(), weighted(counts, rarity(counts) * damping(counts))
-    _, strengths, vectors = randomized_svd(matrix, 2 * count, random_state=0)
     topics: list[Columns] = []
-    for end in (sign * vector for vector in vectors[strengths > 1e-3] for sign in (1, -1)):
+    for end in (sign * vector for vector in main_axes(matrix, 2 * count, _ROUNDS).T for sign in (1, -1)):
         if np.square(end.clip(0)).sum() < _LEAST_END:
             continue
         terms = np.argsort(-end, kind="stable")[: 3 * _TERMS]
