@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from classmark_engine.fields import body
 from classmark_engine.page import Content
 
+_MOST_CHARACTERS = 250_000_000  # counting their terms takes about four bytes each
 _TITLE = 80  # characters
 
 
@@ -26,6 +27,14 @@ class Corpus:
             for group in groups:
                 found[group].append(row)
         return dict(sorted(found.items(), key=lambda item: (-len(item[1]), item[0])))
+
+    def texts(self) -> tuple[list[str], list[str]]:
+        """With a note if they are cut short to fit in memory. A sample would lose the small groups."""
+        if sum(len(body(document)) for document in self.documents) <= _MOST_CHARACTERS:
+            return list(map(body, self.documents)), []
+        opening = _MOST_CHARACTERS // len(self.documents)
+        note = f"Words were counted in the first {opening:,} characters of each document."
+        return [body(document)[:opening] for document in self.documents], [note]
 
     def title(self, row: int) -> str:
         """The first line of the text, which for a page is its title."""

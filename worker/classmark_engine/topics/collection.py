@@ -11,7 +11,6 @@ from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import count_terms
 from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.sampling import spread, within
-from classmark_engine.fields import body
 
 _MOST_TERMS = 30_000
 _MOST_DOCUMENTS = 25_000
@@ -31,7 +30,7 @@ class Collection(NamedTuple):
 
 def collect(corpus: Corpus) -> Collection:
     """Signatures, quotations and form letters are perfectly coherent, and would pass for the best topics."""
-    texts = list(map(body, corpus.documents))
+    texts, notes = corpus.texts()
     chosen = within(spread(texts, _MOST_DOCUMENTS), _MOST_CHARACTERS)
     fresh = fresh_sentences(_NUMBER.sub("", text) for text in chosen)
     least = 1 + (sum(map(bool, fresh)) > _FEW_DOCUMENTS)
@@ -39,5 +38,5 @@ def collect(corpus: Corpus) -> Collection:
     if not bag.counts.nnz:
         raise EngineError("The documents share no words but stop words. Add more documents, or longer ones.")
     sampled = f"The topics were found in a sample of {len(chosen):,} documents, and then measured in all."
-    notes = [sampled] if len(chosen) < len(texts) else []
+    notes += [sampled] if len(chosen) < len(texts) else []
     return Collection(corpus.ids, corpus.groups, bag.terms, bag.lexicon.count(texts), bag.counts, notes)

@@ -16,7 +16,6 @@ from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.languages import stop_keys
 from classmark_engine.features.phrases import Reading
 from classmark_engine.features.sampling import within
-from classmark_engine.fields import body
 from classmark_engine.subject import subject_terms
 
 _MOST_GROUPS = 1000
@@ -36,10 +35,10 @@ def run(corpus: Corpus, measure: str = "chi2", count: int = 30, stems: bool = Fa
             "Terms are found by comparing categories or clusters, and these documents have fewer than two. "
             "Label or cluster them, or ask for `words` or `topics`."
         )
-    notes = [f"Only the {_MOST_GROUPS:,} largest groups are shown."] * (len(groups) > _MOST_GROUPS)
+    texts, notes = corpus.texts()
+    notes += [f"Only the {_MOST_GROUPS:,} largest groups are shown."] * (len(groups) > _MOST_GROUPS)
     groups = dict(islice(groups.items(), _MOST_GROUPS))
-    documents = zip(corpus.documents, corpus.groups, strict=True)
-    texts = fresh_sentences(body(document) if its_groups else "" for document, its_groups in documents)
+    texts = fresh_sentences(text if names else "" for text, names in zip(texts, corpus.groups, strict=True))
     bag = count_terms(
         texts,
         phrases=True,

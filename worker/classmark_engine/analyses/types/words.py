@@ -25,16 +25,17 @@ _NAMED_GROUPS = 10
 def run(
     corpus: Corpus, count: int = 30, between: Sequence[str] | None = None, word: str | None = None
 ) -> dict[str, Any]:
-    groups, texts = corpus.members(), list(map(body, corpus.documents))
+    groups, (texts, notes) = corpus.members(), corpus.texts()
     rivals = {name: groups[name] for name in _rivals(list(groups), between)}
-    measured = measures.View.measure(texts)
+    counted = measures.View.measure(texts)
+    measured = measures.View.measure(list(map(body, corpus.documents))) if notes else counted
     bag = count_terms(texts, stop_words=corpus.stop_words, least=1, most=_MOST_WORDS)
     if not bag.counts.nnz:
         raise EngineError("The documents hold only stop words and numbers. Add documents with more text.")
     return {
         **_frequencies(count_terms(texts, common=True, least=1, most=_MOST_WORDS), count),
         "commonest": _commonest(bag, count),
-        "contrast": _contrast(bag, rivals, measured[:, measures.MEASURES.index("words")], count),
+        "contrast": _contrast(bag, rivals, counted[:, measures.MEASURES.index("words")], count),
         **_company(count_terms(fresh_sentences(texts), stop_words=corpus.stop_words), count, word),
         "measures": {
             name: dict(
@@ -42,6 +43,7 @@ def run(
             )
             for name, rows in (groups or {"all": list(range(len(texts)))}).items()
         },
+        "notes": notes,
     }
 
 
