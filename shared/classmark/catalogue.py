@@ -87,6 +87,16 @@ FEATURES = {
 }
 EVERY_FEATURE = {name: entry for entries in FEATURES.values() for name, entry in entries.items()}
 _NEED_LABELS = ("icf", "importance")
+# The engine refuses the same, but a stored setting would fail every training until it was changed.
+_WEIGHTINGS = tuple(FEATURES["weightings"])
+_WORD_OPTIONS = ("stop-words", "stems", "porter")
+_DEEP_FEATURES = {"words", "word2vec", "word-vectors", *_WORD_OPTIONS}
+_CHANGED_BY = {
+    **dict.fromkeys(["words", "word-ngrams"], (*_WEIGHTINGS, *FEATURES["options"])),
+    **dict.fromkeys(["char-ngrams", "entities"], (*_WEIGHTINGS, "hashed")),
+    **dict.fromkeys(["lsa", "word-vectors", "word2vec"], (*_WEIGHTINGS, *_WORD_OPTIONS, "topic-terms")),
+    "lda": _WORD_OPTIONS,
+}
 
 
 def installed(entry: Entry) -> bool:
@@ -106,9 +116,17 @@ def check(code: str, kind: str, method: str | None, features: Iterable[str] = ()
         _require(code, "feature", name, EVERY_FEATURE)
         if name in _NEED_LABELS and kind != "categories":
             raise Invalid(code, f"`{name}` weighs terms by their categories, so it cannot serve {kind}.")
-    for rivals in (FEATURES["weightings"], ("stems", "porter")):
+    for rivals in (_WEIGHTINGS, ("stems", "porter")):
         if len(chosen := sorted({name for name in features if name in rivals})) > 1:
             raise Invalid(code, f"Choose one of {' and '.join(chosen)}.")
+    if method and METHODS[kind][method].extra == "deep" and (unread := set(features) - _DEEP_FEATURES):
+        choices = ", ".join(sorted(_DEEP_FEATURES))
+        raise Invalid(code, f"`{method}` cannot use `{min(unread)}`. Choose features from {choices}.")
+    views = [name for name in features if name in FEATURES["views"]] or ["words"]
+    if idle := set(features).difference(views, *(_CHANGED_BY.get(view, ()) for view in views)):
+        raise Invalid(
+            code, f"`{min(idle)}` has no effect on {' or '.join(views)}. Leave it out, or add `words`."
+        )
 
 
 def _require(code: str, what: str, name: str, entries: Mapping[str, Entry]) -> None:

@@ -18,6 +18,7 @@ from tests.servers import sample
         ({"type": "topics", "method": "nmf", "files": {"models": ""}}, "`method`"),
         ({"type": "compare", "methods": ["default", "magic"]}, "magic"),
         ({"type": "compare", "features": [["counts", "tfidf"]]}, "Choose one"),
+        ({"type": "compare", "features": [["lsa", "hashed"]]}, "no effect on lsa"),
     ],
 )
 def test_bad_options_are_refused_at_once(service, news, body, named):
