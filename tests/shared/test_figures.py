@@ -10,6 +10,7 @@ from classmark.figures.kinds import Axis, Dendrogram, Leaf, Merge, Point, Scatte
 from classmark.figures.lettering import Box, find_room, shorten, width
 from classmark.figures.marks import Marks
 from classmark.figures.scales import Scale
+from classmark.figures.types import topics
 
 
 @settings(max_examples=30)
@@ -35,6 +36,18 @@ def test_ticks_are_round():
 def test_fifty_groups_get_fifty_marks():
     marks = Marks(map(str, range(50)))
     assert len({markup(marks.mark(str(group), 0, 0, 4)) for group in range(50)}) == 50
+
+
+def test_a_circle_of_any_radius_is_round():
+    assert "m-17.7 0a17.7 17.7 0 1 0 35.4 0" in Marks([]).mark(None, 0, 0, 17.66).attributes["d"]
+
+
+def test_a_topics_groups_and_documents_can_be_told_apart():
+    groups = {"cup, coach": 0.6, "oil, shares": 0.2}
+    topic = {"name": "a", "share": 1, "coherence": 0, "groups": groups, "documents": ["9f3c", "untitled"]}
+    result = {"topics": [topic], "coherence": 0, "diversity": 1, "titles": {"9f3c": "Late goal, late win"}}
+    [row] = next(topics.figures(result)).items
+    assert row[3:] == ["60% of cup, coach; 20% of oil, shares", "Late goal, late win; untitled"]
 
 
 def test_points_that_coincide_each_get_their_label():

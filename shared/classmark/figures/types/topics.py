@@ -2,15 +2,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from classmark.figures.kinds import Bars, Figure, Panel, Point, Scatter, Table, short_number
+from classmark.figures.lettering import shorten
 
 _DOCUMENTS = 3
 _GROUPS = 2
+_TITLE_PIXELS = 260
 
 
 def figures(result: dict[str, Any]) -> Iterator[Figure]:
     topics = {f"{number}. {topic['name']}": topic for number, topic in enumerate(result["topics"], 1)}
     if not topics:
         return
+    titles = result["titles"]
     compared = any(topic.get("difference") for topic in topics.values())
     yield Table(
         "Topics",
@@ -18,7 +21,7 @@ def figures(result: dict[str, Any]) -> Iterator[Figure]:
         f"{result['diversity']:.0%} of their leading words are distinct.",
         ["topic", "share", "coherence", "groups", "related documents"]
         + ["Jensen–Shannon", "rank overlap"] * compared,
-        [_row(name, topic, compared) for name, topic in topics.items()],
+        [_row(name, topic, titles, compared) for name, topic in topics.items()],
     )
     yield Bars(
         "Their words",
@@ -47,24 +50,24 @@ def figures(result: dict[str, Any]) -> Iterator[Figure]:
     yield Table(
         "Recommendations",
         "The documents with the most similar mix of topics.",
-        ["for", "document", "score"],
+        ["for", "document", "title", "score"],
         [
-            [document, other["id"], f"{other['score']:.2f}"]
+            [document, other["id"], titles.get(other["id"], ""), f"{other['score']:.2f}"]
             for document, others in result.get("recommendations", {}).items()
             for other in others
         ],
     )
 
 
-def _row(name: str, topic: dict[str, Any], compared: bool) -> list[str]:
+def _row(name: str, topic: dict[str, Any], titles: dict[str, str], compared: bool) -> list[str]:
     groups = sorted(topic["groups"].items(), key=lambda item: -item[1])[:_GROUPS]
     difference = topic.get("difference") or {}
     return [
         name,
         f"{topic['share']:.1%}",
         f"{topic['coherence']:.2f}",
-        ", ".join(f"{share:.0%} of {group}" for group, share in groups if share >= 0.005),
-        ", ".join(topic["documents"][:_DOCUMENTS]),
+        "; ".join(f"{share:.0%} of {group}" for group, share in groups if share >= 0.005),
+        "; ".join(shorten(titles.get(one, one), _TITLE_PIXELS) for one in topic["documents"][:_DOCUMENTS]),
         *(
             short_number(difference.get(measure))
             for measure in ("jensen_shannon", "rank_overlap")
