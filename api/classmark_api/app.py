@@ -3,6 +3,7 @@
 import http
 
 import flask
+import gunicorn.http.errors
 import msgspec
 import sqlalchemy.exc
 import structlog
@@ -11,7 +12,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTo
 from werkzeug.routing import BaseConverter, IntegerConverter
 
 from classmark import limits
-from classmark.errors import ClassmarkError, Conflict, Invalid, Unavailable, error_for
+from classmark.errors import ClassmarkError, Conflict, Invalid, Malformed, Unavailable, error_for
 from classmark.messages.base import Problem
 from classmark.services import is_outage
 from classmark_api import access, bodies, routes  # noqa: F401 (importing `routes` fills the table)
@@ -76,6 +77,8 @@ def _explain(error: Exception) -> ClassmarkError:
     if isinstance(error, HTTPException):
         code = error.name.lower().replace(" ", "_")
         return error_for(error.code or 400, code, f"{request.method} {request.path}: {error.description}")
+    if isinstance(error, gunicorn.http.errors.ParseException):
+        return Malformed("bad_request", "The body's chunks are not valid HTTP.")
     if is_outage(error):
         log.warning("storage is unavailable", error=str(error))
         return Unavailable(

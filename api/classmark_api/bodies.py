@@ -126,9 +126,13 @@ def read_options(query: FileQuery, *, labelled: bool) -> ReadOptions:
 
 
 def _read() -> bytes:
-    data = request.get_data(cache=False)
+    """In one piece, which Werkzeug would copy over in small ones. It would also pass a body cut short."""
+    announced = request.content_length
+    data = request.input_stream.read(announced) if announced else request.get_data(cache=False)
     if len(data) > limits.REQUEST_BYTES:  # a chunked body announces no length
         raise too_large()
+    if announced and len(data) < announced:
+        raise Malformed("bad_request", f"The body ended after {len(data):,} of its {announced:,} bytes.")
     return data
 
 
