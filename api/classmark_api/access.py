@@ -22,8 +22,7 @@ def authenticate() -> None:
     if hmac.compare_digest(secret.encode("latin-1"), _master_secret()):
         g.key = MASTER
         return
-    with services().database.begin() as db:
-        g.key = keys.find(db, secret)
+    g.key = keys.find(services().database, secret)
     if g.key is None:
         raise Unauthorized("unknown_key", "The key is not known; it may have been revoked.")
 

@@ -24,9 +24,8 @@ def submit(
     *,
     awaited: bool = False,
 ) -> Job:
-    with services.database.begin() as db:  # on a rollback, psycopg forgets its prepared statements
-        project = projects.find(db, name)
-        model, checksum = versions.for_job(db, project, options.model)
+    project = projects.find(services.database, name)
+    model, checksum = versions.for_job(services.database, project, options.model)
     settings, stories = project.settings, project.settings.kind == "stories"
     if stories and "explanation" in options.include:
         raise Invalid("invalid_request", "A stories project has no model, so it gives no `explanation`.")

@@ -70,3 +70,14 @@ def test_a_document_labelled_during_a_listing_is_listed(database, project):
 
 def test_the_stored_hash_of_an_id_does_not_change():
     assert collection.id_hash("0123456789ab", "é1") == -3086359310326160758
+
+
+def test_a_batch_keeps_the_newest_copy_of_each_id_whole(database, project):
+    blank = collection.Collected(project, "", 0, 0, 1, True, "x", 1, None, None, None, None, "", "", None, "")
+    first = [blank._replace(id=f"a{n}", time=2, text="first", metadata=b"1") for n in range(70)]
+    collection.keep(database, [*first, first[0]._replace(time=1, text="older")])
+    collection.keep(database, [first[1]._replace(time=3, text="newer", metadata=None)])
+    with database.connect() as db:
+        found = documents.page(db, project, DocumentFilter(limit=100)).documents
+    kept = {document.id: (document.text, bool(document.metadata)) for document in found}
+    assert kept == {row.id: ("first", True) for row in first} | {"a1": ("newer", False)}

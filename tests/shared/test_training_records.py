@@ -101,13 +101,14 @@ def test_pruning_keeps_the_newest_and_the_last_three_promoted(db, project_id):
     project = projects.by_id(db, project_id)
     versions.retire_old(db, project)
     assert [version.version for version in versions.retained(db, project_id)] == [7, 6, 4, 3, 1]
+    db.commit()
     with pytest.raises(NotFound):
-        versions.for_job(db, project, 5)
+        versions.for_job(db.engine, project, 5)
 
 
 def test_a_damaged_serving_version_refuses_jobs_and_queues_its_repair(db, project_id):
     add_version(db, project_id, serve=True)
     versions.mark_damaged(db, project_id, 1)
     with pytest.raises(Unavailable):
-        versions.for_job(db, projects.by_id(db, project_id), None)
+        versions.for_job(db.engine, projects.by_id(db, project_id), None)
     assert trainings.claim(db).row.trigger == "repair"

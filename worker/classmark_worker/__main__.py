@@ -43,6 +43,7 @@ def main(role: str, processes: str = "1") -> None:
         options = ["--pool", "threads", "--concurrency", str(ticks.FETCHER_THREADS)]
     ticks.install(app, role)
     gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
+    gc.set_threshold(50_000)  # a batch's objects die with it, so looking among them finds nothing
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", "--queues", role, "--hostname", f"{role}@%h", *quiet, *options])
 

@@ -15,7 +15,7 @@ from classmark_worker.watchdog import Watchdog
 
 LINGER_SECONDS = 10  # a wake-up through Celery costs a job several milliseconds
 PAUSE_SECONDS = 0.5
-GATHER_SECONDS = 0.02  # a batch costs as much as thirty documents, so a trickle of small jobs is let gather
+GATHER_SECONDS = 0.04  # a batch costs as much as thirty documents, so a trickle of small jobs is let gather
 
 log = structlog.get_logger()
 

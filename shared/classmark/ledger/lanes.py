@@ -134,12 +134,15 @@ def _order(encoded: bytes) -> Order:
 
 def as_chunks(link: Link, rows: list[list[Any]]) -> list[Chunk]:
     """From what a script has leased."""
-    chunks = []
+    beside = [
+        ("HMGET", key("job", row[1].decode()), f"documents:{row[2]}", "cancelled")
+        for row in rows
+        if not row[5]
+    ]
+    bulky, chunks = iter(link.send(*beside) if beside else ()), []
     for entry, job, first, deaths, size, documents, page, order, accepted, cancelled in rows:
         if not documents:
-            documents, cancelled = link.redis.hmget(
-                key("job", job.decode()), f"documents:{first}", "cancelled"
-            )
+            documents, cancelled = next(bulky)
         if documents:  # else the lease has passed on, or the project has been deleted
             fetched = msgspec.msgpack.decode(page, type=Fetched) if page else None
             place = entry.decode(), job.decode(), first, deaths, size

@@ -6,6 +6,7 @@ import importlib.resources
 from collections.abc import Callable
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -58,11 +59,12 @@ class Link:
 
     def send(self, *commands: Command) -> list[Any]:
         """In one round trip. redis-py's pipeline would copy documents' text into its error messages."""
+        packed = b"".join(map(hiredis.pack_command, commands))  # type: ignore[arg-type]
         connection = self.redis.connection_pool.get_connection()
 
         def exchange() -> list[Any]:
             try:
-                connection.send_packed_command(connection.pack_commands(commands))
+                connection.send_packed_command([packed])
                 return [connection.read_response() for _ in commands]
             except BaseException:
                 connection.disconnect()  # later replies are unread

@@ -1,6 +1,8 @@
 """The documents that jobs brought, with the answers that they got."""
 
+import contextlib
 import functools
+import itertools
 import math
 import operator
 import time
@@ -17,6 +19,7 @@ from classmark.store.database import upsert
 from classmark.store.tables import collected
 
 EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a time
+_ROWS_A_STATEMENT = (32, 1)
 
 
 class Collected(NamedTuple):
@@ -64,20 +67,28 @@ def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnEleme
 
 def keep(engine: Engine, rows: list[Collected]) -> None:
     """Safe to replay: an id's content is only ever replaced by that of a job at least as new."""
-    rows.sort(key=operator.itemgetter(1))  # one order of locking, so that two workers cannot deadlock
-    hashed = [(id_hash(row.project_id, row.id), *row) for row in rows]
-    try:
-        with engine.begin() as db:
-            db.exec_driver_sql(_statement(engine), hashed)
-    except IntegrityError:
-        pass  # the project has been deleted
+    # A statement may touch a row only once, and one order of locking keeps two workers from a deadlock.
+    newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
+    ordered = [newest[name] for name in sorted(newest)]
+    columns = {"id_hash": tuple(id_hash(row.project_id, row.id) for row in ordered)}
+    for name, column in zip(Collected._fields, zip(*ordered, strict=True), strict=True):
+        if column[0] is not None or column.count(None) < len(column):  # sqlite3 is slow to bind None
+            columns[name] = column
+    values = tuple(itertools.chain.from_iterable(zip(*columns.values(), strict=True)))
+    with contextlib.suppress(IntegrityError), engine.begin() as db:  # or the project has been deleted
+        start = 0
+        for count in _ROWS_A_STATEMENT:
+            width = count * len(columns)
+            if groups := [values[at : at + width] for at in range(start, len(values) - width + 1, width)]:
+                db.exec_driver_sql(_statement(engine, tuple(columns), count), groups)
+                start += len(groups) * width
 
 
 @functools.cache
-def _statement(engine: Engine) -> str:
+def _statement(engine: Engine, names: tuple[str, ...], rows: int) -> str:
     """Compiled once and bound by position, which saves a dictionary for each document."""
     new = upsert(engine, collected).values(
-        {name: bindparam(name) for name in ("id_hash", *Collected._fields)}
+        [{name: bindparam(f"{name}_{row}") for name in names} for row in range(rows)]
     )
     statement = new.on_conflict_do_update(
         index_elements=["id_hash"],

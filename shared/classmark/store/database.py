@@ -2,12 +2,13 @@
 
 import contextlib
 import fcntl
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import sqlalchemy
-from sqlalchemy import Connection, Engine, Table, event
+from sqlalchemy import Connection, Engine, Select, Table, event
 from sqlalchemy.dialects import postgresql, sqlite
 
 from classmark.environment import Environment
@@ -23,14 +24,14 @@ OUTAGES = (
 _MIGRATION_LOCK = 0x636C6D6B
 
 _PRAGMAS = (
-    "page_size = 16384",  # a third less work to collect an article than with 4 KiB
+    "page_size = 32768",  # collecting an article takes far fewer writes than with 4 KiB
     "journal_mode = WAL",
     "synchronous = FULL",  # NORMAL can lose an acknowledged label in a power cut
     "cache_size = -16000",  # KiB; a batch of documents and its index pages fit, so none is written twice
     "foreign_keys = ON",
     "secure_delete = FAST",
     "journal_size_limit = 67108864",
-    "wal_autocheckpoint = 2000",
+    "wal_autocheckpoint = 500",
 )
 
 
@@ -72,6 +73,27 @@ def snapshot(engine: Engine) -> Iterator[Connection]:
         on_sqlite = db.dialect.name == "sqlite"  # whose driver begins no transaction for a query
         db.exec_driver_sql("BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         yield db
+
+
+def first_row(engine: Engine, query: Select[*tuple[Any, ...]], **values: str) -> Sequence[Any] | None:
+    """For the look-ups of every job. Straight on the driver they take a third of the time."""
+    statement, names, constants = _compiled(engine, query)
+    given = constants | values
+    try:
+        with contextlib.closing(engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(statement, [given[name] for name in names])
+            rows = cursor.fetchall()
+            connection.commit()  # on a rollback, psycopg forgets its prepared statements
+    except engine.dialect.loaded_dbapi.Error as error:
+        raise sqlalchemy.exc.OperationalError(None, None, error) from None
+    return rows[0] if rows else None
+
+
+@functools.cache
+def _compiled(engine: Engine, query: Select[*tuple[Any, ...]]) -> tuple[str, list[str], dict[str, Any]]:
+    compiled = query.compile(engine)
+    return str(compiled), compiled.positiontup or [], dict(compiled.params)
 
 
 def migrate(environment: Environment) -> None:

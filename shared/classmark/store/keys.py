@@ -3,16 +3,18 @@
 import hashlib
 import secrets
 
-from sqlalchemy import Connection, delete, false, func, insert, select
+from sqlalchemy import Connection, Engine, bindparam, delete, false, func, insert, select
 
 from classmark.errors import Invalid, NotFound
 from classmark.messages.operations import Key, KeyRequest, NewKey
 from classmark.store import projects
+from classmark.store.database import first_row
 from classmark.store.tables import keys
 from classmark.store.tables import projects as project_table
 
 _CONSUMERS_LOCK = 0x6B657973
 _ALL = select(keys.c.id, keys.c.scope, project_table.c.name, keys.c.name).outerjoin_from(keys, project_table)
+_BY_HASH = _ALL.where(keys.c.hash == bindparam("hash"))
 
 
 def digest(secret: str) -> str:
@@ -39,8 +41,8 @@ def create(db: Connection, wanted: KeyRequest) -> NewKey:
     return key
 
 
-def find(db: Connection, secret: str) -> Key | None:
-    row = db.execute(_ALL.where(keys.c.hash == digest(secret))).first()
+def find(engine: Engine, secret: str) -> Key | None:
+    row = first_row(engine, _BY_HASH, hash=digest(secret))
     return Key(*row) if row else None
 
 

@@ -4,15 +4,16 @@ import base64
 import functools
 import secrets
 import urllib.parse
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Row, bindparam, delete, select, update
+from sqlalchemy import Connection, Engine, bindparam, delete, select, update
 
 from classmark import catalogue
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages.projects import Settings
-from classmark.store.database import upsert
+from classmark.store.database import first_row, upsert
 from classmark.store.tables import projects, versions
 
 
@@ -46,8 +47,13 @@ _ONLY_FOR = {
 }
 
 
-def find(db: Connection, name: str) -> ProjectRecord:
-    row = db.execute(_BY_NAME, {"name": name}).first()
+def find(db: Connection | Engine, name: str) -> ProjectRecord:
+    """Given an engine, it looks outside any transaction, which is quicker."""
+    row = (
+        first_row(db, _BY_NAME, name=name)
+        if isinstance(db, Engine)
+        else db.execute(_BY_NAME, {"name": name}).first()
+    )
     if row is None:
         raise NotFound("unknown_project", f"There is no project {name!r}.")
     return _record(row)
@@ -153,9 +159,9 @@ def _settings(stored: str) -> Settings:
     return msgspec.json.decode(stored, type=Settings)
 
 
-def _record(row: Row[*tuple[Any, ...]]) -> ProjectRecord:
+def _record(row: Sequence[Any]) -> ProjectRecord:
     project_id, name, settings, serving, held, revision, free_id, names, checksum = row
     cluster_names = msgspec.json.decode(names, type=dict[int, str])
     return ProjectRecord(
-        project_id, name, _settings(settings), serving, held, revision, free_id, cluster_names, checksum
+        project_id, name, _settings(settings), serving, bool(held), revision, free_id, cluster_names, checksum
     )

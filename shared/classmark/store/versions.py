@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, insert, select, update
 
 from classmark.errors import Conflict, NotFound, Unavailable
 from classmark.messages.base import moment
@@ -20,10 +20,11 @@ Version = Row[*tuple[Any, ...]]
 _SUMMARY = select(*(column for column in versions.c if column.name not in ("report", "members")))
 
 
-def for_job(db: Connection, project: ProjectRecord, pinned: int | None) -> tuple[int | None, str | None]:
+def for_job(engine: Engine, project: ProjectRecord, pinned: int | None) -> tuple[int | None, str | None]:
     """The version that a new job is fixed to, and its checksum."""
     if pinned is not None:
-        found = find(db, project, pinned)
+        with engine.begin() as db:
+            found = find(db, project, pinned)
         if found.state != "sound":
             raise _damaged(pinned)
         return pinned, found.checksum

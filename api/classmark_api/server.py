@@ -1,0 +1,71 @@
+"""gunicorn, as the API needs it."""
+
+import gc
+import logging
+import os
+import select
+import socket
+from typing import Any
+
+import gunicorn.app.base
+import gunicorn.util
+import gunicorn.workers.gthread
+import msgspec
+
+from classmark.messages.base import Problem
+from classmark_api.app import create_app
+from classmark_api.crowding import THREADS
+
+_LINGER_MILLISECONDS = 10
+
+
+class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
+    def __init__(self, host: str, port: str) -> None:
+        self._address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        super().__init__()
+
+    def load_config(self) -> None:
+        settings = {
+            "bind": self._address,
+            "workers": min(os.cpu_count() or 1, 4),
+            "worker_class": LingeringWorker,
+            "threads": THREADS,
+            "preload_app": True,
+            "keepalive": 75,
+            "graceful_timeout": 2,
+            "limit_request_line": 8190,
+            "loglevel": "warning",
+            "control_socket_disable": True,
+        }
+        for name, value in settings.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        gunicorn.util.write_error = _write_problem  # it has no setting for its own error pages
+        own_log = logging.getLogger("gunicorn.error")
+        own_log.handlers, own_log.propagate = [], True
+        app = create_app()
+        gc.freeze()
+        return app
+
+
+class LingeringWorker(gunicorn.workers.gthread.ThreadWorker):  # type: ignore[misc]
+    """A thread stays with a busy client, since passing it through the main thread costs as much as Flask."""
+
+    def handle(self, conn: Any) -> Any:
+        while (kept_alive := super().handle(conn)) is True and self._has_spare_threads():
+            next_request = select.poll()
+            next_request.register(conn.sock, select.POLLIN)
+            if not next_request.poll(_LINGER_MILLISECONDS):
+                break
+        return kept_alive
+
+    def _has_spare_threads(self) -> bool:
+        return bool(self.alive and self.nr_conns - len(self.keepalived_conns) < THREADS)
+
+
+def _write_problem(client: socket.socket, status: int, reason: str, message: str) -> None:
+    """Answers a request that is not even valid HTTP, such as one with an endless URL."""
+    body = msgspec.json.encode(Problem(status, reason, "bad_request", message or reason))
+    headers = f"Connection: close\r\nContent-Type: application/problem+json\r\nContent-Length: {len(body)}"
+    gunicorn.util.write_nonblock(client, f"HTTP/1.1 {status} {reason}\r\n{headers}\r\n\r\n".encode() + body)
