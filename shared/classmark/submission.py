@@ -43,7 +43,8 @@ def submit(
         settings.collect and options.collect,
         project.cluster_names,
         awaited=awaited,
-        quick=settings.profile == "fast" and not stories and not options.include,
+        quick=settings.profile == "fast"
+        and not (stories or options.include or settings.method or settings.features),
     )
     return jobs.accept(services.ledger, order, settings, options, documents, idempotency_key)
 
