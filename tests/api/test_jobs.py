@@ -113,7 +113,7 @@ def test_uploaded_rows_that_share_an_id_are_all_kept_with_a_note(service):
         ("PUT", "/v1/projects/News", "{}", 422, "invalid_name", "a-z"),
         ("DELETE", "/documents", None, 422, "invalid_request", "batch"),
         ("PATCH", "", "{}", 405, "method_not_allowed", "PATCH"),
-        ("GET", "/documents?search=" + "a" * 9000, None, 414, "bad_request", "too large"),
+        ("GET", "/documents?search=" + "a" * 9000, None, 414, "bad_request", "8190"),
         ("GET", "/v1/jobs/0", None, 404, "unknown_job", "keep_results"),
     ],
     ids=lambda value: str(value)[:20],
