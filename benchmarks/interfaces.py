@@ -72,8 +72,9 @@ def through_service(service, train, test, file):
     found["imported/s"] = len(train) / seconds(client.add, project, train)
     found["training, s"] = seconds(client.train, project)
     door = Door.of(service, project)
-    door.rate(test, 64, 4, 2)  # so that each worker has loaded the model
-    found["HTTP/s"] = door.rate(test, len(test), 256, 4)
+    size = 16 if "html" in test[0] else 256
+    door.rate(test, len(test), size, 4)  # so that each worker has loaded the model
+    found["HTTP/s"] = door.rate(test, len(test), size, 4)
     found["client/s"] = len(test) / seconds(client.assign, project, documents)
     found["one, ms"] = 1000 * sorted(seconds(client.assign, project, [one]) for one in documents[:51])[25]
     some = documents[:1000]

@@ -16,10 +16,11 @@ from classmark.errors import Invalid, Malformed
 T = TypeVar("T")
 ABSENT = Raw()
 NEAR_MISSES = {"label": "labels", "category": "labels", "body": "text"}
+_REPLACEMENT = rb"\ufffd"
 _UNREADABLE = b"!"  # no JSON value starts so
 
-# Whole escapes are matched from the left, so that `\\ud800` (a backslash, then letters) is left alone.
-_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}|u0000))", re.IGNORECASE)
+# NUL, or a surrogate with its partner if it has one. Only with a plain start is it searched for quickly.
+_ESCAPE = re.compile(rb"\\u(?i:0000|d[89ab][0-9a-f]{2}(\\ud[c-f][0-9a-f]{2})?|d[c-f][0-9a-f]{2})")
 
 
 def decode_json(data: bytes, kind: type[T]) -> T:
@@ -41,7 +42,15 @@ def decode_json(data: bytes, kind: type[T]) -> T:
 
 
 def mend(data: bytes) -> bytes:
-    return _ESCAPE.sub(lambda match: rb"\ufffd" if match[1] else match[0], data)
+    def mended(match: re.Match[bytes]) -> bytes:
+        first = match.start()
+        while data.endswith(b"\\", 0, first):
+            first -= 1
+        if (match.start() - first) % 2:  # an escaped backslash, then letters
+            return match[0][:6] + (_REPLACEMENT if match[1] else b"")
+        return match[0] if match[1] else _REPLACEMENT
+
+    return _ESCAPE.sub(mended, data)
 
 
 class Submitted(msgspec.Struct, gc=False):
