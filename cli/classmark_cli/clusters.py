@@ -71,7 +71,7 @@ def similar(
             document = Path(query)
         elif len(query) < 500:
             document = next(client.documents(project, id=query), document)
-        results = client.assign(project, [document], include=["similar"], collect=False)
+        results = client.assign(project, [document], include=["similar"], collect=False, publish=False)
         if len(results) != 1:
             raise Invalid(
                 "invalid_request", f"{query} holds {len(results)} documents; use `assign --include similar`."

@@ -39,7 +39,7 @@ def evaluate(
     with connected() as client:
         require(client, project)
         with progress("Evaluating") as advance:
-            for answered in client.stream(project, inputs, model=model, collect=False):
+            for answered in client.stream(project, inputs, model=model, collect=False, publish=False):
                 for record, result in answered:
                     if result.cluster:
                         raise Invalid(

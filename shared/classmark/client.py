@@ -198,7 +198,7 @@ class Client:
         wait: float = 0,
         **options: Any,
     ) -> Job:
-        """Submit one job of dicts. The options are `model`, `include` and `collect`."""
+        """Submit one job of dicts. The options are `model`, `include`, `collect` and `publish`."""
         return self.call(
             Job,
             "POST",

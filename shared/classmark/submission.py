@@ -41,6 +41,7 @@ def submit(
         settings.story_window if stories else 0,
         options.include,
         settings.collect and options.collect,
+        options.publish,
         project.cluster_names,
         awaited=awaited,
         quick=settings.profile == "fast"

@@ -114,6 +114,7 @@ def test_evaluation_counts_mistakes_and_collects_nothing(service, tmp_path):
     ]
     assert {"label": "sport", "predicted": "travel", "count": 1} in report["confusion"]
     assert "1 sport 1 1" in " ".join(service.cli("evaluate", name, file).stdout.split())
+    assert service.published(name) == []
     assert service.client.project(name).documents.unlabelled == 0
 
 

@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 
+import msgspec
 import pytest
 
 from classmark.errors import Conflict, Full, Gone, NotFound, TooLarge
@@ -140,6 +141,25 @@ def test_a_bulky_job_that_redis_cannot_hold_is_an_outage_that_shows_no_text(link
     assert "xxx" not in str(refusal.value)
     assert link.redis.dbsize() == 0
     assert desk.numbers(desk.finish(1, size=jobs.BULKY_BYTES)) == ([0], None)
+
+
+def test_unpublished_results_reach_no_consumer_and_go_once_read(link, desk):
+    link.redis.xgroup_create(f"classmark:results:{desk.name}", "stalled", mkstream=True)
+    published = desk.finish(2)
+    desk.order = msgspec.structs.replace(desk.order, publish=False)
+    read, unread = desk.finish(300), desk.finish(3)
+    assert desk.numbers(read) == (list(range(300)), None)
+    retention.expire(link, desk.id, desk.name, desk.settings, target=desk.held - 10_000)
+    with pytest.raises(Gone):
+        desk.numbers(read)
+    assert desk.numbers(unread, limit=2) == ([0, 1], 2)
+    link.redis.zadd(f"classmark:unpublished:{desk.id}", {unread.id: 0})  # its hour is over
+    retention.expire(link, desk.id, desk.name, desk.settings)
+    assert link.redis.keys("classmark:job:*:results") == []
+    assert (desk.published, desk.numbers(published)) == (2, ([0, 1], None))
+    desk.finish(1)
+    retention.purge(link, desk.id, desk.name)
+    assert link.redis.keys("classmark:job:*:results") == link.redis.keys("classmark:unpublished:*") == []
 
 
 def test_settling_twice_publishes_once(desk):

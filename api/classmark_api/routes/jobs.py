@@ -57,6 +57,7 @@ def _accept(name: str, query: JobQuery) -> Job:
         model=body.model or query.model,
         include=body.include or query.include,
         collect=body.collect and query.collect,
+        publish=body.publish and query.publish,
     )
     documents = uploaded.documents if uploaded else body.documents
     key = request.environ.get("HTTP_IDEMPOTENCY_KEY")

@@ -34,7 +34,7 @@ def accept(
     hashed_key = digest = ""
     if idempotency_key:
         hashed_key = _digest([idempotency_key.encode(errors="replace")])
-        asked = msgspec.json.encode([options.model, options.include, options.collect])
+        asked = msgspec.json.encode([options.model, options.include, options.collect, options.publish])
         digest = _digest([asked, *(payload for _, payload in chunks)])
     arguments: list[Argument] = [
         *(job_id, order.project_id, order.project, order.model or "", msgspec.json.encode(order)),

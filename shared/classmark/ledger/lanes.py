@@ -81,8 +81,9 @@ def settle(
         "lane": lane,
         "project": order.project_id,
         "name": order.project,
+        "publish": order.publish,
         "chunks": plans,
-        "counts": counts or {},
+        "counts": counts if counts and order.publish else {},  # trials must not look like drift
         "keep_activity": KEPT_HOURS * 3600,
     }
     settled = link.run("settle", msgspec.json.encode(whole), story_record, *payloads)

@@ -24,6 +24,7 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
     story_window: float = 0
     include: list[Extra] = []
     collect: bool = True
+    publish: bool = True
     cluster_names: dict[int, str] = {}
     awaited: bool = False  # whether a request is waiting for the results
     quick: bool = False  # whether a text takes microseconds, not milliseconds

@@ -65,6 +65,7 @@ class JobOptions(Request, frozen=True, kw_only=True):
     model: Number | None = None
     include: list[Extra] = []
     collect: Annotated[bool, Meta(description="False keeps this job's documents out of the store.")] = True
+    publish: Annotated[bool, Meta(description="False keeps its results from consumers and webhooks.")] = True
 
 
 class JobRequest(JobOptions, frozen=True):

@@ -29,3 +29,4 @@ class JobQuery(FileQuery, frozen=True):
     model: Number | None = None
     include: list[Extra] = []
     collect: bool = True
+    publish: bool = True

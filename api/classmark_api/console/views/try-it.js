@@ -49,7 +49,7 @@ async function assign({ api, signal }, given) {
   const wait = { wait: WAIT_SECONDS };
   let job = await api.post(
     "jobs",
-    { documents: [given], include: ["text", "explanation"], collect: false },
+    { documents: [given], include: ["text", "explanation"], collect: false, publish: false },
     wait,
   );
   while (job.status !== "done") {

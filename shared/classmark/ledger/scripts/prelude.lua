@@ -13,11 +13,13 @@
 --                              `documents:INDEX` holds a bulky chunk, whose entry in the lane has none
 --   arriving           hash    a job's bulky chunks, within the transaction that accepts it
 --   job:J:done         list    exists briefly once the job is done, to end a blocking wait
+--   job:J:results      stream  the results of a job that publishes none
 --   key:P:HASH         string  an idempotency key's job
 --   project:P          hash    bytes held, documents waiting, counters, open jobs by model version
 --   open:P             zset    unfinished jobs, by when they were accepted
 --   finished:P         zset    finished jobs whose results are held, by when they finished
 --   fetched:P          zset    those among them whose results were all read over HTTP
+--   unpublished:P      zset    finished jobs that publish no results, by when those are dropped
 --   spent:P            zset    finished jobs whose results went early, kept for their idempotency keys
 --   activity:P:HOUR    hash    counts of answers
 --   stories:P          stream  the changes to a stories project's state, within its window
@@ -27,6 +29,8 @@ local GROUP = 'workers'
 local RESULT_BYTES = 300 -- reserved for each waiting document, since a result can be the larger of the two
 local ENTRY_BYTES = 40   -- what Redis spends on a stream entry beside its value
 local JOB_BYTES = 1000
+local STREAM_BYTES = 5000
+local UNREAD_SECONDS, READ_SECONDS = 3600, 60 -- for which unpublished results stay
 
 local function key(...)
   return 'classmark:' .. table.concat({ ... }, ':')
@@ -91,6 +95,11 @@ local function not_after(entry, other)
   return time < other_time or (time == other_time and tonumber(sequence) <= tonumber(other_sequence))
 end
 
+-- The stream of a job that publishes no results, if it has any yet.
+local function own_results(job)
+  return redis.call('EXISTS', key('job', job, 'results')) == 1 and key('job', job, 'results')
+end
+
 -- The run of results that starts at an index: its length, first entry and last entry.
 local function part(job, index)
   local found = redis.call('HGET', key('job', job), 'part:' .. index)
@@ -102,5 +111,5 @@ end
 
 local function forget(project, job)
   local idempotency = redis.call('HGET', key('job', job), 'key')
-  redis.call('UNLINK', key('job', job), key('key', project, idempotency or ''))
+  redis.call('UNLINK', key('job', job), key('job', job, 'results'), key('key', project, idempotency or ''))
 end

@@ -11,7 +11,7 @@ end
 redis.call('UNLINK', key('results', ARGV[2]), key('stories', project), key('fetched', project))
 redis.call('UNLINK', key('hosts', project), key('filed', project))
 
-for _, set in ipairs({ 'open', 'finished', 'spent' }) do
+for _, set in ipairs({ 'open', 'finished', 'unpublished', 'spent' }) do
   local popped = redis.call('ZPOPMIN', key(set, project), 2000)
   for i = 1, #popped, 2 do
     forget(project, popped[i])

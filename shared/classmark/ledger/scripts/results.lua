@@ -13,14 +13,14 @@ if not project or (released and limit > 0) then
   return 'gone'
 end
 
-local found, index, bytes = {}, 0, 0
+local own, found, index, bytes = own_results(job), {}, 0, 0
 while #found < limit and bytes < 16 * 2 ^ 20 do
   local count, first, last = part(job, index)
   if not count then
     break
   end
   if index + count > offset then
-    local entries = redis.call('XRANGE', key('results', name), first, last)
+    local entries = redis.call('XRANGE', own or key('results', name), first, last)
     if #entries ~= count then
       return 'gone' -- a consumer has trimmed the stream
     end
@@ -35,7 +35,9 @@ end
 read = tonumber(read or 0)
 if offset <= read and offset + #found > read then
   redis.call('HSET', key('job', job), 'read', offset + #found)
-  if offset + #found == tonumber(total) then
+  if offset + #found == tonumber(total) and own then
+    redis.call('ZADD', key('unpublished', project), now + READ_SECONDS, job)
+  elseif offset + #found == tonumber(total) then
     redis.call('ZADD', key('fetched', project), now, job)
   end
 end

@@ -35,10 +35,11 @@ local function oldest(set, before)
 end
 
 local function release(job)
+  local stream = own_results(job) or results
   local index, count, first, last = 0, part(job, 0)
   while count do
-    for _, entry in ipairs(redis.call('XRANGE', results, first, last)) do
-      redis.call('XDEL', results, entry[1])
+    for _, entry in ipairs(redis.call('XRANGE', stream, first, last)) do
+      redis.call('XDEL', stream, entry[1])
     end
     redis.call('HDEL', key('job', job), 'part:' .. index)
     index = index + count
@@ -47,9 +48,11 @@ local function release(job)
   budget = budget - index - 5
   charge(project, 0 - redis.call('HGET', key('job', job), 'bytes'))
   redis.call('HSET', key('job', job), 'released', 1)
-  redis.call('ZADD', key('spent', project), redis.call('ZSCORE', key('finished', project), job), job)
-  redis.call('ZREM', key('finished', project), job)
-  redis.call('ZREM', key('fetched', project), job)
+  redis.call('ZADD', key('spent', project), redis.call('ZSCORE', key('finished', project), job) or now, job)
+  redis.call('UNLINK', key('job', job, 'results'))
+  for _, set in ipairs({ 'finished', 'fetched', 'unpublished' }) do
+    redis.call('ZREM', key(set, project), job)
+  end
 end
 
 local function forget_spent(before, only_while_full)
@@ -64,6 +67,10 @@ local function forget_spent(before, only_while_full)
 end
 
 local function delivered()
+  local unpublished = oldest('unpublished', now + READ_SECONDS)
+  if unpublished then
+    return unpublished
+  end
   local job = oldest('finished', '+inf')
   if #groups > 0 then
     return job and acknowledged(job) and job
@@ -76,6 +83,11 @@ local job = oldest('finished', cutoff)
 while job and acknowledged(job) do
   release(job)
   job = oldest('finished', cutoff)
+end
+job = oldest('unpublished', now)
+while job do
+  release(job)
+  job = oldest('unpublished', now)
 end
 forget_spent(cutoff, false)
 

@@ -30,7 +30,11 @@ end
 local function finish(job)
   local seconds = now - redis.call('ZSCORE', key('open', project), job)
   redis.call('ZREM', key('open', project), job)
-  redis.call('ZADD', key('finished', project), now, job)
+  if plan.publish then
+    redis.call('ZADD', key('finished', project), now, job)
+  else
+    redis.call('ZADD', key('unpublished', project), now + UNREAD_SECONDS, job)
+  end
   redis.call('HINCRBY', totals, 'model:' .. redis.call('HGET', key('job', job), 'model'), -1)
   redis.call('HINCRBY', totals, 'latency_ms', string.format('%d', seconds * 1000))
   redis.call('HINCRBY', totals, 'latency:' .. math.max(0, math.ceil(math.log(math.max(seconds, 1e-6) * 1000) / math.log(4))), 1)
@@ -40,9 +44,13 @@ end
 
 local function publish(job, index, count)
   local first, last, bytes = nil, nil, count * ENTRY_BYTES
+  local stream = plan.publish and results or key('job', job, 'results')
+  if not plan.publish and not own_results(job) then
+    bytes = bytes + STREAM_BYTES
+  end
   for _ = 1, count do
     local result = take()
-    last = redis.call('XADD', results, '*', 'result', result)
+    last = redis.call('XADD', stream, '*', 'result', result)
     first, bytes = first or last, bytes + #result
   end
   redis.call('HSET', key('job', job), 'part:' .. index, count .. ' ' .. first .. ' ' .. last, 'last', last)
