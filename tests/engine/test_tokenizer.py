@@ -87,7 +87,7 @@ def test_no_compiled_code_reaches_outside_its_arrays(tmp_path, pytestconfig):
     chosen = "equals_the_reference or pools_the_others or any_string or same_model_as_scikit_learn"
     files = [f"tests/engine/test_{name}.py" for name in ("tokenizer", "categories", "svm")]
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "--noconftest", "-k", chosen, *files],
+        [sys.executable, "-m", "pytest", "-q", "-k", chosen, *files],
         cwd=pytestconfig.rootpath,
         env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)},
         capture_output=True,
