@@ -100,6 +100,12 @@ class Service:
             base_url=self.url, headers={"Authorization": f"Bearer {self.key}"}, timeout=90
         )
 
+    @classmethod
+    def sabotaged(cls, folder, code):
+        """Each of its Python processes runs `code` first."""
+        (folder / "sitecustomize.py").write_text(code)
+        return cls(folder, PYTHONPATH=str(folder))
+
     def __enter__(self):
         try:
             self.start()

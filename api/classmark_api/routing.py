@@ -102,8 +102,7 @@ def viewed(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
 
 
 def project_named(name: str) -> ProjectRecord:
-    with opened(name) as (_, project):
-        return project
+    return projects.find(services().database, name)
 
 
 def _parse_query(kind: Any) -> Any:

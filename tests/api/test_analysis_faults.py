@@ -31,9 +31,7 @@ if "classmark_worker" in sys.orig_argv and "trainer" in sys.orig_argv:
 
 @pytest.fixture(scope="module")
 def victim(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("victim")
-    (folder / "sitecustomize.py").write_text(SABOTAGE)
-    with Service(folder, PYTHONPATH=str(folder)) as running:
+    with Service.sabotaged(tmp_path_factory.mktemp("victim"), SABOTAGE) as running:
         yield running
 
 
