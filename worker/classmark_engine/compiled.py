@@ -8,11 +8,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+LOOKAHEAD = np.uint64(256)  # terms; enough to cover a read from main memory on a busy machine
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _INT = ir.IntType(32)

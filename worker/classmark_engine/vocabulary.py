@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.compiled import compiled, prefetch
+from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
 from classmark_engine.tokenizer import Bounds, Keys, Terms
 
 UNKNOWN = 0
 """The column of every term outside the vocabulary."""
 
 _SLOTS_PER_TERM = 3
-_LOOKAHEAD = 24
 _HALF = np.uint64(32)
 _ONE = np.uint64(1)
 
@@ -100,23 +99,29 @@ def _insert(table: Table, keys: Keys) -> None:
 
 @compiled
 def _look_up(table: Table, keys: Keys, columns: Keys) -> None:
-    mask = np.uint64(len(table) - 1)
-    for index in range(len(keys)):
-        prefetch(table, keys[min(index + _LOOKAHEAD, len(keys) - 1)] & mask)
-        key = np.uint64(keys[index])
-        slot = key & mask
-        while min(table[slot], table[slot] >> _HALF ^ key):  # one branch for "full, with another key"
-            slot = (slot + _ONE) & mask
-        columns[index] = table[slot]
+    """Each round tries the next slot for the keys that met another, so that no branch rests on a slot."""
+    mask, unsettled = np.uint64(len(table) - 1), np.arange(len(keys), dtype=np.uint32)
+    count, step = np.uint64(len(keys)), np.uint64(0)
+    while count:
+        last, count = count - _ONE, np.uint64(0)
+        for at in range(last + _ONE):
+            prefetch(table, (keys[unsettled[min(at + LOOKAHEAD, last)]] + step) & mask)
+            index = unsettled[at]
+            columns[index] = found = table[(keys[index] + step) & mask]
+            unsettled[count] = index
+            count += np.uint64(min(found, found >> _HALF ^ keys[index]) != 0)  # full, with another key
+        step += _ONE
 
 
 @compiled
 def _tally(columns: Keys, counts: Keys, bounds: Bounds, tallies: Keys) -> None:
     """Drops repeats from `columns` in place, and leaves `tallies` at zero as it found them."""
     kept = start = np.uint64(0)
+    last = np.uint64(len(columns) - 1)
     for text in range(1, len(bounds)):
         first, end = kept, np.uint64(bounds[text])
         for at in range(start, end):
+            prefetch(tallies, columns[min(at + LOOKAHEAD, last)])
             columns[kept] = column = columns[at]
             kept += np.uint64(tallies[column] == 0)
             tallies[column] += 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from classmark_engine.categories.stored import Floats
-from classmark_engine.compiled import compiled
+from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
 from classmark_engine.fields import MAX_CHARACTERS, body
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import Bounds, Keys, Terms, grams, leading, pairs, runs, words
@@ -83,10 +83,12 @@ def weigh(counts: Counts, term_weights: Floats) -> Floats:
 
 @compiled
 def _weigh(counts: Keys, columns: Keys, bounds: Bounds, term_weights: Floats, values: Floats) -> None:
+    last = np.uint64(len(columns) - 1)
     for text in range(len(bounds) - 1):
         start, end = np.uint64(bounds[text]), np.uint64(bounds[text + 1])
         squares = np.float32(1e-12)
         for at in range(start, end):
+            prefetch(term_weights, columns[min(at + LOOKAHEAD, last)])
             value = _DAMPED[min(counts[at], np.uint32(len(_DAMPED) - 1))] * term_weights[columns[at]]
             if columns[at] == UNKNOWN:
                 squares += np.float32(counts[at]) * term_weights[UNKNOWN] * term_weights[UNKNOWN]

@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 
 from classmark_engine.categories.blocks import weigh
 from classmark_engine.categories.stored import WEIGHT_STEP, Floats, Head, Meaning
-from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
+from classmark_engine.compiled import LANES, LOOKAHEAD, add_scaled, compiled, load, prefetch, store
 from classmark_engine.tokenizer import Bounds, Keys
 from classmark_engine.vocabulary import Counts
 
-_LOOKAHEAD = np.uint64(24)
 _GIBBERISH_COSINE = 0.4
 
 
@@ -50,6 +49,6 @@ def _accumulate(
             place = text * totals.shape[1] + lane
             total = load(totals, place)
             for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
-                prefetch(weights, columns[min(at + _LOOKAHEAD, last)] * stride + np.uint64(lane + LANES - 1))
+                prefetch(weights, columns[min(at + LOOKAHEAD, last)] * stride + np.uint64(lane + LANES - 1))
                 total = add_scaled(total, load(weights, columns[at] * stride + np.uint64(lane)), values[at])
             store(totals, place, total)
