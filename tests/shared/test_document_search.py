@@ -6,6 +6,7 @@ import sqlalchemy
 from classmark.messages.documents import DocumentFilter
 from classmark.store import batches, collection, documents, projects
 from classmark.store.database import snapshot
+from tests.shared.collected import collected
 
 
 @pytest.fixture
@@ -33,8 +34,7 @@ def test_a_search_in_stretches_finds_each_match_once(database, project, monkeypa
     monkeypatch.setattr(documents, "STRETCH_DOCUMENTS", 2)
     texts = ["needle" if n % 4 < 2 else "hay" for n in range(10)]
     add(database, project, *({"id": f"a{n}", "text": text} for n, text in enumerate(texts)))
-    blank = collection.Collected(project, "", 0, 0, 1, True, "x", 1, None, None, None, None, "", "", None, "")
-    in_three_jobs = [blank._replace(id=f"b{n}", time=1 + n // 4, text=text) for n, text in enumerate(texts)]
+    in_three_jobs = [collected(project, f"b{n}", text, time=1 + n // 4) for n, text in enumerate(texts)]
     collection.keep(database, in_three_jobs)
     found = pages(database, project, search="needle", limit=limit)
     assert len(found) > 4
@@ -54,8 +54,7 @@ def test_a_label_matches_whole_and_in_any_case(database, project):
 
 
 def test_a_document_labelled_during_a_listing_is_listed(database, project):
-    row = collection.Collected(project, "a", 0, 0, 1, True, "x", 1, None, None, None, None, "", "", None, "t")
-    collection.keep(database, [row])
+    collection.keep(database, [collected(project, "a", "t")])
     with snapshot(database) as db:
         labellings = [{"id": "a", "labels": ["x"]}]
 
@@ -73,8 +72,7 @@ def test_the_stored_hash_of_an_id_does_not_change():
 
 
 def test_a_batch_keeps_the_newest_copy_of_each_id_whole(database, project):
-    blank = collection.Collected(project, "", 0, 0, 1, True, "x", 1, None, None, None, None, "", "", None, "")
-    first = [blank._replace(id=f"a{n}", time=2, text="first", metadata=b"1") for n in range(70)]
+    first = [collected(project, f"a{n}", "first", time=2, metadata=b"1") for n in range(70)]
     collection.keep(database, [*first, first[0]._replace(time=1, text="older")])
     collection.keep(database, [first[1]._replace(time=3, text="newer", metadata=None)])
     with database.connect() as db:

@@ -12,7 +12,8 @@ from classmark import limits
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.intake import Clean
 from classmark.messages.documents import DocumentFilter
-from classmark.store import batches, categories, collection, corpus, documents, projects, tables
+from classmark.store import batches, categories, collection, corpus, documents, eviction, projects, tables
+from tests.shared.collected import collected
 
 
 class Shelf:
@@ -29,25 +30,8 @@ class Shelf:
         return self.run(batches.add, *batches.read([json.dumps(document).encode() for document in given]))
 
     def collect(self, name, text, when=None, label="guess", page_hash=None):
-        row = (
-            self.id,
-            name,
-            when or time.time(),
-            len(text),
-            1,
-            True,
-            label,
-            0.9,
-            None,
-            page_hash,
-            None,
-            None,
-            "",
-            "",
-            None,
-            text,
-        )
-        collection.keep(self.engine, [collection.Collected(*row)])
+        row = collected(self.id, name, text, time=when or time.time(), label=label, hash=page_hash)
+        collection.keep(self.engine, [row])
 
     def listed(self, **filters):
         return self.run(documents.page, DocumentFilter(**filters)).documents
@@ -181,7 +165,7 @@ def test_eviction_is_by_age_count_and_bytes_and_spares_what_people_added(shelf, 
     shelf.add({"id": "d9", "labels": ["kept"]}, {"id": "uploaded", "text": "no label"})
 
     def left(seconds):
-        collection.evict(shelf.engine, shelf.id, seconds)
+        eviction.evict(shelf.engine, shelf.id, seconds)
         return {document.id for document in shelf.listed()} - {"d9", "uploaded"}
 
     assert left(650) == {f"d{age}" for age in range(7)}
@@ -190,6 +174,35 @@ def test_eviction_is_by_age_count_and_bytes_and_spares_what_people_added(shelf, 
     monkeypatch.setattr(limits, "COLLECTED_BYTES", 250)
     assert left(650) == {"d0", "d1"}
     assert len(shelf.listed()) == 4
+
+
+def test_large_batches_make_way_for_themselves_but_never_drop_the_newest(shelf, monkeypatch):
+    monkeypatch.setattr(limits, "COLLECTED_DOCUMENTS", 500)
+    with shelf.engine.begin() as db:
+        other = projects.put(db, "other", {})[0].id
+    collection.keep(shelf.engine, [collected(other, "oldest of all", time=0.5)])
+
+    def held_after(*numbers):
+        eviction.horizon.cache_clear()
+        collection.keep(shelf.engine, [collected(shelf.id, str(n), time=1 + n) for n in numbers])
+        return {int(document.id) for document in shelf.listed(limit=2000)}
+
+    for end in range(300, 1501, 300):
+        held = held_after(*range(end - 300, end))
+        assert held >= set(range(max(0, end - 500), end))
+    assert len(held) == (800 if shelf.engine.dialect.name == "sqlite" else 1500)
+    for _ in range(3):  # ids that come again take no room
+        assert held_after(*range(1200, 1500)) >= set(range(1000, 1500))
+    with shelf.engine.connect() as db:
+        assert documents.counts(db, other).unlabelled == 1
+
+
+def test_a_deleted_projects_batch_is_dropped_and_holds_up_no_other(shelf):
+    collection.keep(shelf.engine, [collected("deleted", str(n)) for n in range(40)])
+    shelf.add(doc("a", "added", "x"))
+    shelf.collect("b", "brought")
+    with shelf.engine.connect() as db:
+        assert db.scalars(select(tables.collected.c.id)).all() == ["b"]
 
 
 def test_paging_gives_every_document_once(shelf):

@@ -7,7 +7,7 @@ import msgspec
 from classmark.intake import Clean
 from classmark.ledger.orders import Chunk
 from classmark.messages.jobs import Failure, Neighbour, Result
-from classmark.store.collection import Collected
+from classmark.store.collection import Collected, id_hash
 from classmark_engine.contract import Answer
 from classmark_engine.page import Content, Page
 from classmark_worker import pages
@@ -61,6 +61,7 @@ class Item(msgspec.Struct, gc=False):
             title, url, fields, text = page.title, page.url, pages.other_fields(page, page.title), page.text
         label, score = best(answer)
         return Collected(
+            id_hash(order.project_id, document.id),
             order.project_id,
             document.id,
             self.chunk.accepted,

@@ -7,7 +7,7 @@ from cachetools import TTLCache
 
 from classmark.ledger import activity, consumers, retention
 from classmark.services import Services, waiting_out_outages
-from classmark.store import analyses, collection, keys, projects, versions
+from classmark.store import analyses, collection, eviction, keys, projects, versions
 from classmark.store.projects import ProjectRecord
 
 RETIREMENT_SECONDS = 60  # outlasts any request that had chosen the version but not yet reached the ledger
@@ -36,9 +36,9 @@ def run(services: Services) -> None:
 def _evict(services: Services, project: ProjectRecord) -> None:
     """Counting a full project takes a while, so a quiet one is counted only once a minute."""
     with services.database.connect() as db:
-        oldest, newest = collection.oldest_time(db, project.id), collection.newest_time(db, project.id)
+        oldest, newest = eviction.oldest_time(db, project.id), collection.newest_time(db, project.id)
     if oldest < time.time() - project.settings.keep_documents or _counted_up_to.get(project.id) != newest:
-        collection.evict(services.database, project.id, project.settings.keep_documents)
+        eviction.evict(services.database, project.id, project.settings.keep_documents)
         _counted_up_to[project.id] = newest
 
 

@@ -3,28 +3,28 @@
 import contextlib
 import functools
 import itertools
-import math
 import operator
 import time
 from collections.abc import Collection
 from typing import NamedTuple
 
 import xxhash
-from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, delete, func, select
+from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, func, select
 from sqlalchemy.exc import IntegrityError
 
-from classmark import limits
 from classmark.messages.clusters import Cluster
+from classmark.store import driver, eviction
 from classmark.store.database import upsert
 from classmark.store.tables import collected
 
-EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a time
-_ROWS_A_STATEMENT = (32, 1)
+_ROWS_A_STATEMENT = 32
+_LARGE_BATCH = 200
 
 
 class Collected(NamedTuple):
-    """In the order of the table's columns, after `id_hash`."""
+    """In the order of the table's columns."""
 
+    id_hash: int
     project_id: str
     id: str
     time: float
@@ -67,32 +67,35 @@ def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnEleme
 
 def keep(engine: Engine, rows: list[Collected]) -> None:
     """Safe to replay: an id's content is only ever replaced by that of a job at least as new."""
-    # A statement may touch a row only once, and one order of locking keeps two workers from a deadlock.
-    newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
-    ordered = [newest[name] for name in sorted(newest)]
-    columns = {"id_hash": tuple(id_hash(row.project_id, row.id) for row in ordered)}
-    for name, column in zip(Collected._fields, zip(*ordered, strict=True), strict=True):
-        if column[0] is not None or column.count(None) < len(column):  # sqlite3 is slow to bind None
-            columns[name] = column
-    values = tuple(itertools.chain.from_iterable(zip(*columns.values(), strict=True)))
-    with contextlib.suppress(IntegrityError), engine.begin() as db:  # or the project has been deleted
-        start = 0
-        for count in _ROWS_A_STATEMENT:
-            width = count * len(columns)
-            if groups := [values[at : at + width] for at in range(start, len(values) - width + 1, width)]:
-                db.exec_driver_sql(_statement(engine, tuple(columns), count), groups)
-                start += len(groups) * width
+    project_id, horizon = rows[0].project_id, None
+    if engine.dialect.name == "postgresql":
+        # A statement may touch a row only once, and one order of locking keeps two workers from a deadlock.
+        newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
+        rows = [newest[name] for name in sorted(newest)]
+    elif len(rows) >= _LARGE_BATCH:
+        horizon = eviction.horizon(engine, project_id)
+    whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
+    groups = [
+        tuple(itertools.chain.from_iterable(rows[at : at + _ROWS_A_STATEMENT]))
+        for at in range(0, whole, _ROWS_A_STATEMENT)
+    ]
+    with contextlib.suppress(IntegrityError), driver.transaction(engine) as cursor:  # or the project is gone
+        if horizon:  # SQLite fills the freed pages again, and so writes them once
+            cursor.execute(*eviction.making_way(engine, project_id, horizon, len(rows)))
+        for count, values in ((_ROWS_A_STATEMENT, groups), (1, rows[whole:])):
+            if values:
+                cursor.executemany(_statement(engine, count), values)
 
 
 @functools.cache
-def _statement(engine: Engine, names: tuple[str, ...], rows: int) -> str:
+def _statement(engine: Engine, rows: int) -> str:
     """Compiled once and bound by position, which saves a dictionary for each document."""
     new = upsert(engine, collected).values(
-        [{name: bindparam(f"{name}_{row}") for name in names} for row in range(rows)]
+        [{name: bindparam(f"{name}_{row}") for name in Collected._fields} for row in range(rows)]
     )
     statement = new.on_conflict_do_update(
         index_elements=["id_hash"],
-        set_={name: new.excluded[name] for name in Collected._fields},
+        set_={name: new.excluded[name] for name in Collected._fields[3:]},
         where=new.excluded.time >= collected.c.time,
     )
     return str(statement.inline().compile(engine))
@@ -100,39 +103,6 @@ def _statement(engine: Engine, names: tuple[str, ...], rows: int) -> str:
 
 def newest_time(db: Connection, project_id: str) -> float:
     return db.scalar(select(func.max(collected.c.time)).where(collected.c.project_id == project_id)) or 0.0
-
-
-def oldest_time(db: Connection, project_id: str) -> float:
-    return (
-        db.scalar(select(func.min(collected.c.time)).where(collected.c.project_id == project_id)) or math.inf
-    )
-
-
-def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
-    """Drop the oldest until the rest are within the age, the count and the bytes allowed."""
-    mine = collected.c.project_id == project_id
-    oldest = (
-        select(collected.c.seq, collected.c.time, collected.c.size).where(mine).order_by(collected.c.time)
-    )
-    with engine.connect() as db:
-        count, size = db.execute(select(func.count(), func.sum(collected.c.size)).where(mine)).one()
-    cutoff = time.time() - keep_seconds
-    while count:
-        doomed = []
-        with engine.begin() as db:
-            for seq, arrived, length in db.execute(oldest.limit(EVICTED_AT_ONCE)).all():
-                if (
-                    arrived >= cutoff
-                    and count <= limits.COLLECTED_DOCUMENTS
-                    and size <= limits.COLLECTED_BYTES
-                ):
-                    break
-                doomed.append(seq)
-                count, size, newest = count - 1, size - length, arrived
-            if doomed:  # the time spares a document that a job has brought again meanwhile
-                db.execute(delete(collected).where(collected.c.seq.in_(doomed), collected.c.time <= newest))
-        if len(doomed) < EVICTED_AT_ONCE:
-            return
 
 
 def running_stories(db: Connection, project_id: str, window: float, most: int = 500) -> list[Cluster]:

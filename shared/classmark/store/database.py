@@ -2,13 +2,12 @@
 
 import contextlib
 import fcntl
-import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import sqlalchemy
-from sqlalchemy import Connection, Engine, Select, Table, event
+from sqlalchemy import Connection, Engine, Table, event
 from sqlalchemy.dialects import postgresql, sqlite
 
 from classmark.environment import Environment
@@ -73,27 +72,6 @@ def snapshot(engine: Engine) -> Iterator[Connection]:
         on_sqlite = db.dialect.name == "sqlite"  # whose driver begins no transaction for a query
         db.exec_driver_sql("BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         yield db
-
-
-def first_row(engine: Engine, query: Select[*tuple[Any, ...]], **values: str) -> Sequence[Any] | None:
-    """For the look-ups of every job. Straight on the driver they take a third of the time."""
-    statement, names, constants = _compiled(engine, query)
-    given = constants | values
-    try:
-        with contextlib.closing(engine.raw_connection()) as connection:
-            cursor = connection.cursor()
-            cursor.execute(statement, [given[name] for name in names])
-            rows = cursor.fetchall()
-            connection.commit()  # on a rollback, psycopg forgets its prepared statements
-    except engine.dialect.loaded_dbapi.Error as error:
-        raise sqlalchemy.exc.OperationalError(None, None, error) from None
-    return rows[0] if rows else None
-
-
-@functools.cache
-def _compiled(engine: Engine, query: Select[*tuple[Any, ...]]) -> tuple[str, list[str], dict[str, Any]]:
-    compiled = query.compile(engine)
-    return str(compiled), compiled.positiontup or [], dict(compiled.params)
 
 
 def migrate(environment: Environment) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Engine, bindparam, delete, false, func, inser
 from classmark.errors import Invalid, NotFound
 from classmark.messages.operations import Key, KeyRequest, NewKey
 from classmark.store import projects
-from classmark.store.database import first_row
+from classmark.store.driver import first_row
 from classmark.store.tables import keys
 from classmark.store.tables import projects as project_table
 

@@ -13,7 +13,8 @@ from sqlalchemy import Connection, Engine, bindparam, delete, select, update
 from classmark import catalogue
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages.projects import Settings
-from classmark.store.database import first_row, upsert
+from classmark.store.database import upsert
+from classmark.store.driver import first_row
 from classmark.store.tables import projects, versions
 
 

@@ -25,8 +25,9 @@ def _required(name: str, kind: Any, default: Any = None) -> Column[Any]:
     return Column(name, kind, nullable=False, default=default)
 
 
-def _project(*, key: bool = False, nullable: bool = False) -> Column[str]:
-    owner = ForeignKey("projects.id", ondelete="CASCADE")
+def _project(*, key: bool = False, nullable: bool = False, at_commit: bool = False) -> Column[str]:
+    checked: dict[str, Any] = {"deferrable": True, "initially": "DEFERRED"} if at_commit else {}
+    owner = ForeignKey("projects.id", ondelete="CASCADE", **checked)
     return Column("project_id", Text, owner, primary_key=key, nullable=nullable)
 
 
@@ -136,26 +137,28 @@ categories = Table(
     _required("label", Text),
 )
 
+# No constraint here can fail halfway through a statement. If one could, SQLite would first copy each page
+# that the statement touches to a temporary file, which takes a third of the time of collecting.
 collected = Table(
     "collected",
     metadata,
     _sequence(),
-    _required("id_hash", BigInteger),
-    _project(),
-    _required("id", Text),
-    _required("time", Double),
-    _required("size", Integer),
+    Column("id_hash", BigInteger),
+    _project(nullable=True, at_commit=True),
+    Column("id", Text),
+    Column("time", Double),
+    Column("size", Integer),
     Column("model", Integer),
-    _required("sure", Boolean),
-    _required("label", Text),  # the best label, or the cluster's id
-    _required("score", Double),
+    Column("sure", Boolean),
+    Column("label", Text),  # the best label, or the cluster's id
+    Column("score", Double),
     Column("story", Text),  # a story's name lives nowhere else
     Column("hash", Text),  # of a submitted page, whose HTML is not kept
     Column("date", Double),
     Column("metadata", LargeBinary),
-    *_page(),
+    *(Column(column.name, column.type) for column in _page()),
     Index("collected_by_id", "id_hash", unique=True),
-    Index("collected_in_order", "project_id", "time", "size"),
+    Index("collected_in_order", "project_id", "time", "seq", "size"),
 )
 
 trainings = Table(

@@ -68,28 +68,30 @@ def upgrade() -> None:
     op.create_table(
         "collected",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("id_hash", sa.BigInteger(), nullable=False),
-        sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("time", sa.Double(), nullable=False),
-        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("id_hash", sa.BigInteger(), nullable=True),
+        sa.Column("project_id", sa.Text(), nullable=True),
+        sa.Column("id", sa.Text(), nullable=True),
+        sa.Column("time", sa.Double(), nullable=True),
+        sa.Column("size", sa.Integer(), nullable=True),
         sa.Column("model", sa.Integer(), nullable=True),
-        sa.Column("sure", sa.Boolean(), nullable=False),
-        sa.Column("label", sa.Text(), nullable=False),
-        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("sure", sa.Boolean(), nullable=True),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=True),
         sa.Column("story", sa.Text(), nullable=True),
         sa.Column("hash", sa.Text(), nullable=True),
         sa.Column("date", sa.Double(), nullable=True),
         sa.Column("metadata", sa.LargeBinary(), nullable=True),
-        sa.Column("title", sa.Text(), nullable=False),
-        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=True),
         sa.Column("fields", sa.Text(), nullable=True),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], ondelete="CASCADE"),
+        sa.Column("text", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], ondelete="CASCADE", deferrable=True, initially="DEFERRED"
+        ),
         sa.PrimaryKeyConstraint("seq"),
     )
     op.create_index("collected_by_id", "collected", ["id_hash"], unique=True)
-    op.create_index("collected_in_order", "collected", ["project_id", "time", "size"], unique=False)
+    op.create_index("collected_in_order", "collected", ["project_id", "time", "seq", "size"], unique=False)
     op.create_table(
         "contents",
         sa.Column("project_id", sa.Text(), nullable=False),
