@@ -1,6 +1,8 @@
 """The ledger's promises, against a real Redis with no workers on it."""
 
+import concurrent.futures
 import json
+import os
 import secrets
 import time
 
@@ -264,6 +266,38 @@ def test_quick_work_is_claimed_in_larger_batches(link):
     desk = Desk(link, quick=True)
     desk.submit(1500)
     assert [sum(len(chunk.documents) for chunk in desk.claim()) for _ in range(2)] == [1024, 476]
+
+
+def test_quick_batches_grow_with_the_backlog_up_to_a_limit(link):
+    link.project_memory = 1 << 30
+    desk, sizes = Desk(link, quick=True), []
+    desk.submit(20_000)
+    while chunks := desk.claim():
+        sizes.append(sum(len(chunk.documents) for chunk in chunks))
+        desk.echo(chunks)
+    assert sizes == sorted(sizes, reverse=True)
+    assert (sizes[0], sizes[-2], sum(sizes)) == (3072, 1024, 20_000)
+
+
+def test_each_thread_and_process_talks_over_a_connection_of_its_own(link):
+    def connection_id():
+        return link.send(("CLIENT", "ID"))[0]
+
+    mine, (reading, writing) = connection_id(), os.pipe()
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        threads = pool.submit(connection_id).result()
+    if not (child := os.fork()):
+        try:
+            os.write(writing, b"%d" % connection_id())
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with os.fdopen(reading) as pipe:
+        assert len({mine, threads, int(pipe.read())}) == 3
+    os.waitpid(child, 0)
+    assert connection_id() == mine
+    link.redis.client_kill_filter(_id=mine)
+    assert connection_id() > mine
 
 
 def test_stories_have_one_holder_and_commit_their_state_with_their_results(link):

@@ -31,7 +31,9 @@ def drain(services: Services) -> None:
             resting = {project: until for project, until in resting.items() if until > time.monotonic()}
             wait = PAUSE_SECONDS if staying and idle else 0
             chunks, more = lanes.claim(link, "assign", passing_over=resting, staying=staying, wait=wait)
-            if idle := not chunks:
+            # What comes later rings the bell, but a story's ring is spent on a worker that may not take it.
+            idle = not chunks or not (more or chunks[0].order.kind == "stories")
+            if not chunks:
                 if not staying:
                     return
                 continue

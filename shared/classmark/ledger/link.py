@@ -3,6 +3,8 @@
 import functools
 import hashlib
 import importlib.resources
+import os
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -39,6 +41,7 @@ class Link:
         )
         self.project_memory = project_memory
         self.wake = wake
+        self._threads = threading.local()
 
     def run(self, script: str, *arguments: Argument, after: Command = ()) -> Any:
         """`after` is a blocking command. What ends its wait shares one write to disk with the script."""
@@ -60,7 +63,7 @@ class Link:
     def send(self, *commands: Command) -> list[Any]:
         """In one round trip. redis-py's pipeline would copy documents' text into its error messages."""
         packed = b"".join(map(hiredis.pack_command, commands))  # type: ignore[arg-type]
-        connection = self.redis.connection_pool.get_connection()
+        connection = self._connection()
 
         def exchange() -> list[Any]:
             try:
@@ -70,10 +73,15 @@ class Link:
                 connection.disconnect()  # later replies are unread
                 raise
 
-        try:
-            return list(connection.retry.call_with_retry(exchange, lambda _: None))
-        finally:
-            self.redis.connection_pool.release(connection)
+        return list(connection.retry.call_with_retry(exchange, lambda _: None))
+
+    def _connection(self) -> Any:
+        """Each thread has its own, since borrowing one from the pool costs as much as a command."""
+        connection = getattr(self._threads, "connection", None)
+        if connection is None or connection.pid != os.getpid():
+            pool = self.redis.connection_pool
+            connection = self._threads.connection = pool.connection_class(**pool.connection_kwargs)
+        return connection
 
     def check_format(self) -> None:
         found = self.redis.set(key("format"), FORMAT, nx=True, get=True)

@@ -32,8 +32,15 @@ local function must_wait(project, stream)
     and redis.call('XPENDING', stream, GROUP)[1] > 0
 end
 
-local function take(stream)
-  local chunks, documents, bytes, scale = {}, 0, 0, 1
+-- Where scoring is quick, most of a batch's cost is its commit, which larger batches share.
+-- They shrink with the backlog, so that the workers end together.
+local function quick_scale(project)
+  local waiting = redis.call('HGET', key('project', project), 'waiting') or 0
+  return math.max(4, math.min(12, waiting / most_documents / 4))
+end
+
+local function take(project, stream)
+  local chunks, documents, bytes, scale, quick = {}, 0, 0, 1, quick_scale(project)
   while documents < scale * most_documents and bytes < scale * most_bytes do
     local read = redis.call('XREADGROUP', 'GROUP', GROUP, 'all', 'COUNT', 1, 'STREAMS', stream, '>')
     if not read then
@@ -42,8 +49,7 @@ local function take(stream)
     local entry, values = unpack(read[1][2][1])
     chunks[#chunks + 1] = leased(entry, values)
     documents, bytes = documents + values[6], bytes + values[10]
-    -- Where scoring is quick, most of a batch's cost is its commit, which larger batches share.
-    scale = cjson.decode(chunks[#chunks][8]).quick and 4 or 1
+    scale = cjson.decode(chunks[#chunks][8]).quick and quick or 1
     if values[8] ~= '0' then
       break -- a suspect comes last, so that it is worked on alone
     end
@@ -64,7 +70,7 @@ for _, project in ipairs(turns) do
   else
     recover(project, stream)
     if not passed_over[project] and not must_wait(project, stream) then
-      local chunks, filled = take(stream)
+      local chunks, filled = take(project, stream)
       if #chunks > 0 then
         redis.call('ZADD', key(lane, 'turns'), now, project)
         return { (filled or #turns > 1) and 1 or 0, chunks }

@@ -76,6 +76,10 @@ for _, chunk in ipairs(plan.chunks) do
   dequeue(plan.lane, project, chunk.entry, chunk.job, chunk.first, chunk.size)
 end
 
+if redis.call('XLEN', key(plan.lane, project)) == 0 then -- here it shares the results' write to disk
+  redis.call('ZREM', key(plan.lane, 'turns'), project)
+end
+
 local activity = key('activity', project, math.floor(now / 3600))
 for name, count in pairs(plan.counts) do
   redis.call('HINCRBY', activity, name, count)
