@@ -2,6 +2,7 @@
 
 import functools
 import hmac
+from wsgiref.types import WSGIEnvironment
 
 from flask import g, request
 
@@ -14,17 +15,20 @@ RANKS: dict[Scope, int] = {"consume": 0, "submit": 1, "teach": 2, "admin": 3}
 MASTER = Key("master", "admin", None, "CLASSMARK_API_KEY")
 
 
-def authenticate() -> None:
-    scheme, _, secret = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+def identify(environ: WSGIEnvironment) -> Key:
+    scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     secret = secret.strip()
     if scheme.lower() != "bearer" or not secret:
         raise Unauthorized("missing_key", "Send the header `Authorization: Bearer KEY`.")
     if hmac.compare_digest(secret.encode("latin-1"), _master_secret()):
-        g.key = MASTER
-        return
-    g.key = keys.find(services().database, secret)
-    if g.key is None:
+        return MASTER
+    if (key := keys.find(services().database, secret)) is None:
         raise Unauthorized("unknown_key", "The key is not known; it may have been revoked.")
+    return key
+
+
+def authenticate() -> None:
+    g.key = identify(request.environ)
 
 
 def caller() -> Key:
@@ -32,21 +36,22 @@ def caller() -> Key:
     return key
 
 
-def require_scope(scope: Scope) -> None:
-    if RANKS[caller().scope] < RANKS[scope]:
-        raise Forbidden(
-            "outside_scope", f"This needs a key with the scope `{scope}`, not `{caller().scope}`."
-        )
+def require(key: Key, scope: Scope, project: str | None) -> None:
+    """None is for a request whose path names no project."""
+    if RANKS[key.scope] < RANKS[scope]:
+        raise Forbidden("outside_scope", f"This needs a key with the scope `{scope}`, not `{key.scope}`.")
+    if project is not None:
+        require_project(key, project)
 
 
-def reaches(project: str | None) -> bool:
+def reaches(key: Key, project: str | None) -> bool:
     """None stands for the service as a whole."""
-    return caller().project in (None, project)
+    return key.project in (None, project)
 
 
-def require_project(project: str | None) -> None:
-    if not reaches(project):
-        raise Forbidden("outside_scope", f"This key reaches only the project {caller().project!r}.")
+def require_project(key: Key, project: str | None) -> None:
+    if not reaches(key, project):
+        raise Forbidden("outside_scope", f"This key reaches only the project {key.project!r}.")
 
 
 @functools.cache

@@ -12,11 +12,11 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTo
 from werkzeug.routing import BaseConverter, IntegerConverter
 
 from classmark import limits
-from classmark.errors import ClassmarkError, Conflict, Invalid, Malformed, Unavailable, error_for
+from classmark.errors import ClassmarkError, Conflict, Malformed, Unavailable, error_for
 from classmark.messages.base import Problem
 from classmark.services import is_outage
 from classmark_api import access, bodies, routes  # noqa: F401 (importing `routes` fills the table)
-from classmark_api.routing import ROUTES
+from classmark_api.routing import ROUTES, nul_in_url
 
 log = structlog.get_logger()
 
@@ -37,7 +37,7 @@ def create_app() -> flask.Flask:
     app.url_map.converters |= {"token": _Token, "number": _Number}
     app.url_map.merge_slashes = False
     app.before_request(_guard)
-    app.register_error_handler(Exception, _problem)
+    app.register_error_handler(Exception, problem)
     for entry in ROUTES:
         endpoint = f"{entry.method} {entry.rule}"
         app.add_url_rule(
@@ -52,14 +52,14 @@ def _guard() -> None:
         access.authenticate()
     if (request.content_length or 0) > limits.REQUEST_BYTES:
         raise bodies.too_large()
-    if "\0" in request.path or b"%00" in request.query_string:
-        raise Invalid("invalid_request", "The URL holds a NUL character.")
+    if "\0" in request.path:
+        raise nul_in_url()
 
 
-def _problem(error: Exception) -> Response:
+def problem(error: Exception) -> Response:
     known = _explain(error)
-    problem = Problem(known.status, http.HTTPStatus(known.status).phrase, known.code, known.detail)
-    response = Response(msgspec.json.encode(problem), known.status, content_type="application/problem+json")
+    document = Problem(known.status, http.HTTPStatus(known.status).phrase, known.code, known.detail)
+    response = Response(msgspec.json.encode(document), known.status, content_type="application/problem+json")
     if known.status in (429, 503):
         response.headers["Retry-After"] = "1"
     elif known.status == 401:

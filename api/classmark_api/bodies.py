@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple, TypeVar, cast
+from wsgiref.types import WSGIEnvironment
 
 import msgspec
 from flask import request
@@ -56,8 +57,7 @@ def parse(kind: type[T]) -> T:
     return intake.decode_json(data or b"{}", kind)
 
 
-def parse_documents(kind: type[WithDocuments]) -> WithDocuments:
-    data = _read()
+def with_documents(kind: type[WithDocuments], data: bytes) -> WithDocuments:
     if len(data) > LARGE_BODY_BYTES:  # millions of tiny documents would fill memory before they were counted
         first = intake.decode_json(data, _first_documents()).documents
         _counted(filter(None, msgspec.structs.astuple(first)))
@@ -85,18 +85,18 @@ def _counted(documents: Iterable[T]) -> list[T]:
 def from_file(query: FileQuery, *, stored: bool) -> File | None:
     """A body that is JSON Lines or an upload; None for any other. `stored` is false for a job."""
     if request.mimetype == JSON_LINES:
-        return File(_counted(_lines(_read().removeprefix(codecs.BOM_UTF8))), [])
+        return File(_counted(_lines(read().removeprefix(codecs.BOM_UTF8))), [])
     if request.mimetype != MULTIPART:
         return None
     records = read_stream(*upload(), read_options(query, labelled=stored), max_bytes=limits.REQUEST_BYTES)
     if stored and not query.labelled:  # rows that share an id must not replace each other, labels or none
         records = mind_repeats(records, ReadOptions())
-    read = _counted(records)
+    rows = _counted(records)
     documents = [
         intake.unreadable(record.problem.detail) if record.problem else intake.encode(record.document)
-        for record in read
+        for record in rows
     ]
-    return File(documents, list(dict.fromkeys(note for record in read for note in record.notes)))
+    return File(documents, list(dict.fromkeys(note for record in rows for note in record.notes)))
 
 
 def upload() -> tuple[BinaryIO, str]:
@@ -125,14 +125,20 @@ def read_options(query: FileQuery, *, labelled: bool) -> ReadOptions:
     )
 
 
-def _read() -> bytes:
-    """In one piece, which Werkzeug would copy over in small ones. It would also pass a body cut short."""
-    announced = request.content_length
-    data = request.input_stream.read(announced) if announced else request.get_data(cache=False)
+def read() -> bytes:
+    if announced := request.content_length:
+        return read_announced(request.environ, announced)
+    data = request.get_data(cache=False)
     if len(data) > limits.REQUEST_BYTES:  # a chunked body announces no length
         raise too_large()
-    if announced and len(data) < announced:
-        raise Malformed("bad_request", f"The body ended after {len(data):,} of its {announced:,} bytes.")
+    return data
+
+
+def read_announced(environ: WSGIEnvironment, length: int) -> bytes:
+    """In one piece, which Werkzeug would copy over in small ones. It would also pass a body cut short."""
+    data: bytes = environ["wsgi.input"].read(length)
+    if len(data) < length:
+        raise Malformed("bad_request", f"The body ended after {len(data):,} of its {length:,} bytes.")
     return data
 
 

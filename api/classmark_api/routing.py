@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
-from flask import Response, request
+from flask import Request, Response, request
 from sqlalchemy import Connection
 
 from classmark.errors import Invalid
@@ -19,6 +19,7 @@ from classmark.store.projects import ProjectRecord
 from classmark_api import access, bodies
 
 F = TypeVar("F", bound=Callable[..., Any])
+JSON = "application/json"
 
 
 @dataclass(frozen=True)
@@ -36,18 +37,16 @@ class Route:
 
     def respond(self, **arguments: Any) -> Response:
         if self.scope:
-            access.require_scope(self.scope)
-        if "name" in arguments:
-            access.require_project(arguments["name"])
+            access.require(access.caller(), self.scope, arguments.get("name"))
         if self.query:
-            arguments["query"] = _parse_query(self.query)
+            arguments["query"] = parse_query(self.query, request.environ["QUERY_STRING"])
         if self.takes_body:
             arguments["body"] = bodies.parse(self.body)
         answer = self.view(**arguments)
         if isinstance(answer, Response):
             return answer
         message, status = answer if isinstance(answer, tuple) else (answer, self.statuses[0])
-        return Response(msgspec.json.encode(message), status, content_type="application/json")
+        return Response(msgspec.json.encode(message), status, content_type=JSON)
 
 
 ROUTES: list[Route] = []
@@ -105,16 +104,21 @@ def project_named(name: str) -> ProjectRecord:
     return projects.find(services().database, name)
 
 
-def _parse_query(kind: Any) -> Any:
-    if not request.query_string:
-        return kind()
-    given = {
-        name: values if name in _repeatable(kind) else values[-1] for name, values in request.args.lists()
-    }
+@functools.lru_cache(maxsize=256)
+def parse_query(kind: Any, query: str) -> Any:
+    """Requests that ask the same share the result, so it must not be changed."""
+    if "%00" in query:
+        raise nul_in_url()
+    lists = Request({"REQUEST_METHOD": "GET", "QUERY_STRING": query}).args.lists()
+    given = {name: values if name in _repeatable(kind) else values[-1] for name, values in lists}
     try:
         return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:
         raise Invalid("invalid_request", f"In the query string: {error}.") from None
+
+
+def nul_in_url() -> Invalid:
+    return Invalid("invalid_request", "The URL holds a NUL character.")
 
 
 @functools.cache

@@ -13,6 +13,7 @@ import gunicorn.workers.gthread
 import msgspec
 
 from classmark.messages.base import Problem
+from classmark_api import express
 from classmark_api.app import create_app
 from classmark_api.crowding import THREADS
 
@@ -36,15 +37,21 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
             "limit_request_line": 8190,
             "loglevel": "warning",
             "control_socket_disable": True,
+            # No proxy's header is heeded, so no time is spent on asking whether the peer is a proxy.
+            "forwarded_allow_ips": "*",
+            "forwarder_headers": "",
+            "secure_scheme_headers": {},
         }
         for name, value in settings.items():
             self.cfg.set(name, value)
+        # A request reads settings some thirty times, which as plain attributes costs nothing.
+        self.cfg.__dict__.update({name: setting.get() for name, setting in self.cfg.settings.items()})
 
     def load(self) -> Any:
         gunicorn.util.write_error = _write_problem  # it has no setting for its own error pages
         own_log = logging.getLogger("gunicorn.error")
         own_log.handlers, own_log.propagate = [], True
-        app = create_app()
+        app = express.in_front_of(create_app())
         gc.freeze()
         return app
 

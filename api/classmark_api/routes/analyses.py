@@ -2,8 +2,6 @@
 
 import time
 
-from flask import request
-
 from classmark import intake
 from classmark.messages.analyses import Analyses, Analysis, Options
 from classmark.messages.base import Deleted, Waiting
@@ -19,7 +17,7 @@ from classmark_api.routing import opened, route
 def request_analysis(name: str, query: Waiting) -> tuple[Analysis, int]:
     """Queue an analysis. With `wait`, one that ends in time comes back with its result."""
     with bodies.turn():  # exchange files can be large
-        options: Options = intake.decode_json(request.get_data(cache=False) or b"{}", Options)  # type: ignore[arg-type]
+        options: Options = intake.decode_json(bodies.read() or b"{}", Options)  # type: ignore[arg-type]
         with opened(name) as (db, project):
             queued = analyses.request(db, project.id, options)
     services().wake("train")

@@ -25,7 +25,7 @@ def name_cluster(name: str, cluster: int, body: Naming) -> Cluster:
 @route("POST", "/v1/projects/<name>/conversions", "admin", (201,))
 def convert_clusters(name: str, body: Conversion) -> Converted:
     """Start a categories project from clusters, and queue its first training."""
-    access.require_project(body.project)
+    access.require_project(access.caller(), body.project)
     with opened(name) as (db, project):
         converted = clusters.convert(db, project, body)
     services().wake("train")

@@ -38,7 +38,9 @@ def add_documents(name: str, query: FileQuery) -> Added:
     project = project_named(name)
     with bodies.turn():
         uploaded = bodies.from_file(query, stored=True)
-        entries, errors = batches.read((uploaded or bodies.parse_documents(Documents)).documents)
+        entries, errors = batches.read(
+            (uploaded or bodies.with_documents(Documents, bodies.read())).documents
+        )
         with services().database.begin() as db:
             added = batches.add(db, project.id, entries, errors)
     return msgspec.structs.replace(added, notes=uploaded.notes) if uploaded else added

@@ -1,39 +1,42 @@
 """Jobs."""
 
+from wsgiref.types import WSGIEnvironment
+
 from flask import request
+from msgspec import Raw
 
 from classmark import submission
 from classmark.ledger import jobs
 from classmark.messages.base import Waiting
 from classmark.messages.jobs import Job, JobOptions, JobRequest, ResultPage, ResultRange
+from classmark.messages.operations import Scope
 from classmark.messages.uploads import JobQuery
 from classmark.services import services
 from classmark_api import access, bodies
 from classmark_api.crowding import waiting
 from classmark_api.routing import route
 
+SCOPE: Scope = "submit"
 
-@route("POST", "/v1/projects/<name>/jobs", "submit", (202, 200), body=JobRequest, files=True)
+
+@route("POST", "/v1/projects/<name>/jobs", SCOPE, (202, 200), body=JobRequest, files=True)
 def submit_job(name: str, query: JobQuery) -> tuple[Job, int]:
     """Submit documents; each gets exactly one result.
 
     202 means that the job is on disk. With `wait`, a job that ends in time comes back with its results.
     """
     with bodies.turn():
-        job = _accept(name, query)
-    if not query.wait:
-        return job, 202
-    job = _await(job, query.wait, with_results=True)
-    return job, 200 if job.status == "done" else 202
+        job = accept(request.environ, name, query, _body(query))
+    return follow(job, query.wait)
 
 
-@route("GET", "/v1/jobs/<token:job_id>", "submit")
+@route("GET", "/v1/jobs/<token:job_id>", SCOPE)
 def get_job(job_id: str, query: Waiting) -> Job:
     """Show a job; with `wait`, as soon as it is done."""
     return _await(_find(job_id), query.wait)
 
 
-@route("GET", "/v1/jobs/<token:job_id>/results", "submit")
+@route("GET", "/v1/jobs/<token:job_id>/results", SCOPE)
 def get_job_results(job_id: str, query: ResultRange) -> ResultPage:
     """List the finished prefix of a job's results, in input order.
 
@@ -42,7 +45,7 @@ def get_job_results(job_id: str, query: ResultRange) -> ResultPage:
     return jobs.results(services().ledger, _find(job_id).id, query.offset, query.limit)
 
 
-@route("DELETE", "/v1/jobs/<token:job_id>", "submit")
+@route("DELETE", "/v1/jobs/<token:job_id>", SCOPE)
 def cancel_job(job_id: str) -> Job:
     """Cancel a job. Documents not yet started get the error `cancelled`."""
     job = _find(job_id)
@@ -50,23 +53,34 @@ def cancel_job(job_id: str) -> Job:
     return job
 
 
-def _accept(name: str, query: JobQuery) -> Job:
-    uploaded = bodies.from_file(query, stored=False)
-    body = bodies.parse_documents(JobRequest) if uploaded is None else JobRequest([])
+def accept(environ: WSGIEnvironment, name: str, query: JobQuery, body: JobRequest) -> Job:
     options = JobOptions(
         model=body.model or query.model,
         include=body.include or query.include,
         collect=body.collect and query.collect,
         publish=body.publish and query.publish,
     )
-    documents = uploaded.documents if uploaded else body.documents
-    key = request.environ.get("HTTP_IDEMPOTENCY_KEY")
-    return submission.submit(services(), name, options, documents, key, awaited=bool(query.wait))
+    key = environ.get("HTTP_IDEMPOTENCY_KEY")
+    return submission.submit(services(), name, options, body.documents, key, awaited=bool(query.wait))
+
+
+def follow(job: Job, seconds: float) -> tuple[Job, int]:
+    """The answer to a submission."""
+    if not seconds:
+        return job, 202
+    job = _await(job, seconds, with_results=True)
+    return job, 200 if job.status == "done" else 202
+
+
+def _body(query: JobQuery) -> JobRequest:
+    if (uploaded := bodies.from_file(query, stored=False)) is not None:
+        return JobRequest(list(map(Raw, uploaded.documents)))
+    return bodies.with_documents(JobRequest, bodies.read())
 
 
 def _find(job_id: str) -> Job:
     job = jobs.find(services().ledger, job_id)
-    if not access.reaches(job.project):
+    if not access.reaches(access.caller(), job.project):
         raise jobs.unknown(job_id)
     return job
 

@@ -18,7 +18,7 @@ def get_own_key() -> Key:
 @route("POST", "/v1/keys", "admin", (201,))
 def create_key(body: KeyRequest) -> NewKey:
     """Make a key. Its secret is shown once, and stored only as a hash."""
-    access.require_project(body.project)
+    access.require_project(access.caller(), body.project)
     with services().database.begin() as db:
         key = keys.create(db, body)
         consumers.synchronize(services().ledger, keys.consumers(db))  # if Redis refuses, no key is made
@@ -29,7 +29,7 @@ def create_key(body: KeyRequest) -> NewKey:
 def list_keys() -> Keys:
     """List keys."""
     with services().database.connect() as db:
-        return Keys([key for key in keys.listing(db) if access.reaches(key.project)])
+        return Keys([key for key in keys.listing(db) if access.reaches(access.caller(), key.project)])
 
 
 @route("DELETE", "/v1/keys/<token:key_id>", "admin")

@@ -25,7 +25,11 @@ def list_projects() -> Projects:
     """List the projects that the key reaches."""
     with database.snapshot(services().database) as db:
         return Projects(
-            [_describe(db, project) for project in projects.every(db) if access.reaches(project.name)]
+            [
+                _describe(db, project)
+                for project in projects.every(db)
+                if access.reaches(access.caller(), project.name)
+            ]
         )
 
 

@@ -1,0 +1,71 @@
+"""A job as plain JSON goes around Flask. A chunked one does not, and must get the same answer."""
+
+import json
+
+import pytest
+
+from tests.servers import sample
+
+JOB = json.dumps({"documents": [{"text": "The striker scored twice."}, {"id": 7}]}).encode()
+
+
+@pytest.fixture(scope="module")
+def project(service):
+    name = service.project(sample())
+    assert list(service.client.assign(name, [{"text": "So that no answer waits for the compiler."}]))
+    return name
+
+
+def answer_by_both_ways(service, path, body=JOB, **headers):
+    answers = []
+    for content in (body, iter([body])):
+        answer = service.http.post(
+            path, content=content, headers={"Content-Type": "application/json", **headers}
+        )
+        said = answer.json() | {"id": None}
+        for result in said.get("results", ()):
+            del result["job"], result["time"]
+        shown = {name: answer.headers.get(name) for name in ("content-type", "www-authenticate")}
+        answers.append((answer.status_code, shown, said))
+    assert answers[0] == answers[1]
+    return answers[0][0]
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "status"),
+    [
+        ("", JOB, 202),
+        ("?wait=60&include=text&include=explanation&collect=false", JOB, 200),
+        ("?wait=soon", JOB, 422),
+        ("?sheet=%00", JOB, 422),
+        ("?model=9", JOB, 404),
+        ("", JOB[:-1], 400),
+        ("", b'{"documnets": []}', 422),
+        ("", json.dumps({"documents": [1] * 10_001}).encode(), 413),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_queries_and_bodies(service, project, query, body, status):
+    assert answer_by_both_ways(service, f"/v1/projects/{project}/jobs{query}", body) == status
+
+
+def test_keys(service, project):
+    def key(scope, name):
+        return (
+            "Bearer " + service.http.post("/v1/keys", json={"scope": scope, "project": name}).json()["secret"]
+        )
+
+    statuses = {
+        "": 401,
+        "Bearer unknown": 401,
+        key("consume", project): 403,
+        key("admin", service.project()): 403,
+        key("submit", project): 202,
+    }
+    for given, status in statuses.items():
+        assert answer_by_both_ways(service, f"/v1/projects/{project}/jobs", Authorization=given) == status
+
+
+def test_projects_that_cannot_serve(service):
+    assert answer_by_both_ways(service, "/v1/projects/absent/jobs") == 404
+    assert answer_by_both_ways(service, f"/v1/projects/{service.project()}/jobs") == 409
