@@ -1,11 +1,14 @@
 """The Redis that `up` brings when CLASSMARK_REDIS_URL names none."""
 
+import contextlib
 import fcntl
+import os
 import re
 import secrets
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import platformdirs
@@ -16,6 +19,7 @@ from classmark.errors import Unavailable
 from classmark_cli import ports
 
 OLDEST = 7
+_LOG_TAIL_BYTES = 64 << 10  # the next write needs the last page
 
 _CONFIG = """\
 bind 127.0.0.1
@@ -49,6 +53,15 @@ def prepare(environment: Environment) -> tuple[list[str], str]:
     config.touch(mode=0o600)
     config.write_text(_CONFIG.format(port=port, password=password, memory=psutil.virtual_memory().total // 2))
     return [find_server(), str(config)], f"redis://:{password}@127.0.0.1:{port}/0"
+
+
+def uncache_log(folder: Path) -> None:
+    """Only a restart reads the log. Left in the page cache, it makes every write take fresh memory."""
+    for path in folder.glob("appendonlydir/*.incr.aof"):
+        with contextlib.suppress(OSError), path.open("rb") as log:  # a rewrite may have removed it
+            status = os.fstat(log.fileno())
+            if status.st_size > _LOG_TAIL_BYTES and status.st_mtime > time.time() - 1:  # not while it loads
+                os.posix_fadvise(log.fileno(), 0, status.st_size - _LOG_TAIL_BYTES, os.POSIX_FADV_DONTNEED)
 
 
 def find_server() -> str:

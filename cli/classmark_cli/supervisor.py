@@ -39,12 +39,14 @@ class Supervisor:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` means it
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
         with self._claim_home() as home_lock, lock_file(self.environment, "commands") as commands:
-            self.reaper, gently = Reaper(), True
+            self.reaper, gently, home = Reaper(), True, self.environment.folder()
             try:
                 self._start(home_lock)
                 while not self.stopping and not (self.private and try_exclusive(commands)):
                     if [child for child in self.children if child.revive()]:
                         self._record()
+                    if sys.platform == "linux":
+                        private_redis.uncache_log(home / "redis")
                     time.sleep(0.05)
                 # Celery's own shutdown would add seconds to every command.
                 gently = not (self.private and roles.nothing_in_hand(self.environment))
