@@ -262,6 +262,12 @@ def test_small_jobs_are_claimed_together_and_projects_take_turns(link, desk):
     ]
 
 
+def test_a_claim_names_the_taker_before_it(link, desk):
+    desk.submit(600)
+    assert lanes.claim(link, "assign", taker="a").previous_taker == ""
+    assert lanes.claim(link, "assign", taker="b").previous_taker == "a"
+
+
 def test_quick_work_is_claimed_in_larger_batches(link):
     desk = Desk(link, quick=True)
     desk.submit(1500)

@@ -1,6 +1,7 @@
 """The worker's loop: lease what is waiting, answer it, publish."""
 
 import itertools
+import secrets
 import time
 from collections.abc import Sequence
 
@@ -16,6 +17,7 @@ from classmark_worker.watchdog import Watchdog
 LINGER_SECONDS = 10  # a wake-up through Celery costs a job several milliseconds
 PAUSE_SECONDS = 0.5
 GATHER_SECONDS = 0.04  # a batch costs as much as thirty documents, so a trickle of small jobs is let gather
+BRIEF_SECONDS = 0.003
 
 log = structlog.get_logger()
 
@@ -24,13 +26,15 @@ def drain(services: Services) -> None:
     link, watchdog = services.ledger, Watchdog(services.ledger)
     worked, recruited = time.monotonic(), 0.0
     resting: dict[str, float] = {}  # projects whose storage is away, and until when
-    idle = False
+    idle, name = False, secrets.token_hex(4)
     with watchdog.watching():
         while not shutdown.requested():
             staying = time.monotonic() < worked + LINGER_SECONDS
             resting = {project: until for project, until in resting.items() if until > time.monotonic()}
             wait = PAUSE_SECONDS if staying and idle else 0
-            chunks, more = lanes.claim(link, "assign", passing_over=resting, staying=staying, wait=wait)
+            chunks, more, previous = lanes.claim(
+                link, "assign", taker=name, passing_over=resting, staying=staying, wait=wait
+            )
             # What comes later rings the bell, but a story's ring is spent on a worker that may not take it.
             idle = not chunks or not (more or chunks[0].order.kind == "stories")
             if not chunks:
@@ -49,9 +53,15 @@ def drain(services: Services) -> None:
                     resting[chunks[0].order.project_id] = time.monotonic() + PAUSE_SECONDS
             watchdog.hold(())
             trickling = not more and now < worked + GATHER_SECONDS
-            if trickling and not any(chunk.order.awaited or len(chunk.documents) > 16 for chunk in chunks):
+            # Workers that take turns at brief jobs each find their caches cold, so all but one stand back.
+            spare = previous > name and time.monotonic() < now + BRIEF_SECONDS
+            if trickling and (spare or _can_gather(chunks)):
                 time.sleep(GATHER_SECONDS)
             worked = time.monotonic()
+
+
+def _can_gather(chunks: Sequence[Chunk]) -> bool:
+    return not any(chunk.order.awaited or len(chunk.documents) > 16 for chunk in chunks)
 
 
 def _work(services: Services, chunks: Sequence[Chunk]) -> bool:

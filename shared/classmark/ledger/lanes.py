@@ -20,6 +20,7 @@ MOST_DEATHS = 4  # of workers that held a document alone
 class Claim(NamedTuple):
     chunks: list[Chunk]
     more: bool  # whether another worker would find work too
+    previous_taker: str
 
 
 def has_work(link: Link, lane: Lane) -> bool:
@@ -30,6 +31,7 @@ def claim(
     link: Link,
     lane: Lane,
     *,
+    taker: str = "",
     most: int = CHUNK_DOCUMENTS,
     passing_over: Collection[str] = (),
     staying: bool = True,
@@ -41,9 +43,9 @@ def claim(
     With `wait`, it first waits up to so many seconds for a new chunk.
     """
     bell = ("BLPOP", key(lane, "bell"), wait) if wait else ()
-    terms = LEASE_SECONDS * 1000, most, CHUNK_BYTES, int(staying)
-    more, rows = link.run("claim", lane, *terms, *passing_over, after=bell)
-    return Claim(as_chunks(link, rows), bool(more))
+    terms = LEASE_SECONDS * 1000, most, CHUNK_BYTES, int(staying), taker
+    more, rows, previous = link.run("claim", lane, *terms, *passing_over, after=bell)
+    return Claim(as_chunks(link, rows), bool(more), previous.decode())
 
 
 def renew(link: Link, lane: Lane, chunks: Sequence[Chunk]) -> None:

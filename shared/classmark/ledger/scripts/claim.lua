@@ -1,12 +1,12 @@
 #!lua flags=allow-oom
 -- Leases waiting chunks of the project whose turn it is.
--- ARGV: lane, lease in ms, most documents, most bytes, 1 if the caller stays awake,
+-- ARGV: lane, lease in ms, most documents, most bytes, 1 if the caller stays awake, the caller's name,
 -- then projects to pass over.
--- Returns whether more is waiting, and the chunks.
+-- Returns whether more is waiting, the chunks, and who took the ones before.
 
-local lane, lease, most_documents, most_bytes, stays = unpack(ARGV, 1, 5)
+local lane, lease, most_documents, most_bytes, stays, taker = unpack(ARGV, 1, 6)
 local passed_over = {}
-for i = 6, #ARGV do
+for i = 7, #ARGV do
   passed_over[ARGV[i]] = true
 end
 
@@ -73,9 +73,10 @@ for _, project in ipairs(turns) do
       local chunks, filled = take(project, stream)
       if #chunks > 0 then
         redis.call('ZADD', key(lane, 'turns'), now, project)
-        return { (filled or #turns > 1) and 1 or 0, chunks }
+        local previous = redis.call('SET', key(lane, 'taker'), taker, 'GET')
+        return { (filled or #turns > 1) and 1 or 0, chunks, previous or '' }
       end
     end
   end
 end
-return { 0, {} }
+return { 0, {}, '' }

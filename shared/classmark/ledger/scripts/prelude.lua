@@ -5,6 +5,7 @@
 --   LANE:turns         zset    projects with chunks in the lane, by when they were last served
 --   LANE:bell          list    rung for each new chunk, to end a blocking wait
 --   LANE:awake         string  set while someone drains the lane, who then needs no wake-up
+--   LANE:taker         string  who last leased from the lane
 --   hosts:P            zset    hosts with filed URLs, by when they were last served
 --   filed:P            zset    `HOST ENTRY` for each URL in the fetch lane that waits for its host
 --   permits:NAME       zset    who may use a host, feed or webhook now, by when their lease ends
