@@ -22,7 +22,7 @@ local function recover(project, stream)
       enqueue(lane, project, values[2], index, 1, values[8] + 1, document, values[14])
       index = index + 1
     end
-    dequeue(lane, project, lapsed[1], values[2], values[4], values[10])
+    dequeue(lane, project, { { entry = lapsed[1], job = values[2], first = values[4], size = values[10] } })
   end
 end
 
@@ -40,7 +40,7 @@ local function quick_scale(project)
 end
 
 local function take(project, stream)
-  local chunks, documents, bytes, scale, quick = {}, 0, 0, 1, quick_scale(project)
+  local chunks, documents, bytes, scale, order = {}, 0, 0, 1, nil
   while documents < scale * most_documents and bytes < scale * most_bytes do
     local read = redis.call('XREADGROUP', 'GROUP', GROUP, 'all', 'COUNT', 1, 'STREAMS', stream, '>')
     if not read then
@@ -49,7 +49,10 @@ local function take(project, stream)
     local entry, values = unpack(read[1][2][1])
     chunks[#chunks + 1] = leased(entry, values)
     documents, bytes = documents + values[6], bytes + values[10]
-    scale = cjson.decode(chunks[#chunks][8]).quick and quick or 1
+    if order ~= chunks[#chunks][8] then
+      order = chunks[#chunks][8]
+      scale = cjson.decode(order).quick and quick_scale(project) or 1
+    end
     if values[8] ~= '0' then
       break -- a suspect comes last, so that it is worked on alone
     end
@@ -73,7 +76,7 @@ for _, project in ipairs(turns) do
       local chunks, filled = take(project, stream)
       if #chunks > 0 then
         redis.call('ZADD', key(lane, 'turns'), now, project)
-        local previous = redis.call('SET', key(lane, 'taker'), taker, 'GET')
+        local previous = redis.call('SET', key(lane, 'taker'), taker, 'GET', 'EX', 3600)
         return { (filled or #turns > 1) and 1 or 0, chunks, previous or '' }
       end
     end

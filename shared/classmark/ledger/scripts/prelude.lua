@@ -40,8 +40,13 @@ end
 local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
 
+-- Redis would get a large number with an exponent.
+local function whole(number)
+  return string.format('%d', number)
+end
+
 local function charge(project, bytes)
-  return redis.call('HINCRBY', key('project', project), 'bytes', string.format('%d', bytes))
+  return redis.call('HINCRBY', key('project', project), 'bytes', whole(bytes))
 end
 
 local function held(project)
@@ -77,10 +82,15 @@ local function leased(entry, values)
     values[12], values[14], order, time, cancelled and 1 or 0 }
 end
 
-local function dequeue(lane, project, entry, job, first, size)
-  redis.call('HDEL', key('job', job), 'documents:' .. first)
-  redis.call('XACK', key(lane, project), GROUP, entry)
-  redis.call('XDEL', key(lane, project), entry)
+-- Each chunk has its `entry`, `job`, `first` and `size`.
+local function dequeue(lane, project, chunks)
+  local entries, size = {}, 0
+  for i, chunk in ipairs(chunks) do
+    redis.call('HDEL', key('job', chunk.job), 'documents:' .. chunk.first)
+    entries[i], size = chunk.entry, size + chunk.size
+  end
+  redis.call('XACK', key(lane, project), GROUP, unpack(entries))
+  redis.call('XDEL', key(lane, project), unpack(entries))
   charge(project, 0 - size)
 end
 

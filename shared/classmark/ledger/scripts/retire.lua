@@ -92,7 +92,7 @@ end
 forget_spent(cutoff, false)
 
 -- The newest story record always stays: it carries the counter of story ids.
-local log, expired = key('stories', project), string.format('%d', math.max(0, now - ARGV[4]) * 1000)
+local log, expired = key('stories', project), whole(math.max(0, now - ARGV[4]) * 1000)
 while budget > 0 and redis.call('XLEN', log) > 1 do
   local entry = redis.call('XRANGE', log, '-', expired, 'COUNT', 1)[1]
   if not entry then

@@ -6,14 +6,14 @@
 
 local plan, record, next_argument = cjson.decode(ARGV[1]), ARGV[2], 3
 local project, results = plan.project, key('results', plan.name)
-local totals = key('project', project)
+local lane_stream, totals = key(plan.lane, project), {}
 
 -- Lua does not roll back, so all that can fail is checked before the first write.
-if redis.call('EXISTS', key(plan.lane, project)) == 0 then
+if redis.call('EXISTS', lane_stream) == 0 then
   return false
 end
 for _, chunk in ipairs(plan.chunks) do
-  if #redis.call('XPENDING', key(plan.lane, project), GROUP, chunk.entry, chunk.entry, 1) == 0 then
+  if #redis.call('XPENDING', lane_stream, GROUP, chunk.entry, chunk.entry, 1) == 0 then
     return false
   end
 end
@@ -27,7 +27,12 @@ local function take()
   return ARGV[next_argument - 1]
 end
 
-local function finish(job)
+-- To the project's counters, each of which is written once, at the end.
+local function add(counter, amount)
+  totals[counter] = (totals[counter] or 0) + amount
+end
+
+local function finish(job, model)
   local seconds = now - redis.call('ZSCORE', key('open', project), job)
   redis.call('ZREM', key('open', project), job)
   if plan.publish then
@@ -35,9 +40,9 @@ local function finish(job)
   else
     redis.call('ZADD', key('unpublished', project), now + UNREAD_SECONDS, job)
   end
-  redis.call('HINCRBY', totals, 'model:' .. redis.call('HGET', key('job', job), 'model'), -1)
-  redis.call('HINCRBY', totals, 'latency_ms', string.format('%d', seconds * 1000))
-  redis.call('HINCRBY', totals, 'latency:' .. math.max(0, math.ceil(math.log(math.max(seconds, 1e-6) * 1000) / math.log(4))), 1)
+  add('model:' .. model, -1)
+  add('latency_ms', seconds * 1000)
+  add('latency:' .. math.max(0, math.ceil(math.log(math.max(seconds, 1e-6) * 1000) / math.log(4))), 1)
   redis.call('RPUSH', key('job', job, 'done'), 1)
   redis.call('PEXPIRE', key('job', job, 'done'), 2000)
 end
@@ -53,12 +58,13 @@ local function publish(job, index, count)
     last = redis.call('XADD', stream, '*', 'result', result)
     first, bytes = first or last, bytes + #result
   end
-  redis.call('HSET', key('job', job), 'part:' .. index, count .. ' ' .. first .. ' ' .. last, 'last', last)
-  redis.call('HINCRBY', key('job', job), 'bytes', bytes)
-  redis.call('HINCRBY', totals, 'waiting', 0 - count)
-  charge(project, bytes)
-  if redis.call('HINCRBY', key('job', job), 'done', count) == tonumber(redis.call('HGET', key('job', job), 'total')) then
-    finish(job)
+  local total, done, before, model = unpack(redis.call('HMGET', key('job', job), 'total', 'done', 'bytes', 'model'))
+  redis.call('HSET', key('job', job), 'part:' .. index, count .. ' ' .. first .. ' ' .. last, 'last', last,
+    'done', whole(done + count), 'bytes', whole((before or 0) + bytes))
+  add('waiting', 0 - count)
+  add('bytes', bytes)
+  if done + count == tonumber(total) then
+    finish(job, model)
   end
 end
 
@@ -73,10 +79,9 @@ for _, chunk in ipairs(plan.chunks) do
     enqueue(lane, project, chunk.job, index, count, deaths, documents, take())
     lanes[lane] = true
   end
-  dequeue(plan.lane, project, chunk.entry, chunk.job, chunk.first, chunk.size)
 end
-
-if redis.call('XLEN', key(plan.lane, project)) == 0 then -- here it shares the results' write to disk
+dequeue(plan.lane, project, plan.chunks)
+if redis.call('XLEN', lane_stream) == 0 then -- here it shares the results' write to disk
   redis.call('ZREM', key(plan.lane, 'turns'), project)
 end
 
@@ -84,7 +89,7 @@ local activity = key('activity', project, math.floor(now / 3600))
 for name, count in pairs(plan.counts) do
   redis.call('HINCRBY', activity, name, count)
   if not name:find(':') then
-    redis.call('HINCRBY', totals, name, count)
+    add(name, count)
   end
 end
 redis.call('EXPIRE', activity, plan.keep_activity, 'NX')
@@ -92,7 +97,10 @@ redis.call('EXPIRE', activity, plan.keep_activity, 'NX')
 local position = ''
 if record ~= '' then
   position = redis.call('XADD', key('stories', project), '*', 'record', record)
-  charge(project, #record + ENTRY_BYTES)
+  add('bytes', #record + ENTRY_BYTES)
+end
+for counter, amount in pairs(totals) do
+  redis.call('HINCRBY', key('project', project), counter, whole(amount))
 end
 for lane in pairs(lanes) do
   if must_wake(lane) == 1 then
