@@ -37,7 +37,7 @@ def drain(services: Services) -> None:
         if any([turn(services) for turn in turns]):  # noqa: C419 (each gets its turn)
             worked = time.monotonic()
         else:
-            time.sleep(0.1)
+            services.await_wake_up("train", 0.5)
 
 
 def _train_next(services: Services) -> bool:

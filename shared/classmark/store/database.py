@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import itertools
+import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -30,8 +31,12 @@ _PRAGMAS = (
     "foreign_keys = ON",
     "secure_delete = FAST",
     "journal_size_limit = 67108864",
-    "wal_autocheckpoint = 500",
+    "wal_autocheckpoint = 1000",
 )
+
+# Without an adapter, the driver raises and drops an exception for each such value that it binds.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), lambda _: None)
 
 
 def connect(environment: Environment) -> Engine:
