@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import contextlib
+import functools
 import http.client
 import json
 import secrets
@@ -41,7 +42,7 @@ class Door(NamedTuple):
         ]
         return [json.dumps({"documents": documents[n : n + size]}).encode() for n in range(0, count, size)]
 
-    def post(self, bodies, query=""):
+    def post(self, bodies, query="", reconnecting=False):
         """The seconds and the reply of each request."""
         headers, replies = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}, []
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
@@ -53,14 +54,18 @@ class Door(NamedTuple):
                 if answer.status >= 300:
                     raise RuntimeError(content)
                 replies.append((time.perf_counter() - start, content))
+                if reconnecting:
+                    connection.close()
         return replies
 
     def rate(self, rows, count, size, clients):
         """Documents a second, from the first request to the last result."""
         prepared, before = self.bodies(rows, count, size), self.link and self.link.xlen(self.stream)
+        # A few lasting connections may all reach one process, which halves a peer that scores in its route.
+        post = functools.partial(self.post, reconnecting=size > 1)
         start = time.perf_counter()
         with concurrent.futures.ThreadPoolExecutor(clients) as pool:
-            list(pool.map(self.post, [prepared[n::clients] for n in range(clients)]))
+            list(pool.map(post, [prepared[n::clients] for n in range(clients)]))
         while self.link and self.link.xlen(self.stream) < before + count:
             assert time.perf_counter() < start + 600, "results are missing"
             time.sleep(0.005)

@@ -1,7 +1,9 @@
 """The whole service beside its peers and its limits, on 20 Newsgroups, with the load made on this machine."""
 
 import argparse
+import contextlib
 import csv
+import functools
 import statistics
 import subprocess
 import tempfile
@@ -16,18 +18,19 @@ from benchmarks.load import Door, cpu_seconds
 from benchmarks.peers import scikit_learn_pipeline
 from tests.servers import Postgres, RedisServer, Service
 
+ROUNDS = 5
+CLASSMARK_COUNTS = 30_000, 3000  # documents timed in batches and singly
 
-def report(name, door, rows, batched, single):
-    right = door.accuracy(rows)
-    loads = [(batched, 256, 4), (single, 1, 8)]
-    rates = [statistics.median(door.rate(rows, *load) for _ in range(3)) for load in loads]
-    print(
-        f"{name:<22} {right:6.1%}   in batches: {rates[0]:7,.0f}/s   singly: {rates[1]:6,.0f}/s", flush=True
-    )
-    return rates
+
+def in_turns(timers):
+    """Each timer's figures. They take turns, so that a slow spell of the machine slows all alike."""
+    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
+    return {name: [rates[name] for rates in rounds] for name in timers}
 
 
 def report_costs(door, texts, pages, roles):
+    latency = statistics.median(seconds for seconds, _ in door.post(door.bodies(texts, 300, 1), "?wait=10"))
+    print(f"  one document, submitted and waited for: {1000 * latency:.1f} ms")
     door.rate(pages, 64, 4, 2)  # so that each worker has loaded the extractor
     loads = {
         "jobs of 256": (texts, 60_000, 256, 4),
@@ -42,33 +45,48 @@ def report_costs(door, texts, pages, roles):
         print(f"  with a full collection, {name}: {rate:,.0f}/s; CPU microseconds a document: {costs}")
 
 
-def measure_classmark(folder, train, test, pages, database=None):
+@contextlib.contextmanager
+def classmark_service(folder, train, database=None):
+    """Its door, and the processes of its roles."""
     variables = {"CLASSMARK_DATABASE_URL": database.new_database()} if database else {}
     with Service(folder, **variables) as service:
         project = service.project([{"text": row["text"], "labels": row["labels"]} for row in train])
-        door = Door.of(service, project)
-        rates = report(f"classmark, {'PostgreSQL' if database else 'SQLite'}", door, test, 30_000, 3000)
-        latency = statistics.median(
-            seconds for seconds, _ in door.post(door.bodies(test, 300, 1), "?wait=10")
-        )
-        print(f"  one document, submitted and waited for: {1000 * latency:.1f} ms")
         roles = {role: service.processes(role)[0] for role in ("api", "worker", "redis", "fetcher")}
         if database:
             pid = (database.folder / "data/postmaster.pid").read_text().split()[0]
             roles["postgresql"] = psutil.Process(int(pid))
-        report_costs(door, test, pages, roles)
-    return rates
+        yield Door.of(service, project), roles
 
 
-def measure_pipeline(texts, labels, test):
-    pipeline, times = scikit_learn_pipeline().fit(texts, labels), []
-    for _ in range(3):
+def compare(doors, pipeline, test):
+    """Each one's rate in batches and singly. `doors` has a door and its two counts for each service."""
+    texts = [row["text"] for row in test]
+
+    def predicting():
         start = time.perf_counter()
-        found = pipeline.predict([row["text"] for row in test])
-        times.append(time.perf_counter() - start)
-    right = statistics.mean(label in row["labels"] for label, row in zip(found, test, strict=True))
-    print(f"{'pipeline, in process':<22} {right:6.1%}   {len(test) / min(times):,.0f}/s")
-    return [len(test) / min(times)] * 2
+        pipeline.predict(texts)
+        return len(texts) / (time.perf_counter() - start)
+
+    found = zip(pipeline.predict(texts), test, strict=True)
+    right = {"pipeline, in process": statistics.mean(label in row["labels"] for label, row in found)}
+    right |= {name: door.accuracy(test) for name, (door, _) in doors.items()}
+    batched, single = (
+        in_turns(
+            {"pipeline, in process": predicting}
+            | {
+                name: functools.partial(door.rate, test, counts[place], size, clients)
+                for name, (door, counts) in doors.items()
+            }
+        )
+        for place, (size, clients) in enumerate([(256, 4), (1, 8)])
+    )
+    rates = {name: (statistics.median(batched[name]), statistics.median(single[name])) for name in right}
+    for name, (together, alone) in rates.items():
+        print(
+            f"{name:<22} {right[name]:6.1%}   in batches: {together:7,.0f}/s   singly: {alone:6,.0f}/s"
+            f"   best round in batches: {max(batched[name]):7,.0f}/s"
+        )
+    return rates
 
 
 def measure_redis(folder, test):
@@ -98,21 +116,27 @@ def main():
     texts, labels = [row["text"] for row in train], [row["labels"][0] for row in train]
     pages = read(arguments.corpora, "wcxb", "test")
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as running:
 
         def folder():
             return Path(tempfile.mkdtemp(dir=scratch))
 
-        others = {"pipeline, in process": measure_pipeline(texts, labels, test)}
-        ours = measure_classmark(folder(), train, test, pages)
+        databases = {"classmark, SQLite": None}
         if arguments.postgresql:
-            with Postgres() as database:
-                measure_classmark(folder(), train, test, pages, database)
+            databases["classmark, PostgreSQL"] = running.enter_context(Postgres())
+        doors, roles = {}, {}
         for name, (start, *counts) in peer_services.installed().items():
-            with start(folder(), texts, labels) as door:
-                door.await_start()
-                others[name] = report(name, door, test, *counts)
+            doors[name] = running.enter_context(start(folder(), texts, labels)), counts
+            doors[name][0].await_start()
+        for name, database in databases.items():
+            door, roles[name] = running.enter_context(classmark_service(folder(), train, database))
+            doors[name] = door, CLASSMARK_COUNTS
+        others = compare(doors, scikit_learn_pipeline().fit(texts, labels), test)
         others["Redis alone"] = measure_redis(folder(), test)
+        for name in databases:
+            print(name)
+            report_costs(doors[name][0], test, pages, roles[name])
+    ours = others.pop("classmark, SQLite")
     for name, (batched, single) in others.items():
         print(f"classmark / {name}: {ours[0] / batched:.2f}x in batches, {ours[1] / single:.2f}x singly")
 
