@@ -277,12 +277,15 @@ def test_quick_work_is_claimed_in_larger_batches(link):
 def test_quick_batches_grow_with_the_backlog_up_to_a_limit(link):
     link.project_memory = 1 << 30
     desk, sizes = Desk(link, quick=True), []
-    desk.submit(20_000)
-    while chunks := desk.claim():
+    desk.submit(20_480)
+    first = lanes.claim(link, "assign", found_quick="another").chunks
+    assert len(first) == 4
+    lanes.hand_back(link, "assign", first)
+    while chunks := lanes.claim(link, "assign", found_quick=desk.id).chunks:
         sizes.append(sum(len(chunk.documents) for chunk in chunks))
         desk.echo(chunks)
     assert sizes == sorted(sizes, reverse=True)
-    assert (sizes[0], sizes[-2], sum(sizes)) == (3072, 1024, 20_000)
+    assert (sizes[0], sizes[-2], sum(sizes)) == (3072, 1024, 20_480)
 
 
 def test_each_thread_and_process_talks_over_a_connection_of_its_own(link):

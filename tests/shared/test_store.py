@@ -12,7 +12,18 @@ from classmark import limits
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.intake import Clean
 from classmark.messages.documents import DocumentFilter
-from classmark.store import batches, categories, collection, corpus, documents, eviction, projects, tables
+from classmark.store import (
+    batches,
+    categories,
+    collection,
+    corpus,
+    documents,
+    driver,
+    eviction,
+    projects,
+    tables,
+)
+from classmark.store.database import OUTAGES
 from tests.shared.collected import collected
 
 
@@ -203,6 +214,35 @@ def test_a_deleted_projects_batch_is_dropped_and_holds_up_no_other(shelf):
     shelf.collect("b", "brought")
     with shelf.engine.connect() as db:
         assert db.scalars(select(tables.collected.c.id)).all() == ["b"]
+
+
+def test_ids_with_one_hash_never_mix_their_contents(shelf):
+    first = collected(shelf.id, "a", "text of a", time=1)
+    collection.keep(shelf.engine, [first])
+    collection.keep(shelf.engine, [first._replace(id="b", text="text of b", time=2)])
+    assert [(document.id, document.text) for document in shelf.listed()] == [("b", "text of b")]
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_collecting_locks_the_project_first_as_its_deletion_does(shelf, monkeypatch):
+    statement, free = collection._statement, []
+
+    def looking(*arguments):
+        with shelf.engine.begin() as db:
+            free.append(db.scalars(select(tables.projects.c.id).with_for_update(skip_locked=True)).all())
+        return statement(*arguments)
+
+    monkeypatch.setattr(collection, "_statement", looking)
+    shelf.collect("a", "text")
+    assert free == [[]]
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_a_lost_connection_is_an_outage_that_names_its_cause(shelf, caplog):
+    with pytest.raises(OUTAGES, match="administrator command"), driver.transaction(shelf.engine) as cursor:
+        cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+    assert projects.find(shelf.engine, "news").id == shelf.id
 
 
 def test_paging_gives_every_document_once(shelf):

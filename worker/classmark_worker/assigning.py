@@ -17,7 +17,8 @@ from classmark_worker.watchdog import Watchdog
 LINGER_SECONDS = 10  # a wake-up through Celery costs a job several milliseconds
 PAUSE_SECONDS = 0.5
 GATHER_SECONDS = 0.04  # a batch costs as much as thirty documents, so a trickle of small jobs is let gather
-BRIEF_SECONDS = 0.003
+BRIEF_SECONDS = 0.003  # a batch
+QUICK_SECONDS = 0.000_15  # a document; even a small page takes longer
 
 log = structlog.get_logger()
 
@@ -26,36 +27,43 @@ def drain(services: Services) -> None:
     link, watchdog = services.ledger, Watchdog(services.ledger)
     worked, recruited = time.monotonic(), 0.0
     resting: dict[str, float] = {}  # projects whose storage is away, and until when
-    idle, name = False, secrets.token_hex(4)
+    idle, name, found_quick = False, secrets.token_hex(4), ""
     with watchdog.watching():
         while not shutdown.requested():
             staying = time.monotonic() < worked + LINGER_SECONDS
             resting = {project: until for project, until in resting.items() if until > time.monotonic()}
-            wait = PAUSE_SECONDS if staying and idle else 0
             chunks, more, previous = lanes.claim(
-                link, "assign", taker=name, passing_over=resting, staying=staying, wait=wait
+                link,
+                "assign",
+                taker=name,
+                found_quick=found_quick,
+                passing_over=resting,
+                staying=staying,
+                wait=PAUSE_SECONDS if staying and idle else 0,
             )
-            # What comes later rings the bell, but a story's ring is spent on a worker that may not take it.
-            idle = not chunks or not (more or chunks[0].order.kind == "stories")
-            if not chunks:
+            if idle := not chunks:
                 if not staying:
                     return
                 continue
-            now = time.monotonic()
-            if more and now > recruited + 1:
+            began, order = time.monotonic(), chunks[0].order
+            if more and began > recruited + 1:
                 services.wake("assign")
-                recruited = now
+                recruited = began
             watchdog.hold(chunks)
             for _, together in itertools.groupby(
                 chunks, lambda chunk: chunk.entry if chunk.deaths else chunk.order
             ):
                 if not _work(services, list(together)):
-                    resting[chunks[0].order.project_id] = time.monotonic() + PAUSE_SECONDS
+                    resting[order.project_id] = time.monotonic() + PAUSE_SECONDS
             watchdog.hold(())
-            trickling = not more and now < worked + GATHER_SECONDS
-            # Workers that take turns at brief jobs each find their caches cold, so all but one stand back.
-            spare = previous > name and time.monotonic() < now + BRIEF_SECONDS
-            if trickling and (spare or _can_gather(chunks)):
+
+            took, documents = time.monotonic() - began, sum(len(chunk.documents) for chunk in chunks)
+            found_quick = order.project_id if took < documents * QUICK_SECONDS else ""
+            # What comes later rings the bell, but a story's ring is spent on a worker that may not take it.
+            idle = not more and order.kind != "stories"
+            # Workers that take turns at brief jobs all have cold caches, so the one named last keeps them.
+            spare = idle and took < BRIEF_SECONDS and previous > name
+            if not more and began < worked + GATHER_SECONDS and (spare or _can_gather(chunks)):
                 time.sleep(GATHER_SECONDS)
             worked = time.monotonic()
 

@@ -133,7 +133,7 @@ class Batch:
         if "similar" in order.include:
             asked = [(item.document.id, item.content) for item in items]
             nearest = similar.nearest(self.services, order.project_id, asked)
-        if order.collect and items:
+        if order.collect:
             collection.keep(self.services.database, list(map(Item.collected, items, answers)))
         for item, answer, near in zip(items, answers, nearest, strict=True):
             self.outcomes[item.position] = item.result(self.time, answer, near)

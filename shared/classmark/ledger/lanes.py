@@ -32,6 +32,7 @@ def claim(
     lane: Lane,
     *,
     taker: str = "",
+    found_quick: str = "",
     most: int = CHUNK_DOCUMENTS,
     passing_over: Collection[str] = (),
     staying: bool = True,
@@ -39,11 +40,12 @@ def claim(
 ) -> Claim:
     """Lease about `most` documents of one project, first recovering any whose lease ran out.
 
+    A project of quick work gets more, and most if the caller names it as `found_quick`.
     A caller about to leave says so with `staying`; work that comes after that sends a wake-up.
     With `wait`, it first waits up to so many seconds for a new chunk.
     """
     bell = ("BLPOP", key(lane, "bell"), wait) if wait else ()
-    terms = LEASE_SECONDS * 1000, most, CHUNK_BYTES, int(staying), taker
+    terms = LEASE_SECONDS * 1000, most, CHUNK_BYTES, int(staying), taker, found_quick
     more, rows, previous = link.run("claim", lane, *terms, *passing_over, after=bell)
     return Claim(as_chunks(link, rows), bool(more), previous.decode())
 

@@ -15,10 +15,15 @@ from sqlalchemy.exc import IntegrityError
 from classmark.messages.clusters import Cluster
 from classmark.store import driver, eviction
 from classmark.store.database import upsert
-from classmark.store.tables import collected
+from classmark.store.tables import collected, projects
 
 _ROWS_A_STATEMENT = 32
 _LARGE_BATCH = 200
+_HOLD_PROJECT = (
+    select(projects.c.id)
+    .where(projects.c.id == bindparam("project"))
+    .with_for_update(read=True, key_share=True)
+)
 
 
 class Collected(NamedTuple):
@@ -66,22 +71,25 @@ def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnEleme
 
 
 def keep(engine: Engine, rows: list[Collected]) -> None:
-    """Safe to replay: an id's content is only ever replaced by that of a job at least as new."""
-    project_id, horizon = rows[0].project_id, None
+    """Rows of one project. Safe to replay, since an id's content never gives way to an older job's."""
+    if not rows:
+        return
+    project_id, opening = rows[0].project_id, None
     if engine.dialect.name == "postgresql":
-        # A statement may touch a row only once, and one order of locking keeps two workers from a deadlock.
+        # A statement may touch a row only once, and locks taken in one order cannot deadlock.
         newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
         rows = [newest[name] for name in sorted(newest)]
-    elif len(rows) >= _LARGE_BATCH:
-        horizon = eviction.horizon(engine, project_id)
+        opening = driver.bound(engine, _HOLD_PROJECT, project=project_id)
+    elif len(rows) >= _LARGE_BATCH:  # SQLite fills the freed pages again, and so writes them once
+        opening = eviction.making_way(engine, project_id, len(rows))
     whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
     groups = [
         tuple(itertools.chain.from_iterable(rows[at : at + _ROWS_A_STATEMENT]))
         for at in range(0, whole, _ROWS_A_STATEMENT)
     ]
     with contextlib.suppress(IntegrityError), driver.transaction(engine) as cursor:  # or the project is gone
-        if horizon:  # SQLite fills the freed pages again, and so writes them once
-            cursor.execute(*eviction.making_way(engine, project_id, horizon, len(rows)))
+        if opening:
+            cursor.execute(*opening)
         for count, values in ((_ROWS_A_STATEMENT, groups), (1, rows[whole:])):
             if values:
                 cursor.executemany(_statement(engine, count), values)
@@ -95,7 +103,7 @@ def _statement(engine: Engine, rows: int) -> str:
     )
     statement = new.on_conflict_do_update(
         index_elements=["id_hash"],
-        set_={name: new.excluded[name] for name in Collected._fields[3:]},
+        set_={name: new.excluded[name] for name in Collected._fields if name != "id_hash"},
         where=new.excluded.time >= collected.c.time,
     )
     return str(statement.inline().compile(engine))

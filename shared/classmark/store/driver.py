@@ -23,7 +23,11 @@ def transaction(engine: Engine) -> Iterator[DBAPICursor]:
             yield connection.cursor()
             connection.commit()  # also after a query: on a rollback, psycopg forgets its prepared statements
         except BaseException:
-            connection.rollback()
+            try:
+                connection.rollback()
+            except base:  # the connection is lost, and the first error says why
+                _own.cache_clear()
+                connection.invalidate()
             raise
         finally:
             if not own:

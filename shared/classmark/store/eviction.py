@@ -69,6 +69,7 @@ def horizon(engine: Engine, project_id: str) -> float | None:
     return row[0] if row else None
 
 
-def making_way(engine: Engine, project_id: str, before: float, most: int) -> tuple[str, list[Any]]:
-    """A statement that drops some of what `evict` would drop later."""
-    return driver.bound(engine, _DROP, project=project_id, horizon=before, most=most)
+def making_way(engine: Engine, project_id: str, most: int) -> tuple[str, list[Any]] | None:
+    """A statement that drops some of what `evict` would drop later; None while the project has room."""
+    before = horizon(engine, project_id)
+    return driver.bound(engine, _DROP, project=project_id, horizon=before, most=most) if before else None

@@ -1,12 +1,12 @@
 #!lua flags=allow-oom
 -- Leases waiting chunks of the project whose turn it is.
 -- ARGV: lane, lease in ms, most documents, most bytes, 1 if the caller stays awake, the caller's name,
--- then projects to pass over.
+-- the project whose last batch the caller found quick, then projects to pass over.
 -- Returns whether more is waiting, the chunks, and who took the ones before.
 
-local lane, lease, most_documents, most_bytes, stays, taker = unpack(ARGV, 1, 6)
+local lane, lease, most_documents, most_bytes, stays, taker, found_quick = unpack(ARGV, 1, 7)
 local passed_over = {}
-for i = 7, #ARGV do
+for i = 8, #ARGV do
   passed_over[ARGV[i]] = true
 end
 
@@ -33,9 +33,9 @@ local function must_wait(project, stream)
 end
 
 -- Where scoring is quick, most of a batch's cost is its commit, which larger batches share.
--- They shrink with the backlog, so that the workers end together.
+-- The largest are for texts, not pages, and shrink with the backlog so that the workers end together.
 local function quick_scale(project)
-  local waiting = redis.call('HGET', key('project', project), 'waiting') or 0
+  local waiting = project == found_quick and redis.call('HGET', key('project', project), 'waiting') or 0
   return math.max(4, math.min(12, waiting / most_documents / 4))
 end
 
