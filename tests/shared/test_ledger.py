@@ -285,7 +285,7 @@ def test_quick_batches_grow_with_the_backlog_up_to_a_limit(link):
         sizes.append(sum(len(chunk.documents) for chunk in chunks))
         desk.echo(chunks)
     assert sizes == sorted(sizes, reverse=True)
-    assert (sizes[0], sizes[-2], sum(sizes)) == (3072, 1024, 20_480)
+    assert (sizes[0], sizes[-2], sum(sizes)) == (4096, 1024, 20_480)
 
 
 def test_each_thread_and_process_talks_over_a_connection_of_its_own(link):

@@ -133,15 +133,21 @@ class Batch:
         if "similar" in order.include:
             asked = [(item.document.id, item.content) for item in items]
             nearest = similar.nearest(self.services, order.project_id, asked)
-        if order.collect:
-            collection.keep(self.services.database, list(map(Item.collected, items, answers)))
-        for item, answer, near in zip(items, answers, nearest, strict=True):
+        rows, labels = [], []
+        for item, answer, near in zip(items, answers, nearest, strict=True):  # one pass, while each is cached
+            label, score = best(answer)
+            labels.append(label)
             self.outcomes[item.position] = item.result(self.time, answer, near)
+            if order.collect:
+                rows.append(item.collected(answer, label, score))
+        collection.keep(self.services.database, rows)
         sure = sum(answer.sure for answer in answers)
         self.counts.update(ok=sure, unsure=len(answers) - sure)
         self.counts[activity.NEW_WORDS] = round(1000 * sum(answer.novelty for answer in answers))
         if order.kind != "stories":  # their ids are without number
-            self.counts.update(activity.LABEL + best(answer)[0] for answer in answers)
+            self.counts.update(
+                {activity.LABEL + label: n for label, n in collections.Counter(labels).items()}
+            )
 
     def _fail(self, item: Item, failure: Failure) -> None:
         self.outcomes[item.position] = item.result(self.time, Answer(False), error=failure)

@@ -54,18 +54,20 @@ class Item(msgspec.Struct, gc=False):
         )
         return _encode(result)
 
-    def collected(self, answer: Answer) -> Collected:
+    def collected(self, answer: Answer, label: str, score: float) -> Collected:
         order, document, page = self.chunk.order, self.document, self.content
         title, url, fields, text = document.title, document.url, None, document.text
         if isinstance(page, Page) and (document.html or self.chunk.page):
             title, url, fields, text = page.title, page.url, pages.other_fields(page, page.title), page.text
-        label, score = best(answer)
+        size = len(text) if text.isascii() else len(text.encode())
+        if title or url or fields:
+            size += len(f"{title}{url}{fields or ''}".encode())
         return Collected(
             id_hash(order.project_id, document.id),
             order.project_id,
             document.id,
             self.chunk.accepted,
-            _bytes(text) + _bytes(f"{title}{url}{fields or ''}") + len(document.metadata or b""),
+            size + len(document.metadata or b""),
             order.model,
             answer.sure,
             label,
@@ -87,7 +89,3 @@ def best(answer: Answer) -> tuple[str, float]:
         return str(answer.cluster["id"]), answer.cluster["score"]
     assert answer.scores
     return answer.scores[0]["label"], answer.scores[0]["score"]
-
-
-def _bytes(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode())

@@ -12,8 +12,10 @@ from classmark.store.projects import ProjectRecord
 
 RETIREMENT_SECONDS = 60  # outlasts any request that had chosen the version but not yet reached the ledger
 COUNT_SECONDS = 60
+BUSY_EVICTION_SECONDS = 10
 
 _counted_up_to = TTLCache[str, float](math.inf, COUNT_SECONDS)  # the time of each project's newest document
+_evicted_lately = TTLCache[str, bool](math.inf, BUSY_EVICTION_SECONDS)
 
 
 def run(services: Services) -> None:
@@ -22,9 +24,13 @@ def run(services: Services) -> None:
         everyone = projects.every(db)
     for project in everyone:
         # Redis can fill before any one project does. Delivered results then go early too.
-        target = activity.backlog(link, project.id).bytes // 2 if crowded else None
+        backlog = activity.backlog(link, project.id)
+        target = backlog.bytes // 2 if crowded else None
         retention.expire(link, project.id, project.name, project.settings, target)
-        _evict(services, project)
+        # Workers with a backlog make way for their own batches, which is cheaper, and need the write lock.
+        if not (backlog.documents and project.id in _evicted_lately):
+            _evict(services, project)
+            _evicted_lately[project.id] = True
         with services.database.begin() as db:
             analyses.expire(db, project)
         with waiting_out_outages(project=project.name):  # a model store that is away holds up nothing else

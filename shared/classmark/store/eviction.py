@@ -13,7 +13,7 @@ from classmark.store import driver
 from classmark.store.tables import collected
 
 EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a time
-_HORIZON_SECONDS = 0.2
+_HORIZON_SECONDS = 0.3
 
 _MINE = collected.c.project_id == bindparam("project")
 _LAST_KEPT = (

@@ -36,7 +36,7 @@ end
 -- The largest are for texts, not pages, and shrink with the backlog so that the workers end together.
 local function quick_scale(project)
   local waiting = project == found_quick and redis.call('HGET', key('project', project), 'waiting') or 0
-  return math.max(4, math.min(12, waiting / most_documents / 4))
+  return math.max(4, math.min(16, waiting / most_documents / 3))
 end
 
 local function take(project, stream)
