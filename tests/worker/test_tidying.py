@@ -3,14 +3,18 @@
 import concurrent.futures
 
 import pytest
+from cachetools import TTLCache
 from sqlalchemy import update
 
 from classmark.environment import Environment
-from classmark.ledger import consumers
+from classmark.ledger import consumers, jobs
+from classmark.ledger.orders import Order
+from classmark.messages.jobs import JobOptions
 from classmark.messages.operations import KeyRequest
 from classmark.services import Services
-from classmark.store import keys, projects, tables
+from classmark.store import collection, documents, keys, projects, tables
 from classmark_worker import tidying
+from tests.shared.collected import collected
 from tests.shared.test_training_records import add_version
 
 
@@ -47,3 +51,23 @@ def test_a_model_store_that_is_away_stops_no_other_work(services, database, monk
         key = keys.create(db, KeyRequest("consume", "news"))
     tidying.run(services)
     assert key.id in services.ledger.redis.acl_users()
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_a_busy_project_is_evicted_less_often_but_still_is(services, database, monkeypatch):
+    project, now = projects.find(database, "news"), [0]
+    monkeypatch.setattr(
+        tidying, "_evicted_lately", TTLCache(9, tidying.BUSY_EVICTION_SECONDS, lambda: now[0])
+    )
+    jobs.accept(
+        services.ledger, Order(project.id, "news", 1, ""), project.settings, JobOptions(), [b"1"], None
+    )
+
+    def left_at(second):
+        now[0] = second
+        collection.keep(database, [collected(project.id, f"long expired {second}", time=1)])
+        tidying.run(services)
+        with database.connect() as db:
+            return documents.counts(db, project.id).unlabelled
+
+    assert [left_at(second) for second in (0, 2, 4, 11)] == [0, 1, 2, 0]
