@@ -12,11 +12,11 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTo
 from werkzeug.routing import BaseConverter, IntegerConverter
 
 from classmark import limits
-from classmark.errors import ClassmarkError, Conflict, Malformed, Unavailable, error_for
+from classmark.errors import ClassmarkError, Conflict, Invalid, Malformed, Unavailable, error_for
 from classmark.messages.base import Problem
 from classmark.services import is_outage
 from classmark_api import access, bodies, routes  # noqa: F401 (importing `routes` fills the table)
-from classmark_api.routing import ROUTES, nul_in_url
+from classmark_api.routing import ROUTES
 
 log = structlog.get_logger()
 
@@ -52,8 +52,8 @@ def _guard() -> None:
         access.authenticate()
     if (request.content_length or 0) > limits.REQUEST_BYTES:
         raise bodies.too_large()
-    if "\0" in request.path:
-        raise nul_in_url()
+    if "\0" in request.path or b"%00" in request.query_string:
+        raise Invalid("invalid_request", "The URL holds a NUL character.")
 
 
 def problem(error: Exception) -> Response:

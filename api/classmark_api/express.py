@@ -28,7 +28,8 @@ def in_front_of(app: flask.Flask) -> WSGIApplication:
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = environ["REQUEST_METHOD"] == "POST" and _JOBS.fullmatch(environ["PATH_INFO"])
         length = int(environ.get("CONTENT_LENGTH", 0))  # the server has refused any that is no number
-        if not (path and 0 < length <= LARGE_BODY_BYTES and environ.get("CONTENT_TYPE", "").startswith(JSON)):
+        plain = environ.get("CONTENT_TYPE", "").startswith(JSON) and "%00" not in environ["QUERY_STRING"]
+        if not (path and plain and 0 < length <= LARGE_BODY_BYTES):
             return app(environ, start_response)
         try:
             job, status = _submit(environ, path[1], length)

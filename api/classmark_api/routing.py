@@ -107,18 +107,12 @@ def project_named(name: str) -> ProjectRecord:
 @functools.lru_cache(maxsize=256)
 def parse_query(kind: Any, query: str) -> Any:
     """Requests that ask the same share the result, so it must not be changed."""
-    if "%00" in query:
-        raise nul_in_url()
     lists = Request({"REQUEST_METHOD": "GET", "QUERY_STRING": query}).args.lists()
     given = {name: values if name in _repeatable(kind) else values[-1] for name, values in lists}
     try:
         return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:
         raise Invalid("invalid_request", f"In the query string: {error}.") from None
-
-
-def nul_in_url() -> Invalid:
-    return Invalid("invalid_request", "The URL holds a NUL character.")
 
 
 @functools.cache

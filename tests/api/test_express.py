@@ -66,6 +66,10 @@ def test_keys(service, project):
         assert answer_by_both_ways(service, f"/v1/projects/{project}/jobs", Authorization=given) == status
 
 
+def test_nul_is_refused_also_where_the_query_is_not_read(service):
+    assert service.http.get("/v1/projects?unread=%00").status_code == 422
+
+
 def test_projects_that_cannot_serve(service):
     assert answer_by_both_ways(service, "/v1/projects/absent/jobs") == 404
     assert answer_by_both_ways(service, f"/v1/projects/{service.project()}/jobs") == 409
