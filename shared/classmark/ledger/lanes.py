@@ -132,15 +132,6 @@ def _plan(chunk: Chunk, outcomes: Sequence[bytes | Onward]) -> tuple[dict[str, A
     return plan | {"runs": runs, "onward": onward}, results + passed
 
 
-def _split(documents: bytes) -> list[bytes]:
-    """`bytes.split` looks at one byte at a time, and `find` at many."""
-    parts, start = [], 0
-    while (end := documents.find(SEPARATOR, start)) >= 0:
-        parts.append(documents[start:end])
-        start = end + 1
-    return [*parts, documents[start:]]
-
-
 @functools.lru_cache(maxsize=256)
 def _order(encoded: bytes) -> Order:
     return msgspec.json.decode(encoded, type=Order)
@@ -163,7 +154,7 @@ def as_chunks(link: Link, rows: list[list[Any]]) -> list[Chunk]:
             chunks.append(
                 Chunk(
                     *place,
-                    _split(documents),
+                    documents.split(SEPARATOR),
                     fetched,
                     _order(order),
                     float(accepted),
