@@ -16,6 +16,7 @@ from classmark.errors import ClassmarkError, Conflict, Invalid, Malformed, Unava
 from classmark.messages.base import Problem
 from classmark.services import is_outage
 from classmark_api import access, bodies, routes  # noqa: F401 (importing `routes` fills the table)
+from classmark_api.crowding import STALL_SECONDS
 from classmark_api.routing import ROUTES
 
 log = structlog.get_logger()
@@ -79,6 +80,8 @@ def _explain(error: Exception) -> ClassmarkError:
         return error_for(error.code or 400, code, f"{request.method} {request.path}: {error.description}")
     if isinstance(error, gunicorn.http.errors.ParseException):
         return Malformed("bad_request", "The body's chunks are not valid HTTP.")
+    if isinstance(error, BlockingIOError):
+        return Malformed("bad_request", f"The body stalled for {STALL_SECONDS} seconds.")
     if is_outage(error):
         log.warning("storage is unavailable", error=str(error))
         return Unavailable(

@@ -8,6 +8,7 @@ from classmark import limits
 from classmark.errors import Full
 
 THREADS = 48
+STALL_SECONDS = 30  # a client that sends or takes nothing for so long gives up its thread and its turn
 LARGE_BODY_BYTES = 4 << 20
 _waiters = threading.BoundedSemaphore(THREADS * 2 // 3)
 _large_bodies = threading.BoundedSemaphore(4)

@@ -5,6 +5,7 @@ import logging
 import os
 import select
 import socket
+import struct
 from typing import Any
 
 import gunicorn.app.base
@@ -15,7 +16,7 @@ import msgspec
 from classmark.messages.base import Problem
 from classmark_api import express
 from classmark_api.app import create_app
-from classmark_api.crowding import THREADS
+from classmark_api.crowding import STALL_SECONDS, THREADS
 
 _LINGER_MILLISECONDS = 10
 
@@ -60,6 +61,9 @@ class LingeringWorker(gunicorn.workers.gthread.ThreadWorker):  # type: ignore[mi
     """A thread stays with a busy client, since passing it through the main thread costs as much as Flask."""
 
     def handle(self, conn: Any) -> Any:
+        if not conn.initialized:  # gunicorn blocks for ever, and clears any time-out that is set in Python
+            for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                conn.sock.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", STALL_SECONDS, 0))
         while (kept_alive := super().handle(conn)) is True and self._has_spare_threads():
             next_request = select.poll()
             next_request.register(conn.sock, select.POLLIN)

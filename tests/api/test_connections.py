@@ -8,19 +8,25 @@ import socket
 import pytest
 
 from classmark_api.crowding import THREADS
+from tests.servers import Service
 
 LINE = '{"text": "a"}\n'
+UNFINISHED = f"Content-Length: 500\r\n\r\n{LINE}", f"Transfer-Encoding: chunked\r\n\r\ne\r\n{LINE}\r\n"
 
 
-@pytest.mark.parametrize(
-    "rest",
-    [
-        f"Content-Length: 500\r\n\r\n{LINE}",
-        f"Transfer-Encoding: chunked\r\n\r\ne\r\n{LINE}\r\n",
-        f"Transfer-Encoding: chunked\r\n\r\ne\r\n{LINE}\r\nzz\r\n",
-    ],
-)
+@pytest.mark.parametrize("rest", [*UNFINISHED, f"{UNFINISHED[1]}zz\r\n"])
 def test_a_body_that_is_cut_short_adds_nothing(service, rest):
+    assert_refused(service, rest, lambda connection: connection.shutdown(socket.SHUT_WR))
+
+
+def test_a_body_that_stalls_is_given_up(tmp_path):
+    impatient = "from classmark_api import crowding; crowding.STALL_SECONDS = 1"
+    with Service.sabotaged(tmp_path, impatient) as service:
+        for rest in UNFINISHED:
+            assert_refused(service, rest, lambda _: None)
+
+
+def assert_refused(service, rest, then):
     project = service.project()
     head = (
         f"POST /v1/projects/{project}/documents HTTP/1.1\r\nHost: here\r\n"
@@ -28,7 +34,7 @@ def test_a_body_that_is_cut_short_adds_nothing(service, rest):
     )
     with socket.create_connection(("127.0.0.1", service.port), timeout=60) as connection:
         connection.sendall((head + rest).encode())
-        connection.shutdown(socket.SHUT_WR)
+        then(connection)
         answer = http.client.HTTPResponse(connection)
         answer.begin()
         assert (answer.status, json.load(answer)["code"]) == (400, "bad_request")
