@@ -2,14 +2,16 @@
 
 import io
 import logging
+import math
 from collections.abc import Iterator
 
 from pypdf import PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError
 
 from classmark.errors import ClassmarkError, Invalid, Unsupported
+from classmark.readers import confinement
 from classmark.readers.records import Record
-from classmark.readers.source import MAX_WHOLE_FILE, Source, damaged
+from classmark.readers.source import MAX_WHOLE_FILE, Budget, OverBudget, Source, damaged
 from classmark.readers.text import file_record
 
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports every flaw that it mends
@@ -17,20 +19,34 @@ _ENOUGH = 200_000  # characters; the rest of a book would take minutes and not c
 
 
 def read(source: Source) -> Iterator[Record]:
+    arguments = source.whole(MAX_WHOLE_FILE), source.name, source.budget
+    try:
+        text, source.budget.spent = (
+            confinement.call(text_of, *arguments) if source.budget.limit < math.inf else text_of(*arguments)
+        )
+    except confinement.Stopped:
+        raise OverBudget(
+            "file_too_large", f"{source.name} takes more time or memory to read than an upload may."
+        ) from None
+    yield file_record(source, {"text": text})
+
+
+def text_of(data: bytes, name: str, budget: Budget) -> tuple[str, int]:
+    """The text, and how much of the budget is spent by then."""
     text = ""
     try:
-        for page in PdfReader(io.BytesIO(source.whole(MAX_WHOLE_FILE))).pages:
+        for page in PdfReader(io.BytesIO(data)).pages:
             if contents := page.get_contents():
-                source.budget.spend(len(contents.get_data()), source.name)
+                budget.spend(len(contents.get_data()), name)
             text += page.extract_text() + "\n"
             if len(text) > _ENOUGH:
                 break
-    except ClassmarkError:
+    except (ClassmarkError, MemoryError):
         raise
     except (FileNotDecryptedError, DependencyError):
-        raise Unsupported("encrypted_file", f"{source.name} is encrypted. Save it without.") from None
+        raise Unsupported("encrypted_file", f"{name} is encrypted. Save it without.") from None
     except Exception as error:  # pypdf lets every kind of built-in error escape from a malformed file
-        raise damaged(source.name, error) from error
+        raise damaged(name, error) from error
     if not text.strip():
-        raise Invalid("no_text", f"{source.name} has no text, as a scan has none. Run OCR on it first.")
-    yield file_record(source, {"text": text.encode(errors="replace").decode().strip()})
+        raise Invalid("no_text", f"{name} has no text, as a scan has none. Run OCR on it first.")
+    return text.encode(errors="replace").decode().strip(), budget.spent

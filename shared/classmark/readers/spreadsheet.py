@@ -1,8 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
+import contextlib
+import io
 import math
-import subprocess
-import sys
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
@@ -10,6 +10,7 @@ from typing import IO
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from classmark.errors import Invalid, Unsupported
+from classmark.readers import confinement
 from classmark.readers.names import known_names
 from classmark.readers.records import Record
 from classmark.readers.source import OverBudget, Source
@@ -42,14 +43,25 @@ def _rows(source: Source, name: str, sheet: CalamineSheet) -> Iterator[Row]:
 
 
 def _try_in_limited_process(source: Source, file: IO[bytes]) -> None:
-    memory = int(4 * source.budget.limit) + (64 << 20)
-    command = [sys.executable, "-P", "-m", "classmark.readers.workbook_trial", str(memory)]
-    if subprocess.run(command, stdin=file, stderr=subprocess.DEVNULL).returncode:
+    """A few kilobytes can describe gigabytes, and the loader aborts its process when memory runs out."""
+    data = file.read()
+    try:
+        confinement.call(_load, data, memory=int(4 * source.budget.limit) + 2 * len(data) + (64 << 20))
+    except confinement.Stopped:
         raise OverBudget(
             "file_too_large",
             f"{source.name} expands past what an upload may, or is damaged. Save it as CSV.",
-        )
+        ) from None
     file.seek(0)
+
+
+def _load(data: bytes) -> None:
+    sheets = []
+    with contextlib.suppress(CalamineError):  # the real reading reports it
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for name in workbook.sheet_names:
+            with contextlib.suppress(CalamineError):
+                sheets.append(workbook.get_sheet_by_name(name, load_merged_cells=False))
 
 
 def _table_sheets(source: Source, workbook: CalamineWorkbook) -> list[CalamineSheet]:

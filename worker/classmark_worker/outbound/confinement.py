@@ -1,34 +1,38 @@
-"""Runs `parsers` in processes of their own."""
+"""Runs `parsers` in processes of their own, without holding up the event loop."""
 
 import asyncio
-import sys
+from collections.abc import Callable
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
 import msgspec
 
-from classmark_worker.outbound import parsers
+from classmark.errors import ClassmarkError
+from classmark.readers import confinement
 from classmark_worker.outbound.failures import FetchError
 
 AT_ONCE = 2
 
 
 class ConfinedParser:
-    def __init__(self, kind: str) -> None:
-        self._kind, self._turns = kind, asyncio.Semaphore(AT_ONCE)
+    def __init__(self, kind: str, parser: Callable[..., bytes]) -> None:
+        self._kind, self._parser, self._turns = kind, parser, asyncio.Semaphore(AT_ONCE)
 
     async def parse(self, body: bytes, *arguments: str) -> Any:
-        command = [sys.executable, "-P", "-m", parsers.__name__, self._kind]
         async with self._turns:
-            process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+            process = await asyncio.create_subprocess_exec(
+                *confinement.COMMAND, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+            )
             try:
-                output, _ = await process.communicate(msgspec.json.encode(arguments) + b"\n" + body)
+                output, _ = await process.communicate(confinement.request(self._parser, body, *arguments))
             finally:
                 if process.returncode is None:
                     process.kill()
                     await process.wait()
-        if process.returncode == 0:
-            return msgspec.json.decode(output)
-        ended = f"The {self._kind} is malformed, or takes too much time or memory to read."
-        message = output.decode() if process.returncode == parsers.REFUSED else ended
+        try:
+            return msgspec.json.decode(confinement.outcome(process.returncode, output))
+        except ClassmarkError as error:
+            message = error.detail.encode(errors="replace").decode()
+        except confinement.Stopped:
+            message = f"The {self._kind} is malformed, or takes too much time or memory to read."
         raise FetchError(f"unreadable_{self._kind.lower()}", message)

@@ -7,7 +7,7 @@ import httpx
 
 from classmark.ledger.orders import Fetched
 from classmark.readers import decode_page
-from classmark_worker.outbound import urls
+from classmark_worker.outbound import parsers, urls
 from classmark_worker.outbound.confinement import ConfinedParser
 from classmark_worker.outbound.downloads import Downloader, Terms
 from classmark_worker.outbound.failures import FetchError
@@ -21,7 +21,7 @@ _ACCEPT = "text/html,application/xhtml+xml,text/plain;q=0.9,application/pdf;q=0.
 
 class PageSource:
     def __init__(self, downloader: Downloader, robots: Robots) -> None:
-        self._downloader, self._pdfs = downloader, ConfinedParser("PDF")
+        self._downloader, self._pdfs = downloader, ConfinedParser("PDF", parsers.pdf)
         self._terms = Terms({"Accept": _ACCEPT}, admit=robots.admit, check=_check_type)
 
     async def fetch(self, address: str) -> Fetched:

@@ -15,7 +15,7 @@ from classmark.store import entries, feeds, projects
 from classmark.store.feeds import Feed
 from classmark.store.projects import ProjectRecord
 from classmark.submission import submit
-from classmark_worker.outbound import exchange, urls
+from classmark_worker.outbound import exchange, parsers, urls
 from classmark_worker.outbound.confinement import ConfinedParser
 from classmark_worker.outbound.downloads import Download, Downloader, Terms
 from classmark_worker.outbound.failures import FetchError
@@ -41,7 +41,7 @@ def run(services: Services) -> None:
 class Poller:
     def __init__(self, services: Services, downloader: Downloader) -> None:
         self._services, self._database, self._downloader = services, services.database, downloader
-        self._parser = ConfinedParser("feed")
+        self._parser = ConfinedParser("feed", parsers.feed)
         self._most_bytes = services.ledger.project_memory // 4  # a larger job might never find room
 
     def due(self) -> list[Duty] | None:
