@@ -154,6 +154,7 @@ def test_the_stream_can_be_read_over_http_by_cursor_or_as_a_group(service):
     rest = service.http.post(f"{path}/groups/desk", json={"acknowledge": delivery["entries"]}).json()
     assert delivery["results"] + rest["results"] == results
     service.http.delete(f"{path}/groups/desk").raise_for_status()
+    assert service.http.post(f"{path}/groups/classmark-webhook", json={}).json()["code"] == "invalid_name"
     assert service.http.get(f"{path}/groups").json()["groups"] == []
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from classmark.errors import Conflict, Full, Gone, NotFound, TooLarge
 from classmark.ledger import activity, hosts, jobs, lanes, permits, retention, stream
-from classmark.ledger.link import OUTAGES, Link
+from classmark.ledger.link import OUTAGES, Link, key
 from classmark.ledger.orders import Fetched, Onward, Order
 from classmark.messages.jobs import JobOptions
 from classmark.messages.projects import Settings
@@ -330,6 +330,24 @@ def test_an_idempotency_key_names_one_job_of_one_project(link, desk):
 def test_an_empty_job_is_done_at_once(desk):
     job = desk.submit(0)
     assert (jobs.find(desk.link, job.id).status, desk.numbers(job)) == ("done", ([], None))
+
+
+@pytest.mark.parametrize(("size", "first_page"), [(10, 150), (1000, 20)])
+def test_a_page_of_the_stream_is_bounded_in_bytes_and_skips_nothing(
+    link, desk, monkeypatch, size, first_page
+):
+    monkeypatch.setattr(stream, "PAGE_BYTES", 20_000)
+    ids = [link.redis.xadd(key("results", desk.name), {"result": b"1" * size}).decode() for _ in range(200)]
+    stream.ensure_group(link, desk.name, "slow")
+
+    def read(entries):
+        return [entry for entry, _ in entries]
+
+    assert read(stream.latest(link, desk.name, 150)) == ids[-first_page:]
+    assert read(stream.read_after(link, desk.id, desk.name, ids[0], 150, 0)) == ids[1 : first_page + 1]
+    assert read(stream.read_group(link, desk.name, "slow", 150)) == ids[:first_page]
+    assert read(stream.read_group(link, desk.name, "slow", 10)) == ids[first_page : first_page + 10]
+    assert read(stream.read_group(link, desk.name, "slow", 150, redelivery=0)) == ids[:first_page]
 
 
 def test_results_outlast_their_time_until_every_group_has_acknowledged(link, desk):

@@ -1,5 +1,7 @@
 """A project's result stream over HTTP, and its consumer groups."""
 
+from classmark import webhooks
+from classmark.errors import Invalid
 from classmark.ledger import stream
 from classmark.ledger.jobs import as_results
 from classmark.messages.base import Deleted
@@ -30,6 +32,8 @@ def read_as_group(name: str, group: str, body: GroupRead) -> Delivery:
     Results that are not acknowledged within 30 seconds are delivered again.
     """
     project, ledger = project_named(name), services().ledger
+    if group == webhooks.GROUP:
+        raise Invalid("invalid_name", f"{group!r} is the webhook's group, which would miss what you read.")
     stream.ensure_group(ledger, project.name, group)
     stream.acknowledge(ledger, name, group, body.acknowledge)
     with waiting(body.wait) as seconds:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import redis
@@ -12,20 +12,26 @@ from classmark.ledger.link import LONGEST_BLOCK, Link, key
 from classmark.messages.jobs import Group
 
 REDELIVERY_SECONDS = 30
+PAGE_BYTES = 16 << 20
 Entries = list[tuple[str, bytes]]  # each entry's id and its encoded result
 
 
 def read_after(link: Link, project_id: str, name: str, cursor: str, limit: int, wait: float) -> Entries:
+    def read(count: int, last: str | None, block: int | None) -> Any:
+        return _of_stream(link.redis.xread({key("results", name): last or cursor}, count, block))
+
     for block in _blocks(wait):
-        if read := link.redis.xread({key("results", name): cursor}, limit, block):
-            entries = _entries(read[0][1])
+        if entries := _page(read, limit, block):
             link.run("advance", project_id, cursor, entries[-1][0])
             return entries
     return []
 
 
 def latest(link: Link, name: str, limit: int) -> Entries:
-    return _entries(link.redis.xrevrange(key("results", name), count=limit)[::-1])
+    def read(count: int, last: str | None, _: int | None) -> Any:
+        return link.redis.xrevrange(key("results", name), f"({last}" if last else "+", count=count)
+
+    return _page(read, limit)[::-1]
 
 
 def ensure_group(link: Link, name: str, group: str, start: str = "0") -> None:
@@ -38,17 +44,20 @@ def read_group(
     link: Link, name: str, group: str, limit: int, wait: float = 0, redelivery: float = REDELIVERY_SECONDS
 ) -> Entries:
     """What has gone unacknowledged for `redelivery` seconds, or else what is new."""
-    stream = key("results", name)
+    stream, idle = key("results", name), int(redelivery * 1000)
+
+    def lapsed(count: int, last: str | None, _: int | None) -> Any:
+        pending = link.redis.xpending_range(stream, group, f"({last}" if last else "-", "+", count, idle=idle)
+        ids = [entry["message_id"] for entry in pending]
+        return link.redis.xclaim(stream, group, "classmark", idle, ids) if ids else []
+
+    def new(count: int, _: str | None, block: int | None) -> Any:
+        return _of_stream(link.redis.xreadgroup(group, "classmark", {stream: ">"}, count, block))
+
     with _ignoring("NOGROUP", "UNBLOCKED"):  # the group or the project was deleted meanwhile
         for block in _blocks(wait):
-            lapsed = link.redis.xpending_range(stream, group, "-", "+", limit, idle=int(redelivery * 1000))
-            ids = [pending["message_id"] for pending in lapsed]
-            if ids and (
-                claimed := link.redis.xclaim(stream, group, "classmark", int(redelivery * 1000), ids)
-            ):
-                return _entries(claimed)
-            if read := link.redis.xreadgroup(group, "classmark", {stream: ">"}, limit, block):
-                return _entries(read[0][1])
+            if entries := _page(lapsed, limit) or _page(new, limit, block):
+                return entries
     return []
 
 
@@ -73,8 +82,25 @@ def delete_group(link: Link, name: str, group: str) -> None:
         raise NotFound("unknown_group", f"The result stream of {name!r} has no group {group!r}.")
 
 
-def _entries(read: list[tuple[bytes, dict[bytes, Any]]]) -> Entries:
-    return [(entry.decode(), fields[b"result"]) for entry, fields in read]
+def _page(
+    read: Callable[[int, str | None, int | None], Any], limit: int, block: int | None = None
+) -> Entries:
+    """Redis limits a read by count alone, so each step is sized by the largest result so far."""
+    entries: Entries = []
+    count, room, largest = min(limit, 8), PAGE_BYTES, 1
+    while count > 0:
+        found = read(count, entries[-1][0], None) if entries else read(count, None, block)
+        entries += [(entry.decode(), fields[b"result"]) for entry, fields in found]
+        if len(found) < count:
+            break
+        sizes = [len(result) for _, result in entries[-count:]]
+        room, largest = room - sum(sizes), max(largest, *sizes)
+        count = min(limit - len(entries), 12 * len(entries), room // largest)
+    return entries
+
+
+def _of_stream(read: Any) -> Any:
+    return read[0][1] if read else []
 
 
 def _blocks(wait: float) -> Iterator[int | None]:

@@ -25,6 +25,10 @@
 --   activity:P:HOUR    hash    counts of answers
 --   stories:P          stream  the changes to a stories project's state, within its window
 --   deleted:P          string  turns away a job that was on its way when its project was deleted
+--   roles              zset    running processes, by when they were last heard from
+--   ticket:HASH        string  a console link's masked key
+--   drift-checked      string  set while no drift check is due
+--   format             string  the version of all this
 
 local GROUP = 'workers'
 local RESULT_BYTES = 300 -- reserved for each waiting document, since a result can be the larger of the two

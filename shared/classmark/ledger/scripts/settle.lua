@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Ends a lease: publishes results, passes other documents on, and removes the chunks, all or nothing.
 -- That is what makes each result appear exactly once. It may run with Redis full, since it frees memory.
--- ARGV: a `Plan` as JSON, a story record, then chunk by chunk the results and what is passed on.
+-- ARGV: the plan that `lanes.settle` makes, as JSON, a story record, then chunk by chunk the results and what is passed on.
 -- Returns false if the lease had passed on, else the story log's position and the lanes to wake.
 
 local plan, record, next_argument = cjson.decode(ARGV[1]), ARGV[2], 3
