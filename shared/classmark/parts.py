@@ -67,8 +67,8 @@ def split(records: Iterable[Record], most: int, most_bytes: int, most_urls: int)
 def _needs_fetch(document: object) -> bool:
     return (
         isinstance(document, dict)
-        and "url" in document
-        and document.keys().isdisjoint(("text", "html", "title"))
+        and bool(document.get("url"))
+        and not any(map(document.get, ("text", "html", "title")))
     )
 
 
