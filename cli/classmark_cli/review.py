@@ -1,5 +1,6 @@
 """`classmark review`: label documents from the terminal."""
 
+import string
 import textwrap
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +23,8 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Label the documents that would teach the model most."""
+    from classmark.store.categories import fold
+
     with connected() as client:
         queue = client.review(project, count)
         items = queue.to_check if check else queue.to_label
@@ -36,21 +39,26 @@ def review(
                 else "Nothing to review: documents come here from jobs and trainings."
             )
             return
-        terminal.note("Type a number or a label (several: a;b). Enter skips, - undoes the last, . ends.")
-        known = {category.label.casefold() for category in client.categories(project)}
+        known = {fold(category.label) for category in client.categories(project)}
+        known |= {fold(score["label"]) for item in items for score in item.scores}
+        undo, end = _unused("-", known), _unused(".", known)
+        terminal.note(
+            f"Type a choice or a label (several: x;y). Enter skips, {undo} undoes the last, {end} ends."
+        )
         saved: list[tuple[int, str]] = []  # each answer's place in the queue, and its batch
         place = 0
-        while place < len(items) and (answer := _ask(items[place], f"{place + 1}/{len(items)}")) != ".":
-            if answer == "-":
+        while place < len(items):
+            menu = _menu(items[place], known)
+            if (answer := _ask(items[place], menu, f"{place + 1}/{len(items)}")) == end:
+                break
+            if answer == undo:
                 if saved:
                     place, batch = saved.pop()
                     client.delete_documents(project, batch=batch)
                 continue
-            offered = {str(number): score["label"] for number, score in enumerate(items[place].scores, 1)}
-            labels = [offered.get(part, part) for part in map(str.strip, answer.split(";")) if part]
-            new = [
-                label for label in labels if label.casefold() not in known and label not in offered.values()
-            ]
+            parts = [answer] if fold(answer) in known else map(str.strip, answer.split(";"))
+            labels = [menu.get(part, part) for part in parts if part]
+            new = [label for label in labels if fold(label) not in known]
             if new and not typer.confirm(f"Start the new category {terminal.printable(new[0])}?", err=True):
                 continue
             if labels:
@@ -58,12 +66,23 @@ def review(
                 for error in added.errors:
                     terminal.note(error.message)
                 saved += [] if added.errors else [(place, added.batch)]
-                known |= {label.casefold() for label in labels}
+                known |= set(map(fold, labels))
             place += 1
     terminal.line(f"Labels saved: {len(saved)}. The next training uses them.")
 
 
-def _ask(item: "ReviewItem", progress: str) -> str:
+def _menu(item: "ReviewItem", known: set[str]) -> dict[str, str]:
+    """The best guesses by what chooses each: a number or, where categories are numbers, a letter."""
+    marks = string.ascii_lowercase if any(map(str.isdecimal, known)) else string.digits[1:]
+    return {_unused(mark, known): score["label"] for mark, score in zip(marks, item.scores, strict=False)}
+
+
+def _unused(mark: str, known: set[str]) -> str:
+    """A category's name always means that category, so a mark that is one is doubled."""
+    return _unused(mark + mark[0], known) if mark in known else mark
+
+
+def _ask(item: "ReviewItem", menu: dict[str, str], progress: str) -> str:
     document = item.document
     terminal.note("")
     terminal.note(f"[{progress}] {document.title or document.url or document.id}")
@@ -71,9 +90,6 @@ def _ask(item: "ReviewItem", progress: str) -> str:
         terminal.note(f"  {row}")
     if document.labels:
         terminal.note(f"Labelled now: {'; '.join(document.labels)}")
-    terminal.note(
-        "   ".join(
-            f"{number}) {score['label']} {score['score']:.0%}" for number, score in enumerate(item.scores, 1)
-        )
-    )
+    choices = zip(menu, item.scores, strict=False)
+    terminal.note("   ".join(f"{mark}) {score['label']} {score['score']:.0%}" for mark, score in choices))
     return str(typer.prompt("Label", default="", show_default=False, err=True)).strip()
