@@ -65,7 +65,7 @@ def similar(
     from classmark.errors import Invalid
     from classmark_cli.inputs import is_url
 
-    with connected() as client:
+    with connected(for_jobs=True) as client:
         document: object = {"url" if is_url(query) else "text": query}
         if os.path.isfile(query):  # noqa: PTH113 (Path's own raises on a text too long for a name)
             document = Path(query)

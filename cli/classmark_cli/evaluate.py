@@ -36,26 +36,29 @@ def evaluate(
     from classmark_cli.projects import require
 
     inputs, evaluation, problems = Inputs(files, reading), Evaluation(), Problems()
-    with connected() as client:
-        require(client, project)
+    wrong_kind = Invalid("wrong_kind", f"{project} finds groups; only categories can be evaluated.")
+    with connected(for_jobs=True) as client:
+        if (known := require(client, project)) and known.kind != "categories":
+            raise wrong_kind
         with progress("Evaluating") as advance:
             for answered in client.stream(project, inputs, model=model, collect=False, publish=False):
                 for record, result in answered:
-                    if result.cluster:
-                        raise Invalid(
-                            "wrong_kind", f"{project} finds groups; only categories can be evaluated."
-                        )
+                    if result.cluster:  # a key that may only submit learns the kind no sooner
+                        raise wrong_kind
                     if result.error or not (labels := (record.document or {}).get("labels")):
                         problems.add(
                             record.place, result.error.message if result.error else "It has no label."
                         )
                     else:
                         evaluation.add(labels, result)
-                    model = result.model
+                    model = result.model or model
                 advance(len(answered))
-    if not evaluation:
-        raise Invalid("no_labels", f"No document could be evaluated. {inputs.how_to_label()}.")
-    report: dict[str, Any] = {"model": model, "left_out": problems.count} | evaluation.report()
+        if not evaluation:
+            raise Invalid("no_labels", f"No document could be evaluated. {inputs.how_to_label()}.")
+        multi_label = (
+            client.model(project, model).report["recipe"]["multi_label"] if known and model else None
+        )
+    report: dict[str, Any] = {"model": model, "left_out": problems.count} | evaluation.report(multi_label)
     if not any(category["recall"] for category in report["categories"]):
         terminal.note(
             f"No answer matches a label: are these the model's categories? {inputs.how_to_label()}."

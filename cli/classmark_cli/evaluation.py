@@ -27,7 +27,13 @@ class Evaluation:
             self._spellings.setdefault(folded, label)
         self._answers[frozenset(truth), given, result.status == "ok"] += 1
 
-    def report(self) -> dict[str, Any]:
+    def report(self, multi_label: bool | None) -> dict[str, Any]:
+        """As on the card, a model of several labels must give the exact set, and another any one of them.
+
+        Where the card could not be read, the answers show which it is.
+        """
+        if multi_label is None:
+            multi_label = any(len(answer) > 1 for _, answer, _ in self._answers)
         hits, support, given = (collections.Counter[str]() for _ in range(3))
         confusion = collections.Counter[tuple[str, str]]()
         outcomes = collections.Counter[tuple[bool, bool]]()  # by (sure, right)
@@ -38,7 +44,7 @@ class Evaluation:
             confusion.update(
                 {(missed, wrong): count for missed in truth - answer for wrong in answer - truth}
             )
-            outcomes[sure, truth == answer] += count
+            outcomes[sure, truth == answer if multi_label else bool(truth & answer)] += count
 
         name = self._spellings
         f1 = {label: 2 * hits[label] / (support[label] + given[label]) for label in sorted(support | given)}
@@ -49,7 +55,7 @@ class Evaluation:
             "coverage": answered / len(self),
             "precision_when_sure": outcomes[True, True] / max(answered, 1),
         }
-        if max(support.total(), given.total()) > len(self):
+        if multi_label:
             metrics["micro_f1"] = 2 * hits.total() / (support.total() + given.total())
         return {
             "documents": len(self),

@@ -14,20 +14,22 @@ def existing(client: Client, name: str) -> Project | None:
         return None
 
 
-def require(client: Client, name: str) -> None:
-    """The project named after the ready set is made on first use."""
+def require(client: Client, name: str) -> Project | None:
+    """None for a key that may not see it. The project named after the ready set is made on first use."""
     try:
         project = existing(client, name)
     except Forbidden:  # a key that may only submit
-        return
+        return None
     if project is None and name == READY_SET:
         _make_ready_set(client)
-    elif project is None:
+        return client.project(name)
+    if project is None:
         raise NotFound(
             "unknown_project",
             f"There is no project {name!r}. Make it with `classmark train {name} FILE`, "
             f"or use `{READY_SET}`, which has ready news and web categories.",
         )
+    return project
 
 
 def _make_ready_set(client: Client) -> None:
