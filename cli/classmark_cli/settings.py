@@ -7,6 +7,7 @@ import typer
 
 from classmark_cli import terminal
 from classmark_cli.connection import connected
+from classmark_cli.name_lists import comma_separated
 from classmark_cli.options import Project
 
 
@@ -35,16 +36,20 @@ def _given(changes: list[str]) -> dict[str, object]:
     from classmark.messages.projects import Settings
 
     values: defaultdict[str, list[object]] = defaultdict(list)
+    names: defaultdict[str, list[str]] = defaultdict(list)
     for change in changes:
         name, sign, value = change.partition("=")
         if not sign:
             raise typer.BadParameter(f"Write {change!r} as NAME=VALUE, such as retrain_every=86400.")
+        if name in ("features", "stop_words") and value != "null" and not value.startswith("["):
+            names[name] += comma_separated([value])  # as `train` reads them
+            continue
         try:
             values[name].append(msgspec.json.decode(value))
         except msgspec.DecodeError:
             values[name].append(value)
     lists = {name for name, default in msgspec.structs.asdict(Settings()).items() if default == []}
-    return {
+    return {**names} | {
         name: each if len(each) > 1 or (name in lists and isinstance(each[0], str)) else each[0]
         for name, each in values.items()
     }

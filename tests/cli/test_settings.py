@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from classmark_cli.settings import _given
+
 
 def test_words_json_and_lists_are_set_and_the_rest_is_kept(service):
     project = service.project(keep_models=3)
@@ -27,3 +29,17 @@ def test_a_bad_change_changes_nothing(service, change, status, cause):
     assert done.returncode == status and cause in done.stderr
     kept = service.client.project(project)
     assert (kept.precision, kept.keep_models) == (0.8, 10)
+
+
+@pytest.mark.parametrize(
+    ("changes", "given"),
+    [
+        (["features=words, stems"], {"features": ["words", "stems"]}),
+        (["stop_words=2024", "stop_words=true,ltd"], {"stop_words": ["2024", "true", "ltd"]}),
+        (["stop_words=", "features=null"], {"stop_words": [], "features": None}),
+        (['stop_words=["a,b"]'], {"stop_words": ["a,b"]}),
+        (["feeds=https://a.example/?x=1,2"], {"feeds": ["https://a.example/?x=1,2"]}),
+    ],
+)
+def test_features_and_stop_words_are_split_as_train_splits_them(changes, given):
+    assert _given(changes) == given
