@@ -14,7 +14,7 @@ _SHOWN = 10  # of each kind of message
 
 class Inputs:
     def __init__(self, names: Sequence[str], options: ReadOptions) -> None:
-        self._names, self._options = names, options
+        self._names, self.options = names, options
         self._told: set[str] = set()
         self.layout: Layout | None = None  # of the last table read
         for name in names:
@@ -45,10 +45,10 @@ class Inputs:
 
     def _read(self, name: str) -> Iterator[Record]:
         if name == "-":
-            return read_stream(sys.stdin.buffer, "standard input", self._options)
+            return read_stream(sys.stdin.buffer, "standard input", self.options)
         if is_url(name):
             return iter([Record(name, {"url": name})])
-        return read_path(Path(name), self._options)
+        return read_path(Path(name), self.options)
 
     def _tell(self, message: str, first_place: str = "") -> None:
         if message and message not in self._told and len(self._told) < _SHOWN:

@@ -16,13 +16,13 @@ from classmark_cli.inputs import Inputs, Problems
 from classmark_cli.progress import progress
 
 _MANY_LABELS = 20
+_MANY_LONERS, _LONERS_SHARE = 1000, 0.9  # documents that share no label with another
 
 
 class Staged:
     def __init__(self, inputs: Inputs, spool: IO[bytes]) -> None:
         self._inputs, self._spool, self._problems = inputs, spool, Problems()
-        self._labels: set[str] = set()
-        self._unlabelled = 0
+        self._labellings = collections.Counter[frozenset[str]]()  # documents by their labels
         self.count = 0
         with progress("Reading") as advance:
             for record in inputs:
@@ -31,26 +31,30 @@ class Staged:
                     continue
                 spool.write(intake.encode([record.place, record.document]) + b"\n")
                 self.count += 1
-                self._labels.update(map(str, record.document.get("labels", ())))
-                self._unlabelled += "labels" not in record.document
+                self._labellings[frozenset(map(str, record.document.get("labels", ())))] += 1
                 if self.count % 100 == 0:
                     advance(100)
 
     def check_labels(self) -> None:
         """For a project that learns from labels alone."""
-        if self.count and self._unlabelled == self.count:
-            remedy = self._inputs.how_to_label()
+        unlabelled, remedy = self._labellings[frozenset()], self._inputs.how_to_label()
+        if self.count and unlabelled == self.count:
             raise Invalid(
                 "no_labels", f"No document has a label. {remedy}, or find groups with --kind clusters."
             )
-        if self._unlabelled:
-            terminal.note(f"{counted(self._unlabelled, 'document')} without a label will teach nothing.")
-        if len(self._labels) > max(_MANY_LABELS, self.count / 2):
-            terminal.note(f"Most documents have a label of their own. {self._inputs.how_to_label()}.")
+        sizes = collections.Counter(label for labels in self._labellings.elements() for label in labels)
+        loners = sum(max(map(sizes.__getitem__, labels), default=0) == 1 for labels in self._labellings)
+        if loners > max(_MANY_LONERS, _LONERS_SHARE * (self.count - unlabelled)):
+            raise Invalid("no_labels", f"{loners:,} documents each have a label of their own. {remedy}.")
+        if unlabelled:
+            terminal.note(f"{counted(unlabelled, 'document')} without a label will teach nothing.")
+        if len(sizes) > max(_MANY_LABELS, self.count / 2):
+            terminal.note(f"Most documents have a label of their own. {remedy}.")
         for mark in ";|, ":
-            joined = [label for label in self._labels if mark in label]
-            parts = {part.strip() for label in self._labels for part in label.split(mark)}
-            if joined and len(parts) <= len(self._labels):  # names of several words would give more
+            joined = [label for label in sizes if mark in label]
+            parts = {part.strip() for label in sizes for part in label.split(mark)}
+            # Names of several words would give more parts, or ones such as "very" that never stand alone.
+            if joined and (parts <= sizes.keys() if mark == " " else len(parts) <= len(sizes)):
                 terminal.note(
                     f"{min(joined)!r} is read as one category. To split it, give --label-separator '{mark}'."
                 )

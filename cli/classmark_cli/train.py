@@ -54,6 +54,7 @@ def train(
     ] = None,
 ) -> None:
     """Add documents to a project, train it and report. A new project is created."""
+    import dataclasses
     import tempfile
 
     from classmark.errors import Invalid
@@ -83,31 +84,30 @@ def train(
     if stop_words:
         settings["stop_words"] = comma_separated(stop_words)
 
-    with tempfile.TemporaryFile() as spool:
-        staged = Staged(Inputs(files or [], reading), spool)
+    inputs = Inputs(files or [], reading)
+    with tempfile.TemporaryFile() as spool, connected() as client:
+        known = existing(client, project)
+        if not (known or files or categories):
+            raise Invalid("no_documents", f"There is no project {project!r}. Name a file to make it from.")
+        if known and known.kind == "stories":
+            raise Invalid(
+                "no_training_needed", f"Stories need no training. Use `classmark assign {project} FILE`."
+            )
+        learns_labels = settings.get("kind", known.kind if known else "categories") == "categories"
+        inputs.options = dataclasses.replace(reading, needs_labels=learns_labels)
+        staged = Staged(inputs, spool)
         if files and not staged.count:
             raise Invalid("no_documents", "There is no document to train on.")
-        with connected() as client:
-            known = existing(client, project)
-            if not (known or files or categories):
-                raise Invalid(
-                    "no_documents", f"There is no project {project!r}. Name a file to make it from."
-                )
-            if known and known.kind == "stories":
-                raise Invalid(
-                    "no_training_needed", f"Stories need no training. Use `classmark assign {project} FILE`."
-                )
-            described = categories or (known and known.categories)
-            if settings.get("kind", known.kind if known else "categories") == "categories" and not described:
-                staged.check_labels()
-            if settings or not known:  # a key that may only teach cannot write settings
-                client.put_project(project, **settings)
-            if files:
-                staged.add_to(client, project)
-            with progress("Training"):
-                training = client.train(project)
-            print_report(client, training)
-            if precision and training.status == "skipped" and known and known.model:
-                print_coverage(client.model(project, known.model), precision)
+        if learns_labels and not (categories or (known and known.categories)):
+            staged.check_labels()
+        if settings or not known:  # a key that may only teach cannot write settings
+            client.put_project(project, **settings)
+        if files:
+            staged.add_to(client, project)
+        with progress("Training"):
+            training = client.train(project)
+        print_report(client, training)
+        if precision and training.status == "skipped" and known and known.model:
+            print_coverage(client.model(project, known.model), precision)
     if training.status in ("failed", "rejected"):
         raise typer.Exit(1)

@@ -1,9 +1,13 @@
+import io
 import json
 import secrets
 
 import pytest
 
+from classmark.readers import ReadOptions
 from classmark_cli.descriptions import SAMPLE, read_descriptions
+from classmark_cli.inputs import Inputs
+from classmark_cli.staging import Staged
 from tests.servers import sample
 
 
@@ -36,7 +40,10 @@ def test_a_table_trains_past_its_bad_lines_and_is_reported_on(service, name, tmp
     [
         ("Body,Queue\nhi,x\n", "The columns are Body, Queue. Choose one with --label-column"),
         ("A,B\nhi,x\n", "no clear text column"),
+        ("text,label,category\nhi,x,y\n", "several columns that could be the label"),
+        ("text,label\n" + "".join(f"hi {n},{n}\n" for n in range(1001)), "each have a label of their own"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_a_file_that_cannot_teach_leaves_no_project(service, name, tmp_path, content, message):
     (table := tmp_path / "t.csv").write_text(content)
@@ -65,6 +72,20 @@ def test_a_wrong_label_column_is_pointed_out(service, name, news, tmp_path):
             "text, tags, queue. Choose one with --label-column"
             in service.cli(*command, table, check=False).stderr
         )
+
+
+@pytest.mark.parametrize(
+    ("labels", "advised"),
+    [
+        (["Spam", "Not Spam"], False),
+        (["good", "bad", "very good", "very bad"], False),
+        (["python", "flask", "python flask"], True),
+    ],
+)
+def test_a_space_is_advised_only_between_whole_labels(tmp_path, capsys, labels, advised):
+    file = write_lines(tmp_path / "t.jsonl", [{"text": label, "labels": [label]} for label in labels])
+    Staged(Inputs([str(file)], ReadOptions()), io.BytesIO()).check_labels()
+    assert ("--label-separator ' '" in capsys.readouterr().err) == advised
 
 
 def test_a_text_in_place_of_a_file_is_explained(service, name):
@@ -96,6 +117,13 @@ def test_clusters_need_no_labels(service, name, tmp_path):
     printed = service.cli("train", name, file, "--clusters", 5).stdout
     clusters = service.client.clusters(name).clusters
     assert len(clusters) == 5 and all(cluster.name in printed for cluster in clusters)
+
+
+def test_clusters_pass_over_unclear_label_columns(service, name, tmp_path):
+    rows = [{"text": document["text"], "label": "a", "category": "b"} for document in sample()]
+    file = write_lines(tmp_path / "t.jsonl", rows)
+    assert "100 new" in service.cli("train", name, file, "--kind", "clusters").stdout
+    assert "100 unchanged" in service.cli("train", name, file).stdout
 
 
 def test_evaluation_counts_mistakes_and_collects_nothing(service, tmp_path):

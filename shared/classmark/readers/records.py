@@ -15,6 +15,7 @@ class ReadOptions:
     label_column: str | None = None
     label_separator: str | None = None
     labelled: bool = True  # False for a job, where unclear label columns are no reason to refuse a file
+    needs_labels: bool = True  # False for clusters, which keep labels only if their column is clear
     header: bool = True
     date_order: Literal["dmy", "mdy"] | None = None
     sheet: str | None = None

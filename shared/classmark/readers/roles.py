@@ -38,7 +38,8 @@ def find_layout(name: str, columns: Sequence[str], rows: Rows, options: ReadOpti
     free = [column for column in columns if not any(column in taken for taken in roles.values())]
 
     for role, named in _by_usual_names(free, rows).items():
-        if role in roles or (role == "labels" and not options.labelled):
+        wants_labels = options.labelled and (options.needs_labels or len(named) == 1)
+        if role in roles or (role == "labels" and not wants_labels):
             continue
         if len(named) > 1 and role in ("text", "labels"):
             word = role.removesuffix("s")
