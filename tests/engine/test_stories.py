@@ -115,3 +115,8 @@ def test_a_fresh_project_keeps_articles_on_one_theme_apart():
     texts = [document["text"] for document in sample()]  # twenty separate events on each of five themes
     answers, _ = StoryTracker(100, "fast").assign(texts, list(map(str, range(len(texts)))), 0)
     assert len({answer.cluster["id"] for answer in answers}) >= 35
+
+
+def test_an_article_sent_again_is_no_copy_of_itself(tracker):
+    answers, _ = tracker.assign(ARTICLES[:1] * 3, ["a", "a", "b"], 0)
+    assert [(answer.cluster["id"], answer.duplicate_of) for answer in answers] == [(1, None)] * 2 + [(1, "a")]

@@ -63,9 +63,8 @@ class StoryTracker:
             joined.pop(story.id, None)
             joined[story.id] = story
             cluster = Membership(id=story.id, name=story.name, score=round(score, 4))
-            answers.append(
-                Answer(bool(story.keys), cluster=cluster, duplicate_of=copied.id if copied else None)
-            )
+            original = copied.id if copied and copied.id != id_ else None  # sent again, it is no copy
+            answers.append(Answer(bool(story.keys), cluster=cluster, duplicate_of=original))
         return answers, encode(self._time, self._free_id, Change(list(joined.values()), originals))
 
     def apply(self, record: bytes) -> None:
