@@ -56,7 +56,7 @@ FULL_PAGE = f"""<!doctype html><html><head><meta charset="gbk"><title> Night fer
 def test_every_field_is_filled():
     page = extract(FULL_PAGE, "https://example.org/ferry")
     assert (EXTRACTOR_VERSION, page) == (  # a change to this page needs a new version
-        5,
+        6,
         Page(
             text="\n".join(["Night ferry", *ARTICLES["english"]]),
             title="Night ferry | Café News",
@@ -109,6 +109,12 @@ def test_a_recipe_is_no_consent_wall():
     assert "Bake the cookies" in page.text
 
 
+@pytest.mark.parametrize("gap", ["<p>", "<br>"])
+def test_a_sentence_is_no_button_that_accepts_cookies(gap):
+    lines = ["Our cookie order arrived crushed.", "Please refund it.", "Is that OK?"]
+    assert extract(gap + gap.join(lines)).text == "\n".join(lines)
+
+
 def test_a_title_alone_is_a_document():
     assert extract("<title>Ferry</title>") == Page(title="Ferry")
 
@@ -139,6 +145,8 @@ def test_content_for_browsers_without_scripts_is_read():
             "consent_wall",
         ),
         ("<p>Wir verwenden Cookies für Werbung.</p><button>Zustimmen</button>", "consent_wall"),
+        (f"<p>{COOKIES}</p><p><a href=/in>I agree.</a></p>", "consent_wall"),
+        (f"<div>{COOKIES}</div><div onclick=go()>Got it!</div>", "consent_wall"),
         ("<div>" * 200_000 + "deep", "too_complex"),
         ("<br>" * (MAX_ELEMENTS + 1), "too_complex"),
         ("<b>" * 1000 + "</i>" * 500_000, "too_complex"),

@@ -10,6 +10,7 @@ from classmark_engine.extraction.tree import Tree
 _MAX_NOTICE = 300  # characters of a block that are searched
 _MAX_WALL = 4000  # bytes of a request for consent that no class or id marks as one
 _MAX_CONTROL = 50  # bytes of a button's label
+_SENTENCE_ENDS = tuple(".?。？")
 _SCRIPT_NOTICE = re.compile(
     r"^(loading|please wait)\W*$"
     r"|\b(enable|requires?|turn on|a[ck]tiv\w+|habilit\w+) (\w+ ){0,2}javascript"
@@ -47,7 +48,9 @@ def is_consent_wall(tree: Tree) -> bool:
     if tree.sizes[unlinked & ~request].sum() > _MAX_WALL:
         return False
     mentions = np.cumsum([bool(_COOKIES.search(text[:_MAX_NOTICE])) for text in tree.texts]) > 0
-    is_control = (tree.sizes <= _MAX_CONTROL) & (np.cumsum(mentions) > 1)
+    is_sentence = tree.inside("paragraph") | [text.endswith(_SENTENCE_ENDS) for text in tree.texts]
+    can_be_pressed = ~unlinked | tree.inside("form") | ~is_sentence
+    is_control = can_be_pressed & (tree.sizes <= _MAX_CONTROL) & (np.cumsum(mentions) > 1)
     candidates = np.flatnonzero(mentions & request | is_control)
     offer = next((n for n in candidates if _ACCEPT.search(tree.texts[n][-_MAX_NOTICE:])), None)
     if offer is None:
