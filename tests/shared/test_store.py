@@ -123,6 +123,48 @@ def test_taking_out_a_batch_also_takes_out_what_a_rename_made_of_it(shelf):
     assert shelf.taught() == {"a": ("one", ["y"])}
 
 
+def test_a_rename_does_not_make_old_content_the_last_seen(shelf):
+    shelf.add(doc("a", "old", "x"))
+    shelf.collect("a", "new")
+    shelf.run(batches.rename, {"x": "y"})
+    shelf.add({"id": "a", "labels": ["z"]})
+    assert shelf.taught() == {"a": ("new", ["z"])}
+
+
+def test_a_correction_and_a_confirmation_outlast_a_rename_and_a_new_date(shelf):
+    shelf.collect("a", "one", label="x")
+    for _ in range(2):
+        shelf.add({"id": "a", "labels": ["x"]})
+    [correction] = shelf.run(documents.corrections, 0)
+    shelf.run(batches.rename, {"x": "y"})
+    shelf.add({"id": "a", "text": "one", "date": "2027-01-01"})
+    assert shelf.run(documents.corrections, 0) == [correction]
+    with shelf.engine.connect() as db:
+        assert db.scalar(select(tables.documents.c.checked).where(tables.documents.c.current))
+
+
+def test_taking_out_a_batch_takes_its_labels_off_what_was_sent_again_without_any(shelf):
+    shelf.add(doc("a", "one", "good"))
+    bad = shelf.add({"id": "a", "labels": ["bad"]}, doc("b", "two", "bad"))
+    shelf.add({"id": "a", "text": "one", "metadata": 1}, {"id": "b", "text": "two", "metadata": 2})
+    assert shelf.taught(without=[bad.batch]) == {"a": ("one", ["good"])}
+    shelf.run(batches.take_out, bad.batch)
+    assert [(d.labels, bytes(d.metadata)) for d in shelf.listed()] == [(None, b"2"), (["good"], b"1")]
+
+
+@pytest.mark.parametrize("rename_first", [True, False])
+def test_a_rename_and_a_new_date_are_undone_apart(shelf, rename_first):
+    steps = [
+        lambda: shelf.run(batches.rename, {"x": "y"}),
+        lambda: shelf.add({"id": "a", "text": "one", "date": "2027-01-01"}),
+    ]
+    shelf.add(doc("a", "one", "x"))
+    first, _ = (step() for step in (steps if rename_first else steps[::-1]))
+    shelf.run(batches.take_out, first.batch)
+    [left] = shelf.listed()
+    assert (left.labels, bool(left.date)) == ((["x"], True) if rename_first else (["y"], False))
+
+
 def test_an_undone_respelling_leaves_one_category(shelf):
     shelf.add(doc("a", "one", "x"), doc("b", "two", "x"))
     renamed = shelf.run(batches.rename, {"x": "X"})

@@ -13,11 +13,13 @@ from classmark.errors import Invalid, NotFound
 from classmark.intake import Clean
 from classmark.messages.base import moment
 from classmark.messages.documents import Added, Batch, Refusal
-from classmark.store import analyses, categories, contents, corpus, projects
+from classmark.store import analyses, categories, contents, corpus, history, projects
 from classmark.store.collection import id_hash, with_ids
 from classmark.store.corpus import Stored
 from classmark.store.database import slices
 from classmark.store.tables import batches, collected, documents
+
+_NO_LABELS: dict[str, Any] = {"gave_labels": False}
 
 
 class Statement(NamedTuple):
@@ -31,8 +33,7 @@ class Statement(NamedTuple):
 
 class Change(NamedTuple):
     statement: Statement
-    confirms: bool | None = None  # whether the labels hold what a job answered, if one did
-    origin: str | None = None  # the batch that gave the labels, if not this one
+    columns: dict[str, Any]  # of its row, where they are not those of fresh labels
 
 
 class Entry(NamedTuple):
@@ -87,18 +88,23 @@ def add(db: Connection, project_id: str, entries: Sequence[Entry], errors: Seque
             message = f"No document has the id {document.id!r}. Send its `text` with the labels."
             refused.append(Refusal(index, "unknown_document", message))
             continue
+        columns = _NO_LABELS
         if labels is not None:
             now = now._replace(labels=categories.pack(spelled[label] for label in labels))
-        elif before and before.hash == now.hash:
-            now = now._replace(labels=before.labels)  # old labels never pass to new content
+            columns = (
+                {"confirms": job_row.label in categories.unpack(now.labels)} if job_row and labels else {}
+            )
+        elif before and before.hash == now.hash:  # old labels never pass to new content
+            now = now._replace(labels=before.labels)
+            earlier = changed.get(document.id)
+            columns = earlier.columns if earlier else _NO_LABELS | history.past(stored[document.id]._mapping)
         if content:
             new_contents[now.hash] = content
         if now != before:
             known = before or document.id in brought
             created, updated = (created, updated + 1) if known else (created + 1, updated)
             latest[document.id] = now
-            confirms = job_row.label in categories.unpack(now.labels) if job_row and labels else None
-            changed[document.id] = Change(now, confirms)
+            changed[document.id] = Change(now, columns)
         elif not document.has_content:
             checked.append(document.id)
 
@@ -127,7 +133,8 @@ def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
     for row in db.execute(select(documents).where(documents.c.project_id == project_id, documents.c.current)):
         labels = categories.respelled(row.labels, target)
         if labels != row.labels:
-            changes[row.id] = Change(Statement(row.hash, labels, row.date, row.metadata), origin=row.origin)
+            kept = history.past(row._mapping) | {"time": row.time}
+            changes[row.id] = Change(Statement(row.hash, labels, row.date, row.metadata), kept)
     batch = _write(db, project_id, changes)
     categories.refresh(db, project_id)
     return Added(batch, 0, len(changes), 0, [])
@@ -140,7 +147,9 @@ def copy(db: Connection, project_id: str, labelled: Iterable[tuple[Stored, str]]
     spelled = categories.register(db, project_id, (label for _, _, label in rows))
     contents.store(db, project_id, (content for _, content, _ in rows))
     changes = {
-        stored.id: Change(Statement(content["hash"], categories.pack([spelled[label]]), stored.date, None))
+        stored.id: Change(
+            Statement(content["hash"], categories.pack([spelled[label]]), stored.date, None), {}
+        )
         for stored, content, label in rows
     }
     return Added(_write(db, project_id, changes), len(changes), 0, 0, [])
@@ -153,8 +162,10 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
         delete(batches).where(batches.c.project_id == project_id, batches.c.id == batch)
     ).rowcount:
         raise NotFound("unknown_batch", f"The project has no batch {batch!r}.")
-    gone = _remove(db, project_id, (documents.c.batch_id == batch) | (documents.c.origin == batch))
+    renamed = (documents.c.origin == batch) & documents.c.gave_labels
+    gone = _remove(db, project_id, (documents.c.batch_id == batch) | renamed)
     removed = {document_id for document_id, _ in gone}
+    history.mend(db, project_id, removed)
     restored: dict[str, str] = {}
     for ids in slices(removed):
         newest = select(func.max(documents.c.seq)).where(
@@ -226,12 +237,13 @@ def _write(db: Connection, project_id: str, changes: dict[str, Change]) -> str:
     if changes:
         _update(db, project_id, changes, current=False)
         common = {"project_id": project_id, "batch_id": batch, "time": now, "current": True}
+        common |= {"gave_labels": True, "origin": batch, "checked": False, "confirms": None, "judged": now}
         rows = [
-            {"id": key, "labelled": statement.labels != "[]", "confirms": confirms, "origin": origin or batch}
+            {"id": key, "id_hash": id_hash(project_id, key), "labelled": statement.labels != "[]"}
             | statement._asdict()
-            | {"id_hash": id_hash(project_id, key)}
             | common
-            for key, (statement, confirms, origin) in changes.items()
+            | columns
+            for key, (statement, columns) in changes.items()
         ]
         db.execute(insert(documents), rows)
         projects.mark_changed(db, project_id)

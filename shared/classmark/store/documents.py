@@ -68,11 +68,11 @@ def counts(db: Connection, project_id: str) -> DocumentCounts:
 
 def corrections(db: Connection, project_id: str, since: float) -> list[tuple[float, bool]]:
     """When people labelled what a job had answered, and whether they agreed with it."""
-    judged = select(documents.c.time, documents.c.confirms).where(
+    judged = select(documents.c.judged, documents.c.confirms).where(
         documents.c.project_id == project_id,
         documents.c.current,
         documents.c.confirms.is_not(None),
-        documents.c.time >= since,
+        documents.c.judged >= since,
     )
     return [(when, confirms) for when, confirms in db.execute(judged)]
 

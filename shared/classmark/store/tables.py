@@ -113,12 +113,14 @@ documents = Table(
     _required("current", Boolean),
     _required("labelled", Boolean),
     _required("batch_id", Text),
+    _required("gave_labels", Boolean),  # or the batch left them as they were; see `history`
     _required("origin", Text),  # the batch that gave the labels, which a rename passes on
     _required("checked", Boolean, False),  # whether a person has confirmed them since
     _required("hash", Text),
-    _required("time", Double),
+    _required("time", Double),  # when the content was given, which a rename passes on too
     _required("labels", Text),  # a sorted JSON list
     Column("confirms", Boolean),  # whether these labels hold what a job answered, if one did
+    Column("judged", Double),  # when they were given
     Column("date", Double),
     Column("metadata", LargeBinary),
     Index("documents_by_id", "project_id", "id", "current"),
