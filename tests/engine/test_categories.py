@@ -268,3 +268,14 @@ def test_the_estimator_is_the_same_model_and_works_with_scikit_learn(scorer):
     assert (Categorizer().fit(TEXTS, matrix).predict(TEXTS) == matrix).all()
     with pytest.raises(EngineError, match="list of texts"):
         model.predict("one text")
+
+
+@pytest.mark.parametrize(("entry", "word"), [("acme ltd", "ACME"), ("Ёлка", "ёлка"), ("华为", "华为")])
+def test_stop_words_are_neither_learnt_nor_read(entry, word, scorer):
+    marked = [
+        f"{word} {text}" if labels == LABELS[0] else text for text, labels in zip(TEXTS, LABELS, strict=True)
+    ]
+    ignoring = scorer_of(train_categories(marked, LABELS, stop_words=[entry]))
+    given = [word, f"{word} {word} {TEXTS[-1]}", Page(title=word, text=f"{word} {TEXTS[0]} \ud800")]
+    plain = ["", TEXTS[-1], f"{TEXTS[0]} ?"]
+    assert ignoring.assign(given, explain=True) == scorer.assign(plain, explain=True)

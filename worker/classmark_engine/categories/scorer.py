@@ -9,6 +9,7 @@ import numpy as np
 from classmark_engine.categories.answers import answers
 from classmark_engine.categories.blocks import BLOCKS, Reading, has_most
 from classmark_engine.categories.explanation import explain as explain_category
+from classmark_engine.categories.ignoring import StopWords
 from classmark_engine.categories.linear import meaning_scores, raw_scores
 from classmark_engine.categories.named_reader import NamedReader
 from classmark_engine.categories.stored import Floats, Head, Indices, Model, NamedHead, read_only
@@ -27,6 +28,7 @@ class CategoryScorer:
         }
         self._model = cast(Model, read_only(model))
         self.categories = self._model["categories"]
+        self._stop_words = StopWords(entries) if (entries := self._model["stop_words"]) else None
         if "named" in (head := self._model["heads"][0]):
             self._named = NamedReader(vectorizer["features"], head["named"])
 
@@ -57,6 +59,8 @@ class CategoryScorer:
     def judge(self, documents: Sequence[Content]) -> tuple[Verdicts, Floats]:
         """The verdicts on one of `batches`, and each document's novelty."""
         heads = self._model["heads"]
+        if self._stop_words:
+            documents = self._stop_words.removed(documents)
         if len(heads) == 1:
             return self._judge_by(heads[0], documents)
         paged = np.array([self._head_for(document) is heads[1] for document in documents])
@@ -72,6 +76,8 @@ class CategoryScorer:
         return joined.take(order), np.concatenate(novelties)[order]
 
     def _explain(self, document: Content, category: int) -> list[Term]:
+        if self._stop_words:
+            [document] = self._stop_words.removed([document])
         head = self._head_for(document)
         if "named" in head:
             return self._named.explain(document, category)

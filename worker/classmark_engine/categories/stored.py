@@ -100,6 +100,7 @@ class Meaning(TypedDict):
 
 class Model(TypedDict):
     categories: list[str]
+    stop_words: list[str]  # to take out of every document
     heads: list[Head | NamedHead]  # the first reads only the body; a second reads a page's fields too
     meaning: Meaning | None
     novelty_limit: float

@@ -9,6 +9,7 @@ from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.folds import FOLDS
 from classmark_engine.categories.guesses import guess_labels
 from classmark_engine.categories.heads import judge_held_out, plan_heads
+from classmark_engine.categories.ignoring import StopWords
 from classmark_engine.categories.learner import Learner
 from classmark_engine.categories.meaning import MeaningLearner, SketchLearner
 from classmark_engine.categories.measures import coverage_curve, right_answers
@@ -36,7 +37,7 @@ def train_categories(
 ) -> Trained:
     """The same input always gives the same model.
 
-    `method` and `features` replace the default recipe, and only those features read `stop_words`.
+    `method` and `features` replace the default recipe.
     Only `accurate` reads `descriptions`, and it reads `unlabelled` only while a category has no labels.
     With `dates`, precision thresholds are set on the newest documents.
     """
@@ -46,6 +47,9 @@ def train_categories(
         raise EngineError("Each document needs its own list of labels, not empty, and its own date if any.")
     described = dict(descriptions or {}) if profile == "accurate" else {}
     categories = _categories(labels, described)
+    ignored = [] if method or features else list(stop_words)  # named features leave them out themselves
+    if ignored:
+        documents, unlabelled = map(StopWords(ignored).removed, (documents, unlabelled))
     examples = _examples(documents, labels, categories, multi_label, described, unlabelled, folds)
 
     learner = Learner(examples)
@@ -73,6 +77,7 @@ def train_categories(
     consults = any(plan.judge["consultation"] for plan in plans)
     model = Model(
         categories=categories,
+        stop_words=ignored,
         heads=[one.head for one in fitted],
         meaning=encoded.fit() if encoded and consults else None,
         novelty_limit=_novelty_limit(learner, consults),
