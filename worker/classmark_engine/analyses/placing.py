@@ -6,9 +6,9 @@ import numpy as np
 
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.clusters.lsa import fit_space
-from classmark_engine.clusters.members import hashes_of
 from classmark_engine.clusters.space import Floats, Space
 from classmark_engine.contract import EngineError
+from classmark_engine.fields import hashes_of
 
 _SPACE_SAMPLE = 10_000
 

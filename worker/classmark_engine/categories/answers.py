@@ -15,12 +15,12 @@ _DECIMALS = 6
 def answers(verdicts: Verdicts, sure: Flags, novelty: Floats, categories: Sequence[str]) -> list[Answer]:
     """Each has the best few scores, and that of every label chosen."""
     found = verdicts.probabilities
-    scores = _ranked(found, _SCORES_SHOWN, categories)
+    scores = ranked(found, categories)
     labels = [[best[0]["label"]] for best in scores]
     for row in np.flatnonzero(verdicts.chosen.sum(axis=1) > 1).tolist():
         chosen = np.flatnonzero(verdicts.chosen[row])
         names = [categories[column] for column in chosen.tolist()]
-        [given] = _ranked(found[row, chosen][None], len(names), names)
+        [given] = ranked(found[row, chosen][None], names, len(names))
         labels[row] = [score["label"] for score in given]
         scores[row] += [score for score in given if score not in scores[row]]
     return [
@@ -29,7 +29,7 @@ def answers(verdicts: Verdicts, sure: Flags, novelty: Floats, categories: Sequen
     ]
 
 
-def _ranked(probabilities: Floats, count: int, names: Sequence[str]) -> list[list[Score]]:
+def ranked(probabilities: Floats, names: Sequence[str], count: int = _SCORES_SHOWN) -> list[list[Score]]:
     """Each row's best scores, without sorting the rest."""
     remaining, rows = probabilities.copy(), np.arange(len(probabilities))
     count = min(count, len(names))

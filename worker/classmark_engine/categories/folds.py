@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
-from xxhash import xxh3_64_intdigest
 
 from classmark_engine.categories.stored import Indices
+from classmark_engine.fields import hashes_of
 from classmark_engine.tokenizer import batches, pairs, words
 
 FOLDS = 5
@@ -25,7 +25,7 @@ def assign_folds(texts: Sequence[str], categories: Indices, count: int = FOLDS) 
     `categories` has each text's rarest category. Chance could leave a small one out of a fold's training,
     so its families are dealt to the folds in turn.
     """
-    hashes = np.array([xxh3_64_intdigest(text.encode(errors="replace")) for text in texts], np.uint64)
+    hashes = hashes_of(texts)
     order = np.argsort(hashes, kind="stable")
     categories = categories[order]
     support = np.bincount(categories)[categories]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from classmark_engine.categories.answers import ranked
 from classmark_engine.categories.predictions import Predictions, predict
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.stored import Flags, Floats
@@ -21,7 +22,6 @@ _POOL = 2000  # documents compared with each other at once
 _LOOKS_WRONG = 20  # odds against the label
 _SLIGHT = 0.005  # keeps a model with no firm opinion from giving long odds
 _EXAMPLES_TO_LEARN = 5
-_SCORES_SHOWN = 3
 
 
 def worth_labelling(scorer: CategoryScorer, documents: Sequence[Content], count: int) -> Queue:
@@ -31,10 +31,10 @@ def worth_labelling(scorer: CategoryScorer, documents: Sequence[Content], count:
         verdicts, _ = scorer.judge(batch)
         weakest, other = _rivalry(verdicts.chosen, verdicts.probabilities)
         doubts[first : first + len(batch)] = 1 - weakest + other
-    ranked = np.argsort(-doubts, kind="stable").tolist()
+    waiting = np.argsort(-doubts, kind="stable").tolist()
     rows: list[int] = []
-    while ranked and len(rows) < count:  # a second pool is needed only if the first was mostly copies
-        pool, ranked = rows + ranked[:_POOL], ranked[_POOL:]
+    while waiting and len(rows) < count:  # a second pool is needed only if the first was mostly copies
+        pool, waiting = rows + waiting[:_POOL], waiting[_POOL:]
         picks = representatives([body(documents[row]) for row in pool], doubts[pool], len(rows))
         rows += [pool[pick] for pick in itertools.islice(picks, count - len(rows))]
     return _queue(rows, predict(scorer, [documents[row] for row in rows]), scorer.categories)
@@ -74,8 +74,4 @@ def _objection(truth: Flags, probabilities: Floats, learnt: Flags) -> Floats:
 
 
 def _queue(rows: list[int], probabilities: Floats, names: Sequence[str]) -> Queue:
-    best = np.argsort(-probabilities, axis=1, kind="stable")[:, :_SCORES_SHOWN]
-    return [
-        (row, [Score(label=names[column], score=round(float(found[column]), 6)) for column in columns])
-        for row, found, columns in zip(rows, probabilities, best, strict=True)
-    ]
+    return list(zip(rows, ranked(probabilities, names), strict=True))

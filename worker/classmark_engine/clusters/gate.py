@@ -8,8 +8,9 @@ from scipy.sparse import csr_array
 from classmark_engine.clusters.groups import NO_GROUP, Groups, renumber
 from classmark_engine.clusters.kmeans import totals
 from classmark_engine.clusters.lsa import weigh
-from classmark_engine.clusters.members import hashes_of, recall
+from classmark_engine.clusters.members import recall
 from classmark_engine.contract import Trained
+from classmark_engine.fields import hashes_of
 from classmark_engine.page import Content
 
 _FEWEST, _MOST = 50, 5000  # documents to judge by

@@ -1,16 +1,12 @@
 """Which cluster a trained version put a document in, recalled by its content."""
 
-from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from classmark_engine.clusters.groups import NO_GROUP
 from classmark_engine.contract import Trained
-from classmark_engine.fields import body
-from classmark_engine.page import Content
 
 Hashes = NDArray[np.uint64]
 
@@ -20,11 +16,6 @@ class Validation(TypedDict):
     hashes: Hashes
     count: int | None  # as it was asked for
     usual_scores: dict[int, float]  # the median in each cluster
-
-
-def hashes_of(documents: Sequence[Content]) -> Hashes:
-    texts = (body(document).encode(errors="replace") for document in documents)
-    return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)
 
 
 def recall(version: Trained, hashes: Hashes) -> NDArray[np.intp]:

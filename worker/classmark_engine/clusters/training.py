@@ -11,14 +11,14 @@ from classmark_engine.clusters.groups import NO_GROUP, Groups, largest_first, re
 from classmark_engine.clusters.identity import identify
 from classmark_engine.clusters.kmeans import centres_of, means_of
 from classmark_engine.clusters.lsa import fit_space
-from classmark_engine.clusters.members import Hashes, Validation, hashes_of, recall
+from classmark_engine.clusters.members import Hashes, Validation, recall
 from classmark_engine.clusters.merging import Merge, merges
 from classmark_engine.clusters.naming import marking_terms, names
 from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, nearest
 from classmark_engine.clusters.search import Search
 from classmark_engine.clusters.space import Floats, Placed, Space
 from classmark_engine.contract import EngineError, Trained
-from classmark_engine.fields import body
+from classmark_engine.fields import body, hashes_of
 from classmark_engine.page import Content
 from classmark_engine.subject import share_of_english
 from classmark_engine.tokenizer import batches
