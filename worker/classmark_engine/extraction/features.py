@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark_engine.compiled import compiled
 from classmark_engine.extraction.arrays import Codes, Flags, Floats, Indexes, Rows
 from classmark_engine.extraction.hints import CHROME
 from classmark_engine.extraction.phrases import CATEGORIES, code_points
@@ -111,7 +111,7 @@ def _rows(columns: list[NDArray[Any]]) -> Rows:
     return np.concatenate([each.reshape(len(each), -1) for each in columns], axis=1, dtype=np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _characters(codes: Codes, count: int, kind_of: NDArray[np.uint8]) -> Floats:
     """For each text before a NUL: the kind of its last character, and each kind's share."""
     shares = np.zeros((count, 5))

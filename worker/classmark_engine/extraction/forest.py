@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark_engine.compiled import compiled
 from classmark_engine.extraction.arrays import Floats, Rows
 
 
@@ -20,7 +20,7 @@ class Forest(NamedTuple):
         return _chances(rows, *self)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _chances(
     rows: Rows,
     columns: NDArray[np.uint8],

@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-import numba
 import numpy as np
 
+from classmark_engine.compiled import compiled
 from classmark_engine.extraction.arrays import Codes, Floats, Indexes
 
 BUCKETS = 1 << 18  # a lexicon is an array with a weight for each bucket of words
@@ -64,7 +64,7 @@ class Phrases:
         return np.bincount(self.owners, values, self.count).astype(float)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _fold(codes: Codes, table: Codes) -> Codes:
     folded = np.empty(2 * len(codes), dtype=np.uint32)
     size, was_small = 0, False
@@ -79,7 +79,7 @@ def _fold(codes: Codes, table: Codes) -> Codes:
     return folded[:size]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _hash_words(folded: Codes) -> tuple[Indexes, Indexes]:
     buckets, owners = np.empty(len(folded), dtype=np.int64), np.empty(len(folded), dtype=np.int64)
     count = owner = state = 0
@@ -97,7 +97,7 @@ def _hash_words(folded: Codes) -> tuple[Indexes, Indexes]:
     return buckets[:count].copy(), owners[:count].copy()
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _match(folded: Codes, count: int, steps: Indexes, bits: Indexes) -> Indexes:
     found = np.zeros(count, dtype=np.int64)
     owner = 0

@@ -2,9 +2,9 @@
 
 from functools import cached_property, reduce
 
-import numba
 import numpy as np
 
+from classmark_engine.compiled import compiled
 from classmark_engine.extraction.arrays import Flags, Floats, Indexes
 from classmark_engine.extraction.hints import COLUMNS, MARKS, name
 from classmark_engine.extraction.outline import INLINE, Outline
@@ -78,7 +78,7 @@ class Tree:
         return _fold_down(self.parents, values)[self.holders]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
     totals = np.zeros((len(parents), values.shape[1]))
     for column in range(values.shape[1]):
@@ -89,7 +89,7 @@ def _sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
     return totals
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _nearest(parents: Indexes, bits: Indexes, count: int) -> Indexes:
     nearest = np.zeros((len(parents), count), dtype=np.int64)
     for element in range(1, len(parents)):
@@ -98,7 +98,7 @@ def _nearest(parents: Indexes, bits: Indexes, count: int) -> Indexes:
     return nearest
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _fold_down(parents: Indexes, values: Floats) -> Floats:
     folded = np.zeros((len(parents), 3))
     for element in range(1, len(parents)):
