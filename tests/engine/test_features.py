@@ -135,7 +135,7 @@ def test_documents_without_words_are_refused(name):
 
 def test_a_trainer_without_gensim_says_so(monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim", None)
-    with pytest.raises(EngineError, match="pip install gensim"):
+    with pytest.raises(EngineError, match=r"pip install .*\[word2vec\]"):
         fit_features(TEXTS, ["word2vec"])
 
 

@@ -185,7 +185,7 @@ def test_a_missing_extra_is_named_at_load(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     for module in ("methods.cnn", "deep.method"):
         monkeypatch.delitem(sys.modules, f"classmark_engine.categories.{module}")
-    with pytest.raises(EngineError, match="pip install torch"):
+    with pytest.raises(EngineError, match=r"pip install .*\[deep\]"):
         served(trained)
 
 

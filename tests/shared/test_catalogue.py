@@ -3,8 +3,10 @@
 import pytest
 
 from classmark import catalogue
+from classmark.catalogue import EXTRAS
 from classmark.errors import Invalid
 from classmark_engine import lookup
+from classmark_engine.features.weightings import LABELLED_WEIGHTINGS
 
 
 @pytest.fixture(autouse=True)
@@ -33,3 +35,12 @@ def test_a_deep_method_takes_what_it_reads():
     from classmark_engine.categories.deep.method import _UNDERSTOOD
 
     assert {name for name in catalogue.EVERY_FEATURE if accepted("cnn", name)} == set(_UNDERSTOOD)
+
+
+def test_the_weightings_that_need_labels_are_the_engines():
+    assert catalogue._NEED_LABELS == LABELLED_WEIGHTINGS
+
+
+def test_the_engine_names_the_same_extras():
+    assert set(lookup.EXTRAS.values()) == EXTRAS.keys()
+    assert all(module in EXTRAS[extra] for module, extra in lookup.EXTRAS.items())

@@ -6,6 +6,14 @@ from typing import Any
 
 from classmark_engine.contract import EngineError
 
+EXTRAS = {  # by a module that each installs
+    "lightgbm": "boosting",
+    "torch": "deep",
+    "safetensors": "entities",
+    "textblob": "grammar",
+    "gensim": "word2vec",
+}
+
 
 def names(package: str) -> list[str]:
     """Each module of the package is one entry; `naive_bayes.py` holds `naive-bayes`."""
@@ -23,6 +31,6 @@ def imported(module: str, entry: str) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise EngineError(
-            f"`{entry}` needs a library that is missing here: pip install {error.name}"
-        ) from None
+        extra = entry if entry in EXTRAS.values() else EXTRAS.get(str(error.name).partition(".")[0])
+        remedy = f'In classmark\'s source folder, run: pip install ".[{extra}]"' if extra else "Install it."
+        raise EngineError(f"`{entry}` needs {error.name}, which is missing here. {remedy}") from None
