@@ -20,7 +20,7 @@ Version = Annotated[
 ]
 
 
-class Extra(enum.StrEnum):
+class Include(enum.StrEnum):
     text = enum.auto()
     explanation = enum.auto()
     similar = enum.auto()
@@ -45,7 +45,9 @@ def assign(
             help="Write rows with results (.csv, .tsv) or results (.jsonl).",
         ),
     ] = None,
-    include: Annotated[list[Extra] | None, typer.Option(help="Add this to each result; repeatable.")] = None,
+    include: Annotated[
+        list[Include] | None, typer.Option(help="Add this to each result; repeatable.")
+    ] = None,
     model: Version = None,
     no_collect: Annotated[
         bool, typer.Option("--no-collect", help="Keep these documents out of the project.")

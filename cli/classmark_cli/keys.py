@@ -1,8 +1,7 @@
 """`classmark keys`."""
 
-import enum
 import urllib.parse
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,12 +11,7 @@ from classmark_cli.options import Json
 
 app = typer.Typer(help="Make, list and revoke access keys.", no_args_is_help=True, rich_markup_mode=None)
 
-
-class Scope(enum.StrEnum):
-    consume = enum.auto()
-    submit = enum.auto()
-    teach = enum.auto()
-    admin = enum.auto()
+Scope = Literal["consume", "submit", "teach", "admin"]  # as in the messages, which load too slowly for --help
 
 
 @app.command()
@@ -39,7 +33,7 @@ def create(
         environment = read_environment()
         here = None if environment.url else local.running(environment)
     terminal.note(f"Made {key.id}. It is not shown again.")
-    if scope == Scope.consume:
+    if scope == "consume":
         address = urllib.parse.urlsplit(
             here.redis_url if here else environment.redis_url or "redis://localhost:6379"
         )
