@@ -13,6 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 from classmark_engine import Categorizer
 from classmark_engine.categories.blocks import BLOCKS, Reading
+from classmark_engine.categories.capacity import check_capacity
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.folds import FOLDS, assign_folds
 from classmark_engine.categories.learner import Learner, Recipe
@@ -279,3 +280,15 @@ def test_stop_words_are_neither_learnt_nor_read(entry, word, scorer):
     given = [word, f"{word} {word} {TEXTS[-1]}", Page(title=word, text=f"{word} {TEXTS[0]} \ud800")]
     plain = ["", TEXTS[-1], f"{TEXTS[0]} ?"]
     assert ignoring.assign(given, explain=True) == scorer.assign(plain, explain=True)
+
+
+@pytest.mark.parametrize(("documents", "categories"), [(6000, 6000), (30_000, 10_000)])
+def test_a_wrong_label_column_is_refused_before_it_fills_memory(documents, categories):
+    with pytest.raises(EngineError, match="wrong column"):
+        train_categories(["text"] * documents, [[str(row % categories)] for row in range(documents)])
+
+
+def test_many_honest_categories_are_not_refused():
+    check_capacity([[str(row % 1000)] for row in range(100_000)], [])
+    check_capacity([["common", str(row)] for row in range(6000)], [])
+    check_capacity([[str(row)] for row in range(6000)], list(map(str, range(6000))))

@@ -61,7 +61,8 @@ def top_terms(head: Head, learner: Learner) -> list[list[str]]:
     found: list[list[tuple[int, str]]] = [[] for _ in head["biases"]]
     for block in head["blocks"].keys() & {"words", "pairs", "lead_pairs"}:
         table = weight_table(head["blocks"][block])
-        heaviest = [np.argsort(weights, kind="stable")[-_TERMS:] for weights in table.T]
+        # As lists, since a slice would keep each category's whole ranking in memory.
+        heaviest = [np.argsort(weights, kind="stable")[-_TERMS:].tolist() for weights in table.T]
         spellings = _spellings(block, np.unique(heaviest).tolist(), learner)
         for terms, weights, columns in zip(found, table.T, heaviest, strict=True):
             terms += [(-int(weights[column]), spellings[column]) for column in columns if weights[column] > 0]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from classmark_engine.categories.capacity import check_capacity
 from classmark_engine.categories.card import describe
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.folds import FOLDS
@@ -47,6 +48,7 @@ def train_categories(
         raise EngineError("Each document needs its own list of labels, not empty, and its own date if any.")
     described = dict(descriptions or {}) if profile == "accurate" else {}
     categories = _categories(labels, described)
+    check_capacity(labels, described)
     ignored = [] if method or features else list(stop_words)  # named features leave them out themselves
     if ignored:
         documents, unlabelled = map(StopWords(ignored).removed, (documents, unlabelled))
