@@ -7,7 +7,7 @@ from cachetools import TTLCache
 from sqlalchemy import update
 
 from classmark.environment import Environment
-from classmark.ledger import consumers, jobs
+from classmark.ledger import consumers, jobs, retention
 from classmark.ledger.orders import Order
 from classmark.messages.jobs import JobOptions
 from classmark.messages.operations import KeyRequest
@@ -23,8 +23,9 @@ def services(database, redis_url, tmp_path):
     url = database.url.render_as_string(hide_password=False)
     services = Services(Environment(home=tmp_path, redis_url=redis_url, database_url=url))
     with database.begin() as db:
-        projects.put(db, "news", {})
+        project, _ = projects.put(db, "news", {})
     yield services
+    retention.purge(services.ledger, project.id, project.name)  # other tests share this Redis
     services.database.dispose()
 
 
