@@ -1,9 +1,10 @@
 """Model versions as files: `{project}/{version}/`, on any fsspec file system.
 
-A store that cannot be reached raises OSError, which the roles wait out.
+A store that cannot be reached raises Away, which the roles wait out.
 """
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
@@ -22,10 +23,16 @@ from classmark.errors import Invalid
 
 FORMAT = 1
 CARD = "card.json"
+_UNREADABLE = (errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOTDIR, errno.ELOOP, errno.EIO)
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 class Damaged(Exception):
-    """A version's files are missing, changed, or of a format that this classmark does not read."""
+    """A version's files are missing, unreadable, changed, or of a format that this classmark lacks."""
+
+
+class Away(OSError):
+    """A remote store does not answer, or not as it should."""
 
 
 class Registry:
@@ -52,7 +59,7 @@ class Registry:
         if self._local:
             _move_durably(draft, Path(target))
             return _checksum(Path(target, CARD))
-        with _failing_as_outage():
+        with self._reaching():
             for name in [*checksums, CARD]:
                 self._files.put_file(str(draft / name), f"{target}/{name}")
         return _checksum(draft / CARD)
@@ -74,7 +81,7 @@ class Registry:
         return card, [self._verified(project, version, name, card["checksums"][name]) for name in names]
 
     def remove(self, project: str, version: int | None = None) -> None:
-        with _failing_as_outage(), contextlib.suppress(FileNotFoundError):
+        with self._reaching(), contextlib.suppress(FileNotFoundError):
             self._files.rm(self._folder(project, version), recursive=True)
 
     def _folder(self, project: str, version: int | None) -> str:
@@ -84,20 +91,19 @@ class Registry:
         source = f"{self._folder(project, version)}/{name}"
         # Downloads are kept by checksum, so that a machine's workers map one copy.
         path = Path(source) if self._local else self._environment.folder("cache") / checksum
-        with contextlib.suppress(FileNotFoundError):
-            if _checksum(path) == checksum:
-                return path
+        if not (flaw := _flaw(path, checksum)):
+            return path
         if self._local:
-            raise Damaged(f"{name} does not match its checksum" if path.exists() else f"{name} is missing")
+            raise Damaged(f"{name} {flaw}")
         with self.draft() as folder:
             download = Path(folder, name)
             self._download(source, download)
-            if _checksum(download) != checksum:
-                raise Damaged(f"{name} does not match its checksum")
+            if flaw := _flaw(download, checksum):
+                raise Damaged(f"{name} {flaw}")
             return download.replace(path)
 
     def _download(self, source: str, target: Path) -> None:
-        with _failing_as_outage():
+        with self._reaching():
             try:
                 self._files.get_file(source, str(target))
             except FileNotFoundError:
@@ -105,18 +111,30 @@ class Registry:
                 bucket = self._root.partition("/")[0] or "/"
                 if self._files.exists(bucket):
                     raise Damaged(f"{target.name} is missing") from None
-                raise OSError(f"The model store has no bucket {bucket!r}.") from None
+                raise Away(f"The model store has no bucket {bucket!r}.") from None
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        """The clients under fsspec, botocore among them, each have connection errors of their own."""
+        try:
+            yield
+        except (Away, Damaged, PermissionError):
+            raise
+        except Exception as error:
+            if isinstance(error, OSError) and (self._local or error.errno in _UNWRITABLE):
+                raise
+            raise Away(f"The model store does not answer: {error}") from error
 
 
-@contextlib.contextmanager
-def _failing_as_outage() -> Iterator[None]:
-    """The clients under fsspec, botocore among them, have connection errors that are no OSError."""
+def _flaw(path: Path, checksum: str) -> str | None:
     try:
-        yield
-    except (OSError, Damaged):
-        raise
-    except Exception as error:
-        raise OSError(f"The model store does not answer: {error}") from error
+        return None if _checksum(path) == checksum else "does not match its checksum"
+    except FileNotFoundError:
+        return "is missing"
+    except OSError as error:
+        if error.errno not in _UNREADABLE:  # such as too many open files, which is not this one's fault
+            raise
+        return f"cannot be read ({error.strerror})"
 
 
 def _checksum(path: Path) -> str:

@@ -14,7 +14,7 @@ import structlog
 from classmark.environment import Environment, read_environment
 from classmark.errors import Invalid
 from classmark.ledger import link
-from classmark.registry import Registry
+from classmark.registry import Away, Registry
 from classmark.store import database
 
 _ROLES = {"assign": "worker", "train": "trainer"}  # by task; every other is the fetcher's
@@ -27,6 +27,11 @@ def is_outage(error: BaseException) -> bool:
     """Whether storage is away or full, which is waited out and never blamed on a document."""
     refusing = isinstance(error, redis.ResponseError) and str(error).startswith(("MISCONF", "BUSY "))
     return refusing or isinstance(error, (*link.OUTAGES, *database.OUTAGES, OSError))
+
+
+def is_lasting(error: BaseException) -> bool:
+    """Whether only a person can end this outage, as with a full disk. Jobs wait, but a training fails."""
+    return isinstance(error, OSError) and not isinstance(error, (Away, ConnectionError, TimeoutError))
 
 
 @contextlib.contextmanager

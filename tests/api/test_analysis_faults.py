@@ -11,7 +11,7 @@ if "classmark_worker" in sys.orig_argv and "trainer" in sys.orig_argv:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     from classmark.store import leases
     from classmark_worker import analysing, attempts
-    analysing.TURN_SECONDS, analysing._CLAIM_SECONDS, attempts.MOST_DEATHS, leases.LEASE_SECONDS = 0, 0, 2, 0
+    analysing.TURN_SECONDS, analysing._CLAIM_SECONDS, attempts.MOST_DEATHS, leases.LEASE_SECONDS = 0, 0, 1, 0
 
     class Sabotaged:
         def run(corpus):

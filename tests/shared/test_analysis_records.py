@@ -37,7 +37,7 @@ def test_an_analysis_waits_for_pages_and_resumes_with_its_files(db, project):
     assert analyses.claim(db) is None
     batches.take_out(db, project.id, batch)
     first = analyses.claim(db)
-    leases.renew(db, first, -1)
+    leases.record(db, first, leased_until=0)
     second = analyses.claim(db)
     assert (second.id, second.deaths, json.loads(second.row.files)) == (first.id, 1, {"vocab": "a = 0"})
     assert not analyses.finish(db, first, "done", None, {"late": True})

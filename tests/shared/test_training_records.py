@@ -51,7 +51,7 @@ def test_a_lapsed_training_resumes_under_its_id_and_fences_out_its_first_trainer
     first = trainings.claim(db)
     trainings.request(db, project_id, "request")
     assert trainings.claim(db) is None
-    leases.renew(db, first, -1)
+    leases.record(db, first, leased_until=0)
     second = trainings.claim(db)
     assert (second.id, second.deaths, leases.renew(db, first)) == (first.id, 1, False)
     leases.hand_back(db, second, "An outage.")
@@ -62,6 +62,24 @@ def test_a_training_waits_for_pending_pages(db, project_id):
     add_document(db, project_id, html="<p>unread")
     trainings.request(db, project_id, "request")
     assert trainings.claim(db) is None
+
+
+def test_a_repair_does_not_wait_for_urls_nor_for_a_training_that_does(db, project_id):
+    add_document(db, project_id, url="http://example.org/")
+    for trigger in ("request", "repair", "schedule", "repair"):
+        trainings.request(db, project_id, trigger)
+    repair = trainings.claim(db)
+    trainings.finish(db, repair, "promoted", "")
+    assert (repair.row.trigger, trainings.claim(db)) == ("repair", None)
+    assert [t.status for t in trainings.listing(db, repair.project)] == ["promoted", "queued"]
+
+
+def test_a_training_that_is_handed_back_lets_others_have_their_turn(db, project_id):
+    other = projects.put(db, "other", {})[0].id
+    for one in (project_id, other):
+        trainings.request(db, one, "request")
+    leases.hand_back(db, trainings.claim(db), "An outage.")
+    assert [trainings.claim(db).project.id for _ in range(2)] == [other, project_id]
 
 
 def test_a_project_is_due_only_after_a_first_training_its_interval_and_a_change(db, project_id):
@@ -78,6 +96,17 @@ def test_a_project_is_due_only_after_a_first_training_its_interval_and_a_change(
     assert due()
     projects.put(db, "news", {"retrain_every": 1e10})
     assert not due()
+
+
+def test_changes_that_a_repair_left_out_are_due_when_the_hold_ends(db, project_id):
+    for _ in range(2):
+        add_version(db, project_id, serve=True)
+    versions.promote(db, project_id, 1)
+    versions.mark_damaged(db, project_id, 1)
+    trainings.finish(db, trainings.claim(db), "promoted", "")
+    db.execute(update(tables.trainings).values(finished=1))
+    versions.promote(db, project_id, 2)
+    assert trainings.due(db, projects.by_id(db, project_id))
 
 
 def test_a_rollback_holds_until_a_person_acts(db, project_id):

@@ -10,14 +10,14 @@ import structlog
 from sqlalchemy import Connection
 
 from classmark.errors import NotFound
-from classmark.services import Services, is_outage
+from classmark.services import Services, is_lasting, is_outage
 from classmark.store import leases
 from classmark.store.leases import Attempt
 from classmark_engine.contract import EngineError
 from classmark_worker import shutdown
 from classmark_worker.heartbeat import beating
 
-MOST_DEATHS = 3
+MOST_DEATHS = 3  # of trainers, after which the work is still resumed
 
 log = structlog.get_logger()
 
@@ -35,8 +35,8 @@ def make(
     if attempt is None:
         return False
     fail = functools.partial(end, services, attempt, "failed")
-    if attempt.deaths >= MOST_DEATHS:
-        fail(f"The trainer died {MOST_DEATHS} times on this {noun}. It may have run out of memory.")
+    if attempt.deaths > MOST_DEATHS:
+        fail(f"The trainer died {attempt.deaths} times on this {noun}. It may have run out of memory.")
         return True
     try:
         with beating(functools.partial(_keep, services, attempt), 1):
@@ -48,7 +48,10 @@ def make(
     except MemoryError:
         fail("The trainer ran out of memory.")
     except Exception as error:
-        if is_outage(error):
+        if is_lasting(error):
+            log.exception(f"the {noun} failed", **{noun: attempt.id})
+            fail(f"The trainer could not read or write a file: {error}.")
+        elif is_outage(error):
             log.warning(f"storage is unavailable; the {noun} waits", error=str(error), **{noun: attempt.id})
             with services.database.begin() as db:
                 leases.hand_back(db, attempt, f"Waiting for storage: {type(error).__name__}.")

@@ -1,22 +1,24 @@
 """Training a clusters project."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
 from classmark import limits
-from classmark.store import corpus
+from classmark.store import corpus, versions
 from classmark.store.projects import ProjectRecord
 from classmark_engine.clusters.gate import judge_clusters
 from classmark_engine.clusters.training import train_clusters
 from classmark_engine.contract import Trained
+from classmark_worker import heirs
 from classmark_worker.material import Candidate, Material, Past, contents
 
 
-def gather(db: Connection, project: ProjectRecord, without: Collection[str]) -> Material:
-    added = list(corpus.added(db, project.id, without=without))
-    brought = list(corpus.brought(db, project.id, most=limits.COLLECTED_DOCUMENTS))
-    return Material(project, [], (brought + added)[::-1])
+def gather(db: Connection, project: ProjectRecord, extent: corpus.Extent) -> Material:
+    added = list(corpus.added(db, project.id, without=extent.without, until=extent.last_added))
+    brought = list(corpus.brought(db, project.id, most=limits.COLLECTED_DOCUMENTS, until=extent.last_brought))
+    members = versions.find(db, project, project.serving, "members").members if project.serving else None
+    return Material(project, extent, [], (brought + added)[::-1], members)
 
 
 def learn(material: Material, serving: Trained | None, rivals: Sequence[Past]) -> Candidate:
@@ -33,6 +35,8 @@ def learn(material: Material, serving: Trained | None, rivals: Sequence[Past]) -
         features=project.settings.feature_names,
         stop_words=project.settings.stop_words,
     )
+    if material.members and not serving:
+        trained = heirs.inherit(trained, ids, material.members, project.free_cluster_id)
     members: dict[int, list[str]] = {cluster["id"]: [] for cluster in trained.report["clusters"]}
     for document, cluster in zip(ids, trained.validation["members"].tolist(), strict=True):
         members.get(cluster, []).append(document)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from classmark.messages.trainings import Suspects
 from classmark.store import projects
-from classmark.store.corpus import Stored
+from classmark.store.corpus import Extent, Stored
 from classmark.store.projects import ProjectRecord
 from classmark_engine.contract import Trained
 from classmark_engine.page import Content
@@ -19,8 +19,10 @@ from classmark_worker import pages
 @dataclass
 class Material:
     project: ProjectRecord
+    extent: Extent
     labelled: Sequence[Stored]
     unlabelled: Sequence[Stored]
+    members: dict[str, list[str]] | None = None  # of the serving version's clusters
 
     @functools.cached_property
     def keys(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import structlog
 
 from classmark.errors import NotFound
-from classmark.services import Services, is_outage
+from classmark.services import Services, is_lasting, is_outage
 from classmark.store import corpus, projects, reviews
 from classmark.store.database import snapshot
 from classmark.store.projects import ProjectRecord
@@ -30,7 +30,7 @@ def build_wanted(services: Services) -> bool:
             try:
                 items = _build(services, project)
             except Exception as error:
-                if is_outage(error):
+                if is_outage(error) and not is_lasting(error):
                     raise
                 log.exception("the review queue could not be built", project=project.name)
                 items = {}  # else it would be tried for ever, ahead of the training that repairs it

@@ -1,7 +1,8 @@
 """Training a categories project."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Sequence
+import functools
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection
 
@@ -19,16 +20,19 @@ UNLABELLED_USED = 5000  # each must pass through the encoder
 EXAMPLES_A_CELL = 20
 
 
-def gather(db: Connection, project: ProjectRecord, without: Collection[str]) -> Material:
-    labelled = list(corpus.added(db, project.id, labelled=True, without=without))[::-1]
+def gather(db: Connection, project: ProjectRecord, extent: corpus.Extent) -> Material:
+    added = functools.partial(corpus.added, db, project.id, without=extent.without, until=extent.last_added)
+    labelled = list(added(labelled=True))[::-1]
     spelled = categories.spellings(db, project.id)  # an undone rename can leave two spellings in use
     packed = {labels: categories.respelled(labels, spelled) for labels in {row.labels for row in labelled}}
     labelled = [row._replace(labels=packed[row.labels]) for row in labelled]
     unlabelled = []
     if project.settings.profile == "accurate" and _descriptions(project, labelled).keys() - _labels(labelled):
-        unlabelled = list(corpus.added(db, project.id, labelled=False, without=without, most=UNLABELLED_USED))
-        unlabelled += corpus.brought(db, project.id, most=UNLABELLED_USED - len(unlabelled))
-    return Material(project, labelled, unlabelled)
+        unlabelled = list(added(labelled=False, most=UNLABELLED_USED))
+        unlabelled += corpus.brought(
+            db, project.id, most=UNLABELLED_USED - len(unlabelled), until=extent.last_brought
+        )
+    return Material(project, extent, labelled, unlabelled)
 
 
 def learn(material: Material, serving: Trained | None, rivals: Sequence[Past]) -> Candidate:

@@ -1,7 +1,6 @@
 """The trainer's loop, and the steps that every training takes."""
 
 import contextlib
-import errno
 import functools
 import importlib
 import time
@@ -15,10 +14,10 @@ from classmark.errors import NotFound
 from classmark.messages.trainings import Status
 from classmark.registry import Damaged
 from classmark.services import Services
-from classmark.store import batches, database, leases, pending, projects, trainings, versions
+from classmark.store import batches, corpus, database, leases, pending, projects, trainings, versions
 from classmark.store.leases import Attempt
 from classmark.store.projects import ProjectRecord
-from classmark_engine.contract import EngineError, Trained
+from classmark_engine.contract import Trained
 from classmark_engine.extraction import EXTRACTOR_VERSION
 from classmark_worker import analysing, artifacts, attempts, reading, reviewing, shutdown
 from classmark_worker.material import Candidate, Material, Past
@@ -48,17 +47,20 @@ def _train(services: Services, attempt: Attempt) -> None:
     if attempt.project.held and attempt.row.trigger != "repair":
         _end(services, attempt, "skipped", "The project was rolled back while this training was queued.")
         return
+    if attempt.row.trigger == "repair" and attempt.project.checksum:
+        _end(services, attempt, "skipped", f"Version {attempt.project.serving} serves, and needs no repair.")
+        return
     project, kind = attempt.project, importlib.import_module(KINDS[attempt.project.settings.kind])
     with services.database.begin() as db:
         outdated = pending.reread_outdated(db, project.id, EXTRACTOR_VERSION)
     while outdated and reading.read_some(services):
         pass
     with database.snapshot(services.database) as db:
-        left_out = [] if attempt.row.trigger == "request" else batches.suspects(db, project.id)
-        material: Material = kind.gather(db, project, left_out)
+        material: Material = kind.gather(db, *_scope(db, attempt))
         known = versions.retained(db, project.id)
     with services.database.begin() as db:
         leases.record(db, attempt, documents=material.counts())
+    left_out = material.extent.without
     note = f" Left out, as blamed for a rejection: batch {', '.join(left_out)}." if left_out else ""
 
     current = next((version for version in known if version.version == project.serving), None)
@@ -80,9 +82,21 @@ def _train(services: Services, attempt: Attempt) -> None:
     _publish(services, attempt, material, candidate._replace(reason=reason), baseline=bool(ungated))
 
 
+def _scope(db: Connection, attempt: Attempt) -> tuple[ProjectRecord, corpus.Extent]:
+    """The settings and documents to learn from. A repair is not gated, so it must not undo a rollback."""
+    project = attempt.project
+    if project.held and project.serving:
+        chosen = versions.find(db, project, project.serving)
+        return projects.with_recipe(project, chosen.recipe), corpus.Extent(*chosen.extent)
+    left_out = [] if attempt.row.trigger == "request" else batches.suspects(db, project.id)
+    return project, corpus.extent(db, project.id, left_out)
+
+
 def _why_ungated(project: ProjectRecord, current: versions.Version | None, serving: Trained | None) -> str:
     if current is None:
         return "The first version."
+    if serving is None and project.held:
+        return f"It rebuilds version {current.version}, whose files are damaged or out of date."
     if serving is None:
         return f"It replaces version {current.version}, whose files are damaged or out of date."
     if current.recipe != projects.recipe(project.settings):
@@ -115,7 +129,7 @@ def _load(services: Services, project: ProjectRecord, version: versions.Version)
 def _publish(
     services: Services, attempt: Attempt, material: Material, candidate: Candidate, *, baseline: bool
 ) -> None:
-    project, trained = attempt.project, candidate.trained
+    project, trained = material.project, candidate.trained
     with services.database.begin() as db:
         number = versions.reserve(db, project.id)
     facts = {
@@ -123,17 +137,7 @@ def _publish(
         "profile": project.settings.profile,
         "fingerprint": material.fingerprint,
     }
-    try:
-        checksum = artifacts.save(services.registry, project.name, number, trained, facts)
-    except OSError as error:
-        if not isinstance(error, PermissionError) and error.errno not in (
-            errno.ENOSPC,
-            errno.EDQUOT,
-            errno.EROFS,
-        ):
-            raise  # an outage, which is waited out
-        raise EngineError(f"The model could not be stored: {error}.") from None
-
+    checksum = artifacts.save(services.registry, project.name, number, trained, facts)
     with contextlib.suppress(NotFound), services.database.begin() as db:
         projects.lock(db, project.id)
         if leases.renew(db, attempt):
@@ -152,7 +156,7 @@ def _record(
     *,
     baseline: bool,
 ) -> None:
-    project, trained = attempt.project, candidate.trained
+    project, trained = material.project, candidate.trained
     now = projects.by_id(db, project.id)
     versions.record(
         db,
@@ -161,6 +165,7 @@ def _record(
         checksum=checksum,
         profile=project.settings.profile,
         recipe=projects.recipe(project.settings),
+        extent=material.extent,
         fingerprint=material.fingerprint,
         metrics=trained.metrics,
         report=trained.report,
@@ -195,6 +200,7 @@ def _end(services: Services, attempt: Attempt, status: Status, reason: str) -> N
 
 
 def _finish(db: Connection, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
+    versions.retire_unrecorded(db, attempt.project.id)
     trainings.finish(db, attempt, status, reason, **outcome)
     log.info(
         "training ended",

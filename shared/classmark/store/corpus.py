@@ -1,11 +1,11 @@
 """A project's documents as a training, the review queue or a similarity search reads them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, literal, null, select
 
-from classmark.store.collection import with_ids
+from classmark.store.collection import newest_time, with_ids
 from classmark.store.database import slices
 from classmark.store.documents import ONLY_COLLECTED, WITH_CONTENT
 from classmark.store.tables import collected, contents, documents
@@ -25,6 +25,18 @@ class Stored(NamedTuple):
     text: str
 
 
+class Extent(NamedTuple):
+    """Which documents a training read, so that it can be made again."""
+
+    without: Sequence[str] = ()  # batches
+    last_added: int | None = None  # a `seq`
+    last_brought: float | None = None  # a time
+
+
+def extent(db: Connection, project_id: str, without: Sequence[str]) -> Extent:
+    return Extent(without, _last_added(db, project_id), newest_time(db, project_id))
+
+
 def added(
     db: Connection,
     project_id: str,
@@ -33,10 +45,14 @@ def added(
     without: Collection[str] = (),
     most: int | None = None,
     after: int = 0,
+    until: int | None = None,
 ) -> Iterator[Stored]:
-    """Readable added documents, newest first, as they would stand with the batches `without` taken out."""
+    """Readable added documents, newest first, as they stood at `until`, less the batches `without`."""
     mine = documents.c.project_id == project_id
     newest = select(func.max(documents.c.seq)).where(mine, documents.c.origin.not_in(without))
+    as_they_stand = not without  # which is quicker to find
+    if until is not None and until < _last_added(db, project_id):
+        newest, as_they_stand = newest.where(documents.c.seq <= until), False
     query = (
         select(
             *documents.c["seq", "id", "labels", "origin", "date"],
@@ -44,7 +60,7 @@ def added(
         )
         .select_from(WITH_CONTENT)
         .where(mine, documents.c.seq > after, contents.c.state == "ready")
-        .where(documents.c.seq.in_(newest.group_by(documents.c.id)) if without else documents.c.current)
+        .where(documents.c.current if as_they_stand else documents.c.seq.in_(newest.group_by(documents.c.id)))
         .order_by(documents.c.seq.desc())
         .limit(most)
     )
@@ -53,7 +69,9 @@ def added(
     return map(Stored._make, db.execute(query, execution_options=_STREAMED))
 
 
-def brought(db: Connection, project_id: str, *, most: int | None = None, after: int = 0) -> Iterator[Stored]:
+def brought(
+    db: Connection, project_id: str, *, most: int | None = None, after: int = 0, until: float | None = None
+) -> Iterator[Stored]:
     """The documents that only jobs brought, newest first."""
     query = (
         select(
@@ -66,6 +84,8 @@ def brought(db: Connection, project_id: str, *, most: int | None = None, after: 
         .order_by(collected.c.seq.desc())
         .limit(most)
     )
+    if until is not None:
+        query = query.where(collected.c.time <= until)
     return map(Stored._make, db.execute(query, execution_options=_STREAMED))
 
 
@@ -76,3 +96,8 @@ def existing(db: Connection, project_id: str, ids: Collection[str]) -> set[str]:
         for part in slices(ids)
         for found in db.scalars(select(table.c.id).where(with_ids(table, project_id, part)))
     }
+
+
+def _last_added(db: Connection, project_id: str) -> int:
+    last = select(func.max(documents.c.seq)).where(documents.c.project_id == project_id, documents.c.current)
+    return db.scalar(last) or 0

@@ -3,7 +3,7 @@
 import time
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Table, exists, select, update
+from sqlalchemy import Connection, Row, Table, exists, func, select, update
 
 from classmark.store import pending, projects, tables
 from classmark.store.projects import ProjectRecord
@@ -29,12 +29,16 @@ def any_claimable(db: Connection) -> bool:
 def claimable(db: Connection, queue: Table) -> list[Row[*tuple[Any, ...]]]:
     now, other = time.time(), queue.alias()
     busy = exists().where(other.c.status == "running", other.c.project_id == queue.c.project_id)
-    fresh = (queue.c.status == "queued") & ~busy
+    fetched = ~pending.of_project(queue.c.project_id, ["unfetched"])
+    if queue is tables.trainings:  # jobs are refused until a repair ends, and a site can take hours
+        fetched |= queue.c.trigger == "repair"
+    fresh = (queue.c.status == "queued") & ~busy & fetched
     abandoned = (queue.c.status == "running") & (queue.c.leased_until < now)
     query = select(*queue.c["id", "project_id"]).where(
-        fresh | abandoned, ~pending.of_project(queue.c.project_id)
+        fresh | abandoned, ~pending.of_project(queue.c.project_id, ["unread"])
     )
-    return list(db.execute(query.order_by(queue.c.created)))
+    # What has had a turn goes to the back, or work that is handed back each time would block the rest.
+    return list(db.execute(query.order_by(func.coalesce(queue.c.started, queue.c.created))))
 
 
 def claim(db: Connection, queue: Table) -> Attempt | None:
@@ -56,8 +60,8 @@ def record(db: Connection, attempt: Attempt, **values: Any) -> bool:
     return bool(db.execute(update(queue).where(held).values(values)).rowcount)
 
 
-def renew(db: Connection, attempt: Attempt, seconds: float = LEASE_SECONDS) -> bool:
-    return record(db, attempt, leased_until=time.time() + seconds)
+def renew(db: Connection, attempt: Attempt) -> bool:
+    return record(db, attempt, leased_until=time.time() + LEASE_SECONDS)
 
 
 def hand_back(db: Connection, attempt: Attempt, reason: str) -> None:

@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Exists, exists, select, tuple_, update
@@ -120,9 +121,9 @@ def any_in(db: Connection, project_id: str) -> bool:
     return bool(db.scalar(select(of_project(project_id))))
 
 
-def of_project(project_id: str | ColumnElement[str]) -> Exists:
-    """A condition that holds while the project has anything pending."""
-    return exists().where(contents.c.state.in_(PENDING), contents.c.project_id == project_id)
+def of_project(project_id: str | ColumnElement[str], stages: Sequence[str] = PENDING) -> Exists:
+    """A condition that holds while the project has anything at these stages."""
+    return exists().where(contents.c.state.in_(stages), contents.c.project_id == project_id)
 
 
 def _free(stage: Stage) -> ColumnElement[bool]:

@@ -111,9 +111,14 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
 
 def recipe(settings: Settings) -> str:
     """The settings that a training depends on."""
-    chosen: list[Any] = [settings.profile, settings.categories, settings.multi_label, settings.clusters]
-    chosen += [settings.method, settings.feature_names, sorted(settings.stop_words)]
+    names = ("profile", "categories", "multi_label", "clusters", "method")
+    chosen = {name: getattr(settings, name) for name in names}
+    chosen |= {"features": settings.feature_names, "stop_words": sorted(settings.stop_words)}
     return msgspec.json.encode(chosen, order="sorted").decode()
+
+
+def with_recipe(project: ProjectRecord, stored: str) -> ProjectRecord:
+    return project._replace(settings=msgspec.structs.replace(project.settings, **msgspec.json.decode(stored)))
 
 
 def remove(db: Connection, project_id: str) -> None:

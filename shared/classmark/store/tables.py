@@ -178,6 +178,7 @@ trainings = Table(
     Index(
         "one_queued_training",
         "project_id",
+        "trigger",
         unique=True,
         sqlite_where=text("status = 'queued'"),
         postgresql_where=text("status = 'queued'"),
@@ -211,6 +212,7 @@ versions = Table(
     _required("baseline", Boolean, False),  # the gate compares with nothing promoted before this one
     _required("profile", Text),
     _required("recipe", Text),
+    _required("extent", JSON, list),  # a `corpus.Extent`
     _required("fingerprint", Text),
     _required("metrics", JSON),
     _required("report", JSON),

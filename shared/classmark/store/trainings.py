@@ -17,11 +17,15 @@ from classmark.store.tables import trainings
 
 
 def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
-    """Queue a training. One that is already queued will see the same data, so it serves instead."""
+    """Queue a training. One that is already queued will see the same data, so it serves instead.
+
+    A repair queues apart, since it waits for less and may read less.
+    """
     project = projects.lock(db, project_id)
     if project.settings.kind == "stories":
         raise Conflict("no_training_needed", "A stories project needs no training: submit jobs to it.")
     queued = (trainings.c.project_id == project_id) & (trainings.c.status == "queued")
+    queued &= trainings.c.trigger.in_(["repair"] if trigger == "repair" else ["request", "schedule"])
     training_id = db.scalar(select(trainings.c.id).where(queued))
     if training_id is None:
         training_id = secrets.token_hex(8)
@@ -29,9 +33,8 @@ def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
             id=training_id, project_id=project_id, status="queued", created=time.time()
         )
         db.execute(new.values(trigger=trigger))
-    elif trigger != "schedule":
-        db.execute(update(trainings).where(queued, trainings.c.trigger != "request").values(trigger=trigger))
     if trigger == "request":
+        db.execute(update(trainings).where(queued).values(trigger=trigger))
         projects.change(db, project_id, held=False)
     return find(db, project, training_id)
 
@@ -51,7 +54,10 @@ def due(db: Connection, project: ProjectRecord) -> bool:
 
 def claim(db: Connection) -> Attempt | None:
     if attempt := leases.claim(db, trainings):
-        leases.record(db, attempt, revision=attempt.project.revision)
+        project = attempt.project
+        # These do not learn from the latest changes, which so remain due.
+        behind = project.held or (attempt.row.trigger == "repair" and project.checksum)
+        leases.record(db, attempt, revision=None if behind else project.revision)
     return attempt
 
 

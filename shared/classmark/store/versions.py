@@ -63,15 +63,30 @@ def card(db: Connection, project: ProjectRecord, version: int) -> ModelCard:
 
 
 def reserve(db: Connection, project_id: str) -> int:
-    """Each attempt writes under a number of its own, so a stalled trainer can overwrite nothing."""
+    """Each attempt writes under a number of its own, so a stalled trainer can overwrite nothing.
+
+    Until it is recorded, the version is retired with no time: nothing offers it, and its files can be found.
+    """
     counter = project_table.c.last_version
     taken = update(project_table).where(project_table.c.id == project_id).values(last_version=counter + 1)
     projects.lock(db, project_id)
-    return int(db.execute(taken.returning(counter)).scalar_one())
+    version = int(db.execute(taken.returning(counter)).scalar_one())
+    blank = {"checksum": "", "profile": "", "recipe": "", "fingerprint": "", "metrics": {}, "report": {}}
+    record(db, project_id, version, state="retired", **blank)
+    return version
 
 
 def record(db: Connection, project_id: str, version: int, **values: Any) -> None:
+    forget(db, project_id, version)
     db.execute(insert(versions).values(project_id=project_id, version=version, created=time.time(), **values))
+
+
+def retire_unrecorded(db: Connection, project_id: str) -> None:
+    """For the trainer that holds the lease, as it ends: no other attempt can be recorded any more."""
+    reserved = (versions.c.state == "retired") & versions.c.retired.is_(None)
+    db.execute(
+        update(versions).where(versions.c.project_id == project_id, reserved).values(retired=time.time())
+    )
 
 
 def serve(db: Connection, project_id: str, version: int, *, baseline: bool) -> None:

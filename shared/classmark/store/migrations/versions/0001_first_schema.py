@@ -215,7 +215,7 @@ def upgrade() -> None:
     op.create_index(
         "one_queued_training",
         "trainings",
-        ["project_id"],
+        ["project_id", "trigger"],
         unique=True,
         sqlite_where=sa.text("status = 'queued'"),
         postgresql_where=sa.text("status = 'queued'"),
@@ -234,6 +234,7 @@ def upgrade() -> None:
         sa.Column("baseline", sa.Boolean(), nullable=False),
         sa.Column("profile", sa.Text(), nullable=False),
         sa.Column("recipe", sa.Text(), nullable=False),
+        sa.Column("extent", sa.JSON(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("metrics", sa.JSON(), nullable=False),
         sa.Column("report", sa.JSON(), nullable=False),
