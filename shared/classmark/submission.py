@@ -27,7 +27,8 @@ def submit(
     project = projects.find(services.database, name)
     model, checksum = versions.for_job(services.database, project, options.model)
     settings, stories = project.settings, project.settings.kind == "stories"
-    if stories and "explanation" in options.include:
+    trial = not (options.collect or options.publish)
+    if stories and "explanation" in options.include and not trial:  # a submit key cannot know the kind
         raise Invalid("invalid_request", "A stories project has no model, so it gives no `explanation`.")
     _check_redis_has_room(services, len(documents))
     order = Order(
@@ -43,6 +44,7 @@ def submit(
         settings.collect and options.collect,
         options.publish,
         project.cluster_names,
+        trial=trial,
         awaited=awaited,
         quick=settings.profile == "fast"
         and not (stories or options.include or settings.method or settings.features),

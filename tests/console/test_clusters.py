@@ -37,3 +37,9 @@ def test_stories_appear_as_articles_arrive(admin, service):
     admin.audit()
     admin.page.locator("tbody a").first.click()
     expect(admin.page.locator(".opener")).to_have_count(2)
+
+    admin.open(f"projects/{name}/try")
+    for text, answer in (("Comet passes Mars", "It fits no running story."), (flood[1], "How closely")):
+        admin.page.get_by_label("Text or web address").fill(text)
+        admin.page.get_by_role("button", name="Sort it").click()
+        admin.sees(answer)

@@ -47,6 +47,16 @@ def test_one_event_arriving_on_several_workers_makes_one_story(service):
     assert (top.id, top.size) == (results[0].cluster["id"], 40)
 
 
+def test_a_trial_changes_no_story(service):
+    client, project = service.client, service.project(kind="stories")
+    flood, comet = (" ".join(f"{event}{word}" for word in range(30)) for event in ("flood", "comet"))
+    [known] = client.assign(project, [flood])
+    tried = client.assign(project, [f"{flood} more", comet], collect=False, publish=False)
+    assert [(one.status, one.cluster["id"]) for one in tried] == [("ok", known.cluster["id"]), ("unsure", 0)]
+    [real] = client.assign(project, [{"id": "real", "text": comet}])
+    assert (real.cluster["id"], real.duplicate_of) == (known.cluster["id"] + 1, None)
+
+
 def test_similar_finds_added_and_collected_documents_but_not_erased_ones(service):
     client, project = service.client, service.project(made_up(0, 100))
     text = made_up(7, 1)[0]["text"]

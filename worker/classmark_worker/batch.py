@@ -119,9 +119,13 @@ class Batch:
     def _join_stories(self, items: list[Item]) -> None:
         with stories.tracking(self.services.ledger, self.order) as state:
             contents, ids = [item.content for item in items], [item.document.id for item in items]
-            answers, record = state.tracker.assign(contents, ids, time.time())
-            self._record(items, answers)
-            state.position = self._settle(record)
+            if self.order.trial:
+                self._record(items, state.tracker.peek(contents, ids, time.time()))
+                self._settle()
+            else:
+                answers, record = state.tracker.assign(contents, ids, time.time())
+                self._record(items, answers)
+                state.position = self._settle(record)
 
     def _record(self, items: list[Item], answers: list[Answer]) -> None:
         """Collect before publishing, so that a correction works as soon as the result can be seen."""

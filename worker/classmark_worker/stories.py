@@ -20,7 +20,7 @@ PROJECTS_KEPT = 32
 @dataclass
 class State:
     tracker: "StoryTracker"
-    position: str | None  # in the log; None while the tracker holds changes that the log does not
+    position: str | None  # in the log; None if the tracker holds changes that the log does not
 
 
 _states = LRUCache[tuple[str, float], State](PROJECTS_KEPT)
@@ -28,7 +28,7 @@ _states = LRUCache[tuple[str, float], State](PROJECTS_KEPT)
 
 @contextlib.contextmanager
 def tracking(link: Link, order: Order) -> Iterator[State]:
-    """The up-to-date state. It is kept for the next batch only if the caller sets its new position."""
+    """The up-to-date state. It is kept for the next batch unless the caller fails, or clears its position."""
     from classmark_engine.stories.tracker import StoryTracker
 
     key = order.project_id, order.story_window  # the profile never changes
@@ -36,7 +36,6 @@ def tracking(link: Link, order: Order) -> Iterator[State]:
     while records := lanes.story_records(link, order.project_id, state.position or "0-0"):
         for state.position, record in records:
             state.tracker.apply(record)
-    state.position = None
     yield state
     if state.position:
         _states[key] = state

@@ -26,6 +26,7 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
     collect: bool = True
     publish: bool = True
     cluster_names: dict[int, str] = {}
+    trial: bool = False  # whether it must leave the stories as they are
     awaited: bool = False  # whether a request is waiting for the results
     quick: bool = False  # whether a text takes microseconds, not milliseconds
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ _MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that 
 _MEMORY = 8  # articles that a story's running mean reflects
 _CANDIDATES, _EFFORT = 8, 512
 _NAME_LENGTH = 80
+_NO_STORY = Story(0, "", 0, b"", b"", b"")
 
 _Embedding = NDArray[np.float32]
 
@@ -46,13 +47,10 @@ class StoryTracker:
         self, documents: Sequence[Content], ids: Sequence[str], now: float
     ) -> tuple[list[Answer], bytes]:
         """The answers, and the record of what they changed."""
-        texts = list(map(body, documents))
-        embeddings = self._encoder.embed(documents) if self._encoder else [None] * len(texts)
         self._advance(now)
         answers, originals = [], []
         joined: dict[int, Story] = {}
-        articles = zip(ids, texts, keywords_of(texts), sketches_of(texts), embeddings, strict=True)
-        for id_, text, keywords, sketch, embedding in articles:
+        for id_, (text, keywords, sketch, embedding) in zip(ids, self._read(documents), strict=True):
             if copied := self._originals.copied_by(sketch):
                 story, score = self._stories[copied.story][1], 1.0
             else:
@@ -62,10 +60,18 @@ class StoryTracker:
             self._keep(story)
             joined.pop(story.id, None)
             joined[story.id] = story
-            cluster = Membership(id=story.id, name=story.name, score=round(score, 4))
-            original = copied.id if copied and copied.id != id_ else None  # sent again, it is no copy
-            answers.append(Answer(bool(story.keys), cluster=cluster, duplicate_of=original))
+            answers.append(_answer(id_, story, score, copied))
         return answers, encode(self._time, self._free_id, Change(list(joined.values()), originals))
+
+    def peek(self, documents: Sequence[Content], ids: Sequence[str], now: float) -> list[Answer]:
+        """The story that each would join, with none changed. One that would start a story is unsure."""
+        self._advance(now)
+        answers = []
+        for id_, (_, keywords, sketch, embedding) in zip(ids, self._read(documents), strict=True):
+            copied = self._originals.copied_by(sketch)
+            found = (self._stories[copied.story][1], 1.0) if copied else self._join(keywords, embedding)
+            answers.append(_answer(id_, *(found or (_NO_STORY, 0.0)), copied))
+        return answers
 
     def apply(self, record: bytes) -> None:
         """Replays a record of any process. Records must come in the order in which they were made."""
@@ -75,6 +81,11 @@ class StoryTracker:
             self._keep(story)
         for original in change.originals:
             self._originals.add(original, self._time)
+
+    def _read(self, documents: Sequence[Content]) -> Iterator[tuple[str, Keywords, bytes, _Embedding | None]]:
+        texts = list(map(body, documents))
+        embeddings = self._encoder.embed(documents) if self._encoder else [None] * len(texts)
+        return zip(texts, keywords_of(texts), sketches_of(texts), embeddings, strict=True)
 
     def _advance(self, now: float) -> None:
         self._time = max(self._time, now)  # another worker's clock may have been ahead
@@ -112,6 +123,12 @@ class StoryTracker:
     def _start(self, text: str, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float]:
         self._free_id += 1
         return _story(self._free_id - 1, _headline(text), 1, keywords, embedding), 1.0
+
+
+def _answer(id_: str, story: Story, score: float, copied: Original | None) -> Answer:
+    cluster = Membership(id=story.id, name=story.name, score=round(score, 4))
+    original = copied.id if copied and copied.id != id_ else None  # sent again, it is no copy
+    return Answer(bool(story.keys), cluster=cluster, duplicate_of=original)
 
 
 def _story(id_: int, name: str, size: int, keywords: Keywords, embedding: _Embedding | None) -> Story:

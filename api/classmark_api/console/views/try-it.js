@@ -17,7 +17,7 @@ const WAIT_SECONDS = 10;
 export function tryIt(context) {
   const { project } = context;
   const remark =
-    project?.kind === "stories" ? "It joins the running stories." : "It is not stored unless you label it.";
+    project?.kind === "stories" ? "It changes no story." : "It is not stored unless you label it.";
   const head = pageHead("Try it", `See where a text or a web page would go. ${remark}`);
   if (isUntrained(project)) return [head, untrained(context)];
 
@@ -63,6 +63,7 @@ async function assign({ api, signal }, given) {
 function describe(context, given, result) {
   const { status, labels, cluster, error, explanation = [] } = result;
   if (error) return notice("bad", error.message);
+  if (result.model === null && status !== "ok") return notice("info", "It fits no running story.");
   const scores = cluster ? [{ label: cluster.name, score: cluster.score }] : result.scores;
   const terms = explanation.map(({ term }) => term);
   const sure = status === "ok";
