@@ -2,7 +2,8 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 
 from classmark import limits
 from classmark.errors import Full
@@ -24,6 +25,13 @@ def waiting(seconds: float) -> Iterator[float]:
         yield min(seconds, limits.WAIT_SECONDS)
     finally:
         _waiters.release()
+
+
+def wait_while(unfinished: Callable[[], bool], seconds: float) -> None:
+    with waiting(seconds) as allowed:
+        deadline = time.monotonic() + allowed
+        while time.monotonic() < deadline and unfinished():
+            time.sleep(0.05)
 
 
 @contextlib.contextmanager

@@ -46,7 +46,7 @@ def in_front_of(app: flask.Flask) -> WSGIApplication:
 def _submit(environ: WSGIEnvironment, name: str, length: int) -> tuple[Job, int]:
     access.require(access.identify(environ), jobs.SCOPE, name)
     query = parse_query(JobQuery, environ["QUERY_STRING"])
-    body = bodies.with_documents(JobRequest, bodies.read_announced(environ, length))
-    job = jobs.accept(environ, name, query, body)
-    del body  # a wait can be long
+    job = jobs.accept(
+        environ, name, query, bodies.with_documents(JobRequest, bodies.read_announced(environ, length))
+    )
     return jobs.follow(job, query.wait)

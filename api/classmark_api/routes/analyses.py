@@ -1,7 +1,5 @@
 """Analyses of a project's documents."""
 
-import time
-
 from classmark import intake
 from classmark.messages.analyses import Analyses, Analysis, Options
 from classmark.messages.base import Deleted, Waiting
@@ -9,7 +7,7 @@ from classmark.messages.trainings import UNFINISHED
 from classmark.services import services
 from classmark.store import analyses
 from classmark_api import bodies
-from classmark_api.crowding import waiting
+from classmark_api.crowding import wait_while
 from classmark_api.routing import opened, route
 
 
@@ -35,14 +33,13 @@ def list_analyses(name: str) -> Analyses:
 @route("GET", "/v1/projects/<name>/analyses/<token:analysis_id>", "teach")
 def get_analysis(name: str, analysis_id: str, query: Waiting) -> Analysis:
     """Show an analysis; with `wait`, as soon as it has ended."""
-    with waiting(query.wait) as seconds:
-        deadline = time.monotonic() + seconds
-        while True:
-            with opened(name) as (db, project):
-                analysis = analyses.find(db, project, analysis_id)
-            if analysis.status not in UNFINISHED or time.monotonic() >= deadline:
-                return analysis
-            time.sleep(0.1)
+
+    def find() -> Analysis:
+        with opened(name) as (db, project):
+            return analyses.find(db, project, analysis_id)
+
+    wait_while(lambda: find().status in UNFINISHED, query.wait)
+    return find()
 
 
 @route("DELETE", "/v1/projects/<name>/analyses/<token:analysis_id>", "teach")

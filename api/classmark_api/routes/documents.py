@@ -1,7 +1,5 @@
 """Stored documents, their batches and their labels."""
 
-import time
-
 import msgspec
 
 from classmark import limits
@@ -25,7 +23,7 @@ from classmark.readers import Preview, preview
 from classmark.services import services
 from classmark.store import batches, categories, documents, reviews
 from classmark_api import bodies
-from classmark_api.crowding import waiting
+from classmark_api.crowding import wait_while
 from classmark_api.routing import opened, project_named, route, viewed
 
 
@@ -97,13 +95,14 @@ def get_review(name: str, query: ReviewQuery) -> Review:
         stale = reviews.want_if_stale(db, project)
     if stale:
         services().wake("train")
-    with waiting(query.wait) as seconds:
-        deadline = time.monotonic() + seconds
-        while True:
-            with opened(name) as (db, project):
-                if project.id not in reviews.wanted(db) or time.monotonic() >= deadline:
-                    return reviews.read(db, project.id, query.limit)
-            time.sleep(0.05)
+
+    def rebuilding() -> bool:
+        with opened(name) as (db, project):
+            return project.id in reviews.wanted(db)
+
+    wait_while(rebuilding, query.wait)
+    with opened(name) as (db, project):
+        return reviews.read(db, project.id, query.limit)
 
 
 @route("POST", "/v1/previews", "teach", files=True)
