@@ -9,7 +9,7 @@ from sklearn.manifold import TSNE, smacof
 from sklearn.metrics.pairwise import cosine_distances
 from sklearn.preprocessing import minmax_scale
 
-from classmark_engine.features.weightings import Floats
+from classmark_engine.arrays import Floats
 
 Points = NDArray[np.float64]
 

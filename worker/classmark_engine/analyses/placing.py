@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.lsa import fit_space
-from classmark_engine.clusters.space import Floats, Space
+from classmark_engine.clusters.space import Space
 from classmark_engine.contract import EngineError
 from classmark_engine.fields import hashes_of
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from classmark_engine.categories.stored import Flags, Floats, Indices
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.verdicts import Verdicts
 from classmark_engine.contract import Answer, Score
 

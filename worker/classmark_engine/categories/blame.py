@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
+from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.pairing import Pairing
 from classmark_engine.categories.predictions import Predictions, in_chunks
-from classmark_engine.categories.stored import Floats, Indices
 
 Predict = Callable[[Indices], Floats]
 """The serving model's probabilities, over its own categories, for some of the candidate's rows."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark_engine.categories.stored import Floats
+from classmark_engine.arrays import Floats
 from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
 from classmark_engine.fields import MAX_CHARACTERS, body
 from classmark_engine.page import Content

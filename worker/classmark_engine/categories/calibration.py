@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.measures import f1_scores
-from classmark_engine.categories.stored import Calibration, Curve, Flags, Floats, Indices, Rare
+from classmark_engine.categories.stored import Calibration, Curve, Rare
 from classmark_engine.categories.verdicts import probabilities
 
 _USUAL_SLOPE = 6.0

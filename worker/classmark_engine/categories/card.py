@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.blocks import BLOCKS, Reading
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.learner import Learner, weight_table
 from classmark_engine.categories.measures import f1_scores, reliability, right_answers
-from classmark_engine.categories.stored import Flags, Floats, Head
+from classmark_engine.categories.stored import Head
 from classmark_engine.categories.verdicts import Verdicts
 from classmark_engine.tokenizer import batches
 

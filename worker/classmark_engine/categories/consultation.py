@@ -4,10 +4,11 @@ from functools import partial
 
 import numpy as np
 
+from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.calibration import calibrate, fit_curve
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.measures import right_answers
-from classmark_engine.categories.stored import Calibration, Consultation, Floats, Indices
+from classmark_engine.categories.stored import Calibration, Consultation
 from classmark_engine.categories.verdicts import blend, decide
 
 _SHARES = (0.3, 0.5, 0.7, 0.85)

@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from classmark_engine.arrays import Floats
 from classmark_engine.categories.scorer import CategoryScorer
-from classmark_engine.categories.stored import Floats
 from classmark_engine.categories.training import train_categories
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Content, Page

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.folds import FOLDS, assign_folds
-from classmark_engine.categories.stored import Flags, Floats, Indices
 from classmark_engine.fields import body
 from classmark_engine.page import Content
 

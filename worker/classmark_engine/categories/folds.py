@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
-from classmark_engine.categories.stored import Indices
+from classmark_engine.arrays import Indices
 from classmark_engine.fields import hashes_of
 from classmark_engine.tokenizer import batches, pairs, words
 

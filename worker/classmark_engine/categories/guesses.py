@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from classmark_engine.categories.stored import Flags, Floats
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.encoder import load_encoder
 from classmark_engine.page import Content
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.pairing import Pairing
 from classmark_engine.categories.predictions import Predictions
-from classmark_engine.categories.stored import Flags, Floats
 
 _CHANCE = 0.005  # that noise alone passes a test
 _FEWEST = 5  # documents for a test

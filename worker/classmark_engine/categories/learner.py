@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.matrix import RunMatrix, TermMatrix
-from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights, Flags, Floats
+from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights
 from classmark_engine.categories.svm import held_out_scores, solve
 from classmark_engine.compiled import LANES
 from classmark_engine.contract import Arrays

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from classmark_engine.categories.stored import Floats
+from classmark_engine.arrays import Floats
 from classmark_engine.contract import Term
 from classmark_engine.fields import body
 from classmark_engine.page import Content

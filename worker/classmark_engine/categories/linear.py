@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark_engine.arrays import Floats
 from classmark_engine.categories.blocks import weigh
-from classmark_engine.categories.stored import WEIGHT_STEP, Floats, Head, Meaning
+from classmark_engine.categories.stored import WEIGHT_STEP, Head, Meaning
 from classmark_engine.compiled import LANES, LOOKAHEAD, add_scaled, compiled, load, prefetch, store
 from classmark_engine.tokenizer import Bounds, Keys
 from classmark_engine.vocabulary import Counts

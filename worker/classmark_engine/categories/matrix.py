@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.blocks import BLOCKS, Reading, weigh
-from classmark_engine.categories.stored import Flags, Floats
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import NO_RUN, RUN_SIZES, Terms, batches
 from classmark_engine.vocabulary import UNKNOWN, Counts, Vocabulary, frequencies

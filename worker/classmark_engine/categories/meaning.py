@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.linear import meaning_scores, nearness
-from classmark_engine.categories.stored import Flags, Floats, Indices, Meaning
+from classmark_engine.categories.stored import Meaning
 from classmark_engine.encoder import load_encoder
 
 _LANDMARKS = 4000

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.categories.stored import CoveragePoint, Flags, Floats
+from classmark_engine.arrays import Flags, Floats
+from classmark_engine.categories.stored import CoveragePoint
 
 _CURVE_POINTS = 100
 _ASSURANCE = 1.28  # standard errors: nine times in ten

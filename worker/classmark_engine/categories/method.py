@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-from classmark_engine.categories.stored import Flags, Floats
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.contract import Arrays, Term
 from classmark_engine.page import Content
 

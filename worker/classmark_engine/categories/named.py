@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.card import strongest_words
 from classmark_engine.categories.examples import rarest_labels
 from classmark_engine.categories.heads import Fitted
 from classmark_engine.categories.learner import Learner
 from classmark_engine.categories.method import Lesson, Rows
 from classmark_engine.categories.named_reader import NamedReader, find_method
-from classmark_engine.categories.stored import Flags, Floats, Indices, Judge, NamedHead, NamedModel
+from classmark_engine.categories.stored import Judge, NamedHead, NamedModel
 from classmark_engine.contract import Arrays
 from classmark_engine.features.weightings import LABELLED_WEIGHTINGS
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from classmark_engine import lookup
+from classmark_engine.arrays import Floats
 from classmark_engine.categories.method import Method
-from classmark_engine.categories.stored import Floats, NamedModel, read_only
+from classmark_engine.categories.stored import NamedModel, read_only
 from classmark_engine.contract import Arrays, Term
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches

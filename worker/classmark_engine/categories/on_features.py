@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.leaving_out import heaviest, leave_out
 from classmark_engine.categories.method import Lesson, Rows
-from classmark_engine.categories.stored import Flags, Floats, Indices
 from classmark_engine.contract import Arrays, Term
 from classmark_engine.features.fitting import Features, fit_features
 from classmark_engine.page import Content

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.predictions import Predictions
-from classmark_engine.categories.stored import Flags, Floats, Indices
 
 _MAX_SCORES = 10_000_000  # documents times categories; past that, a sample is evidence enough
 _LOOKALIKE_SHARE = 0.8  # of the probability that a category gets on its own documents

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.scorer import CategoryScorer
-from classmark_engine.categories.stored import Flags, Floats, Indices
 from classmark_engine.contract import Arrays
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches

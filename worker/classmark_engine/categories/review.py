@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.answers import ranked
 from classmark_engine.categories.predictions import Predictions, predict
 from classmark_engine.categories.scorer import CategoryScorer
-from classmark_engine.categories.stored import Flags, Floats
 from classmark_engine.categories.variety import representatives
 from classmark_engine.contract import Score
 from classmark_engine.fields import body

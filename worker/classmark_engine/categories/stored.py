@@ -5,9 +5,7 @@ from typing import Any, TypedDict, final
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Indices = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from classmark_engine.arrays import Flags, Floats, Indices
 
 WEIGHT_STEP = 1 / 2048
 """Weights are 16-bit multiples of this, since serving waits on the memory that holds them."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from classmark_engine.categories.stored import Flags, Floats, Indices
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
 
 _MAX_EPOCHS = 50

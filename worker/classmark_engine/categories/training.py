@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.capacity import check_capacity
 from classmark_engine.categories.card import describe
 from classmark_engine.categories.examples import Examples
@@ -14,7 +15,7 @@ from classmark_engine.categories.ignoring import StopWords
 from classmark_engine.categories.learner import Learner
 from classmark_engine.categories.meaning import MeaningLearner, SketchLearner
 from classmark_engine.categories.measures import coverage_curve, right_answers
-from classmark_engine.categories.stored import Flags, Floats, Model
+from classmark_engine.categories.stored import Model
 from classmark_engine.contract import EngineError, Trained
 from classmark_engine.page import Content
 

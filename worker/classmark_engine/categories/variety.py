@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from classmark_engine.categories.stored import Floats
+from classmark_engine.arrays import Floats
 from classmark_engine.subject import subject_terms
 from classmark_engine.vocabulary import Vocabulary, frequencies
 

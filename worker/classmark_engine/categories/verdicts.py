@@ -5,15 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark_engine.categories.stored import (
-    Calibration,
-    CoveragePoint,
-    Curve,
-    Flags,
-    Floats,
-    Indices,
-    Judge,
-)
+from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.stored import Calibration, CoveragePoint, Curve, Judge
 
 _USUAL_SPREAD = 1 / 3  # the standard deviation of a document's raw scores
 

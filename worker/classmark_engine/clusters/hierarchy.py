@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.kmeans import fragment, means_of
 from classmark_engine.clusters.merging import Costs, merges
 from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.space import Floats, unit
+from classmark_engine.clusters.space import unit
 from classmark_engine.clusters.task import Task
 
 Tree = NDArray[np.float64]

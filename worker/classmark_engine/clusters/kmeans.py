@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import Groups, renumber
-from classmark_engine.clusters.space import Floats, unit
+from classmark_engine.clusters.space import unit
 
 _SETTLED = 0.002  # the share of documents that may still be moving
 

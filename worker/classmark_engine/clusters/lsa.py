@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 from sklearn.preprocessing import normalize
 
-from classmark_engine.clusters.space import AXES, Floats, Meaning, StoredSpace, damped, unit
+from classmark_engine.arrays import Floats
+from classmark_engine.clusters.space import AXES, Meaning, StoredSpace, damped, unit
 from classmark_engine.contract import EngineError
 from classmark_engine.encoder import load_encoder
 from classmark_engine.features.axes import main_axes, prominence

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import Groups, renumber
-from classmark_engine.clusters.space import Floats
 
 Costs = Callable[[Floats, Floats, int], Floats]
 """From the groups' means and sizes, what it costs to merge each with one of them."""

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.lsa import scaled
-from classmark_engine.clusters.space import AXES, Floats, unit
+from classmark_engine.clusters.space import AXES, unit
 from classmark_engine.features.axes import main_axes, prominence
 
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict, cast
 
 import numpy as np
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
-from classmark_engine.clusters.space import Floats, Placed, Space, StoredSpace
+from classmark_engine.clusters.space import Placed, Space, StoredSpace
 from classmark_engine.contract import Answer, Arrays
 from classmark_engine.page import Content
 from classmark_engine.tokenizer import batches

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark_engine.arrays import Floats
 from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
 from classmark_engine.contract import Term
 from classmark_engine.encoder import load_encoder
@@ -17,7 +18,6 @@ from classmark_engine.vocabulary import UNKNOWN, Table, Vocabulary
 
 AXES = 6 * LANES
 
-Floats = NDArray[np.float32]
 
 _MEANING_WEIGHT = np.float32(1.1)  # of the encoder's embedding, where the words weigh 1
 _DAMPED = np.log(np.arange(1, 257), dtype=np.float32) + 1  # what one, two, three... uses count for

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups, largest_first, renumber
 from classmark_engine.clusters.identity import identify
 from classmark_engine.clusters.kmeans import centres_of, means_of
@@ -16,7 +17,7 @@ from classmark_engine.clusters.merging import Merge, merges
 from classmark_engine.clusters.naming import marking_terms, names
 from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, nearest
 from classmark_engine.clusters.search import Search
-from classmark_engine.clusters.space import Floats, Placed, Space
+from classmark_engine.clusters.space import Placed, Space
 from classmark_engine.contract import EngineError, Trained
 from classmark_engine.fields import body, hashes_of
 from classmark_engine.page import Content

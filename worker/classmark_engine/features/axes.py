@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from classmark_engine.features.weightings import Floats
+from classmark_engine.arrays import Floats
 
 
 def main_axes(matrix: Any, count: int, rounds: int = 5) -> Floats:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from classmark_engine.arrays import Floats
 from classmark_engine.contract import Arrays
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.sampling import spread
 from classmark_engine.features.view import BaseView
-from classmark_engine.features.weightings import Floats
 
 _SAMPLE = 1000
 _FARTHEST = 4  # standard deviations

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.space import unit
 from classmark_engine.contract import Arrays
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.term_view import TermView
 from classmark_engine.features.view import BaseView
-from classmark_engine.features.weightings import Floats
 
 DIMENSIONS = 100
 MOST_WORDS = 30_000

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-Floats = NDArray[np.float32]
+from classmark_engine.arrays import Floats
+
 Truth = NDArray[np.bool_]  # document by category
 
 

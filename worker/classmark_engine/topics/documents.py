@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
 
 from classmark_engine.analyses.keyness import best
+from classmark_engine.arrays import Floats
 from classmark_engine.contract import EngineError
-from classmark_engine.features.weightings import Floats
 
 _LISTED = 10
 

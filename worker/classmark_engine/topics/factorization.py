@@ -12,9 +12,10 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
+from classmark_engine.arrays import Floats
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import EngineError
-from classmark_engine.features.weightings import Floats, rarity
+from classmark_engine.features.weightings import rarity
 from classmark_engine.topics.weights import damping, weighted
 
 _HANDFUL = 0.005  # of the documents

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
-from classmark_engine.features.weightings import Floats
+from classmark_engine.arrays import Floats
 from classmark_engine.topics.factorization import Factors, infer
 from classmark_engine.topics.weights import weighted
 

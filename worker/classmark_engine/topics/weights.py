@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from classmark_engine.arrays import Floats
 from classmark_engine.features.axes import prominence
-from classmark_engine.features.weightings import Floats, rarity, weigh
+from classmark_engine.features.weightings import rarity, weigh
 
 
 def damping(counts: csr_array) -> Floats:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.keyness import best, chi_squared
+from classmark_engine.arrays import Floats
 from classmark_engine.contract import EngineError
 from classmark_engine.features import weightings
 from classmark_engine.features.bag import Bag, count_terms
@@ -82,7 +83,7 @@ def _rankings(counts: csr_array, groups: list[list[int]], measure: str, most: in
             yield {int(columns[rank]): float(scores[rank]) for rank in best(scores, most)}
 
 
-def _mean_tfidf(counts: csr_array, truth: weightings.Truth) -> weightings.Floats:
+def _mean_tfidf(counts: csr_array, truth: weightings.Truth) -> Floats:
     weights = weightings.weigh("tfidf", counts, weightings.learn_factors("tfidf", counts))
     return np.asarray(weightings.by_category(weights, truth) / truth.sum(axis=0).clip(1)[:, None])
 

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array, csr_array
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.layout import lay_out_topics
-from classmark_engine.features.weightings import Floats
+from classmark_engine.arrays import Floats
 from classmark_engine.topics import documents, measures, writing
 from classmark_engine.topics.collection import Collection, collect
 from classmark_engine.topics.found import Topic, likeness

@@ -7,7 +7,8 @@ import numpy as np
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.placing import Placing
-from classmark_engine.clusters.space import Floats, unit
+from classmark_engine.arrays import Floats
+from classmark_engine.clusters.space import unit
 from classmark_engine.contract import EngineError
 from classmark_engine.features.sampling import spread
 

@@ -9,11 +9,12 @@ from classmark_engine.analyses import neighbours
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.keyness import best, chi_squared
 from classmark_engine.analyses.layout import lay_out_graph
+from classmark_engine.arrays import Floats
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import Bag, count_terms
 from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.views import measures
-from classmark_engine.features.weightings import Floats, users
+from classmark_engine.features.weightings import users
 from classmark_engine.fields import body
 
 _MOST_WORDS = 500_000

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.deep.descent import descend
 from classmark_engine.categories.deep.network import EMBEDDING, Network, Shape
 from classmark_engine.categories.deep.passages import Table, passages, word_places
 from classmark_engine.categories.leaving_out import heaviest, leave_out
 from classmark_engine.categories.method import Lesson
-from classmark_engine.categories.stored import Flags, Floats
 from classmark_engine.contract import Arrays, EngineError, Term
 from classmark_engine.features.bag import Bag, Lexicon
 from classmark_engine.features.choices import WORD_OPTIONS, Choices

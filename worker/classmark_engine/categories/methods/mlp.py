@@ -7,10 +7,10 @@ from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from classmark_engine.arrays import Floats
 from classmark_engine.categories.examples import rarest_labels
 from classmark_engine.categories.method import Lesson
 from classmark_engine.categories.on_features import OnFeatures
-from classmark_engine.categories.stored import Floats
 from classmark_engine.contract import Arrays
 
 _BATCH = 128

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array, vstack
 from sklearn.tree import DecisionTreeClassifier
 
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.examples import rarest_labels
 from classmark_engine.categories.method import Lesson
 from classmark_engine.categories.on_features import OnFeatures
-from classmark_engine.categories.stored import Flags, Floats, Indices
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import Arrays
 

@@ -3,11 +3,11 @@
 import numpy as np
 from sklearn.cluster import HDBSCAN
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.kmeans import means_of
 from classmark_engine.clusters.merging import cut, merges
 from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.space import Floats
 from classmark_engine.clusters.task import Task
 
 _SAMPLE = 3000  # micro-clusters would even out the density

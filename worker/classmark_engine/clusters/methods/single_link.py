@@ -1,8 +1,8 @@
 """Merges the two groups whose closest members are closest."""
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.hierarchy import Tree, agglomerate, tree_by_pairs
 from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.space import Floats
 from classmark_engine.clusters.task import Task
 
 

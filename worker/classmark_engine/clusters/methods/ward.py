@@ -1,9 +1,9 @@
 """Merges the two groups that add the least variance. Between two documents, that is their cosine distance."""
 
+from classmark_engine.arrays import Floats
 from classmark_engine.clusters.hierarchy import Tree, agglomerate, tree_by_costs
 from classmark_engine.clusters.merging import added_variance
 from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.space import Floats
 from classmark_engine.clusters.task import Task
 
 

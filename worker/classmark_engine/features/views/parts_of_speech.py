@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from textblob.taggers import PatternTagger
 
+from classmark_engine.arrays import Floats
 from classmark_engine.features.measure_view import MeasureView
-from classmark_engine.features.weightings import Floats
 
 _OPENING = 2000
 _PARTS = {  # by the Penn Treebank's tags
