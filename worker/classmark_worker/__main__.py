@@ -33,8 +33,10 @@ def main(role: str, processes: str = "1") -> None:
     options = ["--concurrency", processes]
     if role == "worker":
         import classmark_worker.assigning  # noqa: F401 (before the fork, so that the processes share it)
+        from classmark_engine import tokenizer
         from classmark_worker import upgrades
 
+        tokenizer.words([""])  # Numba's first call takes half a second and 60 MB, which they share too
         upgrades.check(services())  # before this worker counts as ready
     elif role == "trainer":
         os.nice(5)  # jobs come first
