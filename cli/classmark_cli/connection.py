@@ -37,7 +37,7 @@ def connected(*, for_jobs: bool = False) -> Iterator["Client"]:
     environment = read_environment()
     with contextlib.ExitStack() as stack:
         if not (url := environment.url):
-            service = stack.enter_context(local_service(environment))
+            service = stack.enter_context(local_service(environment, "worker" if for_jobs else "trainer"))
             url = service.url
             if for_jobs and service.private:
                 _await_worker(url)
@@ -45,7 +45,7 @@ def connected(*, for_jobs: bool = False) -> Iterator["Client"]:
 
 
 @contextlib.contextmanager
-def local_service(environment: "Environment") -> Iterator["LocalService"]:
+def local_service(environment: "Environment", needed: str) -> Iterator["LocalService"]:
     """Commands that overlap share one private service, which stops after the last of them."""
     from classmark import local
     from classmark_cli.locks import lock_file, try_exclusive
@@ -55,7 +55,7 @@ def local_service(environment: "Environment") -> Iterator["LocalService"]:
         try:
             with lock_file(environment, "start") as starting:
                 fcntl.flock(starting, fcntl.LOCK_EX)
-                service = _await_service(environment)
+                service = _await_service(environment, needed)
             yield service
         finally:
             running = local.running(environment)
@@ -78,7 +78,7 @@ def _await_worker(url: str) -> None:
             time.sleep(0.02)
 
 
-def _await_service(environment: "Environment") -> "LocalService":
+def _await_service(environment: "Environment", needed: str) -> "LocalService":
     import socket
     import urllib.parse
 
@@ -94,7 +94,7 @@ def _await_service(environment: "Environment") -> "LocalService":
         elif started is None:
             with log.open("w") as output:
                 started = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "classmark_cli", "up", "--private"],
+                    [sys.executable, "-P", "-m", "classmark_cli", "up", "--private-for", needed],
                     env=os.environ | {"CLASSMARK_HOME": str(environment.folder())},
                     stdin=subprocess.DEVNULL,
                     stdout=output,

@@ -27,13 +27,13 @@ def up(
     host: Host = "127.0.0.1",
     port: Port = 8000,
     workers: Workers = None,
-    private: Annotated[bool, typer.Option(hidden=True)] = False,
+    private_for: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the whole service here, until Ctrl-C."""
     from classmark.environment import read_environment
     from classmark_cli.supervisor import Supervisor
 
-    Supervisor(read_environment(), host, port, workers, private).run()
+    Supervisor(read_environment(), host, port, workers, private_for).run()
 
 
 def run(

@@ -11,11 +11,13 @@ from typing import IO
 from classmark import local, logs
 from classmark.environment import Environment
 from classmark.errors import Conflict, Unavailable
+from classmark.services import Services, waiting_out_outages
 from classmark_cli import children, console, ports, private_redis, roles
 from classmark_cli.children import Child, Reaper
 from classmark_cli.locks import lock_file, try_exclusive
 
 ROLES = ("api", "worker", "trainer", "fetcher", "scheduler")
+SPARE_ROLE_SECONDS = 4
 
 
 @dataclass
@@ -24,9 +26,13 @@ class Supervisor:
     host: str
     port: int
     workers: int | None
-    private: bool
+    private_for: str | None  # the role that the command which started it is waiting for
     children: list[Child] = field(default_factory=list)
     stopping: bool = False
+
+    @property
+    def private(self) -> bool:
+        return self.private_for is not None
 
     @property
     def url(self) -> str:
@@ -43,6 +49,8 @@ class Supervisor:
             try:
                 self._start(home_lock)
                 while not self.stopping and not (self.private and try_exclusive(commands)):
+                    with waiting_out_outages():
+                        self._start_roles()
                     if [child for child in self.children if child.revive()]:
                         self._record()
                     if sys.platform == "linux":
@@ -96,22 +104,29 @@ class Supervisor:
 
         if any(child.role == "redis" for child in self.children):
             roles.forget_last_run(self.environment)
-        variables = os.environ | {
-            "CLASSMARK_HOME": str(self.environment.folder()),
-            "CLASSMARK_REDIS_URL": self.environment.redis_url,
-        }
-        for role in ROLES:
-            if role != "scheduler" or not self.private:
-                self.children.append(
-                    Child(role, roles.command(role, self.host, self.port, self.workers), env=variables)
-                )
-                self._record()
+        self._due, self._services = time.monotonic() + SPARE_ROLE_SECONDS, Services(self.environment)
+        self._unstarted = [role for role in ROLES if role != "scheduler" or not self.private]
+        self._start_roles()
         print(
             f"classmark is starting at {self.url}, with its data in {self.environment.folder()}",
             file=sys.stderr,
         )
         if not self.private:
             console.announce(self.url)
+
+    def _start_roles(self) -> None:
+        """In a private service, one that the command may never use waits, since starting takes a second."""
+        for role in list(self._unstarted):
+            at_once = not self.private or role in ("api", self.private_for)
+            if at_once or time.monotonic() > self._due or self._services.has_wake_up(role):
+                variables = os.environ | {
+                    "CLASSMARK_HOME": str(self.environment.folder()),
+                    "CLASSMARK_REDIS_URL": self.environment.redis_url or "",
+                }
+                command = roles.command(role, self.host, self.port, self.workers)
+                self.children.append(Child(role, command, env=variables))
+                self._unstarted.remove(role)
+                self._record()
 
     def _record(self) -> None:
         self.reaper.guard(self.children)

@@ -72,6 +72,9 @@ class Services:
         except (kombu.exceptions.KombuError, redis.RedisError, OSError) as error:
             log.warning("wake-up not sent", task=task, error=str(error))
 
+    def has_wake_up(self, role: str) -> bool:
+        return bool(self.ledger.redis.exists(link.key("celery", role)))
+
     def await_wake_up(self, task: str, seconds: float) -> None:
         """For a task that is running, and so takes its own wake-ups in Celery's place."""
         self.ledger.send(("BLPOP", link.key("celery", _ROLES[task]), seconds))
