@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import dataclasses
 import functools
 import itertools
 import re
@@ -82,13 +83,14 @@ def _counted(documents: Iterable[T]) -> list[T]:
     return within
 
 
-def from_file(query: FileQuery, *, stored: bool) -> File | None:
+def from_file(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> File | None:
     """A body that is JSON Lines or an upload; None for any other. `stored` is false for a job."""
     if request.mimetype == JSON_LINES:
         return File(_counted(_lines(read().removeprefix(codecs.BOM_UTF8))), [])
     if request.mimetype != MULTIPART:
         return None
-    records = read_stream(*upload(), read_options(query, labelled=stored), max_bytes=limits.REQUEST_BYTES)
+    options = dataclasses.replace(read_options(query, labelled=stored), needs_labels=needs_labels)
+    records = read_stream(*upload(), options, max_bytes=limits.REQUEST_BYTES)
     if stored and not query.labelled:  # rows that share an id must not replace each other, labels or none
         records = mind_repeats(records, ReadOptions())
     rows = _counted(records)

@@ -137,6 +137,13 @@ def test_a_body_past_the_limit_is_refused_announced_or_not(service, news):
     assert service.http.post(jobs, content=chunked).status_code == 413
 
 
+def test_two_label_columns_stop_an_upload_only_where_labels_teach(service):
+    table = {"file": ("notes.csv", b"text,label,category\nHeavy rain,wet,weather\n")}
+    for kind, status in (("categories", 422), ("clusters", 200)):
+        path = f"/v1/projects/{service.project(kind=kind)}/documents"
+        assert service.http.post(path, files=table).status_code == status
+
+
 def test_the_stream_can_be_read_over_http_by_cursor_or_as_a_group(service):
     project = service.project(sample())
     path = f"/v1/projects/{project}"

@@ -35,7 +35,7 @@ def add_documents(name: str, query: FileQuery) -> Added:
     """
     project = project_named(name)
     with bodies.turn():
-        uploaded = bodies.from_file(query, stored=True)
+        uploaded = bodies.from_file(query, stored=True, needs_labels=project.settings.kind == "categories")
         entries, errors = batches.read(
             (uploaded or bodies.with_documents(Documents, bodies.read())).documents
         )
