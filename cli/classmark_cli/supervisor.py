@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 from typing import IO
 
-from classmark import local, logs
+from classmark import local, logs, tidying
 from classmark.environment import Environment
 from classmark.errors import Conflict, Unavailable
 from classmark.services import Services, waiting_out_outages
@@ -111,7 +111,10 @@ class Supervisor:
             f"classmark is starting at {self.url}, with its data in {self.environment.folder()}",
             file=sys.stderr,
         )
-        if not self.private:
+        if self.private:
+            with waiting_out_outages():
+                tidying.run(self._services)  # the command may end before a fetcher would do it
+        else:
             console.announce(self.url)
 
     def _start_roles(self) -> None:

@@ -6,6 +6,7 @@ import socket
 import stat
 import subprocess
 import sys
+import time
 
 import psutil
 
@@ -69,6 +70,16 @@ def test_overlapping_commands_share_a_private_service_that_ends_with_them(tmp_pa
     until(lambda: alone.cli("status", check=False).returncode == 1)
     assert len(alone.cli("keys", "list", "--json").stdout.splitlines()) == 3
     until(lambda: not (alone.home / "service.json").exists())
+
+
+def test_brief_commands_alone_drop_what_has_had_its_time(tmp_path):
+    alone = Service(tmp_path)
+    (table := tmp_path / "t.csv").write_text("text,label\nrain,weather\npasta,food\n")
+    alone.cli("train", "brief", table)
+    alone.cli("settings", "brief", "keep_results=1")
+    assert "weather" in alone.cli("assign", "brief", table).stdout
+    time.sleep(1)
+    assert alone.cli("results", "brief").stdout == ""
 
 
 def test_a_record_that_a_power_cut_left_empty_names_no_service(tmp_path):

@@ -6,11 +6,12 @@ import time
 import pytest
 from sqlalchemy import update
 
+from classmark import tidying
 from classmark.environment import Environment
 from classmark.registry import Away
 from classmark.services import Services
 from classmark.store import batches, clusters, collection, projects, tables, trainings, versions
-from classmark_worker import artifacts, tidying, training
+from classmark_worker import artifacts, training
 from tests.shared.collected import collected
 from tests.worker.test_retraining import made_up
 

@@ -8,13 +8,13 @@ from classmark.services import services, waiting_out_outages
 
 # Each task's function, imported on first use so that a role loads only its own libraries.
 TASKS = {
-    "assign": "assigning.drain",
-    "train": "training.drain",
-    "schedule": "schedule.run",
-    "tidy": "tidying.run",
-    "fetch": "outbound.fetching.drain",
-    "poll": "outbound.polling.run",
-    "deliver": "outbound.delivering.run",
+    "assign": "classmark_worker.assigning.drain",
+    "train": "classmark_worker.training.drain",
+    "schedule": "classmark_worker.schedule.run",
+    "tidy": "classmark.tidying.run",
+    "fetch": "classmark_worker.outbound.fetching.drain",
+    "poll": "classmark_worker.outbound.polling.run",
+    "deliver": "classmark_worker.outbound.delivering.run",
 }
 
 app = services().celery
@@ -29,7 +29,7 @@ def _register(name: str, target: str) -> None:
             return
         try:
             with waiting_out_outages(task=name):
-                getattr(importlib.import_module(f"classmark_worker.{module}"), function)(services())
+                getattr(importlib.import_module(module), function)(services())
         finally:
             running.release()
 

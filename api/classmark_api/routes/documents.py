@@ -41,6 +41,8 @@ def add_documents(name: str, query: FileQuery) -> Added:
         )
         with services().database.begin() as db:
             added = batches.add(db, project.id, entries, errors)
+    if any(entry.document.needs_fetch for entry in entries):
+        services().wake("fetch")
     return msgspec.structs.replace(added, notes=uploaded.notes) if uploaded else added
 
 

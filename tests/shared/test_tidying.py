@@ -6,6 +6,7 @@ import pytest
 from cachetools import TTLCache
 from sqlalchemy import update
 
+from classmark import tidying
 from classmark.environment import Environment
 from classmark.ledger import consumers, jobs, retention
 from classmark.ledger.orders import Order
@@ -13,7 +14,6 @@ from classmark.messages.jobs import JobOptions
 from classmark.messages.operations import KeyRequest
 from classmark.services import Services
 from classmark.store import collection, documents, keys, projects, tables
-from classmark_worker import tidying
 from tests.shared.collected import collected
 from tests.shared.test_training_records import add_version
 
