@@ -14,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from classmark.errors import ClassmarkError, TooLarge
-from classmark.readers import ReadOptions, confinement, decode_page, feed_entries, read_path, read_stream
+from classmark.readers import ReadOptions, decode_page, feed_entries, read_path, read_stream
+from classmark.readers.confinement import Confined
 
 TABLE = b"text,label\nrain,weather\n"
 FEED = b"""<rss version="2.0"><channel>
@@ -147,7 +148,9 @@ def test_an_uploaded_pdf_is_read_within_limits(monkeypatch):
     assert documents(PDF, max_bytes=1 << 20) == documents(PDF)
     with pytest.raises(ClassmarkError, match=r"scan\.pdf has no text"):
         documents(PDF.replace(b"Heavy rain", b" " * 10), "scan.pdf", max_bytes=1 << 20)
-    monkeypatch.setattr(confinement, "call", functools.partial(confinement.call, memory=60 << 20))
+    archive = zipped({"a.pdf": PDF, "b.pdf": PDF[:20], "c.xlsx": workbook("a"), "d.pdf": PDF})
+    assert documents(archive, max_bytes=1 << 20) == documents(archive)
+    monkeypatch.setattr(Confined, "call", functools.partialmethod(Confined.call, memory=60 << 20))
     busy = PDF.replace(b"30", b"4000030").replace(b"BT", b"q Q " * 1_000_000 + b"BT")
     with pytest.raises(TooLarge, match="more time or memory"):
         documents(busy, max_bytes=8 << 20)

@@ -1,60 +1,77 @@
-"""Calls a function in a process with limits, since a crafted file can take any time and memory to read."""
+"""Calls functions in a process with limits, since a crafted file can take any time and memory to read."""
 
 import contextlib
+import functools
+import math
 import pickle
-import resource
 import subprocess
 import sys
+import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from classmark.errors import ClassmarkError
 
 T = TypeVar("T")
-CPU_SECONDS = 20
+CPU_SECONDS = 20  # for one call
+ALL_CPU_SECONDS = 300
 MEMORY_BYTES = 1 << 30
-COMMAND = (sys.executable, "-P", "-m", "classmark.readers.confinement")
+COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()")
 
 
 class Stopped(Exception):
     """The process passed a limit, or crashed."""
 
 
-def call(function: Callable[..., T], *arguments: object, memory: int = MEMORY_BYTES) -> T:
-    ended = subprocess.run(COMMAND, input=request(function, *arguments, memory=memory), capture_output=True)
-    result: T = outcome(ended.returncode, ended.stdout)
-    return result
+class Confined(contextlib.ExitStack):
+    """One process for all its calls, started by the first, since an archive can hold thousands of files."""
+
+    def call(self, function: Callable[..., T], *arguments: object, memory: int = MEMORY_BYTES) -> T:
+        with contextlib.suppress(BrokenPipeError):  # then there is no outcome either
+            self._process.stdin.write(request(function, *arguments, memory=memory))
+            self._process.stdin.flush()
+        result: T = outcome(self._process.stdout)
+        return result
+
+    @functools.cached_property
+    def _process(self) -> Any:
+        self.enter_context(contextlib.suppress(BrokenPipeError))  # on closing the pipe of one that has ended
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = self.enter_context(subprocess.Popen(COMMAND, **pipes, stderr=subprocess.DEVNULL))
+        self.callback(process.kill)
+        return process
 
 
 def request(function: Callable[..., object], *arguments: object, memory: int = MEMORY_BYTES) -> bytes:
-    """The standard input of `COMMAND`."""
+    """For the standard input of `COMMAND`."""
     return pickle.dumps((function, arguments, memory))
 
 
-def outcome(status: int | None, output: bytes) -> Any:
+def outcome(output: IO[bytes]) -> Any:
     """Returns what the function returned, or raises the ClassmarkError that it raised."""
-    if status:
-        raise Stopped
-    if isinstance(result := pickle.loads(output), ClassmarkError):
+    try:
+        result = pickle.load(output)
+    except (EOFError, pickle.UnpicklingError):
+        raise Stopped from None
+    if isinstance(result, ClassmarkError):
         raise result
     return result
 
 
-def _serve() -> None:
-    function, arguments, memory = pickle.load(sys.stdin.buffer)
-    for kind, most in (
-        (resource.RLIMIT_DATA, memory),
-        (resource.RLIMIT_CPU, CPU_SECONDS),
-        (resource.RLIMIT_CORE, 0),
-    ):
-        with contextlib.suppress(ValueError):  # a lower limit is in force already, or macOS refuses this one
-            resource.setrlimit(kind, (most, most))
-    try:
-        result = function(*arguments)
-    except ClassmarkError as error:
-        result = error
-    pickle.dump(result, sys.stdout.buffer)
+def serve() -> None:
+    import resource
 
-
-if __name__ == "__main__":
-    _serve()
+    requests: Any = sys.stdin.buffer
+    while requests.peek():
+        function, arguments, memory = pickle.load(requests)
+        seconds = min(math.ceil(time.process_time()) + CPU_SECONDS, ALL_CPU_SECONDS)
+        limits = {resource.RLIMIT_DATA: memory, resource.RLIMIT_CPU: seconds, resource.RLIMIT_CORE: 0}
+        for kind, most in limits.items():
+            with contextlib.suppress(ValueError):  # a lower limit is in force, or macOS refuses this one
+                resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
+        try:
+            result = function(*arguments)
+        except ClassmarkError as error:
+            result = error
+        pickle.dump(result, sys.stdout.buffer)
+        sys.stdout.buffer.flush()

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from classmark.errors import Unsupported
+from classmark.readers.confinement import Confined
 from classmark.readers.names import known_names, split_any
 from classmark.readers.records import ReadOptions, Record
 from classmark.readers.repeats import mind_repeats
@@ -70,9 +71,10 @@ def read_stream(
     A bad item is a record with a `problem`; a file that cannot be read at all raises a ClassmarkError.
     `max_bytes` bounds what compressed data may expand to.
     """
-    budget = Budget() if max_bytes is None else Budget(max_bytes)
-    source = Source(file, name, options or ReadOptions(), budget)
-    yield from mind_repeats(read_source(source), source.options)
+    with Confined() as confined:
+        budget = Budget() if max_bytes is None else Budget(max_bytes, confined=confined)
+        source = Source(file, name, options or ReadOptions(), budget)
+        yield from mind_repeats(read_source(source), source.options)
 
 
 def read_source(source: Source) -> Iterator[Record]:

@@ -2,14 +2,13 @@
 
 import io
 import logging
-import math
 from collections.abc import Iterator
 
 from pypdf import PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError
 
 from classmark.errors import ClassmarkError, Invalid, Unsupported
-from classmark.readers import confinement
+from classmark.readers.confinement import Stopped
 from classmark.readers.records import Record
 from classmark.readers.source import MAX_WHOLE_FILE, Budget, OverBudget, Source, damaged
 from classmark.readers.text import file_record
@@ -19,12 +18,13 @@ _ENOUGH = 200_000  # characters; the rest of a book would take minutes and not c
 
 
 def read(source: Source) -> Iterator[Record]:
-    arguments = source.whole(MAX_WHOLE_FILE), source.name, source.budget
+    data, budget = source.whole(MAX_WHOLE_FILE), source.budget
+    arguments = data, source.name, Budget(budget.limit, budget.spent)
     try:
-        text, source.budget.spent = (
-            confinement.call(text_of, *arguments) if source.budget.limit < math.inf else text_of(*arguments)
+        text, budget.spent = (
+            budget.confined.call(text_of, *arguments) if budget.confined else text_of(*arguments)
         )
-    except confinement.Stopped:
+    except Stopped:
         raise OverBudget(
             "file_too_large", f"{source.name} takes more time or memory to read than an upload may."
         ) from None

@@ -18,6 +18,7 @@ from pathlib import PurePath
 from typing import IO, Any, Protocol
 
 from classmark.errors import Invalid, TooLarge
+from classmark.readers.confinement import Confined
 from classmark.readers.decoding import MARK_UNDECODABLE, SAMPLE_BYTES, UNDECODABLE, detect_encoding
 from classmark.readers.records import ReadOptions
 
@@ -40,6 +41,7 @@ class Budget:
 
     limit: float = math.inf
     spent: int = 0
+    confined: Confined | None = None  # for the formats whose cost the bytes do not bound
 
     def spend(self, size: int, name: str) -> None:
         self.spent += size

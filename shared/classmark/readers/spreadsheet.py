@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
@@ -10,7 +9,7 @@ from typing import IO
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from classmark.errors import Invalid, Unsupported
-from classmark.readers import confinement
+from classmark.readers.confinement import Confined, Stopped
 from classmark.readers.names import known_names
 from classmark.readers.records import Record
 from classmark.readers.source import OverBudget, Source
@@ -20,8 +19,8 @@ from classmark.readers.table import HEADER_WITHIN, Row, read_table
 def read(source: Source) -> Iterator[Record]:
     with source.spooled() as file:
         try:
-            if source.budget.limit < math.inf:
-                _try_in_limited_process(source, file)
+            if source.budget.confined:
+                _try_loading(source.budget.confined, source, file)
             sheets = _table_sheets(source, CalamineWorkbook.from_filelike(file))
         except PasswordError:
             raise Unsupported("encrypted_file", f"{source.name} has a password. Save it without.") from None
@@ -42,12 +41,12 @@ def _rows(source: Source, name: str, sheet: CalamineSheet) -> Iterator[Row]:
         yield f"{name} row {number}", cells
 
 
-def _try_in_limited_process(source: Source, file: IO[bytes]) -> None:
+def _try_loading(confined: Confined, source: Source, file: IO[bytes]) -> None:
     """A few kilobytes can describe gigabytes, and the loader aborts its process when memory runs out."""
     data = file.read()
     try:
-        confinement.call(_load, data, memory=int(4 * source.budget.limit) + 2 * len(data) + (64 << 20))
-    except confinement.Stopped:
+        confined.call(_load, data, memory=int(4 * source.budget.limit) + 2 * len(data) + (64 << 20))
+    except Stopped:
         raise OverBudget(
             "file_too_large",
             f"{source.name} expands past what an upload may, or is damaged. Save it as CSV.",

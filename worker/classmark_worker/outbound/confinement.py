@@ -1,6 +1,7 @@
 """Runs `parsers` in processes of their own, without holding up the event loop."""
 
 import asyncio
+import io
 from collections.abc import Callable
 from subprocess import DEVNULL, PIPE
 from typing import Any
@@ -30,7 +31,7 @@ class ConfinedParser:
                     process.kill()
                     await process.wait()
         try:
-            return msgspec.json.decode(confinement.outcome(process.returncode, output))
+            return msgspec.json.decode(confinement.outcome(io.BytesIO(output)))
         except ClassmarkError as error:
             message = error.detail.encode(errors="replace").decode()
         except confinement.Stopped:
