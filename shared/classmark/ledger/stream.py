@@ -13,6 +13,7 @@ from classmark.messages.jobs import Group
 
 REDELIVERY_SECONDS = 30
 PAGE_BYTES = 16 << 20
+_STEP_RESULTS = 64  # by which a page can pass that, where large results follow small ones
 Entries = list[tuple[str, bytes]]  # each entry's id and its encoded result
 
 
@@ -95,7 +96,7 @@ def _page(
             break
         sizes = [len(result) for _, result in entries[-count:]]
         room, largest = room - sum(sizes), max(largest, *sizes)
-        count = min(limit - len(entries), 12 * len(entries), room // largest)
+        count = min(limit - len(entries), _STEP_RESULTS, room // largest)
     return entries
 
 
