@@ -16,6 +16,7 @@ from classmark_engine.categories.blocks import BLOCKS, Reading
 from classmark_engine.categories.capacity import check_capacity
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.folds import FOLDS, assign_folds
+from classmark_engine.categories.ignoring import StopWords
 from classmark_engine.categories.learner import Learner, Recipe
 from classmark_engine.categories.linear import raw_scores
 from classmark_engine.categories.scorer import CategoryScorer
@@ -280,6 +281,10 @@ def test_stop_words_are_neither_learnt_nor_read(entry, word, scorer):
     given = [word, f"{word} {word} {TEXTS[-1]}", Page(title=word, text=f"{word} {TEXTS[0]} \ud800")]
     plain = ["", TEXTS[-1], f"{TEXTS[0]} ?"]
     assert ignoring.assign(given, explain=True) == scorer.assign(plain, explain=True)
+
+
+def test_a_stop_word_keeps_its_neighbours_apart():
+    assert StopWords(["的"]).removed(["iPhone的price"]) == ["iPhone price"]
 
 
 @pytest.mark.parametrize(("documents", "categories"), [(6000, 6000), (30_000, 10_000)])

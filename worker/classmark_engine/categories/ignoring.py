@@ -52,6 +52,9 @@ def _texts(document: Content) -> list[str]:
 
 @compiled
 def _erase(source: NDArray[np.uint8], starts: Keys, ends: Keys) -> None:
-    """Each term, with the space after it."""
+    """Each term, with the space after it. With none there, one is left, or its neighbours could join."""
     for term in range(len(starts)):
-        source[starts[term] : ends[term] + (source[ends[term]] == _SPACE)] = _ERASED
+        spaced = source[ends[term]] == _SPACE
+        source[starts[term] : ends[term] + spaced] = _ERASED
+        if not spaced:
+            source[starts[term]] = _SPACE
