@@ -16,7 +16,7 @@ from classmark_cli.inputs import Inputs, Problems
 from classmark_cli.progress import progress
 
 _MANY_LABELS = 20
-_MANY_LONERS, _LONERS_SHARE = 1000, 0.9  # documents that share no label with another
+_MANY_LONERS, _LONERS_SHARE = 5000, 0.9  # documents that share no label with another
 
 
 class Staged:

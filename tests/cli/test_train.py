@@ -41,7 +41,7 @@ def test_a_table_trains_past_its_bad_lines_and_is_reported_on(service, name, tmp
         ("Body,Queue\nhi,x\n", "The columns are Body, Queue. Choose one with --label-column"),
         ("A,B\nhi,x\n", "no clear text column"),
         ("text,label,category\nhi,x,y\n", "several columns that could be the label"),
-        ("text,label\n" + "".join(f"hi {n},{n}\n" for n in range(1001)), "each have a label of their own"),
+        ("text,label\n" + "".join(f"hi {n},{n}\n" for n in range(5001)), "each have a label of their own"),
     ],
     ids=lambda value: value[:20],
 )
