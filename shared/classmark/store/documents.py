@@ -48,9 +48,10 @@ Place = tuple[str, Row[*tuple[Any, ...]] | None]
 
 
 def counts(db: Connection, project_id: str) -> DocumentCounts:
+    mine = documents.c.project_id == project_id, documents.c.current
     added = select(documents.c.labelled, func.count()).group_by(documents.c.labelled)
     tally: collections.Counter[str] = collections.Counter()
-    for labelled, count in db.execute(added.where(documents.c.project_id == project_id, documents.c.current)):
+    for labelled, count in db.execute(added.where(*mine)):
         tally["labelled" if labelled else "unlabelled"] += count
     # An outer join makes SQLite start from the few unready contents, and not from every document.
     unready = (
@@ -61,8 +62,11 @@ def counts(db: Connection, project_id: str) -> DocumentCounts:
     for state, labelled, count in db.execute(unready.group_by(contents.c.state, documents.c.labelled)):
         tally["labelled" if labelled else "unlabelled"] -= count
         tally[STATES[state]] += count
-    brought = select(func.count()).where(collected.c.project_id == project_id, ONLY_COLLECTED)
-    tally["unlabelled"] += db.scalar(brought) or 0
+    # `ONLY_COLLECTED` would read the page of every collected text.
+    brought = select(func.count()).where(collected.c.project_id == project_id)
+    both = select(func.count()).select_from(documents)
+    both = both.where(*mine, exists().where(collected.c.id_hash == documents.c.id_hash))
+    tally["unlabelled"] += db.execute(brought).scalar_one() - db.execute(both).scalar_one()
     return DocumentCounts(*(tally[name] for name in DocumentCounts.__struct_fields__))
 
 
