@@ -38,8 +38,9 @@ check-git-install: setup redis
 check-wheel: setup redis
 	deploy/check_wheel.sh
 
-# Needs root and docker-compose. Namespaces keep the stack's fixed ports and its processes to itself.
+# Needs root and docker-compose, and fails without. Namespaces keep the stack's fixed ports and its processes to itself.
 check-compose: export STORAGE_DRIVER = vfs
+check-compose: export CI = true
 check-compose: setup
 	deploy/install_system.sh buildah debootstrap iproute2 postgresql redis-server
 	deploy/build_without_docker.sh --build-arg WITH_ENCODER=$(CLASSMARK_WITH_ENCODER)
