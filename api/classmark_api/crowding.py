@@ -4,10 +4,12 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from classmark import limits
 from classmark.errors import Full
 
+T = TypeVar("T")
 THREADS = 48
 STALL_SECONDS = 30  # a client that sends or takes nothing for so long gives up its thread and its turn
 LARGE_BODY_BYTES = 4 << 20
@@ -27,11 +29,12 @@ def waiting(seconds: float) -> Iterator[float]:
         _waiters.release()
 
 
-def wait_while(unfinished: Callable[[], bool], seconds: float) -> None:
+def poll(read: Callable[[], T], unfinished: Callable[[T], bool], seconds: float) -> T:
     with waiting(seconds) as allowed:
         deadline = time.monotonic() + allowed
-        while time.monotonic() < deadline and unfinished():
+        while unfinished(found := read()) and time.monotonic() < deadline:
             time.sleep(0.05)
+    return found
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from classmark.messages.trainings import UNFINISHED
 from classmark.services import services
 from classmark.store import analyses
 from classmark_api import bodies
-from classmark_api.crowding import wait_while
+from classmark_api.crowding import poll
 from classmark_api.routing import opened, route
 
 
@@ -38,8 +38,7 @@ def get_analysis(name: str, analysis_id: str, query: Waiting) -> Analysis:
         with opened(name) as (db, project):
             return analyses.find(db, project, analysis_id)
 
-    wait_while(lambda: find().status in UNFINISHED, query.wait)
-    return find()
+    return poll(find, lambda analysis: analysis.status in UNFINISHED, query.wait)
 
 
 @route("DELETE", "/v1/projects/<name>/analyses/<token:analysis_id>", "teach")

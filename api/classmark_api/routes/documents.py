@@ -23,7 +23,7 @@ from classmark.readers import Preview, preview
 from classmark.services import services
 from classmark.store import batches, categories, documents, reviews
 from classmark_api import bodies
-from classmark_api.crowding import wait_while
+from classmark_api.crowding import poll
 from classmark_api.routing import opened, project_named, route, viewed
 
 
@@ -102,7 +102,7 @@ def get_review(name: str, query: ReviewQuery) -> Review:
         with opened(name) as (db, project):
             return project.id in reviews.wanted(db)
 
-    wait_while(rebuilding, query.wait)
+    poll(rebuilding, bool, query.wait)
     with opened(name) as (db, project):
         return reviews.read(db, project.id, query.limit)
 
