@@ -105,7 +105,6 @@ class Supervisor:
         if any(child.role == "redis" for child in self.children):
             roles.forget_last_run(self.environment)
         self._due, self._services = time.monotonic() + SPARE_ROLE_SECONDS, Services(self.environment)
-        self._unstarted = [role for role in ROLES if role != "scheduler" or not self.private]
         self._start_roles()
         print(
             f"classmark is starting at {self.url}, with its data in {self.environment.folder()}",
@@ -119,7 +118,10 @@ class Supervisor:
 
     def _start_roles(self) -> None:
         """In a private service, one that the command may never use waits, since starting takes a second."""
-        for role in list(self._unstarted):
+        started = {child.role for child in self.children}
+        for role in ROLES:
+            if role in started or (self.private and role == "scheduler"):
+                continue
             at_once = not self.private or role in ("api", self.private_for)
             if at_once or time.monotonic() > self._due or self._services.has_wake_up(role):
                 variables = os.environ | {
@@ -128,7 +130,6 @@ class Supervisor:
                 }
                 command = roles.command(role, self.host, self.port, self.workers)
                 self.children.append(Child(role, command, env=variables))
-                self._unstarted.remove(role)
                 self._record()
 
     def _record(self) -> None:
