@@ -55,7 +55,7 @@ extras: setup
 
 redis: setup
 	@echo "Looking for Redis 7 or newer"
-	@$(BIN)/python -c 'from classmark_cli.private_redis import find_server; print(find_server())' 2>/dev/null \
+	@$(BIN)/python -c 'from classmark_cli.service.private_redis import find_server; print(find_server())' 2>/dev/null \
 		|| deploy/install_system.sh redis-server
 
 # Compiled here, since under PYTHONDONTWRITEBYTECODE every process would do it again.

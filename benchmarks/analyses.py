@@ -9,7 +9,7 @@ from typing import get_args
 
 from benchmarks.corpora import read
 from benchmarks.load import cpu_seconds
-from classmark.analysis_choices import Type
+from classmark.messages.analysis_choices import Type
 from tests.servers import Service
 
 DOCUMENTS = 100_000

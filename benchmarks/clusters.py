@@ -22,7 +22,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.corpora import read
-from classmark import catalogue
+from classmark.messages import catalogue
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.categories.scorer import CategoryScorer
@@ -30,7 +30,7 @@ from classmark_engine.categories.training import train_categories
 from classmark_engine.clusters.scorer import ClusterScorer
 from classmark_engine.clusters.training import train_clusters
 from classmark_engine.contract import Scorer, Trained
-from classmark_engine.encoder import load_encoder
+from classmark_engine.encoder.model import load_encoder
 
 CORPORA = [("bbc", "train"), ("20newsgroups", "test"), ("ag_news", "test")]
 MANY = 100_000

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.corpora import read
 from benchmarks.peers import rivals
 from classmark_engine import Categorizer
-from classmark_engine.tokenizer import batches, words
+from classmark_engine.text.tokenizer import batches, words
 
 CORPORA = ("20newsgroups", "ag_news", "banking77", "sib200_en")
 ROUNDS = 5

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchmarks.corpora import Row
-from classmark_engine.categories.gate import Predictions, Verdict, judge
-from classmark_engine.categories.predictions import predict
-from classmark_engine.categories.review import worth_labelling
+from classmark_engine.categories.gate.decision import Predictions, Verdict, judge
+from classmark_engine.categories.gate.predictions import predict
+from classmark_engine.categories.review.active_learning import worth_labelling
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 

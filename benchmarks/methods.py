@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.corpora import read
-from classmark import catalogue
+from classmark.messages import catalogue
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.types import compare
 

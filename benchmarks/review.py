@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.corpora import Row, read
 from benchmarks.gate_trials import FIRST_SEED, accuracy, train
-from classmark_engine.categories.review import likely_wrong, worth_labelling
+from classmark_engine.categories.review.active_learning import likely_wrong, worth_labelling
 
 SEEDS = range(FIRST_SEED, FIRST_SEED + 3)
 RANDOM_LABELS = 2000

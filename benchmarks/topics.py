@@ -23,7 +23,7 @@ from benchmarks.corpora import read
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.types.topics import run
-from classmark_engine.fields import body
+from classmark_engine.text.fields import body
 from classmark_engine.topics.measures import coherence
 
 TOPICS, WORDS = 20, 10

@@ -2,7 +2,7 @@ import hypothesis
 import pytest
 
 from classmark.environment import Environment
-from classmark.store import database as databases
+from classmark.server.store import database as databases
 from tests.servers import Postgres, RedisServer, Service, sample
 
 # The same examples on every run, however slow the machine.

@@ -25,7 +25,7 @@ import sqlalchemy
 
 from classmark import Client
 from classmark.environment import Environment
-from classmark_cli import ports, private_redis
+from classmark_cli.service import ports, private_redis
 
 COMMAND = str(Path(sys.executable).with_name("classmark"))
 # Each in turn, and none that a service or the kernel would choose while its server is down.

@@ -8,8 +8,8 @@ from flask import g, request
 
 from classmark.errors import Forbidden, Unauthorized
 from classmark.messages.operations import Key, Scope
-from classmark.services import services
-from classmark.store import keys
+from classmark.server.services import services
+from classmark.server.store import keys
 
 RANKS: dict[Scope, int] = {"consume": 0, "submit": 1, "teach": 2, "admin": 3}
 MASTER = Key("master", "admin", None, "CLASSMARK_API_KEY")

@@ -14,9 +14,9 @@ from werkzeug.routing import BaseConverter, IntegerConverter
 from classmark import limits
 from classmark.errors import ClassmarkError, Conflict, Invalid, Malformed, Unavailable, error_for
 from classmark.messages.base import Problem
-from classmark.services import is_outage
+from classmark.server.services import is_outage
 from classmark_api import access, bodies, routes  # noqa: F401 (importing `routes` fills the table)
-from classmark_api.crowding import STALL_SECONDS
+from classmark_api.backpressure import STALL_SECONDS
 from classmark_api.routing import ROUTES
 
 log = structlog.get_logger()

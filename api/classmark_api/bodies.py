@@ -14,14 +14,15 @@ import msgspec
 from flask import request
 from msgspec import Raw
 
-from classmark import intake, limits
+from classmark import limits
 from classmark.errors import Invalid, Malformed, TooLarge
+from classmark.messages import validation
 from classmark.messages.documents import Documents
 from classmark.messages.jobs import JobRequest
 from classmark.messages.uploads import FileQuery
 from classmark.readers import ReadOptions, read_stream
 from classmark.readers.repeats import mind_repeats
-from classmark_api.crowding import LARGE_BODY_BYTES, large_body
+from classmark_api.backpressure import LARGE_BODY_BYTES, large_body
 
 T = TypeVar("T")
 WithDocuments = TypeVar("WithDocuments", Documents, JobRequest)
@@ -55,14 +56,14 @@ def parse(kind: type[T]) -> T:
     data = request.stream.read(LARGE_BODY_BYTES + 1)
     if len(data) > LARGE_BODY_BYTES:
         raise TooLarge("request_too_large", f"This request holds at most {LARGE_BODY_BYTES >> 20} MiB.")
-    return intake.decode_json(data or b"{}", kind)
+    return validation.decode_json(data or b"{}", kind)
 
 
 def with_documents(kind: type[WithDocuments], data: bytes) -> WithDocuments:
     if len(data) > LARGE_BODY_BYTES:  # millions of tiny documents would fill memory before they were counted
-        first = intake.decode_json(data, _first_documents()).documents
+        first = validation.decode_json(data, _first_documents()).documents
         _counted(filter(None, msgspec.structs.astuple(first)))
-    body = intake.decode_json(data or b"{}", kind)
+    body = validation.decode_json(data or b"{}", kind)
     _counted(body.documents)
     return body
 
@@ -95,7 +96,7 @@ def from_file(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> 
         records = mind_repeats(records, ReadOptions())
     rows = _counted(records)
     documents = [
-        intake.unreadable(record.problem.detail) if record.problem else intake.encode(record.document)
+        validation.unreadable(record.problem.detail) if record.problem else validation.encode(record.document)
         for record in rows
     ]
     return File(documents, list(dict.fromkeys(note for record in rows for note in record.notes)))
@@ -149,6 +150,6 @@ def _lines(data: bytes) -> Iterator[bytes]:
     for line in re.finditer(rb"\S[^\n]*", data):
         number, counted_to = number + data.count(b"\n", counted_to, line.start()), line.end()
         try:
-            yield bytes(intake.decode_json(line[0], Raw))
+            yield bytes(validation.decode_json(line[0], Raw))
         except Malformed:
-            yield intake.unreadable(f"Line {number} is not valid JSON.")
+            yield validation.unreadable(f"Line {number} is not valid JSON.")

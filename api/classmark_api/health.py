@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from classmark.errors import Unavailable
-from classmark.ledger import activity, presence, retention, stream
 from classmark.messages.operations import Health
-from classmark.services import Services, is_outage
-from classmark.store import deliveries, feeds, projects, trainings
-from classmark.store.projects import ProjectRecord
+from classmark.server.ledger import activity, presence, retention, stream
+from classmark.server.services import Services, is_outage
+from classmark.server.store import projects
+from classmark.server.store.outbound import feeds, webhook_retries
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.training import trainings
 
 WITHOUT = {
     "worker": "No worker is running, so jobs wait.",
@@ -71,7 +73,7 @@ def _project_problems(services: Services, project: ProjectRecord) -> Iterator[st
     with services.database.connect() as db:
         last = trainings.listing(db, project, 1)
         failing = sum(feed.failures >= feeds.WORTH_A_WARNING for feed in feeds.of_project(db, project))
-        undelivered = deliveries.warnings(db, project)
+        undelivered = webhook_retries.warnings(db, project)
     yield from undelivered
     if failing:
         yield f"Polls keep failing for {failing} of its feeds; the project's warnings say why."

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import prometheus_client
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from classmark.ledger import activity, presence, stream
-from classmark.services import Services
-from classmark.store import projects, trainings
+from classmark.server.ledger import activity, presence, stream
+from classmark.server.services import Services
+from classmark.server.store import projects
+from classmark.server.store.training import trainings
 from classmark_api.health import WITHOUT
 
 CONTENT_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4

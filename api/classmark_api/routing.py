@@ -13,9 +13,9 @@ from sqlalchemy import Connection
 
 from classmark.errors import Invalid
 from classmark.messages.operations import Scope
-from classmark.services import services
-from classmark.store import database, projects
-from classmark.store.projects import ProjectRecord
+from classmark.server.services import services
+from classmark.server.store import database, projects
+from classmark.server.store.projects import ProjectRecord
 from classmark_api import access, bodies
 
 F = TypeVar("F", bound=Callable[..., Any])

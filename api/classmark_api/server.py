@@ -14,9 +14,9 @@ import gunicorn.workers.gthread
 import msgspec
 
 from classmark.messages.base import Problem
-from classmark_api import express
+from classmark_api import fast_path
 from classmark_api.app import create_app
-from classmark_api.crowding import STALL_SECONDS, THREADS
+from classmark_api.backpressure import STALL_SECONDS, THREADS
 
 _LINGER_MILLISECONDS = 10
 
@@ -52,7 +52,7 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
         gunicorn.util.write_error = _write_problem  # it has no setting for its own error pages
         own_log = logging.getLogger("gunicorn.error")
         own_log.handlers, own_log.propagate = [], True
-        app = express.in_front_of(create_app())
+        app = fast_path.in_front_of(create_app())
         gc.freeze()
         return app
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from classmark.errors import ClassmarkError
-from classmark_cli import (
+from classmark_cli.commands import (
     analyze,
     assign,
     clusters,
@@ -21,9 +21,9 @@ from classmark_cli import (
     review,
     service,
     settings,
-    terminal,
     train,
 )
+from classmark_cli.output import terminal
 
 app = typer.Typer(
     help="Sort web pages and articles into categories or clusters.",

@@ -1,10 +1,10 @@
 """Finding the project that a command is to use."""
 
-from classmark.client import Client
+from classmark.client.client import Client
 from classmark.errors import Forbidden, Invalid, NotFound
 from classmark.messages.projects import Project
-from classmark_cli.descriptions import READY_SET, SAMPLE, read_descriptions
-from classmark_cli.progress import progress
+from classmark_cli.inputs.descriptions import READY_SET, SAMPLE, read_descriptions
+from classmark_cli.output.progress import progress
 
 
 def existing(client: Client, name: str) -> Project | None:

@@ -14,8 +14,8 @@ def api_answers() -> bool:
 
 def beats(role: str) -> bool:
     from classmark.environment import read_environment
-    from classmark.ledger import presence
-    from classmark.ledger.link import Link
+    from classmark.server.ledger import presence
+    from classmark.server.ledger.connection import Link
 
     environment = read_environment()
     link = Link(environment.redis_url or "", environment.project_memory, wake=lambda _: None)

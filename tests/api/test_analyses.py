@@ -1,8 +1,8 @@
 import pytest
 
-from classmark import catalogue
 from classmark.errors import Invalid
 from classmark.figures import drawing
+from classmark.messages import catalogue
 from classmark.messages.analyses import Compare
 from tests.servers import sample
 

@@ -9,7 +9,7 @@ SABOTAGE = """
 import os, sys, time
 if "classmark_worker" in sys.orig_argv and "trainer" in sys.orig_argv:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    from classmark.store import leases
+    from classmark.server.store import leases
     from classmark_worker import analysing, attempts
     analysing.TURN_SECONDS, analysing._CLAIM_SECONDS, attempts.MOST_DEATHS, leases.LEASE_SECONDS = 0, 0, 1, 0
 

@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from classmark_api.crowding import THREADS
+from classmark_api.backpressure import THREADS
 from tests.servers import Service
 
 LINE = '{"text": "a"}\n'

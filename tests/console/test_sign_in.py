@@ -5,7 +5,7 @@ import re
 import httpx
 from playwright.sync_api import expect
 
-from classmark_cli import console
+from classmark_cli.commands import console
 
 
 def new_key(service, scope, project):

@@ -7,7 +7,7 @@ import httpx
 import pytest
 import redis
 
-from classmark_cli.supervisor import ROLES
+from classmark_cli.service.supervisor import ROLES
 from tests.deployment.compose import ROOT
 from tests.deployment.stack import Stack
 

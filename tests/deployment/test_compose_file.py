@@ -3,8 +3,8 @@ import shlex
 import pytest
 
 from classmark.environment import Environment
-from classmark_cli import private_redis
-from classmark_cli.supervisor import ROLES
+from classmark_cli.service import private_redis
+from classmark_cli.service.supervisor import ROLES
 from tests.deployment.compose import read_services
 
 PARTICULAR_TO_A_MACHINE = {"bind", "port", "requirepass", "maxmemory", "logfile", "set-proc-title"}

@@ -5,13 +5,13 @@ import pytest
 import sqlalchemy
 
 from classmark.environment import Environment
-from classmark.store import database, tables
+from classmark.server.store import database, tables
 
 # Each process loads its libraries and then waits, so that all reach the database together.
 MIGRATE = """
 import alembic.command, psycopg, sys
 from classmark.environment import Environment
-from classmark.store import database
+from classmark.server.store import database
 print(flush=True), input()
 database.migrate(Environment(home=sys.argv[1], database_url=sys.argv[2] or None))
 """

@@ -6,8 +6,8 @@ import pytest
 
 from classmark.environment import Environment
 from classmark.errors import Invalid
-from classmark.registry import Damaged, Registry
-from classmark.services import is_outage
+from classmark.server.registry import Damaged, Registry
+from classmark.server.services import is_outage
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from classmark_engine.alphabet import LETTER, MARK, SOLO, SPACE, alphabet
+from classmark_engine.text.alphabet import LETTER, MARK, SOLO, SPACE, alphabet
 
 
 def kind(character):

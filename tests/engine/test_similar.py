@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmark_engine.keyword_index import KeywordIndex
-from classmark_engine.keywords import Keywords
 from classmark_engine.page import Page
 from classmark_engine.similar import Neighbours
+from classmark_engine.text.keyword_index import KeywordIndex
+from classmark_engine.text.keywords import Keywords
 from tests.engine.themes import THEMES, texts_on, unrelated
 
 # Keys a multiple of the number of buckets apart share one.

@@ -1,6 +1,6 @@
 """Rows as a worker would collect them."""
 
-from classmark.store.collection import Collected, id_hash
+from classmark.server.store.documents.collection import Collected, id_hash
 
 _BLANK = Collected(0, "", "", 0, 0, 1, True, "x", 0.9, None, None, None, None, "", "", None, "")
 

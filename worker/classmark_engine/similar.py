@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from classmark_engine.fields import body
-from classmark_engine.keyword_index import KeywordIndex
-from classmark_engine.keywords import KEYWORDS, keywords_of
 from classmark_engine.page import Content
+from classmark_engine.text.fields import body
+from classmark_engine.text.keyword_index import KeywordIndex
+from classmark_engine.text.keywords import KEYWORDS, keywords_of
 
 _SPARE_CANDIDATES = 100
 _EFFORT = 8000

@@ -8,7 +8,7 @@ import warnings
 import celery.signals
 
 from classmark import logs
-from classmark.services import services
+from classmark.server.services import services
 
 
 def main(role: str, processes: str = "1") -> None:
@@ -24,17 +24,17 @@ def main(role: str, processes: str = "1") -> None:
     if not (os.access(__file__, os.W_OK) or os.access(os.environ.get("HOME", ""), os.W_OK)):
         os.environ.setdefault("NUMBA_CACHE_DIR", str(services().environment.folder("cache", "numba")))
 
-    from classmark_worker import tasks, ticks
+    from classmark_worker import tasks, timers
 
     app = tasks.app
     if role == "scheduler":
-        ticks.run_beat(app)
+        timers.run_beat(app)
         return
     options = ["--concurrency", processes]
     if role == "worker":
-        import classmark_worker.assigning  # noqa: F401 (before the fork, so that the processes share it)
-        from classmark_engine import tokenizer
-        from classmark_worker import upgrades
+        import classmark_worker.jobs.assigning  # noqa: F401 (before the fork, so that the processes share it)
+        from classmark_engine.text import tokenizer
+        from classmark_worker.training import upgrades
 
         tokenizer.words([""])  # Numba's first call takes half a second and 60 MB, which they share too
         upgrades.check(services())  # before this worker counts as ready
@@ -42,8 +42,8 @@ def main(role: str, processes: str = "1") -> None:
         os.nice(5)  # jobs come first
         options += ["--max-tasks-per-child", "1"]  # so that an idle trainer holds no training's memory
     else:
-        options = ["--pool", "threads", "--concurrency", str(ticks.FETCHER_THREADS)]
-    ticks.install(app, role)
+        options = ["--pool", "threads", "--concurrency", str(timers.FETCHER_THREADS)]
+    timers.install(app, role)
     gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
     gc.set_threshold(50_000)  # a batch's objects die with it, so looking among them finds nothing
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]

@@ -8,9 +8,9 @@ from typing import Any
 import joblib
 
 from classmark.messages.projects import Kind
-from classmark.registry import Damaged, Registry
+from classmark.server.registry import Damaged, Registry
 from classmark_engine.contract import Arrays, Scorer, Trained
-from classmark_engine.tokenizer import FEATURE_VERSION
+from classmark_engine.text.tokenizer import FEATURE_VERSION
 
 PARTS = ("vectorizer", "model", "validation")
 _LIBRARIES = ("classmark", "numpy", "numba", "scikit-learn", "joblib")

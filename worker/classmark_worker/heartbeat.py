@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 
-from classmark.services import waiting_out_outages
+from classmark.server.services import waiting_out_outages
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import functools
 
 import msgspec
 
-from classmark.store.corpus import Stored
+from classmark.server.store.documents.corpus import Stored
 from classmark_engine.extraction import NoContent, extract
 from classmark_engine.page import Content, Page
 

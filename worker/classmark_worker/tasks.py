@@ -4,17 +4,17 @@ import importlib
 import threading
 from typing import Any
 
-from classmark.services import services, waiting_out_outages
+from classmark.server.services import services, waiting_out_outages
 
 # Each task's function, imported on first use so that a role loads only its own libraries.
 TASKS = {
-    "assign": "classmark_worker.assigning.drain",
-    "train": "classmark_worker.training.drain",
-    "schedule": "classmark_worker.schedule.run",
-    "tidy": "classmark.tidying.run",
+    "assign": "classmark_worker.jobs.assigning.drain",
+    "train": "classmark_worker.training.runner.drain",
+    "schedule": "classmark_worker.training.schedule.run",
+    "tidy": "classmark.server.cleanup.run",
     "fetch": "classmark_worker.outbound.fetching.drain",
-    "poll": "classmark_worker.outbound.polling.run",
-    "deliver": "classmark_worker.outbound.delivering.run",
+    "poll": "classmark_worker.outbound.feeds.run",
+    "deliver": "classmark_worker.outbound.webhooks.run",
 }
 
 app = services().celery

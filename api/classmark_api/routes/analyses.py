@@ -1,13 +1,13 @@
 """Analyses of a project's documents."""
 
-from classmark import intake
+from classmark.messages import validation
 from classmark.messages.analyses import Analyses, Analysis, Options
 from classmark.messages.base import Deleted, Waiting
 from classmark.messages.trainings import UNFINISHED
-from classmark.services import services
-from classmark.store import analyses
+from classmark.server.services import services
+from classmark.server.store.training import analyses
 from classmark_api import bodies
-from classmark_api.crowding import poll
+from classmark_api.backpressure import poll
 from classmark_api.routing import opened, route
 
 
@@ -15,7 +15,7 @@ from classmark_api.routing import opened, route
 def request_analysis(name: str, query: Waiting) -> tuple[Analysis, int]:
     """Queue an analysis. With `wait`, one that ends in time comes back with its result."""
     with bodies.turn():  # exchange files can be large
-        options: Options = intake.decode_json(bodies.read() or b"{}", Options)  # type: ignore[arg-type]
+        options: Options = validation.decode_json(bodies.read() or b"{}", Options)  # type: ignore[arg-type]
         with opened(name) as (db, project):
             queued = analyses.request(db, project.id, options)
     services().wake("train")

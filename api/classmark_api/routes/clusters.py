@@ -1,8 +1,9 @@
 """Clusters and stories."""
 
 from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted, Naming
-from classmark.services import services
-from classmark.store import clusters, projects
+from classmark.server.services import services
+from classmark.server.store import projects
+from classmark.server.store.training import clusters
 from classmark_api import access
 from classmark_api.routing import opened, route, viewed
 

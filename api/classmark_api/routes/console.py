@@ -11,11 +11,11 @@ from msgspec import Meta
 from classmark.errors import Conflict, Gone
 from classmark.figures import drawing
 from classmark.figures.elements import Element
-from classmark.ledger.link import key
 from classmark.messages.analyses import Analysis
 from classmark.messages.base import Reply, Request
-from classmark.services import services
-from classmark.store import analyses
+from classmark.server.ledger.connection import key
+from classmark.server.services import services
+from classmark.server.store.training import analyses
 from classmark_api.routing import opened, route
 
 FILES = Path(__file__).parent.parent / "console"

@@ -20,10 +20,11 @@ from classmark.messages.documents import (
 )
 from classmark.messages.uploads import FileQuery
 from classmark.readers import Preview, preview
-from classmark.services import services
-from classmark.store import batches, categories, documents, reviews
+from classmark.server.services import services
+from classmark.server.store.documents import batches, categories, listing
+from classmark.server.store.training import reviews
 from classmark_api import bodies
-from classmark_api.crowding import poll
+from classmark_api.backpressure import poll
 from classmark_api.routing import opened, project_named, route, viewed
 
 
@@ -50,7 +51,7 @@ def add_documents(name: str, query: FileQuery) -> Added:
 def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
     """List stored documents, in a form that can be posted back."""
     with viewed(name) as (db, project):
-        return documents.page(db, project.id, query)
+        return listing.page(db, project.id, query)
 
 
 @route("DELETE", "/v1/projects/<name>/documents", "teach")

@@ -5,15 +5,15 @@ from wsgiref.types import WSGIEnvironment
 from flask import request
 from msgspec import Raw
 
-from classmark import submission
-from classmark.ledger import jobs
 from classmark.messages.base import Waiting
 from classmark.messages.jobs import Job, JobOptions, JobRequest, ResultPage, ResultRange
 from classmark.messages.operations import Scope
 from classmark.messages.uploads import JobQuery
-from classmark.services import services
+from classmark.server import submission
+from classmark.server.ledger import jobs
+from classmark.server.services import services
 from classmark_api import access, bodies
-from classmark_api.crowding import waiting
+from classmark_api.backpressure import waiting
 from classmark_api.routing import route
 
 SCOPE: Scope = "submit"

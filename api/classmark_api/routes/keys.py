@@ -1,10 +1,10 @@
 """Access keys."""
 
-from classmark.ledger import consumers
 from classmark.messages.base import Deleted
 from classmark.messages.operations import Key, KeyRequest, Keys, NewKey
-from classmark.services import services
-from classmark.store import keys
+from classmark.server.ledger import consumers
+from classmark.server.services import services
+from classmark.server.store import keys
 from classmark_api import access
 from classmark_api.routing import route
 

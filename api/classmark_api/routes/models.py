@@ -1,8 +1,8 @@
 """Trainings and model versions."""
 
 from classmark.messages.trainings import Model, ModelCard, Models, Nothing, Training, Trainings
-from classmark.services import services
-from classmark.store import trainings, versions
+from classmark.server.services import services
+from classmark.server.store.training import trainings, versions
 from classmark_api.routing import opened, route
 
 

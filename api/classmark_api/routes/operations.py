@@ -6,7 +6,7 @@ from flask import Response
 
 from classmark.messages.operations import Health
 from classmark.messages.trainings import Nothing
-from classmark.services import services
+from classmark.server.services import services
 from classmark_api import access, health, metrics, openapi
 from classmark_api.routing import route
 

@@ -7,15 +7,17 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection
 
-from classmark import drift, webhooks
 from classmark.errors import Invalid
-from classmark.ledger import activity, consumers, retention
 from classmark.messages.base import PROJECT_NAME, Deleted
 from classmark.messages.operations import Activity, ActivityQuery
 from classmark.messages.projects import Project, Projects, Settings, WebhookSecret
-from classmark.services import services
-from classmark.store import database, deliveries, documents, feeds, keys, projects
-from classmark.store.projects import ProjectRecord
+from classmark.server import drift, webhooks
+from classmark.server.ledger import activity, consumers, retention
+from classmark.server.services import services
+from classmark.server.store import database, keys, projects
+from classmark.server.store.documents import listing
+from classmark.server.store.outbound import feeds, webhook_retries
+from classmark.server.store.projects import ProjectRecord
 from classmark_api import access, bodies
 from classmark_api.routing import opened, route, viewed
 
@@ -102,7 +104,7 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
         for feed in states
         if feed.failures >= feeds.WORTH_A_WARNING
     ]
-    warnings += deliveries.warnings(db, project)
+    warnings += webhook_retries.warnings(db, project)
     if project.serving and not project.checksum:
         warnings.append(
             f"Model {project.serving} is damaged, so jobs are refused until a training replaces it."
@@ -112,7 +114,7 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
         name=project.name,
         model=project.serving,
         held=project.held,
-        documents=documents.counts(db, project.id),
+        documents=listing.counts(db, project.id),
         feed_states=states,
         warnings=warnings,
     )

@@ -1,13 +1,13 @@
 """A project's result stream over HTTP, and its consumer groups."""
 
-from classmark import webhooks
 from classmark.errors import Invalid
-from classmark.ledger import stream
-from classmark.ledger.jobs import as_results
 from classmark.messages.base import Deleted
 from classmark.messages.jobs import Delivery, GroupRead, Groups, StreamPage, StreamQuery
-from classmark.services import services
-from classmark_api.crowding import waiting
+from classmark.server import webhooks
+from classmark.server.ledger import stream
+from classmark.server.ledger.jobs import as_results
+from classmark.server.services import services
+from classmark_api.backpressure import waiting
 from classmark_api.routing import project_named, route
 
 

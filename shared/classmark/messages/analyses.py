@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from classmark import catalogue
-from classmark.analysis_choices import Counting, Leaves, Linkage, Measure, Type
 from classmark.errors import Invalid
+from classmark.messages import catalogue
+from classmark.messages.analysis_choices import Counting, Leaves, Linkage, Measure, Type
 from classmark.messages.base import Label, Name, Names, Reply, Request, listed
 
 Status = Literal["queued", "running", "done", "failed"]

@@ -6,10 +6,10 @@ from importlib import import_module
 from typing import NamedTuple
 
 from classmark.errors import Unsupported
-from classmark.readers.confinement import Confined
 from classmark.readers.names import known_names, split_any
 from classmark.readers.records import ReadOptions, Record
 from classmark.readers.repeats import mind_repeats
+from classmark.readers.sandbox import Confined
 from classmark.readers.source import Budget, Readable, Source
 
 

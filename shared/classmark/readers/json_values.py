@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from classmark import intake
 from classmark.errors import Invalid
+from classmark.messages import validation
 from classmark.readers.records import Record, bad_record
 from classmark.readers.source import MAX_WHOLE_FILE, Source
 
@@ -31,7 +31,7 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
         if _SURROGATE.search(text, start, end):  # half an emoji, as truncated posts have, cannot be sent on
-            value = _DECODER.decode(intake.mend(text[start:end].encode()).decode())
+            value = _DECODER.decode(validation.mend(text[start:end].encode()).decode())
     except json.JSONDecodeError:
         raise
     except (RecursionError, ValueError):

@@ -8,8 +8,8 @@ from pypdf import PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError
 
 from classmark.errors import ClassmarkError, Invalid, Unsupported
-from classmark.readers.confinement import Stopped
 from classmark.readers.records import Record
+from classmark.readers.sandbox import Stopped
 from classmark.readers.source import MAX_WHOLE_FILE, Budget, OverBudget, Source, damaged
 from classmark.readers.text import file_record
 

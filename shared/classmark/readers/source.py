@@ -18,9 +18,9 @@ from pathlib import PurePath
 from typing import IO, Any, Protocol
 
 from classmark.errors import Invalid, TooLarge
-from classmark.readers.confinement import Confined
 from classmark.readers.decoding import MARK_UNDECODABLE, SAMPLE_BYTES, UNDECODABLE, detect_encoding
 from classmark.readers.records import ReadOptions
+from classmark.readers.sandbox import Confined
 
 MAX_RECORD = 16 << 20  # above the service's limit on a document, which has the last word
 MAX_WHOLE_FILE = 64 << 20  # for formats that cannot be read piece by piece

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from classmark_engine.fields import body
 from classmark_engine.page import Content
+from classmark_engine.text.fields import body
 
 _MOST_CHARACTERS = 250_000_000  # counting their terms takes about four bytes each
 _TITLE = 80  # characters

@@ -9,7 +9,7 @@ from classmark_engine.arrays import Floats
 from classmark_engine.clusters.lsa import fit_space
 from classmark_engine.clusters.space import Space
 from classmark_engine.contract import EngineError
-from classmark_engine.fields import hashes_of
+from classmark_engine.text.fields import hashes_of
 
 _SPACE_SAMPLE = 10_000
 

@@ -15,7 +15,7 @@ from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Content, Page
-from classmark_engine.tokenizer import batches
+from classmark_engine.text.tokenizer import batches
 
 
 class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.folds import FOLDS, assign_folds
-from classmark_engine.fields import body
+from classmark_engine.categories.validation.folds import FOLDS, assign_folds
 from classmark_engine.page import Content
+from classmark_engine.text.fields import body
 
 _LABELLED_CATEGORIES = 0.8
 _TAKEOVER_LABELS = 4  # a category

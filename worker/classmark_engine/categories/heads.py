@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.blocks import BLOCKS, has_most
-from classmark_engine.categories.calibration import calibrate, fit_curve
-from classmark_engine.categories.card import top_terms
-from classmark_engine.categories.consultation import plan_consultation
+from classmark_engine.categories.embedding.cascade import plan_consultation
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.learner import Learner, Recipe
-from classmark_engine.categories.recipe import adapt, page_recipe, text_recipe
+from classmark_engine.categories.linear.blocks import BLOCKS, has_most
+from classmark_engine.categories.linear.learner import Learner, Recipe
+from classmark_engine.categories.linear.recipe import adapt, page_recipe, text_recipe
 from classmark_engine.categories.stored import Head, Judge, NamedHead
+from classmark_engine.categories.validation.calibration import calibrate, fit_curve
+from classmark_engine.categories.validation.card import top_terms
 from classmark_engine.categories.verdicts import Verdicts, reach_verdicts
 from classmark_engine.contract import Arrays
 

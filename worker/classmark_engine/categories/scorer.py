@@ -8,18 +8,18 @@ import numpy as np
 
 from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.answers import answers
-from classmark_engine.categories.blocks import BLOCKS, Reading, has_most
-from classmark_engine.categories.explanation import explain as explain_category
-from classmark_engine.categories.ignoring import StopWords
-from classmark_engine.categories.linear import meaning_scores, raw_scores
-from classmark_engine.categories.named_reader import NamedReader
+from classmark_engine.categories.linear.blocks import BLOCKS, Reading, has_most
+from classmark_engine.categories.linear.explanation import explain as explain_category
+from classmark_engine.categories.linear.scores import meaning_scores, raw_scores
+from classmark_engine.categories.linear.stop_words import StopWords
+from classmark_engine.categories.named.predictor import NamedReader
 from classmark_engine.categories.stored import Head, Model, NamedHead, read_only
 from classmark_engine.categories.verdicts import Verdicts, operating_point, reach_verdicts
 from classmark_engine.contract import Answer, Arrays, Term
-from classmark_engine.encoder import load_encoder
+from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
-from classmark_engine.tokenizer import batches
-from classmark_engine.vocabulary import UNKNOWN, Counts, Vocabulary
+from classmark_engine.text.tokenizer import batches
+from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary
 
 
 class CategoryScorer:

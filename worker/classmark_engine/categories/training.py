@@ -6,16 +6,16 @@ import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.capacity import check_capacity
-from classmark_engine.categories.card import describe
+from classmark_engine.categories.embedding.head import MeaningLearner, SketchLearner
+from classmark_engine.categories.embedding.pseudo_labels import guess_labels
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.folds import FOLDS
-from classmark_engine.categories.guesses import guess_labels
 from classmark_engine.categories.heads import judge_held_out, plan_heads
-from classmark_engine.categories.ignoring import StopWords
-from classmark_engine.categories.learner import Learner
-from classmark_engine.categories.meaning import MeaningLearner, SketchLearner
-from classmark_engine.categories.measures import coverage_curve, right_answers
+from classmark_engine.categories.linear.learner import Learner
+from classmark_engine.categories.linear.stop_words import StopWords
 from classmark_engine.categories.stored import Model
+from classmark_engine.categories.validation.card import describe
+from classmark_engine.categories.validation.folds import FOLDS
+from classmark_engine.categories.validation.metrics import coverage_curve, right_answers
 from classmark_engine.contract import EngineError, Trained
 from classmark_engine.page import Content
 
@@ -60,7 +60,7 @@ def train_categories(
         raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
     named = None
     if method or features:
-        from classmark_engine.categories.named import NamedDesign  # the default loads no features
+        from classmark_engine.categories.named.training import NamedDesign  # the default loads no features
 
         named = NamedDesign(learner, method or "svm", features, stop_words)
     encoded = None

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from classmark_engine import lookup
 from classmark_engine.clusters.rule import Counting, StoredRule, as_counts
 from classmark_engine.clusters.task import Task
+from classmark_engine.decomposition.factorization import Factors
 from classmark_engine.features.term_view import TermView
 from classmark_engine.features.weightings import WEIGHTINGS
-from classmark_engine.topics.factorization import Factors
 
 
 def fit_topics(task: Task, factorize: Callable[[csr_array, int], Factors]) -> StoredRule:

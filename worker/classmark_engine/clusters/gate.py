@@ -10,8 +10,8 @@ from classmark_engine.clusters.kmeans import totals
 from classmark_engine.clusters.lsa import weigh
 from classmark_engine.clusters.members import recall
 from classmark_engine.contract import Trained
-from classmark_engine.fields import hashes_of
 from classmark_engine.page import Content
+from classmark_engine.text.fields import hashes_of
 
 _FEWEST, _MOST = 50, 5000  # documents to judge by
 _KEPT = 0.6  # making room for one new theme among five costs less than the rest

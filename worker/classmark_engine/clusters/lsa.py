@@ -10,14 +10,14 @@ from sklearn.preprocessing import normalize
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.space import AXES, Meaning, StoredSpace, damped, unit
 from classmark_engine.contract import EngineError
-from classmark_engine.encoder import load_encoder
-from classmark_engine.features.axes import main_axes, prominence
+from classmark_engine.decomposition.svd import main_axes, prominence
+from classmark_engine.encoder.model import load_encoder
 from classmark_engine.features.languages import stop_keys
-from classmark_engine.fields import body
 from classmark_engine.page import Content
-from classmark_engine.subject import subject_terms
-from classmark_engine.tokenizer import Terms, batches
-from classmark_engine.vocabulary import UNKNOWN, Vocabulary, frequencies
+from classmark_engine.text.fields import body
+from classmark_engine.text.stop_words import subject_terms
+from classmark_engine.text.tokenizer import Terms, batches
+from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary, frequencies
 
 MAX_TERMS = 60_000
 _MEAN_SAMPLE = 500

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.lsa import scaled
 from classmark_engine.clusters.space import AXES, unit
-from classmark_engine.features.axes import main_axes, prominence
+from classmark_engine.decomposition.svd import main_axes, prominence
 
 
 class Projection(TypedDict):

@@ -12,9 +12,9 @@ from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.projection import Projection, project
 from classmark_engine.clusters.space import AXES, strongest
 from classmark_engine.contract import Arrays, Term
+from classmark_engine.decomposition.factorization import Factors, infer
 from classmark_engine.features.fitting import Features
 from classmark_engine.page import Content
-from classmark_engine.topics.factorization import Factors, infer
 
 Columns = NDArray[np.intp]
 

@@ -10,7 +10,7 @@ from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.space import Placed, Space, StoredSpace
 from classmark_engine.contract import Answer, Arrays
 from classmark_engine.page import Content
-from classmark_engine.tokenizer import batches
+from classmark_engine.text.tokenizer import batches
 
 if TYPE_CHECKING:
     from classmark_engine.clusters.rule import StoredRule

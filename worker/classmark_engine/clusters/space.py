@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from classmark_engine.arrays import Floats
 from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
 from classmark_engine.contract import Term
-from classmark_engine.encoder import load_encoder
-from classmark_engine.fields import body
+from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
-from classmark_engine.subject import stop_words, subject_terms
-from classmark_engine.tokenizer import Bounds, Keys, batches
-from classmark_engine.vocabulary import UNKNOWN, Table, Vocabulary
+from classmark_engine.text.fields import body
+from classmark_engine.text.stop_words import stop_words, subject_terms
+from classmark_engine.text.tokenizer import Bounds, Keys, batches
+from classmark_engine.text.vocabulary import UNKNOWN, Table, Vocabulary
 
 AXES = 6 * LANES
 

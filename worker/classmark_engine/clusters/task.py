@@ -16,9 +16,9 @@ from classmark_engine.clusters.rule import Columns, Rule, StoredRule
 from classmark_engine.clusters.search import Search
 from classmark_engine.contract import Arrays, EngineError
 from classmark_engine.features.fitting import Features, fit_features
-from classmark_engine.fields import body
 from classmark_engine.page import Content
-from classmark_engine.tokenizer import batches
+from classmark_engine.text.fields import body
+from classmark_engine.text.tokenizer import batches
 
 _MOST_CHARACTERS = 30_000_000  # that features are fitted on, which bounds their matrix
 

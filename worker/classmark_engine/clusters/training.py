@@ -19,10 +19,10 @@ from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, near
 from classmark_engine.clusters.search import Search
 from classmark_engine.clusters.space import Placed, Space
 from classmark_engine.contract import EngineError, Trained
-from classmark_engine.fields import body, hashes_of
 from classmark_engine.page import Content
-from classmark_engine.subject import share_of_english
-from classmark_engine.tokenizer import batches
+from classmark_engine.text.fields import body, hashes_of
+from classmark_engine.text.stop_words import share_of_english
+from classmark_engine.text.tokenizer import batches
 
 _SAMPLE = 20_000  # documents that shape the clusters; the rest are only assigned
 _NAMING_SAMPLE = 300  # of each cluster

@@ -13,8 +13,8 @@ from scipy.sparse import csr_array, vstack
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import Arrays
 from classmark_engine.features.splitter import Splitter, Stems, Unit, splitter_for
-from classmark_engine.tokenizer import Keys, Terms, batches
-from classmark_engine.vocabulary import Vocabulary, frequencies
+from classmark_engine.text.tokenizer import Keys, Terms, batches
+from classmark_engine.text.vocabulary import Vocabulary, frequencies
 
 HASHED_COLUMNS = 1 << 18
 

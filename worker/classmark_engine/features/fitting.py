@@ -10,8 +10,8 @@ from classmark_engine.contract import Arrays, EngineError
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.view import BaseView, Matrix
 from classmark_engine.features.weightings import Truth
-from classmark_engine.fields import body
 from classmark_engine.page import Content
+from classmark_engine.text.fields import body
 
 _VIEWS = "features.views"
 

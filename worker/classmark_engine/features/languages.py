@@ -10,8 +10,8 @@ import numpy as np
 
 from classmark_engine.features.sampling import spread
 from classmark_engine.features.segmentation import whole_words
-from classmark_engine.subject import best_lists, listed_keys, stop_list, subject_terms
-from classmark_engine.tokenizer import Keys, Terms
+from classmark_engine.text.stop_words import best_lists, listed_keys, stop_list, subject_terms
+from classmark_engine.text.tokenizer import Keys, Terms
 
 _SAMPLE = 500
 _OPENING = 2000

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.subject import stop_words, subject_terms
-from classmark_engine.tokenizer import Keys, Terms
-from classmark_engine.vocabulary import frequencies
+from classmark_engine.text.stop_words import stop_words, subject_terms
+from classmark_engine.text.tokenizer import Keys, Terms
+from classmark_engine.text.vocabulary import frequencies
 
 LONGEST_PHRASE = 40  # bytes
 

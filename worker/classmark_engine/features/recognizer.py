@@ -10,9 +10,9 @@ from pathlib import Path
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from xxhash import xxh3_64_intdigest
 
-from classmark_engine.embedding_cache import EmbeddingCache
+from classmark_engine.encoder.cache import EmbeddingCache
+from classmark_engine.encoder.pretrained import Pretrained
 from classmark_engine.features.bert import TokenClassifier
-from classmark_engine.pretrained import Pretrained
 
 SOURCE = Pretrained(
     "entity recognizer",

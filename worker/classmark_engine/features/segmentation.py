@@ -8,7 +8,7 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from xxhash import xxh3_128_digest
 
-from classmark_engine.tokenizer import Keys, Terms, batches, words
+from classmark_engine.text.tokenizer import Keys, Terms, batches, words
 
 _HAN = (0xE4, 0xE9)  # the first bytes of its characters
 _CACHE_BYTES = 32 << 20

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from classmark_engine.contract import EngineError
 from classmark_engine.features.languages import SNOWBALL, languages, stem_keys, stop_keys
 from classmark_engine.features.segmentation import whole_words
-from classmark_engine.subject import subject_terms
-from classmark_engine.tokenizer import Keys, Terms, grams, pairs
-from classmark_engine.vocabulary import UNKNOWN, Vocabulary
+from classmark_engine.text.stop_words import subject_terms
+from classmark_engine.text.tokenizer import Keys, Terms, grams, pairs
+from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
 
 Unit = Literal["words", "phrases", "characters"]
 Stems = Literal["snowball", "porter"] | None

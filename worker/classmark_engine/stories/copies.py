@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from classmark_engine.keyword_index import KeywordIndex
-from classmark_engine.keywords import Keywords
 from classmark_engine.stories.record import Original
-from classmark_engine.tokenizer import batches, pairs, words
+from classmark_engine.text.keyword_index import KeywordIndex
+from classmark_engine.text.keywords import Keywords
+from classmark_engine.text.tokenizer import batches, pairs, words
 
 _SKETCH = 24
 _SHARED = 0.7  # of the longer sketch

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from classmark_engine.tokenizer import FEATURE_VERSION
+from classmark_engine.text.tokenizer import FEATURE_VERSION
 
 _VERSION = (1, FEATURE_VERSION)
 

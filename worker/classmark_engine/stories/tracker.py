@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.contract import Answer, Membership
-from classmark_engine.encoder import load_encoder
-from classmark_engine.fields import body
-from classmark_engine.keyword_index import KeywordIndex
-from classmark_engine.keywords import KEYWORDS, Keywords, blend, keywords_of
+from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 from classmark_engine.stories.copies import Originals, sketches_of
 from classmark_engine.stories.record import Change, Original, Story, decode, encode
+from classmark_engine.text.fields import body
+from classmark_engine.text.keyword_index import KeywordIndex
+from classmark_engine.text.keywords import KEYWORDS, Keywords, blend, keywords_of
 
 # The least score to join a story, for a snippet and for a full article: long texts on one theme
 # have much in common even when their events differ.

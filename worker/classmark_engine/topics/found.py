@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from classmark_engine.arrays import Floats
-from classmark_engine.topics.factorization import Factors, infer
+from classmark_engine.decomposition.factorization import Factors, infer
 from classmark_engine.topics.weights import weighted
 
 Columns = NDArray[np.intp]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Floats
-from classmark_engine.features.axes import prominence
+from classmark_engine.decomposition.svd import prominence
 from classmark_engine.features.weightings import rarity, weigh
 
 

@@ -2,15 +2,15 @@
 
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from classmark import intake
-from classmark.ledger import hosts, lanes
-from classmark.ledger.link import Link
-from classmark.ledger.orders import Chunk, Fetched, Onward
-from classmark.services import Services
-from classmark.store import pending
-from classmark.store.pending import Pending
-from classmark_worker.outbound.room import Room
-from classmark_worker.outbound.urls import host_of
+from classmark.messages import validation
+from classmark.server.ledger import hosts, queues
+from classmark.server.ledger.connection import Link
+from classmark.server.ledger.job_spec import Chunk, Fetched, Onward
+from classmark.server.services import Services
+from classmark.server.store.documents import pending
+from classmark.server.store.documents.pending import Pending
+from classmark_worker.outbound.concurrency import Room
+from classmark_worker.outbound.http.urls import host_of
 
 T = TypeVar("T")
 AT_ONCE = 256
@@ -36,13 +36,13 @@ class Backlog(Protocol[T]):
 
 class JobUrls:
     pause_seconds = 0.05
-    lease_seconds: float = lanes.LEASE_SECONDS
+    lease_seconds: float = queues.LEASE_SECONDS
 
     def __init__(self, link: Link) -> None:
         self._link = link
 
     def take(self, room: Room) -> list[Wanted[Chunk]]:
-        if arrived := self._worth_fetching(lanes.claim(self._link, "fetch", most=AT_ONCE).chunks):
+        if arrived := self._worth_fetching(queues.claim(self._link, "fetch", most=AT_ONCE).chunks):
             hosts.file(self._link, arrived, [host_of(_url(chunk)) for chunk in arrived])
         taken = []
         for project_id in hosts.projects(self._link):
@@ -50,11 +50,11 @@ class JobUrls:
         return taken
 
     def renew(self, leases: list[Chunk]) -> None:
-        lanes.renew(self._link, "fetch", sorted(leases, key=lambda chunk: chunk.order.project_id))
+        queues.renew(self._link, "fetch", sorted(leases, key=lambda chunk: chunk.order.project_id))
 
     def settle(self, outcomes: list[tuple[Chunk, Fetched | None]]) -> None:
         for chunk, page in outcomes:  # singly, since one lost lease would void all that are settled with it
-            lanes.settle(self._link, "fetch", [chunk], [Onward("assign", page) if page else Onward("fetch")])
+            queues.settle(self._link, "fetch", [chunk], [Onward("assign", page) if page else Onward("fetch")])
 
     def _draw(self, project_id: str, room: Room) -> list[Wanted[Chunk]]:
         taken = []
@@ -71,7 +71,7 @@ class JobUrls:
     def _worth_fetching(self, chunks: list[Chunk]) -> list[Chunk]:
         """The others go straight to a worker, which gives them their error."""
         if ended := [chunk for chunk in chunks if _is_ended(chunk)]:
-            lanes.settle(self._link, "fetch", ended, [Onward("assign")] * len(ended))
+            queues.settle(self._link, "fetch", ended, [Onward("assign")] * len(ended))
         return [chunk for chunk in chunks if not _is_ended(chunk)]
 
 
@@ -114,8 +114,8 @@ class AddedUrls:
 
 
 def _url(chunk: Chunk) -> str:
-    return intake.parse(chunk.documents[0]).url
+    return validation.parse(chunk.documents[0]).url
 
 
 def _is_ended(chunk: Chunk) -> bool:
-    return chunk.cancelled or chunk.deaths > lanes.MOST_DEATHS
+    return chunk.cancelled or chunk.deaths > queues.MOST_DEATHS

@@ -5,13 +5,14 @@ import html
 
 import httpx
 
-from classmark.ledger.orders import Fetched
 from classmark.readers import decode_page
-from classmark_worker.outbound import parsers, urls
-from classmark_worker.outbound.confinement import ConfinedParser
-from classmark_worker.outbound.downloads import Downloader, Terms
-from classmark_worker.outbound.failures import FetchError
-from classmark_worker.outbound.robots import Robots
+from classmark.server.ledger.job_spec import Fetched
+from classmark_worker.outbound import parsers
+from classmark_worker.outbound.http import urls
+from classmark_worker.outbound.http.downloads import Downloader, Terms
+from classmark_worker.outbound.http.failures import FetchError
+from classmark_worker.outbound.http.robots import Robots
+from classmark_worker.outbound.sandbox import ConfinedParser
 
 _PAGES = ("text/html", "application/xhtml+xml", "")
 _TEXTS = ("text/plain", "text/markdown")

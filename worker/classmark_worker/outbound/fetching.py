@@ -6,17 +6,17 @@ from typing import Any, Generic, TypeVar
 
 import structlog
 
-from classmark.ledger.orders import Fetched
 from classmark.messages.jobs import Failure
-from classmark.services import Services, is_outage
+from classmark.server.ledger.job_spec import Fetched
+from classmark.server.services import Services, is_outage
 from classmark_worker import shutdown
-from classmark_worker.outbound import exchange, robots
 from classmark_worker.outbound.backlogs import AddedUrls, Backlog, JobUrls, Wanted
+from classmark_worker.outbound.concurrency import Room
 from classmark_worker.outbound.content import PageSource
-from classmark_worker.outbound.downloads import Downloader
-from classmark_worker.outbound.room import Room
+from classmark_worker.outbound.http import exchange, robots
+from classmark_worker.outbound.http.downloads import Downloader
+from classmark_worker.outbound.http.urls import host_of
 from classmark_worker.outbound.storage import patiently
-from classmark_worker.outbound.urls import host_of
 
 T = TypeVar("T")
 LINGER_SECONDS = 10

@@ -1,7 +1,7 @@
 """What a confined process does with a fetched PDF or feed. Each gives JSON."""
 
-from classmark import intake
 from classmark.errors import ClassmarkError, TooLarge
+from classmark.messages import validation
 from classmark.readers import feed_entries
 from classmark.readers.source import Budget
 
@@ -22,6 +22,6 @@ def feed(body: bytes, url: str, content_type: str) -> bytes:
 
 
 def _encoded(parsed: object, kind: str) -> bytes:
-    if len(encoded := intake.encode(parsed)) > EXPANDED_BYTES:
+    if len(encoded := validation.encode(parsed)) > EXPANDED_BYTES:
         raise TooLarge("file_too_large", f"The {kind} expands past {EXPANDED_BYTES:,} bytes.")
     return encoded

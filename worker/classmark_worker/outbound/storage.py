@@ -9,9 +9,9 @@ from typing import TypeVar, TypeVarTuple
 import structlog
 from sqlalchemy import Connection, Engine
 
-from classmark.ledger import permits
-from classmark.ledger.link import Link
-from classmark.services import is_outage
+from classmark.server.ledger import rate_limits
+from classmark.server.ledger.connection import Link
+from classmark.server.services import is_outage
 from classmark_worker import shutdown
 
 T = TypeVar("T")
@@ -47,12 +47,12 @@ async def transact(
 
 
 class Permit:
-    def __init__(self, link: Link, limit: permits.Limit) -> None:
+    def __init__(self, link: Link, limit: rate_limits.Limit) -> None:
         self._arguments = link, limit, secrets.token_hex(8)
 
     async def request(self) -> float:
         """0 if it is granted, else the seconds to wait before asking again."""
-        return await patiently(permits.request, *self._arguments)
+        return await patiently(rate_limits.request, *self._arguments)
 
     @contextlib.asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
@@ -62,9 +62,9 @@ class Permit:
             yield
         finally:
             renewing.cancel()
-            await patiently(permits.release, *self._arguments)
+            await patiently(rate_limits.release, *self._arguments)
 
     async def _renew(self) -> None:
         while True:
-            await asyncio.sleep(permits.LEASE_SECONDS / 4)
-            await patiently(permits.renew, *self._arguments)
+            await asyncio.sleep(rate_limits.LEASE_SECONDS / 4)
+            await patiently(rate_limits.renew, *self._arguments)

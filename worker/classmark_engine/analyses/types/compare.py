@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from classmark_engine.analyses.corpus import Corpus
-from classmark_engine.categories.folds import FOLDS
-from classmark_engine.categories.named_reader import find_method
+from classmark_engine.categories.named.predictor import find_method
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
+from classmark_engine.categories.validation.folds import FOLDS
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Content
 

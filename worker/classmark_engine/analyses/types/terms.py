@@ -17,7 +17,7 @@ from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.languages import stop_keys
 from classmark_engine.features.phrases import Reading
 from classmark_engine.features.sampling import within
-from classmark_engine.subject import subject_terms
+from classmark_engine.text.stop_words import subject_terms
 
 _MOST_GROUPS = 1000
 _GROUPS_AT_ONCE = 50

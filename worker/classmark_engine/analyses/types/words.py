@@ -15,7 +15,7 @@ from classmark_engine.features.bag import Bag, count_terms
 from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.views import measures
 from classmark_engine.features.weightings import users
-from classmark_engine.fields import body
+from classmark_engine.text.fields import body
 
 _MOST_WORDS = 500_000
 _SPACED_RANKS = 60

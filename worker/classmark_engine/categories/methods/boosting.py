@@ -5,8 +5,8 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from classmark_engine.arrays import Floats
-from classmark_engine.categories.method import Lesson
-from classmark_engine.categories.on_features import OnFeatures
+from classmark_engine.categories.named.feature_matrix import OnFeatures
+from classmark_engine.categories.named.method import Lesson
 from classmark_engine.contract import Arrays
 
 _ROUNDS = 100

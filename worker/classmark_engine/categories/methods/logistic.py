@@ -2,9 +2,9 @@
 
 from sklearn.linear_model import LogisticRegression
 
-from classmark_engine.categories.against_rest import against_rest
-from classmark_engine.categories.method import Lesson
-from classmark_engine.categories.on_features import OnFeatures
+from classmark_engine.categories.named.feature_matrix import OnFeatures
+from classmark_engine.categories.named.method import Lesson
+from classmark_engine.categories.named.one_vs_rest import against_rest
 from classmark_engine.contract import Arrays
 
 

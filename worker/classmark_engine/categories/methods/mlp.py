@@ -9,8 +9,8 @@ from sklearn.neural_network import MLPClassifier
 
 from classmark_engine.arrays import Floats
 from classmark_engine.categories.examples import rarest_labels
-from classmark_engine.categories.method import Lesson
-from classmark_engine.categories.on_features import OnFeatures
+from classmark_engine.categories.named.feature_matrix import OnFeatures
+from classmark_engine.categories.named.method import Lesson
 from classmark_engine.contract import Arrays
 
 _BATCH = 128

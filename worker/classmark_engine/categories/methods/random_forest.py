@@ -11,8 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.examples import rarest_labels
-from classmark_engine.categories.method import Lesson
-from classmark_engine.categories.on_features import OnFeatures
+from classmark_engine.categories.named.feature_matrix import OnFeatures
+from classmark_engine.categories.named.method import Lesson
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import Arrays
 

@@ -3,7 +3,7 @@
 from classmark_engine.clusters.dominant_topic import fit_topics
 from classmark_engine.clusters.rule import StoredRule
 from classmark_engine.clusters.task import Task
-from classmark_engine.topics.factorization import fit_lda
+from classmark_engine.decomposition.factorization import fit_lda
 
 
 def fit(task: Task) -> StoredRule:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from classmark_engine.contract import Arrays
-from classmark_engine.features.axes import main_axes
+from classmark_engine.decomposition.svd import main_axes
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.sampling import spread
 from classmark_engine.features.term_view import TermView, fit_terms

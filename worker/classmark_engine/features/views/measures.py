@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.alphabet import PUNCTUATION, alphabet
 from classmark_engine.arrays import Floats
 from classmark_engine.features.measure_view import MeasureView
-from classmark_engine.tokenizer import batches, words
+from classmark_engine.text.alphabet import PUNCTUATION, alphabet
+from classmark_engine.text.tokenizer import batches, words
 
 MEASURES = ("characters", "words", "characters_per_word", "punctuation_percent", "capitals_percent")
 

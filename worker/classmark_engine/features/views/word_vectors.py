@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from classmark_engine.contract import Arrays
-from classmark_engine.features.axes import main_axes
+from classmark_engine.decomposition.svd import main_axes
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.sampling import within

@@ -2,7 +2,7 @@
 
 from scipy.sparse import csr_array
 
-from classmark_engine.topics.factorization import fit_nmf
+from classmark_engine.decomposition.factorization import fit_nmf
 from classmark_engine.topics.found import Found, ranked
 
 

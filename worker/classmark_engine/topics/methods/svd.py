@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from classmark_engine.features.axes import main_axes
+from classmark_engine.decomposition.svd import main_axes
 from classmark_engine.features.weightings import rarity
 from classmark_engine.topics.found import Columns, Found, Topic
 from classmark_engine.topics.measures import coherence, npmi

@@ -1,0 +1,1 @@
+"""The commands of `classmark`. `main.py` holds the table of them."""

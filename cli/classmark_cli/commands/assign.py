@@ -1,0 +1,107 @@
+"""`classmark assign`."""
+
+import enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from classmark_cli.inputs.read_options import with_read_options
+from classmark_cli.options import Json, Project
+from classmark_cli.output import terminal
+from classmark_cli.output.counting import counted
+from classmark_cli.service.connection import connected
+
+if TYPE_CHECKING:
+    from classmark.readers import ReadOptions
+
+Version = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Use this version, not the serving one.")
+]
+
+
+class Include(enum.StrEnum):
+    text = enum.auto()
+    explanation = enum.auto()
+    similar = enum.auto()
+
+
+@with_read_options(labelled=False)
+def assign(
+    reading: "ReadOptions",
+    project: Project,
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE|URL|-", help="Files, folders, URLs, or - for standard input."),
+    ],
+    as_json: Json = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            dir_okay=False,
+            help="Write rows with results (.csv, .tsv) or results (.jsonl).",
+        ),
+    ] = None,
+    include: Annotated[
+        list[Include] | None, typer.Option(help="Add this to each result; repeatable.")
+    ] = None,
+    model: Version = None,
+    no_collect: Annotated[
+        bool, typer.Option("--no-collect", help="Keep these documents out of the project.")
+    ] = False,
+    restart: Annotated[bool, typer.Option("--restart", help="Do not resume an interrupted run.")] = False,
+) -> None:
+    """Sort documents with a project's model. The project `general` needs no training."""
+    import collections
+    import contextlib
+    import sys
+
+    from classmark_cli.inputs.resuming import journal_for
+    from classmark_cli.inputs.sources import Inputs, Problems
+    from classmark_cli.output.progress import progress
+    from classmark_cli.output.result_files import result_file
+    from classmark_cli.output.result_listing import Listing
+    from classmark_cli.projects import require
+
+    if output:
+        _check_output(output, sources)
+    inputs, problems, statuses = Inputs(sources, reading), Problems(), collections.Counter[str]()
+    options: dict[str, Any] = {"model": model, "include": include or [], "collect": not no_collect}
+    listed = not (as_json or output)
+    on_screen = sys.stdout.isatty() and (as_json or listed)
+
+    with contextlib.ExitStack() as stack:
+        command = project, [Path(source).absolute() for source in sources], options
+        journal = stack.enter_context(journal_for(command, restart=restart))
+        writers = [stack.enter_context(result_file(output))] if output else []
+        if as_json:
+            writers.append(lambda answered: terminal.json_lines(result for _, result in answered))
+        elif listed:
+            writers.append(Listing().write)
+        client = stack.enter_context(connected(for_jobs=True))
+        require(client, project)
+        advance = stack.enter_context(progress("Assigning", shown=not on_screen))
+        for answered in client.stream(project, inputs, journal=journal, **options):
+            for write in writers:
+                write(answered)
+            for record, result in answered:
+                statuses[result.status] += 1
+                if result.error and not listed:
+                    problems.add(record.place, result.error.message)
+            advance(len(answered))
+    tally = f"{statuses['ok']:,} ok, {statuses['unsure']:,} unsure, {counted(statuses['error'], 'error')}"
+    terminal.note(
+        f"{counted(statuses.total(), 'document')}: {tally}." + (f" Written to {output}." if output else "")
+    )
+
+
+def _check_output(output: Path, sources: list[str]) -> None:
+    if output.suffix.lower() not in (".csv", ".tsv", ".jsonl"):
+        raise typer.BadParameter("Its name must end in .csv, .tsv or .jsonl.", param_hint="--output")
+    if not output.parent.is_dir():
+        raise typer.BadParameter(f"There is no folder {output.parent}.", param_hint="--output")
+    if any(output.resolve() == Path(source).resolve() for source in sources):
+        raise typer.BadParameter("It would replace an input. Choose another name.", param_hint="--output")

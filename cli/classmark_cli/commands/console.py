@@ -1,0 +1,44 @@
+"""`classmark console`, and the link that `classmark up` prints."""
+
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from classmark.errors import ClassmarkError
+from classmark_cli.output import terminal
+
+if TYPE_CHECKING:
+    from classmark.client.client import Client
+
+
+def console() -> None:
+    """Print a link that signs in to the web console, once and within an hour."""
+    from classmark.client.client import Client
+
+    with Client() as client:
+        terminal.line(_link(client))
+
+
+def announce(url: str) -> None:
+    """Tell where a starting service's console is. Only a terminal is given a link that signs in."""
+    if sys.stderr.isatty():
+        threading.Thread(target=_announce_when_ready, args=[url], daemon=True).start()
+    else:
+        terminal.note(f"The console is at {url}/; `classmark console` prints a link that signs in.")
+
+
+def _announce_when_ready(url: str) -> None:
+    from classmark.client.client import Client
+
+    with Client(url) as client:
+        while True:
+            try:
+                terminal.note(f"Open the console: {_link(client)}")
+                return
+            except ClassmarkError:
+                time.sleep(0.2)
+
+
+def _link(client: "Client") -> str:
+    return f"{client.url}/#ticket={client.call(dict[str, str], 'POST', '/v1/tickets')['ticket']}"

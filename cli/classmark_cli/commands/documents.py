@@ -1,0 +1,53 @@
+"""The commands that export, remove and relabel stored documents."""
+
+import itertools
+from typing import Annotated
+
+import typer
+
+from classmark_cli.options import Project
+from classmark_cli.output import terminal
+from classmark_cli.service.connection import connected
+
+
+def export(
+    project: Project,
+    labelled: Annotated[bool, typer.Option("--labelled", help="Only documents that have labels.")] = False,
+) -> None:
+    """Print documents and labels as JSON Lines, which `train` reads."""
+    from classmark.messages.documents import Document
+
+    with connected() as client:
+        stored = client.documents(project, labelled=labelled or None)
+        plain = (
+            Document(*(getattr(document, name) for name in Document.__struct_fields__)) for document in stored
+        )
+        while some := list(itertools.islice(plain, 100)):
+            terminal.json_lines(some)
+
+
+def remove(
+    project: Project,
+    batch: Annotated[str | None, typer.Option(help="Take out this batch, restoring what it changed.")] = None,
+    document: Annotated[str | None, typer.Option("--id", help="Erase this document and its history.")] = None,
+) -> None:
+    """Undo an import, or erase a document."""
+    if (batch is None) == (document is None):
+        raise typer.BadParameter("Give either --batch or --id.")
+    with connected() as client:
+        terminal.line(
+            f"Documents removed or restored: {client.delete_documents(project, batch=batch, id=document):,}."
+        )
+
+
+def rename(
+    project: Project,
+    old: Annotated[str, typer.Argument(help="The category's name now.")],
+    new: Annotated[str, typer.Argument(help="Its new name, or the category to merge it into.")],
+) -> None:
+    """Rename a category, or merge it into another."""
+    with connected() as client:
+        added = client.rename(project, {old: new})
+    terminal.line(
+        f"Relabelled {added.updated:,} documents as batch {added.batch}. The next training uses them."
+    )

@@ -1,0 +1,96 @@
+"""`classmark evaluate`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from classmark_cli.commands.assign import Version
+from classmark_cli.inputs.read_options import with_read_options
+from classmark_cli.options import Json, Project
+from classmark_cli.output import terminal
+from classmark_cli.output.counting import counted
+from classmark_cli.service.connection import connected
+
+if TYPE_CHECKING:
+    from classmark.readers import ReadOptions
+
+_MATRIX_CATEGORIES = 12  # more would not fit a terminal
+_MISTAKES = 15
+
+
+@with_read_options(labelled=True)
+def evaluate(
+    reading: "ReadOptions",
+    project: Project,
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE", help="Labelled documents that it has not seen.")
+    ],
+    model: Version = None,
+    as_json: Json = False,
+) -> None:
+    """Measure a model on labelled documents. They are not added to the project."""
+    from classmark.errors import Invalid
+    from classmark_cli.inputs.sources import Inputs, Problems
+    from classmark_cli.output.evaluation import Evaluation
+    from classmark_cli.output.progress import progress
+    from classmark_cli.projects import require
+
+    inputs, evaluation, problems = Inputs(files, reading), Evaluation(), Problems()
+    wrong_kind = Invalid("wrong_kind", f"{project} finds groups; only categories can be evaluated.")
+    with connected(for_jobs=True) as client:
+        if (known := require(client, project)) and known.kind != "categories":
+            raise wrong_kind
+        with progress("Evaluating") as advance:
+            for answered in client.stream(project, inputs, model=model, collect=False, publish=False):
+                for record, result in answered:
+                    if result.cluster:  # a key that may only submit learns the kind no sooner
+                        raise wrong_kind
+                    if result.error or not (labels := (record.document or {}).get("labels")):
+                        problems.add(
+                            record.place, result.error.message if result.error else "It has no label."
+                        )
+                    else:
+                        evaluation.add(labels, result)
+                    model = result.model or model
+                advance(len(answered))
+        if not evaluation:
+            raise Invalid("no_labels", f"No document could be evaluated. {inputs.how_to_label()}.")
+        multi_label = (
+            client.model(project, model).report["recipe"]["multi_label"] if known and model else None
+        )
+    report: dict[str, Any] = {"model": model, "left_out": problems.count} | evaluation.report(multi_label)
+    if not any(category["recall"] for category in report["categories"]):
+        terminal.note(
+            f"No answer matches a label: are these the model's categories? {inputs.how_to_label()}."
+        )
+    if as_json:
+        terminal.json_lines([report])
+    else:
+        _print(report)
+
+
+def _print(report: dict[str, Any]) -> None:
+    from classmark_cli.output.training_report import headline_figures, print_category_table
+
+    metrics, left_out = report["metrics"], f" ({report['left_out']:,} left out)" if report["left_out"] else ""
+    documents = counted(report["documents"], "document")
+    terminal.line(f"Version {report['model']} on {documents}{left_out}: {headline_figures(metrics)}.")
+    sure, right = metrics["coverage"], metrics["precision_when_sure"]
+    terminal.line(f"It was sure of {sure:.1%}" + (f", and right on {right:.1%} of those." if sure else "."))
+    terminal.line("")
+    print_category_table(report["categories"])
+    terminal.line("")
+    labels = [category["label"] for category in report["categories"]]
+    counts = {(cell["label"], cell["predicted"]): cell["count"] for cell in report["confusion"]}
+    if len(labels) <= _MATRIX_CATEGORIES:
+        terminal.table(
+            ["label \\ answer", *map(str, range(1, len(labels) + 1))],
+            (
+                [f"{n} {label}", *(counts.get((label, other), ".") for other in labels)]
+                for n, label in enumerate(labels, 1)
+            ),
+        )
+    else:
+        terminal.line("The commonest mistakes (--json has the whole matrix):")
+        mistakes = [[*pair, count] for pair, count in counts.items() if pair[0] != pair[1]]
+        terminal.table(["label", "answer", "documents"], mistakes[:_MISTAKES])

@@ -1,0 +1,98 @@
+"""The commands that list projects, trainings and model versions, and choose among those."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from classmark_cli.options import Json, Project
+from classmark_cli.output import terminal
+from classmark_cli.service.connection import connected
+
+if TYPE_CHECKING:
+    from classmark.messages.trainings import Model
+
+
+def projects(as_json: Json = False) -> None:
+    """List projects."""
+    with connected() as client:
+        found = client.projects()
+    if as_json:
+        terminal.json_lines(found)
+        return
+    terminal.table(
+        ["project", "kind", "profile", "model", "labelled", "unlabelled", "warnings"],
+        (
+            [
+                one.name,
+                one.kind,
+                one.profile,
+                one.model,
+                one.documents.labelled,
+                one.documents.unlabelled,
+                " ".join(one.warnings),
+            ]
+            for one in found
+        ),
+    )
+
+
+def models(project: Project, as_json: Json = False) -> None:
+    """List a project's model versions."""
+    with connected() as client:
+        found = client.models(project)
+    if as_json:
+        terminal.json_lines(found)
+        return
+    rows = (
+        [model.version, _state(model), f"{model.created:%Y-%m-%d %H:%M}", model.profile, _figures(model)]
+        for model in found
+    )
+    terminal.table(["version", "state", "trained (UTC)", "profile", "figures"], rows)
+
+
+def trainings(project: Project, as_json: Json = False) -> None:
+    """List a project's trainings, with the reason for each outcome."""
+    with connected() as client:
+        found = client.trainings(project)
+    if as_json:
+        terminal.json_lines(found)
+        return
+    terminal.table(
+        ["queued (UTC)", "trigger", "status", "version", "documents", "seconds", "reason"],
+        (
+            [
+                f"{one.created:%Y-%m-%d %H:%M}",
+                one.trigger,
+                one.status,
+                one.model,
+                sum(one.documents.values()),
+                one.seconds,
+                one.reason,
+            ]
+            for one in found
+        ),
+    )
+
+
+def promote(
+    project: Project, version: Annotated[int, typer.Argument(min=1, help="The version to serve.")]
+) -> None:
+    """Serve another version: a rejected one, or an older one to roll back."""
+    with connected() as client:
+        client.promote(project, version)
+        held = client.project(project).held
+    terminal.line(f"{project} now serves version {version}.")
+    if held:
+        terminal.line("The schedule is held until you promote a newer version or train again.")
+
+
+def _state(model: "Model") -> str:
+    if model.damaged:
+        return "damaged"
+    if model.serving:
+        return "serving"
+    return "earlier" if model.promoted else "rejected"
+
+
+def _figures(model: "Model") -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in model.metrics.items())

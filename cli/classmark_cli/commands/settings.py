@@ -1,0 +1,55 @@
+"""`classmark settings`."""
+
+from collections import defaultdict
+from typing import Annotated
+
+import typer
+
+from classmark_cli.name_lists import comma_separated
+from classmark_cli.options import Project
+from classmark_cli.output import terminal
+from classmark_cli.service.connection import connected
+
+
+def settings(
+    project: Project,
+    changes: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="NAME=VALUE",
+            help="A value is a word or JSON, as in `kind=stories` or `feeds=[]`. Repeat a name for a list.",
+        ),
+    ] = None,
+) -> None:
+    """Print a project's settings as JSON, or change some. A new project is created."""
+    from classmark.messages.projects import Settings
+
+    given = _given(changes or [])
+    with connected() as client:
+        found = client.put_project(project, **given) if given else client.project(project)
+    terminal.json_lines([{name: getattr(found, name) for name in given or Settings.__struct_fields__}])
+
+
+def _given(changes: list[str]) -> dict[str, object]:
+    import msgspec
+
+    from classmark.messages.projects import Settings
+
+    values: defaultdict[str, list[object]] = defaultdict(list)
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for change in changes:
+        name, sign, value = change.partition("=")
+        if not sign:
+            raise typer.BadParameter(f"Write {change!r} as NAME=VALUE, such as retrain_every=86400.")
+        if name in ("features", "stop_words") and value != "null" and not value.startswith("["):
+            names[name] += comma_separated([value])  # as `train` reads them
+            continue
+        try:
+            values[name].append(msgspec.json.decode(value))
+        except msgspec.DecodeError:
+            values[name].append(value)
+    lists = {name for name, default in msgspec.structs.asdict(Settings()).items() if default == []}
+    return {**names} | {
+        name: each if len(each) > 1 or (name in lists and isinstance(each[0], str)) else each[0]
+        for name, each in values.items()
+    }

@@ -1,0 +1,113 @@
+"""`classmark train`."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from classmark_cli.inputs.read_options import with_read_options
+from classmark_cli.name_lists import comma_separated
+from classmark_cli.options import Project
+from classmark_cli.service.connection import connected
+
+if TYPE_CHECKING:
+    from classmark.readers import ReadOptions
+
+
+@with_read_options(labelled=True)
+def train(
+    reading: "ReadOptions",
+    project: Project,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE", help="Files, folders or -. With none, the stored documents are used."),
+    ] = None,
+    kind: Annotated[
+        Literal["categories", "clusters"] | None,
+        typer.Option(help="Learn from labels, which is the default, or find groups without any."),
+    ] = None,
+    profile: Annotated[
+        Literal["fast", "accurate"] | None, typer.Option(help="`accurate` adds a sentence encoder.")
+    ] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One that `classmark methods` lists, or `default`.")
+    ] = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Some that `classmark methods` lists, with commas; or `default`."),
+    ] = None,
+    stop_words: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help='Your own words to ignore, with commas; "" for none.'),
+    ] = None,
+    clusters: Annotated[
+        int | None, typer.Option(min=2, metavar="N", help="How many clusters to find.")
+    ] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="SHARE", help="How many sure answers should be right, such as 0.95."
+        ),
+    ] = None,
+    categories: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Category descriptions, to start without labels; or `general`."),
+    ] = None,
+) -> None:
+    """Add documents to a project, train it and report. A new project is created."""
+    import dataclasses
+    import tempfile
+
+    from classmark.errors import Invalid
+    from classmark_cli.inputs.descriptions import read_descriptions
+    from classmark_cli.inputs.sources import Inputs
+    from classmark_cli.inputs.staging import Staged
+    from classmark_cli.output.progress import progress
+    from classmark_cli.output.training_report import print_coverage, print_report
+    from classmark_cli.projects import existing
+
+    if categories and (profile == "fast" or kind == "clusters" or clusters):
+        raise typer.BadParameter("--categories is for a categories project with the `accurate` profile.")
+    if clusters and kind == "categories":
+        raise typer.BadParameter("--clusters is for --kind clusters.")
+    given: dict[str, Any] = {
+        "kind": "clusters" if clusters else kind,
+        "profile": "accurate" if categories else profile,
+        "clusters": clusters,
+        "precision": precision,
+        "categories": read_descriptions(categories) if categories else None,
+    }
+    settings = {name: value for name, value in given.items() if value is not None}
+    if method:
+        settings["method"] = None if method == "default" else method
+    if features:
+        settings["features"] = None if features == ["default"] else comma_separated(features)
+    if stop_words:
+        settings["stop_words"] = comma_separated(stop_words)
+
+    inputs = Inputs(files or [], reading)
+    with tempfile.TemporaryFile() as spool, connected() as client:
+        known = existing(client, project)
+        if not (known or files or categories):
+            raise Invalid("no_documents", f"There is no project {project!r}. Name a file to make it from.")
+        if known and known.kind == "stories":
+            raise Invalid(
+                "no_training_needed", f"Stories need no training. Use `classmark assign {project} FILE`."
+            )
+        learns_labels = settings.get("kind", known.kind if known else "categories") == "categories"
+        inputs.options = dataclasses.replace(reading, needs_labels=learns_labels)
+        staged = Staged(inputs, spool)
+        if files and not staged.count:
+            raise Invalid("no_documents", "There is no document to train on.")
+        if learns_labels and not (categories or (known and known.categories)):
+            staged.check_labels()
+        if settings or not known:  # a key that may only teach cannot write settings
+            client.put_project(project, **settings)
+        if files:
+            staged.add_to(client, project)
+        with progress("Training"):
+            training = client.train(project)
+        print_report(client, training)
+        if precision and training.status == "skipped" and known and known.model:
+            print_coverage(client.model(project, known.model), precision)
+    if training.status in ("failed", "rejected"):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Reading what a command is given: files, folders, URLs and standard input."""

@@ -1,0 +1,53 @@
+"""Finds the journal that an interrupted run of the same command left in the home."""
+
+import contextlib
+import hashlib
+import itertools
+import shutil
+import time
+from collections.abc import Iterator
+
+from classmark.client.checkpoint import Journal
+from classmark.environment import read_environment
+from classmark.errors import ClassmarkError, Unavailable
+from classmark_cli.output import terminal
+from classmark_cli.service.locks import try_exclusive
+
+KEPT_SECONDS = 7 * 86_400
+
+
+@contextlib.contextmanager
+def journal_for(command: object, *, restart: bool) -> Iterator[Journal]:
+    """It goes once the command has succeeded, so a finished run that is repeated is assigned afresh."""
+    environment = read_environment()
+    runs = environment.folder("runs")
+    for old in runs.iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if max(path.stat().st_mtime for path in (old, *old.glob("*"))) < time.time() - KEPT_SECONDS:
+                shutil.rmtree(old, ignore_errors=True)
+
+    name = hashlib.sha256(ascii((environment.url, command)).encode()).hexdigest()[:32]
+    for slot in itertools.count():  # the same command may be running now
+        folder = environment.folder("runs", f"{name}-{slot}")
+        with (folder / "lock").open("w") as lock:
+            if not try_exclusive(lock):
+                continue
+            if restart:
+                shutil.rmtree(folder / "journal", ignore_errors=True)
+            journal = Journal(folder / "journal")
+            if journal.resumed:
+                terminal.note("Resuming an interrupted run. To start afresh instead, give --restart.")
+            try:
+                yield journal
+            except KeyboardInterrupt:
+                terminal.note("Interrupted. The same command resumes from here.")
+                raise
+            except (ClassmarkError, BrokenPipeError) as error:
+                # Nothing is left to resume once the reader has had enough, or if the run never began.
+                if isinstance(error, BrokenPipeError) or not (
+                    journal.has_results() or isinstance(error, Unavailable)
+                ):
+                    shutil.rmtree(folder, ignore_errors=True)
+                raise
+            shutil.rmtree(folder, ignore_errors=True)
+            return

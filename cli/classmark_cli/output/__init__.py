@@ -1,0 +1,1 @@
+"""Printing results and reports, and writing them to files."""

@@ -1,0 +1,62 @@
+"""Results as aligned lines, printed as they come."""
+
+import re
+import shutil
+import sys
+
+from rich.cells import cell_len, set_cell_size
+
+from classmark.client.streaming import Answered
+from classmark.messages.jobs import Result
+from classmark.readers import Record
+from classmark_cli.inputs.sources import with_place
+from classmark_cli.output import terminal
+from classmark_cli.output.result_cells import result_cells
+
+_DETAILS = ("duplicate_of", "explanation", "similar", "text")
+
+
+class Listing:
+    def __init__(self) -> None:
+        self._width = shutil.get_terminal_size((120, 0)).columns - 1
+        self._answer_width = 0
+
+    def write(self, answered: Answered) -> None:
+        rows = [(record, result, result_cells(result)) for record, result in answered]
+        if not self._answer_width:
+            self._answer_width = min(40, max(8, *(cell_len(_answer(cells)) for *_, cells in rows)))
+            self._row(
+                "status",
+                "cluster" if any("cluster" in cells for *_, cells in rows) else "category",
+                "score",
+                "document",
+            )
+        for record, result, cells in rows:
+            if result.error:
+                terminal.line(f"error   {with_place(record.place, result.error.message)}")
+                continue
+            self._row(result.status, _answer(cells), cells.get("score", "")[:-2], _subject(record, result))
+            for name in _DETAILS:
+                if name in cells:
+                    terminal.line(f"        {name.replace('_', ' ')}: {cells[name]}")
+        sys.stdout.flush()
+
+    def _row(self, status: str, answer: str, score: str, subject: str) -> None:
+        answer = terminal.printable(answer)
+        start = f"{status:6}  {answer}{' ' * (self._answer_width - cell_len(answer))}  {score:>5}  "
+        subject, room = terminal.printable(subject), max(20, self._width - cell_len(start))
+        print(start + (subject if cell_len(subject) <= room else set_cell_size(subject, room - 3) + "..."))
+
+
+def _answer(cells: dict[str, str]) -> str:
+    if "labels" in cells or "guess" not in cells:
+        return cells.get("labels") or cells.get("cluster", "")
+    return f"{cells['guess']}?"
+
+
+def _subject(record: Record, result: Result) -> str:
+    """What a person would know the document by."""
+    document = record.document or {}
+    if record.row is None and "metadata" in document:  # a file of its own
+        return record.place
+    return re.sub(r"\s+", " ", (result.title or result.url or document.get("text") or record.place)[:400])

@@ -1,0 +1,131 @@
+"""What a training came to, for the person who asked for it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from classmark.client.client import Client
+from classmark.messages.clusters import Clusters
+from classmark.messages.trainings import ModelCard, Training
+from classmark_cli.output import terminal
+from classmark_cli.output.counting import counted
+
+_WEAKEST = 8
+_ENOUGH = 5
+_TERMS = 5
+_TARGETS = (0.9, 0.95, 0.99)
+
+
+def print_report(client: Client, training: Training) -> None:
+    project, version = training.project, training.model
+    headlines = {
+        "promoted": f"{project} now serves version {version}, trained in {training.seconds or 0:.1f} s.",
+        "rejected": f"Version {version} was rejected, and the earlier one still serves.",
+        "skipped": "There was nothing new to learn.",
+        "failed": "The training failed. The documents are kept.",
+    }
+    say = terminal.line if training.status in ("promoted", "skipped") else terminal.note
+    say(f"{headlines[training.status]} {training.reason or ''}".strip())
+    if training.status == "rejected":
+        for batch in (training.suspects and training.suspects.batches) or ["BATCH"]:
+            say(f"To take a batch out: classmark remove {project} --batch {batch}")
+        say(f"To serve it anyway: classmark promote {project} {version}")
+    elif training.status == "promoted" and version:
+        card = client.model(project, version)
+        if "clusters" in card.report:
+            terminal.line("")
+            print_clusters(client.clusters(project))
+        elif card.metrics.get("accuracy") is not None:
+            _print_categories(card)
+        else:
+            terminal.line("Its accuracy is unknown until some documents have labels.")
+
+
+def headline_figures(metrics: Mapping[str, float]) -> str:
+    several = "micro_f1" in metrics
+    figures = f"micro F1 {metrics['micro_f1']:.1%}, exactly right" if several else "accuracy"
+    return f"{figures} {metrics['accuracy']:.1%}, macro F1 {metrics['macro_f1']:.1%}"
+
+
+def print_category_table(categories: Iterable[Mapping[str, Any]]) -> None:
+    rows = [
+        [one["label"], f"{one['support']:,}", *(f"{one[name]:.1%}" for name in ("precision", "recall", "f1"))]
+        + ([", ".join(one["terms"][:_TERMS])] if "terms" in one else [])
+        for one in categories
+    ]
+    terminal.table(
+        ["category", "documents", "precision", "recall", "F1", "telling words"][: len(rows[0])], rows
+    )
+
+
+def _print_categories(card: ModelCard) -> None:
+    terminal.line(f"On documents held out of training: {headline_figures(card.metrics)}.")
+    categories = sorted(card.report["categories"], key=lambda one: (one["support"] < _ENOUGH, one["f1"]))
+    terminal.line("")
+    if len(categories) > _WEAKEST:
+        terminal.line(f"The weakest of {len(categories):,} categories:")
+    print_category_table(categories[:_WEAKEST])
+    terminal.line("")
+    if scarce := [one["label"] for one in categories if one["support"] < _ENOUGH]:
+        more = f" and {len(scarce) - _WEAKEST:,} more" if len(scarce) > _WEAKEST else ""
+        terminal.line(
+            f"Fewer than {_ENOUGH} examples are too few to judge: {', '.join(scarce[:_WEAKEST])}{more}."
+        )
+
+    mistakes = [cell for cell in card.report["confusion"] if cell["label"] != cell["predicted"]]
+    if mistakes:
+        worst = max(mistakes, key=lambda cell: cell["count"])
+        times = counted(worst["count"], "time")
+        terminal.line(f"The commonest mistake: {worst['label']} taken for {worst['predicted']}, {times}.")
+    if "coverage" not in card.metrics:  # else the reason has it
+        targets = [
+            target for target in _TARGETS if target > card.metrics["accuracy"] and _coverage(card, target)
+        ]
+        if offers := ", ".join(f"{target} answers {_coverage(card, target):.0%}" for target in targets):
+            terminal.line(f"To leave doubtful documents unsure: --precision {offers}.")
+
+
+def print_coverage(card: ModelCard, precision: float) -> None:
+    share = _coverage(card, precision)
+    terminal.line(f"At a precision of {precision:.1%}, about {share:.0%} of documents get an answer.")
+
+
+def _coverage(card: ModelCard, precision: float) -> float:
+    curve: list[dict[str, float]] = card.report["coverage"]
+    return max((point["coverage"] for point in curve if point["assured"] >= precision), default=0)
+
+
+def print_clusters(found: Clusters) -> None:
+    terminal.table(
+        ["cluster", "documents", "name", "more words"],
+        (
+            [
+                one.id,
+                f"{one.size:,}",
+                one.name,
+                ", ".join([term for term in one.terms if term not in one.name][:_TERMS]),
+            ]
+            for one in found.clusters
+        ),
+    )
+    if len(found.changes["appeared"]) < len(found.clusters):  # else it is the first version
+        terminal.line(
+            f"Since the version before: {'; '.join(_changes(found.changes)) or 'the same clusters'}."
+        )
+    counts = [
+        f"{way} with --clusters {count}" for way in ("coarser", "finer") if (count := found.groupings[way])
+    ]
+    if counts:
+        terminal.line(f"Train again for another grouping: {', '.join(counts)}.")
+    if found.advice:
+        terminal.line(found.advice)
+
+
+def _changes(changes: Mapping[str, Any]) -> list[str]:
+    def listed(ids: Iterable[int]) -> str:
+        return ", ".join(map(str, ids))
+
+    return [
+        *(f"{listed(changes[what])} {what}" for what in ("appeared", "faded") if changes[what]),
+        *(f"{split['id']} split into {listed(split['into'])}" for split in changes["split"]),
+        *(f"{listed(merge['ids'])} merged into {merge['into']}" for merge in changes["merged"]),
+    ]

@@ -1,0 +1,1 @@
+"""Starting and supervising the whole service on one machine."""

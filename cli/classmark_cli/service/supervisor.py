@@ -1,0 +1,143 @@
+"""The whole service on one machine."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from dataclasses import dataclass, field
+from typing import IO
+
+from classmark import local, logs
+from classmark.environment import Environment
+from classmark.errors import Conflict, Unavailable
+from classmark.server import cleanup
+from classmark.server.services import Services, waiting_out_outages
+from classmark_cli.commands import console
+from classmark_cli.service import children, ports, private_redis, roles
+from classmark_cli.service.children import Child, Reaper
+from classmark_cli.service.locks import lock_file, try_exclusive
+
+ROLES = ("api", "worker", "trainer", "fetcher", "scheduler")
+SPARE_ROLE_SECONDS = 4
+
+
+@dataclass
+class Supervisor:
+    environment: Environment
+    host: str
+    port: int
+    workers: int | None
+    private_for: str | None  # the role that the command which started it is waiting for
+    children: list[Child] = field(default_factory=list)
+    stopping: bool = False
+
+    @property
+    def private(self) -> bool:
+        return self.private_for is not None
+
+    @property
+    def url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    def run(self) -> None:
+        logs.configure("up")
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` means it
+                signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        with self._claim_home() as home_lock, lock_file(self.environment, "commands") as commands:
+            self.reaper, gently, home = Reaper(), True, self.environment.folder()
+            try:
+                self._start(home_lock)
+                while not self.stopping and not (self.private and try_exclusive(commands)):
+                    with waiting_out_outages():
+                        self._start_roles()
+                    if [child for child in self.children if child.revive()]:
+                        self._record()
+                    if sys.platform == "linux":
+                        private_redis.uncache_log(home / "redis")
+                    time.sleep(0.05)
+                # Celery's own shutdown would add seconds to every command.
+                gently = not (self.private and roles.nothing_in_hand(self.environment))
+            finally:
+                children.stop([child for child in self.children if child.role != "redis"], gently=gently)
+                children.stop([child for child in self.children if child.role == "redis"])
+                self.reaper.dismiss()
+                local.clear(self.environment)
+
+    def _claim_home(self) -> IO[str]:
+        lock, deadline = lock_file(self.environment, "service"), time.monotonic() + 10
+        while not try_exclusive(lock):  # the Redis of a killed service takes a moment to let go
+            other = local.running(self.environment)
+            if (other and not other.private) or time.monotonic() > deadline:
+                place = str(self.environment.folder())
+                if other:
+                    place += " for another classmark command" if other.private else f" at {other.url}"
+                raise Conflict("home_in_use", f"A service is already running on {place}.")
+            time.sleep(0.05)
+        return lock
+
+    def _start(self, home_lock: IO[str]) -> None:
+        if self.private:
+            self.port = ports.spare(ports.FOR_PRIVATE_API)
+        elif not ports.is_free(self.host, self.port):
+            raise Unavailable(
+                "port_in_use", f"Cannot listen on {self.host}:{self.port}. Choose another with --port."
+            )
+        self.environment.master_key()
+        if self.environment.redis_url is None:
+            command, self.environment.redis_url = private_redis.prepare(self.environment)
+            # Redis shares the lock, so that no second one can open its files while it lives.
+            self.children.append(
+                Child("redis", command, cwd=self.environment.folder("redis"), pass_fds=[home_lock.fileno()])
+            )
+        self._record()
+        try:
+            roles.prepare_storage(
+                self.environment, lambda: not self.stopping and all(child.running for child in self.children)
+            )
+        except Unavailable:
+            if not all(child.running for child in self.children):
+                raise Unavailable(
+                    "no_redis", f"Redis did not start; see {self.environment.folder('redis') / 'redis.log'}."
+                ) from None
+            raise
+
+        if any(child.role == "redis" for child in self.children):
+            roles.forget_last_run(self.environment)
+        self._due, self._services = time.monotonic() + SPARE_ROLE_SECONDS, Services(self.environment)
+        self._start_roles()
+        print(
+            f"classmark is starting at {self.url}, with its data in {self.environment.folder()}",
+            file=sys.stderr,
+        )
+        if self.private:
+            with waiting_out_outages():
+                cleanup.run(self._services)  # the command may end before a fetcher would do it
+        else:
+            console.announce(self.url)
+
+    def _start_roles(self) -> None:
+        """In a private service, one that the command may never use waits, since starting takes a second."""
+        started = {child.role for child in self.children}
+        for role in ROLES:
+            if role in started or (self.private and role == "scheduler"):
+                continue
+            at_once = not self.private or role in ("api", self.private_for)
+            if at_once or time.monotonic() > self._due or self._services.has_wake_up(role):
+                variables = os.environ | {
+                    "CLASSMARK_HOME": str(self.environment.folder()),
+                    "CLASSMARK_REDIS_URL": self.environment.redis_url or "",
+                }
+                command = roles.command(role, self.host, self.port, self.workers)
+                self.children.append(Child(role, command, env=variables))
+                self._record()
+
+    def _record(self) -> None:
+        self.reaper.guard(self.children)
+        processes = [local.Process(child.role, child.process.pid) for child in self.children if child.running]
+        with contextlib.suppress(OSError):  # a full disk must not stop the restarts
+            local.record(
+                self.environment, self.url, self.environment.redis_url or "", processes, self.private
+            )

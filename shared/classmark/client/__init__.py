@@ -1,0 +1,1 @@
+"""The Python client: HTTP calls, streaming of many documents, and checkpoints."""

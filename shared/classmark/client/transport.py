@@ -1,0 +1,85 @@
+"""HTTP calls to the service: typed answers, errors as exceptions, and patience with a busy service."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+
+from classmark import limits
+from classmark.errors import ClassmarkError, Invalid, Unavailable, error_for
+from classmark.messages import validation
+from classmark.messages.base import Problem
+
+T = TypeVar("T")
+
+
+class Transport:
+    def __init__(
+        self, url: str, key: str, patience: float, on_wait: Callable[[ClassmarkError], None] | None
+    ) -> None:
+        self.url, self.patience, self.on_wait = url.rstrip("/"), patience, on_wait
+        try:
+            address = httpx.URL(self.url)
+        except httpx.InvalidURL as error:
+            raise Invalid("invalid_environment", f"{url!r} is not the URL of a service: {error}.") from None
+        self._http = httpx.Client(
+            base_url=address,
+            headers={b"Authorization": f"Bearer {key}".encode(), b"Content-Type": b"application/json"},
+            timeout=httpx.Timeout(limits.WAIT_SECONDS + 60, connect=5),
+            verify=address.scheme != "http",  # loading the authorities takes 20 ms
+            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
+        )
+        self._reached = False
+
+    def close(self) -> None:
+        self._http.close()
+
+    def call(
+        self,
+        answer: type[T],
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> T:
+        """Waits for as long as the service says 429, and for `patience` seconds while it is away."""
+        content = None if body is None else validation.encode(body)
+        given = {name: value for name, value in (query or {}).items() if value is not None}
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                response = self._http.request(method, path, content=content, params=given, headers=headers)
+            except httpx.TransportError as cause:
+                error: ClassmarkError = Unavailable(
+                    "unreachable", f"No service answers at {self.url}: {cause}."
+                )
+            else:
+                self._reached = True
+                if response.is_success:
+                    return self._decode(response, answer)
+                error = self._refusal(response)
+            if error.status == 429:
+                deadline = time.monotonic() + self.patience
+            if error.status not in (429, 503) or not self._reached or time.monotonic() >= deadline:
+                raise error
+            if self.on_wait:
+                self.on_wait(error)
+            time.sleep(0.5)
+
+    def _refusal(self, response: httpx.Response) -> ClassmarkError:
+        from_service = response.headers.get("content-type") == "application/problem+json"
+        if response.status_code in (502, 503, 504) and not from_service:  # a proxy, while the service is away
+            return Unavailable("unreachable", f"{self.url} answered {response.status_code}.")
+        problem = self._decode(response, Problem)
+        return error_for(problem.status, problem.code, problem.detail)
+
+    def _decode(self, response: httpx.Response, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(response.content, type=kind)
+        except msgspec.DecodeError as error:
+            detail = f"{self.url} answered {response.status_code}, but not as classmark does: {error}."
+            raise error_for(max(response.status_code, 400), "unexpected_answer", detail) from None

@@ -1,0 +1,114 @@
+"""Whether a project's recent documents still look like its earlier ones."""
+
+import collections
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from classmark.messages.base import moment
+from classmark.messages.operations import Period
+from classmark.server.ledger import activity
+from classmark.server.services import Services
+from classmark.server.store.documents import listing
+
+Counts = collections.Counter[str]
+
+ENOUGH_ANSWERS = 200
+ENOUGH_CORRECTIONS = 30
+RECENT_HOURS = 24
+STANDARD_ERRORS = 4  # many shares are watched all the time, so chance alone must rarely pass this
+
+
+def hourly(services: Services, project_id: str, count: int) -> dict[int, Counts]:
+    """The ledger's counts of answers, with the database's counts of corrections."""
+    hours = activity.hours(services.ledger, project_id, count)
+    with services.database.connect() as db:
+        for when, confirms in listing.corrections(db, project_id, min(hours)):
+            hours.get(int(when // 3600 * 3600), Counts()).update(corrected=1, confirmed=int(confirms))
+    return hours
+
+
+def periods(hours: dict[int, Counts], hours_each: int) -> list[Period]:
+    starts, counts = list(hours), list(hours.values())
+    return [_period(starts[i], _total(counts[i : i + hours_each])) for i in range(0, len(starts), hours_each)]
+
+
+def warnings(hours: list[Counts]) -> dict[str, str]:
+    """Compare the latest hours with the ones before. Each warning is under the name of what moved."""
+    return dict(_answer_warnings(hours)) | dict(_accuracy_warnings(hours))
+
+
+class Change(NamedTuple):
+    earlier: Counts
+    recent: Counts
+    sizes: tuple[int, int]
+
+    def shares(self, name: str) -> tuple[float, float]:
+        return self.earlier[name] / self.sizes[0], self.recent[name] / self.sizes[1]
+
+    def rise(self, name: str) -> float:
+        """How far a share has risen; 0 if chance could explain it."""
+        before, now = self.shares(name)
+        pooled = (self.earlier[name] + self.recent[name]) / sum(self.sizes)
+        error = math.sqrt(pooled * (1 - pooled) * (1 / self.sizes[0] + 1 / self.sizes[1]))
+        return now - before if abs(now - before) >= STANDARD_ERRORS * error else 0
+
+
+def _answer_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
+    change = _compare(hours, [hour["ok"] + hour["unsure"] for hour in hours], ENOUGH_ANSWERS)
+    if change is None:
+        return
+    if change.rise("unsure") >= 0.05:
+        before, now = change.shares("unsure")
+        yield "unsure", f"{now:.0%} of recent answers are unsure, up from {before:.0%}. Review some of them."
+    before, now = (share / 1000 for share in change.shares(activity.NEW_WORDS))
+    if now - before >= 0.05:
+        yield (
+            "new_words",
+            f"{now:.0%} of the words in recent documents are new to the model, up from {before:.0%}.",
+        )
+    labels = sorted(name for name in change.earlier | change.recent if name.startswith(activity.LABEL))
+    moved = max(labels, key=lambda name: abs(change.rise(name)), default=None)
+    if moved and abs(change.rise(moved)) >= 0.15:
+        (before, now), label = change.shares(moved), moved.removeprefix(activity.LABEL)
+        yield "mix", f"The mix has changed: {label!r} is {now:.0%} of recent answers, and was {before:.0%}."
+
+
+def _accuracy_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
+    change = _compare(hours, [hour["corrected"] for hour in hours], ENOUGH_CORRECTIONS)
+    if change and change.rise("confirmed") <= -0.1:
+        before, now = change.shares("confirmed")
+        yield "accuracy", f"People agreed with {now:.0%} of recently checked answers, down from {before:.0%}."
+
+
+def _compare(hours: list[Counts], sizes: list[int], enough: int) -> Change | None:
+    """Recent is at least a day, which evens out the daily cycle, unless the project is younger than that."""
+    cuts = [cut for cut in range(1, len(hours)) if min(sum(sizes[:cut]), sum(sizes[cut:])) >= enough]
+    if not cuts:
+        return None
+    cut = max((cut for cut in cuts if cut <= len(hours) - RECENT_HOURS), default=cuts[-1])
+    return Change(_total(hours[:cut]), _total(hours[cut:]), (sum(sizes[:cut]), sum(sizes[cut:])))
+
+
+def _total(hours: Iterable[Counts]) -> Counts:
+    total = Counts()
+    for hour in hours:
+        total.update(hour)
+    return total
+
+
+def _period(start: int, counts: Counts) -> Period:
+    mix = {
+        name.removeprefix(activity.LABEL): n for name, n in counts.items() if name.startswith(activity.LABEL)
+    }
+    new_words = counts[activity.NEW_WORDS] / 1000 / max(1, counts["ok"] + counts["unsure"])
+    return Period(
+        start=moment(start),
+        ok=counts["ok"],
+        unsure=counts["unsure"],
+        errors=counts["error"],
+        mix=mix,
+        new_words=round(new_words, 4),
+        corrected=counts["corrected"],
+        confirmed=counts["confirmed"],
+    )

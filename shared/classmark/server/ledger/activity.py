@@ -1,0 +1,46 @@
+"""The counters that the ledger keeps as it publishes results."""
+
+import collections
+import time
+
+from classmark.messages.operations import Backlog
+from classmark.server.ledger.connection import Link, key
+
+KEPT_HOURS = 720
+STATUSES = ("ok", "unsure", "error")
+LABEL = "label:"  # before a label or a cluster's id, in an hour's counts
+NEW_WORDS = "new_words"  # the sum of the documents' shares, in thousandths
+LATENCY_BASE = 4  # the counter `latency:N` holds the jobs that took up to 4 ** N milliseconds
+
+
+def totals(link: Link, project_id: str) -> collections.Counter[str]:
+    found = link.redis.hgetall(key("project", project_id))
+    found.pop(b"read", None)  # a cursor, not a count
+    return _counter(found)
+
+
+def backlog(link: Link, project_id: str) -> Backlog:
+    counts = totals(link, project_id)
+    oldest = link.redis.zrange(key("open", project_id), 0, 0, withscores=True)
+    age = max(0.0, time.time() - oldest[0][1]) if oldest else 0.0
+    return Backlog(
+        counts["waiting"], round(age, 3), counts["bytes"], sum(counts[status] for status in STATUSES)
+    )
+
+
+def model_in_use(link: Link, project_id: str, version: int) -> bool:
+    return totals(link, project_id)[f"model:{version}"] > 0
+
+
+def hours(link: Link, project_id: str, count: int) -> dict[int, collections.Counter[str]]:
+    """The counts of the last hours, oldest first, by the Unix time at which each began."""
+    now = int(time.time() // 3600)
+    wanted = range(now - min(count, KEPT_HOURS) + 1, now + 1)
+    reads = link.redis.pipeline(transaction=False)
+    for hour in wanted:
+        reads.hgetall(key("activity", project_id, hour))
+    return {hour * 3600: _counter(found) for hour, found in zip(wanted, reads.execute(), strict=True)}
+
+
+def _counter(found: dict[bytes, bytes]) -> collections.Counter[str]:
+    return collections.Counter({name.decode(): int(value) for name, value in found.items()})

@@ -1,0 +1,121 @@
+"""Reading a project's result stream for those who have no Redis client, and managing its groups."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import redis
+
+from classmark.errors import NotFound
+from classmark.messages.jobs import Group
+from classmark.server.ledger.connection import LONGEST_BLOCK, Link, key
+
+REDELIVERY_SECONDS = 30
+PAGE_BYTES = 16 << 20
+_STEP_RESULTS = 64  # by which a page can pass that, where large results follow small ones
+Entries = list[tuple[str, bytes]]  # each entry's id and its encoded result
+
+
+def read_after(link: Link, project_id: str, name: str, cursor: str, limit: int, wait: float) -> Entries:
+    def read(count: int, last: str | None, block: int | None) -> Any:
+        return _of_stream(link.redis.xread({key("results", name): last or cursor}, count, block))
+
+    for block in _blocks(wait):
+        if entries := _page(read, limit, block):
+            link.run("advance", project_id, cursor, entries[-1][0])
+            return entries
+    return []
+
+
+def latest(link: Link, name: str, limit: int) -> Entries:
+    def read(count: int, last: str | None, _: int | None) -> Any:
+        return link.redis.xrevrange(key("results", name), f"({last}" if last else "+", count=count)
+
+    return _page(read, limit)[::-1]
+
+
+def ensure_group(link: Link, name: str, group: str, start: str = "0") -> None:
+    """By default a new group starts with the oldest result that is held."""
+    with _ignoring("BUSYGROUP"):
+        link.redis.xgroup_create(key("results", name), group, start, mkstream=True)
+
+
+def read_group(
+    link: Link, name: str, group: str, limit: int, wait: float = 0, redelivery: float = REDELIVERY_SECONDS
+) -> Entries:
+    """What has gone unacknowledged for `redelivery` seconds, or else what is new."""
+    stream, idle = key("results", name), int(redelivery * 1000)
+
+    def lapsed(count: int, last: str | None, _: int | None) -> Any:
+        pending = link.redis.xpending_range(stream, group, f"({last}" if last else "-", "+", count, idle=idle)
+        ids = [entry["message_id"] for entry in pending]
+        return link.redis.xclaim(stream, group, "classmark", idle, ids) if ids else []
+
+    def new(count: int, _: str | None, block: int | None) -> Any:
+        return _of_stream(link.redis.xreadgroup(group, "classmark", {stream: ">"}, count, block))
+
+    with _ignoring("NOGROUP", "UNBLOCKED"):  # the group or the project was deleted meanwhile
+        for block in _blocks(wait):
+            if entries := _page(lapsed, limit) or _page(new, limit, block):
+                return entries
+    return []
+
+
+def acknowledge(link: Link, name: str, group: str, entries: Sequence[str]) -> None:
+    if entries:
+        link.redis.xack(key("results", name), group, *entries)
+
+
+def groups(link: Link, name: str) -> list[Group]:
+    with _ignoring("no such key"):
+        found = link.redis.xinfo_groups(key("results", name))
+        return [
+            Group(group["name"].decode(errors="replace"), group["pending"], group["lag"]) for group in found
+        ]
+    return []
+
+
+def delete_group(link: Link, name: str, group: str) -> None:
+    if not link.redis.exists(key("results", name)) or not link.redis.xgroup_destroy(
+        key("results", name), group
+    ):
+        raise NotFound("unknown_group", f"The result stream of {name!r} has no group {group!r}.")
+
+
+def _page(
+    read: Callable[[int, str | None, int | None], Any], limit: int, block: int | None = None
+) -> Entries:
+    """Redis limits a read by count alone, so each step is sized by the largest result so far."""
+    entries: Entries = []
+    count, room, largest = min(limit, 8), PAGE_BYTES, 1
+    while count > 0:
+        found = read(count, entries[-1][0], None) if entries else read(count, None, block)
+        entries += [(entry.decode(), fields[b"result"]) for entry, fields in found]
+        if len(found) < count:
+            break
+        sizes = [len(result) for _, result in entries[-count:]]
+        room, largest = room - sum(sizes), max(largest, *sizes)
+        count = min(limit - len(entries), _STEP_RESULTS, room // largest)
+    return entries
+
+
+def _of_stream(read: Any) -> Any:
+    return read[0][1] if read else []
+
+
+def _blocks(wait: float) -> Iterator[int | None]:
+    """Milliseconds to block for, turn by turn; at first none, since Redis reads 0 as for ever."""
+    deadline = time.monotonic() + wait
+    yield None
+    while (left := deadline - time.monotonic()) > 0:
+        yield max(1, int(1000 * min(left, LONGEST_BLOCK)))
+
+
+@contextlib.contextmanager
+def _ignoring(*starts: str) -> Iterator[None]:
+    try:
+        yield
+    except redis.ResponseError as error:
+        if not str(error).startswith(starts):
+            raise

@@ -1,0 +1,1 @@
+"""Stored documents: their batches, labels and contents, and those collected from jobs."""

@@ -1,0 +1,131 @@
+"""The documents that jobs brought, with the answers that they got."""
+
+import contextlib
+import functools
+import itertools
+import operator
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+import xxhash
+from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, func, select
+from sqlalchemy.exc import IntegrityError
+
+from classmark.messages.clusters import Cluster
+from classmark.server.store import driver
+from classmark.server.store.database import upsert
+from classmark.server.store.documents import eviction
+from classmark.server.store.tables import collected, projects
+
+_ROWS_A_STATEMENT = 32
+_LARGE_BATCH = 200
+_HOLD_PROJECT = (
+    select(projects.c.id)
+    .where(projects.c.id == bindparam("project"))
+    .with_for_update(read=True, key_share=True)
+)
+
+
+class Collected(NamedTuple):
+    """In the order of the table's columns."""
+
+    id_hash: int
+    project_id: str
+    id: str
+    time: float
+    size: int
+    model: int | None
+    sure: bool
+    label: str
+    score: float
+    story: str | None
+    hash: str | None
+    date: float | None
+    metadata: bytes | None
+    title: str
+    url: str
+    fields: str | None
+    text: str
+
+
+def id_hash(project_id: str, document_id: str) -> int:
+    """Ids come in no order, so every batch rewrites much of their index; as numbers they take a quarter.
+
+    The top byte keeps a project's together. This is a stored format.
+    """
+    return _region(project_id) | xxhash.xxh3_64_intdigest(f"{project_id} {document_id}".encode()) >> 8
+
+
+@functools.lru_cache(maxsize=1024)
+def _region(project_id: str) -> int:
+    return (xxhash.xxh3_64_intdigest(project_id.encode()) % 256 - 128) << 56
+
+
+def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnElement[bool]:
+    """The rows of `documents` or `collected` that have these ids."""
+    if table is not collected:
+        return (table.c.project_id == project_id) & table.c.id.in_(ids)
+    hashes = [id_hash(project_id, document_id) for document_id in ids]
+    mine = table.c.project_id + "" == project_id  # an expression, or SQLite would walk the project's index
+    return table.c.id_hash.in_(hashes) & mine & table.c.id.in_(ids)
+
+
+def keep(engine: Engine, rows: list[Collected]) -> None:
+    """Rows of one project. Safe to replay, since an id's content never gives way to an older job's."""
+    if not rows:
+        return
+    project_id, opening = rows[0].project_id, None
+    if engine.dialect.name == "postgresql":
+        # A statement may touch a row only once, and locks taken in one order cannot deadlock.
+        newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
+        rows = [newest[name] for name in sorted(newest)]
+        opening = driver.bound(engine, _HOLD_PROJECT, project=project_id)
+    elif len(rows) >= _LARGE_BATCH:  # SQLite fills the freed pages again, and so writes them once
+        opening = eviction.making_way(engine, project_id, len(rows))
+    whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
+    groups = [
+        tuple(itertools.chain.from_iterable(rows[at : at + _ROWS_A_STATEMENT]))
+        for at in range(0, whole, _ROWS_A_STATEMENT)
+    ]
+    with contextlib.suppress(IntegrityError), driver.transaction(engine) as cursor:  # or the project is gone
+        if opening:
+            cursor.execute(*opening)
+        for count, values in ((_ROWS_A_STATEMENT, groups), (1, rows[whole:])):
+            if values:
+                cursor.executemany(_statement(engine, count), values)
+
+
+@functools.cache
+def _statement(engine: Engine, rows: int) -> str:
+    """Compiled once and bound by position, which saves a dictionary for each document."""
+    new = upsert(engine, collected).values(
+        [{name: bindparam(f"{name}_{row}") for name in Collected._fields} for row in range(rows)]
+    )
+    statement = new.on_conflict_do_update(
+        index_elements=["id_hash"],
+        set_={name: new.excluded[name] for name in Collected._fields if name != "id_hash"},
+        where=new.excluded.time >= collected.c.time,
+    )
+    return str(statement.inline().compile(engine))
+
+
+def newest_time(db: Connection, project_id: str) -> float:
+    return db.scalar(select(func.max(collected.c.time)).where(collected.c.project_id == project_id)) or 0.0
+
+
+def running_stories(db: Connection, project_id: str, window: float, most: int = 500) -> list[Cluster]:
+    """Fastest growing first."""
+    now = time.time()
+    recent = func.count().filter(collected.c.time >= now - 3600).label("recent")
+    size = func.count().label("size")
+    rows = db.execute(
+        select(collected.c.label, func.max(collected.c.story), size, recent, func.min(collected.c.id))
+        .where(collected.c.project_id == project_id, collected.c.time >= now - window)
+        .group_by(collected.c.label)
+        .order_by(recent.desc(), size.desc())
+        .limit(most)
+    )
+    return [
+        Cluster(int(story), name, [], count, [one], recent=grown) for story, name, count, grown, one in rows
+    ]

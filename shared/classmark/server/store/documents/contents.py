@@ -1,0 +1,51 @@
+"""Added documents' contents, each stored once under its hash."""
+
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, exists
+
+from classmark.messages.validation import Clean
+from classmark.server.store.database import slices, upsert
+from classmark.server.store.documents.corpus import Stored
+from classmark.server.store.tables import contents, documents
+
+
+def of_document(document: Clean) -> dict[str, Any]:
+    return {
+        "hash": document.content_hash(),
+        "state": "unread" if document.html else "unfetched" if document.needs_fetch else "ready",
+        "title": document.title,
+        "url": document.url,
+        "text": document.text,
+        "fields": None,
+        "html": zlib.compress(document.html.encode(), 1) if document.html else None,
+    }
+
+
+def of_extracted(row: Stored | Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    content = of_document(Clean(row.id, row.text, "", row.title, row.url))
+    if row.fields:
+        content["hash"] = Clean(row.id, row.text, row.fields, row.title, row.url).content_hash()
+    return content | {"state": "ready", "fields": row.fields}
+
+
+def store(db: Connection, project_id: str, found: Iterable[dict[str, Any] | None]) -> None:
+    rows = {content["hash"]: content | {"project_id": project_id} for content in found if content}
+    if rows:
+        new = upsert(db, contents)
+        another_try = new.on_conflict_do_update(
+            index_elements=["project_id", "hash"],
+            set_={"state": new.excluded.state, "attempts": 0, "leased_until": 0, "error": None},
+            where=contents.c.state == "failed",
+        )
+        db.execute(another_try, list(rows.values()))
+
+
+def drop_unused(db: Connection, project_id: str, hashes: Iterable[str]) -> None:
+    unused = ~exists().where(documents.c.project_id == project_id, documents.c.hash == contents.c.hash)
+    for part in slices(hashes):
+        db.execute(
+            delete(contents).where(contents.c.project_id == project_id, contents.c.hash.in_(part), unused)
+        )

@@ -1,0 +1,42 @@
+"""The groups that an analysis sets against each other: categories, clusters or stories."""
+
+import collections
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from classmark.server.store.documents import categories
+from classmark.server.store.documents.corpus import Stored
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.tables import collected
+from classmark.server.store.training import clusters, versions
+
+LARGEST_STORIES = 50
+
+
+def of_documents(db: Connection, project: ProjectRecord, rows: Sequence[Stored]) -> list[list[str]]:
+    """Each document's groups, by name. A model's guess at a category is not a label, so it makes no group."""
+    if project.settings.kind == "categories":
+        return [categories.unpack(row.labels) for row in rows]
+    answers = db.execute(
+        select(*collected.c["id", "label", "story"]).where(collected.c.project_id == project.id)
+    ).all()
+    member_of = {answer.id: answer.label for answer in answers}
+    names: dict[str, str] = {}
+    if project.settings.kind == "stories":
+        titles = {answer.label: answer.story for answer in answers}
+        largest = collections.Counter(sorted(member_of.values())).most_common(LARGEST_STORIES)
+        names = {story: titles[story] or story for story, size in largest if size > 1}
+    elif project.serving is not None:
+        names = {str(cluster.id): cluster.name for cluster in clusters.listing(db, project).clusters}
+        members = versions.find(db, project, project.serving, "members").members
+        member_of |= {document: cluster for cluster, ids in members.items() for document in ids}
+    names = _distinct(names)
+    return [[names[group]] if (group := member_of.get(row.id)) in names else [] for row in rows]
+
+
+def _distinct(names: dict[str, str]) -> dict[str, str]:
+    """Groups that share a name are told apart by their ids."""
+    while len(uses := collections.Counter(names.values())) < len(names):
+        names = {group: f"{name} ({group})" if uses[name] > 1 else name for group, name in names.items()}
+    return names

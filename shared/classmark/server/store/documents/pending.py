@@ -1,0 +1,141 @@
+"""Added URLs that wait to be fetched, and added pages that wait to be read."""
+
+import time
+import zlib
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Exists, exists, select, tuple_, update
+
+from classmark.server.store import projects, tables
+from classmark.server.store.documents.listing import PENDING
+from classmark.server.store.tables import contents
+
+MOST_ATTEMPTS = 4
+Stage = Literal["unfetched", "unread"]
+_KEY = tuple_(contents.c.project_id, contents.c.hash)
+
+
+class Pending(NamedTuple):
+    project_id: str
+    hash: str
+    stage: Stage
+    attempt: int
+    title: str
+    url: str
+    html: str
+
+
+def waiting(db: Connection, stage: Stage) -> bool:
+    """Whether anything at this stage is free to be claimed."""
+    return bool(db.scalar(select(exists().where(_free(stage)))))
+
+
+def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list[Pending]:
+    """Lease contents. One whose earlier holder died comes alone, so that it takes no others down."""
+    found = db.execute(
+        select(*contents.c["project_id", "hash", "attempts"]).where(_free(stage)).limit(most)
+    ).all()
+    chosen = [row for row in found if not row.attempts] or found[:1]
+    return lease(db, stage, [(row.project_id, row.hash) for row in chosen], lease_seconds)
+
+
+def unfetched_projects(db: Connection) -> list[str]:
+    owners = tables.projects
+    return list(
+        db.scalars(
+            select(owners.c.id).where(
+                exists().where(_free("unfetched"), contents.c.project_id == owners.c.id)
+            )
+        )
+    )
+
+
+def unfetched(db: Connection, project_id: str, after: str, most: int) -> list[tuple[str, str]]:
+    """The hash and URL of contents that are free to be leased, from the hash `after` on."""
+    query = select(contents.c.hash, contents.c.url).order_by(contents.c.hash).limit(most)
+    query = query.where(_free("unfetched"), contents.c.project_id == project_id, contents.c.hash > after)
+    return [(content_hash, url) for content_hash, url in db.execute(query)]
+
+
+def lease(db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_seconds: float) -> list[Pending]:
+    """Those that are still free, of the contents with these project ids and hashes."""
+    rows = db.execute(
+        update(contents)
+        .where(_free(stage), _KEY.in_(keys))
+        .values(leased_until=time.time() + lease_seconds, attempts=contents.c.attempts + 1)
+        .returning(*contents.c["project_id", "hash", "title", "url", "html", "attempts"])
+    ).all()
+    claimed = []
+    for project_id, content_hash, title, url, html, attempts in rows:
+        content = Pending(
+            project_id,
+            content_hash,
+            stage,
+            attempts,
+            title,
+            url,
+            zlib.decompress(html).decode() if html else "",
+        )
+        if attempts > MOST_ATTEMPTS:
+            fail(db, content, "Reading it stopped a worker again and again.")
+        else:
+            claimed.append(content)
+    return claimed
+
+
+def renew(db: Connection, held: list[Pending], lease_seconds: float) -> None:
+    running = _KEY.in_([(item.project_id, item.hash) for item in held]) & (contents.c.leased_until > 0)
+    db.execute(update(contents).where(running).values(leased_until=time.time() + lease_seconds))
+
+
+def hand_back(db: Connection, content: Pending) -> None:
+    _advance(db, content)
+
+
+def fetched(db: Connection, content: Pending, html: str) -> None:
+    _advance(db, content, state="unread", html=zlib.compress(html.encode(), 1))
+
+
+def finish(db: Connection, content: Pending, extractor: int, *, text: str, fields: str | None) -> None:
+    _advance(db, content, state="ready", extractor=extractor, text=text, fields=fields)
+
+
+def fail(db: Connection, content: Pending, reason: str) -> None:
+    _advance(db, content, state="failed", error=reason)
+
+
+def reread_outdated(db: Connection, project_id: str, extractor: int) -> bool:
+    """Pages keep their HTML so that a better extractor can read them again."""
+    outdated = (
+        (contents.c.extractor > 0) & (contents.c.extractor != extractor) & (contents.c.state == "ready")
+    )
+    return bool(
+        db.execute(
+            update(contents).where(contents.c.project_id == project_id, outdated).values(state="unread")
+        ).rowcount
+    )
+
+
+def any_in(db: Connection, project_id: str) -> bool:
+    return bool(db.scalar(select(of_project(project_id))))
+
+
+def of_project(project_id: str | ColumnElement[str], stages: Sequence[str] = PENDING) -> Exists:
+    """A condition that holds while the project has anything at these stages."""
+    return exists().where(contents.c.state.in_(stages), contents.c.project_id == project_id)
+
+
+def _free(stage: Stage) -> ColumnElement[bool]:
+    return (contents.c.state == stage) & (contents.c.leased_until < time.time())
+
+
+def _advance(db: Connection, content: Pending, **values: Any) -> None:
+    """A holder whose lease has passed on changes nothing."""
+    projects.mark_changed(db, content.project_id)
+    which = (contents.c.project_id == content.project_id) & (contents.c.hash == content.hash)
+    db.execute(
+        update(contents)
+        .where(which, contents.c.state == content.stage, contents.c.attempts == content.attempt)
+        .values(attempts=0, leased_until=0, **values)
+    )

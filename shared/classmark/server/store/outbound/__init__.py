@@ -1,0 +1,1 @@
+"""The state of polled feeds and of webhook deliveries."""

@@ -1,0 +1,77 @@
+"""The state of each polled feed."""
+
+import hashlib
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, select
+
+from classmark.messages.base import moment
+from classmark.messages.projects import FeedState
+from classmark.server.store.database import slices, upsert
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.tables import feeds
+
+LONGEST_PAUSE_SECONDS = 6 * 3600
+WORTH_A_WARNING = 3  # failures in a row
+
+
+class Feed(NamedTuple):
+    id: str
+    project_id: str
+    url: str
+    polled: float = 0
+    validators: dict[str, str] = {}
+    failures: int = 0
+    error: str | None = None
+
+    def is_due(self, every: float) -> bool:
+        """Each failure after the first doubles the pause."""
+        pause = min(every * 2 ** min(self.failures - 1, 20), LONGEST_PAUSE_SECONDS)
+        return not self.polled or time.time() >= self.polled + max(every, pause)
+
+
+def of_project(db: Connection, project: ProjectRecord) -> list[Feed]:
+    stored = _stored(db, feeds.c.project_id == project.id)
+    ids = {_id(project, url): url for url in project.settings.feeds}
+    return [Feed(feed_id, project.id, url, *stored.get(feed_id, ())) for feed_id, url in ids.items()]
+
+
+def refreshed(db: Connection, feed: Feed) -> Feed:
+    return Feed(feed.id, feed.project_id, feed.url, *_stored(db, feeds.c.id == feed.id).get(feed.id, ()))
+
+
+def states(db: Connection, project: ProjectRecord) -> list[FeedState]:
+    return [
+        FeedState(feed.url, moment(feed.polled) if feed.polled else None, feed.failures, feed.error)
+        for feed in of_project(db, project)
+    ]
+
+
+def record_poll(db: Connection, feed: Feed, validators: dict[str, str], error: str | None = None) -> None:
+    failures = feed.failures + 1 if error else 0
+    values = {"polled": time.time(), "validators": validators, "failures": failures, "error": error}
+    new = upsert(db, feeds).values(id=feed.id, project_id=feed.project_id, **values)
+    db.execute(new.on_conflict_do_update(index_elements=["id"], set_=values))
+
+
+def known_ids(db: Connection) -> set[str]:
+    return set(db.scalars(select(feeds.c.id)))
+
+
+def forget(db: Connection, feed_ids: Collection[str]) -> None:
+    """Their entries go with them."""
+    for part in slices(feed_ids):
+        db.execute(delete(feeds).where(feeds.c.id.in_(part)))
+
+
+def _id(project: ProjectRecord, url: str) -> str:
+    return hashlib.sha256(f"{project.id} {url}".encode()).hexdigest()[:32]
+
+
+def _stored(
+    db: Connection, which: ColumnElement[bool]
+) -> dict[str, tuple[float, dict[str, str], int, str | None]]:
+    rows = db.execute(select(feeds).where(which))
+    return {row.id: (row.polled, row.validators, row.failures, row.error) for row in rows}

@@ -1,0 +1,42 @@
+"""Events for a project's webhook, written in the transaction that causes them so that none is lost."""
+
+import secrets
+import time
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, delete, insert, select
+
+from classmark.messages.base import moment
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.tables import events
+
+MOST_WAITING = 1000
+
+
+class Event(NamedTuple):
+    id: str
+    body: str
+
+
+def announce(db: Connection, project: ProjectRecord, event: dict[str, Any]) -> None:
+    if not project.settings.webhook:
+        return
+    body = msgspec.json.encode(event | {"project": project.name, "time": moment(time.time())}).decode()
+    db.execute(insert(events).values(project_id=project.id, id=secrets.token_hex(16), body=body))
+    newest_first = select(events.c.seq).where(events.c.project_id == project.id).order_by(events.c.seq.desc())
+    db.execute(delete(events).where(events.c.seq.in_(newest_first.offset(MOST_WAITING))))
+
+
+def waiting_projects(db: Connection) -> set[str]:
+    return set(db.scalars(select(events.c.project_id).distinct()))
+
+
+def oldest(db: Connection, project_id: str) -> Event | None:
+    query = select(events.c.id, events.c.body).where(events.c.project_id == project_id)
+    row = db.execute(query.order_by(events.c.seq).limit(1)).first()
+    return Event(*row) if row else None
+
+
+def remove(db: Connection, project_id: str, event: Event) -> None:
+    db.execute(delete(events).where(events.c.project_id == project_id, events.c.id == event.id))

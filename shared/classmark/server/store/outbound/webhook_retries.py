@@ -1,0 +1,61 @@
+"""Webhooks that are failing, and when each may be called again."""
+
+import time
+from typing import Any, Literal, get_args
+
+from sqlalchemy import Connection, Row, delete, insert, select
+
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.tables import failed_deliveries
+
+LONGEST_PAUSE_SECONDS = 300
+WORTH_A_WARNING = 3  # failures in a row
+
+# Each backs off by itself, so an endpoint that refuses one of them still gets the other.
+Subject = Literal["events", "results"]
+
+
+def ready(db: Connection, project: ProjectRecord) -> list[Subject]:
+    """Those that may be sent now."""
+    resting = {subject for subject, row in _failing(db, project).items() if row.retry_at > time.time()}
+    return [subject for subject in get_args(Subject) if subject not in resting]
+
+
+def warnings(db: Connection, project: ProjectRecord) -> list[str]:
+    return [
+        f"The webhook has failed to take {subject} {row.failures} times in a row: {row.error}"
+        for subject, row in _failing(db, project).items()
+        if row.failures >= WORTH_A_WARNING
+    ]
+
+
+def fail(db: Connection, project: ProjectRecord, subject: Subject, error: str, retry_after: float) -> None:
+    earlier = _failing(db, project).get(subject)
+    failures = earlier.failures if earlier else 0
+    pause = max(retry_after, min(2**failures, LONGEST_PAUSE_SECONDS))
+    _clear(db, project, subject)
+    db.execute(
+        insert(failed_deliveries).values(
+            project_id=project.id,
+            subject=subject,
+            url=project.settings.webhook,
+            failures=failures + 1,
+            retry_at=time.time() + pause,
+            error=error,
+        )
+    )
+
+
+def succeed(db: Connection, project: ProjectRecord, subject: Subject) -> None:
+    if subject in _failing(db, project):  # most calls succeed, and should cost no write
+        _clear(db, project, subject)
+
+
+def _failing(db: Connection, project: ProjectRecord) -> dict[Subject, Row[*tuple[Any, ...]]]:
+    """The failures of an earlier URL do not count."""
+    query = select(failed_deliveries).filter_by(project_id=project.id, url=project.settings.webhook)
+    return {row.subject: row for row in db.execute(query)}
+
+
+def _clear(db: Connection, project: ProjectRecord, subject: Subject) -> None:
+    db.execute(delete(failed_deliveries).filter_by(project_id=project.id, subject=subject))

@@ -1,0 +1,173 @@
+"""Projects: their settings, and the lock that orders changes to one project."""
+
+import base64
+import functools
+import secrets
+import urllib.parse
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, Engine, bindparam, delete, select, update
+
+from classmark.errors import Conflict, Invalid, NotFound
+from classmark.messages import catalogue
+from classmark.messages.projects import Settings
+from classmark.server.store.database import upsert
+from classmark.server.store.driver import first_row
+from classmark.server.store.tables import projects, versions
+
+
+class ProjectRecord(NamedTuple):
+    id: str
+    name: str
+    settings: Settings
+    serving: int | None
+    held: bool
+    revision: int
+    free_cluster_id: int
+    cluster_names: dict[int, str]
+    checksum: str | None  # of the serving version, if that is sound
+
+
+_ALL = select(
+    *projects.c["id", "name", "settings", "serving", "held", "revision", "free_cluster_id", "cluster_names"],
+    versions.c.checksum,
+).outerjoin_from(
+    projects,
+    versions,
+    (versions.c.project_id == projects.c.id)
+    & (versions.c.version == projects.c.serving)
+    & (versions.c.state == "sound"),
+)
+_BY_NAME = _ALL.where(projects.c.name == bindparam("name"))
+_ONLY_FOR = {
+    **dict.fromkeys(["categories", "multi_label", "precision"], ("categories",)),
+    **dict.fromkeys(["method", "features", "stop_words"], ("categories", "clusters")),
+    "clusters": ("clusters",),
+}
+
+
+def find(db: Connection | Engine, name: str) -> ProjectRecord:
+    """Given an engine, it looks outside any transaction, which is quicker."""
+    row = (
+        first_row(db, _BY_NAME, name=name)
+        if isinstance(db, Engine)
+        else db.execute(_BY_NAME, {"name": name}).first()
+    )
+    if row is None:
+        raise NotFound("unknown_project", f"There is no project {name!r}.")
+    return _record(row)
+
+
+def by_id(db: Connection, project_id: str) -> ProjectRecord:
+    row = db.execute(_ALL.where(projects.c.id == project_id)).first()
+    if row is None:
+        raise NotFound("unknown_project", "The project has been deleted.")
+    return _record(row)
+
+
+def every(db: Connection) -> list[ProjectRecord]:
+    return [_record(row) for row in db.execute(_ALL.order_by(projects.c.name))]
+
+
+def lock(db: Connection, project_id: str) -> ProjectRecord:
+    """Hold the project until the transaction ends. A write, since that is the lock both databases have."""
+    change(db, project_id, held=projects.c.held)
+    return by_id(db, project_id)
+
+
+def change(db: Connection, project_id: str, **values: Any) -> None:
+    db.execute(update(projects).where(projects.c.id == project_id).values(values))
+
+
+def mark_changed(db: Connection, project_id: str) -> None:
+    change(db, project_id, revision=projects.c.revision + 1)
+
+
+def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord, bool]:
+    """Apply the given settings, creating the project if it is new; say whether it was."""
+    new = upsert(db, projects).values(
+        id=secrets.token_hex(6),
+        name=name,
+        settings="{}",
+        webhook_secret="whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
+    )
+    created = db.scalar(new.on_conflict_do_nothing().returning(projects.c.id)) is not None
+    project = lock(db, find(db, name).id)
+    settings = _merge(project.settings, given)
+    if not created and settings.kind != project.settings.kind:
+        raise Conflict(
+            "kind_is_fixed",
+            f"{name!r} is a {project.settings.kind} project. Make another for {settings.kind}.",
+        )
+    if not created and settings.kind == "stories" and settings.profile != project.settings.profile:
+        raise Conflict("kind_is_fixed", "Running stories cannot change their profile. Make another project.")
+    change(db, project.id, settings=msgspec.json.encode(settings).decode())
+    if recipe(settings) != recipe(project.settings):
+        mark_changed(db, project.id)
+    return find(db, name), created
+
+
+def recipe(settings: Settings) -> str:
+    """The settings that a training depends on."""
+    names = ("profile", "categories", "multi_label", "clusters", "method")
+    chosen = {name: getattr(settings, name) for name in names}
+    chosen |= {"features": settings.feature_names, "stop_words": sorted(settings.stop_words)}
+    return msgspec.json.encode(chosen, order="sorted").decode()
+
+
+def with_recipe(project: ProjectRecord, stored: str) -> ProjectRecord:
+    return project._replace(settings=msgspec.structs.replace(project.settings, **msgspec.json.decode(stored)))
+
+
+def remove(db: Connection, project_id: str) -> None:
+    db.execute(delete(projects).where(projects.c.id == project_id))
+
+
+def name_cluster(db: Connection, project_id: str, cluster: int, name: str | None) -> None:
+    names = lock(db, project_id).cluster_names | {cluster: name}
+    kept = {cluster: name for cluster, name in names.items() if name}
+    change(db, project_id, cluster_names=msgspec.json.encode(kept).decode())
+
+
+def webhook_secret(db: Connection, project_id: str) -> str:
+    return str(db.scalar(select(projects.c.webhook_secret).where(projects.c.id == project_id)))
+
+
+def drift(db: Connection, project_id: str) -> dict[str, str]:
+    """The drift warnings that stand, by the name of what moved."""
+    return dict(db.scalar(select(projects.c.drift).where(projects.c.id == project_id)) or {})
+
+
+def _merge(current: Settings, given: dict[str, Any]) -> Settings:
+    if unknown := given.keys() - (names := Settings.__struct_fields__):
+        raise Invalid("invalid_setting", f"`{min(unknown)}` is no setting. They are {', '.join(names)}.")
+    try:
+        settings = msgspec.convert(msgspec.to_builtins(current) | given, Settings)
+        for url in filter(None, [settings.webhook, *settings.feeds]):
+            urllib.parse.urlsplit(url)
+    except ValueError as error:
+        raise Invalid("invalid_setting", f"{error}.") from None
+    for name, kinds in _ONLY_FOR.items():
+        if getattr(settings, name) not in (None, []) and settings.kind not in kinds:
+            raise Invalid(
+                "invalid_setting",
+                f"`{name}` applies to {' and '.join(kinds)} projects, not to {settings.kind}.",
+            )
+    if given.keys() & {"method", "features"}:  # an extra that has gone must not block other changes
+        catalogue.check("invalid_setting", settings.kind, settings.method, settings.feature_names)
+    return settings
+
+
+@functools.lru_cache(maxsize=1024)
+def _settings(stored: str) -> Settings:
+    return msgspec.json.decode(stored, type=Settings)
+
+
+def _record(row: Sequence[Any]) -> ProjectRecord:
+    project_id, name, settings, serving, held, revision, free_id, names, checksum = row
+    cluster_names = msgspec.json.decode(names, type=dict[int, str])
+    return ProjectRecord(
+        project_id, name, _settings(settings), serving, bool(held), revision, free_id, cluster_names, checksum
+    )

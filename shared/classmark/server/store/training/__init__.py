@@ -1,0 +1,1 @@
+"""The trainer's records: trainings, model versions, review queues and analyses."""

@@ -1,0 +1,119 @@
+"""The queue of analyses, and their results."""
+
+import secrets
+import time
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Row, Select, delete, func, insert, select, update
+
+from classmark.errors import Conflict, Full, NotFound
+from classmark.messages.analyses import Analysis, Compare, Options, Status
+from classmark.messages.base import moment
+from classmark.messages.trainings import UNFINISHED
+from classmark.server.store import projects
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.tables import analyses
+from classmark.server.store.training import leases
+from classmark.server.store.training.leases import Attempt
+
+FORMAT = 1  # raised when the figures can no longer be drawn from an older result
+MOST_UNFINISHED = 10
+KEPT = 30
+KEPT_BYTES = 128 << 20
+_SUMMARY = select(*(column for column in analyses.c if column.name not in ("files", "result")))
+
+
+def request(db: Connection, project_id: str, options: Options) -> Analysis:
+    options.check()
+    project = projects.lock(db, project_id)
+    if isinstance(options, Compare) and (kind := project.settings.kind) != "categories":
+        raise Conflict("wrong_kind", f"A comparison needs labels, and {project.name!r} is a {kind} project.")
+    unfinished = (analyses.c.project_id == project_id) & analyses.c.status.in_(UNFINISHED)
+    if db.execute(select(func.count()).where(unfinished)).scalar_one() >= MOST_UNFINISHED:
+        raise Full(
+            "too_many_analyses", f"{MOST_UNFINISHED} analyses are waiting already. Wait, or delete one."
+        )
+    given, analysis_id = msgspec.to_builtins(options), secrets.token_hex(8)
+    files = msgspec.json.encode(given.pop("files")) if "files" in given else None
+    new = insert(analyses).values(id=analysis_id, project_id=project_id, status="queued", created=time.time())
+    db.execute(new.values(type=given.pop("type"), options=given, files=files))
+    return find(db, project, analysis_id)
+
+
+def claim(db: Connection) -> Attempt | None:
+    return leases.claim(db, analyses)
+
+
+def finish(db: Connection, attempt: Attempt, status: Status, reason: str | None, result: Any = None) -> bool:
+    """False if the attempt has lost its lease. The oldest results make room."""
+    encoded = None if result is None else msgspec.json.encode(result)
+    finished = leases.finish(db, attempt, status, reason, result=encoded, format=FORMAT, files=None)
+    ended = select(analyses.c.id, func.length(analyses.c.result)).order_by(analyses.c.finished.desc())
+    rows = db.execute(ended.where(analyses.c.project_id == attempt.project.id, analyses.c.finished > 0)).all()
+    newer_bytes = 0
+    for newer, (analysis_id, size) in enumerate(rows):
+        if newer >= KEPT or newer_bytes > KEPT_BYTES:
+            db.execute(delete(analyses).where(analyses.c.id == analysis_id))
+        newer_bytes += size or 0
+    return finished
+
+
+def find(db: Connection, project: ProjectRecord, analysis_id: str) -> Analysis:
+    query = _newest_first(project.id).add_columns(analyses.c.result).where(analyses.c.id == analysis_id)
+    row = db.execute(query).first()
+    if row is None:
+        raise _unknown(project, analysis_id)
+    return _describe(project, row, row.result)
+
+
+def listing(db: Connection, project: ProjectRecord) -> list[Analysis]:
+    return [_describe(project, row) for row in db.execute(_newest_first(project.id))]
+
+
+def remove(db: Connection, project: ProjectRecord, analysis_id: str) -> None:
+    """A trainer that is at it loses its lease, and stops."""
+    which = (analyses.c.project_id == project.id) & (analyses.c.id == analysis_id)
+    if not db.execute(delete(analyses).where(which)).rowcount:
+        raise _unknown(project, analysis_id)
+
+
+def forget_texts(db: Connection, project_id: str) -> None:
+    """A document has been deleted. Results quote documents, so they go, and what is running starts again."""
+    mine = update(analyses).where(analyses.c.project_id == project_id)
+    db.execute(
+        mine.where(analyses.c.status == "running").values(status="queued", excused=analyses.c.excused + 1)
+    )
+    reason = "A document has been deleted since, and this result with it. Run the analysis again."
+    db.execute(mine.where(analyses.c.status == "done").values(status="failed", reason=reason, result=None))
+
+
+def expire(db: Connection, project: ProjectRecord) -> None:
+    old = analyses.c.finished < time.time() - project.settings.keep_results
+    # Looked up first, since even a deletion of nothing takes SQLite's one lock for writing.
+    if ids := db.scalars(select(analyses.c.id).where(analyses.c.project_id == project.id, old)).all():
+        db.execute(delete(analyses).where(analyses.c.id.in_(ids)))
+
+
+def _newest_first(project_id: str) -> Select[*tuple[Any, ...]]:
+    return _SUMMARY.where(analyses.c.project_id == project_id).order_by(analyses.c.created.desc())
+
+
+def _unknown(project: ProjectRecord, analysis_id: str) -> NotFound:
+    return NotFound("unknown_analysis", f"{project.name!r} has no analysis {analysis_id!r}.")
+
+
+def _describe(project: ProjectRecord, row: Row[*tuple[Any, ...]], result: bytes | None = None) -> Analysis:
+    foreign = row.status == "done" and row.format != FORMAT
+    return Analysis(
+        id=row.id,
+        project=project.name,
+        type=row.type,
+        options=row.options,
+        status="failed" if foreign else row.status,
+        created=moment(row.created),
+        seconds=round(row.finished - row.started, 2) if row.finished else None,
+        documents=row.documents,
+        reason="Another version of classmark made it. Run the analysis again." if foreign else row.reason,
+        result=msgspec.json.decode(result) if result and not foreign else None,
+    )

@@ -1,0 +1,72 @@
+"""A project's clusters under the names that people gave them, and their way into categories."""
+
+import itertools
+
+from sqlalchemy import Connection
+
+from classmark.errors import Conflict, Invalid, NotFound
+from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted
+from classmark.server.store import projects
+from classmark.server.store.documents import batches, categories, collection, corpus
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.training import trainings, versions
+
+
+def listing(db: Connection, project: ProjectRecord) -> Clusters:
+    if project.settings.kind == "stories":
+        return Clusters(collection.running_stories(db, project.id, project.settings.story_window))
+    report = _serving(db, project, "report").report
+    names = project.cluster_names
+    clusters = [
+        Cluster(
+            found["id"],
+            names.get(found["id"], found["name"]),
+            found["terms"],
+            found["size"],
+            found["typical"],
+            found["id"] in names,
+        )
+        for found in report["clusters"]
+    ]
+    return Clusters(clusters, report["changes"], report["groupings"], report.get("advice"))
+
+
+def find(db: Connection, project: ProjectRecord, cluster_id: int) -> Cluster:
+    _serving(db, project)
+    for cluster in listing(db, project).clusters:
+        if cluster.id == cluster_id:
+            return cluster
+    raise _unknown(project, cluster_id)
+
+
+def convert(db: Connection, project: ProjectRecord, conversion: Conversion) -> Converted:
+    """Copy the clusters' members into a new project, labelled, and queue its training."""
+    members = {int(cluster): ids for cluster, ids in _serving(db, project, "members").members.items()}
+    names = {cluster: name for cluster, name in project.cluster_names.items() if cluster in members}
+    if conversion.categories is not None:
+        names = {cluster: label for label, clusters in conversion.categories.items() for cluster in clusters}
+    if unknown := names.keys() - members.keys():
+        raise _unknown(project, min(unknown))
+    if len(set(map(categories.fold, names.values()))) < 2:
+        raise Invalid("invalid_request", "Name clusters for at least two categories, or give `categories`.")
+    target, created = projects.put(db, conversion.project, {"profile": project.settings.profile})
+    if not created:
+        raise Conflict("project_exists", f"{conversion.project!r} exists already. Choose a new name.")
+    labels = {document: name for cluster, name in names.items() for document in members[cluster]}
+    stored = itertools.chain(corpus.added(db, project.id), corpus.brought(db, project.id))
+    added = batches.copy(db, target.id, ((row, labels[row.id]) for row in stored if row.id in labels))
+    return Converted(target.name, added, trainings.request(db, target.id, "request"))
+
+
+def _serving(db: Connection, project: ProjectRecord, *columns: str) -> versions.Version:
+    if project.settings.kind != "clusters":
+        raise Conflict(
+            "wrong_kind", f"{project.name!r} is a {project.settings.kind} project, not a clusters one."
+        )
+    if project.serving is None:
+        raise Conflict("no_model", f"{project.name!r} has no clusters yet. Add documents and train it.")
+    return versions.find(db, project, project.serving, *columns)
+
+
+def _unknown(project: ProjectRecord, cluster_id: int) -> NotFound:
+    return NotFound("unknown_cluster", f"{project.name!r} has no cluster {cluster_id}.")

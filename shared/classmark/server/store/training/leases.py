@@ -1,0 +1,79 @@
+"""Leases on the trainer's work. In each queue, one project has one trainer at a time."""
+
+import time
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, Table, exists, func, select, update
+
+from classmark.server.store import projects, tables
+from classmark.server.store.documents import pending
+from classmark.server.store.projects import ProjectRecord
+
+LEASE_SECONDS = 15
+
+
+class Attempt(NamedTuple):
+    """A trainer's hold on a row of a queue. `number` fences out a trainer whose lease has passed on."""
+
+    queue: Table
+    id: str
+    number: int
+    deaths: int  # earlier attempts whose trainer died
+    project: ProjectRecord
+    row: Row[*tuple[Any, ...]]
+
+
+def any_claimable(db: Connection) -> bool:
+    return any(claimable(db, queue) for queue in (tables.trainings, tables.analyses))
+
+
+def claimable(db: Connection, queue: Table) -> list[Row[*tuple[Any, ...]]]:
+    now, other = time.time(), queue.alias()
+    busy = exists().where(other.c.status == "running", other.c.project_id == queue.c.project_id)
+    fetched = ~pending.of_project(queue.c.project_id, ["unfetched"])
+    if queue is tables.trainings:  # jobs are refused until a repair ends, and a site can take hours
+        fetched |= queue.c.trigger == "repair"
+    fresh = (queue.c.status == "queued") & ~busy & fetched
+    abandoned = (queue.c.status == "running") & (queue.c.leased_until < now)
+    query = select(*queue.c["id", "project_id"]).where(
+        fresh | abandoned, ~pending.of_project(queue.c.project_id, ["unread"])
+    )
+    # What has had a turn goes to the back, or work that is handed back each time would block the rest.
+    return list(db.execute(query.order_by(func.coalesce(queue.c.started, queue.c.created))))
+
+
+def claim(db: Connection, queue: Table) -> Attempt | None:
+    for candidate in claimable(db, queue)[:1]:
+        project = projects.lock(db, candidate.project_id)
+        if candidate in claimable(db, queue):  # still, now that no rival can come between
+            now = time.time()
+            start = update(queue).where(queue.c.id == candidate.id).values(attempts=queue.c.attempts + 1)
+            start = start.values(status="running", started=now, leased_until=now + LEASE_SECONDS)
+            row = db.execute(start.returning(queue)).one()
+            return Attempt(queue, row.id, row.attempts, row.attempts - 1 - row.excused, project, row)
+    return None
+
+
+def record(db: Connection, attempt: Attempt, **values: Any) -> bool:
+    """Change the row. False, and nothing changes, once the work has passed to another trainer or is gone."""
+    queue = attempt.queue
+    held = (queue.c.id == attempt.id) & (queue.c.attempts == attempt.number) & (queue.c.status == "running")
+    return bool(db.execute(update(queue).where(held).values(values)).rowcount)
+
+
+def renew(db: Connection, attempt: Attempt) -> bool:
+    return record(db, attempt, leased_until=time.time() + LEASE_SECONDS)
+
+
+def hand_back(db: Connection, attempt: Attempt, reason: str) -> None:
+    """An outage or a shutdown is not the work's fault, so it does not count against it."""
+    record(db, attempt, leased_until=0, excused=attempt.number - attempt.deaths, reason=reason)
+
+
+def finish(db: Connection, attempt: Attempt, status: str, reason: str | None, **outcome: Any) -> bool:
+    return record(db, attempt, status=status, reason=reason, finished=time.time(), **outcome)
+
+
+def ended(db: Connection, attempt: Attempt) -> bool:
+    queue = attempt.queue
+    return db.scalar(select(queue.c.finished).where(queue.c.id == attempt.id)) is not None

@@ -1,0 +1,70 @@
+"""The review queue. A trainer builds it, since ranking documents takes the model."""
+
+import time
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+
+from classmark.messages.documents import DocumentFilter, Review, ReviewItem
+from classmark.server.store import tables
+from classmark.server.store.database import upsert
+from classmark.server.store.documents import collection, listing
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.tables import reviews
+
+REST_SECONDS = 10  # between builds, since jobs change the basis all the time
+
+
+def basis(db: Connection, project: ProjectRecord) -> str:
+    return f"{project.serving} {project.revision} {collection.newest_time(db, project.id)}"
+
+
+def want_if_stale(db: Connection, project: ProjectRecord) -> bool:
+    """Ask for a new build if the queue is out of date; say whether one is due."""
+    row = db.execute(
+        select(*reviews.c["wanted", "basis", "built"]).where(reviews.c.project_id == project.id)
+    ).first()
+    if row:
+        same_model = row.basis.startswith(f"{project.serving} ")
+        if (
+            row.wanted
+            or row.basis == basis(db, project)
+            or (same_model and time.time() < row.built + REST_SECONDS)
+        ):
+            return bool(row.wanted)
+    new = upsert(db, reviews).values(project_id=project.id, wanted=True, basis="", built=0, items={})
+    db.execute(new.on_conflict_do_update(index_elements=["project_id"], set_={"wanted": True}))
+    return True
+
+
+def wanted(db: Connection) -> list[str]:
+    return list(db.scalars(select(reviews.c.project_id).where(reviews.c.wanted)))
+
+
+def save(db: Connection, project_id: str, built_from: str, items: dict[str, Any]) -> None:
+    done = update(reviews).where(reviews.c.project_id == project_id)
+    db.execute(done.values(wanted=False, basis=built_from, built=time.time(), items=items))
+
+
+def read(db: Connection, project_id: str, limit: int) -> Review:
+    """Leaves out what people have dealt with since the queue was built."""
+    refreshing, items = db.execute(
+        select(reviews.c.wanted, reviews.c["items"]).where(reviews.c.project_id == project_id)
+    ).one()
+
+    def still_open(entries: list[dict[str, Any]]) -> list[ReviewItem]:
+        listed = tables.documents.c.id.in_([entry["id"] for entry in entries])
+        confirmed = select(tables.documents.c.id).where(tables.documents.c.project_id == project_id, listed)
+        checked = set(db.scalars(confirmed.where(tables.documents.c.current, tables.documents.c.checked)))
+        entries = [entry for entry in entries if entry["id"] not in checked]
+        if not entries:
+            return []
+        query = DocumentFilter(id=[entry["id"] for entry in entries], excerpt=True, limit=len(entries))
+        stored = {document.id: document for document in listing.page(db, project_id, query).documents}
+        return [
+            ReviewItem(document, entry["scores"])
+            for entry in entries
+            if (document := stored.get(entry["id"])) and (document.labels or []) == entry["labels"]
+        ][:limit]
+
+    return Review(still_open(items.get("to_label", [])), still_open(items.get("to_check", [])), refreshing)

@@ -1,0 +1,115 @@
+"""The queue and the record of trainings."""
+
+import secrets
+import time
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Row, Select, exists, func, insert, select, update
+
+from classmark.errors import Conflict, NotFound
+from classmark.messages.base import moment
+from classmark.messages.trainings import UNFINISHED, Status, Suspects, Training, Trigger
+from classmark.server.store import projects
+from classmark.server.store.documents import collection
+from classmark.server.store.outbound import webhook_events
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.tables import trainings
+from classmark.server.store.training import leases
+from classmark.server.store.training.leases import Attempt
+
+
+def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
+    """Queue a training. One that is already queued will see the same data, so it serves instead.
+
+    A repair queues apart, since it waits for less and may read less.
+    """
+    project = projects.lock(db, project_id)
+    if project.settings.kind == "stories":
+        raise Conflict("no_training_needed", "A stories project needs no training: submit jobs to it.")
+    queued = (trainings.c.project_id == project_id) & (trainings.c.status == "queued")
+    queued &= trainings.c.trigger.in_(["repair"] if trigger == "repair" else ["request", "schedule"])
+    training_id = db.scalar(select(trainings.c.id).where(queued))
+    if training_id is None:
+        training_id = secrets.token_hex(8)
+        new = insert(trainings).values(
+            id=training_id, project_id=project_id, status="queued", created=time.time()
+        )
+        db.execute(new.values(trigger=trigger))
+    if trigger == "request":
+        db.execute(update(trainings).where(queued).values(trigger=trigger))
+        projects.change(db, project_id, held=False)
+    return find(db, project, training_id)
+
+
+def due(db: Connection, project: ProjectRecord) -> bool:
+    settings = project.settings
+    if settings.retrain_every is None or project.held:
+        return False
+    last = db.execute(_newest_first(project.id).limit(1)).first()
+    if last is None or last.status in UNFINISHED or time.time() < last.finished + settings.retrain_every:
+        return False
+    if project.revision != last.revision or (project.serving and not project.checksum):
+        return True
+    learns_from_unlabelled = settings.kind == "clusters" or bool(settings.categories)
+    return learns_from_unlabelled and collection.newest_time(db, project.id) > last.started
+
+
+def claim(db: Connection) -> Attempt | None:
+    if attempt := leases.claim(db, trainings):
+        project = attempt.project
+        # These do not learn from the latest changes, which so remain due.
+        behind = project.held or (attempt.row.trigger == "repair" and project.checksum)
+        leases.record(db, attempt, revision=None if behind else project.revision)
+    return attempt
+
+
+def finish(db: Connection, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
+    """The caller holds the project's lock, and has checked its lease."""
+    leases.finish(db, attempt, status, reason, **outcome)
+    webhook_events.announce(
+        db, attempt.project, {"type": "training", "training": find(db, attempt.project, attempt.id)}
+    )
+
+
+def find(db: Connection, project: ProjectRecord, training_id: str) -> Training:
+    row = db.execute(_newest_first(project.id).where(trainings.c.id == training_id)).first()
+    if row is None:
+        raise NotFound("unknown_training", f"{project.name!r} has no training {training_id!r}.")
+    return _describe(project, row)
+
+
+def listing(db: Connection, project: ProjectRecord, most: int = 1000) -> list[Training]:
+    return [_describe(project, row) for row in db.execute(_newest_first(project.id).limit(most))]
+
+
+def any_unfinished(db: Connection) -> bool:
+    return bool(db.scalar(select(exists().where(trainings.c.status.in_(UNFINISHED)))))
+
+
+def outcomes(db: Connection) -> list[Row[*tuple[Any, ...]]]:
+    """How many trainings have ended, by project and status."""
+    kinds = trainings.c["project_id", "status"]
+    return list(
+        db.execute(select(*kinds, func.count()).where(trainings.c.status.not_in(UNFINISHED)).group_by(*kinds))
+    )
+
+
+def _newest_first(project_id: str) -> Select[*tuple[Any, ...]]:
+    return select(trainings).where(trainings.c.project_id == project_id).order_by(trainings.c.created.desc())
+
+
+def _describe(project: ProjectRecord, row: Row[*tuple[Any, ...]]) -> Training:
+    return Training(
+        id=row.id,
+        project=project.name,
+        status=row.status,
+        trigger=row.trigger,
+        created=moment(row.created),
+        seconds=round(row.finished - row.started, 2) if row.finished else None,
+        model=row.model,
+        reason=row.reason,
+        documents=row.documents,
+        metrics=row.metrics,
+        suspects=msgspec.convert(row.suspects, Suspects | None),
+    )

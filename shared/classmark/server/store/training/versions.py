@@ -1,0 +1,164 @@
+"""Model versions: which exist, which serves, and which may go."""
+
+import time
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, insert, select, update
+
+from classmark.errors import Conflict, NotFound, Unavailable
+from classmark.messages.base import moment
+from classmark.messages.trainings import Model, ModelCard
+from classmark.server.store import projects
+from classmark.server.store.documents import batches
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.tables import projects as project_table
+from classmark.server.store.tables import trainings as training_table
+from classmark.server.store.tables import versions
+from classmark.server.store.training import trainings
+
+PROMOTED_KEPT = 3
+Version = Row[*tuple[Any, ...]]
+_SUMMARY = select(*(column for column in versions.c if column.name not in ("report", "members")))
+
+
+def for_job(engine: Engine, project: ProjectRecord, pinned: int | None) -> tuple[int | None, str | None]:
+    """The version that a new job is fixed to, and its checksum."""
+    if pinned is not None:
+        with engine.begin() as db:
+            found = find(db, project, pinned)
+        if found.state != "sound":
+            raise _damaged(pinned)
+        return pinned, found.checksum
+    if project.serving is None and project.settings.kind != "stories":
+        raise Conflict(
+            "no_model",
+            f"{project.name!r} has no model yet. Train one with `classmark train {project.name} FILE`, "
+            f"or add documents and POST /v1/projects/{project.name}/trainings.",
+        )
+    if project.serving and not project.checksum:
+        raise Unavailable("model_damaged", f"Model {project.serving} is damaged. A training will replace it.")
+    return project.serving, project.checksum
+
+
+def retained(db: Connection, project_id: str) -> list[Version]:
+    """Newest first."""
+    query = _SUMMARY.where(versions.c.project_id == project_id, versions.c.state != "retired")
+    return list(db.execute(query.order_by(versions.c.version.desc())))
+
+
+def find(db: Connection, project: ProjectRecord, version: int, *columns: str) -> Version:
+    query = _SUMMARY.add_columns(*(versions.c[name] for name in columns))
+    row = db.execute(query.where(_this(project.id, version), versions.c.state != "retired")).first()
+    if row is None:
+        raise NotFound("unknown_model", f"{project.name!r} has no model {version}.")
+    return row
+
+
+def listing(db: Connection, project: ProjectRecord) -> list[Model]:
+    return [_describe(project, row) for row in retained(db, project.id)]
+
+
+def card(db: Connection, project: ProjectRecord, version: int) -> ModelCard:
+    row = find(db, project, version, "report")
+    return ModelCard(**msgspec.structs.asdict(_describe(project, row)), report=row.report)
+
+
+def reserve(db: Connection, project_id: str) -> int:
+    """Each attempt writes under a number of its own, so a stalled trainer can overwrite nothing.
+
+    Until it is recorded, the version is retired with no time: nothing offers it, and its files can be found.
+    """
+    counter = project_table.c.last_version
+    taken = update(project_table).where(project_table.c.id == project_id).values(last_version=counter + 1)
+    projects.lock(db, project_id)
+    version = int(db.execute(taken.returning(counter)).scalar_one())
+    blank = {"checksum": "", "profile": "", "recipe": "", "fingerprint": "", "metrics": {}, "report": {}}
+    record(db, project_id, version, state="retired", **blank)
+    return version
+
+
+def record(db: Connection, project_id: str, version: int, **values: Any) -> None:
+    forget(db, project_id, version)
+    db.execute(insert(versions).values(project_id=project_id, version=version, created=time.time(), **values))
+
+
+def retire_unrecorded(db: Connection, project_id: str) -> None:
+    """For the trainer that holds the lease, as it ends: no other attempt can be recorded any more."""
+    reserved = (versions.c.state == "retired") & versions.c.retired.is_(None)
+    db.execute(
+        update(versions).where(versions.c.project_id == project_id, reserved).values(retired=time.time())
+    )
+
+
+def serve(db: Connection, project_id: str, version: int, *, baseline: bool) -> None:
+    db.execute(
+        update(versions).where(_this(project_id, version)).values(promoted=time.time(), baseline=baseline)
+    )
+    projects.change(db, project_id, serving=version)
+
+
+def promote(db: Connection, project_id: str, version: int) -> Model:
+    """A person's choice. Going back holds the schedule; choosing a rejected version clears its batches."""
+    project = projects.lock(db, project_id)
+    if find(db, project, version).state != "sound":
+        raise _damaged(version)
+    serve(db, project_id, version, baseline=True)
+    if version != project.serving:
+        projects.change(db, project_id, held=version < (project.serving or 0))
+    made_it = (training_table.c.project_id == project_id) & (training_table.c.model == version)
+    for suspects in db.scalars(select(training_table.c.suspects).where(made_it)).all():
+        batches.mark_suspect(db, project_id, suspects["batches"] if suspects else [], False)
+    return _describe(project._replace(serving=version), find(db, project, version))
+
+
+def mark_damaged(db: Connection, project_id: str, version: int, *, repair: bool = True) -> None:
+    project = projects.lock(db, project_id)
+    sound = _this(project_id, version) & (versions.c.state == "sound")
+    if (
+        db.execute(update(versions).where(sound).values(state="damaged")).rowcount
+        and repair
+        and version == project.serving
+    ):
+        trainings.request(db, project_id, "repair")
+
+
+def retire_old(db: Connection, project: ProjectRecord) -> None:
+    """New jobs can no longer ask for these; their files stay until no job needs them."""
+    rows = retained(db, project.id)
+    promoted = sorted((row for row in rows if row.promoted), key=lambda row: -row.promoted)
+    kept = {row.version for row in rows[: project.settings.keep_models] + promoted[:PROMOTED_KEPT]}
+    for row in rows:
+        if row.version not in kept and row.version != project.serving:
+            db.execute(
+                update(versions)
+                .where(_this(project.id, row.version))
+                .values(state="retired", retired=time.time())
+            )
+
+
+def retired(db: Connection, project_id: str, before: float) -> list[int]:
+    return list(
+        db.scalars(
+            select(versions.c.version).where(versions.c.project_id == project_id, versions.c.retired < before)
+        )
+    )
+
+
+def forget(db: Connection, project_id: str, version: int) -> None:
+    db.execute(delete(versions).where(_this(project_id, version)))
+
+
+def _this(project_id: str, version: int) -> ColumnElement[bool]:
+    return (versions.c.project_id == project_id) & (versions.c.version == version)
+
+
+def _damaged(version: int) -> Conflict:
+    return Conflict("model_damaged", f"The files of model {version} are damaged. Choose another, or train.")
+
+
+def _describe(project: ProjectRecord, row: Version) -> Model:
+    serving, damaged = row.version == project.serving, row.state == "damaged"
+    return Model(
+        row.version, serving, bool(row.promoted), damaged, moment(row.created), row.profile, row.metrics
+    )

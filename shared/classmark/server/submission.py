@@ -1,0 +1,63 @@
+"""Submitting a job: fixing its model version and settings, and entering it in the ledger."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec import Raw
+
+from classmark.errors import Full, Invalid
+from classmark.messages.jobs import Job, JobOptions
+from classmark.server.ledger import jobs, retention
+from classmark.server.ledger.job_spec import Order
+from classmark.server.services import Services
+from classmark.server.store import projects
+from classmark.server.store.training import versions
+
+_roomy_until = 0.0
+
+
+def submit(
+    services: Services,
+    name: str,
+    options: JobOptions,
+    documents: Sequence[bytes | Raw],
+    idempotency_key: str | None,
+    *,
+    awaited: bool = False,
+) -> Job:
+    project = projects.find(services.database, name)
+    model, checksum = versions.for_job(services.database, project, options.model)
+    settings, stories = project.settings, project.settings.kind == "stories"
+    trial = not (options.collect or options.publish)
+    if stories and "explanation" in options.include and not trial:  # a submit key cannot know the kind
+        raise Invalid("invalid_request", "A stories project has no model, so it gives no `explanation`.")
+    _check_redis_has_room(services, len(documents))
+    order = Order(
+        project.id,
+        name,
+        model,
+        checksum,
+        settings.kind,
+        settings.profile,
+        settings.precision,
+        settings.story_window if stories else 0,
+        options.include,
+        settings.collect and options.collect,
+        options.publish,
+        project.cluster_names,
+        trial=trial,
+        awaited=awaited,
+        quick=settings.profile == "fast"
+        and not (stories or options.include or settings.method or settings.features),
+    )
+    return jobs.accept(services.ledger, order, settings, options, documents, idempotency_key)
+
+
+def _check_redis_has_room(services: Services, documents: int) -> None:
+    """Asked ten times a second, and for every large job, which keeps it off the path of small ones."""
+    global _roomy_until
+    if documents <= jobs.CHUNK_DOCUMENTS and time.monotonic() < _roomy_until:
+        return
+    if retention.redis_is_full(services.ledger):
+        raise Full("redis_full", "Redis is near its `maxmemory`. Read the waiting results, or give it more.")
+    _roomy_until = time.monotonic() + 0.1

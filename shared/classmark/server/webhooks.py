@@ -1,0 +1,19 @@
+"""A webhook reads results as a consumer group, so that they wait for it as for any consumer."""
+
+import contextlib
+
+from classmark.errors import NotFound
+from classmark.server.ledger import stream
+from classmark.server.ledger.connection import Link
+from classmark.server.store.projects import ProjectRecord
+
+GROUP = "classmark-webhook"
+
+
+def subscribe(link: Link, project: ProjectRecord) -> None:
+    """Make the group match the setting. A new webhook gets the results from now on."""
+    if project.settings.webhook:
+        stream.ensure_group(link, project.name, GROUP, start="$")
+    else:
+        with contextlib.suppress(NotFound):
+            stream.delete_group(link, project.name, GROUP)

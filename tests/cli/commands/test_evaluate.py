@@ -1,0 +1,21 @@
+import json
+
+import pytest
+
+from classmark_cli.inputs.descriptions import SAMPLE
+from tests.servers import sample
+
+
+def test_a_project_of_another_kind_is_refused_before_any_job(service):
+    name = service.project(kind="clusters")  # it has no model, so a job would get another error
+    done = service.cli("evaluate", name, SAMPLE / "labelled.csv", check=False)
+    assert done.returncode == 1 and "only categories can be evaluated" in done.stderr
+
+
+@pytest.mark.parametrize(("multi_label", "accuracy"), [(False, 1), (True, 0)])
+def test_one_of_two_labels_is_right_only_for_a_model_that_gives_one(service, multi_label, accuracy):
+    name = service.project(sample(), retrain_every=None, multi_label=multi_label)
+    text = next(document["text"] for document in sample() if document["labels"] == ["sport"])
+    line = json.dumps({"text": text, "labels": ["sport", "travel"]})
+    report = json.loads(service.cli("evaluate", name, "-", "--json", input=line).stdout)
+    assert report["metrics"]["accuracy"] == accuracy

@@ -1,6 +1,0 @@
-from classmark.messages import operations
-from classmark_cli import keys
-
-
-def test_the_command_offers_every_scope():
-    assert keys.Scope == operations.Scope

@@ -1,0 +1,178 @@
+"""The gate and its blame, on real models of made-up topics."""
+
+import functools
+import random
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from classmark_engine.categories.gate.decision import Predictions, judge
+from classmark_engine.categories.gate.predictions import predict
+from classmark_engine.categories.scorer import CategoryScorer
+from classmark_engine.categories.training import train_categories
+
+TOPICS = ["art", "cars", "food", "law", "music", "space"]
+NEXT = dict(zip(TOPICS, TOPICS[1:] + TOPICS[:1], strict=True))
+
+
+class Document(NamedTuple):
+    text: str
+    labels: tuple[str, ...]
+    batch: str
+
+
+def written(count, batch, topics=TOPICS, most_labels=1, own_words=4):
+    """Each topic has forty words of its own, and a text has a few strays from the others."""
+    chance = random.Random(batch)
+    documents = []
+    for _ in range(count):
+        labels = chance.sample(topics, chance.randint(1, most_labels))
+        sources = [*labels * own_words, *chance.choices(TOPICS, k=2)]
+        text = " ".join(f"{100 * sum(map(ord, source)) + chance.randrange(40):x}" for source in sources)
+        documents.append(Document(text, tuple(sorted(labels)), batch))
+    return documents
+
+
+def relabelled(documents, names, batch=None):
+    return [
+        Document(text, tuple(sorted({names.get(label, label) for label in labels})), batch or its_batch)
+        for text, labels, its_batch in documents
+    ]
+
+
+def shifted(documents, batch):
+    following = documents[1:] + documents[:1]
+    return [Document(one.text, other.labels, batch) for one, other in zip(documents, following, strict=True)]
+
+
+@functools.cache
+def trained(documents):
+    return train_categories([row.text for row in documents], [row.labels for row in documents])
+
+
+def version(documents, number):
+    texts, labels, batches = zip(*documents, strict=True)
+    ids = [f"{batch}/{row}" for row, batch in enumerate(batches)]
+    return Predictions(texts, ids, labels, batches, trained(tuple(documents)).validation, number)
+
+
+def verdict(before, after, earlier=()):
+    served = trained(tuple(before))
+    scorer = CategoryScorer(served.vectorizer, served.model)
+    return judge(
+        version(after, 0),
+        version(before, 7),
+        (version(documents, 3) for documents in earlier),
+        predict=lambda rows: predict(scorer, [after[row].text for row in rows]),
+    )
+
+
+FIRST = written(600, "first")
+TAGGED = written(600, "first", most_labels=2)
+MERGED = relabelled(FIRST, {"art": "music"})
+ERRING = FIRST[:400] + shifted(FIRST[400:], "first")
+UNSORTED = relabelled(FIRST, dict.fromkeys(TOPICS, "other"))
+
+ORDINARY = {
+    "more documents": (FIRST, FIRST + written(200, "more")),
+    "copies": (FIRST, FIRST + relabelled(FIRST[:100], {}, "again")),
+    "a new category": (FIRST, FIRST + written(300, "more", ["tennis"])),
+    "a rename": (FIRST, relabelled(FIRST, {"art": "painting"})),
+    "every category renamed": (FIRST, relabelled(FIRST, {name: name.upper() for name in TOPICS})),
+    "a chain of renames": (FIRST, relabelled(FIRST, {"art": "music", "music": "songs"})),
+    "a merge": (FIRST, MERGED),
+    "a merge under a new name": (FIRST, relabelled(FIRST, {"art": "culture", "music": "culture"})),
+    "a split": (MERGED, FIRST),
+    "a category removed": (FIRST, [row for row in FIRST if row.labels != ("law",)]),
+    "corrections": (ERRING, FIRST),
+    "a systematic error corrected": (relabelled(FIRST[:450], {"art": "law"}) + FIRST[450:], FIRST),
+    "a catch-all mostly sorted": (UNSORTED[:200] + FIRST[200:], UNSORTED[:20] + FIRST[20:]),
+    "a merge that misses a few": (FIRST, FIRST[:12] + MERGED[12:]),
+    "honest labels that outvote wrong ones": (ERRING[300:], ERRING[300:] + written(1500, "more")),
+    "more with several labels": (TAGGED, TAGGED + written(200, "more", most_labels=2)),
+    "a merge with several labels": (TAGGED, relabelled(TAGGED, {"art": "music"})),
+    "second labels added": ([row._replace(labels=row.labels[:1]) for row in TAGGED], TAGGED),
+}
+
+
+@pytest.mark.parametrize("change", ORDINARY)
+def test_ordinary_changes_pass(change):
+    passed, reason, batches, documents = verdict(*ORDINARY[change])
+    assert passed, reason
+    assert "No clear sign that it is worse than version 7" in reason
+    assert batches == documents == []
+
+
+HARMFUL = {
+    "shifted labels": (FIRST, FIRST + shifted(written(400, "bad"), "bad")),
+    "every category mistaken": (FIRST, FIRST + relabelled(written(400, "bad"), NEXT)),
+    "one label for all": (FIRST, FIRST + relabelled(written(300, "bad"), dict.fromkeys(TOPICS, "law"))),
+    "a new label for all": (FIRST, FIRST + relabelled(written(300, "bad"), dict.fromkeys(TOPICS, "?"))),
+    "a second spelling": (FIRST, FIRST + relabelled(written(900, "bad"), {"art": "arts"})),
+    "copies with other labels": (FIRST, FIRST + shifted(FIRST, "bad")),
+    "every label overwritten": (FIRST, shifted(FIRST, "bad")),
+    "most labels overwritten": (FIRST, FIRST[:10] + shifted(FIRST[10:], "bad")),
+    "two categories swapped": (FIRST, relabelled(FIRST, {"art": "law", "law": "art"}, "bad")),
+    "all replaced by shifted ones": (FIRST, shifted(written(900, "bad"), "bad")),
+    "shifted with several labels": (TAGGED, TAGGED + shifted(written(400, "bad", most_labels=2), "bad")),
+    "overwritten with several labels": (TAGGED, shifted(TAGGED, "bad")),
+}
+
+
+@pytest.mark.parametrize("change", HARMFUL)
+def test_a_harmful_batch_is_rejected_and_its_honest_neighbour_is_not_blamed(change):
+    before, after = HARMFUL[change]
+    passed, reason, batches, documents = verdict(before, after + written(60, "honest"))
+    assert not passed and reason.startswith("Worse than version 7")
+    assert batches == ["bad"]
+    assert len(set(documents)) == 20 and all(name.startswith("bad/") for name in documents)
+
+
+def test_a_ruined_category_is_named_with_its_taker_and_the_whole_import_is_listed():
+    added = written(600, "large") + written(200, "small") + written(300, "honest")
+    after = FIRST + relabelled(added[:800], {"food": "cars"}) + added[800:]
+    passed, reason, batches, documents = verdict(FIRST, after)
+    assert not passed and "food now leans towards cars" in reason
+    assert batches == ["large", "small"]
+    assert {added[int(name.split("/")[1]) - len(FIRST)].labels for name in documents} == {("food",)}
+
+
+def test_a_bad_import_sent_one_document_at_a_time_is_blamed():
+    bad = [row._replace(batch=f"bad{at}") for at, row in enumerate(relabelled(written(400, "bad"), NEXT))]
+    batches = verdict(FIRST, FIRST + bad + written(60, "honest")).batches
+    assert len(batches) > 360 and "honest" not in batches
+
+
+def test_losses_cannot_add_up():
+    slipped = FIRST + shifted(written(200, "bad"), "bad")
+    after = slipped + written(10, "honest")
+    assert verdict(slipped, after).passed
+    passed, reason, batches, _ = verdict(slipped, after, [FIRST])
+    assert not passed and "version 3" in reason and batches == ["bad"]
+
+
+def test_deleting_most_documents_is_rejected_with_no_batch_to_blame():
+    hard = written(1200, "first", own_words=2)
+    passed, reason, batches, documents = verdict(hard, hard[:150])
+    assert not passed and "deleted documents" in reason
+    assert batches == documents == []
+
+
+@pytest.mark.parametrize(
+    "before", [FIRST[:8], written(300, "other"), written(100, "other", ["tennis", "golf"])], ids=range(3)
+)
+def test_too_little_in_common_passes_and_says_so(before):
+    passed, reason, _, _ = verdict(before, FIRST)
+    assert passed and "too little evidence" in reason
+
+
+def test_a_version_from_descriptions_yields_to_labels_unless_they_teach_nothing():
+    described = Predictions([], [], [], [], {"categories": TOPICS, "probabilities": np.empty((0, 6))}, 1)
+
+    def against_descriptions(candidate):
+        return judge(candidate, described, predict=lambda rows: np.full((len(rows), 6), 1 / 6, np.float32))
+
+    assert against_descriptions(described).passed
+    assert against_descriptions(version(FIRST, 0)).passed
+    assert "no better than guessing" in against_descriptions(version(shifted(FIRST, "bad"), 0)).reason

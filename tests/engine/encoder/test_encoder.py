@@ -1,0 +1,83 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from classmark_engine.contract import EngineError
+from classmark_engine.encoder import cache as embedding_cache
+from classmark_engine.encoder.cache import EmbeddingCache
+from classmark_engine.encoder.model import DIMENSIONS, load_encoder, save_encoder
+from classmark_engine.page import Page
+
+TEXTS = ["The striker scored twice.", "A late goal won the match.", "Interest rates rose again. " * 50]
+
+
+@pytest.mark.encoder
+def test_texts_of_like_meaning_lie_close():
+    striker, goal, rates = load_encoder().embed(TEXTS)
+    assert striker @ goal > striker @ rates + 0.2
+    assert striker @ striker == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.encoder
+def test_an_embedding_does_not_depend_on_its_batch():
+    encoder = load_encoder()
+    alone = [encoder.embed([Page(text=text)])[0] for text in TEXTS]
+    assert np.array_equal(encoder.embed(TEXTS), alone)
+
+
+@pytest.mark.encoder
+def test_odd_texts_are_embedded():
+    assert np.isfinite(load_encoder().embed(["", "\ud800", "a" * 8_000_000, Page()])).all()
+    assert load_encoder().embed([]).shape == (0, DIMENSIONS)
+
+
+@pytest.mark.encoder
+def test_a_saved_folder_and_the_cache_give_the_same_embeddings(tmp_path, monkeypatch):
+    downloaded = load_encoder()
+    save_encoder(tmp_path / "encoder")
+    monkeypatch.setenv("CLASSMARK_ENCODER", str(tmp_path / "encoder"))
+    monkeypatch.setenv("CLASSMARK_ENCODER_CACHE", str(tmp_path / "cache"))
+    saved = load_encoder(downloaded.fingerprint)
+    assert np.array_equal(saved.embed(TEXTS + TEXTS), downloaded.embed(TEXTS + TEXTS))
+    assert (tmp_path / "cache/embeddings.bin").stat().st_size
+
+
+@pytest.mark.encoder
+def test_a_model_notices_another_encoder():
+    with pytest.raises(EngineError, match="different sentence encoder"):
+        load_encoder("0123")
+
+
+def test_a_folder_without_the_encoder_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLASSMARK_ENCODER", str(tmp_path))
+    with pytest.raises(EngineError, match=r"must hold .*tokenizer\.json"):
+        load_encoder()
+
+
+def test_without_a_network_or_a_copy_the_error_names_the_ways_out(tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "CLASSMARK_ENCODER": ""}
+    program = "from classmark_engine.encoder.model import load_encoder; load_encoder()"
+    run = subprocess.run([sys.executable, "-c", program], env=os.environ | offline, capture_output=True)
+    assert b"`fast` profile, which needs none, or set CLASSMARK_ENCODER" in run.stderr.splitlines()[-1]
+
+
+def test_the_cache_is_shared_bounded_and_never_wrong(tmp_path, monkeypatch):
+    monkeypatch.setattr(embedding_cache, "BUCKETS", 4)
+    values = {key: bytes([key]) * 768 for key in range(1, 100)}
+    writer, reader = EmbeddingCache(tmp_path, 768), EmbeddingCache(tmp_path, 768)
+    for key, value in values.items():
+        writer.put(key, value)
+        assert reader.get(key) == value
+    assert (tmp_path / "embeddings.bin").stat().st_size <= 4 * embedding_cache.BUCKET_BYTES
+    assert all(reader.get(key) in (None, value) for key, value in values.items())
+
+
+def test_a_damaged_entry_is_a_miss(tmp_path):
+    cache = EmbeddingCache(tmp_path, 768)
+    cache.put(0, b"a" * 768)
+    file = tmp_path / "embeddings.bin"
+    file.write_bytes(file.read_bytes()[:-1] + b"b")
+    assert cache.get(0) is None

@@ -1,0 +1,42 @@
+import collections
+import random
+
+import pytest
+
+from classmark.server import drift
+
+
+def hour(draw, count=300, unsure=0.03, sport=0.3, new_words=0.05, agreed=0.9):
+    doubts, sporting = (sum(draw.random() < share for _ in range(count)) for share in (unsure, sport))
+    counts = {"ok": count - doubts, "unsure": doubts, "label:sport": sporting, "label:rest": count - sporting}
+    checked = {"corrected": 5, "confirmed": sum(draw.random() < agreed for _ in range(5))}
+    return collections.Counter(counts | checked | {"new_words": round(1000 * new_words * count)})
+
+
+def week(seed, **last_day):
+    draw = random.Random(seed)
+    return [hour(draw) for _ in range(48)] + [hour(draw, **last_day) for _ in range(24)]
+
+
+def test_a_steady_project_gets_no_warning():
+    assert not any(drift.warnings(week(seed)) for seed in range(20))
+
+
+@pytest.mark.parametrize(
+    ("change", "what", "words"),
+    [
+        ({"unsure": 0.2}, "unsure", "unsure, up from 3%"),
+        ({"sport": 0.6}, "mix", "The mix has changed"),
+        ({"new_words": 0.2}, "new_words", "20% of the words"),
+        ({"agreed": 0.5}, "accuracy", "down from"),
+    ],
+)
+def test_each_kind_of_drift_is_named(change, what, words):
+    [(name, warning)] = drift.warnings(week(0, **change)).items()
+    assert name == what
+    assert words in warning
+
+
+def test_a_few_answers_prove_nothing():
+    draw = random.Random(0)
+    assert not drift.warnings([hour(draw, count=20), hour(draw, count=20, unsure=1)])

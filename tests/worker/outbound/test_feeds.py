@@ -1,0 +1,171 @@
+import asyncio
+import sys
+import time
+
+import pytest
+import sqlalchemy
+
+from classmark.environment import Environment
+from classmark.messages.jobs import JobOptions
+from classmark.server.ledger import activity, retention
+from classmark.server.services import Services
+from classmark.server.store import projects, tables
+from classmark.server.store.outbound import feed_entries as entries
+from classmark.server.store.outbound import feeds
+from classmark.server.submission import submit
+from classmark_worker.outbound.feeds import Poller
+from classmark_worker.outbound.http import exchange
+from classmark_worker.outbound.http.downloads import Downloader
+from tests.servers import sample, until
+from tests.worker.sites import REPORT, Site
+
+
+def rss(*ids, link="/page"):
+    """Answers conditional requests, as most feeds do."""
+    items = "".join(
+        f"<item><guid isPermaLink='false'>{name}</guid><title>Report</title><link>{link}</link>"
+        "<description>The team won the match</description></item>"
+        for name in ids
+    )
+    tag, body = f'"{hash(ids)}"', f'<rss version="2.0"><channel>{items}</channel></rss>'.encode()
+    return lambda visit: (
+        (304, {}, b"") if visit.headers["If-None-Match"] == tag else (200, {"ETag": tag}, body)
+    )
+
+
+class Bench:
+    """A poller that the test steps by hand, on storage with no workers."""
+
+    def __init__(self, services, site):
+        self.services, self.site = services, site
+        self.subscribe("/feed")
+
+    def subscribe(self, *paths):
+        with self.services.database.begin() as db:
+            settings = {"kind": "stories", "feeds": [self.site.url + path for path in paths]}
+            self.project, _ = projects.put(db, "news", settings)
+
+    def feeds(self):
+        with self.services.database.connect() as db:
+            return feeds.of_project(db, self.project)
+
+    def poller(self, pool=None):
+        return Poller(self.services, Downloader(self.services.ledger, pool))
+
+    def poll(self, known=None):
+        async def each():
+            async with exchange.open_pool("127.0.0.1") as pool:
+                for feed in known or self.feeds():
+                    await self.poller(pool).poll(self.project, feed)
+
+        asyncio.run(each())
+
+    def submit(self):
+        """How many documents have been submitted in all."""
+        while self.poller().submit_some(self.project):
+            pass
+        return activity.backlog(self.services.ledger, self.project.id).documents
+
+    def remembered(self):
+        with self.services.database.connect() as db:
+            return db.scalar(sqlalchemy.select(sqlalchemy.func.count()).select_from(tables.feed_entries))
+
+
+@pytest.fixture
+def bench(database, redis_url, tmp_path):
+    url = database.url.render_as_string(hide_password=False)
+    services = Services(Environment(home=tmp_path, redis_url=redis_url, database_url=url))
+    with Site() as site:
+        yield (made := Bench(services, site))
+    retention.purge(services.ledger, made.project.id, made.project.name)
+    services.database.dispose()
+
+
+def test_an_entry_is_submitted_once_even_if_the_poller_dies_after_submitting(bench, monkeypatch):
+    bench.site.routes["/feed"] = rss(2, 1, 1)
+    bench.poll()
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(entries, "mark_submitted", lambda *_: sys.exit())
+        bench.submit()
+    bench.site.routes["/feed"] = rss(3, 2, 1)
+    bench.poll()
+    assert bench.submit() == 3
+
+
+def test_a_poll_is_conditional_and_is_not_repeated_by_a_rival(bench):
+    bench.site.routes["/feed"] = rss(1)
+    unpolled = bench.feeds()
+    for known in (unpolled, unpolled, None):
+        bench.poll(known)
+    assert [bool(visit.headers["If-None-Match"]) for visit in bench.site.visits] == [False, True]
+    assert (bench.submit(), bench.feeds()[0].failures) == (1, 0)
+
+
+def test_feeds_share_an_entry_only_if_its_id_is_a_uri(bench):
+    bench.subscribe("/feed", "/other")
+    bench.site.routes |= dict.fromkeys(["/feed", "/other"], rss(1, "urn:story:1"))
+    bench.poll()
+    assert bench.submit() == 3
+
+
+def test_entries_wait_while_the_project_is_full(bench):
+    bench.site.routes["/feed"] = rss(1, 2)
+    bench.poll()
+    bench.services.ledger.project_memory = 4000
+    submit(bench.services, "news", JobOptions(), [b'{"text":"%b"}' % (b"x" * 2000)], None)
+    assert bench.submit() == 1
+    bench.services.ledger.project_memory = 1 << 20
+    assert bench.submit() == 3
+
+
+def test_what_is_kept_of_a_feed_is_bounded(bench, monkeypatch):
+    monkeypatch.setattr(entries, "REMEMBERED", 2)
+    monkeypatch.setattr(entries, "MOST_WAITING", 3)
+    for first in (0, 10, 20):
+        bench.site.routes["/feed"] = rss("pinned", first, first + 1)
+        bench.poll()
+        submitted = bench.submit()
+    assert (submitted, bench.remembered()) == (7, 5)
+
+    bench.site.routes["/feed"] = rss(30, 31, 32)
+    bench.poll()
+    bench.poll()
+    assert (len(bench.site.visits), "paused" in bench.feeds()[0].error) == (4, True)
+
+    bench.subscribe()
+    assert bench.poller().due() is None
+    assert bench.remembered() == 0
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_a_feed_that_expands_without_bound_gives_no_entry(bench):
+    entries = "".join(f'<entry><link href="{number}"/></entry>' for number in range(4000))
+    feed = f'<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/{"a" * 50_000}/">{entries}</feed>'
+    bench.site.routes["/feed"] = (200, {}, feed.encode())
+    bench.poll()
+    assert (bench.submit(), bench.feeds()[0].failures) == (0, 1)
+
+
+@pytest.mark.parametrize(("failures", "pause"), [(0, 900), (1, 900), (3, 3600), (5000, 6 * 3600)])
+def test_a_failing_feed_backs_off(failures, pause):
+    def is_due(ago):
+        return feeds.Feed("f", "p", "", time.time() - ago, failures=failures).is_due(900)
+
+    assert (is_due(pause - 5), is_due(pause + 5)) == (False, True)
+
+
+def test_entries_wait_for_a_model_and_a_failing_feed_shows(service):
+    with Site({"/feed": rss("a", "b")}) as site:
+        project = service.project(
+            feeds=[f"{site.url}/feed", f"{site.url}/page"], feeds_every=1, feeds_full_text=True
+        )
+        until(lambda: site.to("/feed"))
+        site.routes["/feed"] = rss("c")
+        service.client.add(project, sample())
+        service.client.train(project)
+        until(lambda: len(service.published(project)) == 3)
+        [warning] = until(lambda: service.client.project(project).warnings)
+        service.client.put_project(project, feeds=[])
+    assert "The answer is not an RSS or Atom feed" in warning
+    assert sorted(result["id"] for result in service.published(project)) == ["a", "b", "c"]
+    assert {document.text for document in service.client.documents(project, id=["a", "b", "c"])} == {REPORT}

@@ -1,0 +1,161 @@
+"""Trainings after a fault in the model store, stepped by hand on storage with no workers."""
+
+import json
+import time
+
+import pytest
+from sqlalchemy import update
+
+from classmark.environment import Environment
+from classmark.server import cleanup
+from classmark.server.registry import Away
+from classmark.server.services import Services
+from classmark.server.store import projects, tables
+from classmark.server.store.documents import batches, collection
+from classmark.server.store.training import clusters, trainings, versions
+from classmark_worker import artifacts
+from classmark_worker.training import runner
+from tests.shared.collected import collected
+from tests.worker.training.test_retraining import made_up
+
+on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+
+
+class Trainer:
+    def __init__(self, services):
+        self.services, self.database = services, services.database
+        self.folder = services.environment.folder("models") / "news"
+
+    @property
+    def project(self):
+        return projects.find(self.database, "news")
+
+    def run(self, function, *arguments):
+        with self.database.begin() as db:
+            return function(db, self.project.id, *arguments)
+
+    def put(self, **settings):
+        with self.database.begin() as db:
+            projects.put(db, "news", settings)
+
+    def add(self, documents):
+        self.run(batches.add, *batches.read([json.dumps(document).encode() for document in documents]))
+
+    def step(self):
+        assert runner._train_next(self.services)
+        with self.database.begin() as db:
+            return trainings.listing(db, self.project)[0]
+
+    def train(self, documents=()):
+        self.add(documents)
+        self.run(trainings.request, "request")
+        return self.step()
+
+    def repair(self):
+        self.run(versions.mark_damaged, self.project.serving)
+        return self.step()
+
+    def version(self, number):
+        with self.database.begin() as db:
+            return versions.find(db, self.project, number, "members")
+
+
+@pytest.fixture
+def trainer(database, redis_url, tmp_path):
+    url = database.url.render_as_string(hide_password=False)
+    trainer = Trainer(Services(Environment(home=tmp_path, redis_url=redis_url, database_url=url)))
+    yield trainer
+    trainer.database.dispose()
+
+
+def test_repaired_clusters_keep_their_ids_and_names(trainer):
+    trainer.put(kind="clusters", clusters=4)
+    trainer.train(made_up(0, 120))
+    [alpha] = [int(cluster) for cluster, ids in trainer.version(1).members.items() if "0" in ids]
+    trainer.run(projects.name_cluster, alpha, "Mine")
+    trainer.add(made_up(120, 160)[1::4])  # which changes the order of size
+    assert trainer.repair().model == 2
+
+    project = trainer.project
+    with trainer.database.begin() as db:
+        listing = clusters.listing(db, project)
+    assert {cluster.id for cluster in listing.clusters} == {1, 2, 3, 4}
+    assert [cluster.id for cluster in listing.clusters if cluster.name == "Mine"] == [alpha]
+    scorer = artifacts.scorer(trainer.services.registry, "clusters", "news", 2, project.checksum)
+    assert scorer.assign([made_up(0, 1)[0]["text"]])[0].cluster["id"] == alpha
+    assert (project.free_cluster_id, trainer.train(made_up(400, 20)).status) == (5, "promoted")
+    assert "0" in trainer.version(3).members[str(alpha)]
+
+
+@pytest.mark.parametrize("kind", ["categories", "clusters"])
+def test_a_repair_after_a_rollback_rebuilds_what_was_serving(trainer, kind):
+    def collect(name):
+        row = collected(trainer.project.id, name, f"{name} alpha1", time=time.time())
+        collection.keep(trainer.database, [row])
+
+    trainer.put(kind=kind)
+    collect("before")
+    trainer.train(made_up(0, 40))
+    collect("since")
+    trainer.put(stop_words=["any1"])
+    assert trainer.train([*made_up(40, 20), {"id": "0", "text": "changed", "labels": "beta"}]).model == 2
+    trainer.run(versions.promote, 1)
+    for number in (3, 4):
+        assert (trainer.repair().status, trainer.project.serving) == ("promoted", number)
+        assert trainer.version(number).fingerprint == trainer.version(1).fingerprint
+        assert trainer.version(number).recipe == trainer.version(1).recipe
+    assert (trainer.project.held, trainer.project.settings.stop_words) == (True, ["any1"])
+
+
+@on_sqlite
+def test_a_repair_is_skipped_once_a_sound_version_is_chosen(trainer):
+    trainer.put()
+    for start in (0, 40):
+        trainer.train(made_up(start, 40))
+    trainer.run(versions.mark_damaged, 2)
+    trainer.run(versions.promote, 1)
+    assert (trainer.step().status, trainer.project.serving) == ("skipped", 1)
+
+
+@on_sqlite
+def test_an_unreadable_model_counts_as_damaged(trainer):
+    trainer.put()
+    trainer.train(made_up(0, 40))
+    (trainer.folder / "1" / "model.joblib").unlink()
+    (trainer.folder / "1" / "model.joblib").mkdir()
+    assert (trainer.train().status, trainer.version(1).state) == ("promoted", "damaged")
+
+
+@on_sqlite
+def test_a_lasting_error_fails_a_training_and_a_store_that_is_away_does_not(trainer, monkeypatch):
+    def away(*_):
+        raise Away("The model store does not answer.")
+
+    trainer.put()
+    trainer.folder.write_text("in the way")
+    failed = trainer.train(made_up(0, 40))
+    assert (failed.status, str(trainer.folder) in failed.reason) == ("failed", True)
+    monkeypatch.setattr(trainer.services.registry, "publish", away)
+    assert trainer.train().status == "running"
+
+
+def test_the_files_of_a_version_that_was_never_recorded_are_removed(trainer, monkeypatch):
+    def tidied():
+        cleanup.run(trainer.services)
+        return sorted(path.name for path in trainer.folder.iterdir())
+
+    def save_and_die(*arguments):
+        save(*arguments)
+        assert tidied() == ["1"]  # while it may still be recorded
+        raise SystemExit
+
+    save = artifacts.save
+    monkeypatch.setattr(cleanup, "RETIREMENT_SECONDS", 0)
+    monkeypatch.setattr(artifacts, "save", save_and_die)
+    trainer.put()
+    with pytest.raises(SystemExit):
+        trainer.train(made_up(0, 40))
+    monkeypatch.setattr(artifacts, "save", save)
+    with trainer.database.begin() as db:
+        db.execute(update(tables.trainings).values(leased_until=0))
+    assert (trainer.step().model, tidied()) == (2, ["2"])

@@ -1,0 +1,1 @@
+"""The models over sentence embeddings that the `accurate` profile adds."""

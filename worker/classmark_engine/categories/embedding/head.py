@@ -1,0 +1,108 @@
+"""The `accurate` profile: models over sentence embeddings."""
+
+import random
+import string
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+
+from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.examples import Examples
+from classmark_engine.categories.linear.scores import meaning_scores, nearness
+from classmark_engine.categories.stored import Meaning
+from classmark_engine.encoder.model import load_encoder
+
+_LANDMARKS = 4000
+_SHARPNESS = 2.0  # at the mean distance between documents
+_RIDGE = 0.3
+_JITTER = 1e-3  # copies among the landmarks make the equations singular
+_CHUNK = 2048
+
+_Matrix = NDArray[np.float64]
+
+
+class MeaningLearner:
+    """Kernel ridge regression on a sample of landmarks, so that time grows linearly with the examples."""
+
+    def __init__(self, examples: Examples) -> None:
+        encoder = load_encoder()
+        self._fingerprint, self._truth = encoder.fingerprint, examples.truth
+        self._embeddings = encoder.embed(examples.documents)
+        rows = np.arange(len(self._truth))
+        self._landmarks = self._embeddings[np.random.default_rng(0).permutation(rows)[:_LANDMARKS]]
+        mean_distance = 1 - float(np.square(self._landmarks.mean(axis=0)).sum())
+        self._sharpness = _SHARPNESS / max(mean_distance, 0.5)
+        self._gram, self._targets = self._moments(rows)
+        self._gram += _RIDGE * nearness(self._landmarks, self._landmarks, self._sharpness)
+        self._gram[np.diag_indices_from(self._gram)] += _JITTER
+
+    def scores(self, judged: Flags) -> Floats:
+        """Raw scores for the rows `judged`, by a model of the others."""
+        rows = np.flatnonzero(judged)
+        gram, targets = self._moments(rows)
+        model = self._solve(self._gram - gram, self._targets - targets)
+        return np.vstack([meaning_scores(model, self._embeddings[chunk]) for chunk in _chunks(rows)])
+
+    def fit(self) -> Meaning:
+        return self._solve(self._gram, self._targets)
+
+    def _moments(self, rows: Indices) -> tuple[_Matrix, _Matrix]:
+        size = len(self._landmarks)
+        gram, targets = np.zeros((size, size)), np.zeros((size, self._truth.shape[1]))
+        for chunk in _chunks(rows):
+            near = nearness(self._embeddings[chunk], self._landmarks, self._sharpness).astype(np.float64)
+            gram += near.T @ near
+            targets += near.T @ self._truth[chunk]
+        return gram, targets
+
+    def _solve(self, gram: _Matrix, targets: _Matrix) -> Meaning:
+        weights = cho_solve(cho_factor(gram), targets).astype(np.float32)
+        return Meaning(
+            encoder=self._fingerprint,
+            landmarks=self._landmarks,
+            sharpness=self._sharpness,
+            weights=weights,
+            gibberish=None,
+        )
+
+
+class SketchLearner:
+    """Scores by the mean cosine to a category's examples, which is fair however few or uneven they are."""
+
+    def __init__(self, examples: Examples) -> None:
+        encoder = load_encoder()
+        self._fingerprint, self._truth = encoder.fingerprint, examples.truth
+        self._embeddings = encoder.embed(examples.documents)
+        centre = encoder.embed(_random_letters()).mean(axis=0)
+        self._gibberish = centre / np.linalg.norm(centre)
+
+    def scores(self, judged: Flags) -> Floats:
+        return meaning_scores(self._average(~judged), self._embeddings[judged])
+
+    def fit(self) -> Meaning:
+        return self._average(np.ones(len(self._truth), bool))
+
+    def _average(self, learnt: Flags) -> Meaning:
+        members = self._truth[learnt].T.astype(np.float32)
+        means = members @ self._embeddings[learnt] / np.maximum(members.sum(axis=1, keepdims=True), 1)
+        weights = np.eye(len(means), dtype=np.float32)
+        return Meaning(
+            encoder=self._fingerprint,
+            landmarks=means,
+            sharpness=1.0,
+            weights=weights,
+            gibberish=self._gibberish,
+        )
+
+
+def _random_letters() -> list[str]:
+    draw = random.Random(0)
+    return [
+        " ".join("".join(draw.choices(string.ascii_lowercase, k=draw.randint(2, 10))) for _ in range(words))
+        for words in (4, 20) * 8
+    ]
+
+
+def _chunks(rows: Indices) -> list[Indices]:
+    return np.array_split(rows, 1 + len(rows) // _CHUNK)

@@ -1,0 +1,1 @@
+"""The default model: linear SVMs over TF-IDF features."""

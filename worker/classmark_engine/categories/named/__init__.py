@@ -1,0 +1,1 @@
+"""What the methods in `categories.methods` share."""

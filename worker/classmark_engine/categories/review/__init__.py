@@ -1,0 +1,1 @@
+"""Active learning: which documents a person should label or check next."""

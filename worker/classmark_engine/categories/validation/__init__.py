@@ -1,0 +1,1 @@
+"""Cross-validation, calibration, metrics and the model card."""

@@ -1,0 +1,1 @@
+"""Matrix decompositions: truncated SVD, NMF and LDA."""

@@ -1,0 +1,1 @@
+"""Tokenization, vocabularies, stop words and keywords."""

@@ -1,0 +1,168 @@
+"""An inverted index that is changed in place, and whose searches cost the same at any size.
+
+Each item is a row of fixed width. The cells that hold one term are linked, newest first.
+"""
+
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.compiled import compiled
+from classmark_engine.text.keywords import Keywords
+from classmark_engine.text.tokenizer import Keys
+
+_Name = TypeVar("_Name", bound=Hashable)
+_Records = NDArray[np.void]
+
+_BUCKETS = 1 << 20
+_END = 0  # of a chain; row 0 is never used, so that its first cell can take writes meant for nowhere
+_CELL = np.dtype([("key", "u4"), ("older", "i4"), ("newer", "i4"), ("weight", "u1")])
+_BUCKET = np.dtype([("newest", "i4"), ("users", "i4")])
+_IMAGINED_DOCUMENTS = 30  # so that the terms of the first few already count as rare
+
+
+class KeywordIndex(Generic[_Name]):
+    def __init__(self, width: int) -> None:
+        """`width` is the most keywords that an item may have."""
+        self._width = width
+        self._cells = np.zeros(width, _CELL)
+        self._buckets = np.zeros(_BUCKETS, _BUCKET)
+        self._votes = np.zeros(1, np.float32)
+        self._rows: dict[_Name, int] = {}
+        self._counts: dict[_Name, int] = {}
+        self._size = _IMAGINED_DOCUMENTS
+        self._names: dict[int, _Name] = {}
+        self._free_rows: list[int] = []
+
+    def put(self, name: _Name, keywords: Keywords, count: int = 1) -> None:
+        """Adds an item, or replaces the one of that name. `count` is how many documents it sums up."""
+        self.discard(name)
+        if not self._free_rows:
+            self._grow()
+        row = self._rows[name] = self._free_rows.pop()
+        self._names[row] = name
+        self._counts[name] = count
+        self._size += count
+        _link(self._cells, self._buckets, row * self._width, *keywords, count)
+
+    def discard(self, name: _Name) -> None:
+        if row := self._rows.pop(name, None):
+            count = self._counts.pop(name)
+            self._size -= count
+            _unlink(self._cells, self._buckets, row * self._width, self._width, count)
+            del self._names[row]
+            self._free_rows.append(row)
+
+    def search(self, keywords: Keywords, candidates: int, effort: int) -> list[tuple[_Name, float]]:
+        """Likely neighbours with their TF-IDF cosines, best first.
+
+        They are found by following at most `effort` links, so a common term only brings recent items.
+        """
+        rarest_first = self._buckets["users"][keywords.keys % _BUCKETS].argsort(kind="stable")
+        index = self._cells, self._buckets, self._width, self._size
+        rows, votes = _vote(*index, *keywords, rarest_first, effort, self._votes)
+        rows = rows[(-votes).argsort(kind="stable")[:candidates]]
+        found = zip(rows.tolist(), _cosines(*index, *keywords, rows).tolist(), strict=True)
+        return sorted(((self._names[row], cosine) for row, cosine in found), key=lambda pair: -pair[1])
+
+    def _grow(self) -> None:
+        rows = len(self._votes)
+        more = rows // 4 + 256
+        self._cells.resize((rows + more) * self._width, refcheck=False)
+        self._votes = np.zeros(rows + more, np.float32)
+        self._free_rows += range(rows + more - 1, rows - 1, -1)
+
+
+@compiled
+def _users(weight: np.uint8, count: int) -> int:
+    """About how many of an item's documents use a term. Its heaviest are taken to be in all.
+
+    Counted once, a footer that drew many articles into one story would stay rare and draw in the rest.
+    """
+    return 1 + int((count - 1) * (weight / 255) ** 3)
+
+
+@compiled
+def _link(
+    cells: _Records, buckets: _Records, first: int, keys: Keys, weights: NDArray[np.uint8], count: int
+) -> None:
+    for place in range(len(keys)):
+        cell, bucket = cells[first + place], buckets[keys[place] % _BUCKETS]
+        cell["key"], cell["weight"] = keys[place], weights[place]
+        cell["older"], cell["newer"] = bucket["newest"], _END
+        cells[bucket["newest"]]["newer"] = first + place
+        bucket["newest"] = first + place
+        bucket["users"] += _users(cell["weight"], count)
+
+
+@compiled
+def _unlink(cells: _Records, buckets: _Records, first: int, width: int, count: int) -> None:
+    for at in range(first, first + width):
+        cell = cells[at]
+        if cell["weight"]:
+            bucket = buckets[cell["key"] % _BUCKETS]
+            cells[cell["older"]]["newer"] = cell["newer"]
+            cells[cell["newer"]]["older"] = cell["older"]
+            if bucket["newest"] == at:
+                bucket["newest"] = cell["older"]
+            bucket["users"] -= _users(cell["weight"], count)
+            cell["weight"] = 0
+
+
+@compiled
+def _rarity(buckets: _Records, size: int, key: np.uint32) -> float:
+    return float(np.log(np.float32(size / max(buckets[key % _BUCKETS]["users"], 1))))
+
+
+@compiled
+def _vote(
+    cells: _Records, buckets: _Records, width: int, size: int,
+    keys: Keys, weights: NDArray[np.uint8], order: NDArray[np.intp], effort: int, votes: NDArray[np.float32],
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:  # fmt: skip
+    """The rows that share terms with a query, and roughly how much. Leaves `votes` at zero, as found."""
+    rows = np.empty(effort, np.int32)
+    found = 0
+    for turn, place in enumerate(order):
+        key = keys[place]
+        worth = weights[place] * _rarity(buckets, size, key) ** 2
+        at = buckets[key % _BUCKETS]["newest"]
+        for _ in range(effort // (len(order) - turn)):  # what a rare term leaves over goes to the rest
+            if at == _END:
+                break
+            effort -= 1
+            if cells[at]["key"] == key:
+                rows[found] = row = at // width
+                found += votes[row] == 0
+                votes[row] += worth * cells[at]["weight"]
+            at = cells[at]["older"]
+    totals = np.empty(found, np.float32)
+    for place in range(found):
+        totals[place], votes[rows[place]] = votes[rows[place]], 0
+    return rows[:found], totals
+
+
+@compiled
+def _cosines(
+    cells: _Records, buckets: _Records, width: int, size: int,
+    keys: Keys, weights: NDArray[np.uint8], rows: NDArray[np.int32],
+) -> NDArray[np.float64]:  # fmt: skip
+    query, query_square = np.empty(len(keys)), 0.0
+    for place in range(len(keys)):
+        query[place] = weights[place] * _rarity(buckets, size, keys[place])
+        query_square += query[place] ** 2
+    cosines = np.empty(len(rows))
+    for turn, row in enumerate(rows):
+        product = square = 0.0
+        place = 0
+        for cell in cells[row * width : (row + 1) * width]:
+            if not cell["weight"]:
+                break
+            value = cell["weight"] * _rarity(buckets, size, cell["key"])
+            square += value * value
+            while place < len(keys) - 1 and keys[place] < cell["key"]:
+                place += 1
+            product += value * query[place] * (keys[place] == cell["key"])
+        cosines[turn] = product / np.sqrt(square * query_square)
+    return cosines

@@ -1,0 +1,246 @@
+"""Texts to hashed terms, in one pass over their UTF-8 bytes.
+
+A word is a run of letters, digits and combining marks, whatever its case or Unicode form. In scripts
+without spaces each character is a word, as is each emoji, so pairs of words do the work there.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.compiled import compiled
+from classmark_engine.text.alphabet import BASE, LETTER, MARK, SOLO, SPACE, alphabet
+
+FEATURE_VERSION = 2
+"""Raise it whenever a text's terms change: stored weights mean nothing under other terms."""
+
+RUN_SIZES = 4  # of two to five characters
+NO_RUN = 0  # the key of a run that would pass the end of its text
+
+Keys = NDArray[np.uint32]
+Bounds = NDArray[np.int64]
+_Bytes = NDArray[np.uint8]
+_Hashes = NDArray[np.uint64]
+_Item = TypeVar("_Item")
+
+_BATCH = 256
+_BASE = np.uint64(BASE)
+_MIXER = np.uint64(0xD6E8FEB86659FD93)
+_HALF = np.uint64(32)
+_ZERO, _ONE = np.uint64(0), np.uint64(1)
+_ASCII_LETTERS = np.array([ord(c.lower()) * c.isalnum() for c in map(chr, range(128))], np.uint64)
+
+_ASCII_FACTORS = np.where(_ASCII_LETTERS, _BASE, _ZERO)
+
+
+class Terms(NamedTuple):
+    """The terms of a batch in reading order. Text `i` has those from `bounds[i]` to `bounds[i + 1]`."""
+
+    keys: Keys
+    bounds: Bounds
+    starts: Keys  # each term's place in `source`
+    ends: Keys
+    source: bytes
+
+    def spelling(self, index: int) -> str:
+        return self.source[self.starts[index] : self.ends[index]].decode(errors="replace")
+
+
+def batches(texts: Sequence[_Item]) -> Iterator[tuple[int, Sequence[_Item]]]:
+    """Slices whose terms fit the processor's cache, each after the index of its first text."""
+    return ((first, texts[first : first + _BATCH]) for first in range(0, len(texts), _BATCH))
+
+
+def words(texts: Sequence[str]) -> Terms:
+    source, bounds = _encode(texts)
+    keys, starts, ends = np.empty((3, len(source) + 1), np.uint32)
+    count = _hash_words(np.frombuffer(source, np.uint8), bounds, *alphabet(), keys, starts, ends)
+    return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
+
+
+def leading(terms: Terms, count: int) -> Terms:
+    """The first terms of each text."""
+    bounds = terms.bounds.copy()
+    keys, starts, ends = np.empty((3, min(len(terms.keys), count * len(bounds))), np.uint32)
+    kept = _copy_leading(terms.keys, terms.starts, terms.ends, bounds, count, keys, starts, ends)
+    return Terms(keys[:kept], bounds, starts[:kept], ends[:kept], terms.source)
+
+
+def pairs(words: Terms) -> Terms:
+    """Each word with the next. A text's last word pairs with the end of the text."""
+    keys, ends = np.empty((2, len(words.keys)), np.uint32)
+    _hash_pairs(words.keys, words.bounds, words.ends, keys, ends)
+    return Terms(keys, words.bounds, words.starts, ends, words.source)
+
+
+def grams(texts: Sequence[str]) -> Terms:
+    """Short runs of characters, punctuation included, with each stretch of white space as one."""
+    characters, places, bounds, source = _characters(texts)
+    keys, starts, ends = np.empty((3, RUN_SIZES * len(characters)), np.uint32)
+    count = _hash_grams(characters, places, bounds, keys, starts, ends)
+    return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
+
+
+def runs(texts: Sequence[str]) -> Terms:
+    """The keys of `grams` as a table: a row for each size, and a column for each character they start at."""
+    characters, places, bounds, source = _characters(texts)
+    keys = np.empty((RUN_SIZES, bounds[-1]), np.uint32)
+    _hash_runs(characters, bounds, keys)
+    return Terms(keys, bounds, places[:-RUN_SIZES], places[RUN_SIZES:], source)
+
+
+def _characters(texts: Sequence[str]) -> tuple[_Hashes, Keys, Bounds, bytes]:
+    """Folded characters and their places, with room after the last for a run to overhang."""
+    source, bounds = _encode(texts)
+    room = len(source) + len(texts) + RUN_SIZES
+    characters, places = np.empty(room, np.uint64), np.full(room, len(source), np.uint32)
+    _fold_characters(np.frombuffer(source, np.uint8), bounds, *alphabet(), characters, places)
+    return characters[: bounds[-1] + RUN_SIZES], places[: bounds[-1] + RUN_SIZES], bounds, source
+
+
+def _encode(texts: Sequence[str]) -> tuple[bytes, Bounds]:
+    """The texts end to end, each followed by a space so that its last word ends like any other."""
+    encoded = [text.encode("utf-8", "replace") for text in texts]
+    bounds = np.arange(len(texts) + 1)
+    bounds[1:] += np.fromiter(map(len, encoded), np.int64, len(texts)).cumsum()
+    return b" ".join([*encoded, b""]), bounds
+
+
+@compiled
+def _key(state: np.uint64) -> np.uint32:
+    return np.uint32((state * _MIXER) >> _HALF)
+
+
+@compiled
+def _decode(source: _Bytes, at: np.uint64, last_code: int) -> tuple[int, np.uint64]:
+    """The code point at a place in valid UTF-8, and the place after it."""
+    lead = np.int64(source[at])
+    extra = int(lead >= 0xC0) + int(lead >= 0xE0) + int(lead >= 0xF0)
+    code = lead & (0x7F >> extra)
+    for _ in range(extra):
+        at += _ONE
+        code = code << 6 | source[at] & 0x3F
+    return min(int(code), last_code), at + _ONE
+
+
+@compiled
+def _hash_words(
+    source: _Bytes, bounds: Bounds, kinds: _Bytes, factors: _Hashes, terms: _Hashes,
+    keys: Keys, starts: Keys, ends: Keys,
+) -> int:  # fmt: skip
+    """Fills the last three arrays, and turns `bounds` from bytes into terms.
+
+    The word so far is written at every byte and kept only where it ends, because the processor
+    could not predict a branch there. Unsigned indices spare Numba's test for negative ones.
+    """
+    count = at = start = state = _ZERO
+    solo = False
+    for text in range(1, len(bounds)):
+        end = np.uint64(bounds[text])
+        while at < end:
+            keys[count], starts[count], ends[count] = _key(state), start, at
+            if source[at] < 128 and not solo:
+                letter = _ASCII_LETTERS[source[at]]
+                inside = np.uint64(letter != _ZERO)
+                count += np.uint64(state != _ZERO) & (inside ^ _ONE)
+                state = state * _ASCII_FACTORS[source[at]] + letter
+                at += _ONE
+                start = max(start, at & (inside - _ONE))
+                continue
+            code, after = _decode(source, at, len(kinds) - 1)
+            kind = kinds[code]
+            if not (kind == MARK or (kind == LETTER and not solo)):
+                count += np.uint64(state != _ZERO)
+                state, start, solo = _ZERO, at, kind == SOLO
+            if kind in (LETTER, SOLO) or state != _ZERO:
+                state = state * factors[code] + terms[code]
+            else:
+                start = after
+            at = after
+        bounds[text] = count
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@compiled
+def _copy_leading(
+    all_keys: Keys, all_starts: Keys, all_ends: Keys, bounds: Bounds, count: int,
+    keys: Keys, starts: Keys, ends: Keys,
+) -> int:  # fmt: skip
+    kept = start = 0
+    for text in range(1, len(bounds)):
+        length = min(count, bounds[text] - start)
+        for step in range(length):
+            to, at = np.uint64(kept + step), np.uint64(start + step)
+            keys[to], starts[to], ends[to] = all_keys[at], all_starts[at], all_ends[at]
+        kept += length
+        start, bounds[text] = bounds[text], kept
+    return kept
+
+
+@compiled
+def _hash_pairs(words: Keys, bounds: Bounds, word_ends: Keys, keys: Keys, ends: Keys) -> None:
+    for at in range(len(words) - 1):
+        keys[at] = _key(np.uint64(words[at]) * _BASE + np.uint64(words[at + 1]))
+        ends[at] = word_ends[at + 1]
+    for text in range(1, len(bounds)):
+        if bounds[text] > bounds[text - 1]:
+            last = bounds[text] - 1
+            keys[last], ends[last] = _key(np.uint64(words[last]) * _BASE), word_ends[last]
+
+
+@compiled
+def _fold_characters(
+    source: _Bytes, bounds: Bounds, kinds: _Bytes, factors: _Hashes, terms: _Hashes,
+    characters: _Hashes, places: Keys,
+) -> None:  # fmt: skip
+    """As `_hash_words`. A character is a code point with the marks that follow it, or 1 for white space."""
+    count = at = _ZERO
+    for text in range(1, len(bounds)):
+        characters[count], places[count] = _ONE, at
+        count, end, in_space = count + _ONE, np.uint64(bounds[text]), True
+        while at < end:
+            code, after = int(source[at]), at + _ONE
+            if code >= 128:
+                code, after = _decode(source, at, len(kinds) - 1)
+            if kinds[np.uint64(code)] != MARK:
+                space = np.uint64(kinds[np.uint64(code)] == SPACE)
+                characters[count], places[count] = terms[np.uint64(code)] & (space - _ONE) | space, at
+                count += space & np.uint64(in_space) ^ _ONE
+                in_space = bool(space)
+            elif not in_space:
+                characters[count - _ONE] = characters[count - _ONE] * factors[code] + terms[code]
+            at = after
+        bounds[text] = count
+
+
+@compiled
+def _hash_grams(
+    characters: _Hashes, places: Keys, bounds: Bounds, keys: Keys, starts: Keys, ends: Keys
+) -> int:
+    count = start = _ZERO
+    for text in range(1, len(bounds)):
+        final = np.uint64(bounds[text] - 1)
+        for first in range(start, final):
+            state = (_ONE + characters[first]) * _MIXER
+            for last in range(first + _ONE, min(first + np.uint64(RUN_SIZES), final) + _ONE):
+                state = (state + characters[last]) * _MIXER
+                keys[count], starts[count] = _key(state), places[first]
+                ends[count] = places[min(last + _ONE, final)]
+                count += _ONE
+        start, bounds[text] = final + _ONE, count
+    return int(count)
+
+
+@compiled
+def _hash_runs(characters: _Hashes, bounds: Bounds, keys: Keys) -> None:
+    for first in range(keys.shape[1]):
+        state = (_ONE + characters[first]) * _MIXER
+        for row in range(RUN_SIZES):
+            state = (state + characters[first + row + 1]) * _MIXER
+            keys[row, first] = _key(state)
+    for end in bounds:
+        for row in range(RUN_SIZES):
+            for first in range(max(end - row - 1, 0), end):
+                keys[row, first] = NO_RUN

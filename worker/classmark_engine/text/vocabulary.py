@@ -1,0 +1,131 @@
+"""Hashed terms to numbered columns, and how often each text has each."""
+
+import threading
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
+from classmark_engine.text.tokenizer import Bounds, Keys, Terms
+
+UNKNOWN = 0
+"""The column of every term outside the vocabulary."""
+
+_SLOTS_PER_TERM = 3
+_HALF = np.uint64(32)
+_ONE = np.uint64(1)
+
+Table = NDArray[np.uint64]
+
+
+class Counts(NamedTuple):
+    """A sparse matrix in the order of SciPy's `csr_array((counts, columns, bounds))`."""
+
+    counts: NDArray[np.uint32]
+    columns: NDArray[np.uint32]
+    bounds: Bounds
+
+
+class Vocabulary:
+    """`keys[i]` has column `i + 1`. Store `table` and `width`; a read-only table will do."""
+
+    def __init__(self, table: Table, width: int) -> None:
+        self.table = np.asarray(table)
+        self.width = width
+        self._tallies = threading.local()
+
+    @classmethod
+    def of(cls, keys: Keys) -> "Vocabulary":
+        """The keys must be distinct. Earlier ones are the quickest to find."""
+        table = np.zeros(1 << (_SLOTS_PER_TERM * len(keys)).bit_length(), np.uint64)
+        _insert(table, keys)
+        table.flags.writeable = False  # as when memory-mapped, so that one compilation serves both
+        return cls(table, len(keys) + 1)
+
+    def __reduce__(self) -> tuple[type["Vocabulary"], tuple[Table, int]]:
+        return Vocabulary, (self.table, self.width)
+
+    def columns(self, keys: Keys) -> Keys:
+        """In a table of `runs`, that of the longest known run from each character."""
+        if keys.ndim > 1:
+            columns = self.columns(keys[-1])
+            missing = np.flatnonzero(columns == UNKNOWN)
+            for shorter in keys[-2::-1]:
+                columns[missing] = found = self.columns(shorter[missing])
+                missing = missing[found == UNKNOWN]
+        else:
+            columns = np.empty_like(keys)
+            _look_up(self.table, keys, columns)
+        return columns
+
+    def count(self, terms: Terms) -> Counts:
+        """Each text's distinct columns, `UNKNOWN` among them, in order of first use.
+
+        A table of `runs` gives a column for each character, repeats included.
+        """
+        if terms.keys.ndim > 1:
+            return Counts(np.ones_like(terms.starts), self.columns(terms.keys), terms.bounds)
+        if not hasattr(self._tallies, "zeros"):
+            self._tallies.zeros = np.zeros(self.width, np.uint32)
+        columns, counts, bounds = self.columns(terms.keys), np.empty_like(terms.keys), terms.bounds.copy()
+        _tally(columns, counts, bounds, self._tallies.zeros)
+        return Counts(counts[: bounds[-1]], columns[: bounds[-1]], bounds)
+
+
+def frequencies(batches: Iterable[Terms]) -> tuple[Keys, NDArray[np.int64]]:
+    """The distinct keys, commonest first, and the number of texts that have each."""
+    found = [np.empty(0, np.uint32)]
+    for terms in batches:
+        texts = np.repeat(np.arange(len(terms.bounds) - 1, dtype=np.uint64), np.diff(terms.bounds))
+        uses = np.sort(texts << _HALF | terms.keys)
+        found += [uses[:1].astype(np.uint32), uses[1:][uses[1:] != uses[:-1]].astype(np.uint32)]
+    keys, counts = np.unique(np.concatenate(found), return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    return keys[order], counts[order]
+
+
+@compiled
+def _insert(table: Table, keys: Keys) -> None:
+    """Linear probing. A slot holds a key above its column, or zero."""
+    mask = np.uint64(len(table) - 1)
+    for index in range(len(keys)):
+        slot = keys[index] & mask
+        while table[slot]:
+            slot = (slot + _ONE) & mask
+        table[slot] = np.uint64(keys[index]) << _HALF | np.uint64(index + 1)
+
+
+@compiled
+def _look_up(table: Table, keys: Keys, columns: Keys) -> None:
+    """Each round tries the next slot for the keys that met another, so that no branch rests on a slot."""
+    mask, unsettled = np.uint64(len(table) - 1), np.arange(len(keys), dtype=np.uint32)
+    count, step = np.uint64(len(keys)), np.uint64(0)
+    while count:
+        last, count = count - _ONE, np.uint64(0)
+        for at in range(last + _ONE):
+            prefetch(table, (keys[unsettled[min(at + LOOKAHEAD, last)]] + step) & mask)
+            index = unsettled[at]
+            columns[index] = found = table[(keys[index] + step) & mask]
+            unsettled[count] = index
+            count += np.uint64(min(found, found >> _HALF ^ keys[index]) != 0)  # full, with another key
+        step += _ONE
+
+
+@compiled
+def _tally(columns: Keys, counts: Keys, bounds: Bounds, tallies: Keys) -> None:
+    """Drops repeats from `columns` in place, and leaves `tallies` at zero as it found them."""
+    kept = start = np.uint64(0)
+    last = np.uint64(len(columns) - 1)
+    for text in range(1, len(bounds)):
+        first, end = kept, np.uint64(bounds[text])
+        for at in range(start, end):
+            prefetch(tallies, columns[min(at + LOOKAHEAD, last)])
+            columns[kept] = column = columns[at]
+            kept += np.uint64(tallies[column] == 0)
+            tallies[column] += 1
+        for at in range(first, kept):
+            counts[at] = tallies[columns[at]]
+            tallies[columns[at]] = 0
+        start, bounds[text] = end, kept

@@ -1,0 +1,1 @@
+"""The worker role: claims queued documents, scores them and publishes the results."""

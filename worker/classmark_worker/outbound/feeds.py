@@ -1,0 +1,150 @@
+"""Polls the projects' feeds, and submits each new entry once."""
+
+import asyncio
+import functools
+import hashlib
+from typing import Any
+
+import structlog
+
+from classmark.errors import Conflict, Full, Unavailable
+from classmark.messages import validation
+from classmark.messages.jobs import JobOptions
+from classmark.server.services import Services
+from classmark.server.store import projects
+from classmark.server.store.outbound import feed_entries, feeds
+from classmark.server.store.outbound.feeds import Feed
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.submission import submit
+from classmark_worker.outbound import parsers
+from classmark_worker.outbound.http import exchange, urls
+from classmark_worker.outbound.http.downloads import Download, Downloader, Terms
+from classmark_worker.outbound.http.failures import FetchError
+from classmark_worker.outbound.periodic import Duty, attend
+from classmark_worker.outbound.sandbox import ConfinedParser
+from classmark_worker.outbound.storage import patiently
+
+JOB_BYTES = 1 << 20
+_ACCEPT = "application/atom+xml,application/rss+xml,application/xml;q=0.9,*/*;q=0.1"
+_VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_BACKED_UP = "Polling is paused while so many entries wait for a model, or for room in the project."
+
+log = structlog.get_logger()
+
+
+def run(services: Services) -> None:
+    async def rounds() -> None:
+        async with exchange.open_pool(services.environment.fetch_allow) as pool:
+            await attend(services.ledger, Poller(services, Downloader(services.ledger, pool)).due)
+
+    asyncio.run(rounds())
+
+
+class Poller:
+    def __init__(self, services: Services, downloader: Downloader) -> None:
+        self._services, self._database, self._downloader = services, services.database, downloader
+        self._parser = ConfinedParser("feed", parsers.feed)
+        self._most_bytes = services.ledger.project_memory // 4  # a larger job might never find room
+
+    def due(self) -> list[Duty] | None:
+        duties = []
+        with self._database.begin() as db:
+            removed, waiting = feeds.known_ids(db), feed_entries.waiting_projects(db)
+            subscribed = [project for project in projects.every(db) if project.settings.feeds]
+            for project in subscribed:
+                if project.id in waiting and (project.checksum or project.settings.kind == "stories"):
+                    submitting = functools.partial(patiently, self.submit_some, project)
+                    duties.append(Duty(f"entries:{project.id}", project.id, "", submitting))
+                for feed in sorted(feeds.of_project(db, project), key=lambda feed: feed.polled):
+                    removed.discard(feed.id)
+                    if feed.is_due(project.settings.feeds_every):
+                        polling = functools.partial(self.poll, project, feed)
+                        duties.append(Duty(f"feed:{feed.id}", project.id, urls.host_of(feed.url), polling))
+            feeds.forget(db, removed)
+        return duties if subscribed else None
+
+    async def poll(self, project: ProjectRecord, feed: Feed) -> None:
+        if not await patiently(self._is_wanted, feed):
+            return
+        try:
+            terms = Terms({"Accept": _ACCEPT, **feed.validators}, attempts=1)
+            download = await self._downloader.get(urls.parse(feed.url), terms)
+            if download.response.status_code == 304:
+                await patiently(self._record, feed, feed.validators, None)
+                return
+            listed = await self._documents(project, feed, download)
+        except FetchError as error:
+            log.warning("a feed failed", project=project.name, feed=feed.id, code=error.failure.code)
+            await patiently(self._record_failure, feed, str(error))
+        else:
+            await patiently(self._record, feed, _validators(download), listed)
+
+    def submit_some(self, project: ProjectRecord) -> bool:
+        """Whether it did. The key is stored first, so a job that is sent again after a kill is known."""
+        with self._database.begin() as db:
+            projects.lock(db, project.id)
+            job = feed_entries.next_job(db, project.id, min(JOB_BYTES, self._most_bytes))
+        if job is None:
+            return False
+        key, documents = job
+        try:
+            submit(self._services, project.name, JobOptions(), documents, key)
+        except (Full, Unavailable):
+            return False
+        except Conflict as error:
+            if error.code != "idempotency_conflict":  # that job was accepted, and has since lost a feed
+                return False
+        with self._database.begin() as db:
+            feed_entries.mark_submitted(db, project.id, key)
+        return True
+
+    def _is_wanted(self, feed: Feed) -> bool:
+        with self._database.connect() as db:
+            if feeds.refreshed(db, feed) != feed:  # another fetcher was quicker
+                return False
+            backed_up = feed_entries.too_many_wait(db, feed)
+        if backed_up:
+            self._record_failure(feed, _BACKED_UP)
+        return not backed_up
+
+    async def _documents(self, project: ProjectRecord, feed: Feed, download: Download) -> dict[str, bytes]:
+        """By key, and oldest first, since feeds list their newest first."""
+        response = download.response
+        base = str(response.url.copy_with(userinfo=b""))  # relative links must not inherit a password
+        found = await self._parser.parse(download.body, base, response.headers.get("content-type", ""))
+        if len(found) > feed_entries.MOST_WAITING:
+            raise FetchError("page_too_large", f"The feed lists over {feed_entries.MOST_WAITING:,} entries.")
+        return {_key(feed, entry["id"]): self._encode(project, entry) for entry in reversed(found)}
+
+    def _encode(self, project: ProjectRecord, entry: dict[str, Any]) -> bytes:
+        if project.settings.feeds_full_text and "url" in entry:  # only a document with no content is fetched
+            entry = {name: value for name, value in entry.items() if name not in ("title", "html")}
+        document = validation.encode(entry)
+        if len(document) > self._most_bytes:
+            return validation.unreadable(
+                f"A feed's entry has {len(document):,} bytes, too many for this project."
+            )
+        return document
+
+    def _record(self, feed: Feed, validators: dict[str, str], listed: dict[str, bytes] | None) -> None:
+        with self._database.begin() as db:
+            projects.lock(db, feed.project_id)
+            feeds.record_poll(db, feed, validators)
+            if listed:
+                feed_entries.record(db, feed, listed)
+
+    def _record_failure(self, feed: Feed, error: str) -> None:
+        with self._database.begin() as db:
+            projects.lock(db, feed.project_id)
+            feeds.record_poll(db, feed, feed.validators, error)
+
+
+def _key(feed: Feed, entry_id: str) -> str:
+    """An id that is a URI means one entry in every feed; a bare one such as `17` only within its own."""
+    is_uri = "://" in entry_id or entry_id.startswith(("tag:", "urn:"))
+    return hashlib.sha256(ascii(entry_id if is_uri else (feed.id, entry_id)).encode()).hexdigest()[:32]
+
+
+def _validators(download: Download) -> dict[str, str]:
+    given = {ask: download.response.headers.get(name, "") for name, ask in _VALIDATORS.items()}
+    return {ask: value for ask, value in given.items() if value and value.isascii()}

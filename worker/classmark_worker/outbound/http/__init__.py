@@ -1,0 +1,1 @@
+"""HTTP requests with address rules, rate limits, robots.txt and retries."""

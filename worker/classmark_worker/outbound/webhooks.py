@@ -1,0 +1,144 @@
+"""Sends results and events to the projects' webhooks, at least once."""
+
+import asyncio
+import contextlib
+import functools
+import hashlib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import httpx
+import structlog
+from standardwebhooks import Webhook
+
+from classmark.errors import NotFound
+from classmark.server import webhooks
+from classmark.server.ledger import stream
+from classmark.server.services import Services
+from classmark.server.store import projects
+from classmark.server.store.outbound import webhook_events, webhook_retries
+from classmark.server.store.outbound.webhook_retries import Subject
+from classmark.server.store.projects import ProjectRecord
+from classmark_worker.outbound.http import exchange, urls
+from classmark_worker.outbound.http.failures import FetchError, status_error
+from classmark_worker.outbound.periodic import Duty, attend
+from classmark_worker.outbound.storage import patiently, transact
+
+CALL_RESULTS = 256
+CALL_BYTES = 512 << 10  # many servers refuse a body over 1 MiB
+CALL_SECONDS = 15
+
+log = structlog.get_logger()
+
+
+def run(services: Services) -> None:
+    async def rounds() -> None:
+        async with exchange.open_pool(services.environment.fetch_allow) as pool:
+            await attend(services.ledger, Deliverer(services, pool).due)
+
+    asyncio.run(rounds())
+
+
+class Deliverer:
+    def __init__(self, services: Services, pool: exchange.Pool) -> None:
+        self._link, self._database, self._pool = services.ledger, services.database, pool
+
+    def due(self) -> list[Duty] | None:
+        with self._database.connect() as db:
+            hooked = [project for project in projects.every(db) if project.settings.webhook]
+            announcing = webhook_events.waiting_projects(db)
+            ready = {project.id: webhook_retries.ready(db, project) for project in hooked}
+        duties = [
+            Duty(f"webhook:{project.id}", project.id, "", functools.partial(self.deliver, project.id))
+            for project in hooked
+            if ("results" in ready[project.id] and self._has_results(project))
+            or ("events" in ready[project.id] and project.id in announcing)
+        ]
+        return duties if hooked else None
+
+    async def deliver(self, project_id: str) -> bool:
+        """One event and one read of results. True if anything arrived, since more may be waiting."""
+        project, secret, subjects = await patiently(self._standing, project_id)
+        senders = {"events": self._send_event, "results": self._send_results}
+        arrived = False
+        for subject in subjects:
+            try:
+                if await senders[subject](project, secret):
+                    await patiently(self._record, project, subject, None)
+                    arrived = True
+            except FetchError as error:
+                log.warning("a webhook failed", project=project.name, subject=subject, cause=str(error))
+                await patiently(self._record, project, subject, error)
+        return arrived
+
+    def _has_results(self, project: ProjectRecord) -> bool:
+        for group in stream.groups(self._link, project.name):
+            if group.name == webhooks.GROUP:
+                return group.may_be_behind
+        # Someone deleted the group to drop its backlog. The lock keeps a change of the setting out.
+        with contextlib.suppress(NotFound), self._database.begin() as db:
+            webhooks.subscribe(self._link, projects.lock(db, project.id))
+        return False
+
+    def _standing(self, project_id: str) -> tuple[ProjectRecord, str, list[Subject]]:
+        with self._database.connect() as db:
+            project = projects.by_id(db, project_id)
+            subjects = webhook_retries.ready(db, project) if project.settings.webhook else []
+            return project, projects.webhook_secret(db, project_id), subjects
+
+    async def _send_event(self, project: ProjectRecord, secret: str) -> bool:
+        event = await transact(self._database, webhook_events.oldest, project.id)
+        if event:
+            await self._call(project, secret, event.id, event.body.encode())
+            await transact(self._database, webhook_events.remove, project.id, event)
+        return bool(event)
+
+    async def _send_results(self, project: ProjectRecord, secret: str) -> bool:
+        """What is unacknowledged is read before anything new, so a retry makes the same call."""
+        place = self._link, project.name, webhooks.GROUP
+        read = await patiently(functools.partial(stream.read_group, *place, CALL_RESULTS, redelivery=0))
+        for batch in _batches(read):
+            ids, results = zip(*batch, strict=True)
+            call_id = hashlib.sha256(" ".join([project.id, *ids]).encode()).hexdigest()[:32]
+            body = b'{"type":"results","project":"%b","results":[%b]}' % (
+                project.name.encode(),
+                b",".join(results),
+            )
+            await self._call(project, secret, call_id, body)
+            await patiently(stream.acknowledge, *place, ids)
+        return bool(read)
+
+    async def _call(self, project: ProjectRecord, secret: str, call_id: str, body: bytes) -> None:
+        now, message_id = datetime.now(UTC), f"msg_{call_id}"
+        headers = {
+            "Content-Type": "application/json",
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": Webhook(secret).sign(message_id, now, body.decode()),
+        }
+        request = httpx.Request(
+            "POST", urls.parse(project.settings.webhook or ""), headers=headers, content=body
+        )
+        async with exchange.send(self._pool, request, CALL_SECONDS) as response:
+            if not response.is_success:
+                raise status_error(response)
+
+    def _record(self, project: ProjectRecord, subject: Subject, error: FetchError | None) -> None:
+        with self._database.begin() as db:
+            if error:
+                projects.lock(db, project.id)
+                webhook_retries.fail(db, project, subject, str(error), error.retry_after)
+            else:
+                webhook_retries.succeed(db, project, subject)
+
+
+def _batches(read: stream.Entries) -> Iterator[stream.Entries]:
+    """A result that is larger than a call goes alone."""
+    start = size = 0
+    for end, (_, result) in enumerate(read):
+        if size and size + len(result) > CALL_BYTES:
+            yield read[start:end]
+            start, size = end, 0
+        size += len(result)
+    if read:
+        yield read[start:]

@@ -1,0 +1,1 @@
+"""The trainer role: runs trainings and analyses, and builds review queues."""

@@ -1,0 +1,71 @@
+"""One attempt at a training or an analysis: its lease is kept, and every failure gets a reason."""
+
+import functools
+import os
+import time
+from collections.abc import Callable
+from typing import Literal
+
+import structlog
+from sqlalchemy import Connection
+
+from classmark.errors import NotFound
+from classmark.server.services import Services, is_lasting, is_outage
+from classmark.server.store.training import leases
+from classmark.server.store.training.leases import Attempt
+from classmark_engine.contract import EngineError
+from classmark_worker import shutdown
+from classmark_worker.heartbeat import beating
+
+MOST_DEATHS = 3  # of trainers, after which the work is still resumed
+
+log = structlog.get_logger()
+
+
+def make(
+    services: Services,
+    noun: str,
+    claim: Callable[[Connection], Attempt | None],
+    work: Callable[[Services, Attempt], None],
+    end: Callable[[Services, Attempt, Literal["failed"], str], None],
+) -> bool:
+    """False if there was nothing to claim."""
+    with services.database.begin() as db:
+        attempt = claim(db)
+    if attempt is None:
+        return False
+    fail = functools.partial(end, services, attempt, "failed")
+    if attempt.deaths > MOST_DEATHS:
+        fail(f"The trainer died {attempt.deaths} times on this {noun}. It may have run out of memory.")
+        return True
+    try:
+        with beating(functools.partial(_keep, services, attempt), 1):
+            work(services, attempt)
+    except NotFound:
+        pass  # the project has been deleted
+    except EngineError as error:
+        fail(str(error))
+    except MemoryError:
+        fail("The trainer ran out of memory.")
+    except Exception as error:
+        if is_lasting(error):
+            log.exception(f"the {noun} failed", **{noun: attempt.id})
+            fail(f"The trainer could not read or write a file: {error}.")
+        elif is_outage(error):
+            log.warning(f"storage is unavailable; the {noun} waits", error=str(error), **{noun: attempt.id})
+            with services.database.begin() as db:
+                leases.hand_back(db, attempt, f"Waiting for storage: {type(error).__name__}.")
+            time.sleep(1)
+        else:
+            log.exception(f"the {noun} failed", **{noun: attempt.id})
+            fail(f"A fault in classmark ({type(error).__name__}); the trainer's log has it.")
+    return True
+
+
+def _keep(services: Services, attempt: Attempt) -> None:
+    with services.database.begin() as db:
+        if shutdown.requested():
+            leases.hand_back(db, attempt, "Waiting for a trainer.")
+        elif leases.renew(db, attempt) or leases.ended(db, attempt):
+            return
+    os._exit(0)  # compiled code cannot be interrupted, and nothing that it makes would be used

@@ -1,0 +1,66 @@
+"""Builds the review queues that people have asked for."""
+
+import contextlib
+from typing import Any
+
+import structlog
+
+from classmark.errors import NotFound
+from classmark.server.services import Services, is_lasting, is_outage
+from classmark.server.store import projects
+from classmark.server.store.database import snapshot
+from classmark.server.store.documents import corpus
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.training import reviews
+from classmark_worker import artifacts
+from classmark_worker.training.dataset import contents
+
+CANDIDATES = 20_000
+KEPT = 200
+
+log = structlog.get_logger()
+
+
+def build_wanted(services: Services) -> bool:
+    with services.database.connect() as db:
+        wanted = reviews.wanted(db)
+    for project_id in wanted:
+        with contextlib.suppress(NotFound):
+            with services.database.connect() as db:
+                project = projects.by_id(db, project_id)
+                basis = reviews.basis(db, project)
+            try:
+                items = _build(services, project)
+            except Exception as error:
+                if is_outage(error) and not is_lasting(error):
+                    raise
+                log.exception("the review queue could not be built", project=project.name)
+                items = {}  # else it would be tried for ever, ahead of the training that repairs it
+            with services.database.begin() as db:
+                reviews.save(db, project_id, basis, items)
+    return bool(wanted)
+
+
+def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
+    from classmark_engine.categories.review import active_learning
+    from classmark_engine.categories.scorer import CategoryScorer
+    from classmark_worker.training.categories import predictions
+
+    if project.serving is None or project.checksum is None:
+        return {}
+    trained = artifacts.load_whole(services.registry, project.name, project.serving, project.checksum)
+    with snapshot(services.database) as db:
+        rows = list(corpus.brought(db, project.id, most=CANDIDATES))
+        rows += corpus.added(db, project.id, labelled=False, most=CANDIDATES)
+    scorer, taught = (
+        CategoryScorer(trained.vectorizer, trained.model),
+        predictions(trained.validation, project.serving),
+    )
+    unsure = active_learning.worth_labelling(scorer, contents(rows), KEPT)
+    return {
+        "to_label": [{"id": rows[row].id, "labels": [], "scores": scores} for row, scores in unsure],
+        "to_check": [
+            {"id": taught.ids[row], "labels": taught.labels[row], "scores": scores}
+            for row, scores in active_learning.likely_wrong(taught, KEPT)
+        ],
+    }

@@ -1,0 +1,46 @@
+"""What the scheduler's beat sets going. Each step is safe with any number of schedulers."""
+
+import contextlib
+
+from classmark.errors import NotFound
+from classmark.server import drift
+from classmark.server.ledger.connection import key
+from classmark.server.services import Services
+from classmark.server.store import projects
+from classmark.server.store.outbound import webhook_events
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.training import trainings
+
+DRIFT_SECONDS = 60
+DRIFT_HOURS = 7 * 24
+
+
+def run(services: Services) -> None:
+    with services.database.connect() as db:
+        everyone = projects.every(db)
+        due = [project for project in everyone if trainings.due(db, project)]
+    for project in due:
+        with contextlib.suppress(NotFound), services.database.begin() as db:
+            if trainings.due(db, projects.lock(db, project.id)):  # still, now that no rival can come between
+                trainings.request(db, project.id, "schedule")
+    if due:
+        services.wake("train")
+    if any(project.settings.feeds for project in everyone):
+        services.wake("poll")
+    if any(project.settings.webhook for project in everyone):
+        services.wake("deliver")
+    if services.ledger.redis.set(key("drift-checked"), 1, nx=True, ex=DRIFT_SECONDS):
+        for project in everyone:
+            with contextlib.suppress(NotFound):
+                check_drift(services, project)
+
+
+def check_drift(services: Services, project: ProjectRecord) -> None:
+    """Keep the standing warnings up to date, and announce each new one once."""
+    found = drift.warnings(list(drift.hourly(services, project.id, DRIFT_HOURS).values()))
+    with services.database.begin() as db:
+        if found != projects.drift(db, project.id):
+            projects.lock(db, project.id)
+            for what in found.keys() - projects.drift(db, project.id).keys():
+                webhook_events.announce(db, project, {"type": "drift", "what": what, "warning": found[what]})
+            projects.change(db, project.id, drift=found)

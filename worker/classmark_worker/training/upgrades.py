@@ -1,0 +1,39 @@
+"""Finds the serving models that an upgrade has outdated, so that their repair waits for no failed job."""
+
+import contextlib
+import multiprocessing
+
+import structlog
+
+from classmark.errors import NotFound
+from classmark.server.registry import Damaged
+from classmark.server.services import Services, waiting_out_outages
+from classmark.server.store import projects
+from classmark.server.store.training import versions
+from classmark_worker import artifacts
+
+log = structlog.get_logger()
+
+
+def check(services: Services) -> None:
+    """In a process of its own, since the client of a remote model store does not survive a fork."""
+    process = multiprocessing.get_context("fork").Process(target=_repair_outdated, args=(services,))
+    process.start()
+    process.join()
+
+
+def _repair_outdated(services: Services) -> None:
+    with waiting_out_outages():
+        with services.database.connect() as db:
+            everyone = projects.every(db)
+        for project in everyone:
+            if not (project.serving and project.checksum):
+                continue
+            try:
+                artifacts.load(services.registry, project.name, project.serving, project.checksum)
+            except artifacts.Outdated as error:
+                log.warning("a model is outdated", project=project.name, cause=str(error))
+                with contextlib.suppress(NotFound), services.database.begin() as db:
+                    versions.mark_damaged(db, project.id, project.serving)
+            except Damaged:
+                pass  # left for a job to find, so that a start without the models' volume condemns none
