@@ -1,10 +1,14 @@
-"""What every kind of model offers to whoever trains, stores and serves it."""
+"""The types that pass between the engine and the service that trains, stores and serves its models.
 
-from collections.abc import Sequence
+The keys of the reports are stored in model cards and shown by the API, so they are never renamed.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypedDict
+from typing import Any, Generic, NamedTuple, NotRequired, Protocol, TypedDict
 
 import msgspec
+from typing_extensions import TypeVar
 
 from classmark_engine.page import Content
 
@@ -50,11 +54,168 @@ class Scorer(Protocol):
     ) -> list[Answer]: ...
 
 
+class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True):
+    """The settings of a project that decide what a training makes, under the settings' own names."""
+
+    profile: str = "fast"
+    method: str | None = None
+    features: Sequence[str] = ()
+    stop_words: Sequence[str] = ()
+    multi_label: bool | None = None
+    categories: Mapping[str, str] | None = None  # a description for each label
+    clusters: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    """The documents that one training reads. The first six fields have one item for each document."""
+
+    documents: Sequence[Content]
+    ids: Sequence[str]
+    keys: Sequence[str] = ()  # content hashes, by which the gate pairs two versions' predictions
+    labels: Sequence[Sequence[str]] = ()
+    batches: Sequence[str] = ()
+    dates: Sequence[float | None] = ()
+    unlabelled: Sequence[Content] = ()  # further documents, for a categories model
+    # For a clusters model: the serving clusters' documents, known even when that version's files are lost.
+    previous_members: Mapping[int, Sequence[str]] | None = None
+    first_free_id: int = 1
+
+
+class CategoryFigures(TypedDict):
+    """How well one category was predicted in cross-validation, and the terms that mark it."""
+
+    label: str
+    support: int
+    precision: float
+    recall: float
+    f1: float
+    terms: list[str]
+
+
+class ConfusionCell(TypedDict):
+    """How many documents of one label were given another, or on the diagonal the same."""
+
+    label: str
+    predicted: str
+    count: int
+    documents: NotRequired[list[str]]  # the ids of some of them
+
+
+class CalibrationBin(TypedDict):
+    """The mean confidence and the accuracy of the predictions in one range of confidence."""
+
+    confidence: float
+    accuracy: float
+    count: int
+
+
+class CoveragePoint(TypedDict):
+    """The precision and the share of the answers whose confidence exceeds a threshold."""
+
+    threshold: float
+    precision: float
+    assured: float  # a lower confidence bound on the precision
+    coverage: float
+
+
+class CategoryReport(TypedDict):
+    """The report in a categories model's card."""
+
+    categories: list[CategoryFigures]
+    confusion: list[ConfusionCell]
+    calibration: list[CalibrationBin]
+    coverage: list[CoveragePoint]
+    recipe: dict[str, Any]  # the hyperparameters that the training chose
+
+
+class ClusterSummary(TypedDict):
+    """One cluster, as its model's card describes it."""
+
+    id: int
+    name: str
+    terms: list[str]
+    size: int
+    typical: list[str]  # document ids
+
+
+class Split(TypedDict):
+    """A cluster of the previous version that became several."""
+
+    id: int
+    into: list[int]
+
+
+class Merger(TypedDict):
+    """Clusters of the previous version that became one."""
+
+    ids: list[int]
+    into: int
+
+
+class Changes(TypedDict):
+    """What became of the previous version's clusters, by id."""
+
+    appeared: list[int]
+    split: list[Split]
+    merged: list[Merger]
+    faded: list[int]
+
+
+class Groupings(TypedDict):
+    """Other numbers of clusters that suit the documents, and the order in which the clusters would merge."""
+
+    natural: int
+    coarser: int | None
+    finer: int | None
+    merges: list[dict[str, int]]
+
+
+class ClusterReport(TypedDict):
+    """The report in a clusters model's card."""
+
+    clusters: list[ClusterSummary]
+    changes: Changes
+    groupings: Groupings
+    advice: str | None
+
+
+Report = TypeVar("Report", bound=Mapping[str, Any], default=Any)
+
+
 @dataclass(frozen=True)
-class Trained:
+class Trained(Generic[Report]):
+    """The result of a training: everything that is stored as one model version."""
+
     vectorizer: Arrays
     model: Arrays
     validation: Arrays  # what the gate, the review queue and the next training need; never served
     metrics: dict[str, float]  # the headline figures
-    report: dict[str, Any]  # the rest of the card, as JSON values
+    report: Report  # the rest of the card, as JSON values
     libraries: tuple[str, ...] = ()  # the distributions whose formats or ways of reading it depends on
+
+
+class EarlierVersion(NamedTuple):
+    """A version that has served, with which the gate compares a new one."""
+
+    version: int
+    load: Callable[[], Trained | None]  # None if its files are damaged
+
+
+class GateDecision(NamedTuple):
+    """Whether a new version may serve, why, and what is suspected if it may not."""
+
+    passed: bool
+    reason: str
+    batches: Sequence[str] = ()  # the worst first
+    documents: Sequence[str] = ()  # the ids most at odds with the earlier data
+
+
+class Trainer(Protocol):
+    """Trains and gates one kind of model. Each module of `classmark_engine.trainers` is one."""
+
+    def train(self, dataset: Dataset, config: TrainingConfig, previous: Trained | None) -> Trained:
+        """Train a model. `previous` is the serving version, if there is one that can be read."""
+
+    def gate(self, candidate: Trained, dataset: Dataset, earlier: Sequence[EarlierVersion]) -> GateDecision:
+        """Decide whether `candidate` may serve. `earlier` starts with the serving version."""
