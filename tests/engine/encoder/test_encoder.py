@@ -8,7 +8,7 @@ import pytest
 from classmark_engine.contract import EngineError
 from classmark_engine.encoder import cache as embedding_cache
 from classmark_engine.encoder.cache import EmbeddingCache
-from classmark_engine.encoder.model import DIMENSIONS, load_encoder, save_encoder
+from classmark_engine.encoder.model import DEFAULT_ENCODER, load_encoder, save_encoder
 from classmark_engine.page import Page
 
 TEXTS = ["The striker scored twice.", "A late goal won the match.", "Interest rates rose again. " * 50]
@@ -31,7 +31,7 @@ def test_an_embedding_does_not_depend_on_its_batch():
 @pytest.mark.encoder
 def test_odd_texts_are_embedded():
     assert np.isfinite(load_encoder().embed(["", "\ud800", "a" * 8_000_000, Page()])).all()
-    assert load_encoder().embed([]).shape == (0, DIMENSIONS)
+    assert load_encoder().embed([]).shape == (0, DEFAULT_ENCODER.dimensions)
 
 
 @pytest.mark.encoder

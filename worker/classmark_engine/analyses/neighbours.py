@@ -9,7 +9,7 @@ from classmark_engine.analyses.keyness import best, correlation
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import Bag
 from classmark_engine.features.splitter import adjacent, select
-from classmark_engine.features.weightings import users
+from classmark_engine.text.idf import column_document_frequency
 
 Pair = tuple[int, int, float]  # two columns and a figure
 
@@ -52,8 +52,8 @@ def correlations_of(word: str, bag: Bag, count: int) -> list[Pair]:
             f"{word!r} is not one of the words counted. Choose a single word that several documents use, "
             "and that is no stop word or number."
         )
-    [column], overall = columns.tolist(), users(bag.counts)
-    both = users(bag.counts[bag.counts[:, [column]].nonzero()[0]])
+    [column], overall = columns.tolist(), column_document_frequency(bag.counts)
+    both = column_document_frequency(bag.counts[bag.counts[:, [column]].nonzero()[0]])
     phi = correlation(both, overall[column], overall, bag.counts.shape[0]) * (both >= _LEAST_SHARED)
     phi[column] = 0
     return [(column, int(other), float(phi[other])) for other in best(phi, count)]

@@ -21,7 +21,7 @@ class Placing:
         if len(self._distinct) < 2:
             raise EngineError("This analysis compares documents, so it takes two different ones. Add more.")
         sample = [corpus.documents[row] for row in self._distinct[:_SPACE_SAMPLE]]
-        self._space = Space(fit_space(sample, "fast", corpus.stop_words))
+        self._space = Space(fit_space(sample, None, corpus.stop_words), None)
 
     def sample(self, count: int) -> tuple[list[int], list[str]]:
         """Different documents, one from each group and then in proportion; and a note if any are left out."""

@@ -11,13 +11,13 @@ from classmark_engine.arrays import Floats
 from classmark_engine.clusters.space import AXES, Meaning, StoredSpace, damped, unit
 from classmark_engine.contract import EngineError
 from classmark_engine.decomposition.svd import main_axes, prominence
-from classmark_engine.encoder.model import load_encoder
-from classmark_engine.features.languages import stop_keys
+from classmark_engine.encoder.model import Encoder
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
-from classmark_engine.text.stop_words import subject_terms
-from classmark_engine.text.tokenizer import Terms, batches
-from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary, frequencies
+from classmark_engine.text.idf import count_document_frequency, positive_idf
+from classmark_engine.text.stop_words import StopWords
+from classmark_engine.text.tokenizer import Terms, batches, word_terms
+from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
 
 MAX_TERMS = 60_000
 _MEAN_SAMPLE = 500
@@ -33,24 +33,23 @@ def weigh(documents: Sequence[Content], stop_words: Sequence[str] = ()) -> Weigh
     """TF-IDF over the terms that documents share, each divided by its prominence."""
 
     def read() -> Iterator[Terms]:
-        return (subject_terms(list(map(body, batch))) for _, batch in batches(documents))
+        return (word_terms(list(map(body, batch))) for _, batch in batches(documents))
 
-    keys, users = frequencies(read())
-    shared = min(int((users > 1).sum()), MAX_TERMS)
+    keys, document_frequency = count_document_frequency(read())
+    shared = min(int((document_frequency > 1).sum()), MAX_TERMS)
     vocabulary = Vocabulary.of(keys[:shared])
     matrix = vstack([_damped_counts(vocabulary, terms) for terms in read()], format="csr")
-    rarity = np.log((len(documents) + 1) / np.append(1, users[:shared]), dtype=np.float32) ** 0.75
-    if stop_words:
-        ignored = vocabulary.columns(stop_keys(stop_words))
-        rarity[ignored[ignored != UNKNOWN]] = 0
-    weights = rarity / prominence(scaled(matrix, rarity))
+    idf = positive_idf(len(documents), np.append(1, document_frequency[:shared]), np.float32) ** 0.75
+    idf[1:][StopWords.of(stop_words).contains(keys[:shared])] = 0
+    weights = idf / prominence(scaled(matrix, idf))
     return Weighed(vocabulary, weights, scaled(matrix, weights))
 
 
-def fit_space(documents: Sequence[Content], profile: str, stop_words: Sequence[str] = ()) -> StoredSpace:
+def fit_space(
+    documents: Sequence[Content], encoder: Encoder | None, stop_words: Sequence[str] = ()
+) -> StoredSpace:
     meaning = None
-    if profile == "accurate":
-        encoder = load_encoder()
+    if encoder:
         meaning = Meaning(
             encoder=encoder.fingerprint, mean=encoder.embed(documents[:_MEAN_SAMPLE]).mean(axis=0)
         )

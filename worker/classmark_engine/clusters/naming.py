@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from classmark_engine.features.boilerplate import fresh_sentences
-from classmark_engine.features.languages import stop_keys
 from classmark_engine.features.phrases import LONGEST_PHRASE, Reading
+from classmark_engine.text.boilerplate import fresh_sentences
+from classmark_engine.text.stop_words import StopWords
 
 _TERMS = 10
 _TERMS_IN_NAME = 3
@@ -19,7 +19,7 @@ _RARE = 0.01  # the share of documents below which a term's use elsewhere hardly
 
 def marking_terms(clusters: Sequence[Sequence[str]], stop_words: Sequence[str] = ()) -> list[list[str]]:
     """For each cluster's texts, the terms that many of them use and few others do, best first."""
-    unwanted = stop_keys(stop_words)
+    unwanted = StopWords.of(stop_words)
     read = [Reading(fresh_sentences(text[:_CHARACTERS] for text in texts), unwanted) for texts in clusters]
     keys, which = np.unique(np.concatenate([reading.keys for reading in read]), return_inverse=True)
     overall = np.bincount(which, np.concatenate([reading.shares for reading in read]))

@@ -1,6 +1,7 @@
 """Serves a stored cluster model."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.space import Placed, Space, StoredSpace
 from classmark_engine.contract import Answer, Arrays
+from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import batches
 
@@ -43,7 +45,7 @@ def nearest(placed: Placed, centres: Floats, chosen: Groups | None = None) -> Ne
 
 class ClusterScorer:
     def __init__(self, vectorizer: Arrays, model: Arrays) -> None:
-        self._space = Space(cast(StoredSpace, vectorizer))
+        self._stored_space = cast(StoredSpace, vectorizer)
         self._model = cast(Model, model)
         self._centres = np.array(self._model["centres"])
         self._rule = None
@@ -52,10 +54,21 @@ class ClusterScorer:
 
             self._rule = Rule(self._model["rule"])
 
+    @cached_property
+    def _space(self) -> Space:
+        # Built at first use, so that a missing encoder is not taken for a damaged model.
+        embedding = self._stored_space["meaning"]
+        return Space(self._stored_space, load_encoder(embedding["encoder"]) if embedding else None)
+
     def assign(
-        self, documents: Sequence[Content], *, precision: float | None = None, explain: bool = False
+        self,
+        documents: Sequence[Content],
+        *,
+        precision: float | None = None,
+        explain: bool = False,
+        top: int = 3,
     ) -> list[Answer]:
-        """`precision` has no meaning without labels, and changes nothing."""
+        """Return each document's cluster. `precision` and `top` apply to categories only, and are ignored."""
         return [answer for _, batch in batches(documents) for answer in self._answers(batch, explain)]
 
     def _answers(self, documents: Sequence[Content], explain: bool) -> list[Answer]:

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from classmark_engine.arrays import Floats
 from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
 from classmark_engine.contract import Term
-from classmark_engine.encoder.model import load_encoder
+from classmark_engine.encoder.model import Encoder
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
-from classmark_engine.text.stop_words import stop_words, subject_terms
-from classmark_engine.text.tokenizer import Bounds, Keys, batches
+from classmark_engine.text.stop_words import is_language_stop_word
+from classmark_engine.text.tokenizer import Bounds, Keys, batches, word_terms
 from classmark_engine.text.vocabulary import UNKNOWN, Table, Vocabulary
 
 AXES = 6 * LANES
@@ -45,32 +45,32 @@ class Placed(NamedTuple):
 
 
 class Space:
-    def __init__(self, stored: StoredSpace) -> None:
+    def __init__(self, stored: StoredSpace, encoder: Encoder | None) -> None:
         self._vocabulary = Vocabulary(stored["table"], len(stored["weights"]))
         self._weights, self._steps = np.array(stored["weights"]), np.array(stored["steps"])
         self._axes, self._mean = np.asarray(stored["axes"]), np.array(stored["mean"])
-        self._meaning = stored["meaning"]
+        self._meaning, self._encoder = stored["meaning"], encoder
 
     def place(self, documents: Sequence[Content]) -> Placed:
         along = np.zeros((len(documents), AXES), np.float32)
         novelty = np.ones(len(documents), np.float32)
         for first, batch in batches(documents):
-            counts = self._vocabulary.count(subject_terms(list(map(body, batch))))
+            counts = self._vocabulary.count(word_terms(list(map(body, batch))))
             _project(*counts, self._weights, self._axes, self._steps, along[first:], novelty[first:])
         vectors = unit(unit(along) - self._mean)
-        if self._meaning:
-            embeddings = load_encoder(self._meaning["encoder"]).embed(documents)
+        if self._meaning and self._encoder:
+            embeddings = self._encoder.embed(documents)
             vectors = unit(np.hstack([vectors, _MEANING_WEIGHT * unit(embeddings - self._meaning["mean"])]))
         return Placed(vectors, _lengths(along), novelty)
 
     def explain(self, document: Content, centre: Floats) -> list[Term]:
         """The terms that pull a document towards a centre the most, with their shares of the pull."""
-        terms = subject_terms([body(document)])
+        terms = word_terms([body(document)])
         columns, first_uses, counts = np.unique(
             self._vocabulary.columns(terms.keys), return_index=True, return_counts=True
         )
         values = damped(counts) * self._weights[columns] * self._steps[columns]
-        pulls = values * (self._axes[columns] @ centre[:AXES]) * ~stop_words(terms)[first_uses]
+        pulls = values * (self._axes[columns] @ centre[:AXES]) * ~is_language_stop_word(terms)[first_uses]
         return strongest(pulls, lambda place: terms.spelling(first_uses[place]))
 
 

@@ -19,6 +19,7 @@ from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, near
 from classmark_engine.clusters.search import Search
 from classmark_engine.clusters.space import Placed, Space
 from classmark_engine.contract import EngineError, Trained
+from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body, hashes_of
 from classmark_engine.text.stop_words import share_of_english
@@ -51,8 +52,9 @@ def train_clusters(
     _require_enough(len(rows), count)
     sample, rest = [documents[row] for row in rows], [documents[row] for row in distinct[_SAMPLE:]]
 
-    stored_space = fit_space(sample, profile, stop_words)
-    placed = Space(stored_space).place(sample)
+    encoder = choose_encoder(profile)
+    stored_space = fit_space(sample, encoder, stop_words)
+    placed = Space(stored_space, encoder).place(sample)
     earlier = _earlier_ids(previous, sample, hashes[rows]) if previous else np.full(len(rows), NO_GROUP)
     search = Search(placed.vectors, count)
     count_was_given = previous is not None and previous.validation["count"] is not None

@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 from classmark_engine.arrays import Floats
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import EngineError
-from classmark_engine.features.weightings import rarity
+from classmark_engine.text.idf import column_idf
 from classmark_engine.topics.weights import damping, weighted
 
 _HANDFUL = 0.005  # of the documents
@@ -38,7 +38,7 @@ def fit_nmf(counts: csr_array, count: int) -> Factors:
     if not counts.nnz:
         raise EngineError("No two documents have a word in common. Add more documents, or longer ones.")
     counts = counts[np.diff(counts.indptr) > 0]
-    rare, damp = rarity(counts), damping(counts)
+    rare, damp = column_idf(counts), damping(counts)
     matrix = weighted(counts, rare * damp)
     mixes, topics = _factorize(matrix, count)
     # A handful of look-alikes, such as tables or encoded files, can win a topic that a theme should have.

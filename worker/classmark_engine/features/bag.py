@@ -13,8 +13,9 @@ from scipy.sparse import csr_array, vstack
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import Arrays
 from classmark_engine.features.splitter import Splitter, Stems, Unit, splitter_for
+from classmark_engine.text.idf import count_document_frequency
 from classmark_engine.text.tokenizer import Keys, Terms, batches
-from classmark_engine.text.vocabulary import Vocabulary, frequencies
+from classmark_engine.text.vocabulary import Vocabulary
 
 HASHED_COLUMNS = 1 << 18
 
@@ -32,15 +33,17 @@ class Lexicon(NamedTuple):
     @classmethod
     def learn(cls, texts: Sequence[str], splitter: Splitter, least: int, most: int) -> "Lexicon":
         """The `most` terms that the most texts use, in that order, if `least` texts do."""
-        keys, users = frequencies([])
+        keys, document_frequency = count_document_frequency([])
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
             part = texts[first : first + _TEXTS_AT_ONCE]
-            new_keys, new_users = frequencies(splitter.split(batch) for _, batch in batches(part))
+            new_keys, new_frequency = count_document_frequency(
+                splitter.split(batch) for _, batch in batches(part)
+            )
             keys, which = np.unique(np.concatenate([keys, new_keys]), return_inverse=True)
-            users = np.bincount(which, np.concatenate([users, new_users]))
-            order = np.argsort(-users, kind="stable")[:_MOST_CANDIDATES]
-            keys, users = keys[order], users[order]
-        return cls(splitter, Vocabulary.of(keys[users >= least][:most]))
+            document_frequency = np.bincount(which, np.concatenate([document_frequency, new_frequency]))
+            order = np.argsort(-document_frequency, kind="stable")[:_MOST_CANDIDATES]
+            keys, document_frequency = keys[order], document_frequency[order]
+        return cls(splitter, Vocabulary.of(keys[document_frequency >= least][:most]))
 
     @classmethod
     def load(cls, stored: Arrays) -> "Lexicon":

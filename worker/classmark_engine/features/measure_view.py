@@ -8,8 +8,8 @@ import numpy as np
 from classmark_engine.arrays import Floats
 from classmark_engine.contract import Arrays
 from classmark_engine.features.choices import Choices
-from classmark_engine.features.sampling import spread
 from classmark_engine.features.view import BaseView
+from classmark_engine.text.sampling import spread
 
 _SAMPLE = 1000
 _FARTHEST = 4  # standard deviations

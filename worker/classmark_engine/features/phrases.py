@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.text.stop_words import stop_words, subject_terms
-from classmark_engine.text.tokenizer import Keys, Terms
-from classmark_engine.text.vocabulary import frequencies
+from classmark_engine.text.idf import count_document_frequency
+from classmark_engine.text.stop_words import StopWords, is_language_stop_word
+from classmark_engine.text.tokenizer import Terms, word_terms
 
 LONGEST_PHRASE = 40  # bytes
 
@@ -20,12 +20,12 @@ _Indices = NDArray[np.intp]
 class Reading:
     """One group's texts, with the share of them that uses each key."""
 
-    def __init__(self, texts: Sequence[str], unwanted: Keys) -> None:
-        self._terms = terms = subject_terms(texts)
-        self._unwanted = np.isin(terms.keys, unwanted)
-        self._stops = stop_words(terms) | self._unwanted
-        keys, users = frequencies([terms._replace(keys=terms.keys * ~self._stops)])
-        self.keys, self.shares = keys[keys > 0], users[keys > 0] / len(texts)
+    def __init__(self, texts: Sequence[str], unwanted: StopWords) -> None:
+        self._terms = terms = word_terms(texts)
+        self._unwanted = unwanted.contains(terms.keys)
+        self._stops = is_language_stop_word(terms) | self._unwanted
+        keys, document_frequency = count_document_frequency([terms._replace(keys=terms.keys * ~self._stops)])
+        self.keys, self.shares = keys[keys > 0], document_frequency[keys > 0] / len(texts)
 
     def phrase(self, *keys: np.uint32) -> str:
         """A term's commonest spelling, with the neighbours that it mostly comes with. Empty if unused."""

@@ -15,11 +15,12 @@ from classmark_engine.encoder.pretrained import Pretrained
 from classmark_engine.features.bert import TokenClassifier
 
 SOURCE = Pretrained(
-    "entity recognizer",
-    "dslim/bert-base-NER",
-    ("config.json", "vocab.txt", "model.safetensors"),
-    "CLASSMARK_ENTITIES",
-    "Leave `entities` out of `features`",
+    description="entity recognizer",
+    repository="dslim/bert-base-NER",
+    revision="d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+    files=("config.json", "vocab.txt", "model.safetensors"),
+    folder_variable="CLASSMARK_ENTITIES",
+    alternative="Leave `entities` out of `features`",
 )
 MAX_TOKENS = 128
 
@@ -77,7 +78,7 @@ class Recognizer:
 def load_recognizer(fingerprint: str | None = None) -> Recognizer:
     """This process's recognizer. A stored model passes the `fingerprint` of the one it was trained with."""
     recognizer = _load(SOURCE.folder, os.environ.get("CLASSMARK_ENCODER_CACHE"))
-    SOURCE.require(fingerprint, recognizer.fingerprint)
+    SOURCE.check_fingerprint(fingerprint, recognizer.fingerprint)
     return recognizer
 
 

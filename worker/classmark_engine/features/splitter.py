@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.contract import EngineError
-from classmark_engine.features.languages import SNOWBALL, languages, stem_keys, stop_keys
-from classmark_engine.features.segmentation import whole_words
-from classmark_engine.text.stop_words import subject_terms
-from classmark_engine.text.tokenizer import Keys, Terms, grams, pairs
-from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
+from classmark_engine.text.segmentation import whole_words
+from classmark_engine.text.stemming import SNOWBALL, stem_keys
+from classmark_engine.text.stop_words import StopWords, detect_languages
+from classmark_engine.text.tokenizer import Keys, Terms, grams, pairs, word_terms
 
 Unit = Literal["words", "phrases", "characters"]
 Stems = Literal["snowball", "porter"] | None
@@ -36,8 +35,8 @@ class Splitter(NamedTuple):
         """In reading order. A phrase is two words with no stop word or punctuation between them."""
         if self.unit == "characters":
             return grams(texts)
-        terms = whole_words(texts, self.stops) if self.readable else subject_terms(texts)
-        kept = Vocabulary.of(self.stops).columns(terms.keys) == UNKNOWN
+        terms = whole_words(texts, self.stops) if self.readable else word_terms(texts)
+        kept = ~StopWords(self.stops).contains(terms.keys)
         if self.readable:
             kept &= _readable(terms)
         terms = select(terms, kept)
@@ -50,11 +49,12 @@ def splitter_for(
     texts: Sequence[str], unit: Unit, *, common: bool, stop_words: Sequence[str], stems: Stems, readable: bool
 ) -> Splitter:
     """`common` keeps the languages' stop words. `readable` keeps only whole words worth showing."""
-    codes = languages(texts)
+    codes = detect_languages(texts)
     stemmer = SNOWBALL.get(codes[0]) if stems == "snowball" else stems
     if stems and not stemmer:
         raise EngineError(f"There is no stemmer for these texts' language ({codes[0]}). Leave out `stems`.")
-    return Splitter(unit, stop_keys(stop_words, () if common else codes, whole=readable), stemmer, readable)
+    stops = StopWords.of(stop_words, () if common else codes, segmented=readable)
+    return Splitter(unit=unit, stops=stops.keys, stemmer=stemmer, readable=readable)
 
 
 def select(terms: Terms, kept: NDArray[np.bool_]) -> Terms:

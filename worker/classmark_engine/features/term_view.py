@@ -9,9 +9,9 @@ from classmark_engine.contract import Arrays
 from classmark_engine.decomposition.factorization import fit_nmf
 from classmark_engine.features.bag import Lexicon, count_terms
 from classmark_engine.features.choices import WORD_OPTIONS, Choices
-from classmark_engine.features.sampling import spread
 from classmark_engine.features.view import BaseView
 from classmark_engine.features.weightings import WEIGHTINGS, learn_factors, weigh
+from classmark_engine.text.sampling import spread
 
 _TOPIC_SAMPLE = 10_000
 _TOPICS = 20

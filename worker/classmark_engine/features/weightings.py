@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Floats
+from classmark_engine.text.idf import column_document_frequency, column_idf, plain_idf, smooth_idf
 
 Truth = NDArray[np.bool_]  # document by category
 
@@ -20,7 +21,9 @@ class Weighting(NamedTuple):
 
 def learn_factors(name: str, counts: csr_array, truth: Truth | None = None) -> Floats:
     """A term that no document has, as a hashed column may be, weighs nothing."""
-    return np.asarray(WEIGHTINGS[name].factor(counts, truth) * (users(counts) > 0), np.float32)
+    return np.asarray(
+        WEIGHTINGS[name].factor(counts, truth) * (column_document_frequency(counts) > 0), np.float32
+    )
 
 
 def weigh(name: str, counts: csr_array, factors: Floats) -> csr_array:
@@ -34,17 +37,7 @@ def weigh(name: str, counts: csr_array, factors: Floats) -> csr_array:
 def importance_factors(counts: csr_array, truth: Truth) -> Floats:
     """Category by term: idf times the mean augmented tf of the category's documents with the term."""
     sums = by_category(_refilled(counts, _augmented(counts)), truth)
-    return np.asarray(sums / holders(counts, truth).clip(1) * rarity(counts), np.float32)
-
-
-def users(counts: csr_array) -> NDArray[np.intp]:
-    """How many documents use each term."""
-    return np.bincount(counts.indices, minlength=counts.shape[1])
-
-
-def rarity(counts: csr_array) -> Floats:
-    """The `augmented` weighting's idf."""
-    return np.asarray(np.log((1 + counts.shape[0]) / users(counts).clip(1)), np.float32)
+    return np.asarray(sums / holders(counts, truth).clip(1) * column_idf(counts), np.float32)
 
 
 def holders(counts: csr_array, truth: Truth) -> Floats:
@@ -75,22 +68,22 @@ def _augmented(counts: csr_array) -> Any:
 
 
 def _smoothed_idf(counts: csr_array, _: object) -> Any:
-    return 1 + np.log((1 + counts.shape[0]) / (1 + users(counts)))
+    return smooth_idf(counts.shape[0], column_document_frequency(counts))
 
 
 def _plain_idf(counts: csr_array, _: object) -> Any:
-    return np.log(counts.shape[0] / users(counts).clip(1))
+    return plain_idf(counts.shape[0], column_document_frequency(counts))
 
 
 def _icf(counts: csr_array, truth: Truth) -> Any:
-    return np.log(truth.shape[1] / (holders(counts, truth) > 0).sum(axis=0).clip(1))
+    return plain_idf(truth.shape[1], (holders(counts, truth) > 0).sum(axis=0))
 
 
 WEIGHTINGS = {
     "counts": Weighting(lambda counts: counts.data, lambda *_: 1),
     "tfidf": Weighting(lambda counts: 1 + np.log(counts.data), _smoothed_idf, unit_length=True),
     "plain": Weighting(_share, _plain_idf),
-    "augmented": Weighting(_augmented, lambda counts, _: rarity(counts)),
+    "augmented": Weighting(_augmented, lambda counts, _: column_idf(counts)),
     "icf": Weighting(_share, _icf),
     "importance": Weighting(_share, lambda counts, truth: importance_factors(counts, truth).max(axis=0)),
 }

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.compiled import compiled
+from classmark_engine.text.idf import term_idf
 from classmark_engine.text.keywords import Keywords
 from classmark_engine.text.tokenizer import Keys
 
@@ -19,7 +20,7 @@ _Records = NDArray[np.void]
 _BUCKETS = 1 << 20
 _END = 0  # of a chain; row 0 is never used, so that its first cell can take writes meant for nowhere
 _CELL = np.dtype([("key", "u4"), ("older", "i4"), ("newer", "i4"), ("weight", "u1")])
-_BUCKET = np.dtype([("newest", "i4"), ("users", "i4")])
+_BUCKET = np.dtype([("newest", "i4"), ("frequency", "i4")])
 _IMAGINED_DOCUMENTS = 30  # so that the terms of the first few already count as rare
 
 
@@ -60,7 +61,7 @@ class KeywordIndex(Generic[_Name]):
 
         They are found by following at most `effort` links, so a common term only brings recent items.
         """
-        rarest_first = self._buckets["users"][keywords.keys % _BUCKETS].argsort(kind="stable")
+        rarest_first = self._buckets["frequency"][keywords.keys % _BUCKETS].argsort(kind="stable")
         index = self._cells, self._buckets, self._width, self._size
         rows, votes = _vote(*index, *keywords, rarest_first, effort, self._votes)
         rows = rows[(-votes).argsort(kind="stable")[:candidates]]
@@ -76,7 +77,7 @@ class KeywordIndex(Generic[_Name]):
 
 
 @compiled
-def _users(weight: np.uint8, count: int) -> int:
+def _document_frequency(weight: np.uint8, count: int) -> int:
     """About how many of an item's documents use a term. Its heaviest are taken to be in all.
 
     Counted once, a footer that drew many articles into one story would stay rare and draw in the rest.
@@ -94,7 +95,7 @@ def _link(
         cell["older"], cell["newer"] = bucket["newest"], _END
         cells[bucket["newest"]]["newer"] = first + place
         bucket["newest"] = first + place
-        bucket["users"] += _users(cell["weight"], count)
+        bucket["frequency"] += _document_frequency(cell["weight"], count)
 
 
 @compiled
@@ -107,13 +108,13 @@ def _unlink(cells: _Records, buckets: _Records, first: int, width: int, count: i
             cells[cell["newer"]]["older"] = cell["older"]
             if bucket["newest"] == at:
                 bucket["newest"] = cell["older"]
-            bucket["users"] -= _users(cell["weight"], count)
+            bucket["frequency"] -= _document_frequency(cell["weight"], count)
             cell["weight"] = 0
 
 
 @compiled
-def _rarity(buckets: _Records, size: int, key: np.uint32) -> float:
-    return float(np.log(np.float32(size / max(buckets[key % _BUCKETS]["users"], 1))))
+def _idf(buckets: _Records, size: int, key: np.uint32) -> float:
+    return term_idf(size, buckets[key % _BUCKETS]["frequency"])
 
 
 @compiled
@@ -126,7 +127,7 @@ def _vote(
     found = 0
     for turn, place in enumerate(order):
         key = keys[place]
-        worth = weights[place] * _rarity(buckets, size, key) ** 2
+        worth = weights[place] * _idf(buckets, size, key) ** 2
         at = buckets[key % _BUCKETS]["newest"]
         for _ in range(effort // (len(order) - turn)):  # what a rare term leaves over goes to the rest
             if at == _END:
@@ -150,7 +151,7 @@ def _cosines(
 ) -> NDArray[np.float64]:  # fmt: skip
     query, query_square = np.empty(len(keys)), 0.0
     for place in range(len(keys)):
-        query[place] = weights[place] * _rarity(buckets, size, keys[place])
+        query[place] = weights[place] * _idf(buckets, size, keys[place])
         query_square += query[place] ** 2
     cosines = np.empty(len(rows))
     for turn, row in enumerate(rows):
@@ -159,7 +160,7 @@ def _cosines(
         for cell in cells[row * width : (row + 1) * width]:
             if not cell["weight"]:
                 break
-            value = cell["weight"] * _rarity(buckets, size, cell["key"])
+            value = cell["weight"] * _idf(buckets, size, cell["key"])
             square += value * value
             while place < len(keys) - 1 and keys[place] < cell["key"]:
                 place += 1

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.text.stop_words import stop_words, subject_terms
-from classmark_engine.text.tokenizer import Keys, batches
+from classmark_engine.text.stop_words import is_language_stop_word
+from classmark_engine.text.tokenizer import Keys, batches, word_terms
 
 KEYWORDS = 64
 
@@ -20,9 +20,11 @@ class Keywords(NamedTuple):
 def keywords_of(texts: Sequence[str]) -> Iterator[Keywords]:
     """Among terms used equally often the earlier win, since an article starts with its gist."""
     for _, batch in batches(texts):
-        terms = subject_terms(batch)
+        terms = word_terms(batch)
         edges = terms.bounds[1:-1]
-        for used, stops in zip(np.split(terms.keys, edges), np.split(stop_words(terms), edges), strict=True):
+        for used, stops in zip(
+            np.split(terms.keys, edges), np.split(is_language_stop_word(terms), edges), strict=True
+        ):
             telling = used if stops.all() else used[~stops]
             keys, first_uses, counts = np.unique(telling, return_index=True, return_counts=True)
             yield _heaviest(keys, 1 + np.log(counts) - first_uses * 1e-6)

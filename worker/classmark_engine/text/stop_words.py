@@ -1,52 +1,110 @@
-"""The terms that tell what a text is about, and the stop words that do not."""
+"""Stop words: the lists of 58 languages, language detection by those lists, and their removal."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import stopwordsiso
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from classmark_engine.text.tokenizer import Terms, pairs, words
-from classmark_engine.text.vocabulary import Vocabulary
+from classmark_engine.arrays import Flags
+from classmark_engine.compiled import compiled
+from classmark_engine.page import Content
+from classmark_engine.text.fields import MAX_CHARACTERS
+from classmark_engine.text.sampling import spread
+from classmark_engine.text.segmentation import whole_words
+from classmark_engine.text.tokenizer import Keys, Terms, batches, word_terms
+from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
 
 _LANGUAGES = ["en", *sorted(stopwordsiso.langs() - {"en"})]  # English comes first, so that it wins ties
 _ENGLISH_SUBJECTS = {"ai", "computer", "eu", "microsoft", "research", "tv", "uk", "web", "website", "world"}
 """On the English stop list, which was gathered from web pages, although texts can be about them."""
 
+_DETECTION_TEXTS = 500
+_DETECTION_CHARACTERS = 2000  # of each text
+_MIN_LANGUAGE_SHARE = 0.05  # of the stop words found, for a language to count
+_PAGE_FIELDS = ("text", "title", "description", "headings", "rest", "url")
+_SPACE = ord(" ")
+_ERASED = 0xFF  # no UTF-8 has this byte, so decoding drops it
 
-def subject_terms(texts: Sequence[str]) -> Terms:
-    """Words. In scripts without spaces, where a word is one character, each is followed by its pair."""
-    single = words(texts)
-    if single.source.isascii():
-        return single
-    touching = np.flatnonzero(single.ends[:-1] == single.starts[1:])
-    if not len(touching):
-        return single
-    double, places = pairs(single), touching + 1
-    return Terms(
-        np.insert(single.keys, places, double.keys[touching]),
-        single.bounds + touching.searchsorted(single.bounds),
-        np.insert(single.starts, places, double.starts[touching]),
-        np.insert(single.ends, places, double.ends[touching]),
-        single.source,
-    )
+subject_terms = word_terms
 
 
-def stop_words(terms: Terms) -> NDArray[np.bool_]:
-    """Which terms are on the stop list that fits their text best: "war" is one in German alone."""
-    return np.concatenate([listed for _, listed in best_lists(terms)])
+class StopWords:
+    """A set of stop words, matched as the tokenizer matches words: in any case and any Unicode form."""
+
+    def __init__(self, keys: Keys) -> None:
+        self.keys = keys
+        self._vocabulary = Vocabulary.of(keys)
+
+    @classmethod
+    def of(
+        cls, entries: Iterable[str], languages: Iterable[str] = (), *, segmented: bool = False
+    ) -> "StopWords":
+        """Build the set from every word of a project's `entries`, and the lists of `languages` (ISO codes).
+
+        It matches the terms of `word_terms`, or with `segmented` those of `whole_words`.
+        """
+        words = [*" ".join(entries).split(), *(word for code in languages for word in _stop_list(code))]
+        if segmented:
+            single = [word for word in words if " " not in word]
+            return cls(np.unique(whole_words(single, np.empty(0, np.uint32)).keys))
+        return cls(np.unique(listed_keys(words)))
+
+    def contains(self, keys: Keys) -> Flags:
+        """Return whether each term is a stop word."""
+        return np.asarray(self._vocabulary.columns(keys) != UNKNOWN)
+
+    def remove_from(self, documents: Sequence[Content]) -> list[Content]:
+        """Return the documents without the stop words, so that no n-gram of them holds one either."""
+        cleaned: list[Content] = []
+        for _, batch in batches(documents):
+            texts = iter(self._remove([text[:MAX_CHARACTERS] for one in batch for text in _fields(one)]))
+            cleaned += [
+                next(texts)
+                if isinstance(one, str)
+                else replace(one, **{name: next(texts) for name in _PAGE_FIELDS})
+                for one in batch
+            ]
+        return cleaned
+
+    def _remove(self, texts: Sequence[str]) -> list[str]:
+        terms = word_terms(texts)
+        source, stopped = bytearray(terms.source), np.flatnonzero(self.contains(terms.keys))
+        _erase(np.frombuffer(source, np.uint8), terms.starts[stopped], terms.ends[stopped])
+        kept, start = [], 0
+        for text in texts:  # each is followed by a space
+            end = start + len(text.encode(errors="replace"))
+            kept.append(source[start:end].decode(errors="ignore"))
+            start = end + 1
+        return kept
+
+
+def is_language_stop_word(terms: Terms) -> Flags:
+    """Return whether each term is a stop word in its own text's language: "war" is one in German alone."""
+    return np.concatenate([listed for _, listed in _match_stop_lists(terms)])
+
+
+def detect_languages(texts: Sequence[str]) -> list[str]:
+    """Return the ISO codes of a collection's languages, commonest first, from the stop words in a sample."""
+    sample = [text[:_DETECTION_CHARACTERS] for text in spread(texts, _DETECTION_TEXTS)]
+    found: Counter[str] = Counter()
+    for language, listed in _match_stop_lists(word_terms(sample)):
+        found[language] += int(listed.sum())
+    return [code for code, count in found.most_common() if count >= _MIN_LANGUAGE_SHARE * found.total()]
 
 
 def share_of_english(texts: Sequence[str]) -> float:
-    """The share of texts whose stop words are English ones."""
-    guesses = best_lists(subject_terms(texts))
-    return sum(language == "en" and bool(listed.any()) for language, listed in guesses) / len(texts)
+    """Return the share of texts whose stop words are English ones."""
+    matches = _match_stop_lists(word_terms(texts))
+    return sum(language == "en" and bool(listed.any()) for language, listed in matches) / len(texts)
 
 
-def best_lists(terms: Terms) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    """For each text, the ISO code of the stop list that fits it best, and which of its terms are on it."""
-    vocabulary, listed = _stop_lists()
+def _match_stop_lists(terms: Terms) -> Iterator[tuple[str, Flags]]:
+    """Yield, for each text, the language whose stop list fits it best, and which of its terms are on it."""
+    vocabulary, listed = _stop_list_table()
     for columns in np.split(vocabulary.columns(terms.keys), terms.bounds[1:-1]):
         languages = listed[columns]
         matches = languages.sum(axis=0, dtype=np.int32)
@@ -56,22 +114,36 @@ def best_lists(terms: Terms) -> Iterator[tuple[str, NDArray[np.bool_]]]:
 
 
 @functools.cache
-def _stop_lists() -> tuple[Vocabulary, NDArray[np.bool_]]:
-    """Whether each term is on each language's list."""
-    keys = [listed_keys(stop_list(language)) for language in _LANGUAGES]
+def _stop_list_table() -> tuple[Vocabulary, Flags]:
+    """Return the stop words of all languages, and a term-by-language table of the lists that hold each."""
+    keys = [listed_keys(_stop_list(language)) for language in _LANGUAGES]
     vocabulary = Vocabulary.of(np.unique(np.concatenate(keys)))
     listed = np.zeros((vocabulary.width, len(keys)), np.bool_)
-    for language, its_keys in enumerate(keys):
-        listed[vocabulary.columns(its_keys), language] = True
+    for language, language_keys in enumerate(keys):
+        listed[vocabulary.columns(language_keys), language] = True
     return vocabulary, listed
 
 
-def stop_list(language: str) -> list[str]:
+def _stop_list(language: str) -> list[str]:
     return sorted(stopwordsiso.stopwords(language) - (_ENGLISH_SUBJECTS if language == "en" else set()))
 
 
-def listed_keys(entries: list[str]) -> NDArray[np.uint32]:
-    """A phrase, or a word of several characters in a script without spaces, does not list its parts."""
-    terms = subject_terms([entry for entry in entries if " " not in entry])
+def listed_keys(entries: list[str]) -> Keys:
+    """Hash a stop list. Phrases are skipped, and a two-character Chinese word does not stop its halves."""
+    terms = word_terms([entry for entry in entries if " " not in entry])
     paired = np.flatnonzero(terms.starts[1:] == terms.starts[:-1])
     return np.delete(terms.keys, np.concatenate([paired, paired + 2]))
+
+
+def _fields(document: Content) -> list[str]:
+    return [document] if isinstance(document, str) else [getattr(document, name) for name in _PAGE_FIELDS]
+
+
+@compiled
+def _erase(source: NDArray[np.uint8], starts: Keys, ends: Keys) -> None:
+    """Erase each term and the space after it. Where none follows, leave one, or its neighbours could join."""
+    for term in range(len(starts)):
+        spaced = source[ends[term]] == _SPACE
+        source[starts[term] : ends[term] + spaced] = _ERASED
+        if not spaced:
+            source[starts[term]] = _SPACE

@@ -60,6 +60,24 @@ def words(texts: Sequence[str]) -> Terms:
     return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
 
 
+def word_terms(texts: Sequence[str]) -> Terms:
+    """Split texts into words. In scripts without spaces, these are single characters and their pairs."""
+    single = words(texts)
+    if single.source.isascii():
+        return single
+    touching = np.flatnonzero(single.ends[:-1] == single.starts[1:])
+    if not len(touching):
+        return single
+    double, places = pairs(single), touching + 1
+    return Terms(
+        np.insert(single.keys, places, double.keys[touching]),
+        single.bounds + touching.searchsorted(single.bounds),
+        np.insert(single.starts, places, double.starts[touching]),
+        np.insert(single.ends, places, double.ends[touching]),
+        single.source,
+    )
+
+
 def leading(terms: Terms, count: int) -> Terms:
     """The first terms of each text."""
     bounds = terms.bounds.copy()

@@ -1,13 +1,13 @@
 """Hashed terms to numbered columns, and how often each text has each."""
 
 import threading
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
+from classmark_engine.text.idf import count_document_frequency
 from classmark_engine.text.tokenizer import Bounds, Keys, Terms
 
 UNKNOWN = 0
@@ -18,6 +18,8 @@ _HALF = np.uint64(32)
 _ONE = np.uint64(1)
 
 Table = NDArray[np.uint64]
+
+frequencies = count_document_frequency
 
 
 class Counts(NamedTuple):
@@ -72,18 +74,6 @@ class Vocabulary:
         columns, counts, bounds = self.columns(terms.keys), np.empty_like(terms.keys), terms.bounds.copy()
         _tally(columns, counts, bounds, self._tallies.zeros)
         return Counts(counts[: bounds[-1]], columns[: bounds[-1]], bounds)
-
-
-def frequencies(batches: Iterable[Terms]) -> tuple[Keys, NDArray[np.int64]]:
-    """The distinct keys, commonest first, and the number of texts that have each."""
-    found = [np.empty(0, np.uint32)]
-    for terms in batches:
-        texts = np.repeat(np.arange(len(terms.bounds) - 1, dtype=np.uint64), np.diff(terms.bounds))
-        uses = np.sort(texts << _HALF | terms.keys)
-        found += [uses[:1].astype(np.uint32), uses[1:][uses[1:] != uses[:-1]].astype(np.uint32)]
-    keys, counts = np.unique(np.concatenate(found), return_counts=True)
-    order = np.argsort(-counts, kind="stable")
-    return keys[order], counts[order]
 
 
 @compiled

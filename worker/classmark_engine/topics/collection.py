@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import count_terms
-from classmark_engine.features.boilerplate import fresh_sentences
-from classmark_engine.features.sampling import spread, within
+from classmark_engine.text.boilerplate import fresh_sentences
+from classmark_engine.text.sampling import spread, within
 
 _MOST_TERMS = 30_000
 _MOST_DOCUMENTS = 25_000

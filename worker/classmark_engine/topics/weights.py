@@ -5,7 +5,8 @@ from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Floats
 from classmark_engine.decomposition.svd import prominence
-from classmark_engine.features.weightings import rarity, weigh
+from classmark_engine.features.weightings import weigh
+from classmark_engine.text.idf import column_idf
 
 
 def damping(counts: csr_array) -> Floats:
@@ -15,4 +16,4 @@ def damping(counts: csr_array) -> Floats:
 
 def weighted(counts: csr_array, factors: Floats | None = None) -> csr_array:
     """TF-IDF, or TF times these factors. Each document's row has unit length."""
-    return weigh("tfidf", counts, rarity(counts) if factors is None else factors)
+    return weigh("tfidf", counts, column_idf(counts) if factors is None else factors)

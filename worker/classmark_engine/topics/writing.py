@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from classmark_engine.features.weightings import users
+from classmark_engine.text.idf import column_document_frequency
 from classmark_engine.topics.collection import Collection
 from classmark_engine.topics.found import Topic
 
@@ -19,7 +19,10 @@ CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 def topic_files(topics: Sequence[Topic], collection: Collection) -> dict[str, str]:
     """A line a topic. The tool's values are whole numbers, so `.models` has ranks, the first word highest."""
-    totals, used = collection.counts.sum(axis=0).tolist(), users(collection.counts).tolist()
+    totals, used = (
+        collection.counts.sum(axis=0).tolist(),
+        column_document_frequency(collection.counts).tolist(),
+    )
     return {
         "topics.probs.txt": _text(
             "0" if shares is None else _list(terms, shares, ".6g") for terms, shares in topics

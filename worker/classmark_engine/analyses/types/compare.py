@@ -66,6 +66,8 @@ def _measure(
         documents, labels, method=named, features=features, stop_words=stop_words, folds=folds
     )
     seconds = time.process_time() - start
+    if not trained.metrics:
+        raise EngineError("Too few labelled documents to measure accuracy. Add more.")
     scorer, timed = CategoryScorer(trained.vectorizer, trained.model), documents[:_TIMED_DOCUMENTS]
     scorer.assign(timed[:1])
     start = time.process_time()

@@ -13,11 +13,12 @@ from classmark_engine.arrays import Floats
 from classmark_engine.contract import EngineError
 from classmark_engine.features import weightings
 from classmark_engine.features.bag import Bag, count_terms
-from classmark_engine.features.boilerplate import fresh_sentences
-from classmark_engine.features.languages import stop_keys
 from classmark_engine.features.phrases import Reading
-from classmark_engine.features.sampling import within
-from classmark_engine.text.stop_words import subject_terms
+from classmark_engine.text.boilerplate import fresh_sentences
+from classmark_engine.text.idf import column_document_frequency
+from classmark_engine.text.sampling import within
+from classmark_engine.text.stop_words import StopWords
+from classmark_engine.text.tokenizer import word_terms
 
 _MOST_GROUPS = 1000
 _GROUPS_AT_ONCE = 50
@@ -69,7 +70,7 @@ def run(corpus: Corpus, measure: str = "chi2", count: int = 30, stems: bool = Fa
 
 def _rankings(counts: csr_array, groups: list[list[int]], measure: str, most: int) -> Iterator[_Ranking]:
     """Chi² picks the candidates: alone, importance would list the rarest words, and TF-IDF the commonest."""
-    users, filled = weightings.users(counts), np.diff(counts.indptr) > 0
+    users, filled = column_document_frequency(counts), np.diff(counts.indptr) > 0
     for first in range(0, len(groups), _GROUPS_AT_ONCE):
         some = groups[first : first + _GROUPS_AT_ONCE]
         truth = np.zeros((counts.shape[0], len(some)), np.bool_)
@@ -95,12 +96,12 @@ def _distinct(
     candidates: dict[int, str], bag: Bag, rows: list[int], stop_words: Sequence[str]
 ) -> Iterator[tuple[int, str]]:
     """Each term as the phrase that it is mostly part of, unless better ones have shown all its words."""
-    reading = Reading(within([bag.texts[row] for row in rows], _WIDENING_SAMPLE), stop_keys(stop_words))
+    reading = Reading(within([bag.texts[row] for row in rows], _WIDENING_SAMPLE), StopWords.of(stop_words))
     splitter = bag.lexicon.splitter._replace(unit="words")
     shown: set[int] = set()
     for column, spelling in candidates.items():
         if not shown.issuperset(splitter.split([spelling]).keys.tolist()):
-            parts = subject_terms([spelling])
+            parts = word_terms([spelling])
             unspaced = (parts.starts[1:] <= parts.ends[:-1]).any()  # widening would stop inside a word
             phrase = spelling if unspaced else reading.phrase(*parts.keys) or spelling
             shown.update(splitter.split([phrase]).keys.tolist())

@@ -10,7 +10,7 @@ from classmark_engine.analyses.placing import Placing
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.space import unit
 from classmark_engine.contract import EngineError
-from classmark_engine.features.sampling import spread
+from classmark_engine.text.sampling import spread
 
 _USUAL_LEAVES = {"groups": 200, "documents": 60}
 _GROUP_SAMPLE = 500  # documents whose centre stands for a group

@@ -12,10 +12,10 @@ from classmark_engine.analyses.layout import lay_out_graph
 from classmark_engine.arrays import Floats
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import Bag, count_terms
-from classmark_engine.features.boilerplate import fresh_sentences
 from classmark_engine.features.views import measures
-from classmark_engine.features.weightings import users
+from classmark_engine.text.boilerplate import fresh_sentences
 from classmark_engine.text.fields import body
+from classmark_engine.text.idf import column_document_frequency
 
 _MOST_WORDS = 500_000
 _SPACED_RANKS = 60
@@ -86,7 +86,12 @@ def _contrast(bag: Bag, rivals: dict[str, list[int]], lengths: Floats, count: in
         return None
     first, second = sides = [bag.counts[rows] for rows in rivals.values()]
     total = first.shape[0] + second.shape[0]
-    marks = chi_squared(users(first), first.shape[0], users(first) + users(second), total)
+    marks = chi_squared(
+        column_document_frequency(first),
+        first.shape[0],
+        column_document_frequency(first) + column_document_frequency(second),
+        total,
+    )
     columns = np.concatenate([best(marks, count - count // 2), best(-marks, count // 2)])
     columns = columns[best(np.abs(marks[columns]), count)]
     uses = np.transpose([side.sum(axis=0, dtype=np.float64)[columns] for side in sides])

@@ -7,9 +7,9 @@ from classmark_engine.contract import Arrays
 from classmark_engine.decomposition.factorization import fit_lda, infer
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.choices import WORD_OPTIONS, Choices
-from classmark_engine.features.sampling import spread
-from classmark_engine.features.segmentation import needs_dictionary
 from classmark_engine.features.view import BaseView
+from classmark_engine.text.sampling import spread
+from classmark_engine.text.segmentation import needs_dictionary
 
 _SAMPLE = 10_000
 _TOPICS = 40

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from classmark_engine.contract import Arrays
 from classmark_engine.decomposition.svd import main_axes
 from classmark_engine.features.choices import Choices
-from classmark_engine.features.sampling import spread
 from classmark_engine.features.term_view import TermView, fit_terms
 from classmark_engine.features.vector_view import DIMENSIONS, MOST_WORDS, VectorView
+from classmark_engine.text.sampling import spread
 
 _SAMPLE = 30_000
 

@@ -7,7 +7,6 @@ import numpy as np
 from classmark_engine import lookup
 from classmark_engine.contract import Arrays
 from classmark_engine.features.choices import Choices
-from classmark_engine.features.sampling import within
 from classmark_engine.features.term_view import fit_terms
 from classmark_engine.features.vector_view import (
     DIMENSIONS,
@@ -17,6 +16,7 @@ from classmark_engine.features.vector_view import (
     centred,
     sequences,
 )
+from classmark_engine.text.sampling import within
 
 _CHARACTERS = 12_000_000
 _WORDS_READ = 3_000_000  # a small collection is read more often, to come near this

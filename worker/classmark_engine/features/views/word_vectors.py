@@ -9,7 +9,6 @@ from classmark_engine.contract import Arrays
 from classmark_engine.decomposition.svd import main_axes
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.choices import Choices
-from classmark_engine.features.sampling import within
 from classmark_engine.features.term_view import fit_terms
 from classmark_engine.features.vector_view import (
     DIMENSIONS,
@@ -19,6 +18,7 @@ from classmark_engine.features.vector_view import (
     centred,
     sequences,
 )
+from classmark_engine.text.sampling import within
 
 _CHARACTERS = 20_000_000
 _SMOOTHING = 0.75  # as in word2vec, it keeps rare neighbours from seeming the most telling

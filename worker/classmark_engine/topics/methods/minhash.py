@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from classmark_engine.features.weightings import users
+from classmark_engine.text.idf import column_document_frequency
 from classmark_engine.topics.found import Found, Topic
 
 _TABLES = 300
@@ -25,7 +25,7 @@ _AT_ONCE = 2000
 
 def find(counts: csr_array, count: int) -> Found:
     """Finds their number itself. The topics that the most documents gave rise to come first."""
-    used = users(counts)
+    used = column_document_frequency(counts)
     terms = np.argsort(-used, kind="stable")[: min(_MOST_TERMS, np.count_nonzero(used > 1))]
     sources: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
     for words, documents in _buckets(csr_array(counts[:, terms].T)):

@@ -1,49 +1,20 @@
-"""A collection's languages, and the stop words and stems that follow from them."""
+"""Stemming, by NLTK's Porter and Snowball stemmers."""
 
 import functools
 import unicodedata
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from classmark_engine.features.sampling import spread
-from classmark_engine.features.segmentation import whole_words
-from classmark_engine.text.stop_words import best_lists, listed_keys, stop_list, subject_terms
 from classmark_engine.text.tokenizer import Keys, Terms
 
-_SAMPLE = 500
-_OPENING = 2000
-_LEAST_SHARE = 0.05  # of the stop words found, for a language to count
 _LONGEST_WORD = 60  # bytes
 SNOWBALL = {
     "ar": "arabic", "da": "danish", "de": "german", "en": "english", "es": "spanish", "fi": "finnish",
     "fr": "french", "hu": "hungarian", "it": "italian", "nl": "dutch", "no": "norwegian",
     "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish",
 }  # fmt: skip
-
-
-def languages(texts: Sequence[str]) -> list[str]:
-    """ISO codes, the commonest first, judged by the stop words in an even sample."""
-    sample = [text[:_OPENING] for text in spread(texts, _SAMPLE)]
-    evidence: Counter[str] = Counter()
-    for language, listed in best_lists(subject_terms(sample)):
-        evidence[language] += int(listed.sum())
-    return [code for code, found in evidence.most_common() if found >= _LEAST_SHARE * evidence.total()]
-
-
-def stop_keys(own: Iterable[str], codes: Iterable[str] = (), *, whole: bool = False) -> Keys:
-    """The keys of the languages' stop words, and of every word in the entries of `own`.
-
-    They are those of `subject_terms`, or of `whole_words`.
-    """
-    entries = [*" ".join(own).split(), *(entry for code in codes for entry in stop_list(code))]
-    if whole:
-        return np.unique(
-            whole_words([entry for entry in entries if " " not in entry], np.empty(0, np.uint32)).keys
-        )
-    return np.unique(listed_keys(entries))
 
 
 def stem_keys(terms: Terms, stemmer: str) -> Keys:
