@@ -57,6 +57,7 @@ def accept(environ: WSGIEnvironment, name: str, query: JobQuery, body: JobReques
     options = JobOptions(
         model=body.model or query.model,
         include=body.include or query.include,
+        top=body.top,
         collect=body.collect and query.collect,
         publish=body.publish and query.publish,
     )

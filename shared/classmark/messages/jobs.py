@@ -9,6 +9,8 @@ from classmark.messages.base import AnyDocument, Number, PageSize, Reply, Reques
 
 Status = Literal["ok", "unsure", "error"]
 Extra = Literal["text", "explanation", "similar"]
+DEFAULT_TOP = 3
+Top = Annotated[int, Meta(ge=1, le=100, description="How many `scores` a result has, besides its labels'.")]
 Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}-[0-9]{1,15}(?!\n)$", description="A stream entry's id.")]
 
 
@@ -64,6 +66,7 @@ class Result(Reply, frozen=True, omit_defaults=True, gc=False):
 class JobOptions(Request, frozen=True, kw_only=True):
     model: Number | None = None
     include: list[Extra] = []
+    top: Top = DEFAULT_TOP
     collect: Annotated[bool, Meta(description="False keeps this job's documents out of the store.")] = True
     publish: Annotated[bool, Meta(description="False keeps its results from consumers and webhooks.")] = True
 

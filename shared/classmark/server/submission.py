@@ -45,6 +45,7 @@ def submit(
         settings.collect and options.collect,
         options.publish,
         project.cluster_names,
+        top=options.top,
         trial=trial,
         awaited=awaited,
         quick=settings.profile == "fast"

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from classmark.messages.jobs import Extra, Failure
+from classmark.messages.jobs import DEFAULT_TOP, Extra, Failure
 from classmark.messages.projects import Kind, Profile
 
 Lane = Literal["assign", "fetch"]
@@ -29,6 +29,7 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
     trial: bool = False  # whether it must leave the stories as they are
     awaited: bool = False  # whether a request is waiting for the results
     quick: bool = False  # whether a text takes microseconds, not milliseconds
+    top: int = DEFAULT_TOP
 
 
 class Fetched(msgspec.Struct, omit_defaults=True):

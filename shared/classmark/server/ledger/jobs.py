@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from classmark.errors import Conflict, Gone, NotFound, TooLarge
-from classmark.messages.jobs import Job, JobOptions, Result, ResultPage
+from classmark.messages.jobs import DEFAULT_TOP, Job, JobOptions, Result, ResultPage
 from classmark.messages.projects import Settings
 from classmark.server.ledger import retention
 from classmark.server.ledger.connection import LONGEST_BLOCK, Argument, Link, key
@@ -34,8 +34,10 @@ def accept(
     hashed_key = digest = ""
     if idempotency_key:
         hashed_key = _digest([idempotency_key.encode(errors="replace")])
-        asked = msgspec.json.encode([options.model, options.include, options.collect, options.publish])
-        digest = _digest([asked, *(payload for _, payload in chunks)])
+        asked = [options.model, options.include, options.collect, options.publish]
+        if options.top != DEFAULT_TOP:  # digests are stored, and the earliest have no `top`
+            asked.append(options.top)
+        digest = _digest([msgspec.json.encode(asked), *(payload for _, payload in chunks)])
     arguments: list[Argument] = [
         *(job_id, order.project_id, order.project, order.model or "", msgspec.json.encode(order)),
         *(time.time(), hashed_key, digest, int(order.kind == "stories"), link.project_memory),
