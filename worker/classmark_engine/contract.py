@@ -76,7 +76,8 @@ class Dataset:
     labels: Sequence[Sequence[str]] = ()
     batches: Sequence[str] = ()
     dates: Sequence[float | None] = ()
-    unlabelled: Sequence[Content] = ()  # further documents, for a categories model
+    unlabelled: Sequence[Content] = ()  # for a categories model to give pseudo-labels to
+    collected: Sequence[Content] = ()  # recent documents of jobs, from which to estimate the live mix
     # For a clusters model: the serving clusters' documents, known even when that version's files are lost.
     previous_members: Mapping[int, Sequence[str]] | None = None
     first_free_id: int = 1

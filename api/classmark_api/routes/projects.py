@@ -112,6 +112,7 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
     return Project(
         **settings,
         name=project.name,
+        capabilities=project.capabilities,
         model=project.serving,
         held=project.held,
         documents=listing.counts(db, project.id),

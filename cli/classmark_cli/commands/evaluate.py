@@ -38,7 +38,7 @@ def evaluate(
     inputs, evaluation, problems = Inputs(files, reading), Evaluation(), Problems()
     wrong_kind = Invalid("wrong_kind", f"{project} finds groups; only categories can be evaluated.")
     with connected(for_jobs=True) as client:
-        if (known := require(client, project)) and known.kind != "categories":
+        if (known := require(client, project)) and not known.capabilities.uses_labels:
             raise wrong_kind
         with progress("Evaluating") as advance:
             for answered in client.stream(project, inputs, model=model, collect=False, publish=False):

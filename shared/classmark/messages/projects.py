@@ -1,8 +1,9 @@
-"""Projects and their settings."""
+"""Projects: the kinds of project, their settings, and how the API shows one."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
+import msgspec
 from msgspec import Meta
 
 from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds, listed
@@ -13,35 +14,121 @@ Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]\S*$", max_length=2000)]
 DAY = 86_400
 
 
+class Capabilities(Reply, frozen=True, kw_only=True):
+    """What a kind of project can do."""
+
+    trains: Annotated[bool, Meta(description="It has trainings and model versions.")] = False
+    uses_labels: Annotated[bool, Meta(description="It learns from labels, and answers with them.")] = False
+    has_clusters: Annotated[bool, Meta(description="Its versions have clusters that can be named.")] = False
+    tracks_stories: Annotated[bool, Meta(description="Its jobs join articles into stories.")] = False
+
+
+KINDS: dict[Kind, Capabilities] = {
+    "categories": Capabilities(trains=True, uses_labels=True),
+    "clusters": Capabilities(trains=True, has_clusters=True),
+    "stories": Capabilities(tracks_stories=True),
+}
+
+
+class SettingRules(NamedTuple):
+    """How the service treats one setting."""
+
+    needs: str | None = None  # the capability without which it must be left unset
+    # Whether trainings read it, under the same name in the engine's `TrainingConfig`. A rollback
+    # restores what shapes the "model", and leaves what describes the "data".
+    training: Literal["model", "data"] | None = None
+
+
+def _about(description: str, **rules: Any) -> Meta:
+    return Meta(description=description, extra={"rules": SettingRules(**rules)})
+
+
 class Settings(Request, frozen=True, kw_only=True):
     """A project's settings. Durations are in seconds."""
 
-    kind: Kind = "categories"
-    profile: Profile = "fast"
-    method: Name | None = None
-    features: Name | Names | None = None
-    stop_words: Annotated[list[Label], Meta(max_length=10_000)] = []
-    categories: Annotated[dict[Label, str], Meta(max_length=10_000)] | None = None
-    multi_label: bool | None = None
-    precision: Annotated[float, Meta(gt=0, le=1)] | None = None
-    clusters: Annotated[int, Meta(ge=2, le=1000)] | None = None
-    story_window: Seconds = 3 * DAY
-    retrain_every: Seconds | None = 3600
-    keep_models: Annotated[int, Meta(ge=1, le=1000)] = 10
-    collect: bool = True
-    keep_documents: Seconds = 30 * DAY
-    keep_results: Seconds = 7 * DAY
-    feeds: Annotated[list[Url], Meta(max_length=1000)] = []
-    feeds_every: Seconds = 900
-    feeds_full_text: bool = False
-    webhook: Url | None = None
+    kind: Annotated[Kind, _about("What the project sorts documents into. It cannot be changed.")] = (
+        "categories"
+    )
+    profile: Annotated[
+        Profile,
+        _about("`accurate` adds a sentence encoder. A stories project cannot change it.", training="model"),
+    ] = "fast"
+    method: Annotated[
+        Name | None,
+        _about(
+            "A method that `classmark methods` lists; null is the default one.",
+            needs="trains",
+            training="model",
+        ),
+    ] = None
+    features: Annotated[
+        Name | Names | None,
+        _about("What the method reads; null is its own choice.", needs="trains", training="model"),
+    ] = None
+    stop_words: Annotated[
+        list[Label],
+        Meta(max_length=10_000),
+        _about("Words of your own to ignore.", needs="trains", training="model"),
+    ] = []
+    categories: Annotated[
+        Annotated[dict[Label, str], Meta(max_length=10_000)] | None,
+        _about(
+            "`{name: description}`. With it, an `accurate` project can start without labels.",
+            needs="uses_labels",
+            training="data",
+        ),
+    ] = None
+    multi_label: Annotated[
+        bool | None,
+        _about(
+            "Whether an answer may have several labels; null means yes if over 2% of examples do.",
+            needs="uses_labels",
+            training="data",
+        ),
+    ] = None
+    precision: Annotated[
+        Annotated[float, Meta(gt=0, le=1)] | None,
+        _about(
+            "The share of given labels that should be right. It applies without retraining.",
+            needs="uses_labels",
+        ),
+    ] = None
+    clusters: Annotated[
+        Annotated[int, Meta(ge=2, le=1000)] | None,
+        _about(
+            "How many clusters to find; null lets the data decide.", needs="has_clusters", training="model"
+        ),
+    ] = None
+    story_window: Annotated[Seconds, _about("How long a story stays open after its last article.")] = 3 * DAY
+    retrain_every: Annotated[
+        Seconds | None, _about("The time from one training to the next; null is never.")
+    ] = 3600
+    keep_models: Annotated[int, Meta(ge=1, le=1000), _about("How many of the newest versions are kept.")] = 10
+    collect: Annotated[bool, _about("Whether the documents of jobs are stored in the project.")] = True
+    keep_documents: Annotated[Seconds, _about("How long collected documents without labels are kept.")] = (
+        30 * DAY
+    )
+    keep_results: Annotated[Seconds, _about("How long jobs, results and analyses are kept.")] = 7 * DAY
+    feeds: Annotated[list[Url], Meta(max_length=1000), _about("The feeds to poll.")] = []
+    feeds_every: Annotated[Seconds, _about("The time between two polls of a feed.")] = 900
+    feeds_full_text: Annotated[
+        bool, _about("Whether to fetch each entry's page in place of its summary.")
+    ] = False
+    webhook: Annotated[Url | None, _about("A URL that is sent the project's results and events.")] = None
 
     @property
     def feature_names(self) -> list[str]:
         return listed(self.features)
 
 
+SETTING_RULES: dict[str, SettingRules] = {
+    field.name: field.type.__metadata__[-1].extra["rules"] for field in msgspec.structs.fields(Settings)
+}
+
+
 class DocumentCounts(Reply, frozen=True):
+    """How many added documents a project has in each state."""
+
     labelled: int
     unlabelled: int
     pending: int
@@ -49,6 +136,8 @@ class DocumentCounts(Reply, frozen=True):
 
 
 class FeedState(Reply, frozen=True):
+    """How the polling of one feed is going."""
+
     url: str
     polled: datetime | None
     failures: int
@@ -56,7 +145,10 @@ class FeedState(Reply, frozen=True):
 
 
 class Project(Settings, frozen=True, kw_only=True, forbid_unknown_fields=False):
+    """A project's settings and its state."""
+
     name: str
+    capabilities: Capabilities
     model: int | None
     held: Annotated[bool, Meta(description="After a rollback the schedule trains nothing.")]
     documents: DocumentCounts
@@ -65,8 +157,12 @@ class Project(Settings, frozen=True, kw_only=True, forbid_unknown_fields=False):
 
 
 class Projects(Reply, frozen=True):
+    """A list of projects."""
+
     projects: list[Project]
 
 
 class WebhookSecret(Reply, frozen=True):
+    """The secret that a project's webhook calls are signed with."""
+
     secret: str

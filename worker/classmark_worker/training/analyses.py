@@ -44,7 +44,7 @@ def _analyse(services: Services, attempt: Attempt) -> None:
         options["files"] = msgspec.json.decode(attempt.row.files)
     with database.snapshot(services.database) as db:
         project = projects.by_id(db, attempt.project.id)
-        read = _gather(db, project, options.pop("collected", project.settings.kind != "categories"))
+        read = _gather(db, project, options.pop("collected", not project.capabilities.uses_labels))
     with services.database.begin() as db:
         leases.record(db, attempt, documents=len(read.ids), reason=None)
     if not read.ids and "files" not in options:

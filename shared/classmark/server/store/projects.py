@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, bindparam, delete, select, update
 
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages import catalogue
-from classmark.messages.projects import Settings
+from classmark.messages.projects import KINDS, SETTING_RULES, Capabilities, Settings
 from classmark.server.store.database import upsert
 from classmark.server.store.driver import first_row
 from classmark.server.store.tables import projects, versions
@@ -29,6 +29,10 @@ class ProjectRecord(NamedTuple):
     cluster_names: dict[int, str]
     checksum: str | None  # of the serving version, if that is sound
 
+    @property
+    def capabilities(self) -> Capabilities:
+        return KINDS[self.settings.kind]
+
 
 _ALL = select(
     *projects.c["id", "name", "settings", "serving", "held", "revision", "free_cluster_id", "cluster_names"],
@@ -41,11 +45,6 @@ _ALL = select(
     & (versions.c.state == "sound"),
 )
 _BY_NAME = _ALL.where(projects.c.name == bindparam("name"))
-_ONLY_FOR = {
-    **dict.fromkeys(["categories", "multi_label", "precision"], ("categories",)),
-    **dict.fromkeys(["method", "features", "stop_words"], ("categories", "clusters")),
-    "clusters": ("clusters",),
-}
 
 
 def find(db: Connection | Engine, name: str) -> ProjectRecord:
@@ -101,7 +100,7 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
             "kind_is_fixed",
             f"{name!r} is a {project.settings.kind} project. Make another for {settings.kind}.",
         )
-    if not created and settings.kind == "stories" and settings.profile != project.settings.profile:
+    if not created and project.capabilities.tracks_stories and settings.profile != project.settings.profile:
         raise Conflict("kind_is_fixed", "Running stories cannot change their profile. Make another project.")
     change(db, project.id, settings=msgspec.json.encode(settings).decode())
     if recipe(settings) != recipe(project.settings):
@@ -149,7 +148,8 @@ def _merge(current: Settings, given: dict[str, Any]) -> Settings:
             urllib.parse.urlsplit(url)
     except ValueError as error:
         raise Invalid("invalid_setting", f"{error}.") from None
-    for name, kinds in _ONLY_FOR.items():
+    for name, rules in SETTING_RULES.items():
+        kinds = [kind for kind, can in KINDS.items() if not rules.needs or getattr(can, rules.needs)]
         if getattr(settings, name) not in (None, []) and settings.kind not in kinds:
             raise Invalid(
                 "invalid_setting",

@@ -27,7 +27,8 @@ _SUMMARY = select(*(column for column in analyses.c if column.name not in ("file
 def request(db: Connection, project_id: str, options: Options) -> Analysis:
     options.check()
     project = projects.lock(db, project_id)
-    if isinstance(options, Compare) and (kind := project.settings.kind) != "categories":
+    if isinstance(options, Compare) and not project.capabilities.uses_labels:
+        kind = project.settings.kind
         raise Conflict("wrong_kind", f"A comparison needs labels, and {project.name!r} is a {kind} project.")
     unfinished = (analyses.c.project_id == project_id) & analyses.c.status.in_(UNFINISHED)
     if db.execute(select(func.count()).where(unfinished)).scalar_one() >= MOST_UNFINISHED:

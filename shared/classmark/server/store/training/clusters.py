@@ -13,7 +13,7 @@ from classmark.server.store.training import trainings, versions
 
 
 def listing(db: Connection, project: ProjectRecord) -> Clusters:
-    if project.settings.kind == "stories":
+    if project.capabilities.tracks_stories:
         return Clusters(collection.running_stories(db, project.id, project.settings.story_window))
     report = _serving(db, project, "report").report
     names = project.cluster_names
@@ -59,7 +59,7 @@ def convert(db: Connection, project: ProjectRecord, conversion: Conversion) -> C
 
 
 def _serving(db: Connection, project: ProjectRecord, *columns: str) -> versions.Version:
-    if project.settings.kind != "clusters":
+    if not project.capabilities.has_clusters:
         raise Conflict(
             "wrong_kind", f"{project.name!r} is a {project.settings.kind} project, not a clusters one."
         )

@@ -25,8 +25,10 @@ def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
     A repair queues apart, since it waits for less and may read less.
     """
     project = projects.lock(db, project_id)
-    if project.settings.kind == "stories":
-        raise Conflict("no_training_needed", "A stories project needs no training: submit jobs to it.")
+    if not project.capabilities.trains:
+        raise Conflict(
+            "no_training_needed", f"A {project.settings.kind} project needs no training: submit jobs to it."
+        )
     queued = (trainings.c.project_id == project_id) & (trainings.c.status == "queued")
     queued &= trainings.c.trigger.in_(["repair"] if trigger == "repair" else ["request", "schedule"])
     training_id = db.scalar(select(trainings.c.id).where(queued))
@@ -51,7 +53,7 @@ def due(db: Connection, project: ProjectRecord) -> bool:
         return False
     if project.revision != last.revision or (project.serving and not project.checksum):
         return True
-    learns_from_unlabelled = settings.kind == "clusters" or bool(settings.categories)
+    learns_from_unlabelled = not project.capabilities.uses_labels or bool(settings.categories)
     return learns_from_unlabelled and collection.newest_time(db, project.id) > last.started
 
 

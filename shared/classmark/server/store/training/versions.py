@@ -30,7 +30,7 @@ def for_job(engine: Engine, project: ProjectRecord, pinned: int | None) -> tuple
         if found.state != "sound":
             raise _damaged(pinned)
         return pinned, found.checksum
-    if project.serving is None and project.settings.kind != "stories":
+    if project.serving is None and project.capabilities.trains:
         raise Conflict(
             "no_model",
             f"{project.name!r} has no model yet. Train one with `classmark train {project.name} FILE`, "
