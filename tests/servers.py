@@ -11,6 +11,7 @@ import pwd
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ from classmark.environment import Environment
 from classmark_cli.service import ports, private_redis
 
 COMMAND = str(Path(sys.executable).with_name("classmark"))
+PUBLISHED_REDIS_PORT = "6380"  # what the shared service is told; nothing listens there
 # Each in turn, and none that a service or the kernel would choose while its server is down.
 _PORTS = range(30_000, 32_768)
 _turns = itertools.count(secrets.randbelow(len(_PORTS)))
@@ -45,6 +47,12 @@ def until(condition, seconds=120):
 def free_port():
     candidates = (_PORTS[turn % len(_PORTS)] for turn in _turns)
     return next(port for port in candidates if ports.is_free("127.0.0.1", port))
+
+
+def accepts_connections(port):
+    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
 
 
 def send(processes, number):
@@ -69,6 +77,12 @@ def _awaits_work(connection):
     return connection["cmd"] == "blpop" and "b" in connection["flags"]
 
 
+def own_variables(**variables):
+    """Return this process's environment, with the given variables in place of its CLASSMARK_* ones."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("CLASSMARK_")}
+    return inherited | {name: str(value) for name, value in variables.items()}
+
+
 def missing(what):
     """Under CI a missing program is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
@@ -91,10 +105,7 @@ class Service:
         self.home, self.log = folder / "home", folder / "up.log"
         self.key, self.port, self.process = secrets.token_hex(16), free_port(), None
         self.url = f"http://127.0.0.1:{self.port}"
-        self.variables = {
-            name: value for name, value in os.environ.items() if not name.startswith("CLASSMARK_")
-        }
-        self.variables |= {"CLASSMARK_HOME": str(self.home), "CLASSMARK_API_KEY": self.key, **variables}
+        self.variables = own_variables(CLASSMARK_HOME=self.home, CLASSMARK_API_KEY=self.key) | variables
         self.client = Client(self.url, self.key)
         self.http = httpx.Client(
             base_url=self.url, headers={"Authorization": f"Bearer {self.key}"}, timeout=90
@@ -181,6 +192,7 @@ class RedisServer:
 
     def __init__(self, folder):
         environment = Environment(home=folder)
+        self.port = int(environment.kept("redis-port", str(free_port())))
         self.command, self.url = private_redis.prepare(environment)
         self.folder = environment.folder("redis")
 
@@ -192,8 +204,11 @@ class RedisServer:
         self.stop()
 
     def start(self):
-        self.process = subprocess.Popen(self.command, cwd=self.folder)
+        self.launch()
         until(self.answers)
+
+    def launch(self, *options):
+        self.process = subprocess.Popen([*self.command, *options], cwd=self.folder)
 
     def answers(self):
         with contextlib.suppress(redis.ConnectionError):
@@ -251,3 +266,35 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [self.programs / program, "--pgdata", self.folder / "data", *arguments]
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+
+class PgBouncer:
+    """Debian's pooler in front of a `Postgres`, with its default settings but for the pooling mode."""
+
+    def __init__(self, postgres, mode):
+        self.program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin") or missing(
+            "PgBouncer"
+        )
+        self.postgres, self.port = postgres, free_port()
+        self.config = postgres.folder / f"pgbouncer-{self.port}.ini"
+        (users := postgres.folder / "users.txt").write_text('"test" ""\n')
+        self.config.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {users}\npool_mode = {mode}\n"
+            "server_round_robin = 1\n"  # so that each transaction really gets another session
+        )
+        for path in (users, self.config):
+            path.chmod(0o644)
+
+    def __enter__(self):
+        self.process = subprocess.Popen([self.program, "--quiet", self.config], user=self.postgres.user)
+        until(lambda: self.process.poll() is not None or accepts_connections(self.port))
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def new_database(self):
+        return self.postgres.new_database().replace(f":{self.postgres.port}/", f":{self.port}/")

@@ -5,15 +5,14 @@ import os
 import signal
 import subprocess
 
-from tests.servers import COMMAND
+from tests.servers import COMMAND, own_variables
 
 
 class Machine:
     def __init__(self, home, variables):
         home.mkdir()
         self.home, self.log, self.processes = home, home.with_suffix(".log"), []
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("CLASSMARK_")}
-        self.variables = inherited | variables | {"CLASSMARK_HOME": str(home)}
+        self.variables = own_variables(CLASSMARK_HOME=home, **variables)
 
     def run(self, role, *options):
         with self.log.open("ab") as log:

@@ -1,4 +1,4 @@
-"""Opening and migrating the database."""
+"""Connecting to the SQLite or PostgreSQL database, and migrating its schema."""
 
 import contextlib
 import fcntl
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import sqlalchemy
 from sqlalchemy import Connection, Engine, Table, event
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from classmark.environment import Environment
 from classmark.errors import Invalid
@@ -21,7 +22,16 @@ OUTAGES = (
     sqlalchemy.exc.InterfaceError,
     sqlalchemy.exc.TimeoutError,
 )
+OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 _MIGRATION_LOCK = 0x636C6D6B
+_POSTGRESQL_DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "20000"}  # the URL may override them
+# A frozen process must not hold a project's lock for ever.
+_IDLE_TIMEOUT = "idle_in_transaction_session_timeout = '120s'"
+_ENGINE_OPTIONS: dict[str, Any] = {
+    "hide_parameters": True,  # they hold document text, which must stay out of error messages and logs
+    "pool_use_lifo": True,
+    "pool_timeout": 20,
+}
 
 _PRAGMAS = (
     "page_size = 32768",  # collecting an article takes far fewer writes than with 4 KiB
@@ -40,29 +50,28 @@ sqlite3.register_adapter(type(None), lambda _: None)
 
 
 def connect(environment: Environment) -> Engine:
+    """Return an engine for CLASSMARK_DATABASE_URL, or for the SQLite file in the home."""
     try:
         url = sqlalchemy.make_url(environment.database_url or "sqlite://")
     except sqlalchemy.exc.ArgumentError:
         raise Invalid("invalid_environment", "CLASSMARK_DATABASE_URL is not a database URL.") from None
-    # Statements hold document text, which must stay out of error messages and so out of logs.
-    shared: dict[str, Any] = {"hide_parameters": True, "pool_use_lifo": True, "pool_timeout": 20}
     if url.get_backend_name() == "sqlite":
-        url = url.set(database=url.database or str(environment.folder() / "classmark.db"))
-        engine = sqlalchemy.create_engine(url, connect_args={"timeout": 20}, max_overflow=-1, **shared)
-        event.listen(engine, "connect", _configure_sqlite)
-        return engine
-    return sqlalchemy.create_engine(
-        url.set(drivername="postgresql+psycopg"),
-        paramstyle="format",
-        pool_pre_ping=True,
-        connect_args={
-            "connect_timeout": 5,
-            "tcp_user_timeout": 20_000,
-            # A frozen process must not hold a project's lock for ever.
-            "options": "-c idle_in_transaction_session_timeout=120s",
-        },
-        **shared,
-    )
+        return _sqlite_engine(url.set(database=url.database or str(environment.folder() / "classmark.db")))
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return _postgresql_engine(url)
+    raise Invalid("invalid_environment", "CLASSMARK_DATABASE_URL should start with postgresql://.")
+
+
+def _sqlite_engine(url: sqlalchemy.URL) -> Engine:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise Invalid(
+            "invalid_environment",
+            f"This Python has SQLite {sqlite3.sqlite_version}, and {'.'.join(map(str, OLDEST_SQLITE))} or "
+            "newer is needed. Use a newer Python or system, or set CLASSMARK_DATABASE_URL to a PostgreSQL.",
+        )
+    engine = sqlalchemy.create_engine(url, connect_args={"timeout": 20}, max_overflow=-1, **_ENGINE_OPTIONS)
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:
@@ -70,9 +79,37 @@ def _configure_sqlite(connection: Any, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _postgresql_engine(url: sqlalchemy.URL) -> Engine:
+    url = url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
+    engine = sqlalchemy.create_engine(url, paramstyle="format", pool_pre_ping=True, **_ENGINE_OPTIONS)
+    event.listen(engine, "connect", _configure_postgresql)
+    event.listen(engine, "checkout", _configure_pooled_transaction)
+    return engine
+
+
+def _configure_postgresql(connection: Any, entry: ConnectionPoolEntry) -> None:
+    """Set up a new connection's session, unless it leads to a pooler such as PgBouncer.
+
+    A pooler may give each transaction another session, so neither a setting nor a prepared statement
+    would last. It shows itself by announcing a process id that is not the server's.
+    """
+    [server_pid] = connection.execute("SELECT pg_backend_pid()").fetchone()
+    entry.info["pooled"] = server_pid != connection.info.backend_pid
+    if entry.info["pooled"]:
+        connection.prepare_threshold = None
+    else:
+        connection.execute(f"SET {_IDLE_TIMEOUT}")
+    connection.commit()
+
+
+def _configure_pooled_transaction(connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
+    if entry.info["pooled"]:
+        connection.execute(f"SET LOCAL {_IDLE_TIMEOUT}")
+
+
 @contextlib.contextmanager
 def snapshot(engine: Engine) -> Iterator[Connection]:
-    """For reading only: every query sees the database as the first one did."""
+    """Open a transaction for reading, in which every query sees the database as the first one did."""
     with engine.begin() as db:
         on_sqlite = db.dialect.name == "sqlite"  # whose driver begins no transaction for a query
         db.exec_driver_sql("BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -95,6 +132,7 @@ def migrate(environment: Environment) -> None:
                 db.exec_driver_sql("BEGIN IMMEDIATE")  # the driver begins no transaction for DDL
             else:
                 db.execute(sqlalchemy.select(sqlalchemy.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                _check_search_path(db)
             config.attributes["connection"] = db
             try:
                 alembic.command.upgrade(config, "head")
@@ -103,13 +141,35 @@ def migrate(environment: Environment) -> None:
     engine.dispose()
 
 
+def _check_search_path(db: Connection) -> None:
+    """Refuse to start afresh in a schema of the user's choice while release 0.1.0's data is in another.
+
+    That release ignored a `search_path` in the URL or in PGOPTIONS, and wrote to the default schema.
+    """
+    source = db.scalar(sqlalchemy.text("SELECT source FROM pg_settings WHERE name = 'search_path'"))
+    inspector = sqlalchemy.inspect(db)
+    if source != "client" or inspector.has_table("alembic_version"):
+        return
+    for schema in inspector.get_schema_names():
+        if not {"alembic_version", "projects"} <= set(inspector.get_table_names(schema)):
+            continue
+        if schema in ("public", db.scalar(sqlalchemy.func.current_user())):
+            versions = sqlalchemy.table("alembic_version", sqlalchemy.column("version_num"), schema=schema)
+            if db.scalar(sqlalchemy.select(versions)) == "0001":
+                raise Invalid(
+                    "invalid_environment",
+                    f"An earlier classmark ignored your search_path, and its data is in the schema {schema}. "
+                    "Take search_path out of CLASSMARK_DATABASE_URL or PGOPTIONS, or move the tables.",
+                )
+
+
 def upsert(db: Connection | Engine, table: Table) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that takes ON CONFLICT, which both databases spell alike."""
+    """Start an INSERT that takes ON CONFLICT, which both databases spell alike."""
     return (sqlite if db.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
 def slices(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
-    """Few enough at a time for one IN clause: SQLite binds 32,766 values, PostgreSQL 65,535."""
+    """Split items into lists that fit one IN clause: SQLite binds 32,766 values, PostgreSQL 65,535."""
     remaining = iter(items)
     while part := list(itertools.islice(remaining, size)):
         yield part
