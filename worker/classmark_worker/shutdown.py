@@ -1,16 +1,35 @@
-"""Tells long-running tasks, in forked processes too, to finish what they hold and return."""
+"""Tells long-running tasks, in every process of a role, to finish what they hold and return."""
 
-import mmap
 import os
+import select
+from typing import Any, NamedTuple
 
-_flag = mmap.mmap(-1, 1)  # anonymous memory is shared with the processes forked later
-_main_pid = os.getpid()
+import billiard
+
+
+class StopChannel(NamedTuple):
+    """A pipe that is written to once and never read, so that every process finds it readable."""
+
+    reader: Any
+    writer: Any
+    main_pid: int
+
+
+channel = StopChannel(*billiard.Pipe(duplex=False), main_pid=os.getpid())
+
+
+def listen_to(parents: StopChannel) -> None:
+    """Use the main process's channel. A forked child has it already, but a spawned one, as on macOS, not."""
+    global channel
+    channel = parents
 
 
 def request() -> None:
-    _flag[0] = 1
+    """Ask all of the role's processes to stop."""
+    channel.writer.send_bytes(b"")
 
 
 def requested() -> bool:
-    """Also true in a process whose parent was killed, since nothing else would ever stop it."""
-    return bool(_flag[0]) or _main_pid not in (os.getpid(), os.getppid())
+    """Return whether to stop: it was requested, or the main process was killed and so cannot request it."""
+    readable, _, _ = select.select([channel.reader], [], [], 0)
+    return bool(readable) or channel.main_pid not in (os.getpid(), os.getppid())

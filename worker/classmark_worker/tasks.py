@@ -20,7 +20,8 @@ TASKS = {
 app = services().celery
 
 
-def _register(name: str, target: str) -> None:
+def register(name: str, target: str) -> None:
+    """Make a task of the function at the dotted path `target`. A process runs it once at a time."""
     module, function = target.rsplit(".", 1)
     running = threading.Lock()
 
@@ -37,4 +38,4 @@ def _register(name: str, target: str) -> None:
 
 
 for _name, _target in TASKS.items():
-    _register(_name, _target)
+    register(_name, _target)

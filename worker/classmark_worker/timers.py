@@ -1,82 +1,62 @@
-"""Each role's clock. It finds the work whose wake-up was lost, or whose holder died."""
+"""The timer of each Celery worker role.
 
-import time
+Once a second it announces that the role is alive, and looks for work whose wake-up was lost or whose
+holder died.
+"""
+
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-import celery.beat
 import celery.bootsteps
-import celery.signals
 import celery.worker.state
 
 from classmark.server.ledger import presence, queues
 from classmark.server.services import Services, services, waiting_out_outages
 from classmark.server.store.documents import pending
 from classmark.server.store.training import leases, reviews
-from classmark_worker import shutdown
-
-FETCHER_THREADS = 8  # one for each of its tasks, and some to turn away repeated wake-ups
-TIDY_SECONDS = 2
 
 
-def _worker_tasks(services: Services) -> list[str]:
-    return ["assign"] if queues.has_work(services.ledger, "assign") else []
+def _worker_has_work(services: Services) -> bool:
+    return queues.has_work(services.ledger, "assign")
 
 
-def _trainer_tasks(services: Services) -> list[str]:
+def _trainer_has_work(services: Services) -> bool:
     with services.database.connect() as db:
-        return (
-            ["train"]
-            if pending.waiting(db, "unread") or leases.any_claimable(db) or reviews.wanted(db)
-            else []
-        )
+        return bool(pending.waiting(db, "unread") or leases.any_claimable(db) or reviews.wanted(db))
 
 
-def _fetcher_tasks(services: Services) -> list[str]:
+def _fetcher_has_work(services: Services) -> bool:
     with services.database.connect() as db:
-        waiting = queues.has_work(services.ledger, "fetch") or pending.waiting(db, "unfetched")
-    return ["fetch"] * waiting + ["tidy"] * (int(time.monotonic()) % TIDY_SECONDS == 0)
+        return queues.has_work(services.ledger, "fetch") or pending.waiting(db, "unfetched")
 
 
-DUE: dict[str, Callable[[Services], list[str]]] = {
-    "worker": _worker_tasks,
-    "trainer": _trainer_tasks,
-    "fetcher": _fetcher_tasks,
+class _Poll(NamedTuple):
+    has_work: Callable[[Services], bool]
+    task: str  # what is woken if there is work
+
+
+_POLLS = {
+    "worker": _Poll(_worker_has_work, task="assign"),
+    "trainer": _Poll(_trainer_has_work, task="train"),
+    "fetcher": _Poll(_fetcher_has_work, task="fetch"),
 }
 
 
-def _tick(role: str, *, has_room: bool) -> None:
+def _tick(role: str, concurrency: int) -> None:
     with waiting_out_outages():
         presence.announce(services().ledger, role)
-        for task in DUE[role](services()) if has_room else []:
-            services().wake(task)
+        if len(celery.worker.state.reserved_requests) < concurrency and _POLLS[role].has_work(services()):
+            services().wake(_POLLS[role].task)
 
 
 def install(app: Any, role: str) -> None:
-    """Tick in the event loop of Celery's parent process, where a thread would be unsafe to fork from."""
+    """Add the timer to the event loop of Celery's main process, where a thread would make forks unsafe."""
 
-    class Clock(celery.bootsteps.StartStopStep):
+    class RoleTimer(celery.bootsteps.StartStopStep):
         requires = ("celery.worker.components:Timer",)
 
         def start(self, parent: Any) -> None:
-            def tick() -> None:
-                _tick(role, has_room=len(celery.worker.state.reserved_requests) < parent.concurrency)
+            parent.timer.call_after(0.01, _tick, (role, parent.concurrency))
+            parent.timer.call_repeatedly(1.0, _tick, (role, parent.concurrency))
 
-            parent.timer.call_after(0.01, tick)
-            parent.timer.call_repeatedly(1.0, tick)
-
-    app.steps["worker"].add(Clock)
-    celery.signals.worker_shutting_down.connect(lambda **_: shutdown.request(), weak=False)
-
-
-class _Scheduler(celery.beat.Scheduler):
-    """Keeps no file: what is due is decided from the database, so any number of these may run."""
-
-    def apply_entry(self, entry: Any, producer: Any = None) -> None:
-        _tick("scheduler", has_room=False)
-        services().wake(entry.task)
-
-
-def run_beat(app: Any) -> None:
-    app.conf.beat_schedule = {"schedule": {"task": "schedule", "schedule": 1.0}}
-    app.Beat(scheduler_cls=_Scheduler, max_interval=1, quiet=True, redirect_stdouts=False).run()
+    app.steps["worker"].add(RoleTimer)

@@ -44,9 +44,9 @@ def run(
 ) -> None:
     """Run one role, as each Compose service does."""
     from classmark.environment import read_environment
-    from classmark_cli.service import roles
+    from classmark_cli.service import roles, storage
 
-    roles.prepare_storage(read_environment())
+    storage.prepare_storage(read_environment())
     if role != Role.migrate:
         command = roles.command(role, host, port, workers)
         os.execv(command[0], command)

@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from classmark.local import LocalService
 
 START_SECONDS = 300  # the first start may have to install Redis
+SLOW_START_SECONDS = 5
 WORKER_SECONDS = 60
 
 
 @contextlib.contextmanager
 def connected(*, for_jobs: bool = False) -> Iterator["Client"]:
+    """Yield a client of CLASSMARK_URL or of the home's service. `for_jobs` says that it needs a worker."""
     from classmark.client.client import Client
     from classmark.environment import read_environment
 
@@ -46,7 +48,10 @@ def connected(*, for_jobs: bool = False) -> Iterator["Client"]:
 
 @contextlib.contextmanager
 def local_service(environment: "Environment", needed: str) -> Iterator["LocalService"]:
-    """Commands that overlap share one private service, which stops after the last of them."""
+    """Yield the home's service, starting a private one, with the `needed` role first, if none runs.
+
+    Commands that overlap share one private service, which stops after the last of them.
+    """
     from classmark import local
     from classmark_cli.service.locks import lock_file, try_exclusive
 
@@ -66,7 +71,7 @@ def local_service(environment: "Environment", needed: str) -> Iterator["LocalSer
 
 
 def _await_worker(url: str) -> None:
-    """It checks the models as it starts. A job sent sooner could be fixed to one that an upgrade outdated."""
+    """Wait until a worker is ready, which is after it has checked for models that an upgrade outdated."""
     import httpx
 
     deadline = time.monotonic() + WORKER_SECONDS
@@ -79,18 +84,26 @@ def _await_worker(url: str) -> None:
 
 
 def _await_service(environment: "Environment", needed: str) -> "LocalService":
+    """Wait until the home's API accepts connections, starting a private service if none runs."""
     import socket
     import urllib.parse
 
     from classmark import local
 
-    log, started = environment.folder() / "private.log", None
+    log, started, watch = environment.folder() / "private.log", None, None
+    slow_after = time.monotonic() + SLOW_START_SECONDS
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
         if service := local.running(environment):
             address = urllib.parse.urlsplit(service.url)
             with contextlib.suppress(OSError), socket.create_connection((address.hostname, address.port), 1):
                 return service
+            if time.monotonic() > slow_after:
+                from classmark_cli.service.storage import RedisLoadWatch  # too slow to import for every start
+
+                watch = watch or RedisLoadWatch(service.redis_url)
+                if watch.is_loading():
+                    deadline = time.monotonic() + START_SECONDS
         elif started is None:
             with log.open("w") as output:
                 started = subprocess.Popen(

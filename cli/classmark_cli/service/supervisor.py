@@ -1,4 +1,4 @@
-"""The whole service on one machine."""
+"""The supervisor behind `classmark up`, which runs Redis and every role on one machine."""
 
 import contextlib
 import os
@@ -8,22 +8,37 @@ import time
 from dataclasses import dataclass, field
 from typing import IO
 
+import structlog
+
 from classmark import local, logs
 from classmark.environment import Environment
 from classmark.errors import Conflict, Unavailable
 from classmark.server import cleanup
+from classmark.server.ledger import activity, presence
 from classmark.server.services import Services, waiting_out_outages
+from classmark.server.store import projects
+from classmark.server.store.documents import pending
+from classmark.server.store.training import trainings
 from classmark_cli.commands import console
-from classmark_cli.service import children, ports, private_redis, roles
+from classmark_cli.service import children, ports, private_redis, roles, storage
 from classmark_cli.service.children import Child, Reaper
 from classmark_cli.service.locks import lock_file, try_exclusive
 
 ROLES = ("api", "worker", "trainer", "fetcher", "scheduler")
-SPARE_ROLE_SECONDS = 4
+DEFERRED_START_SECONDS = 4
+CLEANUP_SECONDS = 2
+
+log = structlog.get_logger()
 
 
 @dataclass
 class Supervisor:
+    """Starts the service's processes, restarts those that die, and stops them all at the end.
+
+    A private service is one that a command started for itself. It has no scheduler, and stops after the
+    last command that uses it.
+    """
+
     environment: Environment
     host: str
     port: int
@@ -31,6 +46,7 @@ class Supervisor:
     private_for: str | None  # the role that the command which started it is waiting for
     children: list[Child] = field(default_factory=list)
     stopping: bool = False
+    _next_cleanup: float = 0
 
     @property
     def private(self) -> bool:
@@ -42,31 +58,35 @@ class Supervisor:
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
     def run(self) -> None:
+        """Run the service until a signal stops it or, if it is private, no command needs it any more."""
         logs.configure("up")
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` means it
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
-        with self._claim_home() as home_lock, lock_file(self.environment, "commands") as commands:
+        with self._lock_home() as home_lock, lock_file(self.environment, "commands") as commands:
             self.reaper, gently, home = Reaper(), True, self.environment.folder()
             try:
                 self._start(home_lock)
                 while not self.stopping and not (self.private and try_exclusive(commands)):
                     with waiting_out_outages():
                         self._start_roles()
+                    if self.private:
+                        self._clean_up()
                     if [child for child in self.children if child.revive()]:
                         self._record()
                     if sys.platform == "linux":
                         private_redis.uncache_log(home / "redis")
                     time.sleep(0.05)
                 # Celery's own shutdown would add seconds to every command.
-                gently = not (self.private and roles.nothing_in_hand(self.environment))
+                gently = not (self.private and self._is_idle())
             finally:
                 children.stop([child for child in self.children if child.role != "redis"], gently=gently)
                 children.stop([child for child in self.children if child.role == "redis"])
                 self.reaper.dismiss()
                 local.clear(self.environment)
 
-    def _claim_home(self) -> IO[str]:
+    def _lock_home(self) -> IO[str]:
+        """Take the lock that lets only one service run on a home."""
         lock, deadline = lock_file(self.environment, "service"), time.monotonic() + 10
         while not try_exclusive(lock):  # the Redis of a killed service takes a moment to let go
             other = local.running(self.environment)
@@ -94,7 +114,7 @@ class Supervisor:
             )
         self._record()
         try:
-            roles.prepare_storage(
+            storage.prepare_storage(
                 self.environment, lambda: not self.stopping and all(child.running for child in self.children)
             )
         except Unavailable:
@@ -104,28 +124,29 @@ class Supervisor:
                 ) from None
             raise
 
+        self._services = Services(self.environment)
         if any(child.role == "redis" for child in self.children):
-            roles.forget_last_run(self.environment)
-        self._due, self._services = time.monotonic() + SPARE_ROLE_SECONDS, Services(self.environment)
+            # After a quick restart, the last run's worker would make the service seem ready.
+            presence.forget_all(self._services.ledger)
+        self._deferred_start = time.monotonic() + DEFERRED_START_SECONDS
         self._start_roles()
         print(
             f"classmark is starting at {self.url}, with its data in {self.environment.folder()}",
             file=sys.stderr,
         )
         if self.private:
-            with waiting_out_outages():
-                cleanup.run(self._services)  # the command may end before a fetcher would do it
+            self._clean_up()  # at once, since the command may be brief
         else:
             console.announce(self.url)
 
     def _start_roles(self) -> None:
-        """In a private service, one that the command may never use waits, since starting takes a second."""
+        """Start the roles that are due. A private service defers those that its command may never use."""
         started = {child.role for child in self.children}
         for role in ROLES:
             if role in started or (self.private and role == "scheduler"):
                 continue
             at_once = not self.private or role in ("api", self.private_for)
-            if at_once or time.monotonic() > self._due or self._services.has_wake_up(role):
+            if at_once or time.monotonic() > self._deferred_start or self._services.has_wake_up(role):
                 variables = os.environ | {
                     "CLASSMARK_HOME": str(self.environment.folder()),
                     "CLASSMARK_REDIS_URL": self.environment.redis_url or "",
@@ -134,7 +155,29 @@ class Supervisor:
                 self.children.append(Child(role, command, env=variables))
                 self._record()
 
+    def _clean_up(self) -> None:
+        """Run the cleanup if it is due, in place of the scheduler that a private service lacks."""
+        if time.monotonic() < self._next_cleanup:
+            return
+        try:
+            with waiting_out_outages():
+                cleanup.run(self._services)
+        except Exception:
+            log.exception("the cleanup failed; it will be tried again")
+        self._next_cleanup = time.monotonic() + CLEANUP_SECONDS
+
+    def _is_idle(self) -> bool:
+        """Return whether no training, page or job is waiting or running."""
+        ledger = self._services.ledger
+        with waiting_out_outages(), self._services.database.connect() as db:
+            return not trainings.any_unfinished(db) and not any(
+                pending.any_in(db, project.id) or activity.backlog(ledger, project.id).documents
+                for project in projects.every(db)
+            )
+        return False
+
     def _record(self) -> None:
+        """Tell the reaper and the home's `service.json` which processes run."""
         self.reaper.guard(self.children)
         processes = [local.Process(child.role, child.process.pid) for child in self.children if child.running]
         with contextlib.suppress(OSError):  # a full disk must not stop the restarts

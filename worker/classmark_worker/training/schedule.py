@@ -1,10 +1,15 @@
-"""What the scheduler's beat sets going. Each step is safe with any number of schedulers."""
+"""The schedule: retraining when it is due, waking feeds and webhooks, and checking for drift.
+
+The scheduler runs it once a second. Each step is safe with any number of schedulers.
+"""
 
 import contextlib
+import math
+
+from cachetools import TTLCache
 
 from classmark.errors import NotFound
 from classmark.server import drift
-from classmark.server.ledger.connection import key
 from classmark.server.services import Services
 from classmark.server.store import projects
 from classmark.server.store.outbound import webhook_events
@@ -14,8 +19,11 @@ from classmark.server.store.training import trainings
 DRIFT_SECONDS = 60
 DRIFT_HOURS = 7 * 24
 
+_drift_checked = TTLCache[str, bool](math.inf, DRIFT_SECONDS)  # by project id
+
 
 def run(services: Services) -> None:
+    """Queue the trainings that are due, wake the roles that have periodic work, and check for drift."""
     with services.database.connect() as db:
         everyone = projects.every(db)
         due = [project for project in everyone if trainings.due(db, project)]
@@ -29,8 +37,9 @@ def run(services: Services) -> None:
         services.wake("poll")
     if any(project.settings.webhook for project in everyone):
         services.wake("deliver")
-    if services.ledger.redis.set(key("drift-checked"), 1, nx=True, ex=DRIFT_SECONDS):
-        for project in everyone:
+    for project in everyone:
+        if project.id not in _drift_checked:
+            _drift_checked[project.id] = True
             with contextlib.suppress(NotFound):
                 check_drift(services, project)
 

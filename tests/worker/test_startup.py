@@ -1,0 +1,48 @@
+"""A role's pool, under both of the ways in which Celery starts its processes."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from classmark.environment import Environment
+from classmark.server.services import Services
+from classmark.server.store import database
+from tests.servers import RedisServer, own_variables, until
+
+# Every process of the role loads this. Its only task runs until it is asked to stop.
+SITECUSTOMIZE = """
+import time, billiard, structlog
+from classmark_worker import shutdown, tasks
+
+def linger(_services):
+    structlog.get_logger().info("lingering")
+    while not shutdown.requested():
+        time.sleep(0.01)
+    structlog.get_logger().info("asked to stop")
+
+billiard.context._default_context._default_context = billiard.get_context({method!r})  # macOS has "spawn"
+tasks.register("linger", "sitecustomize.linger")
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_running_task_sees_the_request_to_stop(tmp_path, method):
+    (tmp_path / "sitecustomize.py").write_text(SITECUSTOMIZE.format(method=method))
+    with RedisServer(tmp_path) as redis, (log := tmp_path / "log").open("w") as output:
+        environment = Environment(home=tmp_path, redis_url=redis.url)
+        database.migrate(environment)
+        Services(environment).celery.send_task("linger", queue="trainer")
+        variables = own_variables(CLASSMARK_HOME=tmp_path, CLASSMARK_REDIS_URL=redis.url, PYTHONPATH=tmp_path)
+        role = subprocess.Popen(
+            [sys.executable, "-m", "classmark_worker", "trainer"], env=variables, stderr=output
+        )
+        try:
+            until(lambda: "lingering" in log.read_text() or role.poll() is not None, 60)
+            role.terminate()
+            assert role.wait(60) == 0, log.read_text()
+        finally:
+            role.kill()
+    entries = [json.loads(line) for line in log.read_text().splitlines()]
+    assert ("trainer", "asked to stop") in [(entry["role"], entry["event"]) for entry in entries]
