@@ -45,8 +45,6 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
         }
         for name, value in settings.items():
             self.cfg.set(name, value)
-        # A request reads settings some thirty times, which as plain attributes costs nothing.
-        self.cfg.__dict__.update({name: setting.get() for name, setting in self.cfg.settings.items()})
 
     def load(self) -> Any:
         gunicorn.util.write_error = _write_problem  # it has no setting for its own error pages

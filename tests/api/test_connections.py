@@ -20,7 +20,7 @@ def test_a_body_that_is_cut_short_adds_nothing(service, rest):
 
 
 def test_a_body_that_stalls_is_given_up(tmp_path):
-    impatient = "from classmark_api import crowding; crowding.STALL_SECONDS = 1"
+    impatient = "from classmark_api import backpressure; backpressure.STALL_SECONDS = 1"
     with Service.sabotaged(tmp_path, impatient) as service:
         for rest in UNFINISHED:
             assert_refused(service, rest, lambda _: None)
