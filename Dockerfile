@@ -16,8 +16,10 @@ RUN python -m venv --without-pip /opt/classmark \
  && apt-get install -qq --no-install-recommends redis-server >/dev/null
 ARG WITH_ENCODER=""
 COPY . .
+# `install` sets the scripts' mode: COPY would keep that of a clone made under umask 077.
 RUN /opt/uv/bin/uv pip install --quiet --python /opt/classmark --no-deps . \
  && rm -f /opt/classmark/.lock \
+ && install -D -m 644 -t /opt/classmark/scripts deploy/image/*.py \
  && if [ -n "$WITH_ENCODER" ]; then \
       python -c 'from classmark_engine.encoder import save_encoder; save_encoder("/opt/classmark/encoder")'; \
     fi
@@ -37,7 +39,6 @@ RUN useradd --uid 10001 --home-dir /data classmark \
  && install -d -o classmark -g classmark -m 755 /secrets /secrets/postgres /secrets/redis
 COPY --from=installed /opt/classmark /opt/classmark
 COPY --from=installed --chown=10001:10001 /var/cache/classmark /var/cache/classmark
-COPY deploy/image /opt/classmark/scripts
 ARG WITH_ENCODER=""
 ENV PATH=/opt/classmark/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/classmark \

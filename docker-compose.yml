@@ -1,4 +1,4 @@
-# `docker compose up` needs nothing else. docs/deployment.md explains the variables, the key and backups.
+# `docker compose up` needs nothing else. docs/guide/deployment.md explains the variables and the key.
 name: classmark
 
 x-image: &image
@@ -17,6 +17,7 @@ x-application: &application
     CLASSMARK_URL: http://api:8000
     CLASSMARK_FETCH_ALLOW: ${CLASSMARK_FETCH_ALLOW:-}
     CLASSMARK_PROJECT_MEMORY: ${CLASSMARK_PROJECT_MEMORY:-}
+    CLASSMARK_REDIS_PORT: ${CLASSMARK_REDIS_PORT:-6379}
   volumes:
     - data:/data
     - secrets:/secrets/classmark:ro
@@ -106,7 +107,8 @@ services:
       secrets: {condition: service_completed_successfully}
     healthcheck:
       <<: *checked
-      test: REDISCLI_AUTH=$$(cut -d' ' -f2 /secrets/redis/redis.conf) redis-cli ping | grep -q PONG
+      # Loading may outlast any start period, so it counts as healthy; `migrate` waits for its end.
+      test: REDISCLI_AUTH=$$(cut -d' ' -f2 /secrets/redis/redis.conf) redis-cli ping | grep -qE 'PONG|LOADING'
 
   postgres:
     <<: *lasting

@@ -3,7 +3,7 @@ import pytest
 
 from classmark.environment import Environment
 from classmark.server.store import database as databases
-from tests.servers import Postgres, RedisServer, Service, sample
+from tests.servers import PUBLISHED_REDIS_PORT, Postgres, RedisServer, Service, sample
 
 # The same examples on every run, however slow the machine.
 hypothesis.settings.register_profile(
@@ -15,7 +15,8 @@ hypothesis.settings.load_profile("steady")
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """Shared, so a test makes its own projects in it and kills nothing."""
-    with Service(tmp_path_factory.mktemp("service"), CLASSMARK_FETCH_ALLOW="127.0.0.1") as running:
+    variables = {"CLASSMARK_FETCH_ALLOW": "127.0.0.1", "CLASSMARK_REDIS_PORT": PUBLISHED_REDIS_PORT}
+    with Service(tmp_path_factory.mktemp("service"), **variables) as running:
         yield running
 
 

@@ -35,6 +35,10 @@ class Environment(BaseSettings):
         repr=False,
         description="By default, a private Redis on loopback, with a password and half the machine's memory.",
     )
+    redis_port: int | None = Field(
+        default=None,
+        description="The host's port on which Compose publishes Redis, for `consume` keys. By default, 6379.",
+    )
     database_url: str | None = Field(
         default=None, repr=False, description="`postgresql://…`. By default, SQLite in the home."
     )
@@ -56,6 +60,12 @@ class Environment(BaseSettings):
         if url and not url.startswith(("redis://", "rediss://")):
             raise ValueError("it should start with redis:// or rediss://")
         return url
+
+    @pydantic.field_validator("redis_port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """Kubernetes sets this variable to `tcp://…` where a service is named classmark-redis."""
+        return None if str(port).startswith("tcp://") else port
 
     def folder(self, *parts: str) -> Path:
         """A folder in the home, made if it is missing."""

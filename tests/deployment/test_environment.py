@@ -30,3 +30,8 @@ def test_an_emptied_key_file_is_no_key(tmp_path):
     (tmp_path / "api-key").touch()
     with pytest.raises(Invalid, match="api-key is empty"):
         Environment(home=tmp_path, api_key=None).master_key()
+
+
+def test_the_port_variable_that_kubernetes_sets_for_a_service_is_ignored(monkeypatch):
+    monkeypatch.setenv("CLASSMARK_REDIS_PORT", "tcp://10.0.0.11:6379")
+    assert read_environment().redis_port is None

@@ -1,5 +1,7 @@
 """Access keys."""
 
+import msgspec
+
 from classmark.messages.base import Deleted
 from classmark.messages.operations import Key, KeyRequest, Keys, NewKey
 from classmark.server.ledger import consumers
@@ -22,6 +24,8 @@ def create_key(body: KeyRequest) -> NewKey:
     with services().database.begin() as db:
         key = keys.create(db, body)
         consumers.synchronize(services().ledger, keys.consumers(db))  # if Redis refuses, no key is made
+    if body.scope == "consume":
+        return msgspec.structs.replace(key, redis_port=services().environment.redis_port)
     return key
 
 

@@ -33,15 +33,16 @@ def create(
         environment = read_environment()
         here = None if environment.url else local.running(environment)
     terminal.note(f"Made {key.id}. It is not shown again.")
-    if scope == "consume":
-        address = urllib.parse.urlsplit(
-            here.redis_url if here else environment.redis_url or "redis://localhost:6379"
-        )
-        terminal.line(
-            address._replace(netloc=f"{key.id}:{key.secret}@{address.netloc.rpartition('@')[2]}").geturl()
-        )
-    else:
+    if scope != "consume":
         terminal.line(key.secret)
+        return
+    published = f"localhost:{environment.redis_port or key.redis_port or 6379}"
+    known_url = here.redis_url if here else environment.redis_url
+    address = urllib.parse.urlsplit(known_url or f"redis://{published}")
+    host = address.netloc.rpartition("@")[2]
+    terminal.line(address._replace(netloc=f"{key.id}:{key.secret}@{host}").geturl())
+    if key.redis_port and not here and host != published:
+        terminal.note(f"From Compose's host, Redis is at {published}.")
 
 
 @app.command("list")

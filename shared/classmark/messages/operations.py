@@ -27,6 +27,9 @@ class NewKey(Key, frozen=True):
     secret: Annotated[
         str, Meta(description="Shown once. For `consume`, the password of the Redis user `id`.")
     ]
+    redis_port: Annotated[
+        int | None, Meta(description="For `consume`, the host's port on which Compose publishes Redis.")
+    ] = None
 
 
 class Keys(Reply, frozen=True):
