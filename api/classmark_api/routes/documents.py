@@ -1,6 +1,7 @@
 """Stored documents, their batches and their labels."""
 
 import msgspec
+from flask import request
 
 from classmark import limits
 from classmark.errors import Conflict, Invalid
@@ -18,10 +19,10 @@ from classmark.messages.documents import (
     Review,
     ReviewQuery,
 )
-from classmark.messages.uploads import FileQuery
+from classmark.messages.uploads import AddQuery, FileQuery
 from classmark.readers import Preview, preview
 from classmark.server.services import services
-from classmark.server.store.documents import batches, categories, listing
+from classmark.server.store.documents import batches, categories, id_clashes, listing, removal
 from classmark.server.store.training import reviews
 from classmark_api import bodies
 from classmark_api.backpressure import poll
@@ -29,7 +30,7 @@ from classmark_api.routing import opened, project_named, route, viewed
 
 
 @route("POST", "/v1/projects/<name>/documents", "teach", body=Documents, files=True)
-def add_documents(name: str, query: FileQuery) -> Added:
+def add_documents(name: str, query: AddQuery) -> Added:
     """Add or update documents, as one batch.
 
     A document with only `id` and `labels` labels the content last seen under that id.
@@ -40,11 +41,13 @@ def add_documents(name: str, query: FileQuery) -> Added:
         entries, errors = batches.read(
             (uploaded or bodies.with_documents(Documents, bodies.read())).documents
         )
+        on_id_clash = query.on_id_clash or ("refuse" if request.mimetype == bodies.MULTIPART else "replace")
         with services().database.begin() as db:
-            added = batches.add(db, project.id, entries, errors)
+            notes = id_clashes.resolve(db, project.id, [entry.document for entry in entries], on_id_clash)
+            added = batches.add(db, project.id, entries, errors, prefer_added=query.prefer_added)
     if any(entry.document.needs_fetch for entry in entries):
         services().wake("fetch")
-    return msgspec.structs.replace(added, notes=uploaded.notes) if uploaded else added
+    return msgspec.structs.replace(added, notes=(uploaded.notes if uploaded else []) + notes)
 
 
 @route("GET", "/v1/projects/<name>/documents", "teach")
@@ -59,9 +62,9 @@ def delete_documents(name: str, query: Removal) -> Deleted:
     """Take out a `batch`, restoring what it changed, or erase the document `id` with its history."""
     with opened(name) as (db, project):
         if query.batch is not None and query.id is None:
-            return Deleted(batches.take_out(db, project.id, query.batch))
+            return Deleted(removal.take_out(db, project.id, query.batch))
         if query.id is not None and query.batch is None:
-            return Deleted(batches.erase(db, project.id, query.id))
+            return Deleted(removal.erase(db, project.id, query.id))
     raise Invalid("invalid_request", "Give either `batch` or `id`.")
 
 

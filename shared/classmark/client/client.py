@@ -1,5 +1,6 @@
 """The Python client."""
 
+import os
 import secrets
 import time
 import urllib.parse
@@ -28,6 +29,7 @@ from classmark.messages.documents import (
 from classmark.messages.jobs import Delivery, Job, Result, ResultPage, StreamPage
 from classmark.messages.projects import Project, Projects
 from classmark.messages.trainings import UNFINISHED, Model, ModelCard, Models, Training, Trainings
+from classmark.messages.uploads import OnIdClash
 from classmark.readers import Record
 
 
@@ -84,12 +86,19 @@ class Client:
         project: str,
         documents: Documents,
         on_batch: Callable[[list[Record], Added], None] | None = None,
+        *,
+        on_id_clash: OnIdClash | None = None,
+        prefer_added: bool = False,
     ) -> list[Added]:
         """Store documents, in as many batches as the limits of a request need."""
         batches, most = [], limits.REQUEST_DOCUMENTS
+        given = documents if isinstance(documents, list | tuple) else [documents]
+        if on_id_clash is None and any(isinstance(item, os.PathLike) for item in given):
+            on_id_clash = "refuse"
+        query = {"on_id_clash": on_id_clash, "prefer_added": prefer_added or None}
         for part in split(as_records(documents, labelled=True), most, limits.REQUEST_BYTES // 2, most):
             added = self.call(
-                Added, "POST", project_path(project, "documents"), {"documents": part.documents}
+                Added, "POST", project_path(project, "documents"), {"documents": part.documents}, query=query
             )
             for number, refusal in enumerate(added.errors):
                 if problem := part.records[refusal.index].problem:

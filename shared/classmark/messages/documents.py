@@ -40,7 +40,7 @@ class Added(Reply, frozen=True):
     updated: int
     unchanged: int
     errors: list[Refusal]
-    notes: Annotated[list[str], Meta(description="What was guessed or left out in reading an upload.")] = []
+    notes: Annotated[list[str], Meta(description="What was guessed, left out or overwritten.")] = []
 
 
 class Prediction(Reply, frozen=True):
@@ -92,6 +92,7 @@ class Batch(Reply, frozen=True):
     time: datetime
     documents: int
     suspect: Annotated[bool, Meta(description="Blamed for a rejection; scheduled trainings leave it out.")]
+    repeated: Annotated[int, Meta(description="Further documents that it sent as they were stored.")] = 0
 
 
 class Batches(Reply, frozen=True):

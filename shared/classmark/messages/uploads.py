@@ -7,6 +7,8 @@ from msgspec import Meta
 from classmark.messages.base import Number, Request, Wait
 from classmark.messages.jobs import Extra
 
+OnIdClash = Literal["refuse", "keep", "replace"]
+
 
 class FileQuery(Request, frozen=True):
     """How to read an uploaded file, where it cannot be told from the file."""
@@ -20,6 +22,25 @@ class FileQuery(Request, frozen=True):
     sheet: str | None = None
     format: str | None = None
     encoding: str | None = None
+
+
+class AddQuery(FileQuery, frozen=True):
+    """How added documents relate to stored ones, and how to read a body that is a file."""
+
+    on_id_clash: (
+        Annotated[
+            OnIdClash,
+            Meta(
+                description="`refuse` stores nothing if most known ids bring unrelated texts, and is the "
+                "default for an uploaded file. `keep` gives a new id to each document whose id stands for "
+                "other content. `replace` overwrites, and is the default for JSON."
+            ),
+        ]
+        | None
+    ) = None
+    prefer_added: Annotated[
+        bool, Meta(description="Labels by id go to the added document, even if a job has reused its id.")
+    ] = False
 
 
 class JobQuery(FileQuery, frozen=True):

@@ -102,7 +102,7 @@ contents = Table(
     Index("contents_by_state", "state", "project_id", "hash"),
 )
 
-# One row for each time that a batch said something of a document. The newest is `current`.
+# One row for each time that a batch gave a document. The newest that is no `repeat` is `current`.
 documents = Table(
     "documents",
     metadata,
@@ -114,15 +114,18 @@ documents = Table(
     _required("labelled", Boolean),
     _required("batch_id", Text),
     _required("gave_labels", Boolean),  # or the batch left them as they were; see `history`
-    _required("origin", Text),  # the batch that gave the labels, which a rename passes on
+    _required("origin", Text),  # the batch that gave the labels
     _required("checked", Boolean, False),  # whether a person has confirmed them since
     _required("hash", Text),
-    _required("time", Double),  # when the content was given, which a rename passes on too
-    _required("labels", Text),  # a sorted JSON list
+    _required("time", Double),  # when the content was given
+    _required("labels", Text),  # a sorted JSON list, under the names of that time; see `renames`
     Column("confirms", Boolean),  # whether these labels hold what a job answered, if one did
     Column("judged", Double),  # when they were given
     Column("date", Double),
     Column("metadata", LargeBinary),
+    _required("repeat", Boolean, False),  # it says what was stored already; see `history`
+    _required("reused", Boolean, False),  # a later job sent other content under this id, since evicted
+    _required("last_rename", BigInteger, 0),  # the newest rename when the labels were given
     Index("documents_by_id", "project_id", "id", "current"),
     Index("documents_by_content", "project_id", "hash"),
     Index("documents_by_batch", "batch_id"),
@@ -137,6 +140,18 @@ categories = Table(
     _project(key=True),
     Column("folded", Text, primary_key=True),
     _required("label", Text),
+)
+
+renames = Table(
+    "renames",
+    metadata,
+    _sequence(),
+    _project(),
+    _required("batch_id", Text),
+    _required("labels", JSON),  # old label to new
+    _required("documents", Integer),  # how many it changed
+    Index("renames_in_order", "project_id", "seq"),
+    sqlite_autoincrement=True,  # documents refer to a `seq`, so an undone one must not come back
 )
 
 # No constraint here can fail halfway through a statement. If one could, SQLite would first copy each page
@@ -282,6 +297,9 @@ feed_entries = Table(
     _required("waiting", Boolean),
     Column("job", Text),  # the idempotency key that it is submitted under
     Column("document", LargeBinary),  # while it waits
+    Column("fingerprint", Text),  # tells apart entries that share a key; null if revision 0001 stored it
+    Column("document_id", Text),  # the id that it is submitted under
+    Index("entries_by_document", "project_id", "document_id"),
     Index("entries_by_feed", "feed_id", "seen"),
     Index("entries_by_key", "project_id", "key"),
     Index("waiting_entries", "waiting", "project_id", "seq"),

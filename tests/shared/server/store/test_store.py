@@ -1,5 +1,6 @@
 """Documents, batches and collection, on SQLite and on PostgreSQL."""
 
+import itertools
 import json
 import time
 
@@ -14,22 +15,35 @@ from classmark.messages.documents import DocumentFilter
 from classmark.messages.validation import Clean
 from classmark.server.store import driver, projects, tables
 from classmark.server.store.database import OUTAGES
-from classmark.server.store.documents import batches, categories, collection, corpus, eviction, listing
+from classmark.server.store.documents import (
+    batches,
+    categories,
+    collection,
+    corpus,
+    eviction,
+    history,
+    id_clashes,
+    listing,
+    removal,
+)
+from tests.servers import sample
 from tests.shared.collected import collected
 
 
 class Shelf:
-    def __init__(self, engine):
+    def __init__(self, engine, name="news"):
         self.engine = engine
         with engine.begin() as db:
-            self.id = projects.put(db, "news", {})[0].id
+            self.id = projects.put(db, name, {})[0].id
 
     def run(self, function, *arguments, **options):
         with self.engine.begin() as db:
             return function(db, self.id, *arguments, **options)
 
-    def add(self, *given):
-        return self.run(batches.add, *batches.read([json.dumps(document).encode() for document in given]))
+    def add(self, *given, on_id_clash="replace", **options):
+        entries, errors = batches.read([json.dumps(document).encode() for document in given])
+        self.notes = self.run(id_clashes.resolve, [entry.document for entry in entries], on_id_clash)
+        return self.run(batches.add, entries, errors, **options)
 
     def collect(self, name, text, when=None, label="guess", page_hash=None):
         row = collected(self.id, name, text, time=when or time.time(), label=label, hash=page_hash)
@@ -75,11 +89,11 @@ def test_taking_out_a_batch_restores_what_it_changed(shelf):
     bad = shelf.add(doc("a", "spoilt", "y"), doc("b", "two", "x"), doc("c", "three", "y"), None)
     assert (bad.created, bad.updated, bad.unchanged, [error.index for error in bad.errors]) == (1, 1, 1, [3])
     assert shelf.taught(without=[bad.batch]) == before
-    assert shelf.run(batches.take_out, bad.batch) == 2
+    assert shelf.run(removal.take_out, bad.batch) == 2
     assert shelf.taught() == before
     assert shelf.run(categories.spellings) == {"x": "x"}
     with pytest.raises(NotFound):
-        shelf.run(batches.take_out, bad.batch)
+        shelf.run(removal.take_out, bad.batch)
 
 
 def test_labelling_what_a_job_brought_is_an_update(shelf):
@@ -100,7 +114,7 @@ def test_a_rename_merges_respells_and_can_be_undone(shelf):
     before = shelf.taught()
     renamed = shelf.run(batches.rename, {"cat": "Pet", "dog": "pet", "fish": "Fish"})
     assert shelf.run(categories.sizes) == {"Pet": 2, "Fish": 1}
-    shelf.run(batches.take_out, renamed.batch)
+    shelf.run(removal.take_out, renamed.batch)
     assert shelf.taught() == before
     assert shelf.run(categories.spellings)["fish"] == "fish"
 
@@ -110,7 +124,7 @@ def test_taking_out_a_batch_also_takes_out_what_a_rename_made_of_it(shelf):
     bad = shelf.add(doc("b", "two", "x"))
     shelf.run(batches.rename, {"x": "y"})
     assert shelf.taught(without=[bad.batch]) == {"a": ("one", ["y"])}
-    shelf.run(batches.take_out, bad.batch)
+    shelf.run(removal.take_out, bad.batch)
     assert shelf.taught() == {"a": ("one", ["y"])}
 
 
@@ -139,7 +153,7 @@ def test_taking_out_a_batch_takes_its_labels_off_what_was_sent_again_without_any
     bad = shelf.add({"id": "a", "labels": ["bad"]}, doc("b", "two", "bad"))
     shelf.add({"id": "a", "text": "one", "metadata": 1}, {"id": "b", "text": "two", "metadata": 2})
     assert shelf.taught(without=[bad.batch]) == {"a": ("one", ["good"])}
-    shelf.run(batches.take_out, bad.batch)
+    shelf.run(removal.take_out, bad.batch)
     assert [(d.labels, bytes(d.metadata)) for d in shelf.listed()] == [(None, b"2"), (["good"], b"1")]
 
 
@@ -151,7 +165,7 @@ def test_a_rename_and_a_new_date_are_undone_apart(shelf, rename_first):
     ]
     shelf.add(doc("a", "one", "x"))
     first, _ = (step() for step in (steps if rename_first else steps[::-1]))
-    shelf.run(batches.take_out, first.batch)
+    shelf.run(removal.take_out, first.batch)
     [left] = shelf.listed()
     assert (left.labels, bool(left.date)) == ((["x"], True) if rename_first else (["y"], False))
 
@@ -160,7 +174,7 @@ def test_an_undone_respelling_leaves_one_category(shelf):
     shelf.add(doc("a", "one", "x"), doc("b", "two", "x"))
     renamed = shelf.run(batches.rename, {"x": "X"})
     shelf.add(doc("c", "three", "x"))
-    shelf.run(batches.take_out, renamed.batch)
+    shelf.run(removal.take_out, renamed.batch)
     assert shelf.run(categories.sizes) == {"x": 3}
 
 
@@ -311,7 +325,7 @@ def test_erasing_removes_every_copy_but_not_a_twins_content(shelf):
     shelf.add(doc("a", "secret", "x"), doc("twin", "shared", "x"))
     shelf.add(doc("a", "shared", "x"))
     shelf.collect("a", "secret")
-    shelf.run(batches.erase, "a")
+    shelf.run(removal.erase, "a")
     with shelf.engine.connect() as db:
         assert list(db.scalars(select(tables.contents.c.text))) == ["shared"]
     assert [document.id for document in shelf.listed()] == ["twin"]
@@ -326,3 +340,140 @@ def test_deleting_a_project_empties_every_table(shelf):
         assert not any(
             db.scalar(select(func.count()).select_from(table)) for table in tables.metadata.tables.values()
         )
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_emptying_a_project_goes_in_steps_and_spares_the_others(shelf, monkeypatch):
+    monkeypatch.setattr(removal, "DELETED_AT_ONCE", 2)
+    other = Shelf(shelf.engine, "other")
+    for each in (shelf, other):
+        each.add(*(doc(n, f"text {n}", "x") for n in range(5)))
+        each.collect("job", "collected")
+    removal.empty_project(shelf.engine, shelf.id)
+    assert (len(shelf.listed()), len(other.listed())) == (0, 6)
+    with shelf.engine.connect() as db:
+        assert set(db.scalars(select(tables.contents.c.project_id))) == {other.id}
+
+
+def test_taking_out_batches_in_any_order_leaves_what_the_others_gave(database):
+    given = [
+        [doc("a", "one", "x"), doc("b", "two", "x"), doc("c", "three", "x")],
+        [doc("a", "one", "x"), {"id": "b", "text": "two"}, doc("c", "three", "y"), doc("d", "four", "y")],
+        [doc("a", "one", "x"), doc("b", "two", "x"), {"id": "c", "text": "three"}, doc("d", "other", "y")],
+    ]
+
+    def state(shelf):
+        return {document.id: (document.text, document.labels) for document in shelf.listed()}
+
+    for number, order in enumerate(itertools.permutations(range(3), 2)):
+        shelf = Shelf(database, f"undone-{number}")
+        ids = [shelf.add(*batch).batch for batch in given]
+        for step in (1, 2):
+            shelf.run(removal.take_out, ids[order[step - 1]])
+            fresh = Shelf(database, f"fresh-{number}-{step}")
+            for left in sorted({0, 1, 2} - set(order[:step])):
+                fresh.add(*given[left])
+            assert state(shelf) == state(fresh), order[:step]
+
+
+def test_a_repeat_makes_no_training_due_and_only_a_few_are_kept(shelf):
+    first = shelf.add(doc("a", "one", "x"))
+    revision = shelf.run(projects.by_id).revision
+    for _ in range(history.REPEATS_KEPT + 2):
+        shelf.add(doc("a", "one", "x"))
+    assert shelf.run(projects.by_id).revision == revision
+    assert shelf.taught(without=[first.batch]) == {}
+    assert sum(batch.repeated for batch in shelf.run(batches.listing)) == history.REPEATS_KEPT
+    assert shelf.run(removal.take_out, first.batch) == 0
+    assert shelf.taught() == {"a": ("one", ["x"])}
+
+
+def test_a_rename_writes_no_document_and_applies_only_to_earlier_labels(shelf):
+    shelf.add(doc("a", "one", "x"), doc("b", "two", "y"), doc("c", "three", "z"))
+    extent = shelf.run(corpus.extent, [])
+    swap = shelf.run(batches.rename, {"x": "y", "y": "x"})
+    shelf.add(doc("d", "four", "x"))
+    merge = shelf.run(batches.rename, {"x": "z"})
+    shelf.add(doc("e", "five", "x"))
+
+    def ids(**filters):
+        return "".join(sorted(document.id for document in shelf.listed(**filters)))
+
+    assert [ids(label=label) for label in "xyz"] == ["e", "a", "bcd"]
+    assert shelf.run(categories.sizes) == {"x": 1, "y": 1, "z": 3}
+    assert (ids(batch=swap.batch), ids(batch=merge.batch), merge.updated) == ("ab", "bd", 2)
+    assert [batch.documents for batch in shelf.run(batches.listing)] == [1, 2, 1, 2, 3]
+    assert shelf.add(doc("b", "two", "z")).unchanged == 1
+    with shelf.engine.connect() as db:
+        assert db.scalar(select(func.count()).where(~tables.documents.c.repeat)) == 5
+        then = corpus.added(db, shelf.id, until=extent.last_added, last_rename=extent.last_rename)
+        assert [row.labels for row in then] == ['["z"]', '["y"]', '["x"]']
+
+
+def test_a_label_that_is_restored_after_a_rename_has_the_new_name(shelf):
+    shelf.add(doc("a", "one", "x"), doc("b", "two", "x"))
+    bad = shelf.add({"id": "a", "labels": ["bad"]})
+    shelf.run(batches.rename, {"x": "y"})
+    shelf.run(removal.take_out, bad.batch)
+    assert shelf.run(categories.sizes) == {"y": 2}
+
+
+@pytest.mark.parametrize("by_cleanup", [True, False])
+def test_a_correction_for_an_evicted_text_never_relabels_another(shelf, monkeypatch, by_cleanup):
+    shelf.add(*(doc(name, name, "x") for name in ("reused", "same", "resent", "shown")))
+    for name in ("reused", "same", "resent", "shown"):
+        shelf.collect(name, name if name == "same" else "another text")
+    if by_cleanup or shelf.engine.dialect.name != "sqlite":
+        eviction.evict(shelf.engine, shelf.id, 0)
+    else:
+        monkeypatch.setattr(limits, "COLLECTED_DOCUMENTS", 1)
+        shelf.collect("newest", "text")
+        collection.keep(shelf.engine, [collected(shelf.id, str(n), time=time.time()) for n in range(200)])
+    shelf.add(doc("resent", "resent", "x"))
+    shelf.add({"id": "shown", "labels": "y"}, prefer_added=True)
+    added = shelf.add(*({"id": name, "labels": "z"} for name in ("reused", "same", "resent", "shown")))
+    assert [error.index for error in added.errors] == [0, 3]
+    labels = {"reused": "x", "same": "z", "resent": "z", "shown": "y"}
+    assert shelf.taught() == {name: (name, [label]) for name, label in labels.items()}
+
+
+def test_a_label_for_the_listed_document_does_not_go_to_a_jobs_text(shelf):
+    shelf.add(doc("a", "added", "x"))
+    shelf.collect("a", "from a job")
+    shelf.collect("b", "only from a job")
+    shelf.add({"id": "a", "labels": "y"}, {"id": "b", "labels": "y"}, prefer_added=True)
+    assert shelf.taught() == {"a": ("added", ["y"]), "b": ("only from a job", ["y"])}
+
+
+def numbered(texts):
+    return [doc(number, text, "x") for number, text in enumerate(texts, 1)]
+
+
+SIGNATURE = " Kind regards from all of us at the help desk, which is open from nine to five on weekdays."
+UNRELATED = {
+    "articles": [document["text"] for document in sample()[:40]],
+    "signed": [f"Ticket {number} is about part {number}{SIGNATURE}" for number in range(40)],
+    "chinese": ["".join(chr(0x4E00 + 20 * number + at) for at in range(20)) for number in range(40)],
+}
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("kind", UNRELATED)
+def test_unrelated_texts_under_known_ids_are_refused_but_edits_are_not(shelf, kind):
+    first, second = UNRELATED[kind][:20], UNRELATED[kind][20:]
+    with pytest.raises(Conflict, match="20 of these ids"):
+        shelf.add(*numbered(first), *numbered(second), on_id_clash="refuse")
+    shelf.add(*numbered(first), on_id_clash="refuse")
+    with pytest.raises(Conflict, match="20 of these ids"):
+        shelf.add(*numbered(second), on_id_clash="refuse")
+    edited = numbered(f"Update: {text.upper()} Solved." for text in first)
+    assert shelf.add(*edited, on_id_clash="refuse").updated == 20
+
+
+def test_clashing_ids_can_keep_both_documents_or_replace_with_a_note(shelf):
+    first, second = numbered(UNRELATED["articles"][:5]), numbered(UNRELATED["articles"][5:10])
+    shelf.add(*first)
+    assert shelf.add(*second, on_id_clash="keep").created == 5
+    assert shelf.add(*first, *second, on_id_clash="keep").unchanged == 10
+    assert shelf.add(*second).updated == 5
+    assert "were replaced" in shelf.notes[0]

@@ -75,12 +75,12 @@ def keep(engine: Engine, rows: list[Collected]) -> None:
     """Rows of one project. Safe to replay, since an id's content never gives way to an older job's."""
     if not rows:
         return
-    project_id, opening = rows[0].project_id, None
+    project_id, opening = rows[0].project_id, []
     if engine.dialect.name == "postgresql":
         # A statement may touch a row only once, and locks taken in one order cannot deadlock.
         newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
         rows = [newest[name] for name in sorted(newest)]
-        opening = driver.bound(engine, _HOLD_PROJECT, project=project_id)
+        opening = [driver.bound(engine, _HOLD_PROJECT, project=project_id)]
     elif len(rows) >= _LARGE_BATCH:  # SQLite fills the freed pages again, and so writes them once
         opening = eviction.making_way(engine, project_id, len(rows))
     whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
@@ -89,8 +89,8 @@ def keep(engine: Engine, rows: list[Collected]) -> None:
         for at in range(0, whole, _ROWS_A_STATEMENT)
     ]
     with contextlib.suppress(IntegrityError), driver.transaction(engine) as cursor:  # or the project is gone
-        if opening:
-            cursor.execute(*opening)
+        for statement in opening:
+            cursor.execute(*statement)
         for count, values in ((_ROWS_A_STATEMENT, groups), (1, rows[whole:])):
             if values:
                 cursor.executemany(_statement(engine, count), values)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, literal, null, select
 
 from classmark.server.store.database import slices
+from classmark.server.store.documents import categories
 from classmark.server.store.documents.collection import newest_time, with_ids
 from classmark.server.store.documents.listing import ONLY_COLLECTED, WITH_CONTENT
 from classmark.server.store.tables import collected, contents, documents
@@ -31,10 +32,16 @@ class Extent(NamedTuple):
     without: Sequence[str] = ()  # batches
     last_added: int | None = None  # a `seq`
     last_brought: float | None = None  # a time
+    last_rename: int = 0  # a `seq` of `renames`
 
 
 def extent(db: Connection, project_id: str, without: Sequence[str]) -> Extent:
-    return Extent(without, _last_added(db, project_id), newest_time(db, project_id))
+    return Extent(
+        without,
+        _last_added(db, project_id),
+        newest_time(db, project_id),
+        categories.last_rename(db, project_id),
+    )
 
 
 def added(
@@ -46,10 +53,13 @@ def added(
     most: int | None = None,
     after: int = 0,
     until: int | None = None,
+    last_rename: int | None = None,
 ) -> Iterator[Stored]:
     """Readable added documents, newest first, as they stood at `until`, less the batches `without`."""
     mine = documents.c.project_id == project_id
-    newest = select(func.max(documents.c.seq)).where(mine, documents.c.origin.not_in(without))
+    newest = select(func.max(documents.c.seq)).where(
+        mine, ~documents.c.repeat, documents.c.origin.not_in(without)
+    )
     as_they_stand = not without  # which is quicker to find
     if until is not None and until < _last_added(db, project_id):
         newest, as_they_stand = newest.where(documents.c.seq <= until), False
@@ -57,6 +67,7 @@ def added(
         select(
             *documents.c["seq", "id", "labels", "origin", "date"],
             *contents.c["title", "url", "fields", "text"],
+            documents.c.last_rename,
         )
         .select_from(WITH_CONTENT)
         .where(mine, documents.c.seq > after, contents.c.state == "ready")
@@ -66,7 +77,11 @@ def added(
     )
     if labelled is not None:
         query = query.where(documents.c.labelled == labelled)
-    return map(Stored._make, db.execute(query, execution_options=_STREAMED))
+    renames = categories.RenameLog(db, project_id, last_rename)
+    return (
+        Stored(seq, document_id, renames.apply(labels, given_after), *rest)
+        for seq, document_id, labels, *rest, given_after in db.execute(query, execution_options=_STREAMED)
+    )
 
 
 def brought(

@@ -6,11 +6,22 @@ import time
 from typing import Any
 
 from cachetools import TTLCache, cached
-from sqlalchemy import Connection, Engine, bindparam, delete, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Update,
+    bindparam,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
 
 from classmark import limits
 from classmark.server.store import driver
-from classmark.server.store.tables import collected
+from classmark.server.store.tables import collected, contents, documents
 
 EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a time
 _HORIZON_SECONDS = 0.3
@@ -24,9 +35,31 @@ _LAST_KEPT = (
     .limit(1)
 )
 _TOO_OLD = select(collected.c.seq).where(_MINE, collected.c.time < bindparam("horizon"))
-_DROP = delete(collected).where(
-    collected.c.seq.in_(_TOO_OLD.order_by(collected.c.time).limit(bindparam("most")).correlate(None))
-)
+_SURPLUS = collected.c.seq.in_(_TOO_OLD.order_by(collected.c.time).limit(bindparam("most")).correlate(None))
+_DROP_SURPLUS = delete(collected).where(_SURPLUS)
+
+
+def _mark_reused(evicted: ColumnElement[bool]) -> Update:
+    """Build the statement that marks added documents whose ids these later rows used for other content.
+
+    Without the mark, a correction that was meant for the evicted text would relabel the added one.
+    """
+    same_text = exists().where(
+        contents.c.project_id == documents.c.project_id,
+        contents.c.hash == documents.c.hash,
+        contents.c.text == collected.c.text,
+        (contents.c.text != "") | (contents.c.title == collected.c.title),
+    )
+    is_same = (func.coalesce(collected.c.hash, "") == documents.c.hash) | same_text.correlate_except(contents)
+    same_id = (documents.c.project_id == collected.c.project_id) & (documents.c.id == collected.c.id)
+    return (
+        update(documents)
+        .where(evicted, same_id, documents.c.time <= collected.c.time)
+        .values(reused=~is_same)
+    )
+
+
+_MARK_SURPLUS = _mark_reused(_SURPLUS)
 
 
 def oldest_time(db: Connection, project_id: str) -> float:
@@ -57,7 +90,9 @@ def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
                 doomed.append(seq)
                 count, size, newest = count - 1, size - length, arrived
             if doomed:  # the time spares a document that a job has brought again meanwhile
-                db.execute(delete(collected).where(collected.c.seq.in_(doomed), collected.c.time <= newest))
+                evicted = collected.c.seq.in_(doomed) & (collected.c.time <= newest)
+                db.execute(_mark_reused(evicted))
+                db.execute(delete(collected).where(evicted))
         if len(doomed) < EVICTED_AT_ONCE:
             return
 
@@ -69,7 +104,8 @@ def horizon(engine: Engine, project_id: str) -> float | None:
     return row[0] if row else None
 
 
-def making_way(engine: Engine, project_id: str, most: int) -> tuple[str, list[Any]] | None:
-    """A statement that drops some of what `evict` would drop later; None while the project has room."""
+def making_way(engine: Engine, project_id: str, most: int) -> list[tuple[str, list[Any]]]:
+    """Return statements that drop up to `most` of what `evict` would drop later; none while there is room."""
     before = horizon(engine, project_id)
-    return driver.bound(engine, _DROP, project=project_id, horizon=before, most=most) if before else None
+    statements = (_MARK_SURPLUS, _DROP_SURPLUS) if before else ()
+    return [driver.bound(engine, one, project=project_id, horizon=before, most=most) for one in statements]

@@ -1,45 +1,75 @@
-"""What a document's row takes from the row before it.
+"""The history of a document: one row for each batch that gave it, of which one is current.
 
-A batch that gives no labels takes the labelling. A rename takes all else, and passes the labelling's past on.
+A row can depend on the row before it. One that gave no labels carries the earlier labels on, and a
+`repeat` says what was stored already, so it takes effect only once the earlier row is taken out.
 """
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from classmark.server.store.database import slices
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.tables import documents
 
-_PAST = ("origin", "checked", "confirms", "judged")
-_LABELLING = ("labels", "labelled", *_PAST)
+REPEATS_KEPT = 5  # of each document, so that a file which is sent every night does not fill the disk
+
+_PROVENANCE = ("origin", "checked", "confirms", "judged")
+_LABELLING = ("labels", "last_rename", "labelled", *_PROVENANCE)
 _CONTENT = ("time", "date", "metadata")
+_REPEATED = ("hash", "labels", "date", "metadata")
 
 
-def past(row: Mapping[Any, Any]) -> dict[str, Any]:
-    """Who gave the labels, and what is known of them."""
-    return {name: row[name] for name in _PAST}
+def labelling(row: Mapping[Any, Any]) -> dict[str, Any]:
+    """Return the columns that hold a row's labels, who gave them, and what is known of them."""
+    return {name: row[name] for name in _LABELLING}
 
 
-def mend(db: Connection, project_id: str, ids: Iterable[str]) -> None:
-    """Rows of these documents have gone, so those that are left may follow others now."""
+def replay(db: Connection, project_id: str, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Bring these documents' rows up to date after some were deleted. Return the current row of each."""
+    current: dict[str, dict[str, Any]] = {}
     for part in slices(ids):
         query = select(documents).where(with_ids(documents, project_id, part)).order_by(documents.c.seq)
-        latest: dict[str, dict[str, Any]] = {}
-        changes = []
-        for row in map(dict, db.execute(query).mappings().all()):
-            now = latest[row["id"]] = row | _taken(row, latest.get(row["id"]))
-            if now != row:
-                changes.append({name: now[name] for name in _LABELLING + _CONTENT} | {"row": row["seq"]})
+        stored = [dict(row) for row in db.execute(query).mappings()]
+        replayed = []
+        for row in stored:
+            before = current.get(row["id"])
+            after = row | _inherited(row, before) | {"current": False}
+            if not (row["repeat"] and before and all(after[name] == before[name] for name in _REPEATED)):
+                after["repeat"] = False
+                current[row["id"]] = after
+            replayed.append(after)
+        for document_id in current.keys() & part:
+            current[document_id]["current"] = True
+        changes = [
+            {name: after[name] for name in (*_LABELLING, *_CONTENT, "current", "repeat")}
+            | {"row": row["seq"]}
+            for row, after in zip(stored, replayed, strict=True)
+            if after != row
+        ]
         if changes:
             db.execute(update(documents).where(documents.c.seq == bindparam("row")), changes)
+    return current
 
 
-def _taken(row: dict[str, Any], before: dict[str, Any] | None) -> dict[str, Any]:
+def drop_old_repeats(db: Connection, project_id: str, ids: Iterable[str]) -> None:
+    """Of these documents' repeats that say the same, keep only the newest few."""
+    alike = documents.c["id", "hash", "labels", "gave_labels"]
+    age = func.row_number().over(partition_by=list(alike), order_by=documents.c.seq.desc()).label("age")
+    for part in slices(ids):
+        mine = with_ids(documents, project_id, part)
+        repeats = select(documents.c.seq, age).where(mine, documents.c.repeat).subquery()
+        old = select(repeats.c.seq).where(repeats.c.age > REPEATS_KEPT)
+        db.execute(delete(documents).where(documents.c.seq.in_(old)))
+
+
+def _inherited(row: dict[str, Any], before: dict[str, Any] | None) -> dict[str, Any]:
+    """Return the columns that a row takes from the one before it."""
     if row["gave_labels"] and row["origin"] == row["batch_id"]:
         return {}
     if before and before["hash"] == row["hash"]:
+        # Labels under another batch's `origin` are a rename, which revision 0001 stored as rows.
         return {name: before[name] for name in (_CONTENT if row["gave_labels"] else _LABELLING)}
     unlabelled = {"labels": "[]", "labelled": False, "origin": row["batch_id"], "checked": False}
-    return dict.fromkeys(_LABELLING) | unlabelled
+    return dict.fromkeys(_LABELLING) | unlabelled | {"last_rename": 0}

@@ -85,31 +85,36 @@ def page(db: Connection, project_id: str, wanted: DocumentFilter) -> DocumentPag
     """A search reads one stretch of documents for each page, so a short page need not be the last."""
     found: list[StoredDocument] = []
     size, cursor = 0, None
-    for place, row in _places(db, project_id, wanted):
+    renames = categories.RenameLog(db, project_id)
+    for place, row in _places(db, project_id, wanted, renames):
         if row is None:
             return DocumentPage(found, place)
         if len(found) == wanted.limit or size > PAGE_BYTES:
             return DocumentPage(found, cursor)
-        found.append(_describe(row, wanted.excerpt))
+        found.append(_describe(row, wanted.excerpt, renames))
         size, cursor = size + len(found[-1].html or found[-1].text or "") + len(row.metadata or b""), place
     return DocumentPage(found, None)
 
 
-def _places(db: Connection, project_id: str, wanted: DocumentFilter) -> Iterator[Place]:
+def _places(
+    db: Connection, project_id: str, wanted: DocumentFilter, renames: categories.RenameLog
+) -> Iterator[Place]:
     try:
         when, _, seq = (wanted.after or f":{2**62}").partition(":")
         after_time, after_seq = float(when or math.inf), min(abs(int(seq)), 2**62)
     except ValueError:
         raise Invalid("invalid_request", "`after` takes the `next` of an earlier page.") from None
     if not when:
-        yield from _added(db, project_id, wanted, after_seq)
+        yield from _added(db, project_id, wanted, renames, after_seq)
     if wanted.label is None and wanted.batch is None and not wanted.labelled:
         yield from _brought(db, project_id, wanted, after_time, after_seq)
 
 
-def _added(db: Connection, project_id: str, wanted: DocumentFilter, after: int) -> Iterator[Place]:
+def _added(
+    db: Connection, project_id: str, wanted: DocumentFilter, renames: categories.RenameLog, after: int
+) -> Iterator[Place]:
     query = select(
-        *documents.c["seq", "id", "time", "labels", "batch_id", "date", "metadata"],
+        *documents.c["seq", "id", "time", "labels", "last_rename", "batch_id", "date", "metadata"],
         *contents.c["state", "error", "title", "url", "fields"],
         (null() if wanted.excerpt else contents.c.html).label("html"),
         *collected.c["label", "score", "sure", "model"],
@@ -117,9 +122,10 @@ def _added(db: Connection, project_id: str, wanted: DocumentFilter, after: int) 
         WITH_CONTENT.outerjoin(collected, SAME_DOCUMENT & (documents.c.id_hash == collected.c.id_hash))
     )
     if wanted.label is not None:
-        query = query.where(_has_label(db, project_id, wanted.label))
+        spelled = categories.spellings(db, project_id).get(categories.fold(wanted.label))
+        query = query.where(false() if spelled is None else renames.has_label(spelled))
     if wanted.batch is not None:
-        query = query.where(documents.c.batch_id == wanted.batch)
+        query = query.where(or_(documents.c.batch_id == wanted.batch, renames.changed_by(wanted.batch)))
     if wanted.labelled is not None:
         query = query.where(documents.c.labelled == wanted.labelled)
     ahead = _among(documents, project_id, wanted.id) & documents.c.current & (documents.c.seq < after)
@@ -154,14 +160,6 @@ def _among(table: Table, project_id: str, ids: list[str]) -> ColumnElement[bool]
     return table.c.seq.in_(select(table.c.seq).where(with_ids(table, project_id, ids)).correlate(None))
 
 
-def _has_label(db: Connection, project_id: str, label: str) -> ColumnElement[bool]:
-    spelled = categories.spellings(db, project_id).get(categories.fold(label))
-    if spelled is None:
-        return false()
-    quoted = msgspec.json.encode(spelled).decode()
-    return or_(*(documents.c.labels.contains(before + quoted, autoescape=True) for before in "[,"))
-
-
 def _stretch_end(
     db: Connection, wanted: DocumentFilter, order: ColumnElement[Any], ahead: ColumnElement[bool]
 ) -> Any:
@@ -193,7 +191,7 @@ def _matches(
         yield from rows
 
 
-def _describe(row: Row[*tuple[Any, ...]], excerpt: bool) -> StoredDocument:
+def _describe(row: Row[*tuple[Any, ...]], excerpt: bool, renames: categories.RenameLog) -> StoredDocument:
     cut = excerpt and len(row.text) > EXCERPT_CHARACTERS
     text = row.text[:EXCERPT_CHARACTERS] + "…" if cut else row.text
     html = zlib.decompress(row.html).decode() if row.html else None
@@ -204,7 +202,7 @@ def _describe(row: Row[*tuple[Any, ...]], excerpt: bool) -> StoredDocument:
         html=html,
         title=row.title or extracted.get("title"),
         url=row.url or None,
-        labels=categories.unpack(row.labels or "[]") or None,
+        labels=categories.unpack(renames.apply(row.labels, row.last_rename) if row.labels else "[]") or None,
         date=None if row.date is None else datetime.fromtimestamp(row.date, UTC).isoformat(),
         metadata=msgspec.Raw(row.metadata) if row.metadata else None,
         time=moment(row.time),

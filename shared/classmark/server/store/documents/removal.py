@@ -1,0 +1,96 @@
+"""Removing added documents: a batch, one document with its history, or all of a project's."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, select
+
+from classmark.errors import NotFound
+from classmark.server.store import projects
+from classmark.server.store.documents import categories, contents, corpus, history
+from classmark.server.store.documents.collection import with_ids
+from classmark.server.store.tables import batches, collected, documents, feed_entries, renames
+from classmark.server.store.tables import contents as content_rows
+from classmark.server.store.training import analyses
+
+DELETED_AT_ONCE = 2000
+_WRITE_SECONDS = 0.2
+_PAUSE_SECONDS = 0.11  # a writer that waits for SQLite's lock tries again every 0.1 s
+
+
+def take_out(db: Connection, project_id: str, batch: str) -> int:
+    """Undo a batch: remove what it added and restore what it changed. Return the number of documents.
+
+    What a later batch repeated stays, as that batch's, and is not counted.
+    """
+    projects.lock(db, project_id)
+    if not db.execute(delete(batches).filter_by(project_id=project_id, id=batch)).rowcount:
+        raise NotFound("unknown_batch", f"The project has no batch {batch!r}.")
+    undo_rename = delete(renames).filter_by(project_id=project_id, batch_id=batch)
+    renamed = db.scalar(undo_rename.returning(renames.c.documents)) or 0
+    # Revision 0001 stored a rename as rows, which name the batch that gave the labels as their origin.
+    gave_labels = (documents.c.origin == batch) & documents.c.gave_labels
+    deleted = _delete_rows(db, project_id, (documents.c.batch_id == batch) | gave_labels)
+    current = history.replay(db, project_id, {row.id for row in deleted})
+    categories.refresh(db, project_id)
+
+    undone = [row for row in deleted if not row.repeat]
+    ids = {row.id for row in undone}
+    replaced = any(row.id in current and current[row.id]["hash"] != row.hash for row in undone)
+    if replaced or ids - corpus.existing(db, project_id, ids):  # not when a label is merely undone
+        analyses.forget_texts(db, project_id)
+    taken_over = {
+        row.id
+        for row in undone
+        if (now := current.get(row.id))
+        and now["seq"] > row.seq
+        and (now["hash"], now["labels"]) == (row.hash, row.labels)
+    }
+    return renamed + len(ids - taken_over)
+
+
+def erase(db: Connection, project_id: str, document_id: str) -> int:
+    """Remove a document with its history, and the copy that was collected from a job."""
+    projects.lock(db, project_id)
+    copies = db.execute(delete(collected).where(with_ids(collected, project_id, [document_id]))).rowcount
+    deleted = _delete_rows(db, project_id, documents.c.id == document_id)
+    if not deleted and not copies:
+        raise NotFound("unknown_document", f"No document has the id {document_id!r}.")
+    if any(row.labels != "[]" for row in deleted):
+        categories.refresh(db, project_id)
+    analyses.forget_texts(db, project_id)
+    return 1
+
+
+def empty_project(engine: Engine, project_id: str) -> None:
+    """Delete the bulk of a project that is about to be deleted, in short transactions.
+
+    SQLite has one writer at a time, so one long deletion would hold up every other project's jobs.
+    """
+    if engine.dialect.name != "sqlite":
+        return
+    paused = time.monotonic()
+    for key in (documents.c.seq, content_rows.c.hash, collected.c.seq, feed_entries.c.seq):
+        mine = key.table.c.project_id == project_id
+        some = select(key).where(mine).limit(DELETED_AT_ONCE).correlate(None)
+        # A content's key is its project and hash. With the project beside a `seq`, SQLite would scan it.
+        which = key.in_(some) & mine if key.table is content_rows else key.in_(some)
+        deleted = DELETED_AT_ONCE
+        while deleted == DELETED_AT_ONCE:
+            with engine.begin() as db:
+                deleted = db.execute(delete(key.table).where(which)).rowcount
+            if time.monotonic() > paused + _WRITE_SECONDS:
+                time.sleep(_PAUSE_SECONDS)
+                paused = time.monotonic()
+
+
+def _delete_rows(
+    db: Connection, project_id: str, which: ColumnElement[bool]
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Delete and return rows of `documents`. Contents that nothing else refers to go too."""
+    deletion = delete(documents).where(documents.c.project_id == project_id, which)
+    deleted = db.execute(deletion.returning(*documents.c["seq", "id", "hash", "labels", "repeat"])).all()
+    contents.drop_unused(db, project_id, {row.hash for row in deleted})
+    projects.mark_changed(db, project_id)
+    return deleted
