@@ -37,7 +37,7 @@ def add_documents(name: str, query: AddQuery) -> Added:
     """
     project = project_named(name)
     with bodies.turn():
-        uploaded = bodies.from_file(query, stored=True, needs_labels=project.settings.kind == "categories")
+        uploaded = bodies.from_file(query, stored=True, needs_labels=project.capabilities.uses_labels)
         entries, errors = batches.read(
             (uploaded or bodies.with_documents(Documents, bodies.read())).documents
         )
@@ -96,7 +96,7 @@ def get_review(name: str, query: ReviewQuery) -> Review:
     A queue that is out of date is rebuilt, which `wait` waits for.
     """
     with opened(name) as (db, project):
-        if project.settings.kind != "categories" or project.serving is None:
+        if not project.capabilities.uses_labels or project.serving is None:
             raise Conflict("no_model", "The review queue needs a trained categories project.")
         stale = reviews.want_if_stale(db, project)
     if stale:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from classmark.messages.base import Number, Request, Wait
-from classmark.messages.jobs import Extra
+from classmark.messages.jobs import DEFAULT_TOP, Extra, Top
 
 OnIdClash = Literal["refuse", "keep", "replace"]
 
@@ -51,3 +51,4 @@ class JobQuery(FileQuery, frozen=True):
     include: list[Extra] = []
     collect: bool = True
     publish: bool = True
+    top: Top = DEFAULT_TOP

@@ -9,18 +9,20 @@ rename at that time. Only later renames apply to them.
 
 import bisect
 import collections
+import functools
 import itertools
 import unicodedata
 from collections.abc import Callable, Iterable
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, delete, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, delete, false, func, or_, select, true
 
 from classmark.messages.validation import tidy_label
 from classmark.server.store.database import slices, upsert
 from classmark.server.store.tables import categories, documents, renames
 
 
+@functools.lru_cache(maxsize=4096)
 def fold(label: str) -> str:
     """Return the form that all spellings of a label share."""
     return unicodedata.normalize("NFC", tidy_label(label).casefold())
@@ -106,7 +108,8 @@ class RenameLog:
                     periods = list(run)
                     within = documents.c.last_rename.between(starts[periods[0]], starts[periods[-1] + 1] - 1)
                     conditions.append(within & _was_given(name))
-        return or_(false(), *conditions)
+        # SQLite nests a chain of ORs, and refuses an expression that is 1,000 levels deep.
+        return or_(false(), *(or_(*part).is_(true()) for part in slices(conditions, 100)))
 
 
 def last_rename(db: Connection, project_id: str) -> int:

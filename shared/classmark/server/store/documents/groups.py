@@ -16,14 +16,14 @@ LARGEST_STORIES = 50
 
 def of_documents(db: Connection, project: ProjectRecord, rows: Sequence[Stored]) -> list[list[str]]:
     """Each document's groups, by name. A model's guess at a category is not a label, so it makes no group."""
-    if project.settings.kind == "categories":
+    if project.capabilities.uses_labels:
         return [categories.unpack(row.labels) for row in rows]
     answers = db.execute(
         select(*collected.c["id", "label", "story"]).where(collected.c.project_id == project.id)
     ).all()
     member_of = {answer.id: answer.label for answer in answers}
     names: dict[str, str] = {}
-    if project.settings.kind == "stories":
+    if project.capabilities.tracks_stories:
         titles = {answer.label: answer.story for answer in answers}
         largest = collections.Counter(sorted(member_of.values())).most_common(LARGEST_STORIES)
         names = {story: titles[story] or story for story, size in largest if size > 1}
