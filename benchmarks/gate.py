@@ -41,11 +41,11 @@ def outcomes(corpora: Path) -> Iterator[Outcome]:
         rows, test = read(corpora, name, "train"), read(corpora, name, "test")[:TEST_DOCUMENTS]
         for seed in range(FIRST_SEED, FIRST_SEED + count):
             for trial in Project(rows, test, size, seed).trials():
-                verdict = trial.verdict()
+                decision = trial.decision()
                 kind = "honest" if trial.honest else "costly" if trial.cost >= COSTLY else "milder"
-                if kind == ("costly" if verdict.passed else "honest"):
-                    print(f"{name}, {size}, seed {seed}, {trial.change}: {verdict.reason}", file=sys.stderr)
-                yield Outcome(size, trial.change, kind, not verdict.passed, verdict.batches)
+                if kind == ("costly" if decision.passed else "honest"):
+                    print(f"{name}, {size}, seed {seed}, {trial.change}: {decision.reason}", file=sys.stderr)
+                yield Outcome(size, trial.change, kind, not decision.passed, list(decision.batches))
 
 
 def report(heading: str, found: Sequence[Outcome]) -> None:

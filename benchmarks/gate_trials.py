@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchmarks.corpora import Row
-from classmark_engine.categories.gate.decision import Predictions, Verdict, judge
-from classmark_engine.categories.gate.predictions import predict
+from classmark_engine.categories.gate.decision import decide
+from classmark_engine.categories.gate.predictions import Predictions, predict
 from classmark_engine.categories.review.active_learning import worth_labelling
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
+from classmark_engine.contract import GateDecision
 
 BAD_BATCHES = ("bad-1", "bad-2")
 FIRST_SEED = 100  # the rules were chosen on lower ones, within the training splits
@@ -30,8 +31,8 @@ class Trial(NamedTuple):
     candidate: Version
     cost: float = 0.0  # points of test accuracy, measured for a harmful change
 
-    def verdict(self) -> Verdict:
-        return judge(
+    def decision(self) -> GateDecision:
+        return decide(
             self.candidate.predictions,
             self.serving.predictions,
             predict=lambda rows: predict(self.serving.scorer, [self.candidate.texts[row] for row in rows]),

@@ -3,7 +3,7 @@
 The keys of the reports are stored in model cards and shown by the API, so they are never renamed.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, NotRequired, Protocol, TypedDict
 
@@ -11,6 +11,9 @@ import msgspec
 from typing_extensions import TypeVar
 
 from classmark_engine.page import Content
+
+TRAINING_VERSION = 2
+"""Raised when the same documents and settings would train a better model, so that they count as new."""
 
 Arrays = dict[str, Any]
 """NumPy arrays and plain Python values only, so that no library upgrade breaks a stored model."""
@@ -54,7 +57,7 @@ class Scorer(Protocol):
     ) -> list[Answer]: ...
 
 
-class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True):
+class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The settings of a project that decide what a training makes, under the settings' own names."""
 
     profile: str = "fast"
@@ -64,6 +67,7 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True):
     multi_label: bool | None = None
     categories: Mapping[str, str] | None = None  # a description for each label
     clusters: int | None = None
+    precision: float | None = None  # only for the `coverage` metric: a change of it needs no training
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,7 +204,7 @@ class EarlierVersion(NamedTuple):
     """A version that has served, with which the gate compares a new one."""
 
     version: int
-    load: Callable[[], Trained | None]  # None if its files are damaged
+    trained: Trained
 
 
 class GateDecision(NamedTuple):
@@ -218,5 +222,15 @@ class Trainer(Protocol):
     def train(self, dataset: Dataset, config: TrainingConfig, previous: Trained | None) -> Trained:
         """Train a model. `previous` is the serving version, if there is one that can be read."""
 
-    def gate(self, candidate: Trained, dataset: Dataset, earlier: Sequence[EarlierVersion]) -> GateDecision:
-        """Decide whether `candidate` may serve. `earlier` starts with the serving version."""
+    def gate(
+        self,
+        candidate: Trained,
+        dataset: Dataset,
+        earlier: Iterator[EarlierVersion],
+        changed_settings: Sequence[str],
+    ) -> GateDecision:
+        """Decide whether `candidate` may serve.
+
+        `earlier` starts with the serving version, and loads each older one only when it is reached.
+        `changed_settings` names the settings in which the candidate differs from the serving version.
+        """

@@ -8,16 +8,12 @@ from typing import Any
 import joblib
 
 from classmark.messages.projects import Kind
-from classmark.server.registry import Damaged, Registry
+from classmark.server.registry import Outdated, Registry
 from classmark_engine.contract import Arrays, Scorer, Trained
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 
 PARTS = ("vectorizer", "model", "validation")
 _LIBRARIES = ("classmark", "numpy", "numba", "scikit-learn", "joblib")
-
-
-class Outdated(Damaged):
-    """A version's files are whole, but another tokenizer or another version of a library made them."""
 
 
 def save(registry: Registry, project: str, version: int, trained: Trained, facts: dict[str, Any]) -> str:
@@ -37,12 +33,14 @@ def save(registry: Registry, project: str, version: int, trained: Trained, facts
 def load(
     registry: Registry, project: str, version: int, checksum: str, *parts: str
 ) -> tuple[dict[str, Any], list[Arrays]]:
-    card, paths = registry.open(project, version, checksum, *(f"{part}.joblib" for part in parts))
+    card = registry.read_card(project, version, checksum)
     if card["feature_version"] != FEATURE_VERSION:
         raise Outdated("it was trained with another tokenizer")
     for name, needed in card.get("formats", {}).items():
         if (found := _installed(name)) != needed:
             raise Outdated(f"it was stored by {name} {needed}, and this machine has {found or 'none'}")
+    names = [f"{part}.joblib" for part in parts]
+    paths = [registry.verified_path(project, version, name, card["checksums"][name]) for name in names]
     return card, [joblib.load(path, mmap_mode="r") for path in paths]
 
 

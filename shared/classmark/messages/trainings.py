@@ -21,6 +21,7 @@ class Suspects(Reply, frozen=True):
 
     batches: list[str]
     documents: list[str]
+    settings: Annotated[list[str], Meta(description="The changed settings, if no batch stands out.")] = []
 
 
 class Training(Reply, frozen=True):

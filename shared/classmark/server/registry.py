@@ -28,7 +28,11 @@ _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 class Damaged(Exception):
-    """A version's files are missing, unreadable, changed, or of a format that this classmark lacks."""
+    """A version's files are missing, unreadable, changed or outdated."""
+
+
+class Outdated(Damaged):
+    """A version's files are whole, but another version of classmark or of a library wrote them."""
 
 
 class Away(OSError):
@@ -71,23 +75,19 @@ class Registry:
         _drop_old(parent)
         return tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
 
-    def open(
-        self, project: str, version: int, checksum: str, *names: str
-    ) -> tuple[dict[str, Any], list[Path]]:
-        """The card, and verified local paths. The files are pickles, so nothing unverified is handed out."""
-        card = json.loads(self._verified(project, version, CARD, checksum).read_text())
+    def read_card(self, project: str, version: int, checksum: str) -> dict[str, Any]:
+        """A version's card, verified against the checksum that the database holds."""
+        card: dict[str, Any] = json.loads(self.verified_path(project, version, CARD, checksum).read_text())
         if card["format"] != FORMAT:
-            raise Damaged(f"it has format {card['format']}, not {FORMAT}")
-        return card, [self._verified(project, version, name, card["checksums"][name]) for name in names]
+            raise Outdated(f"it has format {card['format']}, not {FORMAT}")
+        return card
 
     def remove(self, project: str, version: int | None = None) -> None:
         with self._reaching(), contextlib.suppress(FileNotFoundError):
             self._files.rm(self._folder(project, version), recursive=True)
 
-    def _folder(self, project: str, version: int | None) -> str:
-        return f"{self._root}/{project}" + ("" if version is None else f"/{version}")
-
-    def _verified(self, project: str, version: int, name: str, checksum: str) -> Path:
+    def verified_path(self, project: str, version: int, name: str, checksum: str) -> Path:
+        """The local path of one of a version's files. They are pickles, so none is handed out unverified."""
         source = f"{self._folder(project, version)}/{name}"
         # Downloads are kept by checksum, so that a machine's workers map one copy.
         path = Path(source) if self._local else self._environment.folder("cache") / checksum
@@ -101,6 +101,9 @@ class Registry:
             if flaw := _flaw(download, checksum):
                 raise Damaged(f"{name} {flaw}")
             return download.replace(path)
+
+    def _folder(self, project: str, version: int | None) -> str:
+        return f"{self._root}/{project}" + ("" if version is None else f"/{version}")
 
     def _download(self, source: str, target: Path) -> None:
         with self._reaching():

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from classmark_engine.categories.gate.decision import Predictions, judge
-from classmark_engine.categories.gate.predictions import predict
+from classmark_engine.categories.gate.decision import decide
+from classmark_engine.categories.gate.predictions import Predictions, predict
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 
@@ -60,7 +60,7 @@ def version(documents, number):
 def verdict(before, after, earlier=()):
     served = trained(tuple(before))
     scorer = CategoryScorer(served.vectorizer, served.model)
-    return judge(
+    return decide(
         version(after, 0),
         version(before, 7),
         (version(documents, 3) for documents in earlier),
@@ -101,7 +101,7 @@ def test_ordinary_changes_pass(change):
     passed, reason, batches, documents = verdict(*ORDINARY[change])
     assert passed, reason
     assert "No clear sign that it is worse than version 7" in reason
-    assert batches == documents == []
+    assert not batches and not documents
 
 
 HARMFUL = {
@@ -156,7 +156,7 @@ def test_deleting_most_documents_is_rejected_with_no_batch_to_blame():
     hard = written(1200, "first", own_words=2)
     passed, reason, batches, documents = verdict(hard, hard[:150])
     assert not passed and "deleted documents" in reason
-    assert batches == documents == []
+    assert not batches and not documents
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_a_version_from_descriptions_yields_to_labels_unless_they_teach_nothing(
     described = Predictions([], [], [], [], {"categories": TOPICS, "probabilities": np.empty((0, 6))}, 1)
 
     def against_descriptions(candidate):
-        return judge(candidate, described, predict=lambda rows: np.full((len(rows), 6), 1 / 6, np.float32))
+        return decide(candidate, described, predict=lambda rows: np.full((len(rows), 6), 1 / 6, np.float32))
 
     assert against_descriptions(described).passed
     assert against_descriptions(version(FIRST, 0)).passed

@@ -1,71 +1,19 @@
 """Trainings after a fault in the model store, stepped by hand on storage with no workers."""
 
-import json
 import time
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
-from classmark.environment import Environment
 from classmark.server import cleanup
 from classmark.server.registry import Away
-from classmark.server.services import Services
 from classmark.server.store import projects, tables
-from classmark.server.store.documents import batches, collection
-from classmark.server.store.training import clusters, trainings, versions
+from classmark.server.store.documents import collection
+from classmark.server.store.training import clusters, versions
 from classmark_worker import artifacts
-from classmark_worker.training import runner
 from tests.shared.collected import collected
-from tests.worker.training.test_retraining import made_up
-
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
-
-
-class Trainer:
-    def __init__(self, services):
-        self.services, self.database = services, services.database
-        self.folder = services.environment.folder("models") / "news"
-
-    @property
-    def project(self):
-        return projects.find(self.database, "news")
-
-    def run(self, function, *arguments):
-        with self.database.begin() as db:
-            return function(db, self.project.id, *arguments)
-
-    def put(self, **settings):
-        with self.database.begin() as db:
-            projects.put(db, "news", settings)
-
-    def add(self, documents):
-        self.run(batches.add, *batches.read([json.dumps(document).encode() for document in documents]))
-
-    def step(self):
-        assert runner._train_next(self.services)
-        with self.database.begin() as db:
-            return trainings.listing(db, self.project)[0]
-
-    def train(self, documents=()):
-        self.add(documents)
-        self.run(trainings.request, "request")
-        return self.step()
-
-    def repair(self):
-        self.run(versions.mark_damaged, self.project.serving)
-        return self.step()
-
-    def version(self, number):
-        with self.database.begin() as db:
-            return versions.find(db, self.project, number, "members")
-
-
-@pytest.fixture
-def trainer(database, redis_url, tmp_path):
-    url = database.url.render_as_string(hide_password=False)
-    trainer = Trainer(Services(Environment(home=tmp_path, redis_url=redis_url, database_url=url)))
-    yield trainer
-    trainer.database.dispose()
+from tests.worker.training.conftest import on_sqlite
+from tests.worker.training.test_retraining import made_up, next_topic
 
 
 def test_repaired_clusters_keep_their_ids_and_names(trainer):
@@ -104,7 +52,7 @@ def test_a_repair_after_a_rollback_rebuilds_what_was_serving(trainer, kind):
         assert (trainer.repair().status, trainer.project.serving) == ("promoted", number)
         assert trainer.version(number).fingerprint == trainer.version(1).fingerprint
         assert trainer.version(number).recipe == trainer.version(1).recipe
-    assert (trainer.project.held, trainer.project.settings.stop_words) == (True, ["any1"])
+    assert (trainer.project.held, trainer.project.settings.stop_words) == (True, [])
 
 
 @on_sqlite
@@ -159,3 +107,46 @@ def test_the_files_of_a_version_that_was_never_recorded_are_removed(trainer, mon
     with trainer.database.begin() as db:
         db.execute(update(tables.trainings).values(leased_until=0))
     assert (trainer.step().model, tidied()) == (2, ["2"])
+
+
+@on_sqlite
+def test_a_repair_lets_in_nothing_that_the_gate_has_not_seen(trainer):
+    trainer.put()
+    trainer.train(made_up(0, 120))
+    trainer.add(made_up(120, 240, next_topic))
+    trainer.put(method="importance")
+    assert trainer.repair().status == "promoted"
+    assert trainer.version(2).fingerprint == trainer.version(1).fingerprint
+    assert trainer.train().status == "rejected"
+
+
+@on_sqlite
+def test_a_training_is_gated_though_the_serving_files_are_lost(trainer):
+    trainer.put()
+    trainer.train(made_up(0, 120))
+    (trainer.folder / "1" / "model.joblib").unlink()
+    assert trainer.train(made_up(120, 240, next_topic)).status == "rejected"
+    assert (trainer.step().trigger, trainer.project.serving) == ("repair", 3)
+    assert trainer.version(3).fingerprint == trainer.version(1).fingerprint
+
+
+@on_sqlite
+def test_a_repair_whose_documents_are_gone_learns_from_the_latest(trainer):
+    trainer.put()
+    first = trainer.add(made_up(0, 40))
+    trainer.train()
+    trainer.add(made_up(40, 40))
+    with trainer.database.begin() as db:
+        db.execute(delete(tables.documents).where(tables.documents.c.batch_id == first))
+    repair = trainer.repair()
+    assert (repair.status, repair.documents["labelled"]) == ("promoted", 40)
+
+
+@on_sqlite
+def test_a_version_newer_than_the_process_that_cannot_load_it_is_not_rebuilt(trainer):
+    trainer.put()
+    started = time.time()
+    trainer.train(made_up(0, 40))
+    with trainer.database.begin() as db:
+        versions.mark_damaged(db, trainer.project.id, 1, created_before=started)
+    assert trainer.version(1).state == "sound"

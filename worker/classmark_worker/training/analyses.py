@@ -34,8 +34,8 @@ GAVE_WAY = (
 log = structlog.get_logger()
 
 
-def analyse_next(services: Services) -> bool:
-    return lease.make(services, "analysis", analyses.claim, _analyse, _end)
+def run_next_analysis(services: Services) -> bool:
+    return lease.run_next(services, "analysis", analyses.claim, _analyse, _end)
 
 
 def _analyse(services: Services, attempt: Attempt) -> None:

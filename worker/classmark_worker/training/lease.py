@@ -22,7 +22,7 @@ MOST_DEATHS = 3  # of trainers, after which the work is still resumed
 log = structlog.get_logger()
 
 
-def make(
+def run_next(
     services: Services,
     noun: str,
     claim: Callable[[Connection], Attempt | None],

@@ -12,7 +12,7 @@ AT_ONCE = 64
 LEASE_SECONDS = 15
 
 
-def read_some(services: Services) -> bool:
+def extract_pending_pages(services: Services) -> bool:
     """False if there was nothing to read."""
     with services.database.begin() as db:
         held = pending.claim(db, "unread", AT_ONCE, LEASE_SECONDS) if pending.waiting(db, "unread") else []

@@ -21,7 +21,7 @@ KEPT = 200
 log = structlog.get_logger()
 
 
-def build_wanted(services: Services) -> bool:
+def build_wanted_queues(services: Services) -> bool:
     with services.database.connect() as db:
         wanted = reviews.wanted(db)
     for project_id in wanted:
@@ -42,9 +42,9 @@ def build_wanted(services: Services) -> bool:
 
 
 def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
+    from classmark_engine.categories.gate.predictions import Predictions
     from classmark_engine.categories.review import active_learning
     from classmark_engine.categories.scorer import CategoryScorer
-    from classmark_worker.training.categories import predictions
 
     if project.serving is None or project.checksum is None:
         return {}
@@ -54,7 +54,7 @@ def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
         rows += corpus.added(db, project.id, labelled=False, most=CANDIDATES)
     scorer, taught = (
         CategoryScorer(trained.vectorizer, trained.model),
-        predictions(trained.validation, project.serving),
+        Predictions.of(trained, project.serving),
     )
     unsure = active_learning.worth_labelling(scorer, contents(rows), KEPT)
     return {

@@ -6,7 +6,7 @@ import multiprocessing
 import structlog
 
 from classmark.errors import NotFound
-from classmark.server.registry import Damaged
+from classmark.server.registry import Damaged, Outdated
 from classmark.server.services import Services, waiting_out_outages
 from classmark.server.store import projects
 from classmark.server.store.training import versions
@@ -31,7 +31,7 @@ def _repair_outdated(services: Services) -> None:
                 continue
             try:
                 artifacts.load(services.registry, project.name, project.serving, project.checksum)
-            except artifacts.Outdated as error:
+            except Outdated as error:
                 log.warning("a model is outdated", project=project.name, cause=str(error))
                 with contextlib.suppress(NotFound), services.database.begin() as db:
                     versions.mark_damaged(db, project.id, project.serving)

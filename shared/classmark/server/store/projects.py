@@ -4,7 +4,7 @@ import base64
 import functools
 import secrets
 import urllib.parse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -102,22 +102,49 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
         )
     if not created and project.capabilities.tracks_stories and settings.profile != project.settings.profile:
         raise Conflict("kind_is_fixed", "Running stories cannot change their profile. Make another project.")
-    change(db, project.id, settings=msgspec.json.encode(settings).decode())
-    if recipe(settings) != recipe(project.settings):
-        mark_changed(db, project.id)
+    _save_settings(db, project, settings)
     return find(db, name), created
 
 
-def recipe(settings: Settings) -> str:
-    """The settings that a training depends on."""
-    names = ("profile", "categories", "multi_label", "clusters", "method")
-    chosen = {name: getattr(settings, name) for name in names}
-    chosen |= {"features": settings.feature_names, "stop_words": sorted(settings.stop_words)}
+def training_settings(settings: Settings) -> dict[str, Any]:
+    """The settings that a training reads, in a form in which equal means the same model."""
+    values = {name: getattr(settings, name) for name, rules in SETTING_RULES.items() if rules.training}
+    return values | {"features": settings.feature_names, "stop_words": sorted(settings.stop_words)}
+
+
+def encode_config(settings: Settings) -> str:
+    """The training settings as a version stores them. Without defaults, so a new setting changes none."""
+    defaults = training_settings(Settings())
+    chosen = {name: value for name, value in training_settings(settings).items() if value != defaults[name]}
     return msgspec.json.encode(chosen, order="sorted").decode()
 
 
-def with_recipe(project: ProjectRecord, stored: str) -> ProjectRecord:
-    return project._replace(settings=msgspec.structs.replace(project.settings, **msgspec.json.decode(stored)))
+def changed_settings(settings: Settings, config: str) -> list[str]:
+    """The names of the training settings that differ from a version's stored `config`."""
+    before = training_settings(_decode_settings(config))
+    return [name for name, value in training_settings(settings).items() if value != before[name]]
+
+
+def with_config(project: ProjectRecord, config: str, names: Iterable[str] | None = None) -> ProjectRecord:
+    """The project with the training settings of a version's stored `config`, or only those in `names`."""
+    stored = _decode_settings(config)
+    stored = msgspec.structs.replace(stored, features=stored.features or None)
+    names = changed_settings(project.settings, config) if names is None else names
+    values = {name: getattr(stored, name) for name in names}
+    return project._replace(settings=msgspec.structs.replace(project.settings, **values))
+
+
+def restore_config(db: Connection, project: ProjectRecord, config: str) -> None:
+    """Take back the settings that shaped a version's model. The caller holds the project's lock."""
+    changed = changed_settings(project.settings, config)
+    names = [name for name in changed if SETTING_RULES[name].training == "model"]
+    _save_settings(db, project, with_config(project, config, names).settings)
+
+
+def _save_settings(db: Connection, project: ProjectRecord, settings: Settings) -> None:
+    change(db, project.id, settings=msgspec.json.encode(settings).decode())
+    if training_settings(settings) != training_settings(project.settings):
+        mark_changed(db, project.id)
 
 
 def remove(db: Connection, project_id: str) -> None:
@@ -161,7 +188,7 @@ def _merge(current: Settings, given: dict[str, Any]) -> Settings:
 
 
 @functools.lru_cache(maxsize=1024)
-def _settings(stored: str) -> Settings:
+def _decode_settings(stored: str) -> Settings:
     return msgspec.json.decode(stored, type=Settings)
 
 
@@ -169,5 +196,13 @@ def _record(row: Sequence[Any]) -> ProjectRecord:
     project_id, name, settings, serving, held, revision, free_id, names, checksum = row
     cluster_names = msgspec.json.decode(names, type=dict[int, str])
     return ProjectRecord(
-        project_id, name, _settings(settings), serving, bool(held), revision, free_id, cluster_names, checksum
+        project_id,
+        name,
+        _decode_settings(settings),
+        serving,
+        bool(held),
+        revision,
+        free_id,
+        cluster_names,
+        checksum,
     )

@@ -27,7 +27,15 @@ def db(database, project_id):
 def add_version(db, project_id, serve):
     number = versions.reserve(db, project_id)
     versions.record(
-        db, project_id, number, checksum="c", profile="fast", recipe="", fingerprint="", metrics={}, report={}
+        db,
+        project_id,
+        number,
+        checksum="c",
+        profile="fast",
+        recipe="{}",
+        fingerprint="",
+        metrics={},
+        report={},
     )
     if serve:
         versions.serve(db, project_id, number, baseline=False)

@@ -1,72 +1,69 @@
 """Decides whether a newly trained version may replace the serving one."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from classmark_engine.categories.gate.pairing import Pairing
 from classmark_engine.categories.gate.predictions import Predictions
-from classmark_engine.categories.gate.regressions import Harm, find_harm, learnt_nothing
-from classmark_engine.categories.gate.suspects import Blame, Predict, blame
+from classmark_engine.categories.gate.regressions import Harm, find_harm, learnt_nothing, less_accurate
+from classmark_engine.categories.gate.suspects import Predict, blame
+from classmark_engine.contract import GateDecision
 
-__all__ = ["Predictions", "Verdict", "judge"]
-
-_ENOUGH = 50  # documents in common, to call a pass more than a lack of evidence
-
-
-class Verdict(NamedTuple):
-    passed: bool
-    reason: str
-    batches: list[str]  # to blame, the worst first
-    documents: list[str]  # the ids most at odds with the earlier data
+_MIN_SHARED = 50  # documents in common, to call a pass more than a lack of evidence
 
 
-def judge(
+def decide(
     candidate: Predictions,
     serving: Predictions,
     earlier: Iterable[Predictions] = (),
     *,
     predict: Predict,
-) -> Verdict:
-    """`earlier` are older versions that served, so that small losses cannot add up.
+    changed_settings: Sequence[str] = (),
+) -> GateDecision:
+    """Reject the candidate if it is clearly worse, or somewhat worse with a batch or setting to suspect.
 
-    `predict` is called only once harm is found, to tell which batches caused it.
+    `earlier` are older versions that served, so that small losses cannot add up.
+    `predict` is called only once a regression is found, to tell which batches caused it.
     """
     pairing = Pairing(candidate, serving)
-    for rival, harm in _harms(pairing, earlier):
-        blamed = blame(pairing, rival, predict)
-        if harm.grave or blamed.batches:
-            return Verdict(
-                False, f"Worse than version {rival.version}: {harm.words}. {_advice(blamed)}", *blamed
-            )
-    return Verdict(True, _approval(pairing), [], [])
+    for reference, regression in _regressions(pairing, earlier, changed_settings):
+        suspects = blame(pairing, reference, predict)
+        if regression.grave or suspects.batches:
+            advice = _advice(suspects.batches, changed_settings)
+            reason = f"Worse than version {reference.version}: {regression.words}. {advice}"
+            return GateDecision(False, reason, batches=suspects.batches, documents=suspects.documents)
+    return GateDecision(True, _approval(pairing))
 
 
-def _harms(pairing: Pairing, earlier: Iterable[Predictions]) -> Iterator[tuple[Predictions, Harm]]:
+def _regressions(
+    pairing: Pairing, earlier: Iterable[Predictions], changed_settings: Sequence[str]
+) -> Iterator[tuple[Predictions, Harm]]:
+    """Each way in which the candidate is worse, with the version that it is worse than."""
     candidate, serving = pairing.candidate, pairing.rival
-    for against in itertools.chain([pairing], (Pairing(candidate, rival) for rival in earlier)):
-        if harm := find_harm(against):
-            yield against.rival, harm
-    if harm := learnt_nothing(candidate, serving):
-        yield serving, harm
+    for against in itertools.chain([pairing], (Pairing(candidate, older) for older in earlier)):
+        if regression := find_harm(against):
+            yield against.rival, regression
+        if changed_settings and (regression := less_accurate(against)):
+            yield against.rival, regression
+    if regression := learnt_nothing(candidate, serving):
+        yield serving, regression
 
 
-def _advice(blamed: Blame) -> str:
-    if not blamed.batches:
-        return (
-            "No batch stands out, so look for deleted documents or lopsided additions, or promote it anyway."
+def _advice(batches: Sequence[str], changed_settings: Sequence[str]) -> str:
+    if batches:
+        which, them = (
+            ("One batch is", "it") if len(batches) == 1 else (f"{len(batches):,} batches are", "them")
         )
-    which, them = (
-        ("One batch is", "it")
-        if len(blamed.batches) == 1
-        else (f"{len(blamed.batches):,} batches are", "them")
-    )
-    return f"{which} at odds with the earlier data: correct or delete {them}, or promote this version anyway."
+        remedy = f"correct or delete {them}, or promote this version anyway"
+        return f"{which} at odds with the earlier data: {remedy}."
+    if changed_settings:
+        return "No batch stands out, so change the settings back, or promote this version anyway."
+    return "No batch stands out, so look for deleted documents or lopsided additions, or promote it anyway."
 
 
 def _approval(pairing: Pairing) -> str:
     version, before, after = pairing.rival.version, pairing.before, pairing.after
-    if pairing.shared < _ENOUGH or after.truth.shape[1] < 2:
+    if pairing.shared < _MIN_SHARED or after.truth.shape[1] < 2:
         return (
             f"There is too little evidence to compare it with version {version}: "
             "they have few labelled documents or categories in common."

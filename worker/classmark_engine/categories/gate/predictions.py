@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.scorer import CategoryScorer
-from classmark_engine.contract import Arrays
+from classmark_engine.contract import Arrays, Trained
 from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import batches
 
@@ -25,6 +26,11 @@ class Predictions:
     batches: Sequence[str]
     validation: Arrays
     version: int  # 0 for a candidate
+
+    @classmethod
+    def of(cls, trained: Trained, version: int = 0) -> Self:
+        """The predictions that are stored with a version."""
+        return cls(**trained.validation["taught"], validation=trained.validation, version=version)
 
     @cached_property
     def categories(self) -> list[str]:

@@ -16,6 +16,7 @@ _FEWEST = 5  # documents for a test
 _OVERALL_RISE = 0.01, 0.025
 _CATEGORY_RISE = 0.1, 0.3
 
+_SETTINGS_FALL = 0.01  # in accuracy
 _RELABELLED_FALL = 0.1  # in accuracy; honest corrections can be harder to learn than the labels they replace
 _REPLACED = 0.2  # a category that keeps less of its documents, and takes in others, has been replaced
 _LEANING = 0.05  # a gain in mean probability worth naming
@@ -42,6 +43,17 @@ def learnt_nothing(candidate: Predictions, serving: Predictions) -> Harm | None:
     if len(serving.keys) >= _FEWEST_FOR_SKILL and _skill(serving) < _SOME_SKILL:
         return None
     return Harm("it predicts its own labels no better than guessing, so they may have been shuffled", True)
+
+
+def less_accurate(pairing: Pairing) -> Harm | None:
+    """A proven fall in accuracy. Changed settings are held to this, since they are meant to improve it."""
+    rows = pairing.unchanged
+    if (
+        not pairing.after.truth.size
+        or _proven((pairing.before.right - pairing.after.right)[rows]) < _SETTINGS_FALL
+    ):
+        return None
+    return Harm(f"on {rows.sum():,} documents whose labels did not change, {_accuracy(pairing, rows)}", True)
 
 
 def _worse_predictions(pairing: Pairing) -> Harm | None:

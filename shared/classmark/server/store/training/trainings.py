@@ -61,7 +61,7 @@ def claim(db: Connection) -> Attempt | None:
     if attempt := leases.claim(db, trainings):
         project = attempt.project
         # These do not learn from the latest changes, which so remain due.
-        behind = project.held or (attempt.row.trigger == "repair" and project.checksum)
+        behind = project.held or attempt.row.trigger == "repair"
         leases.record(db, attempt, revision=None if behind else project.revision)
     return attempt
 

@@ -1,5 +1,6 @@
 """Model versions: which exist, which serves, and which may go."""
 
+import math
 import time
 from typing import Any
 
@@ -8,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, insert, s
 
 from classmark.errors import Conflict, NotFound, Unavailable
 from classmark.messages.base import moment
-from classmark.messages.trainings import Model, ModelCard
+from classmark.messages.trainings import Model, ModelCard, Suspects
 from classmark.server.store import projects
 from classmark.server.store.documents import batches
 from classmark.server.store.projects import ProjectRecord
@@ -64,6 +65,11 @@ def card(db: Connection, project: ProjectRecord, version: int) -> ModelCard:
     return ModelCard(**msgspec.structs.asdict(_describe(project, row)), report=row.report)
 
 
+def members(db: Connection, project: ProjectRecord, version: int) -> dict[int, list[str]]:
+    """The ids of the documents in each of a version's clusters."""
+    return {int(cluster): ids for cluster, ids in find(db, project, version, "members").members.items()}
+
+
 def reserve(db: Connection, project_id: str) -> int:
     """Each attempt writes under a number of its own, so a stalled trainer can overwrite nothing.
 
@@ -99,27 +105,44 @@ def serve(db: Connection, project_id: str, version: int, *, baseline: bool) -> N
 
 
 def promote(db: Connection, project_id: str, version: int) -> Model:
-    """A person's choice. Going back holds the schedule; choosing a rejected version clears its batches."""
+    """Serve the version that a person chose, with the settings that it was trained with.
+
+    Going back to an older version holds the schedule. Choosing a rejected one clears its suspect batches.
+    """
     project = projects.lock(db, project_id)
-    if find(db, project, version).state != "sound":
+    chosen = find(db, project, version)
+    if chosen.state != "sound":
         raise _damaged(version)
     serve(db, project_id, version, baseline=True)
     if version != project.serving:
         projects.change(db, project_id, held=version < (project.serving or 0))
-    made_it = (training_table.c.project_id == project_id) & (training_table.c.model == version)
-    for suspects in db.scalars(select(training_table.c.suspects).where(made_it)).all():
-        batches.mark_suspect(db, project_id, suspects["batches"] if suspects else [], False)
+        projects.restore_config(db, project, chosen.recipe)
+    batches.mark_suspect(db, project_id, _suspects(db, project_id, version).batches, False)
     return _describe(project._replace(serving=version), find(db, project, version))
 
 
-def mark_damaged(db: Connection, project_id: str, version: int, *, repair: bool = True) -> None:
+def rejected_settings(db: Connection, project: ProjectRecord) -> list[str]:
+    """Those of the project's present settings for which the gate has rejected a version."""
+    alike = [
+        row for row in retained(db, project.id) if not projects.changed_settings(project.settings, row.recipe)
+    ]
+    if not alike or alike[0].promoted or any(row.version == project.serving for row in alike):
+        return []
+    return _suspects(db, project.id, alike[0].version).settings
+
+
+def mark_damaged(
+    db: Connection, project_id: str, version: int, *, repair: bool = True, created_before: float = math.inf
+) -> None:
+    """Stop offering a version whose files cannot be used, and queue its repair if it is the serving one.
+
+    A process that finds a version outdated passes its own start as `created_before`. A newer version
+    shows only that the trainer has other libraries, and would be rebuilt alike for ever.
+    """
     project = projects.lock(db, project_id)
-    sound = _this(project_id, version) & (versions.c.state == "sound")
-    if (
-        db.execute(update(versions).where(sound).values(state="damaged")).rowcount
-        and repair
-        and version == project.serving
-    ):
+    sound = _this(project_id, version) & (versions.c.state == "sound") & (versions.c.created < created_before)
+    marked = db.execute(update(versions).where(sound).values(state="damaged")).rowcount
+    if marked and repair and version == project.serving:
         trainings.request(db, project_id, "repair")
 
 
@@ -151,6 +174,12 @@ def forget(db: Connection, project_id: str, version: int) -> None:
 
 def _this(project_id: str, version: int) -> ColumnElement[bool]:
     return (versions.c.project_id == project_id) & (versions.c.version == version)
+
+
+def _suspects(db: Connection, project_id: str, version: int) -> Suspects:
+    made_it = (training_table.c.project_id == project_id) & (training_table.c.model == version)
+    stored = db.scalar(select(training_table.c.suspects).where(made_it))
+    return msgspec.convert(stored, Suspects) if stored else Suspects(batches=[], documents=[])
 
 
 def _damaged(version: int) -> Conflict:

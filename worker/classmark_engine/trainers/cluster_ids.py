@@ -12,7 +12,7 @@ from classmark_engine.contract import Trained
 
 
 def inherit(
-    trained: Trained, documents: Sequence[str], members: Mapping[str, list[str]], first_free_id: int
+    trained: Trained, documents: Sequence[str], members: Mapping[int, Sequence[str]], first_free_id: int
 ) -> Trained:
     """`trained` had no forerunner, and `documents` are the ids that it was trained on."""
     report, validation = trained.report, trained.validation

@@ -1,0 +1,177 @@
+"""The steps of one training: read the documents, train, ask the gate, and publish the version."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+
+from classmark.messages.trainings import Suspects
+from classmark.server.registry import Damaged
+from classmark.server.services import Services
+from classmark.server.store import database, projects
+from classmark.server.store.documents import batches, corpus, pending
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.training import leases, trainings, versions
+from classmark.server.store.training.leases import Attempt
+from classmark.server.store.training.versions import Version
+from classmark_engine import trainers
+from classmark_engine.contract import EarlierVersion, EngineError, Trained
+from classmark_engine.extraction import EXTRACTOR_VERSION
+from classmark_worker import artifacts
+from classmark_worker.training import dataset, lease, page_extraction
+from classmark_worker.training.dataset import TrainingInput
+from classmark_worker.training.publishing import Candidate, end_without_version, publish
+
+
+def run_next_training(services: Services) -> bool:
+    """Claim one queued training and run it under a lease. Return False if none is queued."""
+    return lease.run_next(services, "training", trainings.claim, _run, end_without_version)
+
+
+def _run(services: Services, attempt: Attempt) -> None:
+    project, is_repair = attempt.project, attempt.row.trigger == "repair"
+    if project.held and not is_repair:
+        reason = "The project was rolled back while this training was queued."
+        end_without_version(services, attempt, "skipped", reason)
+    elif is_repair and project.checksum:
+        reason = f"Version {project.serving} serves, and needs no repair."
+        end_without_version(services, attempt, "skipped", reason)
+    else:
+        with services.database.begin() as db:
+            outdated = pending.reread_outdated(db, project.id, EXTRACTOR_VERSION)
+            retained = versions.retained(db, project.id)
+        while outdated and page_extraction.extract_pending_pages(services):
+            pass
+        serving = next((version for version in retained if version.version == project.serving), None)
+        if is_repair and serving:
+            _repair(services, attempt, serving)
+        else:
+            _retrain(services, attempt, serving, retained)
+
+
+def _repair(services: Services, attempt: Attempt, serving: Version) -> None:
+    """Rebuild the serving version. Nothing is left to gate against, so newer changes wait for a training."""
+    project, flaw = attempt.project, f"version {serving.version}, whose files are damaged or out of date."
+    try:
+        # Collected documents are evicted all the time, so clusters are rebuilt on those that are there now.
+        data = _read_again(
+            services, project, serving, latest=not (project.held or project.capabilities.uses_labels)
+        )
+        trained, reason = _train(services, attempt, data, None), f"It rebuilds {flaw}"
+    except EngineError:  # its documents have been deleted, or its method is no longer installed
+        if project.held:
+            raise
+        data, note = _read_latest(services, attempt, None)
+        trained, reason = _train(services, attempt, data, None), f"It replaces {flaw}{note}"
+    publish(services, attempt, data, Candidate(trained=trained, reason=reason))
+
+
+def _retrain(services: Services, attempt: Attempt, serving: Version | None, retained: list[Version]) -> None:
+    """Train on the latest documents and settings, unless that would teach nothing new."""
+    project = attempt.project
+    data, note = _read_latest(services, attempt, serving)
+    previous = _load(services, project, serving) if serving else None
+    # A person who asks gets an outcome even for what was tried before, and then rejected or rolled back.
+    tried = [serving] if attempt.row.trigger == "request" else [serving, *retained[:1]]
+    for version in tried if previous else []:
+        if version and version.fingerprint == data.fingerprint:
+            with services.database.begin() as db:
+                leases.record(db, attempt, documents=data.counts())
+            reason = f"Version {version.version} was trained on the same documents and settings."
+            end_without_version(services, attempt, "skipped", reason + note)
+            return
+
+    trained = _train(services, attempt, data, previous)
+    if serving is None:
+        candidate = Candidate(trained=trained, reason="The first version.")
+    elif reference := previous or _rebuild_for_gate(services, project, serving, data):
+        older = _older_versions(services, project, retained)
+        earlier = itertools.chain([EarlierVersion(serving.version, reference)], older)
+        candidate = _gate(data, trained, serving, earlier)
+    else:
+        reason = f"It replaces version {serving.version}, whose files are damaged or out of date."
+        candidate = Candidate(trained=trained, reason=reason)
+    publish(services, attempt, data, candidate._replace(reason=candidate.reason + note))
+
+
+def _train(services: Services, attempt: Attempt, data: TrainingInput, previous: Trained | None) -> Trained:
+    with services.database.begin() as db:
+        leases.record(db, attempt, documents=data.counts())
+    return trainers.find(data.project.settings.kind).train(data.dataset, data.config, previous)
+
+
+def _gate(
+    data: TrainingInput, trained: Trained, serving: Version, earlier: Iterator[EarlierVersion]
+) -> Candidate:
+    changed = projects.changed_settings(data.project.settings, serving.recipe)
+    decision = trainers.find(data.project.settings.kind).gate(trained, data.dataset, earlier, changed)
+    if decision.passed:
+        return Candidate(trained=trained, reason=decision.reason, gated=True)
+    suspects = Suspects(
+        batches=list(decision.batches),
+        documents=list(decision.documents),
+        settings=[] if decision.batches else changed,
+    )
+    note = f" Changed since version {serving.version}: {', '.join(changed)}." if changed else ""
+    return Candidate(trained=trained, reason=decision.reason + note, gated=True, suspects=suspects)
+
+
+def _read_latest(services: Services, attempt: Attempt, serving: Version | None) -> tuple[TrainingInput, str]:
+    """The latest documents and settings, and a note on what was left out of them.
+
+    Unless a person asked for the training, it leaves out what the gate has suspected. One bad batch
+    or setting thus does not stop the project from learning.
+    """
+    project, note = attempt.project, ""
+    with database.snapshot(services.database) as db:
+        unasked = attempt.row.trigger != "request"
+        if left_out := batches.suspects(db, project.id) if unasked else []:
+            note += f" Left out, as blamed for a rejection: batch {', '.join(left_out)}."
+        if unasked and serving and (rejected := versions.rejected_settings(db, project)):
+            project = projects.with_config(project, serving.recipe, rejected)
+            note += f" Left out, as blamed for a rejection: the change of {', '.join(rejected)}."
+        return dataset.read(db, project, corpus.extent(db, project.id, left_out)), note
+
+
+def _read_again(
+    services: Services, project: ProjectRecord, version: Version, *, latest: bool = False
+) -> TrainingInput:
+    """The settings that a version was trained with, and what remains of its documents or else the latest."""
+    with database.snapshot(services.database) as db:
+        extent = corpus.extent(db, project.id, []) if latest else corpus.Extent(*version.extent)
+        return dataset.read(db, projects.with_config(project, version.recipe), extent)
+
+
+def _rebuild_for_gate(
+    services: Services, project: ProjectRecord, serving: Version, latest: TrainingInput
+) -> Trained | None:
+    """Train an unreadable serving version again, in memory. None if that fails or would equal `latest`."""
+    data = _read_again(services, project, serving)
+    if data.fingerprint != latest.fingerprint:
+        with contextlib.suppress(EngineError):
+            return trainers.find(project.settings.kind).train(data.dataset, data.config, None)
+    return None
+
+
+def _older_versions(
+    services: Services, project: ProjectRecord, retained: Sequence[Version]
+) -> Iterator[EarlierVersion]:
+    """The versions that served before the serving one, back to the last that the gate did not choose."""
+    promoted = sorted(
+        (version for version in retained if version.promoted), key=lambda version: -version.promoted
+    )
+    for newer, version in itertools.pairwise(promoted):
+        if newer.baseline:
+            return
+        if trained := _load(services, project, version):
+            yield EarlierVersion(version.version, trained)
+
+
+def _load(services: Services, project: ProjectRecord, version: Version) -> Trained | None:
+    """A version's files. If they cannot be used, mark it as damaged and return None."""
+    try:
+        if version.state == "sound":
+            return artifacts.load_whole(services.registry, project.name, version.version, version.checksum)
+    except Damaged:
+        with services.database.begin() as db:
+            versions.mark_damaged(db, project.id, version.version, repair=False)
+    return None
