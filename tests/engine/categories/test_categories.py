@@ -1,6 +1,5 @@
 import collections
 import json
-import pickle
 import random
 import subprocess
 import sys
@@ -9,9 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from sklearn.model_selection import cross_val_score
 
-from classmark_engine import Categorizer
 from classmark_engine.categories.capacity import check_capacity
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.linear.blocks import BLOCKS, Reading
@@ -19,38 +16,12 @@ from classmark_engine.categories.linear.learner import Learner, Recipe
 from classmark_engine.categories.linear.scores import raw_scores
 from classmark_engine.categories.linear.stop_words import StopWords
 from classmark_engine.categories.linear.svm import solve
-from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 from classmark_engine.categories.validation.folds import FOLDS, assign_folds
-from classmark_engine.categories.verdicts import decide
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Page
+from tests.engine.categories.examples import LABELS, TEXTS, as_labels, best, noisy, scorer_of
 from tests.engine.themes import FILLER, THEMES, texts_on, texts_on_each, unrelated
-
-TEXTS = texts_on_each(THEMES, 30)
-LABELS = [[theme] for theme in THEMES for _ in range(30)]
-
-
-def scorer_of(trained):
-    return CategoryScorer(trained.vectorizer, trained.model)
-
-
-def best(answers):
-    return [answer.scores[0]["label"] for answer in answers]
-
-
-def noisy(themes, seed):
-    """A text for each theme given, with a few of its words among those of any theme."""
-    generator, anything = random.Random(seed), " ".join(THEMES.values()).split()
-    own = (generator.choices(THEMES[theme].split(), k=generator.randint(1, 5)) for theme in themes)
-    return [
-        " ".join(generator.sample(words := mine + generator.choices(anything, k=6), len(words)))
-        for mine in own
-    ]
-
-
-def as_labels(themes):
-    return [[theme] for theme in themes]
 
 
 @pytest.fixture(scope="module")
@@ -145,27 +116,6 @@ def test_with_dates_the_newest_documents_set_the_threshold():
     assert scorer_of(train_categories(texts, labels, dates=list(range(1600)))).coverage(0.7) is None
 
 
-def test_a_category_a_hundred_times_rarer_is_found():
-    themes = ["banking"] * 1500 + ["space"] * 15
-    scorer = scorer_of(train_categories(noisy(themes, 0), as_labels(themes)))
-    assert best(scorer.assign(noisy(["space"] * 200, 1))).count("space") > 60
-    assert best(scorer.assign(noisy(["banking"] * 200, 1))).count("banking") > 190
-
-
-def test_a_rare_category_that_wins_only_by_favour_is_unsure():
-    slopes = np.ones(2, np.float32)
-    fair = {
-        "slopes": slopes,
-        "offsets": np.float32([0, 1]),
-        "damping": 0,
-        "categories": np.array([False, True]),
-    }
-    favouring = fair | {"offsets": np.float32([0, 3]), "thresholds": None, "floor": -np.inf, "rare": fair}
-    verdicts = decide(np.float32([[0.5, 0], [2, 0], [4, 0]]), favouring)
-    assert verdicts.chosen[:, 1].tolist() == [True, True, False]
-    assert (verdicts.confidence > 0).tolist() == [True, False, True]
-
-
 def test_a_rare_category_that_is_easy_to_find_takes_nothing_from_the_others():
     texts = texts_on("banking", 3000) + texts_on("space", 30)
     scorer = scorer_of(train_categories(texts, as_labels(["banking"] * 3000 + ["space"] * 30)))
@@ -191,7 +141,7 @@ def test_many_categories_of_one_or_two_examples():
     texts = unrelated(300)
     labels = as_labels(f"c{number % 200}" for number in range(300))
     answers = scorer_of(train_categories(texts, labels)).assign(texts)
-    assert [answer.labels for answer in answers] == labels
+    assert as_labels(best(answers)) == labels
 
 
 def test_several_labels_a_document_are_noticed_and_all_scored():
@@ -258,18 +208,6 @@ def test_a_small_category_is_spread_over_the_folds():
 def test_what_cannot_be_trained_is_refused_with_a_reason(texts, labels, options, reason):
     with pytest.raises(EngineError, match=reason):
         train_categories(texts, labels, **options)
-
-
-def test_the_estimator_is_the_same_model_and_works_with_scikit_learn(scorer):
-    model = pickle.loads(pickle.dumps(Categorizer().fit(TEXTS, np.ravel(LABELS))))
-    assert model.scorer_.assign(TEXTS) == scorer.assign(TEXTS)
-    assert (model.classes_[model.predict_proba(TEXTS).argmax(axis=1)] == model.predict(TEXTS)).all()
-    numbers = np.repeat([2, 10, 1, 30, 4], 30)
-    assert cross_val_score(Categorizer(), TEXTS, numbers, cv=2).mean() == 1
-    matrix = np.repeat(np.eye(6, dtype=int)[1:], 30, axis=0)
-    assert (Categorizer().fit(TEXTS, matrix).predict(TEXTS) == matrix).all()
-    with pytest.raises(EngineError, match="list of texts"):
-        model.predict("one text")
 
 
 @pytest.mark.parametrize(("entry", "word"), [("acme ltd", "ACME"), ("Ёлка", "ёлка"), ("华为", "华为")])

@@ -5,31 +5,46 @@ from collections.abc import Sequence
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.verdicts import Verdicts
+from classmark_engine.categories.verdicts import NO_FIND, Verdicts
 from classmark_engine.contract import Answer, Score
 
-_SCORES_SHOWN = 3
+DEFAULT_TOP = 3
 _DECIMALS = 6
 
 
-def answers(verdicts: Verdicts, sure: Flags, novelty: Floats, categories: Sequence[str]) -> list[Answer]:
-    """Each has the best few scores, and that of every label chosen."""
+def answers(
+    verdicts: Verdicts,
+    sure: Flags,
+    novelty: Floats,
+    categories: Sequence[str],
+    *,
+    top: int,
+    multi_label: bool,
+) -> list[Answer]:
+    """Build the answers. Each has the `top` scores, and that of every label given and of any rare find."""
     found = verdicts.probabilities
-    scores = ranked(found, categories)
+    scores = ranked(found, categories, top)
     labels = [[best[0]["label"]] for best in scores]
-    for row in np.flatnonzero(verdicts.chosen.sum(axis=1) > 1).tolist():
-        chosen = np.flatnonzero(verdicts.chosen[row])
-        names = [categories[column] for column in chosen.tolist()]
-        [given] = ranked(found[row, chosen][None], names, len(names))
-        labels[row] = [score["label"] for score in given]
-        scores[row] += [score for score in given if score not in scores[row]]
+    if multi_label:
+        best_chosen = verdicts.chosen[np.arange(len(found)), found.argmax(axis=1)]
+        for row in np.flatnonzero(sure & (verdicts.chosen.sum(axis=1) > best_chosen)).tolist():
+            chosen = np.flatnonzero(verdicts.chosen[row])
+            names = [categories[column] for column in chosen.tolist()]
+            [given] = ranked(found[row, chosen][None], names, len(names))
+            labels[row] = [score["label"] for score in given]
+            scores[row] += [score for score in given if score not in scores[row]]
+    for row in np.flatnonzero(verdicts.rare_find != NO_FIND).tolist():
+        rare = verdicts.rare_find[row]
+        [[find]] = ranked(found[row, rare][None, None], [categories[rare]])
+        if find not in scores[row]:  # it takes the last place, but never that of the best guess
+            scores[row][max(top - 1, 1) :] = [find]
     return [
         Answer(is_sure, given if is_sure else [], best, novelty=new)
         for is_sure, given, best, new in zip(sure.tolist(), labels, scores, novelty.tolist(), strict=True)
     ]
 
 
-def ranked(probabilities: Floats, names: Sequence[str], count: int = _SCORES_SHOWN) -> list[list[Score]]:
+def ranked(probabilities: Floats, names: Sequence[str], count: int = DEFAULT_TOP) -> list[list[Score]]:
     """Each row's best scores, without sorting the rest."""
     remaining, rows = probabilities.copy(), np.arange(len(probabilities))
     count = min(count, len(names))

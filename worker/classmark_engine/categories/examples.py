@@ -1,18 +1,27 @@
 """The documents that a training learns from, their labels and their folds."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.validation.folds import FOLDS, assign_folds
-from classmark_engine.page import Content
-from classmark_engine.text.fields import body
+from classmark_engine.page import Content, Page
+from classmark_engine.text.fields import body, hashes_of
 
 _LABELLED_CATEGORIES = 0.8
 _TAKEOVER_LABELS = 4  # a category
 _NEWEST_SHARE = 0.2
 _ENOUGH_DATED = 1500
+
+
+def content_order(documents: Sequence[Content], *tie_breakers: Sequence[Any]) -> list[int]:
+    """Return the rows in an order that depends only on what they hold, and that mixes the categories."""
+    fields = [astuple(document) if isinstance(document, Page) else () for document in documents]
+    keys = list(zip(hashes_of(documents).tolist(), fields, *tie_breakers, strict=True))
+    return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 def rarest_labels(truth: Flags) -> Indices:

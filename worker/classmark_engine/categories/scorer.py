@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 
 from classmark_engine.arrays import Floats, Indices
-from classmark_engine.categories.answers import answers
+from classmark_engine.categories.answers import DEFAULT_TOP, answers
 from classmark_engine.categories.linear.blocks import BLOCKS, Reading, has_most
 from classmark_engine.categories.linear.explanation import explain as explain_category
 from classmark_engine.categories.linear.scores import meaning_scores, raw_scores
 from classmark_engine.categories.linear.stop_words import StopWords
 from classmark_engine.categories.named.predictor import NamedReader
-from classmark_engine.categories.stored import Head, Model, NamedHead, read_only
-from classmark_engine.categories.verdicts import Verdicts, operating_point, reach_verdicts
+from classmark_engine.categories.stored import Head, NamedHead, load_model, read_only
+from classmark_engine.categories.verdicts import Verdicts, operating_point, reach_verdicts, shift_priors
 from classmark_engine.contract import Answer, Arrays, Term
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
@@ -27,7 +26,7 @@ class CategoryScorer:
         self._vocabularies = {
             name: Vocabulary(**read_only(stored)) for name, stored in vectorizer.items() if name in BLOCKS
         }
-        self._model = cast(Model, read_only(model))
+        self._model = load_model(model)
         self.categories = self._model["categories"]
         self._stop_words = StopWords(entries) if (entries := self._model["stop_words"]) else None
         if "named" in (head := self._model["heads"][0]):
@@ -35,22 +34,36 @@ class CategoryScorer:
 
     def coverage(self, precision: float) -> float | None:
         """The share of documents that stay sure at a precision; None if validation cannot assure it."""
-        point = operating_point(self._model["coverage"], precision)
+        point = operating_point(self._model["coverage"] or [], precision)
         return point["coverage"] if point else None
 
     def assign(
-        self, documents: Sequence[Content], *, precision: float | None = None, explain: bool = False
+        self,
+        documents: Sequence[Content],
+        *,
+        precision: float | None = None,
+        explain: bool = False,
+        top: int = DEFAULT_TOP,
     ) -> list[Answer]:
-        """With a precision that cannot be reached, every answer is unsure."""
-        threshold = 0.0
-        if precision is not None:
-            point = operating_point(self._model["coverage"], precision)
-            threshold = point["threshold"] if point else math.inf
+        """Answer each document, with its `top` scores and, if asked, the terms that explain the best.
+
+        `precision` is the share of given labels that must be right. If it cannot be reached, none is given.
+        """
+        model, threshold = self._model, self._threshold(precision)
         results: list[Answer] = []
         for _, batch in batches(documents):
             verdicts, novelty = self.judge(batch)
-            sure = (verdicts.confidence > threshold) & (novelty < self._model["novelty_limit"])
-            results += answers(verdicts, sure, novelty, self.categories)
+            if model["prior_ratios"] is not None:
+                verdicts = shift_priors(verdicts, model["prior_ratios"])
+            if model["multi_label"]:
+                verdicts = verdicts._replace(chosen=verdicts.chosen & (verdicts.probabilities > threshold))
+                sure = verdicts.familiar & verdicts.chosen.any(axis=1)
+            else:
+                sure = verdicts.confidence > threshold
+            sure &= novelty < model["novelty_limit"]
+            results += answers(
+                verdicts, sure, novelty, self.categories, top=top, multi_label=model["multi_label"]
+            )
             if explain:
                 best = verdicts.probabilities.argmax(axis=1).tolist()
                 for answer, document, category in zip(results[-len(batch) :], batch, best, strict=True):
@@ -58,7 +71,7 @@ class CategoryScorer:
         return results
 
     def judge(self, documents: Sequence[Content]) -> tuple[Verdicts, Floats]:
-        """The verdicts on one of `batches`, and each document's novelty."""
+        """The verdicts on one of `batches` at the training mix, and each document's novelty."""
         heads = self._model["heads"]
         if self._stop_words:
             documents = self._stop_words.removed(documents)
@@ -75,6 +88,16 @@ class CategoryScorer:
         verdicts, novelties = zip(*judged, strict=True)
         joined = Verdicts(*map(np.concatenate, zip(*verdicts, strict=True)))
         return joined.take(order), np.concatenate(novelties)[order]
+
+    def _threshold(self, precision: float | None) -> float:
+        """The probability that a label must exceed to be given."""
+        least, curve = self._model["min_probability"], self._model["coverage"]
+        if precision is None:
+            return least
+        if curve is None:  # if every label is at least that likely, at least that share is right
+            return precision
+        point = operating_point(curve, precision)
+        return max(point["threshold"], least) if point else math.inf
 
     def _explain(self, document: Content, category: int) -> list[Term]:
         if self._stop_words:

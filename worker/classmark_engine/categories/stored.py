@@ -1,11 +1,20 @@
 """The layout of a stored category model: dictionaries of arrays and plain values."""
 
-from typing import Any, TypedDict, final
+from typing import Any, TypedDict, cast, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.report import CoveragePoint
+from classmark_engine.contract import Arrays
+
+LAYOUT_VERSION = 2
+"""A model without a `layout` key has layout 1. `load_model` reads both."""
+
+MORE_LIKELY_THAN_NOT = 0.5
+MAX_MARGIN = 0.1
+"""What a probability must exceed one half by, where little is known of the calibration's own error."""
 
 WEIGHT_STEP = 1 / 2048
 """Weights are 16-bit multiples of this, since serving waits on the memory that holds them."""
@@ -17,25 +26,29 @@ class BlockWeights(TypedDict):
 
 
 class Curve(TypedDict):
-    """Turns raw scores into probabilities."""
+    """Maps raw scores to probabilities."""
 
     slopes: Floats  # by category
     offsets: Floats
-    damping: float  # the power of a document's spread of scores that divides them
+    # With one label, the power of a document's spread of scores that divides them.
+    # With several, the share of a negative best score that is taken off all of the document's scores.
+    damping: float
 
 
-class Rare(Curve):
-    """The curve that would hold if these categories were as common as the others, with no more favour."""
+class RareDetector(TypedDict):
+    """A linear rescaling of the raw scores that favours rare categories, to notice possible finds of them."""
 
-    categories: Flags
+    slopes: Floats
+    offsets: Floats
+    categories: Flags  # the rare ones
 
 
 class Calibration(Curve):
-    """Turns them into labels too."""
+    """Maps raw scores to probabilities, and holds each label's threshold."""
 
     thresholds: Floats | None  # by category, when a document may have several
     floor: float  # a lower best raw score resembles nothing in training
-    rare: Rare | None  # if any categories are favoured
+    rare: RareDetector | None
 
 
 class Consultation(TypedDict):
@@ -44,13 +57,6 @@ class Consultation(TypedDict):
     below: float  # the confidence that the terms alone must reach
     share: float
     calibration: Calibration
-
-
-class CoveragePoint(TypedDict):
-    threshold: float
-    precision: float
-    assured: float  # a lower confidence bound on the precision
-    coverage: float
 
 
 class Judge(TypedDict):
@@ -97,12 +103,49 @@ class Meaning(TypedDict):
 
 
 class Model(TypedDict):
+    layout: int
     categories: list[str]
     stop_words: list[str]  # to take out of every document
     heads: list[Head | NamedHead]  # the first reads only the body; a second reads a page's fields too
     meaning: Meaning | None
+    multi_label: bool
     novelty_limit: float
-    coverage: list[CoveragePoint]
+    min_probability: float  # that a label must exceed to be given, besides any threshold of its own
+    coverage: list[CoveragePoint] | None  # None if precision was not measured label by label
+    prior_ratios: Floats | None  # each category's live share over its training share, if estimated
+
+
+def load_model(stored: Arrays) -> Model:
+    """Return a stored model of any layout in the current one, with read-only arrays."""
+    model = cast(Model, read_only(stored))
+    if "layout" not in stored:
+        _upgrade_layout_1(model)
+    return model
+
+
+def _upgrade_layout_1(model: Model) -> None:
+    """Give a model of layout 1 the current meaning of `ok`, as far as what it stored allows."""
+    model["layout"], model["prior_ratios"] = LAYOUT_VERSION, None
+    model["multi_label"] = model["heads"][0]["judge"]["calibration"]["thresholds"] is not None
+    model["min_probability"] = 0.0 if model["multi_label"] else MORE_LIKELY_THAN_NOT + MAX_MARGIN
+    for head in model["heads"]:
+        cascade = head["judge"]["consultation"]
+        for calibration in [head["judge"]["calibration"], *([cascade["calibration"]] if cascade else [])]:
+            if (thresholds := calibration["thresholds"]) is not None:
+                # Its lower thresholds were never checked for precision, and its curve counts exact sets.
+                calibration["thresholds"] = thresholds.clip(MORE_LIKELY_THAN_NOT)
+                calibration["damping"], model["coverage"] = 0.0, None
+            if evened := calibration["rare"]:
+                # Its main curve favoured rare categories, and `rare` held one for an even mix. Their own
+                # offsets at the training mix were not kept, but all offsets were fitted to sum to zero.
+                rare, favouring = evened["categories"], calibration["offsets"]
+                calibration["rare"] = RareDetector(
+                    slopes=calibration["slopes"], offsets=favouring, categories=rare
+                )
+                calibration["slopes"] = evened["slopes"]
+                calibration["offsets"] = np.where(
+                    rare, -favouring[~rare].sum() / rare.sum(dtype=np.float32), favouring
+                )
 
 
 def read_only(stored: Any) -> Any:

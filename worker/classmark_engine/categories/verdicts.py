@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.stored import Calibration, CoveragePoint, Curve, Judge
+from classmark_engine.categories.report import CoveragePoint
+from classmark_engine.categories.stored import Calibration, Curve, Judge
+
+NO_FIND = -1
 
 _USUAL_SPREAD = 1 / 3  # the standard deviation of a document's raw scores
 
@@ -15,15 +18,22 @@ class Verdicts(NamedTuple):
     """One row a document."""
 
     probabilities: Floats
-    chosen: Flags  # the labels that an answer would give
-    confidence: Floats  # the probability that they are exactly right; 0 for an unfamiliar document
+    chosen: Flags  # the best label or, where there may be several, those that reach their thresholds
+    confidence: Floats  # the probability that they are exactly right; 0 if unfamiliar or with a rare find
+    familiar: Flags  # whether the document resembles any category at all
+    rare_find: Indices  # a rare category that is possible though not the best, or NO_FIND
+
+    @property
+    def eligible(self) -> Flags:
+        """Whether each document may be given labels at all."""
+        return np.asarray(self.familiar & (self.rare_find == NO_FIND))
 
     def put(self, rows: Indices, others: "Verdicts") -> None:
-        for mine, theirs in zip(self, others, strict=True):
+        for mine, theirs in zip(self._asdict().values(), others, strict=True):
             mine[rows] = theirs
 
     def take(self, rows: Indices | slice) -> "Verdicts":
-        return Verdicts(self.probabilities[rows], self.chosen[rows], self.confidence[rows])
+        return Verdicts._make(column[rows] for column in self._asdict().values())
 
 
 def probabilities(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
@@ -34,6 +44,8 @@ def probabilities(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
     odds: Floats = raw * curve["slopes"]
     odds += curve["offsets"]
     if multi_label:
+        # Where every score is low, the higher ones are right more often than their level alone suggests.
+        odds -= (curve["damping"] * curve["slopes"][0] * np.minimum(_highest(raw), 0))[:, None]
         np.exp(np.minimum(odds, 30, out=odds), out=odds)
         odds /= 1 + odds
     else:
@@ -45,17 +57,34 @@ def probabilities(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
 
 
 def decide(raw: Floats, calibration: Calibration) -> Verdicts:
+    """Turn raw scores into probabilities at the training mix, and choose labels by them."""
     thresholds = calibration["thresholds"]
     found = probabilities(raw, calibration, multi_label=thresholds is not None)
+    familiar = _highest(raw) >= calibration["floor"]
+    rare_find = np.full(len(raw), NO_FIND)
+    if thresholds is not None:
+        chosen = found >= thresholds
+        confidence = np.where(chosen, found, 1 - found).prod(axis=1)
+        return Verdicts(found, chosen, confidence * familiar, familiar, rare_find)
+    if rare := calibration["rare"]:
+        favoured = (raw * rare["slopes"] + rare["offsets"]).argmax(axis=1)
+        rare_find = np.where(rare["categories"][favoured], favoured, NO_FIND)
+    return _choose_best(found, familiar, rare_find)
+
+
+def shift_priors(verdicts: Verdicts, prior_ratios: Floats) -> Verdicts:
+    """Move single-label verdicts from the training mix to the live mix, by Bayes' rule."""
+    found = verdicts.probabilities * prior_ratios
+    found /= np.einsum("ij->i", found)[:, None]
+    return _choose_best(found, verdicts.familiar, verdicts.rare_find)
+
+
+def _choose_best(found: Floats, familiar: Flags, rare_find: Indices) -> Verdicts:
     best = np.arange(len(found)), found.argmax(axis=1)
-    chosen = np.zeros(found.shape, bool) if thresholds is None else found >= thresholds
+    chosen = np.zeros(found.shape, bool)
     chosen[best] = True
-    confidence = found[best] if thresholds is None else np.where(chosen, found, 1 - found).prod(axis=1)
-    sound = _highest(raw) >= calibration["floor"]
-    if rare := calibration["rare"]:  # a guess that wins only by favour is not one to act on
-        fair_winner = (raw * rare["slopes"] + rare["offsets"]).argmax(axis=1)
-        sound &= ~rare["categories"][best[1]] | (fair_winner == best[1])
-    return Verdicts(found, chosen, confidence * sound)
+    rare_find = np.where(rare_find == best[1], NO_FIND, rare_find)
+    return Verdicts(found, chosen, found[best] * (familiar & (rare_find == NO_FIND)), familiar, rare_find)
 
 
 def blend(raw: Floats, meaning: Floats, share: float) -> Floats:

@@ -1,7 +1,6 @@
 """The figures that describe a category model, from its out-of-fold verdicts."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -10,10 +9,14 @@ from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.linear.blocks import BLOCKS, Reading
 from classmark_engine.categories.linear.learner import Learner, weight_table
+from classmark_engine.categories.report import CategoryFigures, CategoryReport, ConfusionCell
 from classmark_engine.categories.stored import Head
 from classmark_engine.categories.validation.metrics import f1_scores, reliability, right_answers
 from classmark_engine.categories.verdicts import Verdicts
 from classmark_engine.text.tokenizer import batches
+
+MIN_EVALUATED = 20
+"""With fewer labelled documents that validation could get right, a card gives no accuracy."""
 
 _TERMS = 10
 _COMMON_WORDS = 2000
@@ -21,30 +24,38 @@ _COMMON_WORDS = 2000
 
 def describe(
     categories: Sequence[str], verdicts: Verdicts, examples: Examples, terms: Sequence[list[str]]
-) -> tuple[dict[str, float], dict[str, Any]]:
-    """The metrics and the report. Without labelled documents nothing is measured, so no metric is given."""
+) -> tuple[dict[str, float], CategoryReport]:
+    """Return the headline metrics and the measured part of the report.
+
+    A handful of documents measure nothing, so then there are no metrics and no rates in the report.
+    """
     chosen, truth = verdicts.chosen, examples.truth[: examples.labelled]
+    learnable = examples.truth.sum(axis=0) > 1  # a category's only example is always missed when held out
+    measured = np.count_nonzero(truth @ learnable) >= MIN_EVALUATED
     right = right_answers(chosen, truth, examples.multi_label)
     hits, given, support = (chosen & truth).sum(axis=0), chosen.sum(axis=0), truth.sum(axis=0)
     f1 = f1_scores(chosen, truth)
     best = np.arange(len(truth)), verdicts.probabilities.argmax(axis=1)
-    bins = reliability(verdicts.probabilities[best], truth[best])
-    report = {
-        "categories": [
-            {
-                "label": label,
-                "support": int(support[index]),
-                "precision": float(hits[index] / max(given[index], 1)),
-                "recall": float(hits[index] / max(support[index], 1)),
-                "f1": float(f1[index]),
-                "terms": terms[index],
-            }
+    bins = reliability(verdicts.probabilities[best], truth[best]) if measured else []
+    report = CategoryReport(
+        categories=[
+            CategoryFigures(
+                label=label,
+                support=int(support[index]),
+                precision=float(hits[index] / max(given[index], 1)) if measured else None,
+                recall=float(hits[index] / max(support[index], 1)) if measured else None,
+                f1=float(f1[index]) if measured else None,
+                terms=terms[index],
+            )
             for index, label in enumerate(categories)
         ],
-        "confusion": _confusion(categories, chosen, truth),
-        "calibration": bins,
-    }
-    if not examples.labelled:
+        confusion=_confusion(categories, chosen, truth),
+        calibration=bins,
+        coverage=[],
+        live_mix=None,
+        recipe={},
+    )
+    if not measured:
         return {}, report
     gaps = sum(group["count"] * abs(group["confidence"] - group["accuracy"]) for group in bins)
     metrics = {
@@ -95,7 +106,7 @@ def _spellings(block: str, columns: list[int], learner: Learner) -> dict[int, st
     return spellings
 
 
-def _confusion(categories: Sequence[str], chosen: Flags, truth: Flags) -> list[dict[str, Any]]:
+def _confusion(categories: Sequence[str], chosen: Flags, truth: Flags) -> list[ConfusionCell]:
     """Hits on the diagonal; elsewhere, each missed label against each wrongly given one."""
     missed, wrong = (csr_array(flags, dtype=np.int64) for flags in (truth & ~chosen, chosen & ~truth))
     counts = (missed.T @ wrong + diags_array((chosen & truth).sum(axis=0), dtype=np.int64)).tocoo()

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.stored import CoveragePoint
+from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.report import CalibrationBin, CoveragePoint
+from classmark_engine.categories.stored import MAX_MARGIN, MORE_LIKELY_THAN_NOT
+from classmark_engine.categories.verdicts import Verdicts
 
 _CURVE_POINTS = 100
 _ASSURANCE = 1.28  # standard errors: nine times in ten
@@ -21,24 +23,43 @@ def f1_scores(chosen: Flags, truth: Flags) -> NDArray[np.float64]:
     return np.asarray(2 * hits / np.maximum(chosen.sum(axis=0) + truth.sum(axis=0), 1))
 
 
-def coverage_curve(confidence: Floats, right: Flags) -> list[CoveragePoint]:
-    """What the answers above each confidence are worth, from the strictest threshold to none."""
-    if not len(right):
+def coverage_curve(
+    verdicts: Verdicts, truth: Flags, min_probability: float, live_shares: Floats | None = None
+) -> list[CoveragePoint]:
+    """Measure precision and coverage at a range of thresholds, from the strictest to the default.
+
+    Precision is the share of given labels that are right, and coverage the share of documents that get one.
+    With `live_shares`, each document counts as much as its category does in the live mix.
+    """
+    given = verdicts.chosen & verdicts.eligible[:, None] & (verdicts.probabilities > min_probability)
+    rows, columns = np.nonzero(given)
+    if not len(rows):
         return []
-    cuts = np.quantile(confidence, np.arange(1, _CURVE_POINTS) / _CURVE_POINTS)
-    return [
-        CoveragePoint(
+    scores, right = verdicts.probabilities[rows, columns], truth[rows, columns]
+    best_scores = np.zeros(len(truth), np.float32)
+    np.maximum.at(best_scores, rows, scores)
+    weights = np.ones(len(truth))
+    if live_shares is not None:
+        labels = truth.argmax(axis=1)
+        weights = live_shares[labels] / np.bincount(labels)[labels]
+
+    def point(threshold: float) -> CoveragePoint:
+        kept = scores > threshold
+        kept_weights = weights[rows[kept]]
+        precision = float(np.average(right[kept], weights=kept_weights))
+        effective_count = float(kept_weights.sum() ** 2 / np.square(kept_weights).sum())
+        return CoveragePoint(
             threshold=threshold,
-            precision=float(kept.mean()),
-            assured=_wilson_bound(float(kept.mean()), len(kept)),
-            coverage=len(kept) / len(right),
+            precision=precision,
+            assured=_wilson_bound(precision, effective_count),
+            coverage=float(np.average(best_scores > threshold, weights=weights)),
         )
-        for threshold in np.unique([0, *cuts])[::-1].tolist()
-        if len(kept := right[confidence > threshold])
-    ]
+
+    cuts = np.quantile(scores, np.arange(1, _CURVE_POINTS) / _CURVE_POINTS).astype(np.float32)
+    return list(map(point, np.unique([min_probability, *cuts[cuts < scores.max()]])[::-1].tolist()))
 
 
-def reliability(confidence: Floats, right: Flags) -> list[dict[str, float]]:
+def reliability(confidence: Floats, right: Flags) -> list[CalibrationBin]:
     """Mean confidence beside accuracy, in bins of equal width."""
     bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
     return [
@@ -51,6 +72,12 @@ def reliability(confidence: Floats, right: Flags) -> list[dict[str, float]]:
     ]
 
 
-def _wilson_bound(share: float, count: int) -> float:
+def safely_over_half(count: Indices | int) -> NDArray[np.float64]:
+    """The share of `count` trials that must succeed to show that success is more likely than not."""
+    margin = _ASSURANCE * 0.5 / np.sqrt(np.maximum(count, 1))
+    return np.asarray(MORE_LIKELY_THAN_NOT + np.minimum(margin, MAX_MARGIN))
+
+
+def _wilson_bound(share: float, count: float) -> float:
     pull = _ASSURANCE**2 / count
     return float((share + pull / 2 - np.sqrt(pull * (share * (1 - share) + pull / 4))) / (1 + pull))

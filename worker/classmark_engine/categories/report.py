@@ -1,0 +1,58 @@
+"""The report in a categories model's card. Its keys are stored and shown by the API, so they never change."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class CategoryFigures(TypedDict):
+    """How well one category was predicted in cross-validation, and the terms that mark it."""
+
+    label: str
+    support: int
+    precision: float | None  # these three are None when the project has too few labels to measure
+    recall: float | None
+    f1: float | None
+    terms: list[str]
+
+
+class ConfusionCell(TypedDict):
+    """How many documents of one label were given another, or on the diagonal the same."""
+
+    label: str
+    predicted: str
+    count: int
+    documents: NotRequired[list[str]]  # the ids of some of them
+
+
+class CalibrationBin(TypedDict):
+    """The mean confidence and the accuracy of the predictions in one range of confidence."""
+
+    confidence: float
+    accuracy: float
+    count: int
+
+
+class CoveragePoint(TypedDict):
+    """What is gained and lost by giving only the labels whose probability exceeds a threshold."""
+
+    threshold: float
+    precision: float  # the share of given labels that are right
+    assured: float  # a lower confidence bound on the precision
+    coverage: float  # the share of documents that get a label
+
+
+class LiveMix(TypedDict):
+    """Each category's estimated share of the collected documents, at which the model gives its scores."""
+
+    documents: int
+    shares: dict[str, float]
+
+
+class CategoryReport(TypedDict):
+    """Everything in a categories model's card but the headline metrics."""
+
+    categories: list[CategoryFigures]
+    confusion: list[ConfusionCell]
+    calibration: list[CalibrationBin]
+    coverage: list[CoveragePoint]
+    live_mix: LiveMix | None
+    recipe: dict[str, Any]  # the hyperparameters that the training chose
