@@ -29,7 +29,7 @@ from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 from classmark_engine.clusters.scorer import ClusterScorer
 from classmark_engine.clusters.training import train_clusters
-from classmark_engine.contract import Scorer, Trained
+from classmark_engine.contract import Dataset, Scorer, Trained, TrainingConfig
 from classmark_engine.encoder.model import load_encoder
 
 CORPORA = [("bbc", "train"), ("20newsgroups", "test"), ("ag_news", "test")]
@@ -38,7 +38,9 @@ MANY = 100_000
 
 def train(texts: list[str], count: int | None, profile: str = "fast", **choices: Any) -> Trained:
     ids = list(map(str, range(len(texts))))
-    return train_clusters(texts, ids, count=count, profile=profile, previous=None, first_free_id=1, **choices)
+    return train_clusters(
+        Dataset(documents=texts, ids=ids), TrainingConfig(clusters=count, profile=profile, **choices)
+    )
 
 
 def tfidf_kmeans(texts: list[str], count: int) -> Any:

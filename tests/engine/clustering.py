@@ -2,6 +2,7 @@
 
 from classmark_engine.clusters.scorer import ClusterScorer
 from classmark_engine.clusters.training import train_clusters
+from classmark_engine.contract import Dataset, TrainingConfig
 from tests.engine.themes import THEMES, texts_on, texts_on_each
 
 FOUR = list(THEMES)[:4]
@@ -11,10 +12,8 @@ THEME_OF = [[theme] for theme in FOUR for _ in range(40)]
 
 def train(texts, count=None, previous=None, profile="fast", **options):
     ids = [f"d{row}" for row in range(len(texts))]
-    first_free_id = 100 if previous else 1
-    return train_clusters(
-        texts, ids, count=count, profile=profile, previous=previous, first_free_id=first_free_id, **options
-    )
+    dataset = Dataset(documents=texts, ids=ids, first_free_id=100 if previous else 1)
+    return train_clusters(dataset, TrainingConfig(clusters=count, profile=profile, **options), previous)
 
 
 def assign(trained, texts, **options):

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import random
 import subprocess
 import sys
 
@@ -11,9 +12,9 @@ from hypothesis import strategies as st
 
 from classmark_engine.clusters import training
 from classmark_engine.clusters.gate import judge_clusters
-from classmark_engine.clusters.identity import identify
+from classmark_engine.clusters.identity import UNLIKE_ANY, PreviousClusters, assign_ids
 from classmark_engine.clusters.naming import marking_terms, names
-from classmark_engine.contract import EngineError
+from classmark_engine.contract import Dataset, EngineError, TrainingConfig
 from classmark_engine.page import Page
 from tests.engine.clustering import FOUR, TEXTS, assign, theme_ids, train
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
@@ -55,6 +56,19 @@ def test_the_merges_lead_to_one_cluster(trained):
 def test_neither_order_nor_copies_change_the_model(trained):
     again = train(TEXTS[::-1] + TEXTS[:1] * 500, 4)
     assert np.array_equal(again.model["centres"], trained.model["centres"])
+
+
+@pytest.mark.parametrize("method", [None, "ward", "nmf"])
+def test_shuffled_documents_give_the_same_model_and_card(method):
+    rows = [(f"d{row}", text) for row, text in enumerate(TEXTS * 2)]
+    results = []
+    for _ in range(2):
+        random.Random(0).shuffle(rows)
+        ids, texts = zip(*rows, strict=True)
+        found = training.train_clusters(Dataset(documents=texts, ids=ids), TrainingConfig(method=method))
+        members = dict(zip(ids, found.validation["members"].tolist(), strict=True))
+        results.append((joblib.hash([found.vectorizer, found.model]), found.report, found.metrics, members))
+    assert results[0] == results[1]
 
 
 def test_documents_beyond_the_sample_are_members_too(monkeypatch):
@@ -144,18 +158,64 @@ def test_a_new_theme_does_not_take_the_id_of_one_that_faded(trained):
 def test_splits_and_mergers_are_reported():
     earlier = np.repeat([7, 7, 8, 9], [30, 20, 30, 20])
     groups = np.repeat([0, 1, 2, 2], [30, 20, 30, 20])
-    ids, changes = identify(groups, earlier, {7: 50, 8: 30, 9: 20}, 10)
+    ids, changes = assign_ids(groups, PreviousClusters(earlier, earlier, {7: 50, 8: 30, 9: 20}), 10)
     assert ids == [7, 10, 8]
     assert changes["split"] == [{"id": 7, "into": [7, 10]}]
     assert changes["merged"] == [{"ids": [8, 9], "into": 8}]
     assert not changes["appeared"] and not changes["faded"]
 
 
-def test_the_gate_passes_growth_and_rejects_a_flood(trained):
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [((40, 40), 10), ((41, 40), 10), ((20, 60), 2), ((60, 20), 1), ((40, 20, 20), 10), ((50, 20, 20), 1)],
+)
+def test_a_merger_keeps_only_the_id_of_a_clear_majority(sizes, expected):
+    old = dict(enumerate(sizes, 1))
+    earlier = np.repeat(list(old), sizes)
+    ids, changes = assign_ids(np.zeros_like(earlier), PreviousClusters(earlier, earlier, old), 10)
+    assert ids == [expected]
+    assert changes == {
+        "appeared": [],
+        "split": [],
+        "merged": [{"ids": list(old), "into": expected}],
+        "faded": [],
+    }
+
+
+def test_fewer_clusters_give_no_theme_the_id_of_another(trained):
+    before, after = theme_ids(trained, FOUR), theme_ids(train(TEXTS, 3, trained), FOUR)
+    assert after.count(100) == 2 and all(new in (old, 100) for old, new in zip(before, after, strict=True))
+
+
+@pytest.mark.parametrize(("unsure", "expected"), [((60, 0, 0), [10, 2, 3]), ((60, 60, 60), [1, 2, 3])])
+def test_a_cluster_swamped_by_a_new_theme_loses_its_id_but_one_that_grew_does_not(unsure, expected):
+    counts = [20, 20, 20, *unsure]
+    answers = np.repeat([1, 2, 3, *[UNLIKE_ANY] * 3], counts)
+    previous = PreviousClusters(answers.clip(-1), answers, {1: 20, 2: 20, 3: 20})
+    assert assign_ids(np.repeat([0, 1, 2] * 2, counts), previous, 10)[0] == expected
+
+
+def test_ids_pass_on_by_recorded_members_when_the_previous_files_are_lost():
+    ids = [f"d{row}" for row in range(len(TEXTS))]
+    members = {cluster: ids[40 * place : 40 * place + 40] for place, cluster in enumerate([9, 5, 7, 6])}
+    dataset = Dataset(documents=TEXTS, ids=ids, previous_members=members, first_free_id=10)
+    assert theme_ids(training.train_clusters(dataset, TrainingConfig(clusters=4)), FOUR) == list(members)
+
+
+@pytest.mark.parametrize("count", [2, 80])
+def test_the_gate_passes_a_chosen_number_of_clusters(trained, count):
+    assert judge_clusters(trained, train(TEXTS, count, trained), TEXTS) is None
+
+
+@pytest.mark.parametrize("count", [3, 4, 5])
+def test_the_gate_rejects_a_flood_whatever_number_was_chosen(trained, count):
+    spam = [f"{kind} {text}" for kind in unrelated(count - 1, length=9) for text in unrelated(400, kind, 2)]
+    assert "junk" in judge_clusters(trained, train(TEXTS + spam, count, trained), TEXTS + spam)
+
+
+def test_the_gate_passes_growth(trained):
     grown = TEXTS + texts_on("medicine", 40)
     assert judge_clusters(trained, train(grown, 4, trained), grown) is None
-    spam = [f"{kind} {text}" for kind in unrelated(3, length=9) for text in unrelated(400, kind, length=2)]
-    assert "junk" in judge_clusters(trained, train(TEXTS + spam, 4, trained), TEXTS + spam)
 
 
 def test_the_gate_needs_evidence(trained):

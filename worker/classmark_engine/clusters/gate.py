@@ -9,7 +9,7 @@ from classmark_engine.clusters.groups import NO_GROUP, Groups, renumber
 from classmark_engine.clusters.kmeans import totals
 from classmark_engine.clusters.lsa import weigh
 from classmark_engine.clusters.members import recall
-from classmark_engine.contract import Trained
+from classmark_engine.contract import ClusterReport, Trained
 from classmark_engine.page import Content
 from classmark_engine.text.fields import hashes_of
 
@@ -29,7 +29,13 @@ def judge_clusters(serving: Trained, candidate: Trained, documents: Sequence[Con
     if len(known) < _FEWEST:
         return None
     matrix = weigh([documents[row] for row in rows[known]]).matrix
-    old, new = (_separation(matrix, renumber(members[known])) for members in (before, after))
+    before, after = before[known], after[known]
+    old, new = _separation(matrix, before), _separation(matrix, after)
+    if candidate.validation["count"] != serving.validation["count"]:
+        # A person chose another number of clusters, so what that alone costs is no regression.
+        count = min(len(version.report["clusters"]) for version in (serving, candidate))
+        old = min(old, _separation(matrix, _merge_down(serving, before, count)))
+        new = max(new, _separation(matrix, _merge_down(candidate, after, count)))
     if old <= 0 or new >= _KEPT * old:
         return None
     return (
@@ -38,9 +44,16 @@ def judge_clusters(serving: Trained, candidate: Trained, documents: Sequence[Con
     )
 
 
+def _merge_down(version: Trained[ClusterReport], members: Groups, count: int) -> Groups:
+    """Return the documents' cluster ids after merging the most alike clusters until `count` are left."""
+    for merge in version.report["groupings"]["merges"][: len(version.report["clusters"]) - count]:
+        members = np.where(members == merge["id"], merge["into"], members)
+    return members
+
+
 def _separation(matrix: csr_array, groups: Groups) -> float:
     """How much more a document resembles the others of its group than it does all others."""
-    return _resemblance(matrix, groups) - _resemblance(matrix, np.zeros_like(groups))
+    return _resemblance(matrix, renumber(groups)) - _resemblance(matrix, np.zeros_like(groups))
 
 
 def _resemblance(matrix: csr_array, groups: Groups) -> float:

@@ -1,68 +1,86 @@
-"""Carries cluster ids from one version to the next, by the documents that clusters share."""
+"""Carries cluster ids from one version to the next. The names that people give clusters follow the ids."""
 
 import itertools
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
-from classmark_engine.clusters.groups import NO_GROUP, Groups
+from classmark_engine.arrays import Flags
+from classmark_engine.clusters.groups import Groups
+from classmark_engine.contract import Changes, Merger, Split
 
-_PART = 0.25  # of an old cluster's remaining documents, for a new one to count as its heir
-_TRACE = 0.1  # of the size of the smaller of the two, below which shared documents are strays
+UNLIKE_ANY = -2
+"""In place of a cluster id, for a document that the previous version is unsure of."""
 
-
-class Split(TypedDict):
-    id: int
-    into: list[int]
-
-
-class Merger(TypedDict):
-    ids: list[int]
-    into: int
+_MIN_PART = 0.25  # of an old cluster's remaining documents, for a new cluster to count as a part of it
+_MIN_OVERLAP = 0.1  # of the size of the smaller of two clusters, below which shared documents are strays
+_MIN_LEAD = 1.5  # how many times more documents a cluster must bring to a merger than any other
 
 
-class Changes(TypedDict):
-    appeared: list[int]
-    split: list[Split]
-    merged: list[Merger]
-    faded: list[int]
+class PreviousClusters(NamedTuple):
+    """The previous version's cluster id for each document, or `NO_GROUP` where that is not known."""
+
+    members: Groups  # for the documents that it was trained on, and newer ones that are typical of a cluster
+    answers: Groups  # for all the documents that it can assign
+    sizes: Mapping[int, int]  # of its clusters, by id
 
 
-def identify(
-    groups: Groups, earlier: NDArray[np.intp], old_sizes: Mapping[int, int], first_free_id: int
-) -> tuple[list[int], Changes]:
-    """An id for each group. `earlier` holds each document's old id, or `NO_GROUP`."""
-    old_ids, sizes = np.array(sorted(old_sizes), np.intp), np.bincount(groups)
-    known = earlier != NO_GROUP
-    shared = np.zeros((len(old_ids), len(sizes)))
-    np.add.at(shared, (old_ids.searchsorted(earlier[known]), groups[known]), 1)
-    shared[shared < _TRACE * np.minimum.outer([old_sizes[old] for old in old_ids], sizes)] = 0
+def assign_ids(groups: Groups, previous: PreviousClusters, first_free_id: int) -> tuple[list[int], Changes]:
+    """Return a cluster id for each group, and what became of the previous clusters.
+
+    A group keeps an old id only if that id is right for a clear majority of its documents. Of several such
+    groups, the one with the most of the old cluster's members keeps it.
+    """
+    old_ids, sizes = np.array(sorted(previous.sizes), np.intp), np.bincount(groups)
+    shared = _contingency_table(old_ids, previous.members, groups)
+    shared[shared < _MIN_OVERLAP * np.minimum.outer([previous.sizes[old] for old in old_ids], sizes)] = 0
     of_old = shared / np.maximum(shared.sum(axis=1, keepdims=True), 1)
     of_new = shared / np.maximum(shared.sum(axis=0), 1)
-    akin = (of_old >= _PART) | ((of_new > 0.5) & (shared >= _PART * sizes))
+    related = (of_old >= _MIN_PART) | ((of_new > 0.5) & (shared >= _MIN_PART * sizes))
 
-    heirs = {
-        int(group): int(old_ids[old])
-        for old, group in zip(*linear_sum_assignment(shared * akin, maximize=True), strict=True)
-        if akin[old, group]
-    }
+    claims = shared * related * _is_majority(old_ids, previous.answers, groups)
+    kept = {int(row.argmax()): old for old, row in zip(old_ids.tolist(), claims, strict=True) if row.any()}
     free = itertools.count(first_free_id)
-    ids = [heirs[group] if group in heirs else next(free) for group in range(len(sizes))]
+    ids = [kept[group] if group in kept else next(free) for group in range(len(sizes))]
+    return ids, _describe_changes(old_ids.tolist(), ids, related)
 
-    changes = Changes(appeared=[], split=[], merged=[], faded=[])
-    for row, old in enumerate(old_ids.tolist()):
-        if old not in ids and not akin[row].any():
-            changes["faded"].append(old)
-        parts = [ids[group] for group in np.flatnonzero(akin[row]) if ids[group] == old or group not in heirs]
+
+def _contingency_table(old_ids: Groups, previous: Groups, groups: Groups) -> Groups:
+    """Count the documents of each old cluster (a row) in each new group (a column)."""
+    table = np.zeros((len(old_ids), groups.max() + 1), np.intp)
+    known = np.isin(previous, old_ids)
+    np.add.at(table, (old_ids.searchsorted(previous[known]), groups[known]), 1)
+    return table
+
+
+def _is_majority(old_ids: Groups, answers: Groups, groups: Groups) -> Flags:
+    """Return whether each old cluster has over half of each group's documents, and no close rival."""
+    votes = _contingency_table(old_ids, answers, groups)
+    runner_up = np.sort(votes, axis=0)[:-1].max(axis=0, initial=0)
+    # A model of few documents is unsure of much in every group. Only an excess shows a new theme.
+    sizes, unsure = np.bincount(groups), np.bincount(groups, answers == UNLIKE_ANY)
+    new_theme = np.maximum(unsure - sizes * np.median(unsure / sizes), 0)
+    return np.asarray((2 * votes > votes.sum(axis=0) + new_theme) & (votes >= _MIN_LEAD * runner_up))
+
+
+def _describe_changes(old_ids: list[int], ids: list[int], related: Flags) -> Changes:
+    """Report the splits and mergers, and every other id that came or went as appeared or faded."""
+    splits, mergers = [], []
+    for old, row in zip(old_ids, related, strict=True):
+        parts = [new for new in itertools.compress(ids, row) if new == old or new not in old_ids]
         if len(parts) > 1:
-            changes["split"].append(Split(id=old, into=parts))
-    for group, id_ in enumerate(ids):
-        if not akin[:, group].any():
-            changes["appeared"].append(id_)
-        sources = [old for old in old_ids[akin[:, group]].tolist() if old == id_ or old not in ids]
+            splits.append(Split(id=old, into=parts))
+    for new, column in zip(ids, related.T, strict=True):
+        sources = [old for old in itertools.compress(old_ids, column) if old == new or old not in ids]
         if len(sources) > 1:
-            changes["merged"].append(Merger(ids=sources, into=id_))
-    return ids, changes
+            mergers.append(Merger(ids=sources, into=new))
+    explained = set(old_ids) & set(ids)
+    explained.update(id_ for split in splits for id_ in (split["id"], *split["into"]))
+    explained.update(id_ for merger in mergers for id_ in (merger["into"], *merger["ids"]))
+    return Changes(
+        appeared=[new for new in ids if new not in explained],
+        split=splits,
+        merged=mergers,
+        faded=[old for old in old_ids if old not in explained],
+    )

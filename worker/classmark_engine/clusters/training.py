@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups, largest_first, renumber
-from classmark_engine.clusters.identity import identify
+from classmark_engine.clusters.identity import UNLIKE_ANY, PreviousClusters, assign_ids
 from classmark_engine.clusters.kmeans import centres_of, means_of
 from classmark_engine.clusters.lsa import fit_space
 from classmark_engine.clusters.members import Hashes, Validation, recall
@@ -18,7 +16,15 @@ from classmark_engine.clusters.naming import marking_terms, names
 from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, nearest
 from classmark_engine.clusters.search import Search
 from classmark_engine.clusters.space import Placed, Space
-from classmark_engine.contract import EngineError, Trained
+from classmark_engine.contract import (
+    ClusterReport,
+    ClusterSummary,
+    Dataset,
+    EngineError,
+    Groupings,
+    Trained,
+    TrainingConfig,
+)
 from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body, hashes_of
@@ -33,48 +39,39 @@ _FIT_PERCENTILE, _FIT_MARGIN = 5, 0.5  # new documents fit less well than those 
 
 
 def train_clusters(
-    documents: Sequence[Content],
-    ids: Sequence[str],
-    *,
-    count: int | None,
-    profile: str,
-    previous: Trained | None,
-    first_free_id: int,
-    method: str | None = None,
-    features: Sequence[str] = (),
-    stop_words: Sequence[str] = (),
-) -> Trained:
-    """Themes of `previous` keep their ids; new ones are numbered from `first_free_id`."""
+    dataset: Dataset, config: TrainingConfig, previous: Trained[ClusterReport] | None = None
+) -> Trained[ClusterReport]:
+    """Cluster the documents, and name and describe the clusters. Those of `previous` keep their ids."""
+    documents, ids, count, stop_words = dataset.documents, dataset.ids, config.clusters, config.stop_words
     hashes = hashes_of(documents)
-    # In order of hash, so that the sample is random and yet changes little between trainings.
-    _, distinct, originals = np.unique(hashes, return_index=True, return_inverse=True)
+    distinct, originals = _distinct_rows(hashes, ids)
     rows = distinct[:_SAMPLE]
     _require_enough(len(rows), count)
     sample, rest = [documents[row] for row in rows], [documents[row] for row in distinct[_SAMPLE:]]
 
-    encoder = choose_encoder(profile)
+    encoder = choose_encoder(config.profile)
     stored_space = fit_space(sample, encoder, stop_words)
     placed = Space(stored_space, encoder).place(sample)
-    earlier = _earlier_ids(previous, sample, hashes[rows]) if previous else np.full(len(rows), NO_GROUP)
+    before = _previous_clusters(dataset, rows, previous)
+    earlier = before.members
     search = Search(placed.vectors, count)
     count_was_given = previous is not None and previous.validation["count"] is not None
     found = search.best(count or (search.natural_count if count_was_given else None), earlier)
     rule = None
     libraries: tuple[str, ...] = ()
-    if method or features:
+    if config.method or config.features:
         from classmark_engine.clusters.task import Task  # late, since the default needs none of it
 
         wanted = count or int(found.max()) + 1
-        task = Task(sample, placed.vectors, search, earlier, wanted, bool(count), features, stop_words)
-        rule, found, libraries = task.solve(method or "kmeans")
+        task = Task(sample, placed.vectors, search, earlier, wanted, bool(count), config.features, stop_words)
+        rule, found, libraries = task.solve(config.method or "kmeans")
         centres = centres_of(placed.vectors[found != NO_GROUP], found[found != NO_GROUP])
     else:
         centres = centres_of(placed.vectors, found)[largest_first(found)]
     groups, scores, fits = _assign_all(placed, centres, found if rule else None)
     centres, groups = centres[np.unique(groups)], renumber(groups)
 
-    old_sizes = {old["id"]: old["size"] for old in previous.report["clusters"]} if previous else {}
-    cluster_ids, changes = identify(groups, earlier, old_sizes, first_free_id)
+    cluster_ids, changes = assign_ids(groups, before, dataset.first_free_id)
     members = [np.flatnonzero(groups == group) for group in range(len(centres))]
     terms = marking_terms(
         [[body(sample[row]) for row in own[:_NAMING_SAMPLE]] for own in members], stop_words
@@ -97,7 +94,7 @@ def train_clusters(
             id_: float(np.median(scores[own])) for id_, own in zip(cluster_ids, members, strict=True)
         },
     )
-    clusters = [
+    clusters: list[ClusterSummary] = [
         {
             "id": cluster_ids[group],
             "name": model["names"][group],
@@ -107,13 +104,13 @@ def train_clusters(
         }
         for group, own in enumerate(members)
     ]
-    report = {
+    report: ClusterReport = {
         "clusters": clusters,
         "changes": changes,
         "groupings": _groupings(search, merges(*means_of(placed.vectors, groups)), cluster_ids),
-        "advice": _advice(sample) if profile == "fast" else None,
+        "advice": _advice(sample) if config.profile == "fast" else None,
     }
-    cohesion = np.append(scores, [other["score"] for other in others])[originals].mean()
+    cohesion = np.append(scores, [other["score"] for other in others])[np.sort(originals)].mean()
     metrics = {"clusters": len(centres), "cohesion": round(float(cohesion), 4)}
     return Trained(dict(stored_space), dict(model), dict(validation), metrics, report, libraries)
 
@@ -127,17 +124,42 @@ def _require_enough(distinct: int, count: int | None) -> None:
         )
 
 
-def _earlier_ids(previous: Trained, documents: Sequence[Content], hashes: Hashes) -> NDArray[np.intp]:
-    """Newer documents count too where they are like a cluster's own: those may all have been evicted."""
-    earlier = recall(previous, hashes)
-    newer = np.flatnonzero(earlier == NO_GROUP).tolist()
-    usual = previous.validation["usual_scores"]
+def _distinct_rows(hashes: Hashes, ids: Sequence[str]) -> tuple[Groups, Groups]:
+    """Return one row for each distinct text, and each document's place among those rows.
+
+    They are in order of hash, and the least id stands for a text's copies. So the order of the documents
+    changes nothing, and the first rows are a random sample that changes little between trainings.
+    """
+    by_id = np.array(sorted(range(len(ids)), key=ids.__getitem__), np.intp)
+    distinct, firsts = np.unique(hashes[by_id], return_index=True)
+    return by_id[firsts], distinct.searchsorted(hashes)
+
+
+def _previous_clusters(
+    dataset: Dataset, rows: Groups, previous: Trained[ClusterReport] | None
+) -> PreviousClusters:
+    """Find where the previous version put these rows: by its model, or else by its recorded members."""
+    if previous is None:
+        recorded = dataset.previous_members or {}
+        cluster_of = {id_: cluster for cluster, own in recorded.items() for id_ in own}
+        members = np.array([cluster_of.get(dataset.ids[row], NO_GROUP) for row in rows], np.intp)
+        sizes = {cluster: len(own) for cluster, own in recorded.items()}
+        return PreviousClusters(members=members, answers=members, sizes=sizes)
+    documents = [dataset.documents[row] for row in rows]
+    members = recall(previous, hashes_of(documents))
+    answers, newer = members.copy(), np.flatnonzero(members == NO_GROUP).tolist()
+    median_scores = previous.validation["usual_scores"]
     with suppress(EngineError):  # its encoder is gone, or a library that its features need
         scorer = ClusterScorer(previous.vectorizer, previous.model)
         for row, answer in zip(newer, scorer.assign([documents[row] for row in newer]), strict=True):
-            if answer.sure and answer.cluster and answer.cluster["score"] >= usual[answer.cluster["id"]]:
-                earlier[row] = answer.cluster["id"]
-    return earlier
+            if not (answer.sure and answer.cluster):
+                answers[row] = UNLIKE_ANY
+                continue
+            answers[row] = cluster = answer.cluster["id"]
+            if answer.cluster["score"] >= median_scores[cluster]:  # its own members may all be evicted
+                members[row] = cluster
+    sizes = {old["id"]: old["size"] for old in previous.report["clusters"]}
+    return PreviousClusters(members=members, answers=answers, sizes=sizes)
 
 
 def _assign_all(placed: Placed, centres: Floats, chosen: Groups | None) -> Nearest:
@@ -150,7 +172,7 @@ def _assign_all(placed: Placed, centres: Floats, chosen: Groups | None) -> Neare
     return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _groupings(search: Search, order: list[Merge], ids: list[int]) -> dict[str, Any]:
+def _groupings(search: Search, order: list[Merge], ids: list[int]) -> Groupings:
     def best(counts: list[int]) -> int | None:
         return max(counts, key=search.merits.__getitem__, default=None)
 
