@@ -81,3 +81,10 @@ def test_a_damaged_entry_is_a_miss(tmp_path):
     file = tmp_path / "embeddings.bin"
     file.write_bytes(file.read_bytes()[:-1] + b"b")
     assert cache.get(0) is None
+
+
+@pytest.mark.encoder
+def test_the_download_is_the_pinned_revision_that_stored_models_were_trained_with():
+    source = DEFAULT_ENCODER.source
+    assert all(source.revision in path.parts for path in source.paths(None))
+    assert load_encoder().fingerprint == "05f2387aa08aae18"

@@ -162,6 +162,7 @@ def test_entities(tmp_path, monkeypatch):
     monkeypatch.setenv("CLASSMARK_ENCODER_CACHE", str(tmp_path))
     found = list(map(load_recognizer().entities, texts))
     assert found == [["Jürgen Klopp", "Liverpool"], ["Angela Merkel", "Coca-Cola", "New York"], [], []]
+    assert all(SOURCE.revision in path.parts for path in SOURCE.paths(None))
     assert (tmp_path / "entities" / "embeddings.bin").stat().st_size
     features, matrix = fit_features(texts, ["entities"])
     assert plain(features.stored) and same(Features(features.stored).transform(texts[1:2]), matrix[[1]])

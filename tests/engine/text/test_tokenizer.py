@@ -85,7 +85,7 @@ def test_features_change_only_with_their_version():
 
 def test_no_compiled_code_reaches_outside_its_arrays(tmp_path, pytestconfig):
     chosen = "equals_the_reference or pools_the_others or any_string or same_model_as_scikit_learn"
-    files = [f"tests/engine/test_{name}.py" for name in ("tokenizer", "categories", "svm")]
+    files = ["tests/engine/text", "tests/engine/categories"]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-k", chosen, *files],
         cwd=pytestconfig.rootpath,

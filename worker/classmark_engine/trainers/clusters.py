@@ -1,38 +1,24 @@
-"""Trains and gates clusters models."""
+"""The `Trainer` for clusters projects."""
 
 from collections.abc import Iterator, Sequence
 
 from classmark_engine.clusters.gate import judge_clusters
 from classmark_engine.clusters.training import train_clusters
-from classmark_engine.contract import Dataset, EarlierVersion, GateDecision, Trained, TrainingConfig
-from classmark_engine.trainers import cluster_ids
+from classmark_engine.contract import Dataset, EarlierVersion, GateDecision, Trained
 
-
-def train(dataset: Dataset, config: TrainingConfig, previous: Trained | None) -> Trained:
-    """Cluster the documents. The clusters of the serving version keep their ids."""
-    trained = train_clusters(
-        dataset.documents,
-        dataset.ids,
-        count=config.clusters,
-        profile=config.profile,
-        previous=previous,
-        first_free_id=dataset.first_free_id,
-        method=config.method,
-        features=config.features,
-        stop_words=config.stop_words,
-    )
-    if dataset.previous_members and not previous:
-        return cluster_ids.inherit(trained, dataset.ids, dataset.previous_members, dataset.first_free_id)
-    return trained
+train = train_clusters
 
 
 def gate(
     candidate: Trained, dataset: Dataset, earlier: Iterator[EarlierVersion], changed_settings: Sequence[str]
 ) -> GateDecision:
-    """Compare how well the new and the serving clusters separate the documents that both know."""
+    """Pass the candidate unless it separates the documents much less well than the serving version."""
     serving = next(earlier)
-    if "clusters" in changed_settings and candidate.metrics["clusters"] < serving.trained.metrics["clusters"]:
-        return GateDecision(True, f"It has fewer clusters than version {serving.version}, as asked.")
-    if objection := judge_clusters(serving.trained, candidate, dataset.documents):
-        return GateDecision(False, objection)
-    return GateDecision(True, f"Its clusters hold together as well as those of version {serving.version}.")
+    regression = judge_clusters(serving.trained, candidate, dataset.documents)
+    if regression is None:
+        return GateDecision(
+            True, f"Its clusters hold together as well as those of version {serving.version}."
+        )
+    if changed_settings:
+        regression += " You can also change the settings back, or promote this version anyway."
+    return GateDecision(False, regression)
