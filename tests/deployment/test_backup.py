@@ -1,4 +1,4 @@
-"""Follows the commands of docs/deployment.md."""
+"""Follows the commands of docs/guide/backups.md."""
 
 import os
 import re
@@ -15,8 +15,8 @@ ARTICLES = sample()
 
 def documented(heading):
     """The commands that back up, and those that restore."""
-    page = (ROOT / "docs" / "deployment.md").read_text()
-    section = page.split(f"\n### {heading}\n")[1].split("\n##")[0]
+    page = (ROOT / "docs" / "guide" / "backups.md").read_text()
+    section = page.split(f"\n## {heading}\n")[1].split("\n##")[0]
     return re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
 
 

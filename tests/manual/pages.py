@@ -1,4 +1,4 @@
-"""The manual's pages, and a reader who types what they say."""
+"""The manual's pages, and helpers that run the commands on them."""
 
 import contextlib
 import os
@@ -10,18 +10,41 @@ from pathlib import Path
 from tests.servers import COMMAND, until
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+]
 _FENCE = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
 # The project is installed, and its service is up on a port of its own.
 _DONE_ALREADY = re.compile(r"^(make|source|docker|(\w+=\S+ )?classmark up)\b.*\n", re.MULTILINE)
 
 
 def blocks(text, language):
+    """Return the code of the fenced blocks in one language."""
     return [code for marked, code in _FENCE.findall(text) if marked == language]
 
 
 def prose(page):
+    """Return the page's text without its fenced blocks."""
     return _FENCE.sub("", page.read_text())
+
+
+def shell_variables(service):
+    """Return the environment of a shell in which `classmark` is this service's client."""
+    return service.variables | {"PATH": f"{Path(COMMAND).parent}{os.pathsep}{service.variables['PATH']}"}
+
+
+@contextlib.contextmanager
+def deleting_new_projects(service):
+    """Delete the projects that the block makes, whose feeds and webhooks would outlive their sites."""
+    earlier = {project.name for project in service.client.projects()}
+    try:
+        yield
+    finally:
+        for name in {project.name for project in service.client.projects()} - earlier:
+            service.client.delete_project(name)
 
 
 class Reader:
@@ -43,7 +66,8 @@ class Reader:
         self.service, self.folder, self.running = service, folder, []
 
     def __enter__(self):
-        self.earlier = {project.name for project in self.service.client.projects()}
+        self.cleanup = contextlib.ExitStack()
+        self.cleanup.enter_context(deleting_new_projects(self.service))
         return self
 
     def __exit__(self, failure, *_):
@@ -51,18 +75,17 @@ class Reader:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-        for name in {project.name for project in self.service.client.projects()} - self.earlier:
-            self.service.client.delete_project(name)  # or its feeds and webhook would outlive their sites
+        self.cleanup.close()
         assert failure or [title for title, script in self.scripts.items() if script] == []
 
     def follow(self, title):
-        """What the section's commands print."""
+        """Run a section's commands, and return what they print."""
         process, output, errors = self._start(title)
         assert process.wait() == 0, errors.read_text()
         return output.read_text()
 
     def leave_running(self, title):
-        """For commands that never end: a function that waits until they have printed some lines."""
+        """Start commands that never end. Return a function that waits for some lines of their output."""
         process, output, errors = self._start(title)
         self.running.append(process)
 
@@ -75,12 +98,11 @@ class Reader:
 
     def _start(self, title):
         output, errors = self.folder / f"{title}.out", self.folder / f"{title}.err"
-        path = f"{Path(COMMAND).parent}{os.pathsep}{self.service.variables['PATH']}"
         with output.open("w") as stdout, errors.open("w") as stderr:
             process = subprocess.Popen(
                 ["sh", "-ec", self.scripts.pop(title)],
                 cwd=self.folder,
-                env=self.service.variables | {"PATH": path},
+                env=shell_variables(self.service),
                 stdout=stdout,
                 stderr=stderr,
                 start_new_session=True,

@@ -62,7 +62,7 @@ def test_the_news_monitor(service, tmp_path, site):
     (tmp_path / "cli").symlink_to(ROOT / "cli")
     port = free_port()
     addresses = {"--port 5000": f"--port {port}", ":5000/": f":{port}/", "https://example.org": site.url}
-    with Reader("docs/news-monitor.md", service, tmp_path, addresses) as reader:
+    with Reader("docs/guide/news-monitor.md", service, tmp_path, addresses) as reader:
         reader.follow("Follow stories")
         until(lambda: len(service.published("events")) == 2)
         listed, _, results = reader.follow("See what is running").partition("{")
@@ -89,8 +89,8 @@ def test_the_crawler(service, tmp_path, site):
     (tmp_path / "crawl.warc.gz").write_bytes(gzip.compress(head.encode() + answer + b"\r\n\r\n"))
     (tmp_path / "urls.txt").write_text(f"{site.url}/articles/1\n{site.url}/gone\n")
 
-    with Reader("docs/crawler.md", service, tmp_path, {"https://example.org": site.url}) as reader:
-        reader.follow("Teach it your categories")
+    with Reader("docs/guide/crawler.md", service, tmp_path, {"https://example.org": site.url}) as reader:
+        reader.follow("Train on your categories")
         consumed = reader.leave_running("Start a consumer")
         reader.follow("Send files")
         reader.follow("Send from your crawler")
@@ -117,7 +117,7 @@ def test_the_support_desk(service, tmp_path):
     )
     write_table(tmp_path / "corrections.csv", [("Ticket ID", "Queue"), (2, "technology")])
 
-    with Reader("docs/support-desk.md", service, tmp_path) as reader:
+    with Reader("docs/guide/support-desk.md", service, tmp_path) as reader:
         assert "At a precision of 90.0%" in reader.follow("Train on an export")
         reader.follow("Try it on today's tickets")
         assert column(tmp_path / "sorted.csv", "result_status") == ["ok", "unsure"]
@@ -137,7 +137,13 @@ def test_the_support_desk(service, tmp_path):
 def test_the_python_page(service):
     client, engine = (
         subprocess.check_output([sys.executable, "-c", code], env=service.variables, text=True)
-        for code in blocks((ROOT / "docs" / "python.md").read_text(), "python")
+        for code in blocks((ROOT / "docs" / "reference" / "python.md").read_text(), "python")
     )
     assert client.split()[::2] == ["promoted", "shipping"]
     assert "weather" in engine
+
+
+def test_the_extraction_page(capsys):
+    [code] = blocks((ROOT / "docs" / "internals" / "extraction.md").read_text(), "python")
+    exec(code, {})
+    assert capsys.readouterr().out == code.rpartition("# ")[2]

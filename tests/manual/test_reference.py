@@ -6,8 +6,9 @@ import tomllib
 import pytest
 
 from classmark import Client
+from classmark.messages import catalogue
 from classmark.messages.jobs import Result
-from classmark.messages.projects import Settings
+from classmark.readers.formats import FORMATS
 from docs.generate import current
 from tests.manual.pages import PAGES, ROOT, prose
 
@@ -22,13 +23,19 @@ def in_source(pattern):
 NAMES = {
     "error codes": lambda: in_source(rf'(?:{_RAISING})\(\s*"(\w+)"'),
     "variables": lambda: in_source(r"CLASSMARK_[A-Z_]+"),
-    "settings": lambda: Settings.__struct_fields__,
+    "file formats": lambda: FORMATS,
+    "methods": lambda: [name for methods in catalogue.METHODS.values() for name in methods],
+    "features": lambda: catalogue.EVERY_FEATURE,
     "result fields": lambda: Result.__struct_fields__,
     "client methods": lambda: [name for name in vars(Client) if not name.startswith("_")],
     "extras": lambda: tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
         "optional-dependencies"
     ],
 }
+
+
+def page_id(page):
+    return str(page.relative_to(ROOT))
 
 
 def anchors(page):
@@ -51,13 +58,21 @@ def test_every_name_is_listed(what):
     assert [name for name in names if not re.search(rf"`(client\.)?{name}[`(]", manual)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_every_link_leads_to_a_file_and_a_heading(page):
     targets = [(page.parent / path if path else page, anchor) for path, anchor in links(page)]
     assert [path.name for path, _ in targets if not path.exists()] == []
     assert [
         f"{path.name}#{anchor}" for path, anchor in targets if anchor and anchor not in anchors(path)
     ] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def test_every_source_file_that_a_page_names_exists(page):
+    paths = re.findall(r"`((?:api|benchmarks|cli|deploy|docs|shared|tests|worker)/[\w/.-]*)`", prose(page))
+    modules = re.findall(r"python -m (benchmarks\.\w+)", page.read_text())
+    paths += [module.replace(".", "/") + ".py" for module in modules]
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
 def test_the_readme_leads_to_every_page():
