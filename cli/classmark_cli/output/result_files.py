@@ -12,7 +12,7 @@ import msgspec
 
 from classmark.client.streaming import Answered
 from classmark.readers import Record
-from classmark.readers.cells import cell_text
+from classmark.readers.columns.cells import cell_text
 from classmark_cli.output.result_cells import result_cells
 
 Write = Callable[[Answered], None]

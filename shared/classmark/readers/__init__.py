@@ -1,11 +1,11 @@
 """Files as people have them, read as a stream of documents. Format libraries load on first use."""
 
 from classmark.readers.decoding import decode_page
-from classmark.readers.feed import feed_entries
 from classmark.readers.folder import read_path
 from classmark.readers.formats import FORMATS, read_stream
 from classmark.readers.previews import Preview, preview
 from classmark.readers.records import Layout, ReadOptions, Record
+from classmark.readers.web.feed import feed_entries
 
 __all__ = [
     "FORMATS",

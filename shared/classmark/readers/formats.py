@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from classmark.errors import Unsupported
-from classmark.readers.names import known_names, split_any
+from classmark.readers.columns.names import known_names, split_any
 from classmark.readers.records import ReadOptions, Record
 from classmark.readers.repeats import mind_repeats
 from classmark.readers.sandbox import Confined
@@ -26,20 +26,22 @@ _OFFICE = rb"\xd0\xcf\x11\xe0|PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|xl/|doc
 
 FORMATS = {
     "compressed": Format("compressed", "", rb"\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ\x00"),
-    "spreadsheet": Format("spreadsheet", ".xlsx .xlsm .xlsb .xls .ods", _OFFICE),
+    "spreadsheet": Format("tables.spreadsheet", ".xlsx .xlsm .xlsb .xls .ods", _OFFICE),
     "archive": Format("archive", ".zip .tar", rb"PK\x03\x04|.{257}ustar[\x00 ]"),
     "pdf": Format("pdf", ".pdf", rb"%PDF-"),
-    "warc": Format("warc", ".warc .wet", rb"WARC/\d"),
-    "csv": Format("delimited", ".csv .tsv .tab .psv"),
-    "json": Format("json_records", ".json .jsonl .ndjson", opening=r'\s*(?:\{\s*"|\[\s*[{"])'),
-    "feed": Format("feed", ".rss .atom .rdf", opening=_PROLOG + r"<(?:rss|feed|rdf:RDF)\b"),
-    "mime": Format("mime", ".eml .mht .mhtml", opening=rf"(?:HTTP/.*\n)?(?:{_HEADER})*?Content-Type: *\w+/"),
-    "html": Format("page", ".html .htm .xhtml", opening=r"\s*(?:<\?xml[^>]*>\s*(?=<!|<html))?<[a-z!]"),
+    "warc": Format("web.warc", ".warc .wet", rb"WARC/\d"),
+    "csv": Format("tables.delimited", ".csv .tsv .tab .psv"),
+    "json": Format("tables.json_records", ".json .jsonl .ndjson", opening=r'\s*(?:\{\s*"|\[\s*[{"])'),
+    "feed": Format("web.feed", ".rss .atom .rdf", opening=_PROLOG + r"<(?:rss|feed|rdf:RDF)\b"),
+    "mime": Format(
+        "documents.mime", ".eml .mht .mhtml", opening=rf"(?:HTTP/.*\n)?(?:{_HEADER})*?Content-Type: *\w+/"
+    ),
+    "html": Format("web.page", ".html .htm .xhtml", opening=r"\s*(?:<\?xml[^>]*>\s*(?=<!|<html))?<[a-z!]"),
     "urls": Format(
-        "lines", ".urls", opening=r"(?:\s*#.*\n)*\s*https?://\S+[ \t]*(?:\n\s*(?:https?://|#)|\s*\Z)"
+        "tables.lines", ".urls", opening=r"(?:\s*#.*\n)*\s*https?://\S+[ \t]*(?:\n\s*(?:https?://|#)|\s*\Z)"
     ),
     "lines": Format("lines"),
-    "text": Format("text", ".md .markdown .rst"),
+    "text": Format("documents.text", ".md .markdown .rst"),
 }
 _BY_EXTENSION = {extension: name for name, entry in FORMATS.items() for extension in entry.extensions.split()}
 _CONTAINERS = ("compressed", "archive")

@@ -8,10 +8,10 @@ from pypdf import PdfReader
 from pypdf.errors import DependencyError, FileNotDecryptedError
 
 from classmark.errors import ClassmarkError, Invalid, Unsupported
+from classmark.readers.documents.text import file_record
 from classmark.readers.records import Record
 from classmark.readers.sandbox import Stopped
 from classmark.readers.source import MAX_WHOLE_FILE, Budget, OverBudget, Source, damaged
-from classmark.readers.text import file_record
 
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports every flaw that it mends
 _ENOUGH = 200_000  # characters; the rest of a book would take minutes and not change its category

@@ -6,10 +6,10 @@ from itertools import chain, islice, takewhile
 from typing import Any
 
 from classmark import limits
-from classmark.readers.cells import cell_text
+from classmark.readers.columns.cells import cell_text
+from classmark.readers.columns.roles import UnclearColumns
 from classmark.readers.formats import read_stream
 from classmark.readers.records import Layout, ReadOptions
-from classmark.readers.roles import UnclearColumns
 from classmark.readers.source import Readable
 
 _ROWS, _CELL_LENGTH = 5, 200

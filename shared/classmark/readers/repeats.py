@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from classmark.readers.columns.roles import CONTENT
 from classmark.readers.records import ReadOptions, Record
-from classmark.readers.roles import CONTENT
 
 _SHARED_ID = "Rows that share an id but differ in their text are all kept, and the first has the id."
 _OTHER_LABELS = (

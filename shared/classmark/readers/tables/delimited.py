@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import clevercsv
 
-from classmark.readers.names import DELIMITERS, known_names, split_any
+from classmark.readers.columns.grid import HEADER_WITHIN, Row, read_table
+from classmark.readers.columns.names import DELIMITERS, known_names, split_any
 from classmark.readers.records import Record
 from classmark.readers.source import MAX_RECORD, Source
-from classmark.readers.table import HEADER_WITHIN, Row, read_table
 
 csv.field_size_limit(MAX_RECORD)
 _ONE_COLUMN = "\x1f"

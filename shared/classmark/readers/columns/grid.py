@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from classmark.readers.cells import cell_text, row_record
-from classmark.readers.names import known_names
+from classmark.readers.columns.cells import cell_text, row_record
+from classmark.readers.columns.names import known_names
+from classmark.readers.columns.roles import find_layout
 from classmark.readers.records import ReadOptions, Record, bad_record
-from classmark.readers.roles import find_layout
 
 # Its place, and its cells or why they cannot be told.
 Row = tuple[str, Sequence[Any] | str]

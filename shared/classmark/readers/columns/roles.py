@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from classmark.errors import Invalid
-from classmark.readers.names import ROLE_OF, plain, unnumbered
+from classmark.readers.columns.names import ROLE_OF, plain, unnumbered
 from classmark.readers.records import Layout, ReadOptions
 
 Rows = Sequence[Mapping[str, Any]]

@@ -8,9 +8,9 @@ from email.header import decode_header
 
 from classmark.errors import Unsupported
 from classmark.readers.decoding import decode_page
+from classmark.readers.documents.text import file_record
 from classmark.readers.records import Record
 from classmark.readers.source import Source, damaged
-from classmark.readers.text import file_record
 
 # A status line, or a crawler's remark, which the parser would take for the start of the body.
 _NOT_HEADERS = re.compile(rb"\A(?:(?:HTTP/|\w+ [\w ]+:).*\n)+")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from classmark.readers.documents.text import file_record
 from classmark.readers.records import Record
 from classmark.readers.source import Source
-from classmark.readers.text import file_record
 
 
 def read(source: Source) -> Iterator[Record]:

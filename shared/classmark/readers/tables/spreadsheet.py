@@ -9,11 +9,11 @@ from typing import IO
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from classmark.errors import Invalid, Unsupported
-from classmark.readers.names import known_names
+from classmark.readers.columns.grid import HEADER_WITHIN, Row, read_table
+from classmark.readers.columns.names import known_names
 from classmark.readers.records import Record
 from classmark.readers.sandbox import Confined, Stopped
 from classmark.readers.source import OverBudget, Source
-from classmark.readers.table import HEADER_WITHIN, Row, read_table
 
 
 def read(source: Source) -> Iterator[Record]:

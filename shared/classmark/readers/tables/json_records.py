@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from classmark.readers.cells import row_record
-from classmark.readers.json_values import Item, json_values
-from classmark.readers.lines import line_document
-from classmark.readers.names import ROLE_OF, plain
+from classmark.readers.columns.cells import row_record
+from classmark.readers.columns.grid import SAMPLE_ROWS
+from classmark.readers.columns.names import ROLE_OF, plain
+from classmark.readers.columns.roles import find_layout
 from classmark.readers.records import Layout, Record, bad_record
-from classmark.readers.roles import find_layout
 from classmark.readers.source import Source
-from classmark.readers.table import SAMPLE_ROWS
+from classmark.readers.tables.json_values import Item, json_values
+from classmark.readers.tables.lines import line_document
 
 _LONGEST_PATH = 100
 

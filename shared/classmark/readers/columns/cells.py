@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from classmark.readers.names import PLURAL_LABELS, plain
+from classmark.readers.columns.names import PLURAL_LABELS, plain
+from classmark.readers.columns.roles import CONTENT
 from classmark.readers.records import Layout, ReadOptions, Record, bad_record
-from classmark.readers.roles import CONTENT
 
 _ISO_DAY = re.compile(
     r"\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])(?:T(?:[01]\d|2[0-3])(?::[0-5]\d){2}Z?)?"

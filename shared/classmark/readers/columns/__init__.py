@@ -1,0 +1,1 @@
+"""Turns the rows of any table into documents: finds the header, each column's role, and reads the cells."""

@@ -1,0 +1,1 @@
+"""Readers of written documents: plain text, PDF, Word and e-mail."""

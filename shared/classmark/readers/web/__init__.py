@@ -1,0 +1,1 @@
+"""Readers of the web's formats: pages, feeds, crawl archives, sitemaps and OPML."""
