@@ -3,6 +3,7 @@
 from classmark.readers.decoding import decode_page
 from classmark.readers.folder import read_path
 from classmark.readers.formats import FORMATS, read_stream
+from classmark.readers.pdf import pdf_text
 from classmark.readers.previews import Preview, preview
 from classmark.readers.records import Layout, ReadOptions, Record
 from classmark.readers.web.feed import feed_entries
@@ -15,6 +16,7 @@ __all__ = [
     "Record",
     "decode_page",
     "feed_entries",
+    "pdf_text",
     "preview",
     "read_path",
     "read_stream",

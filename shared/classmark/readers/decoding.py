@@ -1,6 +1,8 @@
-"""Bytes to text."""
+"""Decodes bytes and markup to text."""
 
 import codecs
+import html
+import re
 
 # A noncharacter, so no real text has it. Unlike U+FFFD it shows that decoding failed here and now.
 UNDECODABLE = "\uffff"
@@ -29,3 +31,9 @@ def decode_page(data: bytes, charset: str | None = None) -> str:
     from w3lib.encoding import html_to_unicode
 
     return html_to_unicode(charset and f"charset={charset}", data)[1]
+
+
+def strip_markup(title: str) -> str:
+    """Return the text of a short piece of HTML, such as a title."""
+    spaced = re.sub(r"(?i)<br\s*/?>|</(?:p|div)>", " ", title)
+    return " ".join(html.unescape(re.sub(r"</?[A-Za-z][^<>]*>", "", spaced)).split())

@@ -38,7 +38,7 @@ def read_member(
     try:
         for record in _read_file(open_file, open_source, name):
             if folders and record.document and not (record.layout and "labels" in record.layout.roles):
-                record.document.setdefault("labels", [folders[0]])
+                record.document["labels"] = [folders[0]]
             yield record
     except OverBudget:
         raise

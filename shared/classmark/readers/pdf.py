@@ -4,9 +4,6 @@ import io
 import logging
 from collections.abc import Iterator
 
-from pypdf import PdfReader
-from pypdf.errors import DependencyError, FileNotDecryptedError
-
 from classmark.errors import ClassmarkError, Invalid, Unsupported
 from classmark.readers.documents.text import file_record
 from classmark.readers.records import Record
@@ -31,8 +28,16 @@ def read(source: Source) -> Iterator[Record]:
     yield file_record(source, {"text": text})
 
 
+def pdf_text(data: bytes, name: str, max_bytes: int) -> str:
+    """Return the text of a PDF whose pages may expand to `max_bytes`."""
+    return text_of(data, name, Budget(max_bytes))[0]
+
+
 def text_of(data: bytes, name: str, budget: Budget) -> tuple[str, int]:
     """The text, and how much of the budget is spent by then."""
+    from pypdf import PdfReader
+    from pypdf.errors import DependencyError, FileNotDecryptedError
+
     text = ""
     try:
         for page in PdfReader(io.BytesIO(data)).pages:

@@ -1,51 +1,75 @@
-"""RSS and Atom."""
+"""Reads RSS and Atom feeds, and the exports of WordPress and Blogger, which are feeds too."""
 
 import hashlib
 import html
 import io
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urljoin
 
 from classmark.errors import Invalid, TooLarge
+from classmark.readers.decoding import strip_markup
 from classmark.readers.records import Record
-from classmark.readers.source import MAX_WHOLE_FILE, Source
+from classmark.readers.source import MAX_RECORD, MAX_WHOLE_FILE, Source
 
 _BASE = re.compile(rb"""[\s"'](?:xml:)?base\s*=\s*(?=("[^"<]*|'[^'<]*|[^\s"'<]*))""", re.I)
+_MEDIA_PREFIX = re.compile(rb"""xmlns:(\w+)\s*=\s*["']https?://search\.yahoo\.com/mrss""")
+_BLOGGER_KIND = "http://schemas.google.com/g/2005#kind"
+# Schemes that hold keywords or bookkeeping, though they are written as categories.
+_NOT_CATEGORIES = {"http://www.itunes.com/", _BLOGGER_KIND, "post_tag", "tag", "post_format", "author"}
+_WORDPRESS_INTERNALS = re.compile(
+    r"attachment|nav_menu_item|revision|custom_css|customize_changeset|oembed_cache|user_request|wp_.*|acf-.*"
+)
 
 
 def read(source: Source) -> Iterator[Record]:
-    for number, document in enumerate(_entries(source.whole(), source.name, {}), 1):
+    """Yield a record for each entry. For training, an entry's categories are its labels."""
+    data = source.whole(MAX_RECORD if source.budget.confined else MAX_WHOLE_FILE)
+    entries = {n: entry for n, entry in enumerate(_parse(data, source.name), 1) if _is_article(entry)}
+    documents = {number: _document(entry, "") for number, entry in entries.items()}
+    _separate_shared_ids(list(documents.values()))
+    wants_labels = source.options.labelled and source.options.needs_labels
+    for number, document in documents.items():
+        if wants_labels and (labels := _categories(entries[number])):
+            document["labels"] = labels
         yield Record(f"{source.name} entry {number}", document)
 
 
 def feed_entries(data: bytes, url: str, content_type: str | None = None) -> list[dict[str, Any]]:
-    """One document for each entry of the feed fetched from `url`, under an id that later polls repeat."""
-    headers = {"content-location": url, "content-type": content_type or "application/xml"}
-    return _entries(data, url, headers)
+    """Return a document for each entry of the feed that was fetched from `url`, in the feed's order.
+
+    A document's id is the guid as written, else the link, else a hash of the content, so later polls
+    repeat it. Several entries may share one.
+    """
+    entries = _parse(data, url, {"content-type": content_type or "application/xml"})
+    return [_document(entry, url) for entry in entries]
 
 
-def _entries(data: bytes, name: str, headers: dict[str, str]) -> list[dict[str, Any]]:
+def _parse(data: bytes, name: str, headers: dict[str, str] | None = None) -> list[Any]:
     import feedparser
 
+    data = feedparser.encodings.convert_to_utf8(headers or {}, data, {})
     # Declared entities could expand a few kilobytes to gigabytes; only in UTF-8 are they sure to be seen.
-    data = feedparser.encodings.convert_to_utf8(headers, data, {}).replace(b"<!ENTITY", b"&lt;!ENTITY")
+    data = data.replace(b"<!ENTITY", b"&lt;!ENTITY")
     if _longest_base(data) * data.count(b"<") > MAX_WHOLE_FILE:  # the parser may copy it for every element
         raise TooLarge("file_too_large", f"{name} has too long an xml:base for so many entries. Shorten it.")
     feed = feedparser.parse(
-        io.BytesIO(data),  # bytes would be taken for the name of a file to open
-        response_headers=headers | {"content-type": "application/xml; charset=utf-8"},
+        io.BytesIO(_rename_captions(data)),  # bytes would be taken for the name of a file to open
+        response_headers={"content-type": "application/xml; charset=utf-8"},
         sanitize_html=False,  # the engine takes only the text
         resolve_relative_uris=False,
     )
     if not feed.entries and not feed.get("version"):
         raise Invalid("not_a_feed", f"{name} is not an RSS or Atom feed.")
-    return [_document(entry) for entry in feed.entries]
+    return list(feed.entries)
 
 
 def _longest_base(data: bytes) -> int:
-    """At most: relative ones add up when they are nested, and an absolute one starts afresh."""
+    """Bound the length of an xml:base: nested relative ones add up, and an absolute one starts afresh."""
     longest, relative = 0, 0
     for base in _BASE.findall(data):
         if base.lstrip(b"\"'").startswith((b"http://", b"https://", b"/")):
@@ -55,19 +79,69 @@ def _longest_base(data: bytes) -> int:
     return longest + relative
 
 
-def _document(entry: Any) -> dict[str, Any]:
+def _rename_captions(data: bytes) -> bytes:
+    """Rename a picture's Media RSS elements, which feedparser would take for the entry's own."""
+    declared = _MEDIA_PREFIX.search(data)
+    prefix = declared[1] if declared else b"media"
+    element = rb"<(/?)%b:(title|description|category|keywords)\b[^<>]*?(/?)>" % prefix
+    return re.sub(element, rb"<\1caption_\2\3>", data)
+
+
+def _is_article(entry: Any) -> bool:
+    """Tell a blog export's posts from its pictures, menus, comments and deleted posts."""
+    kinds = [tag.term or "" for tag in entry.get("tags", ()) if tag.scheme == _BLOGGER_KIND]
+    return not (
+        _WORDPRESS_INTERNALS.fullmatch(str(entry.get("wp_post_type")))
+        or entry.get("wp_status") in ("trash", "auto-draft")
+        or any(kind.endswith(("#comment", "#settings", "#template")) for kind in kinds)
+    )
+
+
+def _document(entry: Any, feed_url: str) -> dict[str, Any]:
     bodies = [*entry.get("content", ()), entry.get("summary_detail") or {"value": entry.get("summary", "")}]
     body = max(bodies, key=lambda body: len(body["value"]))
     markup = html.escape(body["value"]) if body.get("type") == "text/plain" else body["value"]
-    title = html.unescape(entry.get("title", ""))
-    # feedparser offers any guid as the link, also one that is no address.
-    link = entry.get("link", "") if "://" in entry.get("link", "") else ""
+    markup = markup or entry.get("caption_description", "")  # all that a video's entry has
+    title = entry.get("title") or entry.get("caption_title", "")
+    is_html = "html" in entry.get("title_detail", {}).get("type", "")
+    link = _link(entry, feed_url)
     when = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
     fields = {
-        "id": entry.get("id") or link or hashlib.sha256(ascii((title, markup)).encode()).hexdigest()[:32],
+        "id": entry.get("id") or link or _digest(html.unescape(title), markup),
         "url": link,
-        "title": title,
+        "title": strip_markup(title) if is_html else html.unescape(title),
         "html": markup,
         "date": time.strftime("%Y-%m-%dT%H:%M:%SZ", when) if when and when.tm_year >= 1000 else "",
     }
     return {name: value for name, value in fields.items() if value.strip()}
+
+
+def _link(entry: Any, feed_url: str) -> str:
+    """Return the entry's absolute URL, or "". feedparser offers any guid as the link, also a number."""
+    with suppress(ValueError):
+        if (link := entry.get("link")) and "://" in (link := urljoin(feed_url, link)):
+            return str(link)
+    return ""
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def _separate_shared_ids(documents: list[dict[str, Any]]) -> None:
+    """Give different entries that share a guid an id each, which does not depend on their order."""
+    digests = [_digest(*(each.get(name, "") for name in ("url", "title", "html"))) for each in documents]
+    by_id = defaultdict(set)
+    for document, digest in zip(documents, digests, strict=True):
+        by_id[document.get("id")].add(digest)
+    for document, digest in zip(documents, digests, strict=True):
+        if len(by_id[document.get("id")]) > 1:
+            document["id"] = digest
+
+
+def _categories(entry: Any) -> list[str]:
+    tags = [tag for tag in entry.get("tags", ()) if tag.scheme not in _NOT_CATEGORIES]
+    if "wp_post_type" in entry:  # plugins add taxonomies, such as a post's language
+        tags = [tag for tag in tags if tag.scheme == "category"] or tags
+    names = (html.unescape(tag.label or tag.term or "").strip() for tag in tags)
+    return [name for name in dict.fromkeys(names) if name not in ("", "Uncategorized")]
