@@ -5,7 +5,7 @@ The keys of the reports are stored in model cards and shown by the API, so they 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, NotRequired, Protocol, TypedDict
+from typing import Any, Generic, NamedTuple, Protocol, TypedDict
 
 import msgspec
 from typing_extensions import TypeVar
@@ -53,7 +53,12 @@ class Scorer(Protocol):
     """Built as `Scorer(vectorizer, model)` from a `Trained`'s arrays, which may be read-only."""
 
     def assign(
-        self, documents: Sequence[Content], *, precision: float | None = None, explain: bool = False
+        self,
+        documents: Sequence[Content],
+        *,
+        precision: float | None = None,
+        explain: bool = False,
+        top: int = 3,
     ) -> list[Answer]: ...
 
 
@@ -85,53 +90,6 @@ class Dataset:
     # For a clusters model: the serving clusters' documents, known even when that version's files are lost.
     previous_members: Mapping[int, Sequence[str]] | None = None
     first_free_id: int = 1
-
-
-class CategoryFigures(TypedDict):
-    """How well one category was predicted in cross-validation, and the terms that mark it."""
-
-    label: str
-    support: int
-    precision: float
-    recall: float
-    f1: float
-    terms: list[str]
-
-
-class ConfusionCell(TypedDict):
-    """How many documents of one label were given another, or on the diagonal the same."""
-
-    label: str
-    predicted: str
-    count: int
-    documents: NotRequired[list[str]]  # the ids of some of them
-
-
-class CalibrationBin(TypedDict):
-    """The mean confidence and the accuracy of the predictions in one range of confidence."""
-
-    confidence: float
-    accuracy: float
-    count: int
-
-
-class CoveragePoint(TypedDict):
-    """The precision and the share of the answers whose confidence exceeds a threshold."""
-
-    threshold: float
-    precision: float
-    assured: float  # a lower confidence bound on the precision
-    coverage: float
-
-
-class CategoryReport(TypedDict):
-    """The report in a categories model's card."""
-
-    categories: list[CategoryFigures]
-    confusion: list[ConfusionCell]
-    calibration: list[CalibrationBin]
-    coverage: list[CoveragePoint]
-    recipe: dict[str, Any]  # the hyperparameters that the training chose
 
 
 class ClusterSummary(TypedDict):

@@ -19,27 +19,25 @@ import { stories } from "./views/stories.js";
 import { training } from "./views/training.js";
 import { tryIt } from "./views/try-it.js";
 
-const TRAINED = ["categories", "clusters"];
-
 const SERVICE_PAGES = [
   { path: "", view: projects, scope: "submit" },
   { path: "new", view: newProject, scope: "admin" },
   { path: "api", view: reference, scope: "submit" },
 ];
 
-// A page with `under` has no tab of its own.
+// A page with `under` has no tab of its own. `needs` names a capability of the project.
 const PROJECT_PAGES = [
   { path: "", tab: "Overview", view: overview, scope: "teach" },
   { path: "try", tab: "Try it", view: tryIt, scope: "submit" },
-  { path: "review", tab: "Review", view: review, scope: "teach", kinds: ["categories"] },
-  { path: "categories", tab: "Categories", view: categories, scope: "teach", kinds: ["categories"] },
-  { path: "clusters", tab: "Clusters", view: clusters, scope: "teach", kinds: ["clusters"] },
-  { path: "stories", tab: "Stories", view: stories, scope: "teach", kinds: ["stories"] },
+  { path: "review", tab: "Review", view: review, scope: "teach", needs: "uses_labels" },
+  { path: "categories", tab: "Categories", view: categories, scope: "teach", needs: "uses_labels" },
+  { path: "clusters", tab: "Clusters", view: clusters, scope: "teach", needs: "has_clusters" },
+  { path: "stories", tab: "Stories", view: stories, scope: "teach", needs: "tracks_stories" },
   { path: "documents", tab: "Documents", view: documents, scope: "teach" },
   { path: "add", under: "documents", view: add, scope: "teach" },
-  { path: "models", tab: "Models", view: models, scope: "teach", kinds: TRAINED },
-  { path: "model", under: "models", view: model, scope: "teach", kinds: ["categories"] },
-  { path: "training", under: "models", view: training, scope: "teach", kinds: TRAINED },
+  { path: "models", tab: "Models", view: models, scope: "teach", needs: "trains" },
+  { path: "model", under: "models", view: model, scope: "teach", needs: "uses_labels" },
+  { path: "training", under: "models", view: training, scope: "teach", needs: "trains" },
   { path: "analyses", tab: "Analyses", view: analyses, scope: "teach" },
   { path: "analysis", under: "analyses", view: analysis, scope: "teach" },
   { path: "settings", tab: "Settings", view: settings, scope: "admin" },
@@ -48,6 +46,6 @@ const PROJECT_PAGES = [
 /** The pages that this key may open, in this project or outside any. */
 export function openPages({ key, name, project }) {
   return (name ? PROJECT_PAGES : SERVICE_PAGES).filter(
-    ({ scope, kinds }) => allows(key, scope) && (!kinds || kinds.includes(project?.kind)),
+    ({ scope, needs }) => allows(key, scope) && (!needs || project?.capabilities[needs]),
   );
 }

@@ -15,7 +15,7 @@ from classmark.server import drift, webhooks
 from classmark.server.ledger import activity, consumers, retention
 from classmark.server.services import services
 from classmark.server.store import database, keys, projects
-from classmark.server.store.documents import listing
+from classmark.server.store.documents import listing, removal
 from classmark.server.store.outbound import feeds, webhook_retries
 from classmark.server.store.projects import ProjectRecord
 from classmark_api import access, bodies
@@ -66,6 +66,7 @@ def put_project(name: str) -> tuple[Project, int]:
 @route("DELETE", "/v1/projects/<name>", "admin")
 def delete_project(name: str) -> Deleted:
     """Delete a project with its documents, models, jobs, results and keys."""
+    removal.empty_project(services().database, projects.find(services().database, name).id)
     with opened(name) as (db, project):
         # The row goes last: until then the name is taken, and a failed deletion can be repeated.
         projects.lock(db, project.id)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MATRIX_CATEGORIES = 12  # more would not fit a terminal
 _MISTAKES = 15
+_MIN_DOCUMENTS = 20  # for a percentage to be printed
 
 
 @with_read_options(labelled=True)
@@ -69,16 +70,29 @@ def evaluate(
         _print(report)
 
 
+def _describe_sure_answers(metrics: dict[str, float], documents: int) -> str:
+    coverage, precision = metrics["coverage"], metrics["precision_when_sure"]
+    if round(coverage * documents) < _MIN_DOCUMENTS:
+        return f"It was sure of {coverage:.1%}, which is too few to tell how often it is then right."
+    if "micro_f1" in metrics:
+        return f"It was sure of {coverage:.1%}, and {precision:.1%} of the labels that it gave were right."
+    return f"It was sure of {coverage:.1%}, and right on {precision:.1%} of those."
+
+
 def _print(report: dict[str, Any]) -> None:
     from classmark_cli.output.training_report import headline_figures, print_category_table
 
     metrics, left_out = report["metrics"], f" ({report['left_out']:,} left out)" if report["left_out"] else ""
     documents = counted(report["documents"], "document")
-    terminal.line(f"Version {report['model']} on {documents}{left_out}: {headline_figures(metrics)}.")
-    sure, right = metrics["coverage"], metrics["precision_when_sure"]
-    terminal.line(f"It was sure of {sure:.1%}" + (f", and right on {right:.1%} of those." if sure else "."))
-    terminal.line("")
-    print_category_table(report["categories"])
+    heading = f"Version {report['model']} on {documents}{left_out}"
+    if report["documents"] < _MIN_DOCUMENTS:
+        right = round(metrics["accuracy"] * report["documents"])
+        terminal.line(f"{heading}: {right} right. It takes {_MIN_DOCUMENTS} documents to estimate accuracy.")
+    else:
+        terminal.line(f"{heading}: {headline_figures(metrics)}.")
+        terminal.line(_describe_sure_answers(metrics, report["documents"]))
+        terminal.line("")
+        print_category_table(report["categories"])
     terminal.line("")
     labels = [category["label"] for category in report["categories"]]
     counts = {(cell["label"], cell["predicted"]): cell["count"] for cell in report["confusion"]}

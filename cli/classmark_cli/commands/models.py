@@ -77,12 +77,21 @@ def trainings(project: Project, as_json: Json = False) -> None:
 def promote(
     project: Project, version: Annotated[int, typer.Argument(min=1, help="The version to serve.")]
 ) -> None:
-    """Serve another version: a rejected one, or an older one to roll back."""
+    """Serve another version, with its training settings: a rejected one, or an older one to roll back."""
+    import json
+
+    from classmark.messages.projects import SETTING_RULES
+
     with connected() as client:
+        before = client.project(project)
         client.promote(project, version)
-        held = client.project(project).held
+        after = client.project(project)
     terminal.line(f"{project} now serves version {version}.")
-    if held:
+    for name in SETTING_RULES:
+        if (now := getattr(after, name)) != (was := getattr(before, name)):
+            now, was = (json.dumps(value, ensure_ascii=False) for value in (now, was))
+            terminal.line(f"The setting {name} is now {now}; it was {was}.")
+    if after.held:
         terminal.line("The schedule is held until you promote a newer version or train again.")
 
 

@@ -62,7 +62,9 @@ def review(
             if new and not typer.confirm(f"Start the new category {terminal.printable(new[0])}?", err=True):
                 continue
             if labels:
-                [added] = client.add(project, [{"id": items[place].document.id, "labels": labels}])
+                [added] = client.add(
+                    project, [{"id": items[place].document.id, "labels": labels}], prefer_added=True
+                )
                 for error in added.errors:
                     terminal.note(error.message)
                 saved += [] if added.errors else [(place, added.batch)]

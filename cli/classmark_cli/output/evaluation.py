@@ -9,7 +9,11 @@ from classmark.server.store.documents.categories import fold
 
 
 class Evaluation:
-    """An unsure answer counts as its best guess; `precision_when_sure` leaves those out."""
+    """Counts answers against labels, and gives the figures of `classmark evaluate`.
+
+    An unsure answer counts as its best guess. `precision_when_sure` leaves those out: it is the
+    share of the labels in `ok` answers that are right.
+    """
 
     def __init__(self) -> None:
         self._spellings: dict[str, str] = {}
@@ -28,8 +32,9 @@ class Evaluation:
         self._answers[frozenset(truth), given, result.status == "ok"] += 1
 
     def report(self, multi_label: bool | None) -> dict[str, Any]:
-        """As on the card, a model of several labels must give the exact set, and another any one of them.
+        """The metrics, each category's figures and the confusion counts.
 
+        As on the card, a model of several labels must give the exact set, and another any one of them.
         Where the card could not be read, the answers show which it is.
         """
         if multi_label is None:
@@ -37,7 +42,11 @@ class Evaluation:
         hits, support, given = (collections.Counter[str]() for _ in range(3))
         confusion = collections.Counter[tuple[str, str]]()
         outcomes = collections.Counter[tuple[bool, bool]]()  # by (sure, right)
+        sure_labels = sure_hits = 0
         for (truth, answer, sure), count in self._answers.items():
+            if sure:
+                sure_labels += count * len(answer)
+                sure_hits += count * len(truth & answer)
             for counter, labels in ((hits, truth & answer), (support, truth), (given, answer)):
                 counter.update(dict.fromkeys(labels, count))
             confusion.update({(label, label): count for label in truth & answer})
@@ -53,7 +62,7 @@ class Evaluation:
             "accuracy": (outcomes[True, True] + outcomes[False, True]) / len(self),
             "macro_f1": sum(f1[label] for label in support) / len(support),
             "coverage": answered / len(self),
-            "precision_when_sure": outcomes[True, True] / max(answered, 1),
+            "precision_when_sure": sure_hits / max(sure_labels, 1),
         }
         if multi_label:
             metrics["micro_f1"] = 2 * hits.total() / (support.total() + given.total())

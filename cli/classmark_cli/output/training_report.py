@@ -10,7 +10,7 @@ from classmark_cli.output import terminal
 from classmark_cli.output.counting import counted
 
 _WEAKEST = 8
-_ENOUGH = 5
+_MIN_SUPPORT = 5  # examples of a category, for its figures to be shown
 _TERMS = 5
 _TARGETS = (0.9, 0.95, 0.99)
 
@@ -26,7 +26,8 @@ def print_report(client: Client, training: Training) -> None:
     say = terminal.line if training.status in ("promoted", "skipped") else terminal.note
     say(f"{headlines[training.status]} {training.reason or ''}".strip())
     if training.status == "rejected":
-        for batch in (training.suspects and training.suspects.batches) or ["BATCH"]:
+        suspects = training.suspects
+        for batch in (suspects.batches or ([] if suspects.settings else ["BATCH"])) if suspects else []:
             say(f"To take a batch out: classmark remove {project} --batch {batch}")
         say(f"To serve it anyway: classmark promote {project} {version}")
     elif training.status == "promoted" and version:
@@ -37,7 +38,7 @@ def print_report(client: Client, training: Training) -> None:
         elif card.metrics.get("accuracy") is not None:
             _print_categories(card)
         else:
-            terminal.line("Its accuracy is unknown until some documents have labels.")
+            terminal.line("Its accuracy is unknown until more documents have labels.")
 
 
 def headline_figures(metrics: Mapping[str, float]) -> str:
@@ -48,7 +49,7 @@ def headline_figures(metrics: Mapping[str, float]) -> str:
 
 def print_category_table(categories: Iterable[Mapping[str, Any]]) -> None:
     rows = [
-        [one["label"], f"{one['support']:,}", *(f"{one[name]:.1%}" for name in ("precision", "recall", "f1"))]
+        [one["label"], f"{one['support']:,}", *(_figure(one, name) for name in ("precision", "recall", "f1"))]
         + ([", ".join(one["terms"][:_TERMS])] if "terms" in one else [])
         for one in categories
     ]
@@ -57,18 +58,22 @@ def print_category_table(categories: Iterable[Mapping[str, Any]]) -> None:
     )
 
 
+def _figure(category: Mapping[str, Any], name: str) -> str:
+    return f"{category[name]:.1%}" if category["support"] >= _MIN_SUPPORT else "-"
+
+
 def _print_categories(card: ModelCard) -> None:
     terminal.line(f"On documents held out of training: {headline_figures(card.metrics)}.")
-    categories = sorted(card.report["categories"], key=lambda one: (one["support"] < _ENOUGH, one["f1"]))
+    categories = sorted(card.report["categories"], key=lambda one: (one["support"] < _MIN_SUPPORT, one["f1"]))
     terminal.line("")
     if len(categories) > _WEAKEST:
         terminal.line(f"The weakest of {len(categories):,} categories:")
     print_category_table(categories[:_WEAKEST])
     terminal.line("")
-    if scarce := [one["label"] for one in categories if one["support"] < _ENOUGH]:
+    if scarce := [one["label"] for one in categories if one["support"] < _MIN_SUPPORT]:
         more = f" and {len(scarce) - _WEAKEST:,} more" if len(scarce) > _WEAKEST else ""
         terminal.line(
-            f"Fewer than {_ENOUGH} examples are too few to judge: {', '.join(scarce[:_WEAKEST])}{more}."
+            f"Fewer than {_MIN_SUPPORT} examples are too few to judge: {', '.join(scarce[:_WEAKEST])}{more}."
         )
 
     mistakes = [cell for cell in card.report["confusion"] if cell["label"] != cell["predicted"]]
@@ -76,10 +81,13 @@ def _print_categories(card: ModelCard) -> None:
         worst = max(mistakes, key=lambda cell: cell["count"])
         times = counted(worst["count"], "time")
         terminal.line(f"The commonest mistake: {worst['label']} taken for {worst['predicted']}, {times}.")
-    if "coverage" not in card.metrics:  # else the reason has it
-        targets = [
-            target for target in _TARGETS if target > card.metrics["accuracy"] and _coverage(card, target)
-        ]
+    if "coverage" not in card.metrics and card.report["coverage"]:  # with a target, the reason has it
+        default = card.report["coverage"][-1]
+        terminal.line(
+            f"About {default['coverage']:.0%} of documents get an answer, "
+            f"and {default['precision']:.1%} of the labels given are right."
+        )
+        targets = [target for target in _TARGETS if target > default["precision"] and _coverage(card, target)]
         if offers := ", ".join(f"{target} answers {_coverage(card, target):.0%}" for target in targets):
             terminal.line(f"To leave doubtful documents unsure: --precision {offers}.")
 

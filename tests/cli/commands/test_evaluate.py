@@ -19,3 +19,9 @@ def test_one_of_two_labels_is_right_only_for_a_model_that_gives_one(service, mul
     line = json.dumps({"text": text, "labels": ["sport", "travel"]})
     report = json.loads(service.cli("evaluate", name, "-", "--json", input=line).stdout)
     assert report["metrics"]["accuracy"] == accuracy
+
+
+def test_a_handful_of_documents_gives_a_count_and_no_percentage(service, news):
+    lines = "\n".join(json.dumps(document) for document in sample()[:3])
+    printed = service.cli("evaluate", news, "-", input=lines).stdout
+    assert "3 right" in printed and "%" not in printed

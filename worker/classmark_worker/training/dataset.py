@@ -84,7 +84,14 @@ class TrainingInput:
 
 def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInput:
     """Read the documents within `extent`, sorted by content so that the order of adding does not matter."""
-    added = functools.partial(corpus.added, db, project.id, without=extent.without, until=extent.last_added)
+    added = functools.partial(
+        corpus.added,
+        db,
+        project.id,
+        without=extent.without,
+        until=extent.last_added,
+        last_rename=extent.last_rename,
+    )
     collected = functools.partial(corpus.brought, db, project.id, until=extent.last_brought)
     if not project.capabilities.uses_labels:
         rows = _sorted([*added(), *collected(most=limits.COLLECTED_DOCUMENTS)])

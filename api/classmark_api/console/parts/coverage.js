@@ -7,7 +7,8 @@ import { button, field } from "./controls.js";
 import { card } from "./layout.js";
 import { toast } from "./notices.js";
 
-export function coverage({ api, project, may, reload }, curve) {
+export function coverage({ api, project, may, reload }, curve, multiLabel) {
+  const unit = multiLabel ? "labels" : "answers";
   const [chart, outcome] = [h("div"), h("p", { role: "status" })];
   const value = 100 * (project.precision ?? 0.9);
   const slider = h("input", { type: "range", min: 50, max: 99.5, step: 0.5, value, oninput: show });
@@ -22,10 +23,10 @@ export function coverage({ api, project, may, reload }, curve) {
       Math.max(...curve.slice(at).map((wider) => wider.assured)),
     ]);
     const across = ["0%", "50% of documents answered", "100%"];
-    fill(chart, shareLine("Right answers by the share of documents answered", across, points, dots));
+    fill(chart, shareLine(`Right ${unit} by the share of documents answered`, across, points, dots));
     fill(
       outcome,
-      `For ${percent(wanted(), 1)} right answers, `,
+      `For ${percent(wanted(), 1)} right ${unit}, `,
       reached
         ? [
             h("strong", `about ${percent(reached.coverage)} of documents get one`),
@@ -49,7 +50,7 @@ export function coverage({ api, project, may, reload }, curve) {
       explanation: `The model can leave its doubtful cases to you. ${now}`,
     },
     chart,
-    field("Answers that must be right", slider),
+    field(`${multiLabel ? "Labels" : "Answers"} that must be right`, slider),
     outcome,
     may("admin") &&
       h(

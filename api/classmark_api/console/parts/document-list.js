@@ -45,7 +45,7 @@ export function openDocuments(context, title, explanation, ids) {
 }
 
 function marks(project, { labels, prediction, state }) {
-  const guess = project.kind === "categories" && !labels && prediction;
+  const guess = project.capabilities.uses_labels && !labels && prediction;
   return [
     state === "pending" && badge("Being read", "info"),
     state === "failed" && badge("Could not be read", "bad"),
@@ -61,7 +61,7 @@ export function openDocument(context, stored, changed) {
   async function details(close) {
     const [{ documents }, scheme] = await Promise.all([
       api.get("documents", { id }),
-      project.kind === "categories" && labelScheme(context),
+      project.capabilities.uses_labels && labelScheme(context),
     ]);
     async function relabel(chosen) {
       offerUndo(api, "Label saved.", await teach(api, { id, labels: chosen }), changed);

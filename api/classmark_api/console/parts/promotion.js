@@ -22,6 +22,9 @@ export function promoteButton({ api, project, may, reload }, { version, serving,
     toast(`Version ${version} is now in use.`);
     await reload();
   }
-  const explanation = h("p", `New documents will be sorted by version ${version}.${effect}`);
+  const explanation = [
+    h("p", `New documents will be sorted by version ${version}.${effect}`),
+    h("p.muted", "The project takes the method and the other training settings that this version was made with."),
+  ];
   return button(verb, () => ask(`Use version ${version}?`, explanation, verb, promote));
 }

@@ -1,17 +1,16 @@
-// The settings that the console offers, and the kinds of project that each applies to.
+// The settings that the console offers, and the capability that a project needs for each.
 
 import * as inputs from "./setting-inputs.js";
 
 const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
 const KEPT = inputs.period([DAY, 7 * DAY, 30 * DAY, 90 * DAY, 365 * DAY]);
-const TRAINED = ["categories", "clusters"];
 
 /** `offer` is the catalogue of methods and features. */
 export const sections = (kind, offer) => ({
   Learning: [
     {
       name: "profile",
-      kinds: TRAINED,
+      needs: "trains",
       label: "Profile",
       hint: "Accurate also weighs the meaning of English text. It downloads a small model once, and is slower.",
       input: inputs.oneOf([
@@ -21,14 +20,14 @@ export const sections = (kind, offer) => ({
     },
     {
       name: "retrain_every",
-      kinds: TRAINED,
+      needs: "trains",
       label: "Retrain every",
       hint: "Only when something has changed.",
       input: inputs.period([null, 15 * MINUTE, HOUR, DAY, 7 * DAY]),
     },
     {
       name: "multi_label",
-      kinds: ["categories"],
+      needs: "uses_labels",
       label: "Categories for each document",
       input: inputs.oneOf([
         [null, "As in the examples"],
@@ -38,28 +37,28 @@ export const sections = (kind, offer) => ({
     },
     {
       name: "precision",
-      kinds: ["categories"],
+      needs: "uses_labels",
       label: "Answers that must be right, in percent",
       hint: "Doubtful documents are marked unsure to reach it. Leave it empty for no target.",
       input: inputs.share,
     },
     {
       name: "categories",
-      kinds: ["categories"],
+      needs: "uses_labels",
       label: "Category descriptions",
       hint: "One a line. With the accurate profile they stand in for missing examples.",
       input: inputs.descriptions,
     },
     {
       name: "clusters",
-      kinds: ["clusters"],
+      needs: "has_clusters",
       label: "Number of clusters",
       hint: "Leave it empty to let the documents decide.",
       input: inputs.numeric({ min: 2, max: 1000 }),
     },
     {
       name: "story_window",
-      kinds: ["stories"],
+      needs: "tracks_stories",
       label: "A story ends after a silence of",
       input: inputs.period([6 * HOUR, DAY, 3 * DAY, 7 * DAY]),
     },
@@ -67,21 +66,21 @@ export const sections = (kind, offer) => ({
   "Method and features": [
     {
       name: "method",
-      kinds: TRAINED,
+      needs: "trains",
       label: "Method",
       hint: "It applies from the next training.",
       input: inputs.oneNamed("The profile's own", offer.methods[kind] ?? []),
     },
     {
       name: "features",
-      kinds: TRAINED,
+      needs: "trains",
       label: "Features",
       hint: "With none ticked, the method uses its own.",
       input: inputs.features(offer.features),
     },
     {
       name: "stop_words",
-      kinds: TRAINED,
+      needs: "trains",
       label: "Your own stop words",
       hint: "Words to ignore, one a line.",
       input: inputs.oneALine,
@@ -111,7 +110,7 @@ export const sections = (kind, offer) => ({
     { name: "keep_results", label: "Results", input: KEPT },
     {
       name: "keep_models",
-      kinds: TRAINED,
+      needs: "trains",
       label: "Model versions",
       input: inputs.numeric({ min: 1, max: 1000, required: true }),
     },

@@ -4,7 +4,7 @@ import { link } from "./controls.js";
 import { empty } from "./notices.js";
 import { trainButton } from "./teaching.js";
 
-export const isUntrained = (project) => project?.model === null && project.kind !== "stories";
+export const isUntrained = (project) => project?.model === null && project.capabilities.trains;
 
 export function untrained(context) {
   const { labelled, unlabelled, pending } = context.project.documents;

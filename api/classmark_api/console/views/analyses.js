@@ -28,7 +28,7 @@ function starter({ api, project, address }, options) {
   let chosen;
 
   function choose(type) {
-    const collected = () => yesOrNo(project.kind !== "categories");
+    const collected = () => yesOrNo(!project.capabilities.uses_labels);
     const all = [...options[type], ["collected", "Include the documents that jobs brought", collected]];
     const fields = all.map(([name, label, input, hint]) => ({ name, label, hint, ...input() }));
     chosen = () => [["type", type], ...fields.map(({ name, read }) => [name, read()])];
@@ -43,7 +43,7 @@ function starter({ api, project, address }, options) {
     go(address("analysis", { id: (await api.post("analyses", body)).id }));
   }
 
-  const types = Object.keys(TYPES).filter((type) => type !== "compare" || project.kind === "categories");
+  const types = Object.keys(TYPES).filter((type) => type !== "compare" || project.capabilities.uses_labels);
   const tile = (type, at) =>
     h(
       "label.goal",

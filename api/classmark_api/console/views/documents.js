@@ -18,7 +18,7 @@ export async function documents(context) {
   const filter = { search, label, labelled, batch, cluster };
   const counts = project.documents;
   const total = sum(Object.values(counts));
-  const labelling = project.kind === "categories";
+  const labelling = project.capabilities.uses_labels;
   const summary = `${count(total, "document")}${labelling ? `, ${number(counts.labelled)} of them labelled` : ""}.`;
   const head = pageHead("Documents", summary, link("Add documents", address("add"), "primary"));
   if (!total)

@@ -9,6 +9,7 @@ import { firstOf } from "../parts/paging.js";
 import { promoteButton, versionBadge } from "../parts/promotion.js";
 
 const TERMS_SHOWN = 6;
+const MIN_SUPPORT = 5; // examples of a category, for its figures to be shown
 const FITS_HALF_THE_PAGE = 7; // categories in the confusion matrix
 
 export async function model(context) {
@@ -26,7 +27,7 @@ export async function model(context) {
       head,
       empty(
         "Nothing to measure yet",
-        "It learned from descriptions alone. Label some documents and train again.",
+        "Too few documents have labels to tell how well it does. Label some more and train again.",
       ),
     ];
   }
@@ -46,21 +47,23 @@ export async function model(context) {
     h(
       report.categories.length > FITS_HALF_THE_PAGE ? "div.stack" : "div.halves",
       confusion(context, report),
-      report.coverage.length > 0 && coverage(context, report.coverage),
+      report.coverage.length > 0 && coverage(context, report.coverage, "micro_f1" in metrics),
     ),
   ];
 }
 
 function categoryFigures({ address }, categories) {
+  const isScarce = ({ support }) => support < MIN_SUPPORT;
+  const figure = (name) => (row) => (isScarce(row) ? h("span.muted", "Too few") : measured(row[name]));
   const columns = [
     ["Category", ({ label }) => h("a", { href: address("documents", { label }), dir: "auto" }, label)],
     ["Examples", ({ support }) => number(support)],
-    ["Right when given", ({ precision }) => measured(precision)],
-    ["Found", ({ recall }) => measured(recall)],
+    ["Right when given", figure("precision")],
+    ["Found", figure("recall")],
     ["Telling words", ({ terms }) => h("span.muted.cell", terms.slice(0, TERMS_SHOWN).join(", "))],
   ];
   const explanation = "Weakest first. “Right when given” is precision, and “found” is recall.";
-  const weakestFirst = categories.toSorted((a, b) => a.f1 - b.f1);
+  const weakestFirst = categories.toSorted((a, b) => isScarce(a) - isScarce(b) || a.f1 - b.f1);
   return card(
     { title: "Each category", explanation },
     firstOf(weakestFirst, 10, (some) => table("Figures by category", columns, some)),

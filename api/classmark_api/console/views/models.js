@@ -42,7 +42,7 @@ export async function models(context) {
 }
 
 function versionTable(context, versions) {
-  const clustered = context.project.kind === "clusters";
+  const clustered = context.project.capabilities.has_clusters;
   const name = ({ version }) =>
     h(
       clustered ? "span" : "a",

@@ -13,13 +13,14 @@ const GOALS = [
     title: "Learn from my examples",
     explanation: "I have documents that already have a category.",
     kind: "categories",
+    usesLabels: true,
     needsDocuments: true,
-    needsLabels: true,
   },
   {
     title: "Describe my categories",
     explanation: "I know the categories, but have no examples. For English.",
     kind: "categories",
+    usesLabels: true,
     question: [
       "Your categories",
       "One a line: its name, a colon, and what belongs in it.",
@@ -48,7 +49,7 @@ const GOALS = [
 
 export function newProject(_context, title = "New project") {
   const [nameField, name] = projectNameField();
-  const material = h("div.stack");
+  const inputs = h("div.stack");
   let goal, source, answer;
 
   function suggestName(fileName) {
@@ -64,16 +65,16 @@ export function newProject(_context, title = "New project") {
     const [label, hint, placeholder] = chosen.question ?? [];
     const file = source?.file();
     goal = chosen;
-    source = documentSource({ labelled: goal.kind === "categories", onFile: suggestName });
-    answer = h("textarea", { rows: 4, placeholder, required: goal.kind === "categories" });
-    fill(material, label && field(label, answer, hint), source.node);
+    source = documentSource({ labelled: Boolean(goal.usesLabels), onFile: suggestName });
+    answer = h("textarea", { rows: 4, placeholder, required: Boolean(goal.usesLabels) });
+    fill(inputs, label && field(label, answer, hint), source.node);
     if (file) source.choose(file);
   }
 
   async function create() {
     const request = source.request();
     if (goal.needsDocuments && !request) throw new Error("Choose a file or paste some addresses first.");
-    if (goal.needsLabels && source.lacksLabels()) {
+    if (goal.needsDocuments && goal.usesLabels && source.lacksLabels()) {
       throw new Error(
         "These documents have no category. Say where it is, or choose “Discover topics” above.",
       );
@@ -94,7 +95,7 @@ export function newProject(_context, title = "New project") {
       { title: "1. What would you like to do?" },
       h("div.goals", { role: "radiogroup", "aria-label": "Goal" }, GOALS.map(option)),
     ),
-    card({ title: "2. Give it something to start from" }, material),
+    card({ title: "2. Give it something to start from" }, inputs),
     card({ title: "3. Name it" }, nameField),
   ];
   return [
@@ -108,7 +109,7 @@ async function start(name, settings, request) {
   if (projects.some((project) => project.name === name))
     throw new Error(`There is already a project called ${name}.`);
   const api = projectApi(name);
-  await api.put("", settings);
+  const { capabilities } = await api.put("", settings);
   try {
     if (request) await sendDocuments(api, settings.kind, request);
   } catch (error) {
@@ -116,6 +117,6 @@ async function start(name, settings, request) {
     throw error;
   }
   const address = (...where) => projectAddress(name, ...where);
-  if (settings.kind === "stories") go(address("stories"));
-  else await train({ api, address });
+  if (capabilities.trains) await train({ api, address });
+  else go(address("stories"));
 }

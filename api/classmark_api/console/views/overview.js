@@ -60,16 +60,15 @@ export async function overview(context) {
   ];
 }
 
-function summary({ kind, model, documents }) {
-  const stored =
-    kind === "categories"
-      ? count(documents.labelled, "labelled document")
-      : count(documents.labelled + documents.unlabelled, "document");
+function summary({ capabilities, model, documents }) {
+  const stored = capabilities.uses_labels
+    ? count(documents.labelled, "labelled document")
+    : count(documents.labelled + documents.unlabelled, "document");
   return model ? `Version ${model} is in use. The project has ${stored}.` : `The project has ${stored}.`;
 }
 
 async function mixNames({ api, project }) {
-  if (project.kind !== "clusters") return (label) => label;
+  if (!project.capabilities.has_clusters) return (label) => label;
   const names = new Map((await api.get("clusters")).clusters.map(({ id, name }) => [String(id), name]));
   return (id) => names.get(id) ?? `Former cluster ${id}`;
 }

@@ -22,7 +22,7 @@ export async function settings(context) {
     toast("Settings saved.");
     await reload();
   }
-  const applies = ({ kinds }) => !kinds || kinds.includes(project.kind);
+  const applies = ({ needs }) => !needs || project.capabilities[needs];
   const cards = Object.entries(sections(project.kind, await call("GET", "v1/methods"))).map(
     ([title, all]) =>
       all.some(applies) && card({ title }, h("div.columns", all.filter(applies).map(setting))),

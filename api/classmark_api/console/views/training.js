@@ -5,6 +5,7 @@ import { button, link } from "../parts/controls.js";
 import { openDocuments } from "../parts/document-list.js";
 import { notice } from "../parts/notices.js";
 import { isFinished, outcomeBadge } from "../parts/outcome.js";
+import { promoteButton } from "../parts/promotion.js";
 
 export async function training(context) {
   const { api, query, signal, reload } = context;
@@ -44,24 +45,30 @@ export async function training(context) {
   return h("section.card.narrow", h("h1", "Training"), steps, elapsed);
 }
 
+function headline({ accuracy, micro_f1: microF1 }) {
+  return microF1 === undefined
+    ? `It was right on ${percent(accuracy, 1)} of the examples held back to test it.`
+    : `Label by label, it scored ${percent(microF1, 1)} (micro F1) on the examples held back to test it.`;
+}
+
 function outcome(context, finished) {
   const { address, project } = context;
   const { status, model, metrics, reason, suspects } = finished;
+  const overruled = status === "rejected" && project.model === model;
   const title = {
     promoted: `Version ${model} is ready`,
-    rejected: `Version ${model} was not put to use`,
+    rejected: overruled ? `Version ${model} was promoted by hand` : `Version ${model} was not put to use`,
     failed: "The training failed",
     skipped: "There was nothing new to learn",
   }[status];
-  const clustered = project.kind === "clusters";
+  const clustered = project.capabilities.has_clusters;
   const about = "These disagree most with the earlier labels. Open one to change its label.";
   const unread = `${count(project.documents.failed, "page")} could not be read. `;
   return h(
     "section.card.narrow",
     h("div", outcomeBadge(finished)),
     h("h1", title),
-    "accuracy" in metrics &&
-      h("p.lead", `It was right on ${percent(metrics.accuracy, 1)} of the examples held back to test it.`),
+    "accuracy" in metrics && h("p.lead", headline(metrics)),
     "clusters" in metrics && h("p.lead", `It found ${count(metrics.clusters, "cluster")}.`),
     h("p.muted", reason),
     project.documents.failed > 0 &&
@@ -79,6 +86,8 @@ function outcome(context, finished) {
           "primary",
         ),
       suspects?.batches.length > 0 && link("Take out a batch", address("add")),
+      suspects?.settings.length > 0 && context.may("admin") && link("Change the settings", address("settings")),
+      status === "rejected" && promoteButton(context, { version: model, serving: overruled }),
       model && !clustered
         ? link("See how it does", address("model", { version: model }))
         : link("All versions", address("models")),

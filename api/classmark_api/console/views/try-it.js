@@ -17,7 +17,7 @@ const WAIT_SECONDS = 10;
 export function tryIt(context) {
   const { project } = context;
   const remark =
-    project?.kind === "stories" ? "It changes no story." : "It is not stored unless you label it.";
+    project?.capabilities.tracks_stories ? "It changes no story." : "It is not stored unless you label it.";
   const head = pageHead("Try it", `See where a text or a web page would go. ${remark}`);
   if (isUntrained(project)) return [head, untrained(context)];
 
