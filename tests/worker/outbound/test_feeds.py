@@ -1,4 +1,6 @@
 import asyncio
+import hashlib
+import json
 import sys
 import time
 
@@ -10,6 +12,7 @@ from classmark.messages.jobs import JobOptions
 from classmark.server.ledger import activity, retention
 from classmark.server.services import Services
 from classmark.server.store import projects, tables
+from classmark.server.store.documents import batches
 from classmark.server.store.outbound import feed_entries as entries
 from classmark.server.store.outbound import feeds
 from classmark.server.submission import submit
@@ -31,6 +34,17 @@ def rss(*ids, link="/page"):
     return lambda visit: (
         (304, {}, b"") if visit.headers["If-None-Match"] == tag else (200, {"ETag": tag}, body)
     )
+
+
+def items(*given):
+    """A feed of entries that are each a guid, a title, and perhaps a link and a description."""
+
+    def item(guid, title, link="", description="Text"):
+        fields = {"guid": guid, "title": title, "link": link, "description": description}
+        return "".join(f"<{name}>{value}</{name}>" for name, value in fields.items() if value)
+
+    body = "".join(f"<item>{item(*entry)}</item>" for entry in given)
+    return 200, {}, f'<rss version="2.0"><channel>{body}</channel></rss>'.encode()
 
 
 class Bench:
@@ -65,6 +79,15 @@ class Bench:
         while self.poller().submit_some(self.project):
             pass
         return activity.backlog(self.services.ledger, self.project.id).documents
+
+    def take(self):
+        """The id and title of each entry that waits, as its job would have them."""
+        taken = []
+        with self.services.database.begin() as db:
+            while job := entries.next_job(db, self.project.id, 1 << 20):
+                taken += [(document["id"], document["title"]) for document in map(json.loads, job[1])]
+                entries.mark_submitted(db, self.project.id, job[0])
+        return taken
 
     def remembered(self):
         with self.services.database.connect() as db:
@@ -106,6 +129,52 @@ def test_feeds_share_an_entry_only_if_its_id_is_a_uri(bench):
     bench.site.routes |= dict.fromkeys(["/feed", "/other"], rss(1, "urn:story:1"))
     bench.poll()
     assert bench.submit() == 3
+
+
+def test_feeds_in_one_folder_that_number_their_entries_alike_get_distinct_ids(bench):
+    with bench.services.database.begin() as db:
+        batches.add(db, bench.project.id, *batches.read([b'{"id": "2", "text": "An upload"}']))
+    bench.subscribe("/feeds/jobs", "/feeds/news")
+    for name in ("jobs", "news"):
+        bench.site.routes[f"/feeds/{name}"] = items(("2", f"{name} 2"), ("1", f"{name} 1"))
+    bench.poll()
+    titles = dict(bench.take())
+    assert sorted(titles.values()) == ["jobs 1", "jobs 2", "news 1", "news 2"]
+    assert (titles["1"], "2" in titles) == ("jobs 1", False)
+
+
+def test_entries_that_share_a_guid_are_each_submitted_once_and_edits_are_not(bench):
+    def poll(*listed):
+        bench.site.routes["/feed"] = items(*listed)
+        bench.poll()
+        return bench.take()
+
+    def note(number, text=""):
+        return "urn:post", f"Note {number}", f"/{number}", f"About {number}{text}"
+
+    taken = poll(note(1), ("own", "Title", "/own"))
+    taken += poll(note(2), ("own", "A better title", "/own", "And another text"))
+    taken += poll(note(4), note(3), note(2, ", edited"), ("own", "A better title", "/moved"))
+    taken += poll(note(5), note(4), note(1))
+    assert [title for _, title in taken] == ["Title", *(f"Note {number}" for number in range(1, 6))]
+    assert len(dict(taken)) == 6
+
+
+def test_entries_that_revision_0001_has_seen_are_not_submitted_again(bench):
+    [feed] = bench.feeds()
+    with bench.services.database.begin() as db:
+        feeds.record_poll(db, feed, {})
+        for known in (f"{bench.site.url}/17", "urn:post"):
+            key = hashlib.sha256(ascii(known).encode()).hexdigest()[:32]
+            row = {"project_id": feed.project_id, "feed_id": feed.id, "key": key, "seen": 1, "waiting": False}
+            db.execute(tables.feed_entries.insert().values(row))
+    old = [("17", "Relative"), ("urn:post", "One", "/1"), ("urn:post", "Two", "/2")]
+    for listed in (old, [("urn:post", "Three", "/3"), ("18", "New"), *old]):
+        bench.site.routes["/feed"] = items(*listed)
+        bench.poll()
+    taken = bench.take()
+    assert [title for _, title in taken] == ["New", "Three"]
+    assert "urn:post" not in dict(taken)
 
 
 def test_entries_wait_while_the_project_is_full(bench):

@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import structlog
@@ -13,6 +13,7 @@ from classmark.messages.jobs import JobOptions
 from classmark.server.services import Services
 from classmark.server.store import projects
 from classmark.server.store.outbound import feed_entries, feeds
+from classmark.server.store.outbound.feed_entries import ListedEntry
 from classmark.server.store.outbound.feeds import Feed
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.submission import submit
@@ -52,7 +53,7 @@ class Poller:
             removed, waiting = feeds.known_ids(db), feed_entries.waiting_projects(db)
             subscribed = [project for project in projects.every(db) if project.settings.feeds]
             for project in subscribed:
-                if project.id in waiting and (project.checksum or project.settings.kind == "stories"):
+                if project.id in waiting and (project.checksum or not project.capabilities.trains):
                     submitting = functools.partial(patiently, self.submit_some, project)
                     duties.append(Duty(f"entries:{project.id}", project.id, "", submitting))
                 for feed in sorted(feeds.of_project(db, project), key=lambda feed: feed.polled):
@@ -70,14 +71,14 @@ class Poller:
             terms = Terms({"Accept": _ACCEPT, **feed.validators}, attempts=1)
             download = await self._downloader.get(urls.parse(feed.url), terms)
             if download.response.status_code == 304:
-                await patiently(self._record, feed, feed.validators, None)
+                await patiently(self._record, feed, feed.validators)
                 return
-            listed = await self._documents(project, feed, download)
+            listed = await self._entries(project, download)
         except FetchError as error:
             log.warning("a feed failed", project=project.name, feed=feed.id, code=error.failure.code)
             await patiently(self._record_failure, feed, str(error))
         else:
-            await patiently(self._record, feed, _validators(download), listed)
+            await patiently(self._record, feed, _validators(download), listed, _base_url(download))
 
     def submit_some(self, project: ProjectRecord) -> bool:
         """Whether it did. The key is stored first, so a job that is sent again after a kill is known."""
@@ -107,14 +108,16 @@ class Poller:
             self._record_failure(feed, _BACKED_UP)
         return not backed_up
 
-    async def _documents(self, project: ProjectRecord, feed: Feed, download: Download) -> dict[str, bytes]:
-        """By key, and oldest first, since feeds list their newest first."""
-        response = download.response
-        base = str(response.url.copy_with(userinfo=b""))  # relative links must not inherit a password
-        found = await self._parser.parse(download.body, base, response.headers.get("content-type", ""))
+    async def _entries(self, project: ProjectRecord, download: Download) -> list[ListedEntry]:
+        """Parse a feed into its entries, oldest first. Feeds list their newest first."""
+        content_type = download.response.headers.get("content-type", "")
+        found = await self._parser.parse(download.body, _base_url(download), content_type)
         if len(found) > feed_entries.MOST_WAITING:
             raise FetchError("page_too_large", f"The feed lists over {feed_entries.MOST_WAITING:,} entries.")
-        return {_key(feed, entry["id"]): self._encode(project, entry) for entry in reversed(found)}
+        return [
+            ListedEntry(entry["id"], feed_entries.fingerprint(entry), self._encode(project, entry))
+            for entry in reversed(found)
+        ]
 
     def _encode(self, project: ProjectRecord, entry: dict[str, Any]) -> bytes:
         if project.settings.feeds_full_text and "url" in entry:  # only a document with no content is fetched
@@ -126,12 +129,14 @@ class Poller:
             )
         return document
 
-    def _record(self, feed: Feed, validators: dict[str, str], listed: dict[str, bytes] | None) -> None:
+    def _record(
+        self, feed: Feed, validators: dict[str, str], listed: Sequence[ListedEntry] = (), base_url: str = ""
+    ) -> None:
         with self._database.begin() as db:
             projects.lock(db, feed.project_id)
             feeds.record_poll(db, feed, validators)
             if listed:
-                feed_entries.record(db, feed, listed)
+                feed_entries.record(db, feed, listed, base_url)
 
     def _record_failure(self, feed: Feed, error: str) -> None:
         with self._database.begin() as db:
@@ -139,10 +144,9 @@ class Poller:
             feeds.record_poll(db, feed, feed.validators, error)
 
 
-def _key(feed: Feed, entry_id: str) -> str:
-    """An id that is a URI means one entry in every feed; a bare one such as `17` only within its own."""
-    is_uri = "://" in entry_id or entry_id.startswith(("tag:", "urn:"))
-    return hashlib.sha256(ascii(entry_id if is_uri else (feed.id, entry_id)).encode()).hexdigest()[:32]
+def _base_url(download: Download) -> str:
+    """Return the URL that relative links start from, which must not pass a password on to them."""
+    return str(download.response.url.copy_with(userinfo=b""))
 
 
 def _validators(download: Download) -> dict[str, str]:

@@ -1,4 +1,4 @@
-// Where new documents come from: a dropped file, or pasted addresses.
+// Choosing new documents, as a dropped file or pasted addresses, and sending them.
 
 import { fill, h } from "../dom.js";
 import { count, lines, number } from "../format.js";
@@ -14,7 +14,7 @@ const TOO_LARGE =
   "The console takes up to 10,000 documents and 64 MiB at a time. Split the file, or load all of it " +
   "in a terminal with “classmark train PROJECT FILE” (for stories, “classmark assign”).";
 
-/** `onFile` is told the name of each file that is chosen. */
+/** Build the drop zone and the box for addresses. `onFile` is told the name of each file that is chosen. */
 export function documentSource({ labelled, onFile = () => {} }) {
   const node = h("div.stack");
   const example = labelled ? "https://example.org/match-report  sport" : "https://example.org/article";
@@ -41,7 +41,7 @@ export function documentSource({ labelled, onFile = () => {} }) {
     onFile(file.name);
   }
 
-  /** The body and the query to send, or null if nothing was given. */
+  /** Return the body and the query to send, or null if nothing was given. */
   function request() {
     if (chosen && !chosen.columns.isClear()) throw new Error("Choose the columns first.");
     if (chosen) return [chosen.file, chosen.columns.options];
@@ -60,15 +60,42 @@ export function documentSource({ labelled, onFile = () => {} }) {
   };
 }
 
-/** Stories are made by jobs; the other kinds store their documents to train on. */
-export async function sendDocuments(api, kind, request) {
+/** Store documents to train on, or submit them as a job to a project that does not train. */
+export async function sendDocuments(api, kind, [body, query]) {
   let answer;
   try {
-    answer = await api.post(kind === "stories" ? "jobs" : "documents", ...request);
+    answer = await api.post(kind === "stories" ? "jobs" : "documents", body, query);
   } catch (error) {
+    if (error.code === "id_clash")
+      return sendDocuments(api, kind, [body, { ...query, on_id_clash: await askAboutIds() }]);
     throw error.status === 413 ? new Error(TOO_LARGE) : error;
   }
   if (answer.errors?.length) await showRefusals(answer);
+}
+
+/** Ask what to do with a file whose ids belong to other documents. Closing the dialog adds nothing. */
+async function askAboutIds() {
+  let choice;
+  await openDialog("These ids are already in use", (close) => {
+    const choose = (chosen) => () => {
+      choice = chosen;
+      close();
+    };
+    return [
+      h(
+        "p",
+        "Stored documents have the same ids as this file, but unrelated texts. That happens when two files " +
+          "both number their rows from 1. Keep both, and this file's documents get new ids.",
+      ),
+      h(
+        "div.row",
+        button("Keep both", choose("keep"), "primary"),
+        button("Replace the stored ones", choose("replace"), "danger"),
+      ),
+    ];
+  });
+  if (!choice) throw new Error("Nothing was added.");
+  return choice;
 }
 
 function showRefusals({ errors, created, updated, unchanged }) {

@@ -1,12 +1,12 @@
-// The changes that teach a project, and their undoing.
+// Labelling a document, undoing that, and starting a training.
 
 import { go } from "../address.js";
 import { button } from "./controls.js";
 import { toast } from "./notices.js";
 
-/** Store one labelled document, and give its batch. */
+/** Store one labelled document, and return its batch. The labels go to the text that the console shows. */
 export async function teach(api, labelled) {
-  const { batch, errors } = await api.post("documents", { documents: [labelled] });
+  const { batch, errors } = await api.post("documents", { documents: [labelled] }, { prefer_added: true });
   if (errors.length) throw new Error(errors[0].message);
   return batch;
 }

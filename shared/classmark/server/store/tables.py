@@ -298,7 +298,7 @@ feed_entries = Table(
     Column("job", Text),  # the idempotency key that it is submitted under
     Column("document", LargeBinary),  # while it waits
     Column("fingerprint", Text),  # tells apart entries that share a key; null if revision 0001 stored it
-    Column("document_id", Text),  # the id that it is submitted under
+    Column("document_id", Text),  # a hash of the id that it is submitted under
     Index("entries_by_document", "project_id", "document_id"),
     Index("entries_by_feed", "feed_id", "seen"),
     Index("entries_by_key", "project_id", "key"),

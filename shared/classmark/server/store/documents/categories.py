@@ -170,10 +170,12 @@ def sizes(db: Connection, project_id: str) -> collections.Counter[str]:
 def label_sets(db: Connection, project_id: str) -> collections.Counter[str]:
     """Count the documents that have each set of packed labels."""
     given = documents.c["labels", "last_rename"]
-    groups = select(*given, func.count()).where(documents.c.project_id == project_id, documents.c.current)
+    groups = select(*given, func.count().label("size")).where(
+        documents.c.project_id == project_id, documents.c.current
+    )
     log, counts = RenameLog(db, project_id), collections.Counter[str]()
-    for labels, given_after, count in db.execute(groups.group_by(*given)):
-        counts[log.apply(labels, given_after)] += count
+    for row in db.execute(groups.group_by(*given)):
+        counts[log.apply(row.labels, row.last_rename)] += row.size
     return counts
 
 
