@@ -26,6 +26,20 @@ def test_unclear_columns_are_chosen_and_bad_rows_named(admin, service):
     assert list(service.client.documents(name)) == []
 
 
+def test_a_file_whose_ids_belong_to_other_documents_can_keep_both(admin, service):
+    name = service.project()
+    service.client.add(name, {"id": "1", "text": "The striker scored twice", "labels": ["sport"]})
+    admin.open(f"projects/{name}/add")
+    admin.upload("second.csv", "id,text,label\n1,Shares fell on Monday,business\n")
+    admin.sees("Columns with the text")
+    admin.page.get_by_label("Train when").uncheck()
+    admin.press("Add documents")
+    admin.sees("These ids are already in use")
+    admin.expect_refusal(409)
+    admin.press("Keep both")
+    admin.sees("2 documents, 2 of them labelled")
+
+
 def test_what_a_file_would_lose_is_shown_until_it_is_settled(admin):
     admin.open("new")
     admin.upload("t.csv", "text,label,date\n" + "a,x,2024-01-01\n" * 20 + "b,y,01/02/2024\n")

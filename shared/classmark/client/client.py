@@ -34,11 +34,32 @@ from classmark.readers import Record
 
 
 class Client:
-    """A client of one service, safe to share between threads.
+    """A client of one classmark service, safe to share between threads.
 
-    Without arguments it finds the service as the command line does. A document is a dict, a string (its
-    text), or a `Path` to a file or folder of documents. A bad line of a file gets an error in its place;
-    other failures raise `ClassmarkError`.
+    A document is a dict, a string (its text), or a `Path` to a file or folder of documents. A bad document
+    gets an error in its place; other failures raise `ClassmarkError`. For a route that has no method here,
+    use `call(answer_type, method, path, body)`.
+
+    Args:
+        url: The service's address. The default is `CLASSMARK_URL`, else the service that `classmark up` runs
+            on this machine.
+        key: An access key. The default is `CLASSMARK_API_KEY`, else the local service's own key.
+        patience: How many seconds to keep trying while a service that has answered before is away. A full
+            project is waited for without limit.
+        on_wait: Called with the error each time that a request has to wait and try again.
+
+    Example:
+        >>> client = Client()
+        >>> _ = client.put_project("helpdesk")
+        >>> billing = [f"My card was charged twice for invoice {n}" for n in range(30)]
+        >>> delivery = [f"The courier has lost parcel {n}" for n in range(30)]
+        >>> _ = client.add("helpdesk", [{"text": text, "labels": ["billing"]} for text in billing])
+        >>> _ = client.add("helpdesk", [{"text": text, "labels": ["delivery"]} for text in delivery])
+        >>> client.train("helpdesk").status
+        'promoted'
+        >>> [result] = client.assign("helpdesk", "The courier has lost my parcel")
+        >>> result.labels
+        ['delivery']
     """
 
     def __init__(
@@ -69,16 +90,42 @@ class Client:
         self._transport.close()
 
     def projects(self) -> list[Project]:
+        """List the projects that the key may see."""
         return self.call(Projects, "GET", "/v1/projects").projects
 
     def project(self, project: str) -> Project:
+        """Return a project's settings, document counts, serving model and warnings.
+
+        Args:
+            project: The project's name.
+
+        Example:
+            >>> client.project("helpdesk").kind
+            'categories'
+        """
         return self.call(Project, "GET", project_path(project))
 
     def put_project(self, project: str, /, **settings: Any) -> Project:
-        """Create the project, or change the given settings."""
+        """Create a project, or change some of its settings, and return it.
+
+        Args:
+            project: The project's name: small letters, digits, dashes and underscores.
+            **settings: The settings to change, such as `kind`, `profile` or `precision`. The others keep
+                their values.
+
+        Example:
+            >>> client.put_project("themes-of-mail", kind="clusters", clusters=8).clusters
+            8
+            >>> client.delete_project("themes-of-mail")
+        """
         return self.call(Project, "PUT", project_path(project), settings)
 
     def delete_project(self, project: str) -> None:
+        """Delete a project with its documents, models, jobs, results and keys.
+
+        Args:
+            project: The project's name.
+        """
         self.call(Deleted, "DELETE", project_path(project))
 
     def add(
@@ -90,7 +137,32 @@ class Client:
         on_id_clash: OnIdClash | None = None,
         prefer_added: bool = False,
     ) -> list[Added]:
-        """Store documents, in as many batches as the limits of a request need."""
+        """Store documents and labels, and return one `Added` for each batch that they took.
+
+        A document with only `id` and `labels` is a correction: it labels the content last seen under that id.
+
+        Args:
+            project: The project's name.
+            documents: Dicts, strings or `Path`s, or one of them alone.
+            on_batch: Called after each batch, with its records and what became of them.
+            on_id_clash: What to do when an id already stands for other content. "replace" overwrites. "keep"
+                stores the new document under a new id. "refuse" raises `Conflict` if most of a batch's known
+                ids bring unrelated texts, and overwrites otherwise. The default is "refuse" for a `Path` or a
+                list that holds one, and "replace" for the rest.
+            prefer_added: Whether a correction goes to the added document of its id, even if a job has sent
+                another text under that id since.
+
+        Example:
+            >>> _ = client.put_project("letters")
+            >>> _ = client.add("letters", {"id": "1", "text": "Please refund my order"})
+            >>> [added] = client.add("letters", {"id": "1", "labels": ["billing"]})
+            >>> added.updated
+            1
+            >>> [added] = client.add("letters", {"id": "1", "text": "Where is it?"}, on_id_clash="keep")
+            >>> added.created
+            1
+            >>> client.delete_project("letters")
+        """
         batches, most = [], limits.REQUEST_DOCUMENTS
         given = documents if isinstance(documents, list | tuple) else [documents]
         if on_id_clash is None and any(isinstance(item, os.PathLike) for item in given):
@@ -109,6 +181,17 @@ class Client:
         return batches
 
     def documents(self, project: str, /, **filters: Any) -> Iterator[StoredDocument]:
+        """Iterate over stored documents, newest first: the added ones, then those collected from jobs.
+
+        Args:
+            project: The project's name.
+            **filters: Any of `id` (a list), `label`, `labelled`, `batch`, `cluster` and `search`. With
+                `excerpt=True`, each has only the start of its text.
+
+        Example:
+            >>> [document.text for document in client.documents("helpdesk", search="invoice 17")]
+            ['My card was charged twice for invoice 17']
+        """
         query = {"limit": 1000} | filters
         while True:
             page = self.call(DocumentPage, "GET", project_path(project, "documents"), query=query)
@@ -118,28 +201,77 @@ class Client:
             query["after"] = page.next
 
     def delete_documents(self, project: str, *, batch: str | None = None, id: str | None = None) -> int:
+        """Take out a batch or erase a document, and return how many documents that affected.
+
+        Args:
+            project: The project's name.
+            batch: The batch to undo. What it changed is restored, and what another batch also gave stays.
+            id: The document to erase with its history. Give this or `batch`.
+
+        Example:
+            >>> [added] = client.add("helpdesk", {"text": "A mistake", "labels": ["billing"]})
+            >>> client.delete_documents("helpdesk", batch=added.batch)
+            1
+        """
         return self.call(
             Deleted, "DELETE", project_path(project, "documents"), query={"batch": batch, "id": id}
         ).deleted
 
     def categories(self, project: str) -> list[Category]:
+        """List the labels in use with their numbers of documents, commonest first.
+
+        Args:
+            project: The project's name.
+
+        Example:
+            >>> sorted((category.label, category.documents) for category in client.categories("helpdesk"))
+            [('billing', 30), ('delivery', 30)]
+        """
         return self.call(Categories, "GET", project_path(project, "categories")).categories
 
     def rename(self, project: str, labels: dict[str, str]) -> Added:
-        """Rename or merge categories: old label to new."""
+        """Rename or merge categories, as a batch that can be undone. The next training uses the new names.
+
+        Args:
+            project: The project's name.
+            labels: Each old label with its new one. A new label that is in use merges the two.
+
+        Example:
+            >>> renamed = client.rename("helpdesk", {"billing": "payments"})
+            >>> renamed.updated
+            30
+            >>> _ = client.delete_documents("helpdesk", batch=renamed.batch)
+        """
         return self.call(Added, "PATCH", project_path(project, "categories"), {"labels": labels})
 
     def review(self, project: str, limit: int = 50) -> Review:
+        """Return the documents most worth labelling, and the labels most likely to be wrong.
+
+        Args:
+            project: The name of a trained categories project.
+            limit: The most documents in each of the two lists, up to 200.
+        """
         return self.call(Review, "GET", project_path(project, "review"), query={"limit": limit, "wait": 60})
 
     def train(self, project: str, on_progress: Callable[[Training], None] | None = None) -> Training:
-        """Request a training and wait for its end, whatever its status then."""
+        """Request a training and return it when it has ended, whether promoted, rejected, skipped or failed.
+
+        Args:
+            project: The project's name.
+            on_progress: Called with the training, again and again, until it ends.
+        """
         training = self.call(Training, "POST", project_path(project, "trainings"), {})
         return self.await_training(training, on_progress)
 
     def await_training(
         self, training: Training, on_progress: Callable[[Training], None] | None = None
     ) -> Training:
+        """Wait for a training to end, and return it as it then is.
+
+        Args:
+            training: A training that is queued or running.
+            on_progress: Called with the training, again and again, until it ends.
+        """
         while training.status in UNFINISHED:
             if on_progress:
                 on_progress(training)
@@ -148,25 +280,69 @@ class Client:
         return training
 
     def trainings(self, project: str) -> list[Training]:
+        """List a project's trainings, newest first.
+
+        Args:
+            project: The project's name.
+        """
         return self.call(Trainings, "GET", project_path(project, "trainings")).trainings
 
     def models(self, project: str) -> list[Model]:
+        """List a project's model versions.
+
+        Args:
+            project: The project's name.
+
+        Example:
+            >>> [model.version for model in client.models("helpdesk")]
+            [1]
+        """
         return self.call(Models, "GET", project_path(project, "models")).models
 
     def model(self, project: str, version: int) -> ModelCard:
+        """Return the card of a model version, with its metrics and report.
+
+        Args:
+            project: The project's name.
+            version: The version's number.
+        """
         return self.call(ModelCard, "GET", project_path(project, "models", version))
 
     def promote(self, project: str, version: int) -> Model:
+        """Make a version the serving one, to roll back or to overrule the gate.
+
+        Args:
+            project: The project's name.
+            version: The version's number.
+        """
         return self.call(Model, "POST", project_path(project, "models", version, "promote"), {})
 
     def clusters(self, project: str) -> Clusters:
+        """Return the clusters of a clusters project, or the running stories of a stories project.
+
+        Args:
+            project: The project's name.
+        """
         return self.call(Clusters, "GET", project_path(project, "clusters"))
 
     def name_cluster(self, project: str, cluster: int, name: str | None) -> Cluster:
+        """Give a cluster a name, which stays with its id through retrainings.
+
+        Args:
+            project: The name of a clusters project.
+            cluster: The cluster's id.
+            name: The new name. None removes a given one.
+        """
         return self.call(Cluster, "PUT", project_path(project, "clusters", cluster), {"name": name})
 
     def convert(self, project: str, target: str, categories: dict[str, list[int]] | None = None) -> Converted:
-        """Start the categories project `target` from clusters: by default, the named ones."""
+        """Start a categories project whose labels are another project's clusters.
+
+        Args:
+            project: The name of the clusters project.
+            target: The name of the new project.
+            categories: Each label with the ids of its clusters. By default, each named cluster is a category.
+        """
         return self.call(
             Converted,
             "POST",
@@ -175,10 +351,17 @@ class Client:
         )
 
     def methods(self) -> Methods:
+        """List the methods, features and analyses that the service offers."""
         return self.call(Methods, "GET", "/v1/methods")
 
     def analyze(self, project: str, type: str, /, **options: Any) -> Analysis:
-        """Run an analysis and wait for its end, whatever its status then. Ctrl-C stops it."""
+        """Run an analysis and return it when it has ended, whatever its status. Ctrl-C stops it.
+
+        Args:
+            project: The project's name.
+            type: One of the analyses that `methods` lists.
+            **options: That analysis's options.
+        """
         analysis = self.call(Analysis, "POST", project_path(project, "analyses"), {"type": type, **options})
         path = project_path(project, "analyses", analysis.id)
         try:
@@ -192,10 +375,20 @@ class Client:
         return analysis
 
     def analyses(self, project: str) -> list[Analysis]:
-        """Newest first, without their results."""
+        """List a project's analyses, newest first, without their results.
+
+        Args:
+            project: The project's name.
+        """
         return self.call(Analyses, "GET", project_path(project, "analyses")).analyses
 
     def analysis(self, project: str, id: str) -> Analysis:
+        """Return an analysis, with its result if it is done.
+
+        Args:
+            project: The project's name.
+            id: The analysis's id.
+        """
         return self.call(Analysis, "GET", project_path(project, "analyses", id))
 
     def submit(
@@ -207,7 +400,23 @@ class Client:
         wait: float = 0,
         **options: Any,
     ) -> Job:
-        """Submit one job of dicts. The options are `model`, `include`, `collect` and `publish`."""
+        """Submit one job, and return it. `results` reads its answers.
+
+        Args:
+            project: The project's name.
+            documents: Up to 10,000 dicts.
+            key: An idempotency key. The same job, sent again under it, is not run twice.
+            wait: How many seconds to wait for the results, up to 60.
+            **options: `model` is a version to use in place of the serving one. `top` is how many `scores`
+                each result has. `include` lists extra fields, such as "explanation". `collect=False` keeps
+                the documents out of the store, and `publish=False` keeps the results from consumers and
+                webhooks.
+
+        Example:
+            >>> job = client.submit("helpdesk", [{"id": "t1", "text": "My card was charged twice"}])
+            >>> [(result.id, result.labels) for result in client.results(job)]
+            [('t1', ['billing'])]
+        """
         return self.call(
             Job,
             "POST",
@@ -218,37 +427,74 @@ class Client:
         )
 
     def results(self, job: Job) -> Iterator[Result]:
-        """Wait for a job's results, in input order."""
+        """Iterate over a job's results in input order, waiting for those that are not ready.
+
+        Args:
+            job: What `submit` returned.
+        """
         if job.results is not None:
             yield from job.results
             return
-        while job.status != "done":
-            asked = time.monotonic()
-            job = self.call(Job, "GET", f"/v1/jobs/{job.id}", query={"wait": 30})
-            if job.status != "done":
-                _pace(asked)
+        # They are read as they come, since fetching pauses while a project is full of unread results.
         offset: int | None = 0
         while offset is not None:
             page = self.call(ResultPage, "GET", f"/v1/jobs/{job.id}/results", query={"offset": offset})
             yield from page.results
             offset = page.next
+            if offset is not None and not page.results:
+                asked = time.monotonic()
+                if self.call(Job, "GET", f"/v1/jobs/{job.id}", query={"wait": 2}).status != "done":
+                    _pace(asked)
 
     def assign(self, project: str, documents: Documents, **options: Any) -> list[Result]:
-        """One result for each document, in order, however many there are."""
+        """Categorize or cluster any number of documents, and return one result for each, in order.
+
+        Args:
+            project: The project's name.
+            documents: Dicts, strings or `Path`s, or one of them alone.
+            **options: The job's options, as for `submit`.
+
+        Example:
+            >>> [result] = client.assign("helpdesk", "The courier has lost my parcel", top=1)
+            >>> result.status, [score["label"] for score in result.scores]
+            ('ok', ['delivery'])
+        """
         return [result for some in self.stream(project, documents, **options) for _, result in some]
 
     def stream(
         self, project: str, documents: Documents, *, journal: Journal | None = None, **options: Any
     ) -> Iterator[Answered]:
-        """As `assign`, in bounded memory: each job's records with their results."""
+        """Do as `assign` does in bounded memory: yield each job's records, paired with their results.
+
+        Args:
+            project: The project's name.
+            documents: Dicts, strings or `Path`s, or one of them alone.
+            journal: A checkpoint, with which an interrupted run goes on where it stopped.
+            **options: The job's options, as for `submit`.
+
+        Example:
+            >>> for answered in client.stream("helpdesk", ["My card was charged twice"]):
+            ...     for record, result in answered:
+            ...         print(record.place, result.labels)
+            document 1 ['billing']
+        """
         return Pipeline(self, project, journal, options).run(as_records(documents, labelled=False))
 
     def consume(
         self, project: str, *, group: str | None = None, follow: bool = False
     ) -> Iterator[list[Result]]:
-        """The result stream, some results at a time.
+        """Read the project's result stream from its oldest result, yielding some results at a time.
 
-        In a `group`, they are acknowledged when the next are asked for, so a crash loses none.
+        Args:
+            project: The project's name.
+            group: A consumer group, which remembers its place. Results are acknowledged when the next are
+                asked for, so a crash loses none.
+            follow: Whether to wait for new results at the end, and so never stop.
+
+        Example:
+            >>> _ = client.assign("helpdesk", {"id": "t2", "text": "My parcel is late"})
+            >>> "t2" in [result.id for results in client.consume("helpdesk") for result in results]
+            True
         """
         wait, cursor = 20 if follow else 0, None
         done: list[str] = []
@@ -276,6 +522,7 @@ class Client:
 
 
 def project_path(project: str, *parts: str | int) -> str:
+    """Build the URL path of a project, or of something in it."""
     # Dots are escaped too, since `..` would be resolved on the way.
     return "/v1/projects/" + "/".join(
         urllib.parse.quote(str(part), safe="").replace(".", "%2E") for part in (project, *parts)
@@ -283,5 +530,5 @@ def project_path(project: str, *parts: str | int) -> str:
 
 
 def _pace(asked: float) -> None:
-    """A crowded service answers a `wait` at once; asking again at once would crowd it more."""
+    """Sleep until 0.1 s after `asked`. A busy service answers a `wait` at once, and must not be flooded."""
     time.sleep(max(0.0, asked + 0.1 - time.monotonic()))
