@@ -1,4 +1,4 @@
-"""Who is asking, and what they may reach."""
+"""Authenticates API keys, and checks their scope and project."""
 
 import functools
 import hmac
@@ -11,45 +11,49 @@ from classmark.messages.operations import Key, Scope
 from classmark.server.services import services
 from classmark.server.store import keys
 
-RANKS: dict[Scope, int] = {"consume": 0, "submit": 1, "teach": 2, "admin": 3}
-MASTER = Key("master", "admin", None, "CLASSMARK_API_KEY")
+SCOPE_RANKS: dict[Scope, int] = {"consume": 0, "submit": 1, "teach": 2, "admin": 3}
+MASTER_KEY = Key("master", "admin", None, "CLASSMARK_API_KEY")
 
 
 def identify(environ: WSGIEnvironment) -> Key:
+    """Return the key that a request's bearer token stands for. Raise Unauthorized if there is none."""
     scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     secret = secret.strip()
     if scheme.lower() != "bearer" or not secret:
         raise Unauthorized("missing_key", "Send the header `Authorization: Bearer KEY`.")
     if hmac.compare_digest(secret.encode("latin-1"), _master_secret()):
-        return MASTER
+        return MASTER_KEY
     if (key := keys.find(services().database, secret)) is None:
         raise Unauthorized("unknown_key", "The key is not known; it may have been revoked.")
     return key
 
 
 def authenticate() -> None:
+    """Identify the current request's key, and keep it for `caller`."""
     g.key = identify(request.environ)
 
 
 def caller() -> Key:
+    """Return the current request's key."""
     key: Key = g.key
     return key
 
 
 def require(key: Key, scope: Scope, project: str | None) -> None:
-    """None is for a request whose path names no project."""
-    if RANKS[key.scope] < RANKS[scope]:
+    """Raise Forbidden unless the key has the scope, and reaches the project if one is named."""
+    if SCOPE_RANKS[key.scope] < SCOPE_RANKS[scope]:
         raise Forbidden("outside_scope", f"This needs a key with the scope `{scope}`, not `{key.scope}`.")
     if project is not None:
         require_project(key, project)
 
 
 def reaches(key: Key, project: str | None) -> bool:
-    """None stands for the service as a whole."""
+    """Return whether the key may use a project, or with None the service as a whole."""
     return key.project in (None, project)
 
 
 def require_project(key: Key, project: str | None) -> None:
+    """Raise Forbidden unless the key may use a project, or with None the service as a whole."""
     if not reaches(key, project):
         raise Forbidden("outside_scope", f"This key reaches only the project {key.project!r}.")
 

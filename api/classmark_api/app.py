@@ -1,4 +1,4 @@
-"""The Flask application: its guards, and errors as problem documents."""
+"""Builds the Flask application, and turns every error into an RFC 9457 problem document."""
 
 import http
 
@@ -22,22 +22,23 @@ from classmark_api.routing import ROUTES
 log = structlog.get_logger()
 
 
-class _Token(BaseConverter):
-    """An id that this service made; nothing else becomes part of a Redis key."""
+class _TokenConverter(BaseConverter):
+    """Matches an id that this service made, so that nothing else becomes part of a Redis key."""
 
     regex = "[0-9a-z-]{1,64}"
 
 
-class _Number(IntegerConverter):
+class _NumberConverter(IntegerConverter):
     regex = "[0-9]{1,9}"  # fits the database's integers
 
 
 def create_app() -> flask.Flask:
+    """Return a Flask application with every registered route."""
     app = flask.Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = limits.REQUEST_BYTES + 1
-    app.url_map.converters |= {"token": _Token, "number": _Number}
+    app.url_map.converters |= {"token": _TokenConverter, "number": _NumberConverter}
     app.url_map.merge_slashes = False
-    app.before_request(_guard)
+    app.before_request(_check_request)
     app.register_error_handler(Exception, problem)
     for entry in ROUTES:
         endpoint = f"{entry.method} {entry.rule}"
@@ -47,8 +48,8 @@ def create_app() -> flask.Flask:
     return app
 
 
-def _guard() -> None:
-    """Runs before the body is read, and before a path is found to be unknown."""
+def _check_request() -> None:
+    """Authenticate and check the request's size and URL, before its body is read or a 404 is given."""
     if request.path.startswith(("/v1", "/metrics")):
         access.authenticate()
     if (request.content_length or 0) > limits.REQUEST_BYTES:
@@ -58,7 +59,8 @@ def _guard() -> None:
 
 
 def problem(error: Exception) -> Response:
-    known = _explain(error)
+    """Return the HTTP response for any exception."""
+    known = _client_error(error)
     document = Problem(known.status, http.HTTPStatus(known.status).phrase, known.code, known.detail)
     response = Response(msgspec.json.encode(document), known.status, content_type="application/problem+json")
     if known.status in (429, 503):
@@ -70,7 +72,8 @@ def problem(error: Exception) -> Response:
     return response
 
 
-def _explain(error: Exception) -> ClassmarkError:
+def _client_error(error: Exception) -> ClassmarkError:
+    """Translate an exception into the error that the client is told. Unexpected ones are logged."""
     if isinstance(error, ClassmarkError):
         return error
     if isinstance(error, RequestEntityTooLarge):

@@ -1,4 +1,4 @@
-"""What keeps one API process within its threads and its memory, whatever arrives at once."""
+"""Limits how many requests may wait or hold a large body, so that the API keeps threads and memory free."""
 
 import contextlib
 import threading
@@ -11,7 +11,7 @@ from classmark.errors import Full
 
 T = TypeVar("T")
 THREADS = 48
-STALL_SECONDS = 30  # a client that sends or takes nothing for so long gives up its thread and its turn
+STALL_SECONDS = 30  # a client that sends or reads nothing for this long is disconnected
 LARGE_BODY_BYTES = 4 << 20
 _waiters = threading.BoundedSemaphore(THREADS * 2 // 3)
 _large_bodies = threading.BoundedSemaphore(4)
@@ -19,7 +19,7 @@ _large_bodies = threading.BoundedSemaphore(4)
 
 @contextlib.contextmanager
 def waiting(seconds: float) -> Iterator[float]:
-    """The seconds that this request may wait: none when so many wait that submissions would starve."""
+    """Yield the seconds that this request may wait, which is 0 if too many requests are waiting already."""
     if not seconds or not _waiters.acquire(blocking=False):
         yield 0
         return
@@ -30,6 +30,7 @@ def waiting(seconds: float) -> Iterator[float]:
 
 
 def poll(read: Callable[[], T], unfinished: Callable[[T], bool], seconds: float) -> T:
+    """Call `read` until its value is finished or the time is up, and return the last value."""
     with waiting(seconds) as allowed:
         deadline = time.monotonic() + allowed
         while unfinished(found := read()) and time.monotonic() < deadline:
@@ -39,7 +40,7 @@ def poll(read: Callable[[], T], unfinished: Callable[[T], bool], seconds: float)
 
 @contextlib.contextmanager
 def large_body() -> Iterator[None]:
-    """A turn to hold a large body, which takes several times its size in memory."""
+    """Hold one of the few slots for a large body, which takes several times its size in memory."""
     if not _large_bodies.acquire(timeout=10):
         raise Full("too_busy", "Too many large requests are being read at once. Retry shortly.")
     try:

@@ -32,14 +32,19 @@ _FILE = {
 
 @functools.cache
 def document() -> dict[str, Any]:
+    """Return the OpenAPI document. A route whose view has no docstring is internal, and is left out."""
     documented = [entry for entry in ROUTES if entry.view.__doc__]
-    kinds = [Problem, Document, *(kind for entry in documented for kind in (entry.answer, entry.body))]
-    kinds = [kind for kind in dict.fromkeys(kinds) if kind not in (None, Response)]
-    schemas, components = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
+    types = [
+        Problem,
+        Document,
+        *(message_type for entry in documented for message_type in (entry.answer, entry.body)),
+    ]
+    types = [message_type for message_type in dict.fromkeys(types) if message_type not in (None, Response)]
+    schemas, components = msgspec.json.schema_components(types, ref_template=_REFERENCE)
     paths: dict[str, dict[str, Any]] = {}
     for entry in documented:
         operations = paths.setdefault(_PLACEHOLDER.sub(r"{\2}", entry.rule), {})
-        operations[entry.method.lower()] = _operation(entry, dict(zip(kinds, schemas, strict=True)))
+        operations[entry.method.lower()] = _operation(entry, dict(zip(types, schemas, strict=True)))
     return {
         "openapi": "3.1.0",
         "info": {"title": "classmark", "version": importlib.metadata.version("classmark")},
@@ -52,6 +57,7 @@ def document() -> dict[str, Any]:
 
 
 def _operation(entry: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
+    """Describe one route. The first paragraph of its view's docstring is the summary."""
     summary, _, description = (inspect.getdoc(entry.view) or "").partition("\n\n")
     answer = (
         {"text/plain": {}}

@@ -1,4 +1,7 @@
-"""The table of routes. A route's signature says what it takes and answers, to Flask and to OpenAPI alike."""
+"""Registers routes, and opens the project that a route is about.
+
+A view's type hints say what it takes and answers. They drive both the parsing and the OpenAPI document.
+"""
 
 import contextlib
 import functools
@@ -24,6 +27,8 @@ JSON = "application/json"
 
 @dataclass(frozen=True)
 class Route:
+    """One endpoint: its path, the scope that it needs, its view and the types of its messages."""
+
     method: str
     rule: str
     scope: Scope | None
@@ -36,6 +41,7 @@ class Route:
     takes_body: bool
 
     def respond(self, **arguments: Any) -> Response:
+        """Check the key, parse the query and the body, call the view, and encode its answer as JSON."""
         if self.scope:
             access.require(access.caller(), self.scope, arguments.get("name"))
         if self.query:
@@ -61,24 +67,27 @@ def route(
     body: Any = None,
     files: bool = False,
 ) -> Callable[[F], F]:
-    """Register a view. It returns a message, or a message and one of `statuses`."""
+    """Return a decorator that registers a view.
+
+    The view returns a message, or a message and one of `statuses`. `body` documents a body that the view
+    parses itself, and `files` says that the body may be an upload.
+    """
 
     def register(view: F) -> F:
         hints = typing.get_type_hints(view)
         answer = (typing.get_args(hints["return"]) or [hints["return"]])[0]
-        documented = hints.get("body", body)
         ROUTES.append(
             Route(
-                method,
-                rule,
-                scope,
-                view,
-                statuses,
-                answer,
-                hints.get("query"),
-                documented,
-                files,
-                "body" in hints,
+                method=method,
+                rule=rule,
+                scope=scope,
+                view=view,
+                statuses=statuses,
+                answer=answer,
+                query=hints.get("query"),
+                body=hints.get("body", body),
+                files=files,
+                takes_body="body" in hints,
             )
         )
         return view
@@ -88,34 +97,36 @@ def route(
 
 @contextlib.contextmanager
 def opened(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
-    """A transaction, and the project that it is about."""
+    """Yield a database transaction and the named project."""
     with services().database.begin() as db:
         yield db, projects.find(db, name)
 
 
 @contextlib.contextmanager
 def viewed(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
-    """The same for an answer made of several queries, between which a document must not move."""
+    """Yield a read-only snapshot and the named project, for an answer that takes several queries."""
     with database.snapshot(services().database) as db:
         yield db, projects.find(db, name)
 
 
 def project_named(name: str) -> ProjectRecord:
+    """Return a project's record, without opening a transaction."""
     return projects.find(services().database, name)
 
 
 @functools.lru_cache(maxsize=256)
-def parse_query(kind: Any, query: str) -> Any:
-    """Requests that ask the same share the result, so it must not be changed."""
+def parse_query(message_type: Any, query: str) -> Any:
+    """Parse a query string into a message. The result is cached and shared, so it must not be changed."""
     lists = Request({"REQUEST_METHOD": "GET", "QUERY_STRING": query}).args.lists()
-    given = {name: values if name in _repeatable(kind) else values[-1] for name, values in lists}
+    given = {name: values if name in _repeatable(message_type) else values[-1] for name, values in lists}
     try:
-        return msgspec.convert(given, kind, strict=False)
+        return msgspec.convert(given, message_type, strict=False)
     except msgspec.ValidationError as error:
         raise Invalid("invalid_request", f"In the query string: {error}.") from None
 
 
 @functools.cache
-def _repeatable(kind: Any) -> set[str]:
-    fields = typing.cast(msgspec.inspect.StructType, msgspec.inspect.type_info(kind)).fields
+def _repeatable(message_type: Any) -> set[str]:
+    """Return the names of a message's list fields, which may be repeated in a query string."""
+    fields = typing.cast(msgspec.inspect.StructType, msgspec.inspect.type_info(message_type)).fields
     return {field.name for field in fields if isinstance(field.type, msgspec.inspect.ListType)}

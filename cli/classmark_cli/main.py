@@ -62,6 +62,7 @@ app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
+    """Run the command line. An expected error is printed as one line, without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every script
     try:

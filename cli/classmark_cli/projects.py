@@ -1,4 +1,4 @@
-"""Finding the project that a command is to use."""
+"""Looks up the project that a command names, and creates `general` on its first use."""
 
 from classmark.client.client import Client
 from classmark.errors import Forbidden, Invalid, NotFound
@@ -8,6 +8,7 @@ from classmark_cli.output.progress import progress
 
 
 def existing(client: Client, name: str) -> Project | None:
+    """Return the project, or None if there is none of that name."""
     try:
         return client.project(name)
     except NotFound:
@@ -15,7 +16,10 @@ def existing(client: Client, name: str) -> Project | None:
 
 
 def require(client: Client, name: str) -> Project | None:
-    """None for a key that may not see it. The project named after the ready set is made on first use."""
+    """Return the project, or None if the key may submit to it but not read its settings.
+
+    Raise NotFound if it does not exist, unless it is `general`, which is then created.
+    """
     try:
         project = existing(client, name)
     except Forbidden:  # a key that may only submit
@@ -33,6 +37,7 @@ def require(client: Client, name: str) -> Project | None:
 
 
 def _make_ready_set(client: Client) -> None:
+    """Create and train the project `general` from the bundled categories and examples."""
     # No schedule: learning from whatever happens to be assigned would shift the answers unasked.
     client.put_project(
         READY_SET, profile="accurate", categories=read_descriptions(READY_SET), retrain_every=None

@@ -1,4 +1,4 @@
-"""The limits that the manual states."""
+"""The limits on requests, documents and collection. The manual's table is generated from them."""
 
 REQUEST_DOCUMENTS = 10_000
 REQUEST_BYTES = 64 << 20

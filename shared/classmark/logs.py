@@ -8,6 +8,8 @@ import structlog
 
 
 def configure(role: str) -> None:
+    """Send this process's logs, and its libraries' warnings, to standard error under the role's name."""
+
     def add_role(_logger: Any, _method: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:
         event["role"] = role
         return event

@@ -1,4 +1,7 @@
-"""The web console: its files, its figures, and the tickets that its sign-in links carry."""
+"""Serves the web console's files and figures, and the one-time tickets of its sign-in links.
+
+These views have no docstrings, which keeps them out of the OpenAPI document.
+"""
 
 import hashlib
 import secrets
@@ -20,7 +23,7 @@ from classmark_api.routing import opened, route
 
 FILES = Path(__file__).parent.parent / "console"
 TICKET_SECONDS = 3600
-HEADERS = {
+SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -33,18 +36,26 @@ HEADERS = {
 
 
 class Ticket(Request, frozen=True):
+    """The one-time token in a sign-in link."""
+
     ticket: Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
 
 
-class Admission(Request, frozen=True):
+class SignIn(Request, frozen=True):
+    """The API key that a ticket is exchanged for."""
+
     secret: str
 
 
 class Figures(Reply, frozen=True):
+    """An analysis's figures, as elements for the console to build."""
+
     sections: list[Element]
 
 
 class Page(Reply, frozen=True):
+    """An analysis as a standalone HTML page."""
+
     html: str
 
 
@@ -56,39 +67,41 @@ def get_console() -> Response:
 @route("GET", "/console/<path:file>", None)
 def get_console_file(file: str) -> Response:
     response = send_from_directory(drawing.STYLES if file == "plots.css" else FILES, file)
-    response.headers.update(HEADERS)
+    response.headers.update(SECURITY_HEADERS)
     return response
 
 
 @route("GET", "/v1/projects/<name>/analyses/<token:analysis_id>/figures", "teach")
 def get_figures(name: str, analysis_id: str) -> Figures:
-    return Figures(drawing.sections(_done(name, analysis_id)))
+    return Figures(drawing.sections(_finished_analysis(name, analysis_id)))
 
 
 @route("GET", "/v1/projects/<name>/analyses/<token:analysis_id>/page", "teach")
 def get_page(name: str, analysis_id: str) -> Page:
-    return Page(drawing.page(_done(name, analysis_id)))
+    return Page(drawing.page(_finished_analysis(name, analysis_id)))
 
 
 # A browser's history keeps even a link that is replaced at once, so a link must not hold the key itself.
 @route("POST", "/v1/tickets", "submit", (201,))
 def create_ticket() -> Ticket:
     ticket, secret = secrets.token_hex(16), request.headers["Authorization"].partition(" ")[2].strip()
-    services().ledger.redis.set(_place(ticket), _mask(secret.encode("latin-1"), ticket), ex=TICKET_SECONDS)
+    services().ledger.redis.set(
+        _redis_key(ticket), _mask(secret.encode("latin-1"), ticket), ex=TICKET_SECONDS
+    )
     return Ticket(ticket)
 
 
 @route("POST", "/console/sign-in", None)
-def redeem_ticket(body: Ticket) -> Admission:
-    masked = services().ledger.redis.getdel(_place(body.ticket))
+def redeem_ticket(body: Ticket) -> SignIn:
+    masked = services().ledger.redis.getdel(_redis_key(body.ticket))
     if masked is None:
         raise Gone(
             "ticket_used", "This link has been used or has expired. `classmark console` prints a new one."
         )
-    return Admission(_mask(masked, body.ticket).decode("latin-1"))
+    return SignIn(_mask(masked, body.ticket).decode("latin-1"))
 
 
-def _done(name: str, analysis_id: str) -> Analysis:
+def _finished_analysis(name: str, analysis_id: str) -> Analysis:
     with opened(name) as (db, project):
         analysis = analyses.find(db, project, analysis_id)
     if analysis.result is None:
@@ -96,11 +109,11 @@ def _done(name: str, analysis_id: str) -> Analysis:
     return analysis
 
 
-def _place(ticket: str) -> str:
+def _redis_key(ticket: str) -> str:
     return key("ticket", hashlib.sha256(ticket.encode()).hexdigest())
 
 
 def _mask(secret: bytes, ticket: str) -> bytes:
-    """Its own inverse. Redis never sees the ticket, so its files hold no readable key."""
+    """Encrypt or decrypt a key with its ticket. Redis never sees the ticket, so it holds no readable key."""
     pad = hashlib.shake_256(ticket.encode()).digest(len(secret))
     return bytes(a ^ b for a, b in zip(secret, pad, strict=True))

@@ -1,4 +1,4 @@
-"""The catalogue."""
+"""The route that lists the available methods and features."""
 
 from classmark.messages.analyses import Methods, on_offer
 from classmark_api.routing import route

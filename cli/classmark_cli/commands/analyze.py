@@ -1,4 +1,4 @@
-"""`classmark analyze`."""
+"""`classmark analyze`: runs an analysis, prints it, and writes its page and files."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -63,7 +63,7 @@ def analyze(
     of: Annotated[Leaves | None, _option("WHAT", "tree: groups or documents.")] = None,
     linkage: Annotated[Linkage | None, _option("NAME", "tree: a merging method, such as ward.")] = None,
     collected: Annotated[
-        bool | None, typer.Option(help="Also read what jobs brought. The default, but for categories.")
+        bool | None, typer.Option(help="Also read collected documents. On by default, except for categories.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE.html", help="Write a page with the plots.")
@@ -101,7 +101,7 @@ def analyze(
         "collected": collected,
     }
     options = {name: value for name, value in given.items() if value is not None}
-    _check(kind, options)
+    _validate_options(kind, options)
     if export:
         export.mkdir(parents=True, exist_ok=True)
 
@@ -124,8 +124,8 @@ def _feature_set(names: str) -> list[str]:
     return [] if names == "default" else comma_separated([names])
 
 
-def _check(kind: str, options: dict[str, Any]) -> None:
-    """Wrong usage is told before a service is started."""
+def _validate_options(kind: str, options: dict[str, Any]) -> None:
+    """Validate the options here, so that wrong usage is reported before a service is started."""
     import msgspec
 
     from classmark.messages.analyses import Options
@@ -139,6 +139,7 @@ def _check(kind: str, options: dict[str, Any]) -> None:
 
 
 def _read_exchange_files(paths: list[Path]) -> dict[str, str]:
+    """Read Sampled-MinHashing's files, and return their texts by extension."""
     from classmark import limits
 
     kinds = [path.suffix.removeprefix(".") for path in paths]

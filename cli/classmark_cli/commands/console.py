@@ -17,11 +17,11 @@ def console() -> None:
     from classmark.client.client import Client
 
     with Client() as client:
-        terminal.line(_link(client))
+        terminal.line(_sign_in_link(client))
 
 
 def announce(url: str) -> None:
-    """Tell where a starting service's console is. Only a terminal is given a link that signs in."""
+    """Print the console's address as the service starts. A sign-in link goes to a terminal, never a log."""
     if sys.stderr.isatty():
         threading.Thread(target=_announce_when_ready, args=[url], daemon=True).start()
     else:
@@ -34,11 +34,11 @@ def _announce_when_ready(url: str) -> None:
     with Client(url) as client:
         while True:
             try:
-                terminal.note(f"Open the console: {_link(client)}")
+                terminal.note(f"Open the console: {_sign_in_link(client)}")
                 return
             except ClassmarkError:
                 time.sleep(0.2)
 
 
-def _link(client: "Client") -> str:
+def _sign_in_link(client: "Client") -> str:
     return f"{client.url}/#ticket={client.call(dict[str, str], 'POST', '/v1/tickets')['ticket']}"

@@ -1,4 +1,4 @@
-"""`classmark methods`."""
+"""`classmark methods`: lists the methods and features."""
 
 from classmark_cli.options import Json
 from classmark_cli.output import terminal
@@ -8,7 +8,7 @@ _HEADINGS = {
     "clusters": "--method for clusters",
     "topics": "--method for topics",
     "views": "--features: any of",
-    "weightings": "--features: one of",
+    "weightings": "--features: entry of",
     "options": "--features: also",
 }
 
@@ -18,16 +18,19 @@ def methods(as_json: Json = False) -> None:
     from classmark.messages.analyses import on_offer
     from classmark.messages.catalogue import install_line
 
-    offer = on_offer()
+    available = on_offer()
     if as_json:
-        terminal.json_lines([offer])
+        terminal.json_lines([available])
         return
-    sections = offer.methods | offer.features
+    sections = available.methods | available.features
     for section, entries in sections.items():
-        rows = ([one.name, one.summary + f" (needs `{one.extra}`)" * (not one.installed)] for one in entries)
+        rows = (
+            [entry.name, entry.summary + f" (needs `{entry.extra}`)" * (not entry.installed)]
+            for entry in entries
+        )
         terminal.table([_HEADINGS[section], ""], rows)
         terminal.line("")
-    terminal.line("Without either, a project uses its profile's own. `analyze PROJECT compare` tries them.")
-    lacking = {one.extra for entries in sections.values() for one in entries if not one.installed}
-    if extras := ",".join(sorted(filter(None, lacking))):
+    terminal.line("A project needs neither option. `classmark analyze PROJECT compare` tries them.")
+    missing = {entry.extra for entries in sections.values() for entry in entries if not entry.installed}
+    if extras := ",".join(sorted(filter(None, missing))):
         terminal.line(f"For the rest, in classmark's source folder: {install_line(extras)}")

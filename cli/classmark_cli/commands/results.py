@@ -18,5 +18,5 @@ def results(
 ) -> None:
     """Print the result stream, one JSON result a line."""
     with connected() as client:
-        for some in client.consume(project, group=group, follow=follow):
-            terminal.json_lines(some)
+        for page in client.consume(project, group=group, follow=follow):
+            terminal.json_lines(page)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 def progress(
     activity: str, total: int | None = None, *, shown: bool = True
 ) -> Iterator[Callable[[int], None]]:
-    """Yields the function that counts documents as done."""
+    """Show a progress bar during the block, and yield a function that advances it by some documents."""
     if not (shown and sys.stderr.isatty()):
         yield lambda _: None
         return

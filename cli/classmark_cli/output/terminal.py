@@ -1,4 +1,4 @@
-"""Printing for people and for programs. Users' text is never markup or a terminal escape."""
+"""Prints lines, tables and JSON. Users' text is never read as markup or as a terminal escape."""
 
 import re
 import sys
@@ -8,18 +8,22 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 
 
 def printable(text: object) -> str:
+    """Replace control characters and changes of text direction with spaces."""
     return _CONTROLS.sub(" ", str(text))
 
 
 def line(text: str) -> None:
+    """Print a line of data on standard output."""
     print(printable(text))
 
 
 def note(text: str) -> None:
+    """Print a remark on standard error."""
     print(printable(text), file=sys.stderr)
 
 
 def json_lines(messages: Iterable[object]) -> None:
+    """Print each message as one line of JSON on standard output."""
     import msgspec
 
     sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(messages))
@@ -27,7 +31,7 @@ def json_lines(messages: Iterable[object]) -> None:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """None is an empty cell."""
+    """Print a table on standard output. None is an empty cell."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text

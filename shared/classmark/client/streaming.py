@@ -1,4 +1,4 @@
-"""Any number of documents through jobs: in order, under one model version and in bounded memory."""
+"""Splits any number of documents into jobs, and yields their results in order and in bounded memory."""
 
 import collections
 import hashlib
@@ -27,42 +27,48 @@ _SMALL_JOB = 16  # a second request would take longer than the job
 
 
 class Pipeline:
+    """Keeps a few jobs in flight at a time. The first job's model version is used for all the others."""
+
     def __init__(
-        self, client: "Client", project: str, journal: Journal | None, options: dict[str, Any]
+        self, client: "Client", project: str, checkpoint: Journal | None, options: dict[str, Any]
     ) -> None:
-        self._client, self._project, self._journal, self._options = client, project, journal, options
-        self._flying: collections.deque[tuple[list[Record], Future[list[Result]]]] = collections.deque()
+        self._client, self._project, self._checkpoint, self._options = client, project, checkpoint, options
+        self._in_flight: collections.deque[tuple[list[Record], Future[list[Result]]]] = collections.deque()
 
     def run(self, records: Iterable[Record]) -> Iterator[Answered]:
+        """Yield each job's records, paired with their results, in the order of the input."""
         failure = None
         try:
             for number, part in enumerate(split(records, JOB_DOCUMENTS, JOB_BYTES, JOB_URLS)):
-                self._flying.append((part.records, self._launch(number, part)))
-                while len(self._flying) > JOBS_IN_FLIGHT or (self._flying and self._flying[0][1].done()):
-                    yield self._land()
+                self._in_flight.append((part.records, self._submit(number, part)))
+                while len(self._in_flight) > JOBS_IN_FLIGHT or (
+                    self._in_flight and self._in_flight[0][1].done()
+                ):
+                    yield self._await_oldest()
         except ClassmarkError as error:  # such as a file cut short: what was submitted is still delivered
             failure = error
-        while self._flying:
-            yield self._land()
+        while self._in_flight:
+            yield self._await_oldest()
         if failure:
             raise failure
 
-    def _launch(self, number: int, part: Part) -> Future[list[Result]]:
+    def _submit(self, number: int, part: Part) -> Future[list[Result]]:
+        """Submit one job and start to fetch its results, unless the checkpoint has them already."""
         results: Future[list[Result]] = Future()
-        journal, name = self._journal, ""
-        if journal:
+        checkpoint, name = self._checkpoint, ""
+        if checkpoint:
             digest = hashlib.sha256(b"\n".join(part.documents)).hexdigest()[:32]
             name = f"{number}-{self._options.get('model')}-{digest}"
-            if kept := journal.results(name):
-                self._options["model"] = kept[0].model
-                results.set_result(kept)
+            if saved := checkpoint.load(name):
+                self._options["model"] = saved[0].model
+                results.set_result(saved)
                 return results
 
         def fetch(job: Job) -> None:
             try:
                 fetched = list(self._client.results(job))
-                if journal:
-                    journal.keep(name, fetched)
+                if checkpoint:
+                    checkpoint.save(name, fetched)
                 results.set_result(fetched)
             except Exception as error:
                 results.set_exception(error)
@@ -70,25 +76,25 @@ class Pipeline:
         job = self._client.submit(
             self._project,
             part.documents,
-            key=f"{journal.token}-{name}" if journal else None,
+            key=f"{checkpoint.token}-{name}" if checkpoint else None,
             wait=5 if number == 0 and len(part.documents) <= _SMALL_JOB else 0,
             **self._options,
         )
         self._options["model"] = job.model
         if job.results is None:
-            # Apart from submitting, because a full project has room again only once results are fetched.
+            # In a thread, since submitting may wait for the room that only fetching results frees.
             threading.Thread(target=fetch, args=[job], daemon=True).start()
         else:
             fetch(job)
         return results
 
-    def _land(self) -> Answered:
-        records, results = self._flying[0]
+    def _await_oldest(self) -> Answered:
+        records, results = self._in_flight[0]
         answered = [
             (record, _with_problem(result, record.problem) if record.problem else result)
             for record, result in zip(records, results.result(), strict=True)
         ]
-        self._flying.popleft()  # only now, so that nothing is delivered past a job that failed
+        self._in_flight.popleft()  # only now, so that nothing is delivered past a job that failed
         return answered
 
 

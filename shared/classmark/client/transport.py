@@ -1,4 +1,4 @@
-"""HTTP calls to the service: typed answers, errors as exceptions, and patience with a busy service."""
+"""Sends the client's HTTP requests, decodes the answers, and retries while the service is busy or away."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class Transport:
+    """A connection pool to one service. `on_wait` is called with the error before each retry."""
+
     def __init__(
         self, url: str, key: str, patience: float, on_wait: Callable[[ClassmarkError], None] | None
     ) -> None:
@@ -28,8 +30,8 @@ class Transport:
             base_url=address,
             headers={b"Authorization": f"Bearer {key}".encode(), b"Content-Type": b"application/json"},
             timeout=httpx.Timeout(limits.WAIT_SECONDS + 60, connect=5),
-            verify=address.scheme != "http",  # loading the authorities takes 20 ms
-            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),  # no proxy for those
+            verify=address.scheme != "http",  # loading the CA certificates takes 20 ms
+            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),  # loopback needs no proxy
         )
         self._reached = False
 
@@ -46,7 +48,11 @@ class Transport:
         query: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> T:
-        """Waits for as long as the service says 429, and for `patience` seconds while it is away."""
+        """Send a request and return its answer, decoded as the type `answer`.
+
+        A 429 is retried without end. An outage is retried for `patience` seconds, but only if the service has
+        been reached before, so that a wrong address fails at once. Other errors are raised.
+        """
         content = None if body is None else validation.encode(body)
         given = {name: value for name, value in (query or {}).items() if value is not None}
         deadline = time.monotonic() + self.patience
@@ -61,7 +67,7 @@ class Transport:
                 self._reached = True
                 if response.is_success:
                     return self._decode(response, answer)
-                error = self._refusal(response)
+                error = self._error_from(response)
             if error.status == 429:
                 deadline = time.monotonic() + self.patience
             if error.status not in (429, 503) or not self._reached or time.monotonic() >= deadline:
@@ -70,7 +76,7 @@ class Transport:
                 self.on_wait(error)
             time.sleep(0.5)
 
-    def _refusal(self, response: httpx.Response) -> ClassmarkError:
+    def _error_from(self, response: httpx.Response) -> ClassmarkError:
         from_service = response.headers.get("content-type") == "application/problem+json"
         if response.status_code in (502, 503, 504) and not from_service:  # a proxy, while the service is away
             return Unavailable("unreachable", f"{self.url} answered {response.status_code}.")

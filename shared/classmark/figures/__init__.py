@@ -1,4 +1,4 @@
-"""An analysis as a few general figures, which the terminal, the page and the console all show."""
+"""Turns an analysis's result into tables and plots, for the terminal, the HTML page and the console."""
 
 import importlib
 
@@ -6,7 +6,7 @@ from classmark.figures.kinds import Figure
 from classmark.messages.analyses import Analysis
 
 
-def of(analysis: Analysis) -> list[Figure]:
-    """Those that have something to show. The analysis is done."""
+def for_analysis(analysis: Analysis) -> list[Figure]:
+    """Return the figures of a finished analysis, leaving out the empty ones."""
     drawn = importlib.import_module(f"classmark.figures.types.{analysis.type}").figures(analysis.result)
     return [figure for figure in drawn if figure.items]

@@ -2,7 +2,7 @@
 
 from classmark.figures.elements import Element, element, scrolling
 from classmark.figures.kinds import Dendrogram, short_number
-from classmark.figures.lettering import shorten, width
+from classmark.figures.labels import shorten, width
 from classmark.figures.marks import Marks
 from classmark.figures.scales import Scale
 from classmark.figures.scatter import WIDTH
@@ -13,16 +13,17 @@ _TOP = 44
 
 
 def draw(figure: Dendrogram) -> list[Element]:
+    """Return the dendrogram's legend and SVG plot."""
     names = [shorten(leaf.name, _NAME_PIXELS) for leaf in figure.items]
     left, bottom = max(map(width, names)) + 24, _TOP + _ROW_PIXELS * len(names)
     x = Scale([0, max((merge.height for merge in figure.merges), default=0) or 1], left, WIDTH - 20)
     rows = {leaf: _TOP + _ROW_PIXELS * (row + 0.5) for row, leaf in enumerate(figure.order())}
-    places = [(left, rows[leaf]) for leaf in range(len(names))]
+    positions = [(left, rows[leaf]) for leaf in range(len(names))]
     branches = []
     for merge in figure.merges:
-        (x1, y1), (x2, y2), joint = places[merge.left], places[merge.right], x(merge.height)
-        branches.append(f"M{x1:.1f} {y1:.1f}H{joint:.1f}V{y2:.1f}H{x2:.1f}")
-        places.append((joint, (y1 + y2) / 2))
+        (x1, y1), (x2, y2), merge_x = positions[merge.left], positions[merge.right], x(merge.height)
+        branches.append(f"M{x1:.1f} {y1:.1f}H{merge_x:.1f}V{y2:.1f}H{x2:.1f}")
+        positions.append((merge_x, (y1 + y2) / 2))
     marks = Marks(leaf.group for leaf in figure.items)
     plot = element(
         "svg.drawing",

@@ -1,4 +1,4 @@
-"""An analysis as elements for the console, and as a page that needs no script and no network."""
+"""Renders an analysis as elements for the console, or as a standalone HTML page."""
 
 import re
 from pathlib import Path
@@ -10,12 +10,13 @@ from classmark.figures.kinds import Bars, Dendrogram, Figure, Panel, Scatter, Ta
 from classmark.messages.analyses import Analysis
 
 STYLES = Path(__file__).parent
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-_OPEN_BARS = 12
+_CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_VISIBLE_BARS = 12
 _NUMBER = re.compile(r"[-\d.,% ]*")
 
 
 def sections(analysis: Analysis) -> list[Element]:
+    """Return the analysis's notes, followed by one section for each figure."""
     notes = [element("p.notice.info", note) for note in (analysis.result or {}).get("notes", [])]
     return notes + [
         element(
@@ -23,26 +24,27 @@ def sections(analysis: Analysis) -> list[Element]:
             element("div", element("h2", figure.title), element("p.muted", figure.explanation)),
             _draw(figure),
         )
-        for figure in figures.of(analysis)
+        for figure in figures.for_analysis(analysis)
     ]
 
 
 def page(analysis: Analysis) -> str:
+    """Return the analysis as an HTML page that needs no script and no network."""
     title = f"{analysis.type.capitalize()} · {analysis.project}"
-    options = "".join(f" · {name}: {_in_words(value)}" for name, value in analysis.options.items())
+    options = "".join(f" · {name}: {_format_option(value)}" for name, value in analysis.options.items())
     facts = f"{analysis.documents:,} documents · {analysis.created:%Y-%m-%d %H:%M} UTC{options}"
     styles = "".join((STYLES / name).read_text("utf-8") for name in ("page.css", "plots.css"))
     content = element("main", element("h1", title), element("p.muted", facts), sections(analysis))
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_CONTENT_SECURITY_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"{markup(element('title', title))}<style>{styles}</style>{markup(content)}</html>\n"
     )
 
 
-def _in_words(option: object) -> str:
-    return ", ".join(map(_in_words, option)) if isinstance(option, list) else str(option)
+def _format_option(option: object) -> str:
+    return ", ".join(map(_format_option, option)) if isinstance(option, list) else str(option)
 
 
 def _draw(figure: Figure) -> list[Element]:
@@ -59,18 +61,22 @@ def _draw(figure: Figure) -> list[Element]:
 
 def _table(figure: Table) -> Element:
     columns = zip(*figure.items, strict=True)
-    looks = ["number" if all(map(_NUMBER.fullmatch, cells)) else "wording" for cells in columns]
+    css_classes = ["number" if all(map(_NUMBER.fullmatch, cells)) else "wording" for cells in columns]
     head = (
-        element(f"th.{look}", name, scope="col") for name, look in zip(figure.columns, looks, strict=True)
+        element(f"th.{css_class}", name, scope="col")
+        for name, css_class in zip(figure.columns, css_classes, strict=True)
     )
     rows = (
-        element("tr", (element(f"td.{look}", cell) for cell, look in zip(row, looks, strict=True)))
+        element(
+            "tr", (element(f"td.{css_class}", cell) for cell, css_class in zip(row, css_classes, strict=True))
+        )
         for row in figure.items
     )
     return element("table", element("thead", element("tr", head)), element("tbody", rows))
 
 
 def _panel(panel: Panel) -> Element:
+    """Draw one bar chart. The bars after the first dozen are folded away."""
     longest = max((abs(value or 0) for _, value in panel.bars), default=0) or 1
     bars = [
         element(
@@ -85,7 +91,7 @@ def _panel(panel: Panel) -> Element:
         )
         for label, value in panel.bars
     ]
-    first, rest = bars[:_OPEN_BARS], bars[_OPEN_BARS:]
+    first, rest = bars[:_VISIBLE_BARS], bars[_VISIBLE_BARS:]
     more = element("details", element("summary", f"{len(rest)} more"), element("ol.bars", rest))
     return element(
         "div",

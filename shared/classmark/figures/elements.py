@@ -1,4 +1,7 @@
-"""HTML and SVG as a tree. The console builds it node by node and the page escapes it, so text stays text."""
+"""A tree of HTML and SVG elements.
+
+The console builds it node by node and the page escapes it, so a document's text never becomes markup.
+"""
 
 import html
 from collections.abc import Iterable
@@ -7,13 +10,18 @@ import msgspec
 
 
 class Element(msgspec.Struct, array_like=True):
+    """An HTML or SVG element. It is sent to the console as a JSON array."""
+
     tag: str
     attributes: dict[str, str]
     children: list["Element | str"]
 
 
 def element(selector: str, *content: "Element | str | Iterable[Element]", **attributes: object) -> Element:
-    """`element("p.muted", "text", aria_label="…")`. The selector and the attributes' names are ours."""
+    """Build an element, as in `element("p.muted", "text", aria_label="…")`.
+
+    The selector and the attribute names are not escaped, so they must never come from a user.
+    """
     tag, *classes = selector.split(".")
     named = {
         name.replace("_", "-"): f"{value:.1f}" if isinstance(value, float) else str(value)
@@ -24,6 +32,7 @@ def element(selector: str, *content: "Element | str | Iterable[Element]", **attr
 
 
 def markup(node: Element | str) -> str:
+    """Serialize a tree as HTML, escaping its texts and attribute values."""
     if isinstance(node, str):
         return html.escape(node)
     attributes = "".join(f' {name}="{html.escape(value)}"' for name, value in node.attributes.items())
@@ -31,5 +40,5 @@ def markup(node: Element | str) -> str:
 
 
 def scrolling(name: str, content: Element) -> Element:
-    """A frame that scrolls sideways at phone width, also by keyboard."""
+    """Wrap content in a frame that scrolls sideways on a narrow screen, also by keyboard."""
     return element("div.sideways", content, tabindex=0, role="group", aria_label=name)

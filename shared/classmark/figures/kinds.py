@@ -1,4 +1,4 @@
-"""The kinds of figure. Their texts are plain, and may be anything that a document holds."""
+"""The four kinds of figure, as plain data. Their texts are unescaped and may come from documents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,27 +13,37 @@ class _Titled:
 
 @dataclass(frozen=True)
 class Table(_Titled):
+    """A table of strings; `items` are its rows."""
+
     columns: Sequence[str]
     items: Sequence[Sequence[str]]
 
 
 class Panel(NamedTuple):
+    """One named bar chart, as (label, value) pairs."""
+
     name: str
     bars: list[tuple[str, float | None]]
 
 
 @dataclass(frozen=True)
 class Bars(_Titled):
-    columns: tuple[str, str]  # what a panel is, and what its bars are
+    """Several bar charts side by side."""
+
+    columns: tuple[str, str]  # the terminal's headings for a panel's name and for its bars
     items: Sequence[Panel]
 
 
 class Axis(NamedTuple):
+    """The name and scale of a scatter plot's axis."""
+
     name: str
     logarithmic: bool = False
 
 
 class Point(NamedTuple):
+    """A point in a scatter plot."""
+
     x: float
     y: float
     label: str = ""  # written beside it, if there is room once the earlier points have theirs
@@ -43,6 +53,8 @@ class Point(NamedTuple):
 
 
 class Link(NamedTuple):
+    """An arrow between two points, which are given by their indexes."""
+
     start: int
     end: int
     strength: float  # up to 1
@@ -50,22 +62,24 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Scatter(_Titled):
-    """Without axes it is a map, where only nearness means something; with links, a network."""
+    """A scatter plot. Without axes it is drawn as a map, and with links as a network."""
 
     items: Sequence[Point]
     axes: tuple[Axis, Axis] | None = None
     guide: tuple[Point, Point] | None = None  # the ends of a line to compare with
     links: Sequence[Link] = ()
-    names_groups: bool = False  # each where it is densest
+    names_groups: bool = False  # write each group's name where its points are densest
 
 
 class Leaf(NamedTuple):
+    """A dendrogram's leaf, which is coloured by its group."""
+
     name: str
     group: str | None = None
 
 
 class Merge(NamedTuple):
-    """Of n leaves, leaf i is number i and merge i is number n + i."""
+    """The joining of two branches. With n leaves, leaf i has the number i and merge i has n + i."""
 
     left: int
     right: int
@@ -74,11 +88,13 @@ class Merge(NamedTuple):
 
 @dataclass(frozen=True)
 class Dendrogram(_Titled):
+    """A tree of merges; `items` are its leaves."""
+
     items: Sequence[Leaf]
     merges: Sequence[Merge]
 
     def order(self) -> list[int]:
-        """The leaves from top to bottom, so that no branches cross."""
+        """Return the leaves' numbers from top to bottom, so that no branches cross."""
         leaves, order = len(self.items), []
         waiting = [leaves + len(self.merges) - 1]
         while waiting:
@@ -93,7 +109,7 @@ Figure = Table | Bars | Scatter | Dendrogram
 
 
 def short_number(value: float | None) -> str:
-    """Three digits, or all of a whole part that has more."""
+    """Format a number with three significant digits, or as a whole number from 100 up."""
     if value is None:
         return "-"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

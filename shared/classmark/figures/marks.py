@@ -1,4 +1,4 @@
-"""Tells groups apart by colour and by shape, so that neither has to do it alone."""
+"""Gives each group in a plot a colour and a marker shape, and draws the legend."""
 
 import collections
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from classmark.figures.elements import Element, element
 
 COLOURS = 10
-_OUTLINES = (  # about a point, for a radius of r
+_OUTLINES = (  # SVG paths around a point, for a radius of r
     "m-{r} 0a{r} {r} 0 1 0 {d} 0a{r} {r} 0 1 0 -{d} 0",
     "m0 -{t}l{t} {d}h-{w}z",
     "m-{r} -{r}h{d}v{d}h-{d}z",
@@ -16,19 +16,23 @@ _OUTLINES = (  # about a point, for a radius of r
 
 
 class Marks:
+    """The markers of one plot. The 50 largest groups get one of their own, and the rest share one."""
+
     def __init__(self, groups: Iterable[str | None]) -> None:
         sizes = collections.Counter(groups)
         largest = [group for group, _ in sizes.most_common() if group is not None]
-        told_apart = sorted(largest[: COLOURS * len(_OUTLINES)])
-        self.numbers = {group: number for number, group in enumerate(told_apart)}
-        self._rest = ["smaller groups"] * (len(largest) > len(told_apart)) + ["no group"] * (None in sizes)
+        distinguished = sorted(largest[: COLOURS * len(_OUTLINES)])
+        self.numbers = {group: number for number, group in enumerate(distinguished)}
+        self._rest = ["smaller groups"] * (len(largest) > len(distinguished)) + ["no group"] * (None in sizes)
 
     def colour(self, group: str | None) -> str:
+        """Return the CSS class of a group's colour."""
         if group in self.numbers:
             return f"colour-{self.numbers[group] % COLOURS}"
         return "colour-rest" if self.numbers else "colour-0"
 
     def mark(self, group: str | None, x: float, y: float, radius: float, hint: str = "") -> Element:
+        """Draw a group's marker at (x, y), with `hint` as its tooltip."""
         number = 0 if group is None else self.numbers.get(group, 0)
         radius = round(radius, 1)  # two arcs make a circle only if their chord is just twice as long
         sizes = {"r": radius, "d": 2 * radius, "t": 1.25 * radius, "w": 2.5 * radius}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from classmark.figures.elements import Element, element, scrolling
 from classmark.figures.kinds import Axis, Link, Point, Scatter, short_number
-from classmark.figures.lettering import Box, find_room, shorten
+from classmark.figures.labels import Box, find_room, shorten
 from classmark.figures.marks import Marks
 from classmark.figures.scales import Scale
 
@@ -15,6 +15,7 @@ _NEIGHBOURHOOD_PIXELS = 40
 
 
 def draw(figure: Scatter) -> list[Element]:
+    """Return the SVG plot and its legend."""
     labels = sum(bool(point.label) for point in figure.items)
     height = 680 if figure.names_groups else min(1200, 460 + 4 * labels)
     frame = Box(76, 1, WIDTH - 1, height - 50) if figure.axes else Box(1, 1, WIDTH - 1, height - 1)
@@ -34,7 +35,7 @@ def draw(figure: Scatter) -> list[Element]:
         [_clipped(frame, _line("guide", *ends))] if ends else [],
         (_arrow(points[start], points[end], strength) for start, end, strength in figure.links),
         (marks.mark(one.group, one.x, one.y, one.radius, one.hint or one.label) for one in back_to_front),
-        _labels(list(_densest(points, marks)) if figure.names_groups else points, figure.links, frame),
+        _labels(list(_group_labels(points, marks)) if figure.names_groups else points, figure.links, frame),
         viewBox=f"0 0 {WIDTH} {height}",
         role="img",
         aria_label=figure.title,
@@ -42,13 +43,13 @@ def draw(figure: Scatter) -> list[Element]:
     return [scrolling(figure.title, plot), *marks.legend()]
 
 
-def _line(look: str, start: Sequence[float], end: Sequence[float]) -> Element:
-    return element(f"line.{look}", x1=start[0], y1=start[1], x2=end[0], y2=end[1])
+def _line(css_class: str, start: Sequence[float], end: Sequence[float]) -> Element:
+    return element(f"line.{css_class}", x1=start[0], y1=start[1], x2=end[0], y2=end[1])
 
 
-def _rectangle(look: str, box: Box) -> Element:
+def _rectangle(css_class: str, box: Box) -> Element:
     return element(
-        f"rect.{look}", x=box.left, y=box.top, width=box.right - box.left, height=box.bottom - box.top
+        f"rect.{css_class}", x=box.left, y=box.top, width=box.right - box.left, height=box.bottom - box.top
     )
 
 
@@ -84,6 +85,7 @@ def _axes(frame: Box, x: Scale, y: Scale, across: str, down: str) -> Iterator[El
 
 
 def _labels(points: Sequence[Point], links: Sequence[Link], frame: Box) -> list[Element]:
+    """Place labels clear of points, arrows and each other. A label with no room is left out."""
     taken = [Box.around(point.x, point.y, point.radius, point.radius) for point in points if point.radius]
     for start, end in ((points[link.start], points[link.end]) for link in links):
         for share in (0.25, 0.5, 0.75):
@@ -108,13 +110,14 @@ def _labels(points: Sequence[Point], links: Sequence[Link], frame: Box) -> list[
     return leaders + labels
 
 
-def _densest(points: Sequence[Point], marks: Marks) -> Iterator[Point]:
+def _group_labels(points: Sequence[Point], marks: Marks) -> Iterator[Point]:
+    """Yield a label for each group, at the centre of its densest neighbourhood."""
     for group in marks.numbers:
         members = [point[:2] for point in points if point.group == group][:200]
-        crowds = (
+        neighbourhoods = (
             [other for other in members if math.dist(member, other) < _NEIGHBOURHOOD_PIXELS]
             for member in members
         )
-        crowd = max(crowds, key=len)
-        x, y = (sum(values) / len(crowd) for values in zip(*crowd, strict=True))
+        densest = max(neighbourhoods, key=len)
+        x, y = (sum(values) / len(densest) for values in zip(*densest, strict=True))
         yield Point(x, y, group, radius=0)

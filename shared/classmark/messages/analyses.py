@@ -1,4 +1,4 @@
-"""Analyses of a project's documents, and the catalogue of methods. An option left out takes its default."""
+"""The options and results of analyses, and the list of methods. An option left out takes its default."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -18,16 +18,16 @@ Group = Annotated[str, Meta(max_length=1000)]
 
 class _Options(Request, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
     collected: (
-        Annotated[bool, Meta(description="Also read what jobs brought. The default, but for categories.")]
+        Annotated[bool, Meta(description="Also read collected documents. Off by default for categories.")]
         | None
     ) = None
 
     def check(self) -> None:
-        """Refuse what the types alone let through."""
+        """Raise Invalid for options that have the right types but cannot be used."""
 
 
 class Compare(_Options, frozen=True, tag="compare"):
-    """Methods and features on the same folds."""
+    """Compare methods and features on the same folds."""
 
     methods: Annotated[list[Name], Meta(min_length=1, max_length=30)] | None = None
     features: Annotated[list[Name | Names], Meta(max_length=10)] | None = None
@@ -95,6 +95,8 @@ Options = Compare | Terms | Words | Topics | Tree | Map
 
 
 class Analysis(Reply, frozen=True):
+    """An analysis, with its result once it is done."""
+
     id: str
     project: str
     type: Type
@@ -112,6 +114,8 @@ class Analyses(Reply, frozen=True):
 
 
 class Method(Reply, frozen=True):
+    """A method or feature, and whether the extra that it needs is installed."""
+
     name: str
     summary: str
     extra: str | None
@@ -119,17 +123,22 @@ class Method(Reply, frozen=True):
 
 
 class Methods(Reply, frozen=True):
+    """Every method and feature, by what it is used for."""
+
     methods: Annotated[dict[str, list[Method]], Meta(description="For categories, clusters and topics.")]
     features: Annotated[dict[str, list[Method]], Meta(description="Views, weightings and options.")]
 
 
 def on_offer() -> Methods:
-    """The catalogue, and what of it this machine has installed."""
+    """Return the catalogue of methods and features, marking those that this machine has installed."""
 
     def described(entries: dict[str, catalogue.Entry]) -> list[Method]:
-        return [Method(name, *entry, catalogue.installed(entry)) for name, entry in entries.items()]
+        return [
+            Method(name=name, summary=entry.summary, extra=entry.extra, installed=catalogue.installed(entry))
+            for name, entry in entries.items()
+        ]
 
     return Methods(
-        {kind: described(entries) for kind, entries in catalogue.METHODS.items()},
-        {role: described(entries) for role, entries in catalogue.FEATURES.items()},
+        methods={kind: described(entries) for kind, entries in catalogue.METHODS.items()},
+        features={role: described(entries) for role, entries in catalogue.FEATURES.items()},
     )

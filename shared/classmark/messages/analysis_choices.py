@@ -1,4 +1,4 @@
-"""The words that analyses' options take. It imports nothing, so that the command's help stays instant."""
+"""The allowed values of analyses' options, apart from msgspec so that `classmark --help` stays quick."""
 
 from typing import Literal
 

@@ -15,7 +15,7 @@ Names = Annotated[list[Name], Meta(max_length=30)]
 Number = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Seconds = Annotated[float, Meta(ge=1, le=1e10)]
 PageSize = Annotated[int, Meta(ge=1, le=limits.REQUEST_DOCUMENTS)]
-# Each document is judged on its own, so any JSON value passes here.
+# Each document is validated on its own, so any JSON value passes here.
 AnyDocument = Annotated[
     Raw, Meta(extra_json_schema={"anyOf": [{"$ref": "#/components/schemas/Document"}, {}]})
 ]
@@ -25,11 +25,11 @@ Wait = Annotated[
 
 
 class Request(Struct, frozen=True, forbid_unknown_fields=True):
-    """An unknown field is refused, so that a typing mistake is never ignored."""
+    """A message to the service. An unknown field is refused, so that a typing mistake is never ignored."""
 
 
 class Reply(Struct, frozen=True):
-    """Unknown fields are passed over, so that an older client reads a newer service."""
+    """A message from the service. Unknown fields are ignored, so that an older client can read it."""
 
 
 class Problem(Reply, frozen=True):
@@ -42,17 +42,22 @@ class Problem(Reply, frozen=True):
 
 
 class Deleted(Reply, frozen=True):
+    """How many things were deleted."""
+
     deleted: int
 
 
 class Waiting(Request, frozen=True):
+    """The query of a route that can wait for its work to end."""
+
     wait: Wait = 0
 
 
 def moment(timestamp: float) -> datetime:
+    """Convert a Unix timestamp to a UTC time in whole seconds."""
     return datetime.fromtimestamp(int(timestamp), UTC)
 
 
 def listed(names: str | list[str] | None) -> list[str]:
-    """One name stands for a list of one, and neither order nor repeats matter."""
+    """Return one name, several or none as a sorted list without repeats."""
     return [names] if isinstance(names, str) else sorted(set(names or []))

@@ -1,4 +1,4 @@
-"""Which addresses may be fetched or called back: public ones, and those in CLASSMARK_FETCH_ALLOW."""
+"""Decides which addresses may be fetched or called back: public ones, and those in CLASSMARK_FETCH_ALLOW."""
 
 import re
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
@@ -13,11 +13,14 @@ _PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")  # older Pythons call most o
 
 
 class AddressRules(NamedTuple):
+    """The private hosts and networks that may be contacted, besides all public addresses."""
+
     hosts: frozenset[str]
     networks: tuple[IPv4Network | IPv6Network, ...]
 
     @classmethod
     def parse(cls, allowed: str) -> Self:
+        """Parse the comma-separated list in CLASSMARK_FETCH_ALLOW."""
         hosts, networks = set(), []
         for item in filter(None, map(str.strip, allowed.lower().split(","))):
             if _HOST_NAME.fullmatch(name := item.removesuffix(".")):
@@ -33,8 +36,8 @@ class AddressRules(NamedTuple):
                 ) from None
         return cls(frozenset(hosts), tuple(networks))
 
-    def permit(self, host: str, resolved: str) -> bool:
-        """Whether a connection may go to `resolved`, an address of `host`."""
+    def allows(self, host: str, resolved: str) -> bool:
+        """Return whether a connection may go to `resolved`, an address of `host`."""
         address = _destination(ip_address(resolved))
         return (
             _is_public(address)
@@ -44,7 +47,7 @@ class AddressRules(NamedTuple):
 
 
 def _destination(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
-    """Some IPv6 addresses only wrap an IPv4 address, which is where the packets end up."""
+    """Return the IPv4 address that an IPv6 address wraps, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:

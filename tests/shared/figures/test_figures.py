@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from classmark.figures import dendrogram, scatter
 from classmark.figures.elements import markup
 from classmark.figures.kinds import Axis, Dendrogram, Leaf, Merge, Point, Scatter
-from classmark.figures.lettering import Box, find_room, shorten, width
+from classmark.figures.labels import Box, find_room, shorten, width
 from classmark.figures.marks import Marks
 from classmark.figures.scales import Scale
 from classmark.figures.types import topics
@@ -18,8 +18,8 @@ from classmark.figures.types import topics
 def test_labels_never_overlap_or_leave_the_frame(points):
     frame, taken = Box(0, 0, 300, 200), []
     placed = [box for x, y, text in points if (box := find_room(text, x, y, 4, frame, taken))]
-    assert all(map(frame.holds, placed))
-    assert not any(one.meets(other) for one, other in itertools.combinations(placed, 2))
+    assert all(map(frame.contains, placed))
+    assert not any(one.overlaps(other) for one, other in itertools.combinations(placed, 2))
 
 
 @pytest.mark.parametrize("text", ["W" * 40, "高考" * 20, "i" * 80])

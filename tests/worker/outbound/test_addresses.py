@@ -12,16 +12,16 @@ NOT_PUBLIC = """
 
 @pytest.mark.parametrize("address", NOT_PUBLIC.split())
 def test_an_address_that_is_not_public_is_refused(address):
-    assert not AddressRules.parse("").permit("example.org", address)
+    assert not AddressRules.parse("").allows("example.org", address)
 
 
 @pytest.mark.parametrize("address", ["93.184.215.14", "2606:2800::1", "64:ff9b::93.184.215.14"])
-def test_a_public_address_is_permitted(address):
-    assert AddressRules.parse("").permit("example.org", address)
+def test_a_public_address_is_allowed(address):
+    assert AddressRules.parse("").allows("example.org", address)
 
 
 @pytest.mark.parametrize(
-    ("host", "address", "permitted"),
+    ("host", "address", "allowed"),
     [
         ("wiki.internal", "192.168.0.1", True),
         ("wiki.internal.", "192.168.0.1", True),
@@ -32,8 +32,8 @@ def test_a_public_address_is_permitted(address):
         ("any", "::1", True),
     ],
 )
-def test_listed_hosts_and_networks_are_permitted(host, address, permitted):
-    assert AddressRules.parse("Wiki.Internal, 10.1.0.0/16,::1,").permit(host, address) == permitted
+def test_listed_hosts_and_networks_are_allowed(host, address, allowed):
+    assert AddressRules.parse("Wiki.Internal, 10.1.0.0/16,::1,").allows(host, address) == allowed
 
 
 @pytest.mark.parametrize("item", ["http://wiki", "wiki:8080", "10.0.0.256", "10.0.0.1/8", "10.1", "*", "a b"])

@@ -61,12 +61,12 @@ def verdict(page):
     return page.error.code, page.error.retryable
 
 
-def refusal(link, address, terms, resolver=offline):
-    """Of a download with no robots.txt, under terms that keep the test short."""
+def refusal(link, address, options, resolver=offline):
+    """Of a download with no robots.txt, under options that keep the test short."""
 
     async def download():
         async with exchange.open_pool("127.0.0.1", resolver) as pool:
-            await Downloader(link, pool).get(urls.parse(address), terms)
+            await Downloader(link, pool).get(urls.parse(address), options)
 
     with pytest.raises(FetchError) as raised:
         asyncio.run(download())
@@ -295,7 +295,7 @@ def test_a_site_whose_robots_txt_fails_is_left_alone(link, site):
 
 
 def test_crawl_delay_is_kept_up_to_a_bound(link, site, monkeypatch):
-    monkeypatch.setattr(robots, "LONGEST_DELAY_SECONDS", 0.5)
+    monkeypatch.setattr(robots, "MAX_CRAWL_DELAY_SECONDS", 0.5)
     site.routes["/robots.txt"] = 200, TEXT, b"User-agent: *\nCrawl-delay: 86400\n"
     started = time.monotonic()
     pages = asyncio.run(fetcher(link, [f"{site.url}/page"] * 2))
@@ -309,5 +309,5 @@ def test_the_robots_cache_is_bounded_and_soon_forgets_a_failure():
         cache[place] = robots.Rules(None, robots.CACHE_BYTES // 3)
     cache["failed"] = robots.Rules(Failure("robots_unavailable", "", True))
     assert sorted(cache) == ["b", "c", "failed"]
-    cache.expire(time.monotonic() + robots.KEEP_FAILURE_SECONDS + 1)
+    cache.expire(time.monotonic() + robots.CACHE_FAILURE_SECONDS + 1)
     assert sorted(cache) == ["b", "c"]

@@ -1,4 +1,7 @@
-"""Recurring duties, each done by one fetcher at a time and none waiting for another."""
+"""Runs the fetcher's recurring tasks, which are feed polls and webhook calls.
+
+They run concurrently, and a lease in Redis keeps each to one fetcher at a time.
+"""
 
 import asyncio
 import contextlib
@@ -15,13 +18,15 @@ from classmark_worker import shutdown
 from classmark_worker.outbound.concurrency import Room
 from classmark_worker.outbound.storage import Permit, patiently
 
-ROUND_SECONDS = 0.5
+POLL_SECONDS = 0.5
 SECONDS_AFTER_A_FAULT = 30
 
 log = structlog.get_logger()
 
 
 class Duty(NamedTuple):
+    """A feed to poll or a webhook to call. `name` identifies its lease."""
+
     name: str
     project_id: str
     host: str
@@ -29,7 +34,7 @@ class Duty(NamedTuple):
 
 
 async def attend(link: Link, due: Callable[[], list[Duty] | None]) -> None:
-    """Start what is due, round after round, until `due` says None: no project has such duties."""
+    """Start the tasks that `due` lists, twice a second, until it returns None or a shutdown is asked for."""
     running: dict[str, tuple[Duty, asyncio.Task[None]]] = {}
     try:
         while not shutdown.requested() and (duties := await patiently(due)) is not None:
@@ -38,7 +43,7 @@ async def attend(link: Link, due: Callable[[], list[Duty] | None]) -> None:
             for duty in duties:
                 if duty.name not in running and room.admit(duty.project_id, duty.host):
                     running[duty.name] = duty, asyncio.create_task(_perform(link, duty))
-            await asyncio.sleep(ROUND_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
     finally:
         tasks = [task for _, task in running.values()]
         if tasks:
@@ -49,6 +54,7 @@ async def attend(link: Link, due: Callable[[], list[Duty] | None]) -> None:
 
 
 async def _perform(link: Link, duty: Duty) -> None:
+    """Run a task under its lease, unless another fetcher holds that."""
     permit, again = Permit(link, Limit(duty.name)), True
     try:
         with waiting_out_outages(duty=duty.name), contextlib.suppress(NotFound):  # the project is deleted
@@ -56,5 +62,5 @@ async def _perform(link: Link, duty: Duty) -> None:
                 async with permit.held():
                     again = bool(await duty.perform())
     except Exception:
-        log.exception("a duty failed; it will be tried again", duty=duty.name)
+        log.exception("a periodic task failed; it will be tried again", duty=duty.name)
         await asyncio.sleep(SECONDS_AFTER_A_FAULT)

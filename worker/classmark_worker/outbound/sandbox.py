@@ -1,4 +1,4 @@
-"""Runs `parsers` in processes of their own, without holding up the event loop."""
+"""Parses fetched PDFs and feeds in sandboxed processes, without blocking the event loop."""
 
 import asyncio
 import io
@@ -12,15 +12,18 @@ from classmark.errors import ClassmarkError
 from classmark.readers import sandbox
 from classmark_worker.outbound.http.failures import FetchError
 
-AT_ONCE = 2
+MAX_PROCESSES = 2
 
 
 class ConfinedParser:
+    """Runs one function of `parsers` under limits of time and memory. `kind` names the format in errors."""
+
     def __init__(self, kind: str, parser: Callable[..., bytes]) -> None:
-        self._kind, self._parser, self._turns = kind, parser, asyncio.Semaphore(AT_ONCE)
+        self._kind, self._parser, self._slots = kind, parser, asyncio.Semaphore(MAX_PROCESSES)
 
     async def parse(self, body: bytes, *arguments: str) -> Any:
-        async with self._turns:
+        """Return the parser's decoded result. Raise FetchError if it fails or passes a limit."""
+        async with self._slots:
             process = await asyncio.create_subprocess_exec(
                 *sandbox.COMMAND, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
             )

@@ -1,1 +1,1 @@
-"""One module a type of analysis, with `figures(result)`."""
+"""One module for each type of analysis. Its `figures(result)` yields that analysis's figures."""

@@ -1,3 +1,5 @@
+"""The figures of `compare`: a table of the methods, and a plot of accuracy against speed."""
+
 from collections.abc import Iterator
 from typing import Any
 

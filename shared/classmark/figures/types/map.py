@@ -1,3 +1,5 @@
+"""The figures of `map`: the map of the documents, and the size of each group."""
+
 import collections
 from collections.abc import Iterator
 from typing import Any

@@ -1,3 +1,5 @@
+"""The figures of `terms`: each group's top terms, and their spellings."""
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,8 +1,10 @@
+"""The figures of `topics`: the topics, their words, their map and recommendations."""
+
 from collections.abc import Iterator
 from typing import Any
 
 from classmark.figures.kinds import Bars, Figure, Panel, Point, Scatter, Table, short_number
-from classmark.figures.lettering import shorten
+from classmark.figures.labels import shorten
 
 _DOCUMENTS = 3
 _GROUPS = 2

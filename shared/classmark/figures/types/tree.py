@@ -1,3 +1,5 @@
+"""The figures of `tree`: a dendrogram."""
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The figures of `words`: frequencies, Zipf's law, contrasts, word pairs and text measures."""
+
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,6 +41,7 @@ def figures(result: dict[str, Any]) -> Iterator[Figure]:
 
 
 def _zipf(words: _Rows, slope: float, intercept: float) -> Figure:
+    """Plot each word's frequency against its rank, with the fitted line."""
     first, last = (Point(rank, 10**intercept * rank**slope) for rank in (1, words[-1]["rank"]))
     points, next_named = [], 1
     for word in words:
@@ -55,6 +58,7 @@ def _zipf(words: _Rows, slope: float, intercept: float) -> Figure:
 
 
 def _contrast(groups: list[str], words: _Rows) -> Iterator[Figure]:
+    """Yield the figures that compare the word frequencies of two groups."""
     rates = [rate for word in words for rate in word["rates"] if rate] or [1]
     least, most = min(rates) / 2, max(rates)
     panels, points = [Panel(group, []) for group in groups], []
@@ -80,6 +84,7 @@ def _contrast(groups: list[str], words: _Rows) -> Iterator[Figure]:
 
 
 def _network(nodes: _Rows, edges: _Rows) -> Figure:
+    """Plot the commonest word pairs as arrows between words."""
     numbers = {node["word"]: number for number, node in enumerate(nodes)}
     most = max((edge["count"] for edge in edges), default=1)
     return Scatter(

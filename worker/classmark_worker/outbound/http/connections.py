@@ -1,4 +1,4 @@
-"""Opens every outbound connection, and none to an address that the rules refuse."""
+"""Opens outbound connections, and refuses private addresses (protection against SSRF)."""
 
 import asyncio
 import socket
@@ -13,15 +13,20 @@ from classmark_worker.outbound.http.failures import FetchError
 CONNECT_SECONDS = 5  # for each of a host's addresses
 
 Resolver = Callable[[bytes], list[str]]
-_lookups = ThreadPoolExecutor(128, "dns")  # of their own, so that a slow name server delays no storage call
+# Lookups have their own threads, so that a slow name server delays no storage call.
+_lookups = ThreadPoolExecutor(128, "dns")
 
 
 def resolve(host: bytes) -> list[str]:
+    """Look up a host's IP addresses."""
     return [str(address[0]) for *_, address in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
 class GuardedBackend(httpcore.AnyIOBackend):
-    """Connects to the very address that it checked, so a name cannot change its answer in between."""
+    """A network backend that connects only to the addresses that the rules allow.
+
+    It connects to the very address that it checked, so DNS rebinding cannot swap it for another.
+    """
 
     def __init__(self, rules: AddressRules, resolver: Resolver = resolve) -> None:
         self._rules, self._resolver = rules, resolver
@@ -34,13 +39,13 @@ class GuardedBackend(httpcore.AnyIOBackend):
         local_address: str | None = None,
         socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
     ) -> httpcore.AsyncNetworkStream:
-        permitted = [address for address in await self._addresses(host) if self._rules.permit(host, address)]
-        if not permitted:
+        allowed = [address for address in await self._addresses(host) if self._rules.allows(host, address)]
+        if not allowed:
             raise FetchError(
                 "address_refused",
                 "The host has no public address. To reach it anyway, list it in CLASSMARK_FETCH_ALLOW.",
             )
-        for address in permitted:
+        for address in allowed:
             try:
                 return await super().connect_tcp(address, port, CONNECT_SECONDS)
             except (httpcore.ConnectError, httpcore.ConnectTimeout):

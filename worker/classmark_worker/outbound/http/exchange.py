@@ -1,4 +1,4 @@
-"""One request and its answer, within limits of time and size.
+"""Sends one HTTP request and reads its response, within limits of time and size.
 
 It goes to httpcore directly: httpx's client takes no network backend, reads proxy variables, keeps
 cookies between projects, and decompresses without a bound.
@@ -23,13 +23,14 @@ PRODUCT = "classmark"
 USER_AGENT = f"{PRODUCT}/{importlib.metadata.version('classmark')} (self-hosted page categorizer)"
 
 Pool = httpcore.AsyncConnectionPool
-_tls = functools.cache(httpx.create_ssl_context)
+_ssl_context = functools.cache(httpx.create_ssl_context)
 
 
 def open_pool(allowed: str, resolver: Resolver = resolve) -> Pool:
+    """Return a connection pool that reaches public addresses, and the hosts listed in `allowed`."""
     backend = GuardedBackend(AddressRules.parse(allowed), resolver)
     return Pool(
-        _tls(),
+        _ssl_context(),
         max_connections=None,
         max_keepalive_connections=32,
         keepalive_expiry=4,
@@ -39,7 +40,7 @@ def open_pool(allowed: str, resolver: Resolver = resolve) -> Pool:
 
 @contextlib.asynccontextmanager
 async def send(pool: Pool, request: httpx.Request, seconds: float) -> AsyncIterator[httpx.Response]:
-    """The answer with its body unread. `seconds` covers the reading too."""
+    """Send a request and yield its response with the body unread. `seconds` covers reading it too."""
     url = request.url
     request.headers["User-Agent"] = USER_AGENT
     if url.userinfo:
@@ -58,11 +59,11 @@ async def send(pool: Pool, request: httpx.Request, seconds: float) -> AsyncItera
     except TimeoutError:
         raise FetchError("fetch_timeout", "The server did not answer in time.", retryable=True) from None
     except (httpcore.NetworkError, httpcore.ProtocolError, OSError, UnicodeError) as error:
-        raise _broken(error) from None
+        raise _network_error(error) from None
 
 
 async def read_body(response: httpx.Response, limit: int) -> bytes:
-    """The decoded body. One that is past the limit comes cut to a byte more, and is not read further."""
+    """Read and decompress a body. One that is over `limit` is cut off at `limit + 1` bytes."""
     coding = response.headers.get("content-encoding", "").lower()
     if coding in ("br", "zstd", "compress") or "," in coding:
         raise FetchError("bad_response", "The server compressed its answer in a way that was not asked for.")
@@ -81,8 +82,8 @@ async def read_body(response: httpx.Response, limit: int) -> bytes:
     return bytes(body)
 
 
-def _broken(error: Exception) -> FetchError:
-    """httpcore raises its own errors with the original as their argument."""
+def _network_error(error: Exception) -> FetchError:
+    """Translate a network or TLS error, which httpcore wraps in its own, into a FetchError."""
     cause = error.args[0] if error.args and isinstance(error.args[0], Exception) else error
     if isinstance(cause, ssl.SSLCertVerificationError):
         return FetchError(

@@ -1,4 +1,4 @@
-"""Checking a URL, and naming its host."""
+"""Parses and validates the URLs to fetch."""
 
 import re
 
@@ -6,13 +6,14 @@ import httpx
 
 from classmark_worker.outbound.http.failures import FetchError
 
-LONGEST_URL = 8000
+MAX_URL_CHARACTERS = 8000
 _HOST = re.compile(r"\w+://(?:[^/?#]*@)?([^/?#\s]{0,260})")
 
 
 def parse(text: str, base: httpx.URL | None = None) -> httpx.URL:
-    if len(text) > LONGEST_URL:
-        raise FetchError("invalid_url", f"A URL holds at most {LONGEST_URL:,} characters.")
+    """Parse an http or https URL, relative to `base` if given. Raise FetchError for any other."""
+    if len(text) > MAX_URL_CHARACTERS:
+        raise FetchError("invalid_url", f"A URL holds at most {MAX_URL_CHARACTERS:,} characters.")
     try:
         url = base.join(text) if base else httpx.URL(text)
         host = url.host  # reading it decodes an international name, which can fail
@@ -26,6 +27,9 @@ def parse(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 def host_of(text: str) -> str:
-    """For sorting a queue: twenty times as fast as `parse`, and it takes any text."""
+    """Return a URL's host and port without validating it.
+
+    It is twenty times as fast as `parse`, which matters when a large queue is sorted by host.
+    """
     found = _HOST.match(text)
     return found[1].lower() if found else ""

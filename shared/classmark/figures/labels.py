@@ -1,4 +1,7 @@
-"""Fits labels into a plot. No font is at hand, so widths are those of a wide one."""
+"""Measures, shortens and places the text labels of a plot.
+
+The viewer's font is not known, so widths are estimated for a wide one.
+"""
 
 import math
 import unicodedata
@@ -12,6 +15,8 @@ _DISTANCES = (3, 14, 28, 46, 70)
 
 
 class Box(NamedTuple):
+    """A rectangle, in pixels."""
+
     left: float
     top: float
     right: float
@@ -21,22 +26,25 @@ class Box(NamedTuple):
     def around(cls, x: float, y: float, half_width: float, half_height: float) -> "Box":
         return cls(x - half_width, y - half_height, x + half_width, y + half_height)
 
-    def meets(self, other: "Box") -> bool:
+    def overlaps(self, other: "Box") -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom
 
     def nearest(self, x: float, y: float) -> tuple[float, float]:
+        """Return the point of the box that is nearest to (x, y)."""
         return min(max(x, self.left), self.right), min(max(y, self.top), self.bottom)
 
-    def holds(self, other: "Box") -> bool:
+    def contains(self, other: "Box") -> bool:
         return all(self.nearest(*corner) == corner for corner in (other[:2], other[2:]))
 
 
 def width(text: str) -> float:
-    return FONT_PIXELS * sum(map(_ems, text))
+    """Estimate a text's width in pixels."""
+    return FONT_PIXELS * sum(map(_width_in_ems, text))
 
 
 def shorten(text: str, pixels: float) -> str:
+    """Cut a text to a width, ending it with an ellipsis if it was too long."""
     text, used = " ".join(text.split()), 0.0
     for place, character in enumerate(text):
         if (used := used + width(character)) > pixels:
@@ -45,15 +53,16 @@ def shorten(text: str, pixels: float) -> str:
 
 
 def find_room(text: str, x: float, y: float, radius: float, frame: Box, taken: list[Box]) -> Box | None:
-    """The nearest free place beside a point, which is then taken."""
-    for box in _places(x, y, radius, width(text) / 2 + 2):
-        if frame.holds(box) and not any(map(box.meets, taken)):
+    """Find the nearest free place for a point's label, and add it to `taken`."""
+    for box in _candidate_boxes(x, y, radius, width(text) / 2 + 2):
+        if frame.contains(box) and not any(map(box.overlaps, taken)):
             taken.append(box)
             return box
     return None
 
 
-def _places(x: float, y: float, radius: float, half_width: float) -> Iterator[Box]:
+def _candidate_boxes(x: float, y: float, radius: float, half_width: float) -> Iterator[Box]:
+    """Yield the boxes where a label could go, nearest to its point first."""
     half_height = LINE_PIXELS / 2
     if not radius:
         yield Box.around(x, y, half_width, half_height)
@@ -69,7 +78,7 @@ def _places(x: float, y: float, radius: float, half_width: float) -> Iterator[Bo
             )
 
 
-def _ems(character: str) -> float:
+def _width_in_ems(character: str) -> float:
     if unicodedata.combining(character):
         return 0
     if unicodedata.east_asian_width(character) in "WF" or character in "mwMW@%…":
