@@ -184,7 +184,7 @@ def test_a_certificate_must_be_trusted_and_for_the_name(link, tmp_path, monkeypa
             return fetch(link, f"https://{name}:{server.server_port}/page", resolver=lambda _: ["127.0.0.1"])
 
         assert verdict(visit("site.test")) == ("tls_failed", False)
-        monkeypatch.setattr(exchange, "_tls", lambda: ssl.create_default_context(cafile=both))
+        monkeypatch.setattr(exchange, "_ssl_context", lambda: ssl.create_default_context(cafile=both))
         assert REPORT in visit("site.test").html
         assert verdict(visit("other.test")) == verdict(visit("site.test", plain)) == ("tls_failed", False)
 
