@@ -24,7 +24,7 @@ from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.types.topics import run
 from classmark_engine.text.fields import body
-from classmark_engine.topics.measures import coherence
+from classmark_engine.topics.metrics import coherence
 
 TOPICS, WORDS = 20, 10
 TOKEN = r"[^\W_]+"

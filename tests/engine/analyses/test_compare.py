@@ -7,7 +7,7 @@ import pytest
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.types import compare
 from classmark_engine.categories.training import train_categories
-from classmark_engine.contract import EngineError
+from classmark_engine.contract import EngineError, TrainingConfig
 from tests.engine.themes import texts_on_each
 
 TEXTS = texts_on_each(["banking", "space"], 20)
@@ -26,7 +26,9 @@ def test_the_default_is_set_beside_the_quick_methods_best_first():
 
 def test_a_row_has_the_figures_of_the_card_that_a_training_would_give():
     [row] = compare.run(CORPUS, methods=["logistic"], features=[["words", "icf"]])["rows"]
-    metrics = train_categories(TEXTS, LABELS, method="logistic", features=["words", "icf"]).metrics
+    metrics = train_categories(
+        TEXTS, LABELS, TrainingConfig(method="logistic", features=["words", "icf"])
+    ).metrics
     assert (row["accuracy"], row["macro_f1"]) == (
         round(metrics["accuracy"], 4),
         round(metrics["macro_f1"], 4),

@@ -11,11 +11,11 @@ from scipy.spatial.distance import pdist
 
 from classmark.messages import catalogue
 from classmark_engine import lookup
-from classmark_engine.clusters import hierarchy
+from classmark_engine.arrays import unit_rows
 from classmark_engine.clusters.groups import NO_GROUP
 from classmark_engine.clusters.kmeans import means_of
+from classmark_engine.clusters.named import hierarchy
 from classmark_engine.clusters.scorer import ClusterScorer
-from classmark_engine.clusters.space import unit
 from classmark_engine.contract import EngineError
 from tests.engine.clustering import FOUR, TEXTS, assign, theme_ids, train
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
@@ -28,7 +28,7 @@ FEATURES = [
     ["lsa"],
     ["words", "lda", "topic-terms"],
 ]
-VECTORS = unit(np.random.default_rng(0).normal(size=(40, 8)).astype(np.float32))
+VECTORS = unit_rows(np.random.default_rng(0).normal(size=(40, 8)).astype(np.float32))
 
 
 def tree(method, means=VECTORS, sizes=None):
@@ -158,7 +158,7 @@ def test_group_average_counts_the_pairs_inside_each_group_too():
 @pytest.mark.parametrize("name", ["average-link", "group-average", "ward"])
 def test_micro_clusters_merge_as_their_documents_would(name):
     groups = np.repeat(np.arange(40), np.arange(40) % 3 + 1)
-    tight = unit(np.hstack([VECTORS[groups], np.eye(len(groups), dtype=np.float32) / 100]))
+    tight = unit_rows(np.hstack([VECTORS[groups], np.eye(len(groups), dtype=np.float32) / 100]))
     if name == "group-average":  # which may part copies, since they weigh on a union's mean
         assert tree(name, *means_of(tight, groups))[-1, 2] == pytest.approx(pdist(tight, "cosine").mean())
     else:

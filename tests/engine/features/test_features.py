@@ -156,7 +156,7 @@ def test_parts_of_speech_are_counted_and_read_once_for_variants():
 @pytest.mark.encoder
 @pytest.mark.extras
 def test_entities(tmp_path, monkeypatch):
-    from classmark_engine.features.recognizer import SOURCE, load_recognizer
+    from classmark_engine.features.ner import SOURCE, load_recognizer
 
     texts = ["Jürgen Klopp left Liverpool.", "Angela Merkel met Coca-Cola in New York.", "it rained", ""]
     monkeypatch.setenv("CLASSMARK_ENCODER_CACHE", str(tmp_path))
@@ -175,7 +175,7 @@ def test_entities(tmp_path, monkeypatch):
     with pytest.raises(EngineError, match=f"must hold {SOURCE.files[0]}"):
         load_recognizer()
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "CLASSMARK_ENTITIES": ""}
-    program = "from classmark_engine.features.recognizer import load_recognizer; load_recognizer()"
+    program = "from classmark_engine.features.ner import load_recognizer; load_recognizer()"
     run = subprocess.run([sys.executable, "-c", program], env=os.environ | offline, capture_output=True)
     assert b"Leave `entities` out of `features`, or set CLASSMARK_ENTITIES" in run.stderr.splitlines()[-1]
 

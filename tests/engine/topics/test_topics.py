@@ -13,9 +13,9 @@ from classmark_engine.analyses.types.topics import run
 from classmark_engine.contract import EngineError
 from classmark_engine.decomposition.factorization import fit_lda, fit_nmf, infer
 from classmark_engine.features.bag import count_terms
-from classmark_engine.topics import collection, measures
-from classmark_engine.topics.found import Topic
+from classmark_engine.topics import collection, metrics
 from classmark_engine.topics.methods import svd
+from classmark_engine.topics.model import Topic
 from tests.engine.corpora import corpus_of
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
 
@@ -161,13 +161,13 @@ def test_a_document_has_the_same_mix_alone_as_in_a_batch(fit):
 def test_npmi_runs_from_never_together_to_always():
     uses = csc_array([[2, 1, 0, 1, 1], [1, 5, 0, 0, 1], [0, 0, 1, 1, 1], [0, 0, 1, 0, 0]])
     expected = [1, -1, 0, math.log(4 / 3) / math.log(2)]
-    assert measures.npmi(uses, np.array([0]), np.arange(1, 5))[0] == pytest.approx(expected)
+    assert metrics.npmi(uses, np.array([0]), np.arange(1, 5))[0] == pytest.approx(expected)
 
 
 def test_two_ways_are_compared():
     one, other = Topic(np.array([7, 9]), np.array([1.0, 0])), Topic(np.array([9, 7]), np.array([1.0, 0]))
-    assert (measures.jensen_shannon(one, one), measures.jensen_shannon(one, other)) == pytest.approx((0, 1))
-    assert measures.rank_overlap(one.terms, other.terms) == 0.5
+    assert (metrics.jensen_shannon(one, one), metrics.jensen_shannon(one, other)) == pytest.approx((0, 1))
+    assert metrics.rank_overlap(one.terms, other.terms) == 0.5
 
 
 def test_the_map_puts_alike_topics_together():

@@ -1,0 +1,1 @@
+"""Clustering: training, naming, gating and serving a model of documents without labels."""

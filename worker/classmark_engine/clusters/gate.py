@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine.clusters.groups import NO_GROUP, Groups, renumber
+from classmark_engine.clusters.identity import recall
 from classmark_engine.clusters.kmeans import totals
 from classmark_engine.clusters.lsa import weigh
-from classmark_engine.clusters.members import recall
 from classmark_engine.contract import ClusterReport, Trained
 from classmark_engine.page import Content
 from classmark_engine.text.fields import hashes_of

@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from classmark_engine.arrays import Flags
-from classmark_engine.clusters.groups import Groups
-from classmark_engine.contract import Changes, Merger, Split
+from classmark_engine.clusters.groups import NO_GROUP, Groups
+from classmark_engine.contract import Changes, Merger, Split, Trained
 
 UNLIKE_ANY = -2
 """In place of a cluster id, for a document that the previous version is unsure of."""
@@ -18,12 +19,28 @@ _MIN_OVERLAP = 0.1  # of the size of the smaller of two clusters, below which sh
 _MIN_LEAD = 1.5  # how many times more documents a cluster must bring to a merger than any other
 
 
+Hashes = NDArray[np.uint64]
+
+
+class Validation(TypedDict):
+    members: NDArray[np.intp]  # the cluster id of each document of the training, in order
+    hashes: Hashes
+    count: int | None  # as it was asked for
+    usual_scores: dict[int, float]  # the median in each cluster
+
+
 class PreviousClusters(NamedTuple):
     """The previous version's cluster id for each document, or `NO_GROUP` where that is not known."""
 
     members: Groups  # for the documents that it was trained on, and newer ones that are typical of a cluster
     answers: Groups  # for all the documents that it can assign
     sizes: Mapping[int, int]  # of its clusters, by id
+
+
+def recall(version: Trained, hashes: Hashes) -> NDArray[np.intp]:
+    """Each document's cluster id, or `NO_GROUP` if the version was not trained on it."""
+    members = dict(zip(*(version.validation[name].tolist() for name in ("hashes", "members")), strict=True))
+    return np.array([members.get(one, NO_GROUP) for one in hashes.tolist()], np.intp)
 
 
 def assign_ids(groups: Groups, previous: PreviousClusters, first_free_id: int) -> tuple[list[int], Changes]:

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, unit_rows
 from classmark_engine.clusters.groups import Groups, renumber
-from classmark_engine.clusters.space import unit
 
 _SETTLED = 0.002  # the share of documents that may still be moving
 
@@ -25,7 +24,7 @@ def totals(vectors: Any, groups: Groups) -> Any:
 
 
 def centres_of(vectors: Floats, groups: NDArray[np.integer]) -> Floats:
-    return unit(totals(vectors, renumber(groups)))
+    return unit_rows(totals(vectors, renumber(groups)))
 
 
 def means_of(vectors: Floats, groups: Groups) -> tuple[Floats, Floats]:
@@ -46,7 +45,7 @@ def kmeans(vectors: Floats, centres: Floats, rounds: int) -> Grouping:
     for _ in range(rounds):
         groups, before = renumber((vectors @ centres.T).argmax(axis=1)), groups
         sums = totals(vectors, groups)
-        centres = unit(sums)
+        centres = unit_rows(sums)
         if np.mean(groups != before) < _SETTLED:
             break
     return Grouping(groups, centres, float(np.vdot(sums, centres)) / len(vectors))

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 from sklearn.preprocessing import normalize
 
-from classmark_engine.arrays import Floats
-from classmark_engine.clusters.space import AXES, Meaning, StoredSpace, damped, unit
+from classmark_engine.arrays import Floats, unit_rows
+from classmark_engine.clusters.space import AXES, Meaning, StoredSpace, damped
 from classmark_engine.contract import EngineError
-from classmark_engine.decomposition.svd import main_axes, prominence
+from classmark_engine.decomposition.scaling import column_scales
+from classmark_engine.decomposition.svd import main_axes
 from classmark_engine.encoder.model import Encoder
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
@@ -41,7 +42,7 @@ def weigh(documents: Sequence[Content], stop_words: Sequence[str] = ()) -> Weigh
     matrix = vstack([_damped_counts(vocabulary, terms) for terms in read()], format="csr")
     idf = positive_idf(len(documents), np.append(1, document_frequency[:shared]), np.float32) ** 0.75
     idf[1:][StopWords.of(stop_words).contains(keys[:shared])] = 0
-    weights = idf / prominence(scaled(matrix, idf))
+    weights = idf / column_scales(scaled(matrix, idf))
     return Weighed(vocabulary, weights, scaled(matrix, weights))
 
 
@@ -66,7 +67,7 @@ def fit_space(
         weights=weights,
         axes=narrow,
         steps=steps,
-        mean=unit(matrix @ axes).mean(axis=0),
+        mean=unit_rows(matrix @ axes).mean(axis=0),
         meaning=meaning,
     )
 

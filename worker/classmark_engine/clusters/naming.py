@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from classmark_engine.features.phrases import LONGEST_PHRASE, Reading
 from classmark_engine.text.boilerplate import fresh_sentences
+from classmark_engine.text.phrases import LONGEST_PHRASE, Reading
 from classmark_engine.text.stop_words import StopWords
 
 _TERMS = 10

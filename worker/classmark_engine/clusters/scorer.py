@@ -15,7 +15,7 @@ from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import batches
 
 if TYPE_CHECKING:
-    from classmark_engine.clusters.rule import StoredRule
+    from classmark_engine.clusters.named.rule import StoredRule
 
 
 class Model(TypedDict):
@@ -50,7 +50,7 @@ class ClusterScorer:
         self._centres = np.array(self._model["centres"])
         self._rule = None
         if "rule" in self._model:
-            from classmark_engine.clusters.rule import Rule  # which imports scikit-learn
+            from classmark_engine.clusters.named.rule import Rule  # which imports scikit-learn
 
             self._rule = Rule(self._model["rule"])
 

@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, unit_rows
 from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.kmeans import Grouping, centres_of, fragment, kmeans, means_of
 from classmark_engine.clusters.merging import cut, merges
-from classmark_engine.clusters.space import unit
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 60, 72, 86, 104, 125, 150)
 _NEIGHBOURS = 15
@@ -82,4 +81,4 @@ def _smooth(vectors: Floats, neighbours: int) -> Floats:
     links += links.T
     for _ in range(_SMOOTHINGS):
         vectors = links @ vectors / links.sum(axis=1)[:, None]
-    return unit(vectors - vectors.mean(axis=0))
+    return unit_rows(vectors - vectors.mean(axis=0))

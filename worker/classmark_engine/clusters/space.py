@@ -1,12 +1,12 @@
 """Places documents on the unit sphere where they are clustered."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, row_lengths, unit_rows
 from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
 from classmark_engine.contract import Term
 from classmark_engine.encoder.model import Encoder
@@ -57,11 +57,13 @@ class Space:
         for first, batch in batches(documents):
             counts = self._vocabulary.count(word_terms(list(map(body, batch))))
             _project(*counts, self._weights, self._axes, self._steps, along[first:], novelty[first:])
-        vectors = unit(unit(along) - self._mean)
+        vectors = unit_rows(unit_rows(along) - self._mean)
         if self._meaning and self._encoder:
             embeddings = self._encoder.embed(documents)
-            vectors = unit(np.hstack([vectors, _MEANING_WEIGHT * unit(embeddings - self._meaning["mean"])]))
-        return Placed(vectors, _lengths(along), novelty)
+            vectors = unit_rows(
+                np.hstack([vectors, _MEANING_WEIGHT * unit_rows(embeddings - self._meaning["mean"])])
+            )
+        return Placed(vectors, row_lengths(along), novelty)
 
     def explain(self, document: Content, centre: Floats) -> list[Term]:
         """The terms that pull a document towards a centre the most, with their shares of the pull."""
@@ -85,15 +87,6 @@ def strongest(pulls: Floats, spell: Callable[[int], str]) -> list[Term]:
 
 def damped(counts: NDArray[np.integer]) -> Floats:
     return _DAMPED.take(counts - 1, mode="clip")
-
-
-def unit(rows: Floats) -> Floats:
-    scaled: Floats = rows / _lengths(rows).clip(1e-9)[:, None]
-    return scaled
-
-
-def _lengths(rows: Floats) -> Any:
-    return np.sqrt(np.vecdot(rows, rows))
 
 
 @compiled

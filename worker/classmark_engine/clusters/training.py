@@ -7,10 +7,16 @@ import numpy as np
 
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups, largest_first, renumber
-from classmark_engine.clusters.identity import UNLIKE_ANY, PreviousClusters, assign_ids
+from classmark_engine.clusters.identity import (
+    UNLIKE_ANY,
+    Hashes,
+    PreviousClusters,
+    Validation,
+    assign_ids,
+    recall,
+)
 from classmark_engine.clusters.kmeans import centres_of, means_of
 from classmark_engine.clusters.lsa import fit_space
-from classmark_engine.clusters.members import Hashes, Validation, recall
 from classmark_engine.clusters.merging import Merge, merges
 from classmark_engine.clusters.naming import marking_terms, names
 from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, nearest
@@ -60,7 +66,7 @@ def train_clusters(
     rule = None
     libraries: tuple[str, ...] = ()
     if config.method or config.features:
-        from classmark_engine.clusters.task import Task  # late, since the default needs none of it
+        from classmark_engine.clusters.named.task import Task  # late, since the default needs none of it
 
         wanted = count or int(found.max()) + 1
         task = Task(sample, placed.vectors, search, earlier, wanted, bool(count), config.features, stop_words)

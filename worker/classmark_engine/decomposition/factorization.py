@@ -15,8 +15,8 @@ from sklearn.preprocessing import normalize
 from classmark_engine.arrays import Floats
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import EngineError
+from classmark_engine.decomposition.scaling import term_damping, tfidf
 from classmark_engine.text.idf import column_idf
-from classmark_engine.topics.weights import damping, weighted
 
 _HANDFUL = 0.005  # of the documents
 _MIX_PRIOR = 0.1
@@ -38,8 +38,8 @@ def fit_nmf(counts: csr_array, count: int) -> Factors:
     if not counts.nnz:
         raise EngineError("No two documents have a word in common. Add more documents, or longer ones.")
     counts = counts[np.diff(counts.indptr) > 0]
-    rare, damp = column_idf(counts), damping(counts)
-    matrix = weighted(counts, rare * damp)
+    rare, damp = column_idf(counts), term_damping(counts)
+    matrix = tfidf(counts, rare * damp)
     mixes, topics = _factorize(matrix, count)
     # A handful of look-alikes, such as tables or encoded files, can win a topic that a theme should have.
     leading = mixes.argmax(axis=1)
@@ -81,7 +81,7 @@ def _nmf_mixes(factors: Factors, counts: csr_array) -> Any:
     """Non-negative least squares, in the few dimensions that the topics span."""
     topics = normalize(factors["topics"].astype(np.float64) * factors["damping"])
     root = cholesky(topics @ topics.T + 1e-6 * np.eye(len(topics)))  # topics may repeat each other
-    targets = weighted(counts, factors["rarity"] * factors["damping"]) @ topics.T
+    targets = tfidf(counts, factors["rarity"] * factors["damping"]) @ topics.T
     targets = np.einsum("dt,tu->du", targets, solve_triangular(root, np.eye(len(root))))
     for target in targets:
         target[:] = nnls(root, target, maxiter=30 * len(root))[0]

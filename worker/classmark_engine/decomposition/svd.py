@@ -15,12 +15,3 @@ def main_axes(matrix: Any, count: int, rounds: int = 5) -> Floats:
     axes = np.zeros((matrix.shape[1], count), np.float32)
     axes[:, : len(directions)] = directions.T
     return axes
-
-
-def prominence(matrix: Any) -> Floats:
-    """The root of each column's total, raised so that the rarest do not take over.
-
-    Unless columns are divided by it, as in correspondence analysis, the first axes go to style and headers.
-    """
-    totals = matrix.sum(axis=0)
-    return np.asarray(np.sqrt(totals + 2 * totals.mean() + 1e-9))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.splitter import Splitter, Stems, Unit, splitter_for
-from classmark_engine.features.weightings import WEIGHTINGS, Truth
+from classmark_engine.features.weightings import WEIGHTINGS, LabelMatrix
 
 WORD_OPTIONS = frozenset({"stop-words", "stems", "porter"})
 
@@ -17,7 +17,7 @@ _FEW_DOCUMENTS = 1000  # up to here, even a term of one document may be all that
 class Choices:
     names: frozenset[str]  # only those that the view heeds
     stop_words: Sequence[str]
-    truth: Truth | None
+    truth: LabelMatrix | None
 
     @property
     def weighting(self) -> str:

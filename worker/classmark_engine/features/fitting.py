@@ -9,7 +9,7 @@ from classmark_engine import lookup
 from classmark_engine.contract import Arrays, EngineError
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.view import BaseView, Matrix
-from classmark_engine.features.weightings import Truth
+from classmark_engine.features.weightings import LabelMatrix
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
 
@@ -48,7 +48,7 @@ def fit_features(
     names: Sequence[str],
     *,
     stop_words: Sequence[str] = (),
-    truth: Truth | None = None,
+    truth: LabelMatrix | None = None,
 ) -> tuple[Features, Matrix]:
     """With no view among the names, it is `words`. With no weighting, it is `tfidf`."""
     chosen = [name for name in lookup.names(_VIEWS) if name in names] or ["words"]

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.arrays import Floats
-from classmark_engine.clusters.space import unit
+from classmark_engine.arrays import Floats, unit_rows
 from classmark_engine.contract import Arrays
 from classmark_engine.features.bag import Lexicon
 from classmark_engine.features.term_view import TermView
@@ -26,7 +25,7 @@ class VectorView(BaseView):
         self.libraries = self._words.libraries
 
     def transform(self, texts: Sequence[str]) -> Floats:
-        return unit(self._words.transform(texts) @ self._vectors)
+        return unit_rows(self._words.transform(texts) @ self._vectors)
 
 
 def sequences(lexicon: Lexicon, texts: Sequence[str]) -> Iterator[NDArray[np.int32]]:
@@ -37,5 +36,5 @@ def sequences(lexicon: Lexicon, texts: Sequence[str]) -> Iterator[NDArray[np.int
 
 def centred(vectors: Any) -> Floats:
     """Unit vectors without the direction that all words share, which would swamp a mean."""
-    vectors = unit(vectors)
-    return unit(vectors - vectors.mean(axis=0))
+    vectors = unit_rows(vectors)
+    return unit_rows(vectors - vectors.mean(axis=0))

@@ -1,73 +1,66 @@
-"""Counts to weights. Each weighting is a function of a count, times a factor that it learns for each term."""
+"""Term weightings, such as TF-IDF. Each multiplies a term frequency by a factor learnt for each term."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Flags, Floats
+from classmark_engine.decomposition.scaling import reduce_rows, tfidf, with_values
 from classmark_engine.text.idf import column_document_frequency, column_idf, plain_idf, smooth_idf
 
-Truth = NDArray[np.bool_]  # document by category
+LabelMatrix = Flags  # document by category
 
 
 class Weighting(NamedTuple):
-    frequency: Callable[[csr_array], Any]  # of each stored count
-    factor: Callable[[csr_array, Any], Any]  # of each term, from the counts and the truth
-    unit_length: bool = False
+    """The two steps of a term weighting."""
+
+    learn: Callable[[csr_array, Any], Any]  # each term's factor, from the counts and the label matrix
+    apply: Callable[[csr_array, Floats], csr_array]  # the weights, from counts and those factors
 
 
-def learn_factors(name: str, counts: csr_array, truth: Truth | None = None) -> Floats:
-    """A term that no document has, as a hashed column may be, weighs nothing."""
-    return np.asarray(
-        WEIGHTINGS[name].factor(counts, truth) * (column_document_frequency(counts) > 0), np.float32
-    )
+def learn_factors(name: str, counts: csr_array, labels: LabelMatrix | None = None) -> Floats:
+    """Return each term's factor in a weighting. It is zero for a hashed column that no document has."""
+    factors = WEIGHTINGS[name].learn(counts, labels)
+    return np.asarray(factors * (column_document_frequency(counts) > 0), np.float32)
 
 
 def weigh(name: str, counts: csr_array, factors: Floats) -> csr_array:
-    weighting = WEIGHTINGS[name]
-    values = weighting.frequency(counts) * factors[counts.indices]
-    if weighting.unit_length:
-        values /= np.sqrt(_by_row(np.add, counts, values * values)).clip(1e-12)
-    return _refilled(counts, values)
+    """Turn counts into weights, with the factors that `learn_factors` gave for this weighting."""
+    return WEIGHTINGS[name].apply(counts, factors)
 
 
-def importance_factors(counts: csr_array, truth: Truth) -> Floats:
-    """Category by term: idf times the mean augmented tf of the category's documents with the term."""
-    sums = by_category(_refilled(counts, _augmented(counts)), truth)
-    return np.asarray(sums / holders(counts, truth).clip(1) * column_idf(counts), np.float32)
+def importance_factors(counts: csr_array, labels: LabelMatrix) -> Floats:
+    """Return, category by term, IDF times the mean augmented TF in the category's documents with the term."""
+    sums = sum_by_category(with_values(counts, _augmented_tf(counts)), labels)
+    means = sums / document_frequency_by_category(counts, labels).clip(1)
+    return np.asarray(means * column_idf(counts), np.float32)
 
 
-def holders(counts: csr_array, truth: Truth) -> Floats:
-    """How many documents of each category use each term."""
-    return by_category(_refilled(counts, np.ones(counts.nnz)), truth)
+def document_frequency_by_category(counts: csr_array, labels: LabelMatrix) -> Floats:
+    """Return how many documents of each category contain each term."""
+    return sum_by_category(with_values(counts, np.ones(counts.nnz)), labels)
 
 
-def by_category(matrix: csr_array, truth: Truth) -> Floats:
-    return np.asarray((csr_array(truth.T, dtype=np.float32) @ matrix).toarray())
+def sum_by_category(matrix: csr_array, labels: LabelMatrix) -> Floats:
+    """Return the sum of the rows of each category's documents."""
+    return np.asarray((csr_array(labels.T, dtype=np.float32) @ matrix).toarray())
 
 
-def _refilled(counts: csr_array, values: Any) -> csr_array:
-    return csr_array((np.asarray(values, np.float32), counts.indices, counts.indptr), shape=counts.shape)
+def _times_factors(term_frequency: Callable[[csr_array], Any]) -> Callable[[csr_array, Floats], csr_array]:
+    return lambda counts, factors: with_values(counts, term_frequency(counts) * factors[counts.indices])
 
 
-def _by_row(reduction: np.ufunc, counts: csr_array, values: Any) -> Any:
-    """For each stored value, the sum or the largest in its row."""
-    lengths = np.diff(counts.indptr)
-    return np.repeat(reduction.reduceat(values, counts.indptr[:-1][lengths > 0]), lengths[lengths > 0])
+def _relative_tf(counts: csr_array) -> Any:
+    return counts.data / reduce_rows(np.add, counts, counts.data)
 
 
-def _share(counts: csr_array) -> Any:
-    return counts.data / _by_row(np.add, counts, counts.data)
+def _augmented_tf(counts: csr_array) -> Any:
+    return 0.5 + 0.5 * counts.data / reduce_rows(np.maximum, counts, counts.data)
 
 
-def _augmented(counts: csr_array) -> Any:
-    return 0.5 + 0.5 * counts.data / _by_row(np.maximum, counts, counts.data)
-
-
-def _smoothed_idf(counts: csr_array, _: object) -> Any:
+def _smooth_idf(counts: csr_array, _: object) -> Any:
     return smooth_idf(counts.shape[0], column_document_frequency(counts))
 
 
@@ -75,16 +68,20 @@ def _plain_idf(counts: csr_array, _: object) -> Any:
     return plain_idf(counts.shape[0], column_document_frequency(counts))
 
 
-def _icf(counts: csr_array, truth: Truth) -> Any:
-    return plain_idf(truth.shape[1], (holders(counts, truth) > 0).sum(axis=0))
+def _inverse_category_frequency(counts: csr_array, labels: LabelMatrix) -> Any:
+    return plain_idf(labels.shape[1], (document_frequency_by_category(counts, labels) > 0).sum(axis=0))
+
+
+def _max_importance(counts: csr_array, labels: LabelMatrix) -> Any:
+    return importance_factors(counts, labels).max(axis=0)
 
 
 WEIGHTINGS = {
-    "counts": Weighting(lambda counts: counts.data, lambda *_: 1),
-    "tfidf": Weighting(lambda counts: 1 + np.log(counts.data), _smoothed_idf, unit_length=True),
-    "plain": Weighting(_share, _plain_idf),
-    "augmented": Weighting(_augmented, lambda counts, _: column_idf(counts)),
-    "icf": Weighting(_share, _icf),
-    "importance": Weighting(_share, lambda counts, truth: importance_factors(counts, truth).max(axis=0)),
+    "counts": Weighting(lambda *_: 1, _times_factors(lambda counts: counts.data)),
+    "tfidf": Weighting(_smooth_idf, tfidf),
+    "plain": Weighting(_plain_idf, _times_factors(_relative_tf)),
+    "augmented": Weighting(lambda counts, _: column_idf(counts), _times_factors(_augmented_tf)),
+    "icf": Weighting(_inverse_category_frequency, _times_factors(_relative_tf)),
+    "importance": Weighting(_max_importance, _times_factors(_relative_tf)),
 }
-LABELLED_WEIGHTINGS = ("icf", "importance")  # they read the truth
+LABELLED_WEIGHTINGS = ("icf", "importance")  # those that need the label matrix

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from scipy.sparse import csr_array
 
-from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import count_terms
 from classmark_engine.text.boilerplate import fresh_sentences
@@ -28,15 +27,27 @@ class Collection(NamedTuple):
     notes: list[str]
 
 
-def collect(corpus: Corpus) -> Collection:
+def count_words(
+    texts: Sequence[str],
+    *,
+    ids: Sequence[str],
+    groups: Sequence[Sequence[str]],
+    stop_words: Sequence[str],
+    notes: Sequence[str],
+) -> Collection:
     """Signatures, quotations and form letters are perfectly coherent, and would pass for the best topics."""
-    texts, notes = corpus.texts()
     chosen = within(spread(texts, _MOST_DOCUMENTS), _MOST_CHARACTERS)
     fresh = fresh_sentences(_NUMBER.sub("", text) for text in chosen)
     least = 1 + (sum(map(bool, fresh)) > _FEW_DOCUMENTS)
-    bag = count_terms(fresh, stop_words=corpus.stop_words, least=least, most=_MOST_TERMS)
+    bag = count_terms(fresh, stop_words=stop_words, least=least, most=_MOST_TERMS)
     if not bag.counts.nnz:
         raise EngineError("The documents share no words but stop words. Add more documents, or longer ones.")
     sampled = f"The topics were found in a sample of {len(chosen):,} documents, and then measured in all."
-    notes += [sampled] if len(chosen) < len(texts) else []
-    return Collection(corpus.ids, corpus.groups, bag.terms, bag.lexicon.count(texts), bag.counts, notes)
+    return Collection(
+        ids=ids,
+        groups=groups,
+        terms=bag.terms,
+        counts=bag.lexicon.count(texts),
+        sample=bag.counts,
+        notes=[*notes, sampled] if len(chosen) < len(texts) else list(notes),
+    )

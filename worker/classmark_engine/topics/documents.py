@@ -7,15 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
 
-from classmark_engine.analyses.keyness import best
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, top_positive
 from classmark_engine.contract import EngineError
 
 _LISTED = 10
 
 
 def related(ids: Sequence[str], scores: Floats) -> list[str]:
-    return [ids[row] for row in best(scores, _LISTED)]
+    return [ids[row] for row in top_positive(scores, _LISTED)]
 
 
 def group_shares(groups: Sequence[Sequence[str]], mixes: Floats) -> list[dict[str, float]]:

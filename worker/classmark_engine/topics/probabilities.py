@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from classmark_engine.contract import EngineError
-from classmark_engine.topics.found import Columns, Topic
+from classmark_engine.topics.model import Columns, Topic
 
 Way = Literal["corpus", "share", "count"]
 

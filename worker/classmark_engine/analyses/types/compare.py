@@ -11,7 +11,7 @@ from classmark_engine.categories.named.predictor import find_method
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 from classmark_engine.categories.validation.folds import FOLDS
-from classmark_engine.contract import EngineError
+from classmark_engine.contract import EngineError, TrainingConfig
 from classmark_engine.page import Content
 
 _DEFAULT = "default"
@@ -63,7 +63,7 @@ def _measure(
         features = features or find_method(named).features
     start = time.process_time()
     trained = train_categories(
-        documents, labels, method=named, features=features, stop_words=stop_words, folds=folds
+        documents, labels, TrainingConfig(method=named, features=features, stop_words=stop_words), folds=folds
     )
     seconds = time.process_time() - start
     if not trained.metrics:

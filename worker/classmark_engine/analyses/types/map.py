@@ -3,8 +3,8 @@
 from typing import Any
 
 from classmark_engine.analyses.corpus import Corpus
+from classmark_engine.analyses.document_vectors import Placing
 from classmark_engine.analyses.layout import lay_out_documents
-from classmark_engine.analyses.placing import Placing
 
 
 def run(corpus: Corpus, *, count: int = 1500) -> dict[str, Any]:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from classmark_engine.analyses.association import chi_squared
 from classmark_engine.analyses.corpus import Corpus
-from classmark_engine.analyses.keyness import best, chi_squared
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, top_positive
 from classmark_engine.contract import EngineError
 from classmark_engine.features import weightings
 from classmark_engine.features.bag import Bag, count_terms
-from classmark_engine.features.phrases import Reading
 from classmark_engine.text.boilerplate import fresh_sentences
 from classmark_engine.text.idf import column_document_frequency
+from classmark_engine.text.phrases import Reading
 from classmark_engine.text.sampling import within
 from classmark_engine.text.stop_words import StopWords
 from classmark_engine.text.tokenizer import word_terms
@@ -77,16 +77,16 @@ def _rankings(counts: csr_array, groups: list[list[int]], measure: str, most: in
         for place, rows in enumerate(some):
             truth[rows, place] = filled[rows]
         others = _MEASURES[measure](counts, truth) if measure != "chi2" else None
-        for place, holders in enumerate(weightings.holders(counts, truth)):
+        for place, holders in enumerate(weightings.document_frequency_by_category(counts, truth)):
             marks = chi_squared(holders, truth[:, place].sum(), users, filled.sum())
-            columns = best(marks, most)
+            columns = top_positive(marks, most)
             scores = (marks if others is None else others[place])[columns]
-            yield {int(columns[rank]): float(scores[rank]) for rank in best(scores, most)}
+            yield {int(columns[rank]): float(scores[rank]) for rank in top_positive(scores, most)}
 
 
-def _mean_tfidf(counts: csr_array, truth: weightings.Truth) -> Floats:
+def _mean_tfidf(counts: csr_array, truth: weightings.LabelMatrix) -> Floats:
     weights = weightings.weigh("tfidf", counts, weightings.learn_factors("tfidf", counts))
-    return np.asarray(weightings.by_category(weights, truth) / truth.sum(axis=0).clip(1)[:, None])
+    return np.asarray(weightings.sum_by_category(weights, truth) / truth.sum(axis=0).clip(1)[:, None])
 
 
 _MEASURES = {"importance": weightings.importance_factors, "tfidf": _mean_tfidf}

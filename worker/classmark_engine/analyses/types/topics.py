@@ -1,6 +1,7 @@
 """The topics that the documents hold, each with its words, its documents and its place on a map."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -11,12 +12,13 @@ from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.layout import lay_out_topics
 from classmark_engine.arrays import Floats
-from classmark_engine.topics import documents, measures, writing
-from classmark_engine.topics.collection import Collection, collect
-from classmark_engine.topics.found import Topic, likeness
+from classmark_engine.decomposition.scaling import tfidf
+from classmark_engine.topics import documents, metrics
+from classmark_engine.topics.collection import Collection, count_words
+from classmark_engine.topics.export import corpus_files, summary_files, topic_files
+from classmark_engine.topics.model import Topic, likeness
 from classmark_engine.topics.probabilities import Counting, Way, by_relevance
-from classmark_engine.topics.reading import read_files
-from classmark_engine.topics.weights import weighted
+from classmark_engine.topics.smh_import import read_smh_files
 
 _WORDS_IN_NAME = 3
 
@@ -38,13 +40,16 @@ def run(
     least_is_theirs = against is not None and probabilities in (None, "corpus")
     counting = Counting.of(probabilities or "corpus", None if least_is_theirs else least)
     rival = Counting.of(against, least if least_is_theirs else None) if against else None
-    collection, found = read_files(files, corpus) if files else (collect(corpus), None)
+    count_project = partial(_count_words, corpus)
+    collection, found = (
+        read_smh_files(files, count_project if corpus.ids else None) if files else (count_project(), None)
+    )
     liked = documents.places(collection.ids, like)
     found = found or lookup.find("topics.methods", method).find(collection.sample, count)
 
     result: dict[str, Any] = {"topics": [], "coherence": None, "diversity": None, "titles": {}}
     result |= {"found": len(found.topics), "notes": collection.notes}
-    uses, rows = collection.counts.tocsc(), weighted(collection.counts)
+    uses, rows = collection.counts.tocsc(), tfidf(collection.counts)
     # A set of words is counted whole. NMF's and LDA's topics have every word, so only their first ones are.
     set_size = words if found.factors else None
     topics = [
@@ -61,7 +66,7 @@ def run(
                 entry["difference"] = _difference(topic, rival.topic(uses, topic.terms[:set_size]), words)
         result["topics"] = sorted(entries, key=lambda entry: -entry["share"])
         result["coherence"] = round(fmean(entry["coherence"] for entry in entries), 4)
-        result["diversity"] = round(measures.diversity([topic.terms for topic in shown]), 4)
+        result["diversity"] = round(metrics.diversity([topic.terms for topic in shown]), 4)
         if liked:
             result["recommendations"] = {
                 id_: documents.recommended(collection.ids, mixes, rows, place) for id_, place in liked.items()
@@ -73,11 +78,16 @@ def run(
     if len(found.topics) > count:
         result["notes"].append(f"These are {count} of {len(found.topics):,} topics. Raise `count` for more.")
     if export:
-        if not (whole := writing.corpus_files(collection.counts)):
+        if not (whole := corpus_files(collection.counts)):
             result["notes"].append("The corpus is too large to export, so there is no .corpus or .ifs file.")
-        lists = writing.topic_files([topic.leading(set_size) for topic in topics], collection)
-        result["files"] = lists | writing.summaries(result["topics"]) | whole
+        lists = topic_files([topic.leading(set_size) for topic in topics], collection)
+        result["files"] = lists | summary_files(result["topics"]) | whole
     return result
+
+
+def _count_words(corpus: Corpus) -> Collection:
+    texts, notes = corpus.texts()
+    return count_words(texts, ids=corpus.ids, groups=corpus.groups, stop_words=corpus.stop_words, notes=notes)
 
 
 def _placed(
@@ -114,7 +124,7 @@ def _spelled(topic: Topic, collection: Collection, uses: csc_array) -> dict[str,
     return {
         "name": ", ".join(spellings[:_WORDS_IN_NAME]),
         "words": [{"word": word, "probability": p} for word, p in zip(spellings, rounded, strict=True)],
-        "coherence": round(measures.coherence(uses, terms), 4),
+        "coherence": round(metrics.coherence(uses, terms), 4),
     }
 
 
@@ -122,6 +132,6 @@ def _difference(one: Topic, other: Topic, words: int) -> dict[str, float] | None
     if one.probabilities is None or other.probabilities is None:
         return None
     return {
-        "jensen_shannon": round(measures.jensen_shannon(one, other), 4),
-        "rank_overlap": round(measures.rank_overlap(one.terms[:words], other.terms[:words]), 4),
+        "jensen_shannon": round(metrics.jensen_shannon(one, other), 4),
+        "rank_overlap": round(metrics.rank_overlap(one.terms[:words], other.terms[:words]), 4),
     }

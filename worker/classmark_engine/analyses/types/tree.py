@@ -6,9 +6,8 @@ import numpy as np
 
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
-from classmark_engine.analyses.placing import Placing
-from classmark_engine.arrays import Floats
-from classmark_engine.clusters.space import unit
+from classmark_engine.analyses.document_vectors import Placing
+from classmark_engine.arrays import Floats, unit_rows
 from classmark_engine.contract import EngineError
 from classmark_engine.text.sampling import spread
 
@@ -62,4 +61,4 @@ def _groups(corpus: Corpus, placing: Placing, most: int) -> Leaves:
     centres = np.array([placing.vectors(spread(members[name], _GROUP_SAMPLE)).mean(axis=0) for name in names])
     notes = [f"Shows the {most:,} largest of {len(members):,} groups."] if len(members) > most else []
     described = [{"name": name, "size": len(members[name]), "group": name} for name in names]
-    return Leaves(described, unit(centres), notes)
+    return Leaves(described, unit_rows(centres), notes)

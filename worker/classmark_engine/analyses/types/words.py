@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from classmark_engine.analyses import neighbours
+from classmark_engine.analyses import cooccurrence
+from classmark_engine.analyses.association import chi_squared
 from classmark_engine.analyses.corpus import Corpus
-from classmark_engine.analyses.keyness import best, chi_squared
 from classmark_engine.analyses.layout import lay_out_graph
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, top_positive
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import Bag, count_terms
 from classmark_engine.features.views import measures
@@ -59,7 +59,7 @@ def _rivals(groups: list[str], between: Sequence[str] | None) -> Sequence[str]:
 def _frequencies(bag: Bag, count: int) -> dict[str, Any]:
     """Zipf's line is fitted to evenly spaced logarithms, so that the many rare words do not decide it."""
     totals = bag.counts.sum(axis=0, dtype=np.float64)
-    columns = best(totals, len(totals))
+    columns = top_positive(totals, len(totals))
     spaced = np.unique(np.geomspace(1, len(columns), _SPACED_RANKS).round().astype(int))
     ranks = np.union1d(spaced, np.arange(min(count, len(columns))) + 1)
     listed = zip(bag.names(columns[ranks - 1]), ranks.tolist(), totals[columns[ranks - 1]], strict=True)
@@ -75,7 +75,7 @@ def _frequencies(bag: Bag, count: int) -> dict[str, Any]:
 
 def _commonest(bag: Bag, count: int) -> list[dict[str, Any]]:
     totals = bag.counts.sum(axis=0, dtype=np.float64)
-    columns = best(totals, count)
+    columns = top_positive(totals, count)
     listed = zip(bag.names(columns), totals[columns], strict=True)
     return [{"word": word, "count": int(uses)} for word, uses in listed]
 
@@ -92,8 +92,8 @@ def _contrast(bag: Bag, rivals: dict[str, list[int]], lengths: Floats, count: in
         column_document_frequency(first) + column_document_frequency(second),
         total,
     )
-    columns = np.concatenate([best(marks, count - count // 2), best(-marks, count // 2)])
-    columns = columns[best(np.abs(marks[columns]), count)]
+    columns = np.concatenate([top_positive(marks, count - count // 2), top_positive(-marks, count // 2)])
+    columns = columns[top_positive(np.abs(marks[columns]), count)]
     uses = np.transpose([side.sum(axis=0, dtype=np.float64)[columns] for side in sides])
     rates = _RATE_BASE * uses / [max(lengths[rows].sum(dtype=float), 1) for rows in rivals.values()]
     listed = zip(bag.names(columns), _rounded(rates), strict=True)
@@ -101,12 +101,12 @@ def _contrast(bag: Bag, rivals: dict[str, list[int]], lengths: Floats, count: in
 
 
 def _company(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
-    followers = neighbours.bigrams(bag)
-    edges = neighbours.strongest(followers, count)
+    followers = cooccurrence.bigrams(bag)
+    edges = cooccurrence.strongest(followers, count)
     pairs = (
-        neighbours.correlations_of(word, bag, count)
+        cooccurrence.correlations_of(word, bag, count)
         if word
-        else neighbours.correlations(bag, followers, 2 * count)
+        else cooccurrence.correlations(bag, followers, 2 * count)
     )
     columns = sorted({column for *both, _ in edges + pairs for column in both})
     name = dict(zip(columns, bag.names(columns), strict=True))

@@ -7,8 +7,8 @@ from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.kmeans import means_of
 from classmark_engine.clusters.merging import cut, merges
-from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.task import Task
+from classmark_engine.clusters.named.rule import StoredRule
+from classmark_engine.clusters.named.task import Task
 
 _SAMPLE = 3000  # micro-clusters would even out the density
 _LEAST_SHARE = 0.25  # of the mean size of a cluster

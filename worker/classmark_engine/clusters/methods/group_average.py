@@ -3,9 +3,9 @@
 import numpy as np
 
 from classmark_engine.arrays import Floats
-from classmark_engine.clusters.hierarchy import Tree, agglomerate, tree_by_costs
-from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.task import Task
+from classmark_engine.clusters.named.hierarchy import Tree, agglomerate, tree_by_costs
+from classmark_engine.clusters.named.rule import StoredRule
+from classmark_engine.clusters.named.task import Task
 
 
 def fit(task: Task) -> StoredRule:

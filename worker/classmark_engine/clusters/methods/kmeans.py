@@ -3,8 +3,8 @@
 import numpy as np
 
 from classmark_engine.clusters.kmeans import centres_of
-from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.task import Task
+from classmark_engine.clusters.named.rule import StoredRule
+from classmark_engine.clusters.named.task import Task
 
 
 def fit(task: Task) -> StoredRule:

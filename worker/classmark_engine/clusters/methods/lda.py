@@ -1,8 +1,8 @@
 """Each document's dominant LDA topic."""
 
-from classmark_engine.clusters.dominant_topic import fit_topics
-from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.task import Task
+from classmark_engine.clusters.named.dominant_topic import fit_topics
+from classmark_engine.clusters.named.rule import StoredRule
+from classmark_engine.clusters.named.task import Task
 from classmark_engine.decomposition.factorization import fit_lda
 
 

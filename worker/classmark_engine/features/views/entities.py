@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from classmark_engine.contract import Arrays, EngineError
 from classmark_engine.features.choices import Choices
-from classmark_engine.features.recognizer import load_recognizer
+from classmark_engine.features.ner import load_recognizer
 from classmark_engine.features.term_view import TermView, fit_terms
 from classmark_engine.features.weightings import WEIGHTINGS
 

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from classmark_engine.text.idf import column_document_frequency
-from classmark_engine.topics.found import Found, Topic
+from classmark_engine.topics.model import Found, Topic
 
 _TABLES = 300
 _OVERLAP = 0.7

@@ -3,7 +3,7 @@
 from scipy.sparse import csr_array
 
 from classmark_engine.decomposition.factorization import fit_nmf
-from classmark_engine.topics.found import Found, ranked
+from classmark_engine.topics.model import Found, ranked
 
 
 def find(counts: csr_array, count: int) -> Found:

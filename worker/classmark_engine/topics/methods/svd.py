@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
+from classmark_engine.decomposition.scaling import term_damping, tfidf
 from classmark_engine.decomposition.svd import main_axes
 from classmark_engine.text.idf import column_idf
-from classmark_engine.topics.found import Columns, Found, Topic
-from classmark_engine.topics.measures import coherence, npmi
-from classmark_engine.topics.weights import damping, weighted
+from classmark_engine.topics.metrics import coherence, npmi
+from classmark_engine.topics.model import Columns, Found, Topic
 
 _ROUNDS = 7  # each vector is read by itself, so it must be more exact than an axis of a space
 _TERMS = 20
@@ -18,7 +18,7 @@ _LEAST_BOND = 0.5  # how well the new terms must go with a topic's, beside how w
 
 
 def find(counts: csr_array, count: int) -> Found:
-    uses, matrix = counts.tocsc(), weighted(counts, column_idf(counts) * damping(counts))
+    uses, matrix = counts.tocsc(), tfidf(counts, column_idf(counts) * term_damping(counts))
     topics: list[Columns] = []
     for end in (sign * vector for vector in main_axes(matrix, 2 * count, _ROUNDS).T for sign in (1, -1)):
         if np.square(end.clip(0)).sum() < _LEAST_END:

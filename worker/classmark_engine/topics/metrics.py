@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import rel_entr
 
-from classmark_engine.topics.found import Columns, Topic
+from classmark_engine.topics.model import Columns, Topic
 
 JUDGED_WORDS = 10
 

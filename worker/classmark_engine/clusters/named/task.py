@@ -11,8 +11,8 @@ from classmark_engine import lookup
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups, largest_first
 from classmark_engine.clusters.lsa import MAX_TERMS
-from classmark_engine.clusters.projection import Projection, fit_projection, project
-from classmark_engine.clusters.rule import Columns, Rule, StoredRule
+from classmark_engine.clusters.named.projection import Projection, fit_projection, project
+from classmark_engine.clusters.named.rule import Columns, Rule, StoredRule
 from classmark_engine.clusters.search import Search
 from classmark_engine.contract import Arrays, EngineError
 from classmark_engine.features.fitting import Features, fit_features

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from classmark_engine.text.idf import column_document_frequency
 from classmark_engine.topics.collection import Collection
-from classmark_engine.topics.found import Topic
+from classmark_engine.topics.model import Topic
 
 _MOST_PAIRS = 3_000_000  # of a document and a word; about 25 MB in each of two files
 
@@ -42,7 +42,7 @@ def corpus_files(counts: csr_array) -> dict[str, str]:
     return {"topics.corpus": _text(_rows(counts)), "topics.ifs": _text(_rows(csr_array(counts.T)))}
 
 
-def summaries(described: Sequence[dict[str, Any]]) -> dict[str, str]:
+def summary_files(described: Sequence[dict[str, Any]]) -> dict[str, str]:
     words, documents = [], []
     for topic in described:
         heading = f"Topic {topic['line']}: {topic['name']} ({topic['share']:.1%} of the corpus)"

@@ -17,9 +17,3 @@ def correlation(both: Any, first: Any, second: Any, total: int) -> NDArray[np.fl
     both, first, second = (np.asarray(number, np.float64) for number in (both, first, second))
     spread = first * (total - first) * second * (total - second)
     return np.asarray((total * both - first * second) / np.sqrt(spread.clip(1)))
-
-
-def best(scores: Any, count: int) -> NDArray[np.intp]:
-    """The places of the highest positive scores, best first."""
-    places = np.flatnonzero(scores > 0)
-    return places[np.argsort(-scores[places], kind="stable")[:count]]

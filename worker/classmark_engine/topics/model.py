@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from classmark_engine.arrays import Floats
 from classmark_engine.decomposition.factorization import Factors, infer
-from classmark_engine.topics.weights import weighted
+from classmark_engine.decomposition.scaling import tfidf
 
 Columns = NDArray[np.intp]
 
@@ -31,7 +31,7 @@ class Found(NamedTuple):
         """Each document's shares of the first `count` topics."""
         if self.factors:
             return infer(self.factors, counts)
-        return np.asarray(normalize(likeness(self.topics[:count], weighted(counts)), "l1"))
+        return np.asarray(normalize(likeness(self.topics[:count], tfidf(counts)), "l1"))
 
 
 def ranked(weights: Floats) -> list[Topic]:

@@ -2,16 +2,15 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.contract import EngineError
-from classmark_engine.topics.collection import Collection, collect
-from classmark_engine.topics.found import Columns, Found, Topic
-from classmark_engine.topics.writing import CONTROL
+from classmark_engine.topics.collection import Collection
+from classmark_engine.topics.export import CONTROL
+from classmark_engine.topics.model import Columns, Found, Topic
 
 _MOST_LINES = 250_000  # and so words, documents or topics
 _LONGEST_LINE = 21 * _MOST_LINES  # characters; enough to list every id
@@ -22,20 +21,24 @@ _ENTRY = re.compile(r"(.+?) = ([0-9]{1,9})(?: = [0-9 ]*)?")
 _List = tuple[Columns, Columns]  # ids and values
 
 
-def read_files(files: Mapping[str, str], corpus: Corpus) -> tuple[Collection, Found | None]:
+def read_smh_files(
+    files: Mapping[str, str], count_project: Callable[[], Collection] | None
+) -> tuple[Collection, Found | None]:
     """The collection has the vocabulary's terms. Without an `.ifs` file, its documents are the project's."""
     if "vocab" not in files or not files.keys() & {"models", "ifs"}:
         raise EngineError("Give a .vocab file with a .models file, an .ifs file or both.")
     if "docs" in files and "ifs" not in files:
         raise EngineError("A .docs file names the documents of an .ifs file. Give that too.")
-    if "ifs" not in files and not corpus.ids:
+    if "ifs" not in files and not count_project:
         raise EngineError("There are no documents to count the topics' words in. Give the .ifs file too.")
     terms = _vocabulary(files["vocab"])
     found = None
     if "models" in files:
         lists = _lists("models", files["models"], len(terms), "words in the .vocab file")
         found = Found([Topic(ids[np.argsort(-values, kind="stable")]) for ids, values in lists])
-    return _indexed(files, terms) if "ifs" in files else _translated(collect(corpus), terms), found
+    if "ifs" not in files and count_project:
+        return _translated(count_project(), terms), found
+    return _indexed(files, terms), found
 
 
 def _indexed(files: Mapping[str, str], terms: list[str]) -> Collection:
@@ -57,7 +60,14 @@ def _indexed(files: Mapping[str, str], terms: list[str]) -> Collection:
     if not counts.nnz:
         raise EngineError("The .ifs file counts no word in any document. Give the corpus's inverted file.")
     short = f"The .ifs file has lists for only the first {len(lists):,} of the {len(terms):,} words."
-    return Collection(titles, [()] * len(titles), terms, counts, counts, [short] * (len(lists) < len(terms)))
+    return Collection(
+        ids=titles,
+        groups=[()] * len(titles),
+        terms=terms,
+        counts=counts,
+        sample=counts,
+        notes=[short] if len(lists) < len(terms) else [],
+    )
 
 
 def _translated(collection: Collection, terms: list[str]) -> Collection:

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, unit_rows
 from classmark_engine.clusters.lsa import scaled
-from classmark_engine.clusters.space import AXES, unit
-from classmark_engine.decomposition.svd import main_axes, prominence
+from classmark_engine.clusters.space import AXES
+from classmark_engine.decomposition.scaling import column_scales
+from classmark_engine.decomposition.svd import main_axes
 
 
 class Projection(TypedDict):
@@ -18,13 +19,13 @@ class Projection(TypedDict):
 
 
 def fit_projection(matrix: csr_array) -> Projection:
-    weights: Floats = np.reciprocal(prominence(normalize(abs(matrix), copy=False)))
+    weights: Floats = np.reciprocal(column_scales(normalize(abs(matrix), copy=False)))
     axes = main_axes(scaled(matrix, weights), AXES) * weights[:, None]
-    return Projection(axes=axes, mean=unit(matrix @ axes).mean(axis=0))
+    return Projection(axes=axes, mean=unit_rows(matrix @ axes).mean(axis=0))
 
 
 def project(projection: Projection, matrix: csr_array, placed: Floats) -> Floats:
     """The `placed` vectors with the features in place of their words. The encoder's part stays."""
-    along = unit(unit(matrix @ projection["axes"]) - projection["mean"])
+    along = unit_rows(unit_rows(matrix @ projection["axes"]) - projection["mean"])
     share = np.linalg.norm(placed[:, :AXES], axis=1, keepdims=True)
     return np.hstack([share * along, placed[:, AXES:]])

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, hstack
 
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
-from classmark_engine.clusters.projection import Projection, project
+from classmark_engine.clusters.named.projection import Projection, project
 from classmark_engine.clusters.space import AXES, strongest
 from classmark_engine.contract import Arrays, Term
 from classmark_engine.decomposition.factorization import Factors, infer

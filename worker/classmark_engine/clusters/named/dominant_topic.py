@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine import lookup
-from classmark_engine.clusters.rule import Counting, StoredRule, as_counts
-from classmark_engine.clusters.task import Task
+from classmark_engine.clusters.named.rule import Counting, StoredRule, as_counts
+from classmark_engine.clusters.named.task import Task
 from classmark_engine.decomposition.factorization import Factors
 from classmark_engine.features.term_view import TermView
 from classmark_engine.features.weightings import WEIGHTINGS

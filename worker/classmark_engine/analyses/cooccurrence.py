@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from classmark_engine.analyses.keyness import best, correlation
+from classmark_engine.analyses.association import correlation
+from classmark_engine.arrays import top_positive
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import Bag
 from classmark_engine.features.splitter import adjacent, select
@@ -32,7 +33,10 @@ def bigrams(bag: Bag) -> csr_array:
 
 def strongest(figures: Any, count: int) -> list[Pair]:
     cells = coo_array(figures)
-    return [(int(cells.row[at]), int(cells.col[at]), cells.data[at].item()) for at in best(cells.data, count)]
+    return [
+        (int(cells.row[at]), int(cells.col[at]), cells.data[at].item())
+        for at in top_positive(cells.data, count)
+    ]
 
 
 def correlations(bag: Bag, followers: csr_array, count: int) -> list[Pair]:
@@ -56,4 +60,4 @@ def correlations_of(word: str, bag: Bag, count: int) -> list[Pair]:
     both = column_document_frequency(bag.counts[bag.counts[:, [column]].nonzero()[0]])
     phi = correlation(both, overall[column], overall, bag.counts.shape[0]) * (both >= _LEAST_SHARED)
     phi[column] = 0
-    return [(column, int(other), float(phi[other])) for other in best(phi, count)]
+    return [(column, int(other), float(phi[other])) for other in top_positive(phi, count)]

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
 
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, unit_rows
 from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.kmeans import fragment, means_of
 from classmark_engine.clusters.merging import Costs, merges
-from classmark_engine.clusters.rule import StoredRule
-from classmark_engine.clusters.space import unit
-from classmark_engine.clusters.task import Task
+from classmark_engine.clusters.named.rule import StoredRule
+from classmark_engine.clusters.named.task import Task
 
 Tree = NDArray[np.float64]
 """A row a merge: two nodes and a height. As in SciPy, merge `i` of `n` leaves makes node `n + i`."""
@@ -35,7 +34,7 @@ def agglomerate(task: Task, tree_of: Linkage) -> StoredRule:
     )
     means, sizes = means_of(points, leaves)
     tree = tree_of(means, sizes) if len(sizes) > 1 else np.empty((0, 3))
-    return view.rule(unit(means), branches(tree, sizes, min(task.count, len(sizes))))
+    return view.rule(unit_rows(means), branches(tree, sizes, min(task.count, len(sizes))))
 
 
 def branches(tree: Tree, sizes: Floats, count: int) -> Groups:
@@ -61,7 +60,7 @@ def branches(tree: Tree, sizes: Floats, count: int) -> Groups:
 
 def tree_by_pairs(means: Floats, method: str) -> Tree:
     """For linkages that look at one pair of members, to which sizes make no difference."""
-    centres = unit(means)
+    centres = unit_rows(means)
     distances = (1 - centres @ centres.T)[np.triu_indices(len(centres), 1)]
     return np.asarray(linkage(distances.clip(0), method)[:, :3])
 

@@ -1,0 +1,1 @@
+"""What the clustering methods that a project can name have in common."""
