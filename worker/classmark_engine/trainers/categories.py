@@ -18,13 +18,9 @@ def train(dataset: Dataset, config: TrainingConfig, previous: Trained | None) ->
     trained = train_categories(
         dataset.documents,
         dataset.labels,
-        profile=config.profile,
-        method=config.method,
-        features=config.features,
-        stop_words=config.stop_words,
-        multi_label=config.multi_label,
-        descriptions=config.categories,
+        config,
         unlabelled=dataset.unlabelled,
+        collected=dataset.collected,
         dates=dataset.dates,
     )
     rows = {"keys": dataset.keys, "ids": dataset.ids, "labels": dataset.labels, "batches": dataset.batches}
