@@ -1,5 +1,6 @@
 """The table of commands. Each imports what is slow to load only when it runs."""
 
+import gc
 import io
 import sys
 
@@ -63,6 +64,7 @@ app.add_typer(keys.app, name="keys")
 
 def main() -> None:
     """Run the command line. An expected error is printed as one line, without a traceback."""
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every script
     try:
