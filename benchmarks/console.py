@@ -54,7 +54,7 @@ _TIME_VIEW = """async ([address, selector]) => {
 
 
 def documents(corpora: Path, count: int, leads: int) -> Iterator[Row]:
-    """A bank customer's question joined to news leads of one section, labelled with both."""
+    """Yield bank customers' questions joined to news leads, each labelled with both of its categories."""
     questions, news = read(corpora, "banking77", "train"), read(corpora, "ag_news", "train")
     intents = sorted({row["labels"][0] for row in questions})[:INTENTS]
     questions = [row for row in questions if row["labels"][0] in intents]
@@ -69,6 +69,7 @@ def documents(corpora: Path, count: int, leads: int) -> Iterator[Row]:
 
 
 def load(client: Client, corpora: Path) -> None:
+    """Create, fill and train the large project."""
     client.put_project("large", retrain_every=None)
     labelled = list(documents(corpora, LABELLED, leads=1))
     client.add("large", labelled[:TRAINED_ON])
@@ -79,6 +80,7 @@ def load(client: Client, corpora: Path) -> None:
 
 
 def measure(client: Client, key: str) -> None:
+    """Print the time that each view takes in a browser."""
     categories = client.categories("large")
     print(f"{client.project('large').documents}, {len(categories)} categories")
     with sync_playwright() as playwright:

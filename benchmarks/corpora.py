@@ -10,7 +10,7 @@ Row = dict[str, Any]
 
 
 def read(corpora: Path, name: str, part: str) -> list[Row]:
-    """Rows in a fixed shuffled order, since some files are sorted by label."""
+    """Return a split's rows in a fixed shuffled order, since some files are sorted by label."""
     with lzma.open(corpora / name / f"{part}.jsonl.xz", "rt", encoding="utf-8") as lines:
         rows: list[Row] = [json.loads(line) for line in lines]
     random.Random(0).shuffle(rows)

@@ -1,4 +1,4 @@
-"""Each feature through each interface, on small and large inputs of several kinds, in wall-clock time."""
+"""Times each feature through each interface, on inputs of several kinds, in wall-clock time."""
 
 import argparse
 import concurrent.futures
@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks.corpora import read
-from benchmarks.load import Door
+from benchmarks.load import Endpoint
 from classmark_engine import Categorizer
 from classmark_engine.extraction import NoContent, extract
 from tests.servers import Service
@@ -24,7 +24,7 @@ def seconds(work, *arguments, **options):
 
 
 def inputs(corpora):
-    """Each kind's training rows and rows to assign."""
+    """Give the training rows and the rows to assign, for each kind of input."""
 
     def split(name, most=None):
         rows = read(corpora, name, "train")[:most], read(corpora, name, "test")
@@ -55,6 +55,8 @@ def inputs(corpora):
 
 
 def through_engine(train, test):
+    """Time the engine alone, without a service."""
+
     def content(row):
         try:
             return row["text"] if "text" in row else extract(row["html"])
@@ -67,14 +69,15 @@ def through_engine(train, test):
 
 
 def through_service(service, train, test, file):
+    """Time importing, training and assigning over HTTP, through the client and through the command."""
     client, project, found = service.client, service.project(retrain_every=None), {}
     documents = [{key: value for key, value in row.items() if key != "labels"} for row in test]
     found["imported/s"] = len(train) / seconds(client.add, project, train)
     found["training, s"] = seconds(client.train, project)
-    door = Door.of(service, project)
+    endpoint = Endpoint.of(service, project)
     size = 16 if "html" in test[0] else 256
-    door.rate(test, len(test), size, 4)  # so that each worker has loaded the model
-    found["HTTP/s"] = door.rate(test, len(test), size, 4)
+    endpoint.rate(test, len(test), size, 4)  # so that each worker has loaded the model
+    found["HTTP/s"] = endpoint.rate(test, len(test), size, 4)
     found["client/s"] = len(test) / seconds(client.assign, project, documents)
     found["one, ms"] = 1000 * sorted(seconds(client.assign, project, [one]) for one in documents[:51])[25]
     some = documents[:1000]
@@ -89,13 +92,16 @@ def through_service(service, train, test, file):
 
 
 def many_projects(service, train, test):
+    """Time making, listing and serving a hundred small projects."""
     start = time.perf_counter()
     names = [service.project(train[n : n + 200], retrain_every=None) for n in range(PROJECTS)]
     print(f"{PROJECTS} projects of 200 documents: made and trained in {time.perf_counter() - start:.0f} s")
-    doors = [Door.of(service, name) for name in names]
+    endpoints = [Endpoint.of(service, name) for name in names]
     for name in ("first", "later"):
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
-            took = seconds(lambda: list(pool.map(lambda door: door.rate(test, 256, 256, 1), doors)))
+            took = seconds(
+                lambda: list(pool.map(lambda endpoint: endpoint.rate(test, 256, 256, 1), endpoints))
+            )
         print(f"  a {name} job of 256 in each: {256 * PROJECTS / took:,.0f} documents/s")
     print(f"  listed in {1000 * seconds(service.client.projects):.0f} ms")
 

@@ -1,4 +1,4 @@
-"""The services that people would run instead of classmark, each with two worker processes."""
+"""Starts the services that classmark is compared with, each with two worker processes."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ import joblib
 import redis
 
 from benchmarks import textbook
-from benchmarks.load import Door
+from benchmarks.load import Endpoint
 from benchmarks.peers import HAS_FASTTEXT, FastText, scikit_learn_pipeline
 from tests.servers import RedisServer, free_port
 
@@ -22,27 +22,28 @@ _ANNIF_PROJECT = "[news]\nname=news\nlanguage=en\nbackend=svc\nanalyzer=snowball
 
 @contextlib.contextmanager
 def textbook_service(folder, texts, labels):
-    """On a Redis that is set up as classmark's."""
+    """Run the service of `textbook.py`, on a Redis that is set up like classmark's."""
     joblib.dump(scikit_learn_pipeline().fit(texts, labels), folder / "pipeline.joblib")
     port, worker = free_port(), [sys.executable, "-m", "celery", "--app=benchmarks.textbook:queue", "worker"]
     with RedisServer(folder) as server:
         variables = {"TEXTBOOK_REDIS": server.url, "TEXTBOOK_PIPELINE": str(folder / "pipeline.joblib")}
         with _running(_gunicorn("textbook", port), variables), _running(worker, variables):
             link = redis.Redis.from_url(server.url, decode_responses=True)
-            yield Door(port, "/jobs", link=link, stream=textbook.STREAM)
+            yield Endpoint(port, "/jobs", results_redis=link, stream=textbook.STREAM)
 
 
 @contextlib.contextmanager
 def fasttext_service(folder, texts, labels):
+    """Run fastText behind a Flask route."""
     FastText().fit(texts, labels).save(folder)
     port = free_port()
     with _running(_gunicorn("fasttext_route", port), {"FASTTEXT_MODEL": str(folder)}):
-        yield Door(port, "/predict", labels=json.loads)
+        yield Endpoint(port, "/predict", labels=json.loads)
 
 
 @contextlib.contextmanager
 def annif_service(folder, texts, labels):
-    """Its `svc` backend, through its batch route, which takes 32 documents."""
+    """Run Annif's `svc` backend. Its batch route takes 32 documents."""
     annif, port = Path(shutil.which("annif")).resolve(), free_port()
     (folder / "projects.cfg").write_text(_ANNIF_PROJECT)
     (folder / "subjects.tsv").write_text(
@@ -60,13 +61,17 @@ def annif_service(folder, texts, labels):
 
     server = [annif.with_name("uvicorn"), "annif:create_app", "--factory", "--workers=2", f"--port={port}"]
     with _running([*server, "--no-access-log"], {}, folder):
-        yield Door(
-            port, "/v1/projects/news/suggest-batch?limit=3", labels=best, id_field="document_id", most=32
+        yield Endpoint(
+            port,
+            "/v1/projects/news/suggest-batch?limit=3",
+            labels=best,
+            id_field="document_id",
+            max_documents=32,
         )
 
 
 def installed():
-    """Each with the documents to time in batches and singly. Annif takes part where it is on PATH."""
+    """Return the peers that are installed, each with how many documents to time in batches and singly."""
     found = {"textbook service": (textbook_service, 1024, 500)}
     if HAS_FASTTEXT:
         found["fastText in Flask"] = (fasttext_service, 15_000, 3000)

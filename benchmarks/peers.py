@@ -1,4 +1,4 @@
-"""What people would use instead of classmark's engine, each with `fit` and `predict`."""
+"""The classifiers that classmark's engine is compared with, each with `fit` and `predict`."""
 
 import importlib.util
 import re
@@ -14,14 +14,14 @@ HAS_FASTTEXT = importlib.util.find_spec("fasttext") is not None
 
 
 def scikit_learn_pipeline(*, unspaced=False, multi_label=False):
-    """Words, or characters for a script without spaces."""
+    """Return TF-IDF with a linear SVM, over words or, in a script without spaces, characters."""
     terms = {"analyzer": "char", "ngram_range": (1, 3)} if unspaced else {}
     model = OneVsRestClassifier(LinearSVC()) if multi_label else LinearSVC()
     return make_pipeline(TfidfVectorizer(sublinear_tf=True, **terms), model)
 
 
 class FastText:
-    """25 epochs with bigrams on one thread, with the text preparation that fastText leaves to its user."""
+    """fastText with 25 epochs and bigrams on one thread, including the text preparation that it needs."""
 
     def __init__(self, *, unspaced=False, multi_label=False):
         self._token = re.compile(r"\w" if unspaced else r"\w+")
@@ -71,6 +71,6 @@ class FastText:
 
 
 def rivals(**options):
-    """fastText takes part where it is installed (`pip install fasttext-numpy2`)."""
+    """Return the peers by name. fastText is among them if `fasttext-numpy2` is installed."""
     found = {"scikit-learn": scikit_learn_pipeline(**options)}
     return found | {"fastText": FastText(**options)} if HAS_FASTTEXT else found

@@ -1,4 +1,4 @@
-"""The whole service beside its peers and its limits, on 20 Newsgroups, with the load made on this machine."""
+"""Compares the whole service's throughput with its peers', on 20 Newsgroups."""
 
 import argparse
 import contextlib
@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks import peer_services
 from benchmarks.corpora import read
-from benchmarks.load import Door, cpu_seconds
+from benchmarks.load import Endpoint, cpu_seconds
 from benchmarks.peers import scikit_learn_pipeline
 from tests.servers import Postgres, RedisServer, Service
 
@@ -23,15 +23,18 @@ CLASSMARK_COUNTS = 30_000, 3000  # documents timed in batches and singly
 
 
 def in_turns(timers):
-    """Each timer's figures. They take turns, so that a slow spell of the machine slows all alike."""
+    """Run the timers in turns, so that a slow spell slows all alike, and return each one's figures."""
     rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
     return {name: [rates[name] for rates in rounds] for name in timers}
 
 
-def report_costs(door, texts, pages, roles):
-    latency = statistics.median(seconds for seconds, _ in door.post(door.bodies(texts, 300, 1), "?wait=10"))
+def report_costs(endpoint, texts, pages, roles):
+    """Print the latency of one document, and the CPU time that each role spends on a document."""
+    latency = statistics.median(
+        seconds for seconds, _ in endpoint.post(endpoint.bodies(texts, 300, 1), "?wait=10")
+    )
     print(f"  one document, submitted and waited for: {1000 * latency:.1f} ms")
-    door.rate(pages, 64, 4, 2)  # so that each worker has loaded the extractor
+    endpoint.rate(pages, 64, 4, 2)  # so that each worker has loaded the extractor
     loads = {
         "jobs of 256": (texts, 60_000, 256, 4),
         "jobs of one": (texts, 4000, 1, 8),
@@ -39,7 +42,7 @@ def report_costs(door, texts, pages, roles):
     }
     for name, (rows, count, size, clients) in loads.items():
         before = cpu_seconds(roles)
-        rate = door.rate(rows, count, size, clients)
+        rate = endpoint.rate(rows, count, size, clients)
         spent = cpu_seconds(roles) - before
         costs = ", ".join(f"{role} {1e6 * seconds / count:.1f}" for role, seconds in spent.items())
         print(f"  with a full collection, {name}: {rate:,.0f}/s; CPU microseconds a document: {costs}")
@@ -47,7 +50,7 @@ def report_costs(door, texts, pages, roles):
 
 @contextlib.contextmanager
 def classmark_service(folder, train, database=None):
-    """Its door, and the processes of its roles."""
+    """Run classmark with a trained project, and yield its endpoint and its roles' processes."""
     variables = {"CLASSMARK_DATABASE_URL": database.new_database()} if database else {}
     with Service(folder, **variables) as service:
         project = service.project([{"text": row["text"], "labels": row["labels"]} for row in train])
@@ -55,11 +58,14 @@ def classmark_service(folder, train, database=None):
         if database:
             pid = (database.folder / "data/postmaster.pid").read_text().split()[0]
             roles["postgresql"] = psutil.Process(int(pid))
-        yield Door.of(service, project), roles
+        yield Endpoint.of(service, project), roles
 
 
-def compare(doors, pipeline, test):
-    """Each one's rate in batches and singly. `doors` has a door and its two counts for each service."""
+def compare(endpoints, pipeline, test):
+    """Measure each service's rate in batches and singly.
+
+    `endpoints` gives each service's endpoint, and how many documents to send in each of the two ways.
+    """
     texts = [row["text"] for row in test]
 
     def predicting():
@@ -69,13 +75,13 @@ def compare(doors, pipeline, test):
 
     found = zip(pipeline.predict(texts), test, strict=True)
     right = {"pipeline, in process": statistics.mean(label in row["labels"] for label, row in found)}
-    right |= {name: door.accuracy(test) for name, (door, _) in doors.items()}
+    right |= {name: endpoint.accuracy(test) for name, (endpoint, _) in endpoints.items()}
     batched, single = (
         in_turns(
             {"pipeline, in process": predicting}
             | {
-                name: functools.partial(door.rate, test, counts[place], size, clients)
-                for name, (door, counts) in doors.items()
+                name: functools.partial(endpoint.rate, test, counts[place], size, clients)
+                for name, (endpoint, counts) in endpoints.items()
             }
         )
         for place, (size, clients) in enumerate([(256, 4), (1, 8)])
@@ -90,7 +96,7 @@ def compare(doors, pipeline, test):
 
 
 def measure_redis(folder, test):
-    """Set up as classmark's, it does nothing but append an entry of a document's size."""
+    """Measure the upper limit: a Redis like classmark's that only appends an entry for each document."""
     entry, rates = "x" * round(statistics.mean(len(row["text"]) for row in test)), []
     with RedisServer(folder) as server:
         for load in ("-n 100000 -P 256 -c 4", "-n 20000 -c 8"):
@@ -124,18 +130,18 @@ def main():
         databases = {"classmark, SQLite": None}
         if arguments.postgresql:
             databases["classmark, PostgreSQL"] = running.enter_context(Postgres())
-        doors, roles = {}, {}
+        endpoints, roles = {}, {}
         for name, (start, *counts) in peer_services.installed().items():
-            doors[name] = running.enter_context(start(folder(), texts, labels)), counts
-            doors[name][0].await_start()
+            endpoints[name] = running.enter_context(start(folder(), texts, labels)), counts
+            endpoints[name][0].await_start()
         for name, database in databases.items():
-            door, roles[name] = running.enter_context(classmark_service(folder(), train, database))
-            doors[name] = door, CLASSMARK_COUNTS
-        others = compare(doors, scikit_learn_pipeline().fit(texts, labels), test)
+            endpoint, roles[name] = running.enter_context(classmark_service(folder(), train, database))
+            endpoints[name] = endpoint, CLASSMARK_COUNTS
+        others = compare(endpoints, scikit_learn_pipeline().fit(texts, labels), test)
         others["Redis alone"] = measure_redis(folder(), test)
         for name in databases:
             print(name)
-            report_costs(doors[name][0], test, pages, roles[name])
+            report_costs(endpoints[name][0], test, pages, roles[name])
     ours = others.pop("classmark, SQLite")
     for name, (batched, single) in others.items():
         print(f"classmark / {name}: {ours[0] / batched:.2f}x in batches, {ours[1] / single:.2f}x singly")

@@ -1,4 +1,4 @@
-"""A million documents through random kills, on each database; then twice the load that can be served."""
+"""Sends a million documents while killing processes at random, and then overloads the service."""
 
 import argparse
 import collections
@@ -22,7 +22,7 @@ ROLES = ("worker", "worker", "redis", "api", "trainer", "fetcher", "scheduler")
 
 
 def memory(service):
-    """The proportional set size of all the service's processes, in MB."""
+    """Return the proportional set size of all the service's processes, in MB."""
     total = 0
     for process in psutil.Process(service.process.pid).children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -31,7 +31,7 @@ def memory(service):
 
 
 def consume(service, project, entries, stop):
-    """An ordinary consumer. By entry id, so that only a result published twice counts as doubled."""
+    """Read the result stream as a group. Results are kept by entry id, so redelivery doubles none."""
     stream = f"classmark:results:{project}"
     while not stop.wait(0.05):
         with contextlib.suppress(redis.RedisError):
@@ -45,7 +45,7 @@ def consume(service, project, entries, stop):
 
 
 def kill_something(service, draw):
-    """A whole role, or one process of it."""
+    """Kill a random role, or one of its processes."""
     while True:
         with contextlib.suppress(psutil.NoSuchProcess):
             family = service.processes(draw.choice(ROLES))
@@ -55,6 +55,7 @@ def kill_something(service, draw):
 
 
 def soak(service, corpus, total, kills):
+    """Submit documents through the kills, and report lost, doubled and failed results and the memory."""
     project = service.project(corpus, keep_results=2, retrain_every=None)
     service.redis.xgroup_create(f"classmark:results:{project}", "soak", "0", mkstream=True)
     draw, entries, stop, sizes = random.Random(0), {}, threading.Event(), []
@@ -100,7 +101,7 @@ def soak(service, corpus, total, kills):
 
 
 def overload(service, corpus, pages, seconds=40):
-    """Pages are slow enough to score that this machine can offer twice what it serves."""
+    """Offer more pages than the service can take, and report the refusals and the memory."""
     project = service.project(corpus, keep_results=1)
     service.client.assign(project, pages[:200])
     start = time.monotonic()

@@ -23,9 +23,9 @@ def resources():
 
 @queue.task
 def categorize(document):
-    pipeline, link = resources()
+    pipeline, results = resources()
     result = {"id": document["id"], "scores": [{"label": pipeline.predict([document["text"]])[0]}]}
-    link.xadd(STREAM, {"result": json.dumps(result)})
+    results.xadd(STREAM, {"result": json.dumps(result)})
 
 
 @app.post("/jobs")

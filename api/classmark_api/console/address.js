@@ -9,6 +9,7 @@ export function queryString(query = {}) {
 export const projectAddress = (name, page = "", query = {}) =>
   `#/projects/${name}/${page}${queryString(query)}`;
 
+/** Parse the browser's address into the project, page and query that it names. */
 export function currentAddress() {
   const [, name, page, query] = /^#?\/?(?:projects\/([\w-]+)\/?)?([^?]*)(.*)$/.exec(location.hash);
   return { name, page, query: Object.fromEntries(new URLSearchParams(query)) };
@@ -16,7 +17,7 @@ export function currentAddress() {
 
 export const go = (address) => location.assign(address);
 
-/** Take the ticket out of a sign-in link. */
+/** Return the ticket of a sign-in link, and remove it from the address bar. */
 export function takeTicket() {
   const ticket = /^#ticket=(\w+)/.exec(location.hash)?.[1];
   if (ticket) history.replaceState(null, "", "#/");

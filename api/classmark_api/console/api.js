@@ -3,6 +3,7 @@
 import { queryString } from "./address.js";
 import { secret } from "./session.js";
 
+/** An error answer from the API. */
 export class Problem extends Error {
   constructor({ status, code, detail }) {
     super(detail);
@@ -15,7 +16,7 @@ const UNREACHABLE = {
   detail: "The service does not answer. Check that it is running, and that you are online.",
 };
 
-/** `body` is sent as JSON, or as an upload if it is a file. */
+/** Send a request and return its JSON. `body` is sent as JSON, or as an upload if it is a file. */
 export async function call(method, path, { query, body } = {}) {
   const headers = secret() ? { Authorization: `Bearer ${secret()}` } : {};
   let content;
@@ -37,6 +38,7 @@ export async function call(method, path, { query, body } = {}) {
   return answer;
 }
 
+/** Return request functions whose paths are relative to one project. */
 export function projectApi(name) {
   const path = (part) => `v1/projects/${encodeURIComponent(name)}${part && `/${part}`}`;
   const sending = (method) => (part, body, query) => call(method, path(part), { body, query });

@@ -1,8 +1,8 @@
-// Building the page. A string always becomes a text node, so no document can be read as markup.
+// Builds DOM nodes. A string always becomes a text node, so no document can be read as markup.
 
 const SVG_TAGS = new Set(["svg", "line", "path", "polyline", "rect", "text", "title"]);
 
-/** `h("p.muted", { title: "…" }, "text", node)`. The attributes may be left out. */
+/** Build an element, as in `h("p.muted", { title: "…" }, "text", node)`. Attributes are optional. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = SVG_TAGS.has(tag)

@@ -1,4 +1,4 @@
-// The bar at the top: where one is, and the project's tabs.
+// The bar at the top of the page, with the project's name and tabs.
 
 import { projectAddress } from "./address.js";
 import { fill, h } from "./dom.js";

@@ -14,7 +14,7 @@ const main = document.querySelector("main");
 const LOADING_AFTER_MILLISECONDS = 200;
 let visit = new AbortController();
 
-/** `arriving` is false when a view is drawn again after a change, which keeps the reader's place. */
+/** Draw the current page. `arriving` is false for a redraw, which keeps the reader's place. */
 async function show(arriving) {
   visit.abort();
   const { signal } = (visit = new AbortController());

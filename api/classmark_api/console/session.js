@@ -10,6 +10,7 @@ export const remember = (given) => sessionStorage.setItem("key", given);
 
 export const forget = () => sessionStorage.removeItem("key");
 
+/** Return whether a key has this scope or a higher one. */
 export const allows = (key, scope) => SCOPES.indexOf(key.scope) >= SCOPES.indexOf(scope);
 
 export function signOut() {
@@ -17,13 +18,13 @@ export function signOut() {
   leave();
 }
 
-/** A new tab starts with empty storage, so it asks the open ones. The wait spares it a flash of the sign-in form. */
+/** Ask the open tabs for the key, and wait briefly so that the sign-in form does not flash. */
 export async function borrowFromOtherTabs() {
   tabs.postMessage({ wanted: true });
   await new Promise((resolve) => setTimeout(resolve, HANDOVER_MILLISECONDS));
 }
 
-/** A key can also come later, when another tab is slow. */
+/** Fires when a slow tab hands over the key after that wait. */
 export const handovers = new EventTarget();
 
 function leave() {

@@ -30,7 +30,7 @@ function oneSet(features) {
   return { control, read: () => read() && [read()] };
 }
 
-/** For each type: an option's name, label, input and hint. `offer` is the catalogue. */
+/** Return each analysis's options as name, label, input and hint, given the catalogue of methods. */
 export const optionsOf = ({ methods, features }) => ({
   terms: [
     ["measure", "Measure", choice("Chi-squared", { importance: "Importance factor", tfidf: "TF-IDF" })],

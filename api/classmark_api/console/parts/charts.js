@@ -5,11 +5,13 @@ import { number, percent, sum } from "../format.js";
 
 export const SERIES_COLOURS = 6;
 
+/** Draw a share from 0 to 1 as a small bar. */
 export const meter = (share) => h("span.meter", { style: { "--share": percent(Math.max(0, share), 1) } });
 
+/** Draw a small bar with its value beside it. */
 export const measured = (share, text = percent(share)) => h("span.measured", meter(share), text);
 
-/** `down` are the labels from top to bottom, and `across` from left to right. */
+/** Draw a chart's frame. `down` are its labels from top to bottom, `across` from left to right. */
 function plot(description, down, across, ...marks) {
   const labels = (axis, texts) =>
     h(
@@ -25,7 +27,7 @@ function plot(description, down, across, ...marks) {
   );
 }
 
-/** Each of `series` has a name, a colour and one value for each of `labels`. */
+/** Draw a stacked bar for each label. Each series has a name, a colour and a value for each bar. */
 export function stackedBars(description, labels, series) {
   const totals = labels.map((_, at) => sum(series.map(({ values }) => values[at])));
   const top = roundUp(Math.max(...totals, 2));
@@ -45,7 +47,7 @@ export function stackedBars(description, labels, series) {
   ];
 }
 
-/** Both coordinates of a point are shares. Of `dots`, each has a point, a tone and a title. */
+/** Draw a line whose coordinates run from 0 to 1. Each of `dots` has a point, a tone and a title. */
 export function shareLine(description, across, points, dots) {
   const floor = Math.min(0.9, Math.floor(10 * Math.min(...points.map(([, y]) => y))) / 10);
   const place = ([x, y]) => [x, (1 - y) / (1 - floor)];

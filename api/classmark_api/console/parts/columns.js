@@ -23,7 +23,7 @@ const DATE_ORDERS = [
 
 const withoutFlags = (note) => note.replace(/(g)ive --.*/i, "$1o to “More ways to read the file”.");
 
-/** `options` is the query that reads the file as it is shown. */
+/** Preview a file and let the user choose its columns. `options` is the query that reads it so. */
 export async function columnChooser(file, labelled) {
   const options = { labelled };
   const [choosers, sample] = [h("div.columns"), h("div.stack")];

@@ -3,7 +3,7 @@
 import { fill, h } from "../dom.js";
 import { notice, toast } from "./notices.js";
 
-/** While its action runs, a control looks busy and ignores presses. Unlike `disabled`, that keeps the focus. */
+/** Make a control look busy and ignore presses during its action. `disabled` would lose the focus. */
 async function whileBusy(control, action, report) {
   if (control.ariaDisabled) return;
   control.ariaDisabled = "true";
@@ -23,7 +23,7 @@ export function button(label, action, look = "") {
 
 export const link = (label, href, look = "") => h("a.button", { href, class: look }, label);
 
-/** `choices` are pairs of label and address. */
+/** Draw a row of tabs. `choices` are pairs of label and address. */
 export function tabs(name, choices, current, look = "tabs") {
   const tab = ([label, href]) => h("a", { href, "aria-current": href === current && "page" }, label);
   return h("nav", { class: look, "aria-label": name }, choices.map(tab));
@@ -40,13 +40,13 @@ export function field(label, control, hint) {
   return h("div.field", h("label", parts), remark);
 }
 
-/** `choices` are pairs of value and label. */
+/** Draw a drop-down list. `choices` are pairs of value and label. */
 export function select(choices, chosen, attributes = {}) {
   const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
   return h("select", attributes, choices.map(option));
 }
 
-/** A form whose failures are shown above its button. */
+/** Draw a form that runs `action` when it is sent, and shows a failure above its button. */
 export function form(fields, verb, action, { look = "primary", beside } = {}) {
   const [failure, submit] = [h("div"), h("button.button", { class: look }, verb)];
   function onsubmit(event) {

@@ -1,4 +1,4 @@
-// Categories and their descriptions, written one a line.
+// Converts between categories' descriptions and a text with one category on each line.
 
 import { lines } from "../format.js";
 

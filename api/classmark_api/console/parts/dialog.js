@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { button, form } from "./controls.js";
 import { raiseToast } from "./notices.js";
 
-/** `draw` gets the function that closes the dialog. The promise is kept when it has closed. */
+/** Show a dialog, and resolve when it closes. `draw` is given the function that closes it. */
 export async function openDialog(title, draw, look = "") {
   const close = () => dialog.close();
   const head = h("div.head", h("h2", { dir: "auto" }, title), button("Close", close, "quiet"));
@@ -21,7 +21,7 @@ export async function openDialog(title, draw, look = "") {
   dialog.remove();
 }
 
-/** Ask before acting. The dialog stays open to show a failure. */
+/** Ask for confirmation in a dialog, then run `action`. The dialog stays open to show a failure. */
 export function ask(title, fields, verb, action, look = "primary") {
   const confirm = (close) => async () => {
     await action();

@@ -1,11 +1,11 @@
-// Fetching and naming stored documents.
+// Fetches the openings of stored documents, and shows their titles and links.
 
 import { h } from "../dom.js";
 
 const QUERY_CHARACTERS = 6000; // the server reads a request line of 8,190
 const HEADLINE_CHARACTERS = 140;
 
-/** A map from id to the start of the document, in the order of `ids`; deleted ones are missing. */
+/** Return a Map from id to the document's opening, in the order of `ids`, without deleted ones. */
 export async function excerpts(api, ids) {
   const requests = [];
   let length = Infinity;
@@ -30,7 +30,7 @@ export const headline = ({ title, text, url, id }) =>
 
 export const isWebAddress = (text) => /^https?:\/\/\S+$/i.test(text);
 
-/** Only a web address becomes a link: a document's `url` may be anything. */
+/** Show a document's `url`. Only an http or https address becomes a link, as it may be anything. */
 export function sourceLink(url) {
   if (!url) return null;
   return h(

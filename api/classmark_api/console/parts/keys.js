@@ -1,4 +1,4 @@
-// A project's keys: letting a colleague or a program in.
+// The card that lists, creates and revokes a project's keys.
 
 import { call } from "../api.js";
 import { h } from "../dom.js";

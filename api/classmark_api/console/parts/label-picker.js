@@ -1,4 +1,4 @@
-// Choosing a document's labels: the likely ones by a press, any other by typing.
+// The control for choosing a document's labels: buttons for the likely ones, and a box for any other.
 
 import { fill, h } from "../dom.js";
 import { percent } from "../format.js";
@@ -6,7 +6,7 @@ import { button } from "./controls.js";
 
 const DIGITS = 9;
 
-/** The project's categories, and whether a document may have several. */
+/** Fetch the project's categories, and whether a document may have several. */
 export async function labelScheme({ api, project }) {
   const [{ categories }, { models }] = await Promise.all([api.get("categories"), api.get("models")]);
   const known = new Set([...categories.map(({ label }) => label), ...Object.keys(project.categories ?? {})]);
@@ -16,7 +16,7 @@ export async function labelScheme({ api, project }) {
 
 let lists = 0;
 
-/** With `numbered`, each choice shows the digit that `press` takes for it. */
+/** Draw the picker. With `numbered`, each choice shows the digit that selects it through `press`. */
 export function labelPicker(scheme, { scores = [], current = [], numbered = false }, save) {
   const several = scheme.several || current.length > 1;
   const likely = scores.filter(({ score }) => several && score >= 0.5).map(({ label }) => label);

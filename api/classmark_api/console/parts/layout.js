@@ -11,17 +11,17 @@ export function card({ title, explanation, action }, ...content) {
   return h("section.card", h("div.head", words, action), content);
 }
 
-/** Each figure is a label, a value and a remark. */
+/** Draw a row of key figures, each given as a label, a value and a remark. */
 export function figures(...all) {
   const figure = ([label, value, remark]) => h("div", h("dt", label), h("dd.value", value), h("dd", remark));
   return h("dl.figures", all.filter(Boolean).map(figure));
 }
 
-/** A frame that scrolls sideways at phone width, also by keyboard. */
+/** Wrap content in a frame that scrolls sideways on a narrow screen, also by keyboard. */
 export const scrolling = (name, content) =>
   h("div.scroll", { tabindex: 0, role: "group", "aria-label": name }, content);
 
-/** `columns` are pairs of a heading and the function that gives a row's cell. On a phone, a row wraps. */
+/** Draw a table. `columns` are pairs of a heading and a function from a row to its cell. */
 export function table(name, columns, rows) {
   const head = h(
     "tr",
@@ -44,4 +44,5 @@ export function table(name, columns, rows) {
   );
 }
 
+/** Return text that only screen readers get. */
 export const unseen = (text) => h("span.unseen", text);

@@ -1,4 +1,4 @@
-// The mix of answers over time.
+// The chart of how the answers divide among categories or clusters over time.
 
 import { sum } from "../format.js";
 import { SERIES_COLOURS, stackedBars } from "./charts.js";
@@ -14,7 +14,7 @@ const STAMPS = {
   day: new Intl.DateTimeFormat("en", { month: "short", day: "numeric" }),
 };
 
-/** `nameOf` turns a key of the mix, a label or a cluster's id, into its name. */
+/** Draw the chart. `nameOf` turns a label or a cluster's id into the name to show. */
 export function mixChart(all, step, nameOf) {
   const firstBusy = all.findIndex(({ ok, unsure }) => ok + unsure);
   const periods = all.slice(Math.min(firstBusy, all.length - FEWEST_BARS));

@@ -1,4 +1,4 @@
-// What the console says about its own state: empty, loading, failed, done.
+// Notices, badges, toasts, and the placeholders for empty and loading content.
 
 import { fill, h } from "../dom.js";
 import { percent } from "../format.js";
@@ -7,7 +7,7 @@ const TOAST_MILLISECONDS = 10_000;
 const toastPlace = document.getElementById("toast");
 let fading;
 
-/** `tone` is good, info, warn or bad. */
+/** Draw a notice. `tone` is good, info, warn or bad. */
 export const notice = (tone, ...content) =>
   h("div.notice", { class: tone, role: tone === "bad" && "alert" }, content);
 
@@ -25,7 +25,7 @@ export const loading = () =>
 
 export const working = (text) => h("p.working", { role: "status" }, text);
 
-/** A place that shows `promise`'s nodes when they come, or why they did not. */
+/** Return a placeholder that is filled with the promise's nodes, or with its error. */
 export function eventually(promise) {
   const place = h("div.stack", loading());
   promise.catch((error) => notice("bad", error.message)).then((nodes) => fill(place, nodes));
@@ -39,7 +39,7 @@ export function toast(text, action) {
   fading = setTimeout(() => fill(toastPlace), TOAST_MILLISECONDS);
 }
 
-/** Nothing outside the top dialog can be pressed, so the toast moves with it. */
+/** Move the toast into the topmost dialog, since nothing outside that can be pressed. */
 export function raiseToast() {
   const top = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
   if (toastPlace.parentNode !== top) top.append(toastPlace);

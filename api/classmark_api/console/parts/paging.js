@@ -1,4 +1,4 @@
-// Long lists, a part at a time.
+// Shows a long list a part at a time.
 
 import { fill, h } from "../dom.js";
 import { number } from "../format.js";
@@ -6,7 +6,7 @@ import { button } from "./controls.js";
 
 const GROWTH = 10;
 
-/** `draw` gives the nodes for the first of `items`. */
+/** Draw the first `size` items with `draw`, and a button that shows more. */
 export function firstOf(items, size, draw) {
   const [place, more] = [h("div.stack"), h("div")];
   function show(shown) {

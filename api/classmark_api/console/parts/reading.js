@@ -1,4 +1,4 @@
-// A document's text, for reading.
+// Shows a document's title, link and text.
 
 import { h } from "../dom.js";
 import { sourceLink } from "./excerpts.js";
@@ -9,7 +9,7 @@ const UNSPACED =
 const IN_WORD = `[[\\p{L}\\p{N}\\p{M}]--[${UNSPACED}]]`;
 const WORD_EDGE = `(?:(?<!${IN_WORD})|(?!${IN_WORD}))`;
 
-/** `terms` are highlighted wherever they stand as whole words. */
+/** Draw a document, highlighting `terms` wherever they stand as whole words. */
 export function reading({ title, url, text }, terms = []) {
   const shown = text?.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text?.trim();
   return h(

@@ -19,7 +19,7 @@ function referenced(schema) {
   return schema.$ref ? [nameOf(schema.$ref)] : within.flatMap(referenced);
 }
 
-/** Each of `fields` has a name, a schema and whether it is required. */
+/** Draw a table of fields, each of which has a name, a schema and whether it is required. */
 export function fieldTable(title, fields) {
   const notes = ({ schema, required }) => [
     required && "Required. ",
@@ -34,7 +34,7 @@ export function fieldTable(title, fields) {
   return fields.length > 0 && table(title, columns, fields);
 }
 
-/** The fields of the message that `schema` refers to, then the messages that those refer to. */
+/** Draw the fields of the message that `schema` refers to, then of the messages within it. */
 export function messageTables(schemas, schema) {
   return referenced(schema).map((name) => {
     const { properties = {}, required = [], description } = schemas[name];
@@ -52,7 +52,7 @@ export function messageTables(schemas, schema) {
   });
 }
 
-/** Its content is drawn when it is first opened. */
+/** Draw a collapsed section, whose content is drawn when it is first opened. */
 export function disclosure(summary, draw) {
   const node = h("details", h("summary", summary));
   node.addEventListener("toggle", () => node.append(h("div.stack", draw())), { once: true });

@@ -1,4 +1,4 @@
-// Inputs for settings. Each takes the current value, and gives a control and the way to read it.
+// Inputs for settings. Each takes the current value, and returns a control and a function that reads it.
 
 import { h } from "../dom.js";
 import { duration, lines } from "../format.js";
@@ -7,7 +7,7 @@ import { DESCRIPTIONS_EXAMPLE, readDescriptions, writeDescriptions } from "./des
 
 const input = (control, read) => ({ control, read: () => read(control.value, control) });
 
-/** `choices` are pairs of any JSON value and its label. */
+/** A drop-down list. `choices` are pairs of any JSON value and its label. */
 export const oneOf = (choices) => (value) =>
   input(
     select(
@@ -17,7 +17,7 @@ export const oneOf = (choices) => (value) =>
     JSON.parse,
   );
 
-/** The current value is always on offer, also when it is none of the usual ones. */
+/** A drop-down list of durations: the usual ones, and the current value. */
 export const period = (usual) => (value) =>
   oneOf([...new Set([...usual, value])].map((seconds) => [seconds, seconds ? duration(seconds) : "Never"]))(
     value,
@@ -48,11 +48,11 @@ export const descriptions = (value) =>
 
 const offered = ({ name, extra, installed }) => (installed ? name : `${name} (needs the ${extra} extra)`);
 
-/** One of the catalogue's `entries`, or null for the one described as `usual`. */
+/** A drop-down list of the catalogue's `entries`. Its first choice, labelled `usual`, is null. */
 export const oneNamed = (usual, entries) =>
   oneOf([[null, usual], ...entries.map((entry) => [entry.name, `${offered(entry)}: ${entry.summary}`])]);
 
-/** Any of the catalogue's entries, which come in `rows`. */
+/** A choice of any number of the catalogue's entries, laid out in `rows`. */
 export const someNamed = (rows) => (value) => {
   const chosen = [value].flat();
   function tick(entry) {

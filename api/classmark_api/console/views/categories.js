@@ -1,3 +1,5 @@
+// The Categories page: lists the categories, and renames or merges them.
+
 import { fill, h } from "../dom.js";
 import { count, number } from "../format.js";
 import { measured } from "../parts/charts.js";

@@ -1,3 +1,5 @@
+// The Clusters page: names, merges and regroups clusters, and turns them into categories.
+
 import { go, projectAddress } from "../address.js";
 import { h } from "../dom.js";
 import { count, percent, sum } from "../format.js";
@@ -50,7 +52,7 @@ export async function clusters(context) {
   ];
 }
 
-/** Clusters that were given one name are shown as one. */
+/** Join the clusters that were given the same name, to show them as one. */
 function merged(parts, changes) {
   return {
     ...parts[0],

@@ -1,3 +1,5 @@
+// The start page, which lists the projects.
+
 import { go, projectAddress } from "../address.js";
 import { call } from "../api.js";
 import { h } from "../dom.js";

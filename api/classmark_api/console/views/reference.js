@@ -1,3 +1,5 @@
+// The API page, which shows the OpenAPI document.
+
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { link } from "../parts/controls.js";

@@ -1,5 +1,7 @@
+// The Review page, with the documents to label and the labels to check.
+
 import { tabs } from "../parts/controls.js";
-import { Desk, QUEUE_SIZE, QUEUES } from "../parts/desk.js";
+import { ReviewQueue, QUEUE_SIZE, QUEUES } from "../parts/review-queue.js";
 import { labelScheme } from "../parts/label-picker.js";
 import { pageHead } from "../parts/layout.js";
 import { trainButton } from "../parts/teaching.js";
@@ -22,6 +24,6 @@ export async function review(context) {
       tabs("Queue", choices, address("review", { queue: which }), "segments"),
       trainButton(context),
     ),
-    new Desk(context, scheme, which, first).node,
+    new ReviewQueue(context, scheme, which, first).node,
   ];
 }

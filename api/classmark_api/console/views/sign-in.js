@@ -1,3 +1,5 @@
+// The form that asks for a key.
+
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { field, form } from "../parts/controls.js";

@@ -1,3 +1,5 @@
+// The Stories page, which lists the running stories and keeps the list fresh.
+
 import { poll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number } from "../format.js";

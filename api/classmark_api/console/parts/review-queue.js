@@ -31,7 +31,7 @@ export const QUEUES = {
 };
 
 /** Shows one document at a time. The next appears at once, while the label is still being saved. */
-export class Desk {
+export class ReviewQueue {
   node = h("div.stack.desk", { tabindex: -1, autofocus: true });
   handled = []; // each with its item and, unless it was skipped, the promise of its batch
   picker = null;
