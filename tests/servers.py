@@ -30,8 +30,10 @@ from classmark_cli.service import ports, private_redis
 
 COMMAND = str(Path(sys.executable).with_name("classmark"))
 PUBLISHED_REDIS_PORT = "6380"  # what the shared service is told; nothing listens there
-# Each in turn, and none that a service or the kernel would choose while its server is down.
-_PORTS = range(30_000, 32_768)
+# Each in turn, and none that a service, the kernel or another of pytest-xdist's processes would choose
+# while its server is down.
+_PROCESS = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = range(30_000 + _PROCESS, 32_768, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
 _turns = itertools.count(secrets.randbelow(len(_PORTS)))
 
 
@@ -101,7 +103,8 @@ def sample():
 class Service:
     """`classmark up` on a home of its own. Until it is started, `cli` brings private services."""
 
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, program=COMMAND, **variables):
+        self.program = program
         self.home, self.log = folder / "home", folder / "up.log"
         self.key, self.port, self.process = secrets.token_hex(16), free_port(), None
         self.url = f"http://127.0.0.1:{self.port}"
@@ -130,7 +133,7 @@ class Service:
 
     def start(self):
         with self.log.open("ab") as log:
-            command = [COMMAND, "up", "--port", str(self.port), "--workers", "2"]
+            command = [self.program, "up", "--port", str(self.port), "--workers", "2"]
             self.process = subprocess.Popen(command, env=self.variables, stdout=log, stderr=log)
         until(self.ready)
         self.redis = redis.Redis.from_url(self.record()["redis_url"], decode_responses=True, protocol=2)
@@ -144,6 +147,18 @@ class Service:
     def stop(self):
         self.process.terminate()
         self.process.wait(60)
+
+    def kill(self):
+        """End every process at the same moment, as a power cut would."""
+        processes = freeze(psutil.Process(self.process.pid))
+        send(processes, signal.SIGKILL)
+        self.process.wait()
+
+    def call(self, method, path, body=None, **options):
+        """Return the JSON of a request that must succeed."""
+        response = self.http.request(method, path, json=body, **options)
+        assert response.is_success, response.text
+        return response.json()
 
     def record(self):
         return json.loads((self.home / "service.json").read_text())
@@ -166,7 +181,7 @@ class Service:
             thaw()
 
     def cli(self, *arguments, check=True, **options):
-        command = [COMMAND, *map(str, arguments)]
+        command = [self.program, *map(str, arguments)]
         done = subprocess.run(command, env=self.variables, capture_output=True, text=True, **options)
         assert not check or done.returncode == 0, done.stderr
         return done
@@ -247,21 +262,35 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1"
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c fsync=off"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
-    def new_database(self):
+    def new_database(self, template="template1"):
+        """Return the URL of a new database, a copy of `template`."""
         name, server = f"d{secrets.token_hex(4)}", f"test@127.0.0.1:{self.port}"
         engine = sqlalchemy.create_engine(
             f"postgresql+psycopg://{server}/postgres", isolation_level="AUTOCOMMIT"
         )
         with engine.connect() as db:
-            db.exec_driver_sql(f"CREATE DATABASE {name}")
+            db.exec_driver_sql(f"CREATE DATABASE {name} TEMPLATE {template}")
         engine.dispose()
         return f"postgresql://{server}/{name}"
+
+    def dump(self, url, *options):
+        """Return a database as SQL that any version of psql reads."""
+        command = [self.programs / "pg_dump", "--no-owner", *options, url]
+        lines = subprocess.check_output(command, text=True).splitlines(keepends=True)
+        return "".join(line for line in lines if not line.startswith(("--", "\\restrict", "\\unrestrict")))
+
+    def restore(self, path):
+        """Return the URL of a new database that holds the dump at `path`."""
+        url = self.new_database()
+        command = [self.programs / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", path, url]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return url
 
     def _run(self, program, *arguments):
         command = [self.programs / program, "--pgdata", self.folder / "data", *arguments]

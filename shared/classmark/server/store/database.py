@@ -116,8 +116,8 @@ def snapshot(engine: Engine) -> Iterator[Connection]:
         yield db
 
 
-def migrate(environment: Environment) -> None:
-    """Bring the schema up to date. Any number of processes may call this at once."""
+def migrate(environment: Environment, revision: str = "head") -> None:
+    """Bring the schema up to a revision. Any number of processes may call this at once."""
     import alembic.command
     import alembic.config
     import alembic.util
@@ -135,7 +135,7 @@ def migrate(environment: Environment) -> None:
                 _check_search_path(db)
             config.attributes["connection"] = db
             try:
-                alembic.command.upgrade(config, "head")
+                alembic.command.upgrade(config, revision)
             except alembic.util.CommandError as error:
                 raise Invalid("newer_storage", f"A newer classmark wrote this database ({error}).") from None
     engine.dispose()
