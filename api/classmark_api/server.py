@@ -51,7 +51,8 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
         own_log = logging.getLogger("gunicorn.error")
         own_log.handlers, own_log.propagate = [], True
         app = fast_path.in_front_of(create_app())
-        gc.freeze()
+        gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
+        gc.enable()
         return app
 
 

@@ -1,8 +1,11 @@
 """Runs a Celery role: `python -m classmark_worker ROLE [PROCESSES]`."""
 
+import gc
 import sys
 
-from classmark_worker.startup import run_role
-
 if __name__ == "__main__":
+    # Imports and claims make many objects and little garbage. Looking for it often takes a fifth of the time.
+    gc.set_threshold(50_000)
+    from classmark_worker.startup import run_role
+
     run_role(*sys.argv[1:])

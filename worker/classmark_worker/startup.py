@@ -39,7 +39,6 @@ def run_role(role: str, processes: str = "1") -> None:
     tasks.app.conf.update(include=[__name__], role=role, stop_channel=shutdown.channel)
     timers.install(tasks.app, role)
     gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
-    gc.set_threshold(50_000)  # a claim's objects die with it, so looking among them finds nothing
     options += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     tasks.app.start(["--quiet", "worker", "--queues", role, "--hostname", f"{role}@%h", *options])
 
