@@ -11,13 +11,13 @@ PATIENCE_MILLISECONDS = 120_000  # a first training compiles, perhaps on a busy 
 
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlive these tests
 def browser():
-    if not shutil.which("chromium"):
-        missing("Chromium")
+    # The headless shell is the same engine without the browser's own windows, which take much of the time.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium") or missing("Chromium")
     if not AXE.exists():
         missing("axe-core (npm ci --prefix tests/console)")
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -19,9 +19,10 @@ def command(role: str, host: str, port: int, workers: int | None) -> list[str]:
         python = [*_MALLOC_SETTINGS, *python]
     if role == "api":
         return [*python, "classmark_api", host, str(port)]
-    processes = (workers or _count_cores()) if role == "worker" else 1
+    processes = (workers or count_cores()) if role == "worker" else 1
     return [*python, "classmark_worker", role, str(processes)]
 
 
-def _count_cores() -> int:
+def count_cores() -> int:
+    """Return how many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
