@@ -21,7 +21,7 @@ from classmark.messages.documents import Documents
 from classmark.messages.jobs import JobRequest
 from classmark.messages.uploads import FileQuery
 from classmark.readers import ReadOptions, read_stream
-from classmark.readers.repeats import mind_repeats
+from classmark.readers.repeats import check_repeats
 from classmark_api.backpressure import LARGE_BODY_BYTES, large_body
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ def from_file(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> 
     options = dataclasses.replace(read_options(query, labelled=stored), needs_labels=needs_labels)
     records = read_stream(*upload(), options, max_bytes=limits.REQUEST_BYTES)
     if stored and not query.labelled:  # rows that share an id must not replace each other, labels or none
-        records = mind_repeats(records, ReadOptions())
+        records = check_repeats(records, ReadOptions())
     rows = _counted(records)
     documents = [
         validation.unreadable(record.problem.detail) if record.problem else validation.encode(record.document)
@@ -117,7 +117,7 @@ def upload() -> tuple[BinaryIO, str]:
 def read_options(query: FileQuery, *, labelled: bool) -> ReadOptions:
     return ReadOptions(
         text_columns=tuple(query.text_column),
-        label_column=query.label_column,
+        label_columns=[query.label_column] if query.label_column else [],
         label_separator=query.label_separator,
         labelled=labelled and query.labelled,
         header=query.header,

@@ -12,7 +12,7 @@ from msgspec import Raw
 from classmark import limits
 from classmark.messages import validation
 from classmark.readers import ReadOptions, Record, read_path
-from classmark.readers.columns.cells import cell_text
+from classmark.readers.columns.names import cell_text
 
 Documents = Iterable[Any] | Path
 

@@ -1,4 +1,4 @@
-"""`classmark assign`."""
+"""`classmark assign`: sends documents through jobs, and prints or writes their results."""
 
 import enum
 from pathlib import Path
@@ -13,6 +13,9 @@ from classmark_cli.output.counting import counted
 from classmark_cli.service.connection import connected
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from classmark.client.streaming import Answered
     from classmark.readers import ReadOptions
 
 Version = Annotated[
@@ -21,6 +24,8 @@ Version = Annotated[
 
 
 class Include(enum.StrEnum):
+    """What `--include` can add to a result."""
+
     text = enum.auto()
     explanation = enum.auto()
     similar = enum.auto()
@@ -42,11 +47,15 @@ def assign(
             "-o",
             metavar="FILE",
             dir_okay=False,
-            help="Write rows with results (.csv, .tsv) or results (.jsonl).",
+            help="Write rows with results (.csv, .tsv, .xlsx, .parquet) or results (.jsonl, .jsonl.gz).",
         ),
     ] = None,
     include: Annotated[
         list[Include] | None, typer.Option(help="Add this to each result; repeatable.")
+    ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, max=100, metavar="N", help="Give the scores of the N best categories."),
     ] = None,
     model: Version = None,
     no_collect: Annotated[
@@ -61,26 +70,30 @@ def assign(
 
     from classmark_cli.inputs.resuming import journal_for
     from classmark_cli.inputs.sources import Inputs, Problems
+    from classmark_cli.output.output_files import check_output, open_output
     from classmark_cli.output.progress import progress
-    from classmark_cli.output.result_files import result_file
+    from classmark_cli.output.result_files import result_output
     from classmark_cli.output.result_listing import Listing
     from classmark_cli.projects import require
 
     if output:
-        _check_output(output, sources)
+        check_output(output, sources)
     inputs, problems, statuses = Inputs(sources, reading), Problems(), collections.Counter[str]()
     options: dict[str, Any] = {"model": model, "include": include or [], "collect": not no_collect}
+    options |= {"top": top} if top else {}
     listed = not (as_json or output)
     on_screen = sys.stdout.isatty() and (as_json or listed)
 
     with contextlib.ExitStack() as stack:
         command = project, [Path(source).absolute() for source in sources], options
         journal = stack.enter_context(journal_for(command, restart=restart))
-        writers = [stack.enter_context(result_file(output))] if output else []
+        writers: list[Callable[[Answered], object]] = []
+        if output:
+            writers.append(stack.enter_context(open_output(output, result_output(all_scores=bool(top)))))
         if as_json:
             writers.append(lambda answered: terminal.json_lines(result for _, result in answered))
         elif listed:
-            writers.append(Listing().write)
+            writers.append(Listing(all_scores=bool(top)).write)
         client = stack.enter_context(connected(for_jobs=True))
         require(client, project)
         advance = stack.enter_context(progress("Assigning", shown=not on_screen))
@@ -96,12 +109,3 @@ def assign(
     terminal.note(
         f"{counted(statuses.total(), 'document')}: {tally}." + (f" Written to {output}." if output else "")
     )
-
-
-def _check_output(output: Path, sources: list[str]) -> None:
-    if output.suffix.lower() not in (".csv", ".tsv", ".jsonl"):
-        raise typer.BadParameter("Its name must end in .csv, .tsv or .jsonl.", param_hint="--output")
-    if not output.parent.is_dir():
-        raise typer.BadParameter(f"There is no folder {output.parent}.", param_hint="--output")
-    if any(output.resolve() == Path(source).resolve() for source in sources):
-        raise typer.BadParameter("It would replace an input. Choose another name.", param_hint="--output")

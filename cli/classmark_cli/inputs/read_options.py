@@ -15,8 +15,13 @@ def _declaration(
             "--text-column", metavar="NAME", help="The column with the text; repeat to join several."
         ),
     ] = None,
-    label_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column with the labels.")
+    label_columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--label-column",
+            metavar="NAME",
+            help="The column with the labels. Repeat for 0/1 columns, or for the levels of a path.",
+        ),
     ] = None,
     label_separator: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What stands between several labels in one cell.")

@@ -1,21 +1,25 @@
-"""The files, folders, URLs and standard input named on a command line, as one stream of records."""
+"""Reads the files, folders, URLs and standard input of a command line as one stream of records."""
 
 import os.path
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from classmark.errors import Invalid
 from classmark.readers import Layout, ReadOptions, Record, read_path, read_stream
+from classmark.readers.columns.names import role_of
 from classmark_cli.output import terminal
 
 _SHOWN = 10  # of each kind of message
 
 
 class Inputs:
+    """Iterates over the records of all inputs, and prints once what the readers guessed."""
+
     def __init__(self, names: Sequence[str], options: ReadOptions) -> None:
         self._names, self.options = names, options
-        self._told: set[str] = set()
+        self._printed: set[str] = set()
+        self.single_records: list[Record] = []  # the first few that were all that their input held
         self.layout: Layout | None = None  # of the last table read
         for name in names:
             # Path's own test raises on a text that is too long for a name.
@@ -27,20 +31,27 @@ class Inputs:
 
     def __iter__(self) -> Iterator[Record]:
         for name in self._names:
-            record = None
+            record, count = None, 0
             for record in self._read(name):
+                count += 1
                 if record.layout and record.layout is not self.layout:
                     self.layout = record.layout
-                    self._tell(_describe(record.layout))
+                    self._print_once(_describe_guesses(record.layout))
                 for note in record.notes:
-                    self._tell(note, f"{record.place}: ")
+                    self._print_once(note, f"{record.place}: ")
                 yield record
             if record is None:
                 terminal.note(f"{'Standard input' if name == '-' else name} holds no documents.")
+            elif count == 1 and len(self.single_records) < _SHOWN:
+                self.single_records.append(record)
 
     def how_to_label(self) -> str:
+        """Return advice on where the labels go, for the kind of input that was read."""
         if self.layout:
-            return f"The columns are {', '.join(self.layout.columns[:60])}. Choose one with --label-column"
+            columns = ", ".join(column[:40] for column in self.layout.columns[:60])
+            may_lack_header = self.options.header and sum(map(bool, map(role_of, self.layout.columns))) < 2
+            hint = " (after --no-header, if the first row is a document)" if may_lack_header else ""
+            return f"The columns are {columns}. Choose one with --label-column{hint}"
         return "Put each category's files in a folder of its own, and name the folder above those"
 
     def _read(self, name: str) -> Iterator[Record]:
@@ -50,14 +61,14 @@ class Inputs:
             return iter([Record(name, {"url": name})])
         return read_path(Path(name), self.options)
 
-    def _tell(self, message: str, first_place: str = "") -> None:
-        if message and message not in self._told and len(self._told) < _SHOWN:
-            self._told.add(message)
+    def _print_once(self, message: str, first_place: str = "") -> None:
+        if message and message not in self._printed and len(self._printed) < _SHOWN:
+            self._printed.add(message)
             terminal.note(first_place + message)
 
 
 class Problems:
-    """Shows the first few, and counts them all."""
+    """Prints the first few problems with records, and counts them all."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -71,7 +82,7 @@ class Problems:
 
 
 def with_place(place: str, message: str) -> str:
-    """A reader's messages start with their place; the service's do not."""
+    """Put the place before a message, unless it is a reader's, which starts with it already."""
     return message if message.startswith(place) else f"{place}: {message}"
 
 
@@ -79,11 +90,20 @@ def is_url(name: str) -> bool:
     return name.lower().startswith(("http://", "https://"))
 
 
-def _describe(layout: Layout) -> str:
-    """Which column gives what, unless their names say so."""
+def describe_columns(layout: Layout, roles: Iterable[str]) -> str:
+    """Say which columns give these fields, as in "text from Body, labels from Queue"."""
+    names = {role: layout.roles[role] for role in roles}
+    return ", ".join(
+        f"{role} from {' + '.join(columns[:8])}{f' and {len(columns) - 8} more' if len(columns) > 8 else ''}"
+        for role, columns in names.items()
+    )
+
+
+def _describe_guesses(layout: Layout) -> str:
+    """Say which column gives what, unless their names say so."""
     guessed = [
-        f"{role} from {' + '.join(columns)}"
+        role
         for role, columns in layout.roles.items()
         if columns[0].lower() not in (role, role.removesuffix("s")) or len(columns) > 1
     ]
-    return f"Reading {', '.join(guessed)}." if guessed else ""
+    return f"Reading {describe_columns(layout, guessed)}." if guessed else ""

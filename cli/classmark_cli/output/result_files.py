@@ -1,98 +1,75 @@
-"""Results written to a file, which appears only once it is whole."""
+"""Lays out `assign`'s results for a file: as JSON, or as cells beside the input's own columns."""
 
-import contextlib
-import csv
-import re
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Mapping
+from typing import Any
 
-import msgspec
-
-from classmark.client.streaming import Answered
+from classmark.messages.jobs import Result
 from classmark.readers import Record
-from classmark.readers.columns.cells import cell_text
-from classmark_cli.output.result_cells import result_cells
+from classmark_cli.output.output_files import Output, value_cell
 
-Write = Callable[[Answered], None]
-_FORMULA = re.compile(r"[\t\r]|\s*[=+@＝＋－＠-](?!\d+(?:[.,]\d+)?\Z)|\s*[=@]")
+_PREFIX = "result_"
 _ALWAYS = {
     "categories": ("status", "labels", "guess", "score", "model", "error"),
     "clusters": ("status", "cluster", "cluster_id", "score", "model", "error"),
 }
+_DETAILS = ("scores", "duplicate_of", "final_url", "explanation", "similar", "text")
+_RESULT_NAMES = {*_ALWAYS["categories"], *_ALWAYS["clusters"], *_DETAILS}
 
 
-@contextlib.contextmanager
-def result_file(path: Path) -> Iterator[Write]:
-    draft = path.with_name(f".{path.name}.unfinished")
-    try:
-        if path.suffix.lower() == ".jsonl":
-            with draft.open("wb") as file:
+def result_output(*, all_scores: bool) -> Output[tuple[Record, Result]]:
+    """Return how records with their results are written. `all_scores` adds a column for `--top`."""
+    answers: dict[str, object] = {}  # the result's columns that some row has
 
-                def write(answered: Answered) -> None:
-                    file.write(msgspec.json.Encoder().encode_lines(result for _, result in answered))
+    def to_cells(item: tuple[Record, Result]) -> dict[str, str]:
+        answer = result_cells(item[1], all_scores=all_scores)
+        answers.update(answer)
+        own = _input_cells(item[0])
+        if _PREFIX + "status" in own:  # an earlier run's results are replaced
+            own = {column: cell for column, cell in own.items() if not _is_result_column(column)}
+        return own | {_PREFIX + name: cell for name, cell in answer.items()}
 
-                yield write
-        else:
-            # The mark at the start tells Excel that the text is UTF-8.
-            with (
-                draft.open("w", encoding="utf-8-sig", newline="") as text,
-                tempfile.TemporaryFile(dir=path.parent) as spool,
-            ):
-                table = _Table(spool)
-                yield table.add
-                table.write(text, "\t" if path.suffix.lower() == ".tsv" else ",")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    def order_columns(seen: list[str]) -> list[str]:
+        usual = _ALWAYS["clusters" if "cluster" in answers else "categories"]
+        headings = [_PREFIX + name for name in dict.fromkeys([*usual, *answers])]
+        return [column for column in seen if column not in headings] + headings
+
+    return Output(lambda item: item[1], to_cells, order_columns)
 
 
-class _Table:
-    """Rows wait in a spool, because a later file or record may bring another column."""
+def result_cells(result: Result, *, all_scores: bool = False) -> dict[str, str]:
+    """Return a result's cells by name, without the empty ones."""
+    best = result.scores[0] if result.scores else None
+    nearest = result.cluster or best
+    scores = result.scores if all_scores else None
+    cells = {
+        "status": result.status,
+        "labels": "; ".join(result.labels or ()),
+        "guess": best["label"] if best else "",
+        "cluster": result.cluster["name"] if result.cluster else "",
+        "score": f"{nearest['score']:.4f}" if nearest else "",
+        "model": str(result.model or ""),
+        "error": result.error.message if result.error else "",
+        "cluster_id": str(result.cluster["id"]) if result.cluster else "",
+        "scores": "; ".join(f"{each['label']}: {each['score']:.4f}" for each in scores or ()),
+        "duplicate_of": result.duplicate_of,
+        "final_url": result.final_url,
+        "explanation": ", ".join(term["term"] for term in result.explanation or ()),
+        "similar": "; ".join(near["id"] for near in result.similar or ()),
+        "text": result.text,
+    }
+    return {name: cell for name, cell in cells.items() if cell}
 
-    def __init__(self, spool: IO[bytes]) -> None:
-        self._spool = spool
-        self._columns: dict[str, None] = {}
-        self._answers: dict[str, None] = {}
 
-    def add(self, answered: Answered) -> None:
-        rows = []
-        for record, result in answered:
-            own, answer = _input_cells(record), result_cells(result)
-            self._columns |= dict.fromkeys(own)
-            self._answers |= dict.fromkeys(answer)
-            rows.append((own, answer))
-        self._spool.write(msgspec.json.Encoder().encode_lines(rows))
-
-    def write(self, file: IO[str], delimiter: str) -> None:
-        usual = _ALWAYS["clusters" if "cluster" in self._answers else "categories"]
-        answers = list(dict.fromkeys([*usual, *self._answers]))
-        headings = [f"result_{name}" for name in answers]
-        # An earlier run's results are replaced.
-        columns = [column for column in self._columns if column not in headings]
-        writer = csv.writer(file, delimiter=delimiter)
-        writer.writerow(map(_as_text, [*columns, *headings]))
-        self._spool.seek(0)
-        for own, answer in map(msgspec.json.decode, self._spool):
-            writer.writerow(
-                map(_as_text, [*(own.get(c, "") for c in columns), *(answer.get(a, "") for a in answers)])
-            )
+def _is_result_column(column: str) -> bool:
+    name = column.removeprefix(_PREFIX)
+    return name != column and name in _RESULT_NAMES
 
 
 def _input_cells(record: Record) -> dict[str, str]:
+    """Return a table's row as it was; for another record, its place and the fields that identify it."""
     row: Mapping[str, Any] | None = record.row
     if row is None and record.layout is None:
-        kept = ("id", "url", "title", "date", *(() if "metadata" in (record.document or {}) else ("text",)))
-        row = {"source": record.place} | {
-            name: value for name, value in (record.document or {}).items() if name in kept
-        }
-    return {
-        column: msgspec.json.encode(cell).decode() if isinstance(cell, list | dict) else cell_text(cell)
-        for column, cell in (row or {}).items()
-    }
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+        document = record.document or {}
+        kept = ("id", "url", "title", "date", *(() if "metadata" in document else ("text",)))
+        row = {"source": record.place} | {name: value for name, value in document.items() if name in kept}
+    return {column: value_cell(cell) for column, cell in (row or {}).items()}

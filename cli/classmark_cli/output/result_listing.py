@@ -1,4 +1,4 @@
-"""Results as aligned lines, printed as they come."""
+"""Prints results as aligned lines, as they come."""
 
 import re
 import shutil
@@ -11,21 +11,26 @@ from classmark.messages.jobs import Result
 from classmark.readers import Record
 from classmark_cli.inputs.sources import with_place
 from classmark_cli.output import terminal
-from classmark_cli.output.result_cells import result_cells
+from classmark_cli.output.result_files import result_cells
 
-_DETAILS = ("duplicate_of", "explanation", "similar", "text")
+_DETAILS = ("scores", "duplicate_of", "explanation", "similar", "text")
 
 
 class Listing:
-    def __init__(self) -> None:
+    """Prints results under a heading. The first ones set the width of the answers' column."""
+
+    def __init__(self, *, all_scores: bool = False) -> None:
+        self._all_scores = all_scores
         self._width = shutil.get_terminal_size((120, 0)).columns - 1
         self._answer_width = 0
 
     def write(self, answered: Answered) -> None:
-        rows = [(record, result, result_cells(result)) for record, result in answered]
+        rows = [
+            (record, result, result_cells(result, all_scores=self._all_scores)) for record, result in answered
+        ]
         if not self._answer_width:
             self._answer_width = min(40, max(8, *(cell_len(_answer(cells)) for *_, cells in rows)))
-            self._row(
+            self._print_row(
                 "status",
                 "cluster" if any("cluster" in cells for *_, cells in rows) else "category",
                 "score",
@@ -35,13 +40,15 @@ class Listing:
             if result.error:
                 terminal.line(f"error   {with_place(record.place, result.error.message)}")
                 continue
-            self._row(result.status, _answer(cells), cells.get("score", "")[:-2], _subject(record, result))
+            self._print_row(
+                result.status, _answer(cells), cells.get("score", "")[:-2], _subject(record, result)
+            )
             for name in _DETAILS:
                 if name in cells:
                     terminal.line(f"        {name.replace('_', ' ')}: {cells[name]}")
         sys.stdout.flush()
 
-    def _row(self, status: str, answer: str, score: str, subject: str) -> None:
+    def _print_row(self, status: str, answer: str, score: str, subject: str) -> None:
         answer = terminal.printable(answer)
         start = f"{status:6}  {answer}{' ' * (self._answer_width - cell_len(answer))}  {score:>5}  "
         subject, room = terminal.printable(subject), max(20, self._width - cell_len(start))
@@ -55,7 +62,7 @@ def _answer(cells: dict[str, str]) -> str:
 
 
 def _subject(record: Record, result: Result) -> str:
-    """What a person would know the document by."""
+    """Return what a person would know the document by: its file, title, URL or first words."""
     document = record.document or {}
     if record.row is None and "metadata" in document:  # a file of its own
         return record.place

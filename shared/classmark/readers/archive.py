@@ -1,4 +1,4 @@
-"""A zip or tar file, read as the folder that it holds."""
+"""Reads a zip or tar file as the folder that it holds."""
 
 import tarfile
 import zipfile
@@ -16,7 +16,8 @@ Members = Mapping[str, Callable[[], IO[bytes]]]
 
 
 def read(source: Source) -> Iterator[Record]:
-    with source.spooled() as file:
+    """Yield the records of every member, in the order of their names."""
+    with source.seekable_file() as file:
         try:
             if source.head.startswith(b"PK"):
                 with zipfile.ZipFile(file) as zipped:

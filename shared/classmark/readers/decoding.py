@@ -13,7 +13,7 @@ SAMPLE_BYTES = 1 << 20
 
 
 def detect_encoding(start: bytes) -> str:
-    """Of a file that begins so. What follows a start in plain ASCII is most often UTF-8."""
+    """Return the encoding of a file from its first bytes. If those are ASCII, it is taken for UTF-8."""
     import chardet
 
     found = chardet.detect(
@@ -27,7 +27,7 @@ def detect_encoding(start: bytes) -> str:
 
 
 def decode_page(data: bytes, charset: str | None = None) -> str:
-    """A page's text as a browser reads it, given the charset of its Content-Type if that named one."""
+    """Decode a page as a browser reads it, given the charset of its Content-Type if that named one."""
     from w3lib.encoding import html_to_unicode
 
     return html_to_unicode(charset and f"charset={charset}", data)[1]

@@ -1,4 +1,4 @@
-"""A path: a file, or a folder whose first level names the categories."""
+"""Reads a path: a file, or a folder whose first level of folders names the categories."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -9,16 +9,16 @@ from typing import IO
 from classmark.errors import ClassmarkError, Invalid
 from classmark.readers.formats import read_source
 from classmark.readers.records import ReadOptions, Record, bad_record
-from classmark.readers.repeats import mind_repeats
-from classmark.readers.source import Budget, OverBudget, Source
+from classmark.readers.repeats import check_repeats
+from classmark.readers.source import Budget, OverBudget, Source, open_file
 
 OpenSource = Callable[[IO[bytes], str], Source]
 
 
 def read_path(path: Path, options: ReadOptions | None = None) -> Iterator[Record]:
-    """As `read_stream`. In a folder, a file that cannot be read is one record with a problem."""
+    """Yield the records of a file or folder. In a folder, an unreadable file is a record with a problem."""
     options = options or ReadOptions()
-    return mind_repeats(_read_all(path, partial(Source, options=options, budget=Budget())), options)
+    return check_repeats(_read_all(path, partial(Source, options=options, budget=Budget())), options)
 
 
 def _read_all(path: Path, open_source: OpenSource) -> Iterator[Record]:
@@ -31,12 +31,12 @@ def _read_all(path: Path, open_source: OpenSource) -> Iterator[Record]:
 
 
 def read_member(
-    open_file: Callable[[], IO[bytes]], open_source: OpenSource, name: str, folders: Sequence[str]
+    opener: Callable[[], IO[bytes]], open_source: OpenSource, name: str, folders: Sequence[str]
 ) -> Iterator[Record]:
-    """The records of one file among many. Unless it has a label column, its outermost folder labels them."""
+    """Yield the records of one file among many. Without a label column, its outermost folder labels them."""
     record = None
     try:
-        for record in _read_file(open_file, open_source, name):
+        for record in _read_file(opener, open_source, name):
             if folders and record.document and not (record.layout and "labels" in record.layout.roles):
                 record.document["labels"] = [folders[0]]
             yield record
@@ -50,6 +50,7 @@ def read_member(
 
 
 def is_hidden(name: str) -> bool:
+    """Tell whether a file or folder is one that an operating system or an editor keeps for itself."""
     return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
@@ -57,17 +58,13 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _read_file(open_file: Callable[[], IO[bytes]], open_source: OpenSource, name: str) -> Iterator[Record]:
-    try:
-        file = open_file()
-    except OSError as error:
-        raise Invalid("unreadable_file", f"{name} cannot be opened: {error.strerror}.") from error
-    with file:
+def _read_file(opener: Callable[[], IO[bytes]], open_source: OpenSource, name: str) -> Iterator[Record]:
+    with open_file(opener, name) as file:
         yield from read_source(open_source(file, name))
 
 
 def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    """In a fixed order, following links unless they lead back up."""
+    """Yield the files in a fixed order, following links unless they lead back up."""
     if (real := folder.resolve()) in above:
         return
     try:
@@ -82,5 +79,5 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def _name(path: Path | str) -> str:
-    """A name that can be sent as JSON, whatever bytes the file system holds."""
+    """Return a name that can be sent as JSON, whatever bytes the file system holds."""
     return os.fsencode(path).decode(errors="replace")

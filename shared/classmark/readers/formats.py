@@ -1,66 +1,72 @@
-"""The table of formats, and the choice of one for a file."""
+"""The table of file formats, and the choice of a reader for a file."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from typing import NamedTuple
 
 from classmark.errors import Unsupported
-from classmark.readers.columns.names import known_names, split_any
+from classmark.readers.columns.names import count_known_names, split_any
 from classmark.readers.records import ReadOptions, Record
-from classmark.readers.repeats import mind_repeats
-from classmark.readers.sandbox import Confined
+from classmark.readers.repeats import check_repeats
+from classmark.readers.sandbox import Sandbox
 from classmark.readers.source import Budget, Readable, Source
 
 
 class Format(NamedTuple):
+    """A format's reader, and how its files are recognized."""
+
     module: str  # in this package, with `read(source) -> Iterator[Record]`
     extensions: str = ""
     signature: bytes | None = None  # how its bytes start; believed before the extension
     opening: str | None = None  # how its text starts; asked when the extension is not known
 
 
-_PROLOG = r"\s*(?:<\?[^>]*>\s*|<!--[^>]*>\s*|<!DOCTYPE[^>]*>\s*)*"
-_HEADER = r"\w[\w -]{0,40}:.*\n(?:[ \t].*\n)*"
-_OFFICE = rb"\xd0\xcf\x11\xe0|PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|xl/|docProps/|mimetype)"
+# What may come before an XML file's root element: declarations, comments and a DOCTYPE.
+_PROLOG = r"\s*+(?>(?:<\?.*?>|<!--(?s:.*?)-->|<\?[^>]*>|<!DOCTYPE[^>[]*(?:\[(?s:.*?)]\s*)?>)\s*)*+"
+_ROOT = _PROLOG + r"<(?:\w+:)?(?:%s)[\s>/]"
+_HTML = rf"(?:\s*<\?xml[^>]*>\s*<!DOCTYPE html|{_ROOT % 'html'}|\s*<[a-z!])"
+_HEADERS = r"(?:HTTP/.*\n)?(?:\w[\w -]{0,40}:.*\n(?:[ \t].*\n)*)*?Content-Type: *\w+/"
+_URLS = r"(?:\s*#.*\n)*\s*https?://\S+[ \t]*(?:\n\s*(?:https?://|#)|\s*\Z)"
+_COMPRESSED = rb"\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"
+_OFFICE_ZIP = rb"PK\x03\x04.{26}(?=\[Content_Types\]|_rels/|xl/|word/|docProps/|mimetype)"
 
+# Where several signatures or openings fit, the first wins.
 FORMATS = {
-    "compressed": Format("compressed", "", rb"\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ\x00"),
-    "spreadsheet": Format("tables.spreadsheet", ".xlsx .xlsm .xlsb .xls .ods", _OFFICE),
+    "compressed": Format("compressed", "", _COMPRESSED),
+    "word": Format("documents.word", ".docx", _OFFICE_ZIP + rb"(?:.*?PK\x03\x04.{26})?word/"),
+    "spreadsheet": Format(
+        "tables.spreadsheet", ".xlsx .xlsm .xlsb .xls .ods", rb"\xd0\xcf\x11\xe0|" + _OFFICE_ZIP
+    ),
     "archive": Format("archive", ".zip .tar", rb"PK\x03\x04|.{257}ustar[\x00 ]"),
-    "pdf": Format("pdf", ".pdf", rb"%PDF-"),
+    "parquet": Format("tables.parquet", ".parquet .pq", rb"PAR1[\x00-\x1f]"),
+    "pdf": Format("documents.pdf", ".pdf", rb"%PDF-"),
     "warc": Format("web.warc", ".warc .wet", rb"WARC/\d"),
+    "arc": Format("web.arc", ".arc", rb"filedesc://"),
     "csv": Format("tables.delimited", ".csv .tsv .tab .psv"),
-    "json": Format("tables.json_records", ".json .jsonl .ndjson", opening=r'\s*(?:\{\s*"|\[\s*[{"])'),
-    "feed": Format("web.feed", ".rss .atom .rdf", opening=_PROLOG + r"<(?:rss|feed|rdf:RDF)\b"),
-    "mime": Format(
-        "documents.mime", ".eml .mht .mhtml", opening=rf"(?:HTTP/.*\n)?(?:{_HEADER})*?Content-Type: *\w+/"
+    "json": Format(
+        "tables.json_records", ".json .jsonl .ndjson", opening=r'\s*(?:\{\s*"|(?:\[\s*){1,2}[{"])'
     ),
-    "html": Format("web.page", ".html .htm .xhtml", opening=r"\s*(?:<\?xml[^>]*>\s*(?=<!|<html))?<[a-z!]"),
-    "urls": Format(
-        "tables.lines", ".urls", opening=r"(?:\s*#.*\n)*\s*https?://\S+[ \t]*(?:\n\s*(?:https?://|#)|\s*\Z)"
-    ),
-    "lines": Format("lines"),
+    "feed": Format("web.feed", ".rss .atom .rdf .wxr", opening=_ROOT % "rss|feed|RDF|channel"),
+    "sitemap": Format("web.sitemap", opening=_ROOT % "urlset|sitemapindex"),
+    "opml": Format("web.opml", ".opml", opening=_ROOT % "opml"),
+    "mbox": Format("documents.mbox", ".mbox .mbx", opening=r"\s*From \S+ .*\d:\d\d.*\n[\w-]+:"),
+    "mime": Format("documents.mime", ".eml .mht .mhtml", opening=_HEADERS),
+    "fasttext": Format("tables.fasttext", opening=r"\s*+(?:__label__\S|.*[ \t]__label__\S+ *\n.*__label__)"),
+    "html": Format("web.page", ".html .htm .xhtml", opening=_HTML),
+    "urls": Format("tables.lines", ".urls", opening=_URLS),
+    "lines": Format("tables.lines"),
     "text": Format("documents.text", ".md .markdown .rst"),
 }
 _BY_EXTENSION = {extension: name for name, entry in FORMATS.items() for extension in entry.extensions.split()}
 _CONTAINERS = ("compressed", "archive")
-_UNDECLARED = ("csv", "json", "lines", "text")  # nothing in them names their encoding
+_OFFICE = ("word", "spreadsheet")
+_WITHOUT_DECLARED_ENCODING = ("csv", "json", "fasttext", "lines", "text")
 # These would pass for a workbook or for text.
-_UNREAD = (
-    ".doc",
-    ".docx",
-    ".odt",
-    ".ppt",
-    ".pptx",
-    ".epub",
-    ".rtf",
-    ".numbers",
-    ".pages",
-    ".css",
-    ".js",
-    ".svg",
-)
+_UNSUPPORTED_EXTENSIONS = (
+    ".doc", ".odt", ".ppt", ".pptx", ".epub", ".rtf", ".numbers", ".pages", ".css", ".js", ".svg",
+)  # fmt: skip
 # Saved pages may start with their HTTP headers, and many an ".xls" export is delimited text.
 _MISNAMED = {"html": "mime", "spreadsheet": "csv"}
 
@@ -68,24 +74,27 @@ _MISNAMED = {"html": "mime", "spreadsheet": "csv"}
 def read_stream(
     file: Readable, name: str, options: ReadOptions | None = None, max_bytes: int | None = None
 ) -> Iterator[Record]:
-    """The records of a binary stream, which need not seek.
+    """Yield the records of a binary stream, which need not seek.
 
     A bad item is a record with a `problem`; a file that cannot be read at all raises a ClassmarkError.
     `max_bytes` bounds what compressed data may expand to.
     """
-    with Confined() as confined:
-        budget = Budget() if max_bytes is None else Budget(max_bytes, confined=confined)
+    with Sandbox() as sandbox:
+        budget = Budget() if max_bytes is None else Budget(max_bytes, sandbox=sandbox)
         source = Source(file, name, options or ReadOptions(), budget)
-        yield from mind_repeats(read_source(source), source.options)
+        yield from check_repeats(read_source(source), source.options)
 
 
 def read_source(source: Source) -> Iterator[Record]:
+    """Yield a source's records, with the reader of its format."""
     if not source.head:
         return
-    chosen = _choose(source)
-    guessed = chosen in _UNDECLARED and not (source.options.encoding or source.encoding.startswith("utf"))
+    chosen = _choose_format(source)
+    is_guessed = chosen in _WITHOUT_DECLARED_ENCODING and not (
+        source.options.encoding or source.encoding.startswith("utf")
+    )
     for record in import_module(f"classmark.readers.{FORMATS[chosen].module}").read(source):
-        if guessed:
+        if is_guessed:
             record.notes += (
                 f"Read as {source.encoding}. If letters look wrong, give --encoding utf-8 or another.",
             )
@@ -93,13 +102,15 @@ def read_source(source: Source) -> Iterator[Record]:
 
 
 def unsupported(source: Source) -> Unsupported:
+    """Return the error for a file in no known format."""
     return Unsupported(
         "unsupported_format",
         f"{source.name} is in no format that classmark reads. Save it as CSV, XLSX, JSON, HTML, PDF or text.",
     )
 
 
-def _choose(source: Source) -> str:
+def _choose_format(source: Source) -> str:
+    """Believe the user, then the signature, then the extension, then the first lines."""
     given = source.options.format
     if given and given not in FORMATS:
         raise Unsupported("unsupported_format", f"{given} is not a format. Choose from {', '.join(FORMATS)}.")
@@ -107,11 +118,11 @@ def _choose(source: Source) -> str:
         (name for name, f in FORMATS.items() if f.signature and re.match(f.signature, source.head, re.S)),
         None,
     )
-    if source.extension in _UNREAD and not given:
+    if source.extension in _UNSUPPORTED_EXTENSIONS and not given:
         raise unsupported(source)
     named = _BY_EXTENSION.get(source.extension)
-    if (signed, named) == ("archive", "spreadsheet"):  # a workbook is a zip file, in any order
-        return "spreadsheet"
+    if named in _OFFICE and signed in (*_OFFICE, "archive"):  # both are zip files, packed in any order
+        return given or named
     if signed in _CONTAINERS:  # a given format is that of what they hold
         return signed
     if named in _MISNAMED and not (given or signed) and _by_opening(source) == _MISNAMED[named]:
@@ -120,13 +131,21 @@ def _choose(source: Source) -> str:
 
 
 def _by_opening(source: Source) -> str:
-    opening = source.opening[:8192].replace("\r\n", "\n").replace("\r", "\n")
+    opening = source.opening.replace("\r\n", "\n").replace("\r", "\n")
     for name, entry in FORMATS.items():
-        if entry.opening and re.match(entry.opening, opening, re.I):
+        if entry.opening and re.match(entry.opening, opening[:8192], re.I):
             return name
-    cells = split_any(opening.lstrip().partition("\n")[0])
-    names = known_names(cells, source.options)
-    is_header = names == 2 or (
-        names == 1 and len(cells) > 1 and all(len(cell.split()) <= 3 for cell in cells)
-    )
-    return "csv" if is_header or source.options.text_columns else "text"
+    options = source.options
+    return "csv" if options.text_columns or not options.header or _is_table(opening, options) else "text"
+
+
+def _is_table(opening: str, options: ReadOptions) -> bool:
+    """Tell whether a text starts with a header, or has as many tabs in nearly every line."""
+    lines = [line for line in opening.split("\n", 100)[:100] if line.strip()]
+    cells = split_any(lines[0][:8192] if lines else "")
+    names = count_known_names(cells, options)
+    if names == 2 or (names == 1 and len(cells) > 1 and all(len(cell.split()) <= 3 for cell in cells)):
+        return True
+    tabs = Counter(line.lstrip().count("\t") for line in lines)
+    del tabs[0]
+    return max(tabs.values(), default=0) >= max(3, 0.75 * len(lines))

@@ -1,4 +1,4 @@
-"""A first look at a file, so that its columns can be confirmed before it is read."""
+"""Previews a file, so that the user can confirm its columns before it is imported."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import chain, islice, takewhile
 from typing import Any
 
 from classmark import limits
-from classmark.readers.columns.cells import cell_text
+from classmark.readers.columns.names import cell_text
 from classmark.readers.columns.roles import UnclearColumns
 from classmark.readers.formats import read_stream
 from classmark.readers.records import Layout, ReadOptions
@@ -17,6 +17,8 @@ _ROWS, _CELL_LENGTH = 5, 200
 
 @dataclass(frozen=True)
 class Preview:
+    """A file's columns, their roles and its first rows."""
+
     columns: list[str]  # empty for a file that is no table
     roles: dict[str, list[str]]  # from a document's field to the columns that give it
     rows: list[list[str]]
@@ -27,6 +29,7 @@ class Preview:
 def preview(
     file: Readable, name: str, options: ReadOptions | None = None, max_bytes: int | None = None
 ) -> Preview:
+    """Read the start of a file. Unclear columns are no error here: the preview offers them."""
     stream = read_stream(file, name, options, max_bytes)
     try:
         records = list(islice(stream, _ROWS))

@@ -1,10 +1,17 @@
-"""What a reader is told, and what it gives back."""
+"""The options that a reader takes, and the records that it yields."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from classmark.errors import ClassmarkError, Invalid
+
+CONTENT_FIELDS = ("text", "html", "title", "url")  # a document needs one of them
+URL = re.compile(r"https?://\S+", re.I)
+# How the label columns are read: names in `cells`, 0/1 `flags` with a column for each category,
+# a `one-hot` vector in one cell, or a column for each of the `levels` of a path.
+LabelStyle = Literal["cells", "flags", "one-hot", "levels"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,7 +19,7 @@ class ReadOptions:
     """What the user said about a file. Whatever is left out is worked out from the file."""
 
     text_columns: Sequence[str] = ()
-    label_column: str | None = None
+    label_columns: Sequence[str] = ()  # several are the levels of a path or, if all are 0/1, a category each
     label_separator: str | None = None
     labelled: bool = True  # False for a job, where unclear label columns are no reason to refuse a file
     needs_labels: bool = True  # False for clusters, which keep labels only if their column is clear
@@ -22,6 +29,10 @@ class ReadOptions:
     format: str | None = None
     encoding: str | None = None
 
+    @property
+    def given_columns(self) -> tuple[str, ...]:
+        return (*self.text_columns, *self.label_columns)
+
 
 @dataclass(frozen=True, slots=True)
 class Layout:
@@ -29,19 +40,26 @@ class Layout:
 
     columns: tuple[str, ...]
     roles: Mapping[str, tuple[str, ...]]
+    label_style: LabelStyle = "cells"
 
 
 @dataclass(slots=True)
 class Record:
     """One item of a file: a document, or the problem that kept it from being one."""
 
-    place: str
+    place: str  # where it is, for messages: "tickets.csv line 7"
     document: dict[str, Any] | None = None
     problem: ClassmarkError | None = None
-    row: Mapping[str, Any] | None = None
+    row: Mapping[str, Any] | None = None  # all its cells, if the file is a table
     layout: Layout | None = None
     notes: tuple[str, ...] = ()  # what was guessed or left out; worded alike for every record it concerns
 
 
 def bad_record(place: str, cause: str) -> Record:
+    """Return the record of an item that cannot be read. `cause` continues a sentence after the place."""
     return Record(place, problem=Invalid("bad_record", f"{place} {cause}"))
+
+
+def line_document(text: str) -> dict[str, str]:
+    """Return the document of a bare string, which is a URL to fetch or a text."""
+    return {"url" if URL.fullmatch(text) else "text": text}

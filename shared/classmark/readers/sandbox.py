@@ -23,10 +23,11 @@ class Stopped(Exception):
     """The process passed a limit, or crashed."""
 
 
-class Confined(contextlib.ExitStack):
-    """One process for all its calls, started by the first, since an archive can hold thousands of files."""
+class Sandbox(contextlib.ExitStack):
+    """A limited process that runs calls. The first call starts it, and an archive's other files reuse it."""
 
     def call(self, function: Callable[..., T], *arguments: object, memory: int = MEMORY_BYTES) -> T:
+        """Return what the function returns there. Raises `Stopped` if it passes a limit."""
         with contextlib.suppress(BrokenPipeError):  # then there is no outcome either
             self._process.stdin.write(request(function, *arguments, memory=memory))
             self._process.stdin.flush()
@@ -43,12 +44,12 @@ class Confined(contextlib.ExitStack):
 
 
 def request(function: Callable[..., object], *arguments: object, memory: int = MEMORY_BYTES) -> bytes:
-    """For the standard input of `COMMAND`."""
+    """Encode a call for the standard input of `COMMAND`."""
     return pickle.dumps((function, arguments, memory))
 
 
 def outcome(output: IO[bytes]) -> Any:
-    """Returns what the function returned, or raises the ClassmarkError that it raised."""
+    """Return what the function returned, or raise the ClassmarkError that it raised."""
     try:
         result = pickle.load(output)
     except (EOFError, pickle.UnpicklingError):
@@ -59,6 +60,7 @@ def outcome(output: IO[bytes]) -> Any:
 
 
 def serve() -> None:
+    """Run the calls that come on standard input, each under limits of memory and CPU time."""
     import resource
 
     requests: Any = sys.stdin.buffer

@@ -1,4 +1,4 @@
-"""A stream being read: its first bytes can be looked at, and what it expands to is bounded."""
+"""The stream that a reader is given, and the limits on what a file may expand to."""
 
 import codecs
 import io
@@ -10,18 +10,19 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
-from typing import IO, Any, Protocol
+from typing import IO, Any, Protocol, TypeVar, cast
 
 from classmark.errors import Invalid, TooLarge
 from classmark.readers.decoding import MARK_UNDECODABLE, SAMPLE_BYTES, UNDECODABLE, detect_encoding
 from classmark.readers.records import ReadOptions
-from classmark.readers.sandbox import Confined
+from classmark.readers.sandbox import Sandbox, Stopped
 
+T = TypeVar("T")
 MAX_RECORD = 16 << 20  # above the service's limit on a document, which has the last word
 MAX_WHOLE_FILE = 64 << 20  # for formats that cannot be read piece by piece
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
@@ -32,7 +33,7 @@ class Readable(Protocol):
 
 
 class OverBudget(TooLarge):
-    """Ends the whole reading, where another error in an archive ends only one member."""
+    """An upload expands too far. It ends the whole reading; other errors end only an archive's member."""
 
 
 @dataclass
@@ -41,9 +42,10 @@ class Budget:
 
     limit: float = math.inf
     spent: int = 0
-    confined: Confined | None = None  # for the formats whose cost the bytes do not bound
+    sandbox: Sandbox | None = None  # for the formats whose cost the bytes do not bound
 
     def spend(self, size: int, name: str) -> None:
+        """Count bytes that were unpacked, and raise `OverBudget` past the limit."""
         self.spent += size
         if self.spent > self.limit:
             raise OverBudget(
@@ -53,6 +55,8 @@ class Budget:
 
 
 class Source(io.RawIOBase):
+    """A file being read. `head` holds its first MiB, which can be looked at without consuming it."""
+
     def __init__(self, file: Readable, name: str, options: ReadOptions, budget: Budget, depth: int = 0):
         self._file, self.name, self.options, self.budget, self.depth = file, name, options, budget, depth
         self.head = b""
@@ -61,7 +65,7 @@ class Source(io.RawIOBase):
         self._unread, self._position = memoryview(self.head), 0
 
     def inner(self, file: Readable, name: str) -> "Source":
-        """What this source holds when it is unpacked."""
+        """Return the source of a file that is packed inside this one."""
         if self.depth == 4:
             raise Invalid("nested_too_deep", f"{name} is packed too many times over. Unpack it first.")
         return Source(file, name, self.options, self.budget, self.depth + 1)
@@ -90,7 +94,7 @@ class Source(io.RawIOBase):
 
     @property
     def extension(self) -> str:
-        return PurePath(re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower())).suffix
+        return PurePath(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", self.name.lower())).suffix
 
     @cached_property
     def encoding(self) -> str:
@@ -109,7 +113,7 @@ class Source(io.RawIOBase):
         return self.head[: 1 << 16].decode(self.encoding, "replace").lstrip("\ufeff")
 
     def flaw(self, text: str, most: int = MAX_RECORD) -> str | None:
-        """Why a line or a value cannot be read, if it cannot."""
+        """Return why a line or a value cannot be read, if it cannot."""
         if len(text) > most:
             return f"is over {most >> 20} MiB."
         if UNDECODABLE not in text:
@@ -119,11 +123,11 @@ class Source(io.RawIOBase):
         return f"is not {self.encoding} like the start of the file. Name the encoding with --encoding."
 
     def text(self) -> IO[str]:
-        """The text, with every kind of line end as a line feed."""
+        """Return the text, with every kind of line end as a line feed."""
         return io.TextIOWrapper(io.BufferedReader(self, 1 << 16), self.encoding, MARK_UNDECODABLE)
 
     def lines(self) -> Iterator[str]:
-        """The lines. One that is longer than MAX_RECORD comes cut to just past that length."""
+        """Yield the lines. One that is longer than MAX_RECORD comes cut to just past that length."""
         text = self.text()
         while line := text.readline(MAX_RECORD + 1):
             yield line
@@ -131,6 +135,7 @@ class Source(io.RawIOBase):
                 line = text.readline(MAX_RECORD + 1)
 
     def whole(self, limit: int = MAX_RECORD) -> bytes:
+        """Return all the bytes, for a format that cannot be streamed."""
         data = self.head if len(self.head) <= SAMPLE_BYTES else io.BufferedReader(self).read(limit + 1)
         if len(data) > limit:
             raise TooLarge(
@@ -142,13 +147,49 @@ class Source(io.RawIOBase):
         return self.whole().decode(self.encoding, "replace")
 
     @contextmanager
-    def spooled(self) -> Iterator[IO[bytes]]:
-        """A copy that can seek."""
+    def seekable_file(self) -> Iterator[IO[bytes]]:
+        """Give the file itself if it is on disk, and else a temporary copy."""
+        file = cast(IO[bytes], self._file)
+        is_on_disk = not self.depth and isinstance(file, io.BufferedReader) and file.seekable()
+        if is_on_disk and file.tell() == len(self.head):
+            file.seek(0)
+            yield file
+            return
         with tempfile.TemporaryFile() as copy:
             shutil.copyfileobj(self, copy)
             copy.seek(0)
             yield copy
 
+    def run_limited(self, parse: Callable[[bytes, str, Budget], T], data: bytes) -> T:
+        """Call `parse(data, name, budget)`; for an upload, in the sandbox."""
+        budget = self.budget
+        if not budget.sandbox:
+            return parse(data, self.name, budget)
+        result: T
+        try:
+            copy = Budget(budget.limit, budget.spent)
+            result, budget.spent = budget.sandbox.call(_with_spending, parse, data, self.name, copy)
+        except Stopped:
+            raise OverBudget(
+                "file_too_large", f"{self.name} takes more time or memory to read than an upload may."
+            ) from None
+        return result
+
+
+def _with_spending(
+    parse: Callable[[bytes, str, Budget], T], data: bytes, name: str, budget: Budget
+) -> tuple[T, int]:
+    return parse(data, name, budget), budget.spent
+
+
+def open_file(opener: Callable[[], IO[bytes]], name: str) -> IO[bytes]:
+    """Open a file, or raise an error that says why it cannot be opened."""
+    try:
+        return opener()
+    except OSError as error:
+        raise Invalid("unreadable_file", f"{name} cannot be opened: {error.strerror}.") from error
+
 
 def damaged(name: str, cause: object) -> Invalid:
+    """Return the error for a file that is corrupt or cut short."""
     return Invalid("damaged_file", f"{name} is damaged or incomplete ({cause}). Export or copy it again.")

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from classmark.errors import ClassmarkError, TooLarge
 from classmark.readers import ReadOptions, decode_page, feed_entries, read_path, read_stream
-from classmark.readers.sandbox import Confined
+from classmark.readers.sandbox import Sandbox
 
 TABLE = b"text,label\nrain,weather\n"
 FEED = b"""<rss version="2.0"><channel>
@@ -150,7 +150,7 @@ def test_an_uploaded_pdf_is_read_within_limits(monkeypatch):
         documents(PDF.replace(b"Heavy rain", b" " * 10), "scan.pdf", max_bytes=1 << 20)
     archive = zipped({"a.pdf": PDF, "b.pdf": PDF[:20], "c.xlsx": workbook("a"), "d.pdf": PDF})
     assert documents(archive, max_bytes=1 << 20) == documents(archive)
-    monkeypatch.setattr(Confined, "call", functools.partialmethod(Confined.call, memory=60 << 20))
+    monkeypatch.setattr(Sandbox, "call", functools.partialmethod(Sandbox.call, memory=60 << 20))
     busy = PDF.replace(b"30", b"4000030").replace(b"BT", b"q Q " * 1_000_000 + b"BT")
     with pytest.raises(TooLarge, match="more time or memory"):
         documents(busy, max_bytes=8 << 20)
@@ -171,7 +171,7 @@ def test_far_apart_cells_do_not_exhaust_memory():
         (CRAWL[:-20], "t.warc", "damaged_file"),
         (workbook("a")[:500], "t.xlsx", "damaged_file"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "t.png", "unsupported_format"),
-        (zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "t.docx", "unsupported_format"),
+        (zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "t.docx", "damaged_file"),
         (PDF.replace(b"Heavy rain", b" " * 10), "t.pdf", "no_text"),
         (b"<html>Moved</html>", "t.rss", "not_a_feed"),
     ],
@@ -291,7 +291,9 @@ def test_a_page_is_decoded(text, encoding, declared):
 
 
 def test_importing_the_readers_loads_no_format_library():
-    libraries = "chardet clevercsv dateutil fastwarc feedparser pypdf python_calamine w3lib"
+    libraries = (
+        "chardet clevercsv dateutil fastwarc feedparser docx lxml numpy pyarrow pypdf python_calamine w3lib"
+    )
     code = "import sys, classmark.readers; print(*sys.modules)"
     assert set(libraries.split()).isdisjoint(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()

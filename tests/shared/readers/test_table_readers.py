@@ -5,7 +5,7 @@ import json
 
 import openpyxl
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from classmark.errors import ClassmarkError
@@ -46,6 +46,10 @@ rows = st.lists(st.tuples(cells, cells).map(lambda row: tuple(f"x{cell}x" for ce
 )
 @example([("x,text,label,category,title,x", "a")], ";", "utf-8", "\n", "")
 def test_a_table_reads_back_however_it_was_saved(rows, delimiter, encoding, line_end, above):
+    # With a tab on each of its lines, a quoted cell is indistinguishable from rows with stray quotes.
+    assume(
+        delimiter != "\t" or not any("\t" in cell and "\n" in "".join(row) for row in rows for cell in row)
+    )
     csv.writer(table := io.StringIO(), delimiter=delimiter, lineterminator="\n").writerows(
         [("TEXT", "Label "), *rows, ("", "")]
     )
@@ -129,7 +133,7 @@ def test_a_value_that_is_a_usual_name_is_not_the_header():
         ("text,label,category", {}, r"could be the label \(label, category\).*--label-column"),
         (
             "Subject,Body,Queue",
-            {"label_column": "Team"},
+            {"label_columns": ["Team"]},
             "no column Team. Its columns are Subject, Body, Queue",
         ),
     ],
@@ -148,13 +152,13 @@ def test_markup_in_a_content_column_is_html():
 
 
 def test_given_columns_are_joined():
-    [document] = outcomes("A,B,Queue\nhi,there,x\n", text_columns=["a", "B"], label_column="queue")
+    [document] = outcomes("A,B,Queue\nhi,there,x\n", text_columns=["a", "B"], label_columns=["queue"])
     assert document == {"text": "hi\n\nthere", "labels": ["x"]}
 
 
 def test_columns_without_a_header_go_by_number():
     documents = outcomes(
-        '"3","Oil rises"\n"2","Cup won"\n', header=False, text_columns=["2"], label_column="1"
+        '"3","Oil rises"\n"2","Cup won"\n', header=False, text_columns=["2"], label_columns=["1"]
     )
     assert documents == [{"text": "Oil rises", "labels": ["3"]}, {"text": "Cup won", "labels": ["2"]}]
 
@@ -266,7 +270,7 @@ PROSE = "The parcel came late and the box was wet. " * 2
     [
         ({"page": {"text": PROSE}, "user": {"id": 7}, "category": {"name": "a"}}, {}),
         ({"_id": {"$oid": "7"}, "text": [PROSE], "labels": [{"id": 1, "name": "a"}]}, {}),
-        ({"body": PROSE, "metadata": {"queue": "a"}}, {"label_column": "metadata.queue"}),
+        ({"body": PROSE, "metadata": {"queue": "a"}}, {"label_columns": ["metadata.queue"]}),
     ],
 )
 def test_nested_json_fields_are_columns(fields, options):

@@ -1,20 +1,19 @@
-"""What a confined process does with a fetched PDF or feed. Each gives JSON."""
+"""Parses a fetched PDF or feed. These functions run in the sandbox, and return JSON."""
 
 from classmark.errors import ClassmarkError, TooLarge
 from classmark.messages import validation
-from classmark.readers import feed_entries
-from classmark.readers.source import Budget
+from classmark.readers import feed_entries, pdf_text
 
 EXPANDED_BYTES = 32 << 20
 
 
 def pdf(body: bytes) -> bytes:
-    from classmark.readers.pdf import text_of
-
-    return _encoded(text_of(body, "The PDF", Budget(EXPANDED_BYTES))[0], "PDF")
+    """Return a PDF's text, as JSON."""
+    return _encoded(pdf_text(body, "The PDF", EXPANDED_BYTES), "PDF")
 
 
 def feed(body: bytes, url: str, content_type: str) -> bytes:
+    """Return a feed's entries, as JSON. An error does not repeat the URL, which may hold a token."""
     try:
         return _encoded(feed_entries(body, url, content_type), "feed")
     except ClassmarkError as error:

@@ -1,125 +1,126 @@
-"""A row's cells as the fields of a document."""
+"""Turns a row's cells into the fields of a document."""
 
-import datetime
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
-from classmark.readers.columns.names import PLURAL_LABELS, plain
-from classmark.readers.columns.roles import CONTENT
-from classmark.readers.records import Layout, ReadOptions, Record, bad_record
+from classmark.readers.columns.labels import LEVEL_SEPARATOR, NotLabels, cell_labels, flag
+from classmark.readers.columns.names import DESCRIPTION_RANK, NO_VALUE, cell_text, usual_name
+from classmark.readers.decoding import strip_markup
+from classmark.readers.records import CONTENT_FIELDS, Layout, ReadOptions, Record, bad_record
 
-_ISO_DAY = re.compile(
-    r"\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])(?:T(?:[01]\d|2[0-3])(?::[0-5]\d){2}Z?)?"
+_STARTS_WITH_MARKUP = re.compile(
+    r"<(?:!doctype|!--|html|head|body|main|article|section|div|span|table|ul|ol|figure|p|h[1-6]"
+    r"|blockquote|img|strong|em)[\s>]|<a href",
+    re.I,
 )
-_DAY_AND_MONTH = re.compile(r"(?<![\d/.:-])(\d\d?)[/.-](\d\d?)[/.-]\d{2,4}")
-_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)|^\d\d?[/-][A-Za-z]{3}[/-]\d\d")
-_MARKUP = re.compile(
-    r"<(?:!doctype|!--|html|head|body|main|article|section|div|span|table|ul|figure|p|h[1-6])[\s>]", re.I
-)
-_LIST = re.compile(r"""\[(?:\s*["'].*|[^][]*)]""", re.S)
-_QUOTED = re.compile(r"""(["'])(.*?)\1""")
-_NO_VALUE = {"NULL", "\\N", "NaN", "#N/A"}  # as databases, pandas and Excel write it
-_AMBIGUOUS = "Dates such as 01/02/2024 were left out, as they read two ways. Give --date-order dmy or mdy."
-_NO_DATE = "Values in the date column that are not dates were left out."
+_INLINE_MARKUP = re.compile(r"</(?:a|b|i|em|strong|span|sup|sub|mark)>|&(?:#\w+|[a-z]{2,8});", re.I)
+_NOT_A_FLAG = "Values other than 0 and 1 in the categories' columns were left out."
+
+
+class _Unreadable(ValueError):
+    """A row gives no document. The message continues a sentence that starts with the row's place."""
 
 
 def row_record(place: str, row: Mapping[str, Any], layout: Layout, options: ReadOptions) -> Record:
+    """Return the record of one row. Its date is left to `dates.add_dates`, which sees the whole column."""
     record = Record(place, row=row, layout=layout)
-    document: dict[str, Any] = {}
-    for role, columns in layout.roles.items():
-        cells = [cell for column in columns if (cell := row.get(column)) is not None and cell != ""]
-        if not cells:
-            continue
-        values = [value for cell in cells for value in _values(cell)]
-        if role == "metadata":
-            document[role] = cells[0]
-        elif any(isinstance(value, list | dict) for value in values):
-            record.problem = bad_record(place, f"has an object or a list of lists in {columns[0]}.").problem
-            return record
-        elif role == "labels" and isinstance(cells[0], list):
-            document[role] = values
-        elif not (text := (whole := "\n\n".join(map(cell_text, values))).strip()) or text in _NO_VALUE:
-            continue
-        elif role in ("text", "html"):
-            # A CMS exports markup as "content". Unstripped, so that our own export reads back the same.
-            document["html" if columns[0] != "text" and _MARKUP.match(text) else role] = whole
-        elif role == "labels":
-            document[role] = [
-                label
-                for value in values
-                for label in _labels(cell_text(value).strip(), columns[0], options.label_separator)
-            ]
-        elif role == "date":
-            date, record.notes = _date(text[:64], options.date_order)
-            document |= {role: date} if date else {}
-        else:
-            document[role] = text
-    if any(field in document for field in CONTENT) or _relabels(document, row, layout):
+    try:
+        document = _fields(row, layout, options)
+        labels, record.notes = _labels(row, layout, options)
+        if labels is not None:
+            document["labels"] = labels
+        if not (any(field in document for field in CONTENT_FIELDS) or _relabels(document, row, layout)):
+            raise _Unreadable("has no text.")
         record.document = document
-    else:
-        record.problem = bad_record(place, "has no text.").problem
+    except _Unreadable as cause:
+        record.problem = bad_record(place, str(cause)).problem
     return record
 
 
-def _values(cell: Any) -> list[Any]:
-    """Scrapers give a text as a list of its pieces, and APIs a label as an object with a name."""
-    pieces = cell if isinstance(cell, list) else [cell]
-    return [piece.get("name", piece) if isinstance(piece, dict) else piece for piece in pieces]
+def _fields(row: Mapping[str, Any], layout: Layout, options: ReadOptions) -> dict[str, Any]:
+    """Return every field but the labels and the date."""
+    document: dict[str, Any] = {}
+    for role, columns in layout.roles.items():
+        if role in ("labels", "date"):
+            continue
+        cells = [cell for column in columns if (cell := row.get(column)) is not None and cell != ""]
+        if cells and role == "metadata":
+            document[role] = _metadata(cells[0])
+        elif (text := (whole := _joined(cells, columns[0])).strip()) and text not in NO_VALUE:
+            if role == "text" and _is_markup(text, columns[0]):
+                document["html"] = whole
+            else:  # content stays unstripped, so that our own export reads back the same
+                document[role] = whole if role in ("text", "html") else text
+    if "html" in document and "text" in document and not options.text_columns:
+        usual = usual_name(layout.roles["text"][0])
+        if usual and usual.rank >= DESCRIPTION_RANK:  # `text` would be read in place of the whole page
+            del document["text"]
+    if _INLINE_MARKUP.search(document.get("title", "")) and (
+        "html" in document or layout.roles["title"] != ("title",)
+    ):
+        document["title"] = strip_markup(document["title"])
+    return document
+
+
+def _joined(cells: Sequence[Any], column: str) -> str:
+    """Join cells into one text. Scrapers give a text as a list of its pieces."""
+    if len(cells) == 1 and isinstance(cells[0], str):
+        return cells[0]
+    pieces = [piece for cell in cells for piece in (cell if isinstance(cell, list) else [cell])]
+    pieces = [piece.get("name", piece) if isinstance(piece, dict) else piece for piece in pieces]
+    if any(isinstance(piece, list | dict) for piece in pieces):
+        raise _Unreadable(f"has an object or a list of lists in {column}.")
+    return "\n\n".join(map(cell_text, pieces))
+
+
+def _is_markup(text: str, column: str) -> bool:
+    """Content systems export markup as "content" or "body"."""
+    return column != "text" and bool(
+        _STARTS_WITH_MARKUP.match(text) or text.endswith(("</p>", "</div>")) or column.endswith(".rendered")
+    )
+
+
+def _metadata(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
+
+
+def _labels(
+    row: Mapping[str, Any], layout: Layout, options: ReadOptions
+) -> tuple[list[str] | None, tuple[str, ...]]:
+    """Return a row's labels and notes. None says nothing of the labels; [] says that there are none."""
+    columns = layout.roles.get("labels", ())
+    cells = {column: cell for column in columns if cell_text(cell := row.get(column)).strip()}
+    if not cells:
+        return None, ()
+    if layout.label_style == "flags":
+        flags = {column: flag(cell) for column, cell in cells.items()}
+        stray = (_NOT_A_FLAG,) if None in flags.values() else ()
+        return [column for column, is_set in flags.items() if is_set], stray
+    labels: list[str] = []
+    notes: tuple[str, ...] = ()
+    for column, cell in cells.items():
+        try:
+            found, noted = cell_labels(
+                cell, columns[0], options.label_separator, one_hot=layout.label_style == "one-hot"
+            )
+        except NotLabels as kind:
+            raise _Unreadable(f"has {kind} in {column}.") from None
+        if layout.label_style == "levels" and len(found) > 1:
+            raise _Unreadable(f"has several labels in {column}, which is one level of a path.")
+        labels, notes = labels + found, notes + noted
+    if labels and layout.label_style == "levels":
+        labels = [LEVEL_SEPARATOR.join(labels)]
+    is_blank = all(cell_text(cell).strip() in NO_VALUE for cell in cells.values())
+    return None if is_blank else labels, notes
 
 
 def _relabels(document: Mapping[str, Any], row: Mapping[str, Any], layout: Layout) -> bool:
-    """Whether the row labels a stored document. One with an empty text cell has lost its text instead."""
-    has_content_cell = any(column in row for role in CONTENT for column in layout.roles.get(role, ()))
+    """Tell whether the row labels a stored document. One with an empty text cell has lost its text."""
+    has_content_cell = any(column in row for role in CONTENT_FIELDS for column in layout.roles.get(role, ()))
     return document.keys() >= {"id", "labels"} and not has_content_cell
-
-
-def cell_text(cell: object) -> str:
-    """A cell as its spreadsheet shows it: 12, not 12.0."""
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float):
-        return "" if cell != cell else str(cell).removesuffix(".0")  # pandas writes NaN for an empty cell
-    if isinstance(cell, datetime.date):
-        return cell.isoformat()
-    return "" if cell is None else str(cell)
-
-
-def _labels(cell: str, column: str, separator: str | None) -> list[str]:
-    """A comma may be part of a name ("Arts, Culture"), so a cell is split only on some sign of a list."""
-    if separator:
-        parts = cell.split(separator)
-    elif _LIST.fullmatch(cell):
-        parts = [quoted for _, quoted in _QUOTED.findall(cell)] or cell[1:-1].split(",")
-    elif plain(column) in PLURAL_LABELS:
-        parts = re.split("[;|\n]" if re.search("[;|\n]", cell) else ",", cell)
-    else:
-        parts = [cell]
-    return [label for part in parts if (label := part.strip())]
-
-
-@lru_cache(4096)
-def _date(cell: str, order: str | None) -> tuple[str | None, tuple[str, ...]]:
-    """The date in ISO 8601, or a note on why there is none."""
-    if _ISO_DAY.fullmatch(cell):
-        return cell, ()
-    numeric = _DAY_AND_MONTH.search(cell)
-    if numeric and not order:
-        first, second = map(int, numeric.groups())
-        if first != second and max(first, second) <= 12:
-            return None, (_AMBIGUOUS,)
-    # Without a year the parser would fill in today's, and a bare number is a serial or an epoch.
-    if len(cell) < 64 and (numeric or _YEAR.search(cell)):
-        from dateutil import parser, tz
-
-        with suppress(ValueError, OverflowError):
-            date = parser.parse(
-                cell,
-                default=datetime.datetime(2000, 1, 1),
-                dayfirst=bool(numeric) and order == "dmy",
-                tzinfos=lambda name, offset: None if offset is None else tz.tzoffset(name, offset),
-            )
-            return date.isoformat().removesuffix("T00:00:00"), ()
-    return None, (_NO_DATE,)

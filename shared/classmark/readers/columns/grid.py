@@ -1,47 +1,55 @@
-"""Rows of cells to records: finds the header below any title lines, and skips blank rows."""
+"""Reads rows of cells as records: finds the header below any title lines, and skips blank rows."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from classmark.readers.columns.cells import cell_text, row_record
-from classmark.readers.columns.names import known_names
-from classmark.readers.columns.roles import find_layout
+from classmark.readers.columns.cells import row_record
+from classmark.readers.columns.dates import add_dates
+from classmark.readers.columns.names import cell_text, count_known_names
+from classmark.readers.columns.roles import Sample
 from classmark.readers.records import ReadOptions, Record, bad_record
 
-# Its place, and its cells or why they cannot be told.
-Row = tuple[str, Sequence[Any] | str]
+Cells = Sequence[Any]
+Row = tuple[str, Cells | str]  # its place, and its cells or the reason why they cannot be read
 HEADER_WITHIN = 30
 SAMPLE_ROWS = 50
+_DATE_OR_YEAR = re.compile(r"\b(?:19|20)\d\d\b|\d[/.-]\d\d?[/.-]\d")
 
 
-def read_table(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[Record]:
+def read_grid(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[Record]:
+    """Yield a record for each row below the header."""
+    return add_dates(_records(name, rows, options), options.date_order)
+
+
+def _records(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[Record]:
     top = list(islice(rows, SAMPLE_ROWS))
-    while top and not any(_filled(cells) for _, cells in top):
+    while top and not any(isinstance(cells, str) or _filled(cells) for _, cells in top):
         top = list(islice(rows, SAMPLE_ROWS))
     if not top:
         return
     grid = [() if isinstance(cells, str) else cells for _, cells in top]
     if options.header:
-        at = _header_index(grid[:HEADER_WITHIN], options)
+        at = find_header(grid, options)
         header, start = grid[at], at + 1
     else:
-        header, start = [""] * max(map(len, grid)), 0
+        header, start = [""] * _usual_width(grid), 0
     columns = _column_names(header)
     sample = [dict(zip(columns, cells, strict=False)) for cells in grid[start:] if _filled(cells)]
-    layout = find_layout(name, columns, sample, options)
-    needed = max(
-        (columns.index(c) + 1 for role in ("text", "labels") for c in layout.roles.get(role, ())), default=0
-    )
+    layout = Sample(name, columns, sample, options).find_layout()
+    required = [c for role in ("text", "labels") for c in layout.roles.get(role, ())]
+    least_cells = max((columns.index(column) + 1 for column in required), default=0)
+    expected = f"{'the header has' if options.header else 'most rows have'} {len(columns)}"
 
     for place, cells in chain(top[start:], rows):
         if isinstance(cells, str):
             record = bad_record(place, cells)
         elif cells == header or not any(cell_text(cell).strip() for cell in cells):
             continue  # joined exports repeat their header
-        elif len(cells) < needed or (len(cells) > len(columns) and _filled(cells[len(columns) :])):
-            cause = f"has {len(cells)} cells, and the header has {len(columns)}. Check its quotes."
-            record = bad_record(place, cause)
+        elif len(cells) < least_cells or (len(cells) > len(columns) and _filled(cells[len(columns) :])):
+            record = bad_record(place, f"has {len(cells)} cells, and {expected}. Check its quotes.")
             record.row = dict(zip(columns, cells, strict=False))
         else:
             record = row_record(place, dict(zip(columns, cells, strict=False)), layout, options)
@@ -49,26 +57,81 @@ def read_table(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator
         yield record
 
 
-def _filled(cells: Sequence[Any] | str) -> int:
-    return 1 if isinstance(cells, str) else sum(bool(cell_text(cell).strip()) for cell in cells)
+def find_header(grid: Sequence[Cells], options: ReadOptions) -> int:
+    """Return the index of the header among a table's first rows.
+
+    Two known names prove a header. With fewer, it is the first row that looks like one and is as full as
+    any, or has a known name.
+    """
+    texts = [_filled(cells) for cells in grid]
+    body_width = _usual_width(texts[len(texts) // 2 :])
+
+    def merit(index: int) -> tuple[int, bool, int]:
+        cells = texts[index]
+        names = count_known_names(cells, options)
+        if names == 2:
+            return names, True, len(cells)
+        is_title = is_title_line(cells) or _precedes_header(texts, index)
+        if is_title or (names and index and _is_data(texts, index)):
+            names = 0
+        return names, not is_title, min(len(cells), body_width)
+
+    filled = [index for index, cells in enumerate(texts) if cells]
+    candidates = [index for index in filled if index < HEADER_WITHIN] or filled or [0]
+    return max(candidates, key=merit)
 
 
-def _header_index(grid: Sequence[Sequence[Any]], options: ReadOptions) -> int:
-    """The row with the most known names; among equals the fullest, then the first."""
-
-    def merit(index: int) -> tuple[int, int]:
-        cells = grid[index]
-        names = known_names(cells, options)
-        # One known name amid rows like it is a value, such as the label "content".
-        amid = index and _filled(grid[index - 1]) >= _filled(cells)
-        wordy = any(len(cell_text(cell)) > 80 for cell in cells)
-        return (0 if names == 1 and (amid or (index and wordy)) else names), _filled(cells)
-
-    return max(range(len(grid)), key=merit)
+def is_title_line(cells: Sequence[str]) -> bool:
+    """Tell whether a line's filled cells are a remark such as `Date:;2027-01-04`."""
+    return len(cells) == 2 and (
+        (cells[0].endswith(":") and not cells[1].endswith(":"))
+        or (len(cells[0]) < 20 and bool(_DATE_OR_YEAR.match(cells[1])))
+    )
 
 
-def _column_names(header: Sequence[Any]) -> list[str]:
-    """Distinct names. A column without one is called by its number."""
+def _precedes_header(texts: Sequence[list[str]], index: int) -> bool:
+    """Tell whether a row is a title, because the next one is short words above long texts."""
+    below = next((at for at in range(index + 1, len(texts)) if texts[at]), None)
+    if below is None or not _names_long_texts(texts, below):
+        return False
+    is_set_apart = below > index + 1 and bool(texts[below + 1])
+    return is_set_apart or len(texts[index]) != len(texts[below]) or _has_date(texts[index])
+
+
+def _is_data(texts: Sequence[list[str]], index: int) -> bool:
+    """Tell whether a row's one known name is a value, such as the label "content"."""
+    above = texts[index - 1]
+    follows_its_like = len(above) >= len(texts[index]) and not is_title_line(above)
+    is_wordy = any(len(cell) > 80 for cell in texts[index])
+    return is_wordy or (follows_its_like and not _names_long_texts(texts, index))
+
+
+def _names_long_texts(texts: Sequence[list[str]], index: int) -> bool:
+    """Tell whether a row is short names that never recur, with far longer texts in every row below."""
+    cells, below = texts[index], [row for row in texts[index + 1 :] if row]
+    if not below or not cells or _has_date(cells) or any(len(cell.split()) > 3 for cell in cells):
+        return False
+    longest = sorted(max(map(len, row)) for row in below)[len(below) // 2]
+    recurs = any(cell in row for row in below for cell in cells)
+    return not recurs and not any(map(str.isdigit, cells)) and longest > 2 * max(map(len, cells))
+
+
+def _has_date(cells: Sequence[str]) -> bool:
+    return any(_DATE_OR_YEAR.search(cell[:200]) for cell in cells)
+
+
+def _filled(cells: Cells) -> list[str]:
+    return [text for cell in cells if (text := cell_text(cell).strip())]
+
+
+def _usual_width(grid: Sequence[Cells]) -> int:
+    """Return the commonest number of cells in a row; among equals, the first."""
+    widths = Counter(len(cells) for cells in grid if cells)
+    return widths.most_common(1)[0][0] if widths else 0
+
+
+def _column_names(header: Cells) -> list[str]:
+    """Return distinct names. A column without one is called by its number."""
     names: dict[str, None] = {}
     for number, cell in enumerate(header, 1):
         name = cell_text(cell).strip() or str(number)

@@ -1,7 +1,10 @@
-"""The names that people give their columns."""
+"""The usual names of columns, and the text of a cell."""
 
+import datetime
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
 from classmark.readers.records import ReadOptions
 
@@ -11,54 +14,101 @@ USUAL_NAMES = {
         "text",
         "body content fulltext bodytext maintext articletext articlebody textcontent "
         "texte texto testo tekst текст inhalt contenu contenido",
-        "article message document sentence narrative review post question story tweet nachricht",
+        "article message document sentence narrative review post question story tweet nachricht "
+        "contenttext plaintext selftext postcontent",
         "description abstract beschreibung descripción descrição descrizione omschrijving описание",
         "comment",  # beside a description, it is the reply to a ticket
         "summary snippet excerpt",
     ),
-    "html": ("html", "rawhtml bodyhtml contenthtml htmlcontent"),
+    "html": ("html", "rawhtml bodyhtml contenthtml htmlcontent htmlbody"),
     "title": (
         "title",
         "headline subject heading shortdescription titel titre titulo título titolo заголовок "
-        "betreff objet asunto assunto oggetto onderwerp",
+        "betreff objet asunto assunto oggetto onderwerp posttitle webtitle",
     ),
     "url": ("url", "link uri permalink weburl pageurl"),
     "labels": (
         "labelname labeltext categoryname classname",  # data sets put these beside a numbered label
         "labels label category categories class kategorie catégorie categorie categoria categoría категория",
         "topic topics section intent target classification classindex genre sentiment",
+        "cats sectionname",
         "tags tag",
     ),
-    "date": ("date", "published publishedat pubdate publicationdate datum", "created createdat timestamp"),
+    "date": (
+        "date",
+        "published publishedat pubdate publicationdate datum",
+        "datepublished postdate webpublicationdate",
+        "created createdat timestamp",
+    ),
     "id": ("id", "docid documentid articleid ticketid uuid guid"),
     "metadata": ("metadata",),
 }
-ROLE_OF = {
-    name: (role, rank)
+PLURAL_LABELS = {"labels", "categories", "topics", "tags"}
+DELIMITERS = ",;\t|"
+NO_VALUE = {"NULL", "\\N", "NaN", "#N/A"}  # an empty cell, as databases, pandas and Excel write it
+# What content systems' APIs wrap a field in: `attributes.body.value` is Drupal's `body`.
+_WRAPPERS = re.compile(r"^(?:(?:data|attributes|fields|_source|node)\.)+|\.(?:rendered|value|en-US|\$t)$")
+
+
+class UsualName(NamedTuple):
+    """The field of a document that a column's name stands for."""
+
+    role: str
+    rank: int  # its line in USUAL_NAMES; lower is surer
+    wrapped: bool = False
+
+
+_BY_NAME = {
+    name: UsualName(role, rank)
     for role, ranks in USUAL_NAMES.items()
     for rank, names in enumerate(ranks)
     for name in names.split()
 }
-PLURAL_LABELS = {"labels", "categories", "topics", "tags"}
-DELIMITERS = ",;\t|"
+DESCRIPTION_RANK = _BY_NAME["description"].rank  # from here on, a text may be less than the whole document
 
 
-def plain(name: str) -> str:
-    """A name without its case, spaces and punctuation."""
+@lru_cache(4096)
+def usual_name(column: str) -> UsualName | None:
+    """Return what a column's name stands for, if it is a usual one."""
+    if usual := _BY_NAME.get(normalize_name(column)):
+        return usual
+    usual = _BY_NAME.get(normalize_name(_WRAPPERS.sub("", column)))
+    return usual._replace(wrapped=True) if usual else None
+
+
+def role_of(column: str) -> str | None:
+    """Return the field of a document that a column of this name usually gives."""
+    return usual.role if len(column) < 200 and (usual := usual_name(column)) else None
+
+
+def normalize_name(name: str) -> str:
+    """Return a name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
 
 
 def unnumbered(column: str) -> str:
-    """A repeated column's name without the number that tells it apart."""
+    """Return a repeated column's name without the number that tells it apart."""
     return re.sub(r" \(\d+\)$", "", column)
 
 
-def known_names(cells: Iterable[object], options: ReadOptions) -> int:
-    """How many of the cells are usual or given column names, up to the two that prove a header."""
-    given = {plain(name) for name in (*options.text_columns, options.label_column) if name}
-    names = {plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
-    return min(2, sum(name in ROLE_OF or name in given for name in names))
+def count_known_names(cells: Iterable[object], options: ReadOptions) -> int:
+    """Count the cells that are usual or given column names, up to the two that prove a header."""
+    given = {normalize_name(name) for name in options.given_columns if not name.isdigit()}
+    names = {normalize_name(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
+    return min(2, sum(name in _BY_NAME or name in given for name in names))
 
 
 def split_any(line: str) -> list[str]:
+    """Split a line at every character that could be its delimiter."""
     return re.split(f"[{DELIMITERS}]", line, maxsplit=1000)
+
+
+def cell_text(cell: object) -> str:
+    """Return a cell as its spreadsheet shows it: 12, not 12.0."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return "" if cell != cell else str(cell).removesuffix(".0")  # pandas writes NaN for an empty cell
+    if isinstance(cell, datetime.date):
+        return cell.isoformat()
+    return "" if cell is None else str(cell)

@@ -1,4 +1,4 @@
-"""A plain text file is one document."""
+"""Reads a plain text file as one document."""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +11,13 @@ _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a]")
 
 
 def read(source: Source) -> Iterator[Record]:
+    """Yield the file's one record. Binary files and XML of an unknown kind are refused."""
     opening = source.opening
-    if len(_CONTROL.findall(opening)) > 2 + len(opening) // 100 or opening.startswith("<?xml"):
+    if len(_CONTROL.findall(opening)) > 2 + len(opening) // 100 or opening.lstrip().startswith("<?xml"):
         raise unsupported(source)
     yield file_record(source, {"text": source.whole_text()})
 
 
 def file_record(source: Source, document: dict[str, str]) -> Record:
-    """A file's name is no id: another folder's `1.txt` must not replace this one."""
+    """Return the record of a whole file. Its name is no id, or another folder's `1.txt` would replace it."""
     return Record(source.name, {**document, "metadata": {"file": source.name}})

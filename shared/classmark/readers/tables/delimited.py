@@ -1,14 +1,14 @@
-"""CSV and its relatives."""
+"""Reads CSV, TSV and other delimited text."""
 
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import clevercsv
 
-from classmark.readers.columns.grid import HEADER_WITHIN, Row, read_table
-from classmark.readers.columns.names import DELIMITERS, known_names, split_any
+from classmark.readers.columns.grid import HEADER_WITHIN, Row, is_title_line, read_grid
+from classmark.readers.columns.names import DELIMITERS, count_known_names, split_any
 from classmark.readers.records import Record
 from classmark.readers.source import MAX_RECORD, Source
 
@@ -17,20 +17,45 @@ _ONE_COLUMN = "\x1f"
 
 
 def read(source: Source) -> Iterator[Record]:
-    return read_table(source.name, _rows(source), source.options)
+    """Yield a record for each row."""
+    return read_grid(source.name, _rows(source), source.options)
 
 
 def _delimiter(source: Source) -> str:
-    # Prose is full of commas and misleads any sniffer, so it sees the header alone if there is a known one.
+    """Detect the delimiter; from the header alone if there is a known one, as prose is full of commas."""
+
+    def known_names(line: str) -> int:
+        if len(line) >= 4096 or not source.options.header:
+            return 0
+        cells = [cell.strip('" ') for cell in split_any(line)]
+        names = count_known_names(cells, source.options)
+        is_short = all(len(cell) <= 80 for cell in cells) or line is lines[0]
+        return names if names == 2 or (is_short and not is_title_line(list(filter(None, cells)))) else 0
+
     lines = re.split(r"\r\n?|\n", source.opening.strip("\r\n"))[:HEADER_WITHIN]
-    header = max(lines, key=lambda line: known_names(split_any(line), source.options) * (len(line) < 4096))
-    known = source.options.header and known_names(split_any(header), source.options)
-    sample = header if known else "\n".join(lines)
+    header = max(lines, key=known_names)
+    if known_names(header) < 2:
+        tabbed = sum("\t" in line.lstrip() for line in lines)
+        has_other_header = known_names(lines[0]) and len(split_any(lines[0])) > 1 and not tabbed
+        if (source.extension in (".tsv", ".tab") and not has_other_header) or tabbed > 0.75 * len(lines):
+            return "\t"
+    sample = header if known_names(header) else "\n".join(lines)
     dialect = clevercsv.Detector().detect(sample[:16384].replace("\0", ""), delimiters=DELIMITERS)
     return (dialect and dialect.delimiter) or _ONE_COLUMN
 
 
+def _are_whole_rows(lines: Sequence[str], cells: Sequence[str], width: int) -> bool:
+    """Tell whether what parsed as quoted cells is TSV without quoting, whose lines each have every cell."""
+    widths = {line.count("\t") + 1 for line in lines if line.strip()}
+    if len(lines) == 1:
+        return widths == {width} and len(cells) < width
+    if all(line.startswith("\t") for line in lines[1:] if line.strip()):  # an indented text
+        return False
+    return len(widths) == 1 and min(widths) >= max(2, len(cells), width)
+
+
 def _rows(source: Source) -> Iterator[Row]:
+    """Yield the rows. A quote that does not fit the rules of CSV is taken for part of the text."""
     delimiter = _delimiter(source)
     lines = source.lines()
     taken: list[str] = []  # the lines of the row being parsed
@@ -44,13 +69,16 @@ def _rows(source: Source) -> Iterator[Row]:
     def parse() -> Iterator[list[str]]:
         return csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
 
-    reader, number = parse(), 1
+    reader, number, width = parse(), 1, 0
     while True:
         taken.clear()
         rereading = len(returned) > 1
         cells: list[str] | str
         try:
             cells = next(reader)
+            if delimiter == "\t" and '"' in taken[0] and _are_whole_rows(taken, cells, width):
+                rereading = False
+                raise csv.Error
         except StopIteration:
             return
         except csv.Error:
@@ -62,6 +90,7 @@ def _rows(source: Source) -> Iterator[Row]:
                 returned.extendleft(reversed(taken[1:]))
                 del taken[1:]
                 cells = taken[0].rstrip("\n").split(delimiter)
+        width = len(cells) if isinstance(cells, list) and len(cells) > 1 else width
         cells = source.flaw("".join(taken)) or cells
         if not (len(taken) == 1 and taken[0].startswith("```") and len(taken[0]) < 9):  # a Markdown fence
             yield f"{source.name} line {number}", cells

@@ -1,95 +1,111 @@
-"""JSON and JSON Lines, read as a table whose columns are the objects' keys."""
+"""Reads JSON and JSON Lines: finds the records in an array, an API's answer or a table saved by pandas."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from classmark.readers.columns.cells import row_record
-from classmark.readers.columns.grid import SAMPLE_ROWS
-from classmark.readers.columns.names import ROLE_OF, plain
-from classmark.readers.columns.roles import find_layout
-from classmark.readers.records import Layout, Record, bad_record
+from classmark.readers.columns.grid import read_grid
+from classmark.readers.columns.names import role_of, usual_name
+from classmark.readers.columns.objects import Item, column_paths, read_objects
+from classmark.readers.records import CONTENT_FIELDS, Record
 from classmark.readers.source import Source
-from classmark.readers.tables.json_values import Item, json_values
-from classmark.readers.tables.lines import line_document
+from classmark.readers.tables.json_values import json_values
 
-_LONGEST_PATH = 100
-
-
-class _Object(dict[str, Any]):
-    """A row in which `page.text` names a field of the object `page`."""
-
-    def get(self, column: str, default: Any = None) -> Any:
-        if column in self:
-            return self[column]
-        value: Any = self
-        for key in column.split("."):
-            value = dict.get(value, key, default) if isinstance(value, dict) else default
-        return value
+_MAX_DEPTH = 5  # of the records inside an answer
+_LISTS_OF_RECORDS = {"items", "results", "data", "articles", "posts"}
 
 
 def read(source: Source) -> Iterator[Record]:
+    """Yield a record for each object, string or row."""
     items = json_values(source)
-    top = list(islice(items, SAMPLE_ROWS))
-    if len(top) == 1:
-        top = _unwrapped(source.name, top[0])
-    sample = [
-        _Object(item[1])
-        for item in top[:SAMPLE_ROWS]
-        if isinstance(item, tuple) and isinstance(item[1], dict)
-    ]
-    keys = {key for row in sample for key in row}
-    layout = _layout(source, sample) if keys else None
-
-    for item in chain(top, items):
-        if isinstance(item, Record):
-            item.layout = layout
-            yield item
-            continue
-        place, value = item
-        if isinstance(value, str) and value.strip():
-            yield Record(place, line_document(value))
-        elif not (isinstance(value, dict) and value):
-            yield bad_record(place, 'is not an object such as {"text": "..."}.')
-        else:
-            # A field such as "labels" may first appear far down the file.
-            if layout is None or any(key not in keys and plain(key) in ROLE_OF for key in value):
-                keys.update(value)
-                sample.append(_Object(value))
-                layout = _layout(source, sample)
-            yield row_record(place, _Object(value), layout, source.options)
-
-
-def _layout(source: Source, sample: list[_Object]) -> Layout:
-    columns = dict.fromkeys(path for row in sample for path in _paths(row))
-    # What is inside `metadata` is passed on unread, unless an option names it.
-    given = (*source.options.text_columns, source.options.label_column)
-    columns |= {name: None for name in given if name and any(row.get(name) is not None for row in sample)}
-    return find_layout(source.name, list(columns), sample, source.options)
-
-
-def _paths(fields: dict[str, Any], above: str = "") -> Iterator[str]:
-    for key, value in fields.items():
-        path = above + key
-        if isinstance(value, dict) and len(path) < _LONGEST_PATH and plain(path) != "metadata":
-            yield from _paths(value, f"{path}.")
-        else:
-            yield path
-
-
-def _unwrapped(name: str, only: Item) -> list[Item]:
-    """The records inside an API's answer, such as {"status": "ok", "articles": [...]}."""
-    if isinstance(only, tuple) and isinstance(outer := only[1], dict):
-        lists = [
-            inner
-            for inner in outer.values()
-            if isinstance(inner, list) and inner and isinstance(inner[0], dict)
-        ]
-        has_text = any(
-            ROLE_OF.get(plain(key)) in (("text", 0), ("text", 1), ("html", 0))
-            for key, inner in outer.items()
-            if isinstance(inner, str) or (isinstance(inner, list) and inner and isinstance(inner[0], str))
+    top = list(islice(items, 2))
+    if len(top) == 1 and (records := _inner_records(source, top[0])) is not None:
+        top = [(f"{source.name} record {number}", value) for number, value in enumerate(records, 1)]
+    if top and all(map(_is_row_of_cells, top[:2])):
+        rows = (
+            (item.place, str(item.problem).removeprefix(f"{item.place} "))
+            if isinstance(item, Record)
+            else (item[0], item[1] if isinstance(item[1], list) else "is not a list like the rows before it.")
+            for item in chain(top, items)
         )
-        if len(lists) == 1 and not has_text:
-            return [(f"{name} record {number}", value) for number, value in enumerate(lists[0], 1)]
-    return [only]
+        return read_grid(source.name, rows, source.options)
+    return read_objects(source.name, chain(top, items), source.options)
+
+
+def _is_row_of_cells(item: Item) -> bool:
+    return isinstance(item, tuple) and isinstance(item[1], list) and dict not in map(type, item[1])
+
+
+def _inner_records(source: Source, only: Item) -> list[Any] | None:
+    """Return the records inside a file's only value, or None if it is itself a document."""
+    if not (isinstance(only, tuple) and isinstance(outer := only[1], dict) and outer):
+        return None
+    if len(outer) == 1 and source.extension in (".jsonl", ".ndjson") and _has_text(outer):
+        return None  # a scraper's one page, as a list of its paragraphs
+    if (rows := _table_rows(outer)) is not None:
+        return rows
+    if _has_text(outer) or ("annotations" in outer and "data" in outer):
+        return None
+    lists = list(_lists_of_objects(outer, _MAX_DEPTH))
+    if with_content := [records for records in lists if any(map(_content_rank, records[:10]))]:
+        return max(with_content, key=lambda records: (max(map(_content_rank, records[:10])), len(records)))
+    if any(outer.get(key) == [] for key in _LISTS_OF_RECORDS):
+        return []
+    unnamed = [inner for key, inner in outer.items() if _is_objects(inner) and not role_of(key)]
+    return max(unnamed, key=len, default=None)
+
+
+def _table_rows(table: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Return the rows of a table in pandas' orient `split`, `columns`, `index` or `list`, if it is one."""
+    match table:
+        case {"columns": list(columns), "data": list(rows)} if all(isinstance(row, list) for row in rows):
+            return [dict(zip(map(str, columns), row, strict=False)) for row in rows]
+    values = list(table.values())
+    if all(isinstance(value, list) for value in values):
+        is_table = len(set(map(len, values))) == 1 and len(values[0]) > 1 and not _is_objects(values[0])
+        return [dict(zip(table, row, strict=True)) for row in zip(*values, strict=True)] if is_table else None
+    if not all(value and isinstance(value, dict) for value in values):
+        return None
+    keys, named_outside = values[0].keys(), any(map(role_of, table))
+    named_inside = any(map(role_of, keys)) and not named_outside
+    if all(map(str.isdigit, table)) or (named_inside and len(values) > 1 and _share_a_key(values)):
+        return values
+    if (named_outside or all(map(str.isdigit, keys))) and all(value.keys() == keys for value in values):
+        is_document = any(map(role_of, keys)) or "rendered" in keys
+        return None if is_document else [{name: table[name][key] for name in table} for key in keys]
+    return None
+
+
+def _share_a_key(objects: list[dict[str, Any]]) -> bool:
+    return any(role_of(key) in CONTENT_FIELDS and all(key in each for each in objects) for key in objects[0])
+
+
+def _has_text(fields: dict[str, Any]) -> bool:
+    """Tell whether an object has a text under one of the surest names. An answer may have a "message"."""
+    for key, value in fields.items():
+        first = value[0] if isinstance(value, list) and value else value
+        first = first.get("rendered") if isinstance(value, dict) else first
+        usual = usual_name(key) if isinstance(first, str) and role_of(key) else None
+        if usual and usual.role in ("text", "html") and usual.rank < 2:
+            return True
+    return False
+
+
+def _is_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _lists_of_objects(value: dict[str, Any], depth: int) -> Iterator[list[Any]]:
+    for key, inner in value.items():
+        if _is_objects(inner):
+            if key not in ("tags", "categories", "labels", "authors", "included"):
+                yield inner
+            inner = inner[0] if len(inner) == 1 and not _content_rank(inner[0]) else None
+        if isinstance(inner, dict) and depth:
+            yield from _lists_of_objects(inner, depth - 1)
+
+
+def _content_rank(value: Any) -> int:
+    """Return 2 for an object with a text, 1 for one with only a title or URL, and else 0."""
+    roles = set(map(role_of, column_paths(value))) if isinstance(value, dict) else set()
+    return 2 if roles & {"text", "html"} else int(bool(roles & {"title", "url"}))

@@ -1,4 +1,4 @@
-"""The values of a JSON Lines file or a JSON array, one at a time."""
+"""Parses a JSON Lines file or a JSON array one value at a time, so that its size does not matter."""
 
 import json
 import re
@@ -7,21 +7,24 @@ from typing import Any
 
 from classmark.errors import Invalid
 from classmark.messages import validation
-from classmark.readers.records import Record, bad_record
+from classmark.readers.columns.objects import Item
+from classmark.readers.records import bad_record
 from classmark.readers.source import MAX_WHOLE_FILE, Source
 
-# Its place and the value; or a record with the reason why there is none.
-Item = tuple[str, Any] | Record
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN = re.compile(r"[\s,]*")
 _ARRAY = re.compile(r'\s*(?:\{\s*"documents"\s*:\s*)?\[')
+_ARRAY_LINES = re.compile(r"\s*\[.*][ \t]*\r?\n\s*\[")
 _INDENTED = re.compile(r"\s*\{[ \t]*[\r\n]")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def json_values(source: Source) -> Iterator[Item]:
+    """Yield each line of JSON Lines, each element of an array, or a file's only value."""
     array = _ARRAY.match(source.opening)
     one_line = len(source.opening.strip().splitlines()) == 1
+    if array and "{" not in array[0] and _ARRAY_LINES.match(source.opening):
+        return _lines(source)
     if array or _INDENTED.match(source.opening) or (one_line and source.extension == ".json"):
         return _sequence(source, array.end() if array else 0)
     return _lines(source)
@@ -58,7 +61,7 @@ def _lines(source: Source) -> Iterator[Item]:
 
 
 def _sequence(source: Source, skip: int) -> Iterator[Item]:
-    """Values laid out freely, inside an array if `skip` characters open one. A syntax error ends them."""
+    """Yield values laid out freely, in an array if `skip` characters open one. A syntax error is fatal."""
     file = source.text()
     text, at, number, ended = "", 0, 0, False
     opener = source.opening[:skip].replace("\r\n", "\n")

@@ -1,15 +1,13 @@
-"""One document a line: a URL to fetch, or a short text."""
+"""Reads a file with one document a line: a URL to fetch, or a short text."""
 
-import re
 from collections.abc import Iterator
 
-from classmark.readers.records import Record, bad_record
+from classmark.readers.records import URL, Record, bad_record, line_document
 from classmark.readers.source import Source
-
-URL = re.compile(r"https?://\S+", re.I)
 
 
 def read(source: Source) -> Iterator[Record]:
+    """Yield a record for each line that is not blank."""
     only_urls = source.options.format != "lines"
     for number, line in enumerate(source.lines(), 1):
         place, text = f"{source.name} line {number}", line.strip()
@@ -21,7 +19,3 @@ def read(source: Source) -> Iterator[Record]:
             yield bad_record(place, "is not a URL that starts with http:// or https://.")
         else:
             yield Record(place, line_document(text))
-
-
-def line_document(text: str) -> dict[str, str]:
-    return {"url" if URL.fullmatch(text) else "text": text}

@@ -28,7 +28,7 @@ _WORDPRESS_INTERNALS = re.compile(
 
 def read(source: Source) -> Iterator[Record]:
     """Yield a record for each entry. For training, an entry's categories are its labels."""
-    data = source.whole(MAX_RECORD if source.budget.confined else MAX_WHOLE_FILE)
+    data = source.whole(MAX_RECORD if source.budget.sandbox else MAX_WHOLE_FILE)
     entries = {n: entry for n, entry in enumerate(_parse(data, source.name), 1) if _is_article(entry)}
     documents = {number: _document(entry, "") for number, entry in entries.items()}
     _separate_shared_ids(list(documents.values()))

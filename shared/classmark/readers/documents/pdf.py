@@ -1,4 +1,4 @@
-"""A PDF file's text is one document."""
+"""Reads the text of a PDF file as one document."""
 
 import io
 import logging
@@ -7,34 +7,23 @@ from collections.abc import Iterator
 from classmark.errors import ClassmarkError, Invalid, Unsupported
 from classmark.readers.documents.text import file_record
 from classmark.readers.records import Record
-from classmark.readers.sandbox import Stopped
-from classmark.readers.source import MAX_WHOLE_FILE, Budget, OverBudget, Source, damaged
+from classmark.readers.source import MAX_WHOLE_FILE, Budget, Source, damaged
 
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports every flaw that it mends
-_ENOUGH = 200_000  # characters; the rest of a book would take minutes and not change its category
+_MAX_CHARACTERS = 200_000  # the rest of a book would take minutes and not change its category
 
 
 def read(source: Source) -> Iterator[Record]:
-    data, budget = source.whole(MAX_WHOLE_FILE), source.budget
-    arguments = data, source.name, Budget(budget.limit, budget.spent)
-    try:
-        text, budget.spent = (
-            budget.confined.call(text_of, *arguments) if budget.confined else text_of(*arguments)
-        )
-    except Stopped:
-        raise OverBudget(
-            "file_too_large", f"{source.name} takes more time or memory to read than an upload may."
-        ) from None
-    yield file_record(source, {"text": text})
+    """Yield the file's one record."""
+    yield file_record(source, {"text": source.run_limited(_extract_text, source.whole(MAX_WHOLE_FILE))})
 
 
 def pdf_text(data: bytes, name: str, max_bytes: int) -> str:
     """Return the text of a PDF whose pages may expand to `max_bytes`."""
-    return text_of(data, name, Budget(max_bytes))[0]
+    return _extract_text(data, name, Budget(max_bytes))
 
 
-def text_of(data: bytes, name: str, budget: Budget) -> tuple[str, int]:
-    """The text, and how much of the budget is spent by then."""
+def _extract_text(data: bytes, name: str, budget: Budget) -> str:
     from pypdf import PdfReader
     from pypdf.errors import DependencyError, FileNotDecryptedError
 
@@ -44,7 +33,7 @@ def text_of(data: bytes, name: str, budget: Budget) -> tuple[str, int]:
             if contents := page.get_contents():
                 budget.spend(len(contents.get_data()), name)
             text += page.extract_text() + "\n"
-            if len(text) > _ENOUGH:
+            if len(text) > _MAX_CHARACTERS:
                 break
     except (ClassmarkError, MemoryError):
         raise
@@ -54,4 +43,4 @@ def text_of(data: bytes, name: str, budget: Budget) -> tuple[str, int]:
         raise damaged(name, error) from error
     if not text.strip():
         raise Invalid("no_text", f"{name} has no text, as a scan has none. Run OCR on it first.")
-    return text.encode(errors="replace").decode().strip(), budget.spent
+    return text.encode(errors="replace").decode().strip()

@@ -1,0 +1,99 @@
+"""Flattens the objects that annotation tools and WordPress export into plain rows."""
+
+import html
+from collections.abc import Sequence
+from typing import Any, Final
+
+from classmark.readers.records import ReadOptions
+
+_PRODIGY = "Read as Prodigy's export: only accepted answers are labels, and other rows are left out."
+_WORDPRESS_IDS = "WordPress gave its categories as numbers. For their names, add ?_embed to the request."
+
+
+class Exports:
+    """Recognizes the tool that wrote each object of one file, by the keys that it always writes."""
+
+    SKIPPED: Final = object()
+
+    def __init__(self, options: ReadOptions, label_columns: Sequence[str] = ()) -> None:
+        self._labelled = options.labelled and options.needs_labels
+        self._accepted: dict[int, list[Any]] = {}  # Prodigy's labels so far, by the hash of the content
+        self.label_columns = dict.fromkeys(label_columns)  # those that hold a tool's annotations
+        self.notes: tuple[str, ...] = ()
+
+    def flatten(self, value: Any) -> Any:
+        """Return the plain row of a tool's object, any other value as it is, or SKIPPED."""
+        if isinstance(value, list):
+            match value:
+                case [str(text), {"cats": cats}]:  # spaCy's training examples
+                    return {"text": text, "cats": cats}
+        if not isinstance(value, dict):
+            return value
+        if "data" in value or "annotations" in value:
+            match value:
+                case {"data": dict(), "annotations": list(done)} | {
+                    "data": dict(),
+                    "completions": list(done),
+                }:
+                    return self._label_studio(value, done)
+                case {"annotations": [{"label": _, "user": _}, *_] as done} if "label" not in value:
+                    return value | {"label": list(map(_doccano_label, done))}
+        if value.get("answer") in ("accept", "reject", "ignore") and self._labelled:
+            return self._prodigy(value) if value.keys() & {"label", "accept", "_task_hash"} else value
+        if "date_gmt" in value and "categories" in value:
+            return self._wordpress(value)
+        return value
+
+    def _label_studio(self, task: dict[str, Any], annotations: list[Any]) -> dict[str, Any]:
+        """Take the ground truth, or else the last annotation that was not skipped. Predictions are none."""
+        done = [each for each in _objects(annotations) if not each.get("was_cancelled")]
+        chosen: dict[str, Any] = max(
+            reversed(done), key=lambda each: bool(each.get("ground_truth")), default={}
+        )
+        answers: dict[str, list[Any]] = {}
+        for result in _objects(chosen.get("result")):
+            value = result.get("value")
+            is_about_all = isinstance(value, dict) and "start" not in value  # and not about a marked span
+            if is_about_all and result.get("type") in ("choices", "taxonomy"):
+                answers.setdefault(str(result.get("from_name")), []).append(value)
+        self.label_columns |= dict.fromkeys(answers)
+        # Labels that were imported with the task are not its annotation.
+        data = {key: cell for key, cell in task["data"].items() if key not in self.label_columns}
+        return data | {"id": task.get("id"), "annotation_id": chosen.get("id")} | answers
+
+    def _prodigy(self, task: dict[str, Any]) -> Any:
+        """Keep accepted answers. A yes-or-no recipe asks about each label apart, so those add up."""
+        self.notes = (_PRODIGY,)
+        if task["answer"] != "accept":
+            return self.SKIPPED
+        if isinstance(chosen := task.get("accept"), list):
+            options = _objects(task.get("options"))
+            # An option's id is the label, unless it is only a number.
+            names = {each["id"]: each.get("text") for each in options if isinstance(each.get("id"), int)}
+            labels = [(names.get(each) or each) if isinstance(each, int) else each for each in chosen]
+        elif "label" in task:
+            labels = self._accepted.setdefault(hash(ascii((task.get("text"), task.get("html")))), [])
+            labels += [task["label"]] if task["label"] not in labels else []
+        else:
+            return task
+        self.label_columns["label"] = None
+        return task | {"label": list(labels)}
+
+    def _wordpress(self, post: dict[str, Any]) -> dict[str, Any]:
+        """Name a post's categories, which WordPress's REST API gives as numbers."""
+        match post:
+            case {"_embedded": {"wp:term": list(taxonomies)}}:
+                terms = [term for terms in taxonomies for term in _objects(terms)]
+                names = [str(term.get("name")) for term in terms if term.get("taxonomy") == "category"]
+                return post | {"categories": [html.unescape(n) for n in names if n != "Uncategorized"]}
+        self.notes = (_WORDPRESS_IDS,) if self._labelled else ()
+        return post
+
+
+def _doccano_label(annotation: Any) -> Any:
+    is_category = isinstance(annotation, dict) and "start_offset" not in annotation
+    return annotation.get("label") if is_category else annotation
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

@@ -1,0 +1,139 @@
+"""Reads the labels in a cell: names, lists, annotation tools' objects, and 0/1 flags."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from classmark.readers.columns.names import NO_VALUE, PLURAL_LABELS, cell_text, normalize_name
+
+LEVEL_SEPARATOR = " > "
+_FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "x", "wahr", "vrai"), True) | dict.fromkeys(
+    ("0", "0.0", "false", "no", "falsch", "faux"), False
+)
+_NAME_KEYS = ("name", "label", "term", "title", "value", "slug")
+_MAX_LITERAL = 100_000  # characters; Python's parser needs many times that in memory
+_LIST = re.compile(r"""\[(?:\s*["'].*|[^][]*)]|\{[^{}:]*}""", re.S)  # in braces, as PostgreSQL writes one
+_QUOTED = re.compile(r"""(["'])(.*?)\1""")
+_WITHOUT_COMMAS = re.compile(r"""["']\s+["']""")  # as NumPy prints a list; Python would join the strings
+_NUMBERS = re.compile(r"[\d.\s]+")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")  # 1.000 may be a thousand
+# doccano joins labels with #. Those of "C#", "Issue #5", "Room#5" and a URI belong to the name.
+_HASH_BETWEEN_NAMES = re.compile(r"(?<=\S)#(?=[^\W\d])|(?<=\d)#(?=\d)")
+_HASH_IN_NAME = re.compile(r"^#|://|\b[CF]#\w\w")
+_SPLIT_AT_HASH = (
+    "Labels are split at #, as doccano joins them. If # is in a name, give --label-separator ';'."
+)
+_BY_POSITION = "The labels are one-hot vectors, so the categories are named by position, from 0."
+
+
+class NotLabels(ValueError):
+    """A cell holds something other than categories. The message says what, as in "a list of lists"."""
+
+
+def cell_labels(
+    cell: Any, column: str, separator: str | None, *, one_hot: bool
+) -> tuple[list[str], tuple[str, ...]]:
+    """Return a cell's labels, and notes on what was guessed. `one_hot` says that its column holds vectors."""
+    value, notes = parse_cell(cell), ()
+    if (flags := _flag_vector(value)) and (one_hot or len(flags) > 2):
+        return [str(position) for position, flag in enumerate(flags) if flag], (_BY_POSITION,)
+    if isinstance(value, str):
+        value, notes = _split(value, column, separator)  # type: ignore[assignment]
+    names = (name.strip() for name in _names(value))
+    return [_whole_number(name) for name in names if name and name not in NO_VALUE], notes
+
+
+def parse_cell(cell: Any) -> Any:
+    """Return the list or object that a cell spells in JSON or Python; any other cell as it is."""
+    if not isinstance(cell, str) or not (text := cell.strip()).startswith(("[", "{", "('", '("')):
+        return cell
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    if len(text) <= _MAX_LITERAL and not _WITHOUT_COMMAS.search(text):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            with warnings.catch_warnings(action="ignore"):  # of backslashes that escape nothing
+                value = ast.literal_eval(text)
+            return sorted(value) if isinstance(value, set) else list(value) if type(value) is tuple else value
+    if not _LIST.fullmatch(text):
+        return cell
+    if text[0] == "{":
+        return [part.strip(' "') for part in re.findall(r'\s*"[^"]*"|[^,]+', text[1:-1])]
+    inner = text[1:-1]
+    quoted = [name for _, name in _QUOTED.findall(inner)]
+    return quoted or inner.split(None if _NUMBERS.fullmatch(inner) else ",")
+
+
+def flag(cell: Any) -> bool | None:
+    """Return whether a cell such as 1, 0, TRUE or "no" is set; None if it is no flag."""
+    return _FLAGS.get(cell_text(cell).strip().lower())
+
+
+def is_one_hot(cells: Iterable[Any]) -> bool:
+    """Tell whether a column's cells are all vectors of 0 and 1, of one length."""
+    lengths = {len(_flag_vector(parse_cell(cell))) for cell in cells if cell not in (None, "")}
+    return len(lengths) == 1 and lengths != {0}
+
+
+def is_annotation(value: dict[str, Any]) -> bool:
+    """Tell whether an object is Label Studio's choices, or a score for each category, as in spaCy."""
+    has_scores = "id" not in value and all(isinstance(score, int | float) for score in value.values())
+    return has_scores or "choices" in value or "taxonomy" in value
+
+
+def _flag_vector(value: Any) -> list[bool | None]:
+    if not isinstance(value, list) or len(value) < 2:
+        return []
+    flags = [flag(f"{each}0" if each in ("0.", "1.") else each) for each in value]
+    return [] if None in flags else flags
+
+
+def _split(cell: str, column: str, separator: str | None) -> tuple[list[str], tuple[str, ...]]:
+    """Split a cell only on some sign of a list, as a comma may be part of a name ("Arts, Culture")."""
+    if separator:
+        return cell.split(separator), ()
+    if cell.startswith("__label__"):
+        return cell.split("__label__"), ()
+    if "#" in cell and not _HASH_IN_NAME.search(cell) and not re.search("[;|\n]", cell):
+        parts = _HASH_BETWEEN_NAMES.split(cell)
+        if len(parts) > 1:
+            return parts, (_SPLIT_AT_HASH,)
+    if normalize_name(column) in PLURAL_LABELS:
+        return re.split("[;|\n]" if re.search("[;|\n]", cell) else ",", cell), ()
+    return [cell], ()
+
+
+def _names(value: Any) -> Iterator[str]:
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, dict):
+            yield from _object_names(item)
+        else:
+            yield _name(item)
+
+
+def _object_names(value: dict[Any, Any]) -> list[str]:
+    if value.keys() & {"start", "start_offset"}:
+        raise NotLabels("marked spans of text, not categories,")
+    if isinstance(choices := value.get("choices"), list):
+        return list(map(_name, choices))
+    if isinstance(paths := value.get("taxonomy"), list) and all(isinstance(path, list) for path in paths):
+        return [LEVEL_SEPARATOR.join(map(_name, path)) for path in paths]
+    if (key := next((key for key in _NAME_KEYS if isinstance(value.get(key), str)), None)) is not None:
+        return [value[key]]
+    if is_annotation(value) and not value.keys() & {"choices", "taxonomy"}:
+        return [str(name) for name, score in value.items() if score >= 0.5]
+    raise NotLabels("an object that names no category")
+
+
+def _name(value: Any) -> str:
+    if isinstance(value, list | tuple | dict):
+        raise NotLabels("a list of lists")
+    return cell_text(value).encode(errors="replace").decode()  # JSON in a cell may spell half an emoji
+
+
+def _whole_number(label: str) -> str:
+    """Spell 1.0 as 1: pandas writes a column of whole numbers so as soon as one cell is empty."""
+    return match[1] if (match := _WHOLE_NUMBER.fullmatch(label)) else label

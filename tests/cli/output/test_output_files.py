@@ -1,0 +1,46 @@
+import openpyxl
+import pytest
+import typer
+
+from classmark.messages.documents import Document
+from classmark.readers import read_path
+from classmark_cli.output import output_files
+from classmark_cli.output.document_files import write_documents
+
+DOCUMENTS = [
+    Document(id="007", text="=1+1", labels=["Arts, Culture", "a;b"], date="2026-01-05", metadata={"n": 1}),
+    Document(id="1e3", text="<r><t>a</t> & b</r>", title="A &amp; B"),
+    Document(id="long", html="<p>" + "word 😀 " * 10_000),
+    Document(id="odd", text="bell\x07 _x0041_\r\n end "),
+]
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.jsonl", "t.jsonl.gz", "t.jsonl.zst"])
+def test_documents_read_back_as_they_were(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(output_files, "_SHEET_ROWS", 3)
+    monkeypatch.setattr(output_files, "_ROW_GROUP_CHARACTERS", 1000)
+    write_documents(tmp_path / name, DOCUMENTS)
+    assert [Document(**record.document) for record in read_path(tmp_path / name)] == DOCUMENTS
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_workbook_holds_only_text_cells_that_excel_accepts(tmp_path):
+    write_documents(tmp_path / "t.xlsx", DOCUMENTS)
+    cells = [cell for row in openpyxl.load_workbook(tmp_path / "t.xlsx").active for cell in row if cell.value]
+    assert {cell.data_type for cell in cells} == {"s"}
+    assert max(len(cell.value.encode("utf-16-le")) for cell in cells) <= 2 * 32_767
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet", "t.jsonl.gz"])
+def test_a_failure_leaves_the_old_file_and_no_documents_leave_an_empty_one(tmp_path, name):
+    (path := tmp_path / name).write_text("old")
+    with pytest.raises(ZeroDivisionError):
+        write_documents(path, (Document(text=str(1 / n)) for n in range(200, -1, -1)))
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+    write_documents(path, [])
+    assert list(read_path(path)) == []
+
+
+def test_an_unknown_format_is_refused(tmp_path):
+    with pytest.raises(typer.BadParameter, match=r"\.parquet"):
+        write_documents(tmp_path / "t.gz", DOCUMENTS)
