@@ -13,6 +13,7 @@ import psutil
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks.corpora import read
+from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.similar import Neighbours
 from classmark_engine.stories.tracker import StoryTracker
 
@@ -42,7 +43,7 @@ def quality(corpora: Path) -> Iterator[str]:
     rows = read(corpora, "google_news_stories", "all")
     texts, events = [row["text"] for row in rows], [row["labels"][0] for row in rows]
     for profile in ("fast", "accurate"):
-        found, records = follow(StoryTracker(1, profile), texts)
+        found, records = follow(StoryTracker(1, choose_encoder(profile)), texts)
         nmi, ari = normalized_mutual_info_score(events, found), adjusted_rand_score(events, found)
         yield (
             f"{profile}: NMI {nmi:.3f}, ARI {ari:.3f}, {len(set(found))} stories for {len(set(events))} "
@@ -55,12 +56,12 @@ def scaling() -> Iterator[str]:
     for size in SIZES:
         texts = made_up_articles(size, 1)
         before = mebibytes()
-        tracker = StoryTracker(1, "fast")
+        tracker = StoryTracker(1)
         stories, records = follow(tracker, texts)
         held, start = mebibytes() - before, time.process_time()
         follow(tracker, arrivals)
         each, start = (time.process_time() - start) / TIMED, time.process_time()
-        successor = StoryTracker(1, "fast")
+        successor = StoryTracker(1)
         for record in records:
             successor.apply(record)
         yield (

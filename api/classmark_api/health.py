@@ -14,8 +14,8 @@ from classmark.server.store.training import trainings
 WITHOUT = {
     "worker": "No worker is running, so jobs wait.",
     "trainer": "No trainer is running, so trainings and added pages wait.",
-    "fetcher": "No fetcher is running, so URLs, feeds, webhooks, the schedule and clean-ups wait.",
-    "scheduler": "No scheduler is running, so nothing is retrained, polled or sent to webhooks.",
+    "fetcher": "No fetcher is running, so URLs, feeds and webhooks wait.",
+    "scheduler": "No scheduler is running, so nothing is retrained, polled, sent to webhooks or cleaned up.",
 }
 
 
@@ -65,6 +65,8 @@ def _project_problems(services: Services, project: ProjectRecord) -> Iterator[st
         yield f"{backlog.documents:,} documents wait, the oldest for {backlog.oldest_seconds:.0f} s."
     if backlog.bytes > 0.9 * services.ledger.project_memory:
         yield f"It holds {backlog.bytes / services.ledger.project_memory:.0%} of its memory in Redis."
+    if retention.fetching_is_paused(services.ledger, project.id):
+        yield "Fetching is paused until its results are read, or its jobs are cancelled."
     for group in stream.groups(services.ledger, project.name):
         if group.lag > 10_000:
             yield f"The consumer group {group.name!r} is {group.lag:,} results behind."

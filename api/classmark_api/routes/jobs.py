@@ -6,7 +6,7 @@ from flask import request
 from msgspec import Raw
 
 from classmark.messages.base import Waiting
-from classmark.messages.jobs import Job, JobOptions, JobRequest, ResultPage, ResultRange
+from classmark.messages.jobs import DEFAULT_TOP, Job, JobOptions, JobRequest, ResultPage, ResultRange
 from classmark.messages.operations import Scope
 from classmark.messages.uploads import JobQuery
 from classmark.server import submission
@@ -57,7 +57,7 @@ def accept(environ: WSGIEnvironment, name: str, query: JobQuery, body: JobReques
     options = JobOptions(
         model=body.model or query.model,
         include=body.include or query.include,
-        top=body.top,
+        top=query.top if body.top == DEFAULT_TOP else body.top,
         collect=body.collect and query.collect,
         publish=body.publish and query.publish,
     )
@@ -82,7 +82,7 @@ def _body(query: JobQuery) -> JobRequest:
 def _find(job_id: str) -> Job:
     job = jobs.find(services().ledger, job_id)
     if not access.reaches(access.caller(), job.project):
-        raise jobs.unknown(job_id)
+        raise jobs.not_found(job_id)
     return job
 
 

@@ -34,7 +34,7 @@ def read_as_group(name: str, group: str, body: GroupRead) -> Delivery:
     project, ledger = project_named(name), services().ledger
     if group == webhooks.GROUP:
         raise Invalid("invalid_name", f"{group!r} is the webhook's group, which would miss what you read.")
-    stream.ensure_group(ledger, project.name, group)
+    stream.ensure_group(ledger, project.id, name, group)
     stream.acknowledge(ledger, name, group, body.acknowledge)
     with waiting(body.wait) as seconds:
         entries = stream.read_group(ledger, name, group, body.limit, seconds) if body.limit else []

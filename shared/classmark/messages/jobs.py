@@ -8,6 +8,7 @@ from msgspec import Meta
 from classmark.messages.base import AnyDocument, Number, PageSize, Reply, Request, Wait
 
 Status = Literal["ok", "unsure", "error"]
+JobStatus = Literal["queued", "running", "done"]
 Extra = Literal["text", "explanation", "similar"]
 DEFAULT_TOP = 3
 Top = Annotated[int, Meta(ge=1, le=100, description="How many `scores` a result has, besides its labels'.")]
@@ -78,7 +79,7 @@ class JobRequest(JobOptions, frozen=True):
 class Job(Reply, frozen=True, omit_defaults=True):
     id: str
     project: str
-    status: Literal["queued", "running", "done"]
+    status: JobStatus
     total: int
     done: int
     model: int | None

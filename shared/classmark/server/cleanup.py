@@ -21,13 +21,13 @@ _evicted_lately = TTLCache[str, bool](math.inf, BUSY_EVICTION_SECONDS)
 
 
 def run(services: Services) -> None:
-    link, crowded = services.ledger, retention.redis_is_full(services.ledger)
+    link, crowded = services.ledger, retention.redis_is_full(services.ledger, retention.CROWDED)
     with services.database.connect() as db:
         everyone = projects.every(db)
     for project in everyone:
         # Redis can fill before any one project does. Delivered results then go early too.
         backlog = activity.backlog(link, project.id)
-        target = backlog.bytes // 2 if crowded else None
+        target = retention.cleanup_target(link, project.id, backlog.bytes, crowded=crowded)
         retention.expire(link, project.id, project.name, project.settings, target)
         # Workers with a backlog make way for their own batches, which is cheaper, and need the write lock.
         if not (backlog.documents and project.id in _evicted_lately):

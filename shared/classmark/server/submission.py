@@ -13,7 +13,7 @@ from classmark.server.services import Services
 from classmark.server.store import projects
 from classmark.server.store.training import versions
 
-_roomy_until = 0.0
+_has_room_until = 0.0
 
 
 def submit(
@@ -25,40 +25,41 @@ def submit(
     *,
     awaited: bool = False,
 ) -> Job:
+    """Submit documents to a project as a job. `awaited` says that the caller will wait for the results."""
     project = projects.find(services.database, name)
     model, checksum = versions.for_job(services.database, project, options.model)
-    settings, stories = project.settings, project.settings.kind == "stories"
+    settings, stories = project.settings, project.capabilities.tracks_stories
     trial = not (options.collect or options.publish)
     if stories and "explanation" in options.include and not trial:  # a submit key cannot know the kind
         raise Invalid("invalid_request", "A stories project has no model, so it gives no `explanation`.")
     _check_redis_has_room(services, len(documents))
-    order = Order(
-        project.id,
-        name,
-        model,
-        checksum,
-        settings.kind,
-        settings.profile,
-        settings.precision,
-        settings.story_window if stories else 0,
-        options.include,
-        settings.collect and options.collect,
-        options.publish,
-        project.cluster_names,
+    spec = Order(
+        project_id=project.id,
+        project=name,
+        model=model,
+        checksum=checksum,
+        kind=settings.kind,
+        profile=settings.profile,
+        precision=settings.precision,
+        story_window=settings.story_window if stories else 0,
+        include=options.include,
+        collect=settings.collect and options.collect,
+        publish=options.publish,
+        cluster_names=project.cluster_names,
         top=options.top,
         trial=trial,
         awaited=awaited,
         quick=settings.profile == "fast"
         and not (stories or options.include or settings.method or settings.features),
     )
-    return jobs.accept(services.ledger, order, settings, options, documents, idempotency_key)
+    return jobs.accept(services.ledger, spec, settings, options, documents, idempotency_key)
 
 
 def _check_redis_has_room(services: Services, documents: int) -> None:
-    """Asked ten times a second, and for every large job, which keeps it off the path of small ones."""
-    global _roomy_until
-    if documents <= jobs.CHUNK_DOCUMENTS and time.monotonic() < _roomy_until:
+    """Raise Full if Redis is. Small jobs share one check for a tenth of a second, which keeps them quick."""
+    global _has_room_until
+    if documents <= jobs.CHUNK_DOCUMENTS and time.monotonic() < _has_room_until:
         return
     if retention.redis_is_full(services.ledger):
         raise Full("redis_full", "Redis is near its `maxmemory`. Read the waiting results, or give it more.")
-    _roomy_until = time.monotonic() + 0.1
+    _has_room_until = time.monotonic() + 0.1

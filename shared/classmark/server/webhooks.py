@@ -13,7 +13,7 @@ GROUP = "classmark-webhook"
 def subscribe(link: Link, project: ProjectRecord) -> None:
     """Make the group match the setting. A new webhook gets the results from now on."""
     if project.settings.webhook:
-        stream.ensure_group(link, project.name, GROUP, start="$")
+        stream.ensure_group(link, project.id, project.name, GROUP, start="$")
     else:
         with contextlib.suppress(NotFound):
             stream.delete_group(link, project.name, GROUP)

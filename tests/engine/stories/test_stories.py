@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Page
 from classmark_engine.stories import record
 from classmark_engine.stories.tracker import StoryTracker
@@ -23,12 +24,12 @@ def stories(tracker, texts, now=0):
 
 @pytest.fixture
 def tracker():
-    return StoryTracker(WINDOW, "fast")
+    return StoryTracker(WINDOW)
 
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_each_event_makes_one_story(profile):
-    found = stories(StoryTracker(WINDOW, profile), ARTICLES)
+    found = stories(StoryTracker(WINDOW, choose_encoder(profile)), ARTICLES)
     assert found == [story for story in range(1, 6) for _ in range(12)]
 
 
@@ -74,14 +75,14 @@ def test_a_story_lives_while_articles_keep_coming(tracker):
 def test_the_newest_record_alone_keeps_ids_from_being_reused(tracker):
     assign(tracker, ARTICLES)
     _, newest = assign(tracker, ARTICLES[:1], 1)
-    successor = StoryTracker(WINDOW, "fast")
+    successor = StoryTracker(WINDOW)
     successor.apply(newest)
     assert stories(successor, ARTICLES[:1], 1000) == [6]
 
 
-def test_a_record_of_another_version_keeps_only_the_count(tracker, monkeypatch):
-    _, old = assign(StoryTracker(WINDOW, "fast"), ARTICLES)
-    monkeypatch.setattr(record, "_VERSION", (0, 0))
+def test_a_record_of_a_later_version_keeps_only_the_count(tracker, monkeypatch):
+    _, old = assign(StoryTracker(WINDOW), ARTICLES)
+    monkeypatch.setattr(record, "_VERSION", 0)
     tracker.apply(old)
     assert stories(tracker, ARTICLES[:1]) == [6]
 
@@ -90,10 +91,10 @@ def test_a_record_of_another_version_keeps_only_the_count(tracker, monkeypatch):
 def test_the_records_of_the_window_rebuild_the_state_exactly(profile):
     texts = ARTICLES + ARTICLES[::5] + unrelated(30, length=8)
     random.Random(0).shuffle(texts)
-    running, log = StoryTracker(WINDOW, profile), []
+    running, log = StoryTracker(WINDOW, choose_encoder(profile)), []
     for first in range(0, len(texts), 8):
         now, batch = first * 4, texts[first : first + 8]
-        rebuilt = StoryTracker(WINDOW, profile)
+        rebuilt = StoryTracker(WINDOW, choose_encoder(profile))
         for time, change in log:
             if time >= now - WINDOW:
                 rebuilt.apply(change)
@@ -103,7 +104,7 @@ def test_the_records_of_the_window_rebuild_the_state_exactly(profile):
 
 
 def test_batches_change_no_answer(tracker):
-    alone = StoryTracker(WINDOW, "fast")
+    alone = StoryTracker(WINDOW)
     assert [alone.assign([text], ["a"], 0)[0][0] for text in ARTICLES] == assign(tracker, ARTICLES)[0]
 
 
@@ -113,7 +114,7 @@ def test_a_record_stays_small_for_long_articles(tracker):
 
 def test_a_fresh_project_keeps_articles_on_one_theme_apart():
     texts = [document["text"] for document in sample()]  # twenty separate events on each of five themes
-    answers, _ = StoryTracker(100, "fast").assign(texts, list(map(str, range(len(texts)))), 0)
+    answers, _ = StoryTracker(100).assign(texts, list(map(str, range(len(texts)))), 0)
     assert len({answer.cluster["id"] for answer in answers}) >= 35
 
 

@@ -1,18 +1,14 @@
 """Faults against real processes. Every accepted document gets exactly one result."""
 
-import collections
-import concurrent.futures
-import contextlib
 import json
 import signal
-import subprocess
-import threading
 import time
 
 import psutil
 import pytest
 
-from tests.servers import Postgres, RedisServer, Service, freeze, send, until
+from tests.servers import Service, freeze, send, until
+from tests.worker.jobs.load import await_progress, steady_load
 from tests.worker.training.test_retraining import made_up
 
 # Loaded by every Python process of the service: it makes chosen pages and trainings misbehave.
@@ -20,7 +16,8 @@ SABOTAGE = """
 import os, sys, time
 if "classmark_worker" in sys.orig_argv and {"worker", "trainer"} & set(sys.orig_argv):
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    from classmark_worker import deadline, pages
+    from classmark_worker import pages
+    from classmark_worker.jobs import deadline
     deadline.SECONDS = 1
     extract, restore = pages.extract, pages.restore
 
@@ -59,36 +56,6 @@ def gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
-
-
-@contextlib.contextmanager
-def steady_load(service, project):
-    """Submit jobs throughout; afterwards, each document must have exactly one good result."""
-    jobs, stop = [], threading.Event()
-
-    def submit():
-        while not stop.wait(0.02):
-            jobs.append(service.client.submit(project, made_up(50 * len(jobs), 50)))
-
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        submitter = pool.submit(submit)
-        try:
-            yield jobs
-        finally:
-            stop.set()
-        submitter.result()
-    for job in jobs:
-        list(service.client.results(job))
-    results = service.published(project)
-    assert collections.Counter(result["id"] for result in results) == dict.fromkeys(
-        map(str, range(50 * len(jobs))), 1
-    )
-    assert not [result for result in results if result["status"] == "error"]
-
-
-def await_progress(jobs):
-    seen = len(jobs)
-    until(lambda: len(jobs) > seen + 5)
 
 
 def test_killing_any_role_or_all_loses_and_doubles_nothing(victim, project):
@@ -221,7 +188,7 @@ def test_a_full_redis_drops_delivered_results_to_make_room(victim, project):
     assert 0 < len(victim.published(project)) < 400
 
 
-def test_sigterm_finishes_the_batch_in_hand(victim, project):
+def test_sigterm_finishes_the_claim_in_hand(victim, project):
     job = victim.client.submit(project, [{"html": "<p>SLOW alpha1 alpha2</p>"}])
     until(lambda: victim.http.get(f"/v1/jobs/{job.id}").json()["status"] != "queued")
     victim.stop()
@@ -246,52 +213,3 @@ def test_no_process_outlives_a_killed_up(tmp_path):
         family = psutil.Process(doomed.process.pid).children(recursive=True)
         doomed.process.kill()
         until(lambda: all(map(gone, family)))
-
-
-@pytest.mark.parametrize("absent", ["The database", "Redis"])
-def test_storage_that_is_away_for_a_minute_is_waited_out(tmp_path, absent):
-    with Postgres() as database, RedisServer(tmp_path / "redis") as ledger:
-        server = ledger if absent == "Redis" else database
-        with Service(
-            tmp_path, CLASSMARK_DATABASE_URL=database.new_database(), CLASSMARK_REDIS_URL=ledger.url
-        ) as own:
-            project = own.project(made_up(0, 40))
-            with steady_load(own, project) as jobs:
-                await_progress(jobs)
-                with own.frozen("worker"):
-                    await_progress(jobs)  # a backlog, which the workers then meet with their storage away
-                    server.stop()
-                status = own.cli("status", check=False)
-                assert (status.returncode, f"{absent} does not answer" in status.stdout) == (1, True)
-                assert (
-                    own.http.post(f"/v1/projects/{project}/jobs", json={"documents": []}).status_code == 503
-                )
-                time.sleep(60)
-                server.start()
-                await_progress(jobs)
-
-
-def test_a_full_disk_refuses_jobs_and_loses_none(tmp_path):
-    (home := tmp_path / "home").mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=64m", "small", home], capture_output=True
-    ).returncode:
-        pytest.skip("only root can make a small file system")
-    try:
-        with Service(tmp_path) as own:
-            project = own.project(made_up(0, 40))
-            with steady_load(own, project) as jobs:
-                await_progress(jobs)
-                with contextlib.suppress(OSError):
-                    (home / "ballast").write_bytes(bytes(64 << 20))
-                until(
-                    lambda: (
-                        own.http.post(f"/v1/projects/{project}/jobs", json={"documents": []}).status_code
-                        == 503
-                    )
-                )
-                time.sleep(5)
-                (home / "ballast").unlink()
-                await_progress(jobs)
-    finally:
-        subprocess.run(["umount", "--lazy", home], check=True)

@@ -1,0 +1,1 @@
+"""Running stories: online clustering of news by event, with near-duplicate detection."""

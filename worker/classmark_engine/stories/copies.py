@@ -1,4 +1,4 @@
-"""Recognises near-copies of recent articles by a sample of their pairs of words."""
+"""Near-duplicate detection: recognises copies of recent articles by MinHash sketches of their word pairs."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -15,14 +15,16 @@ _SHARED = 0.7  # of the longer sketch
 _CANDIDATES, _EFFORT = 3, 128
 
 
-def sketches_of(texts: Sequence[str]) -> Iterator[bytes]:
-    """The smallest hashes: a sample that two texts draw alike from the pairs that they share."""
+def minhash_sketches(texts: Sequence[str]) -> Iterator[bytes]:
+    """Yield each text's smallest word-pair hashes: a sample that two texts draw alike."""
     for _, batch in batches(texts):
         terms = pairs(words(batch))
         yield from (np.unique(keys)[:_SKETCH].tobytes() for keys in np.split(terms.keys, terms.bounds[1:-1]))
 
 
 class Originals:
+    """An index of the recent articles that were no copies."""
+
     def __init__(self) -> None:
         self._index = KeywordIndex[Original](_SKETCH)
         self._arrivals = deque[tuple[float, Original]]()
@@ -38,7 +40,8 @@ class Originals:
         while self._arrivals and self._arrivals[0][0] < before:
             self._index.discard(self._arrivals.popleft()[1])
 
-    def copied_by(self, sketch: bytes) -> Original | None:
+    def find_original(self, sketch: bytes) -> Original | None:
+        """The article of which the one with this sketch is a near-copy, if there is one."""
         own = memoryview(sketch).cast("I")
         for original, _ in self._index.search(_keywords(sketch), _CANDIDATES, _EFFORT):
             other = memoryview(original.sketch).cast("I")

@@ -1,7 +1,6 @@
-"""The worker's loop: lease what is waiting, answer it, publish."""
+"""The worker's loop: claim waiting documents, answer them and publish the results."""
 
 import itertools
-import secrets
 import time
 from collections.abc import Sequence
 
@@ -11,79 +10,75 @@ from classmark.server.ledger import queues
 from classmark.server.ledger.job_spec import Chunk
 from classmark.server.services import Services, is_outage, waiting_out_outages
 from classmark_worker import shutdown
-from classmark_worker.jobs.batch import Batch
+from classmark_worker.jobs import caches
+from classmark_worker.jobs.models import AwaitingRebuild
+from classmark_worker.jobs.pipeline import Pipeline
 from classmark_worker.jobs.watchdog import Watchdog
 
 LINGER_SECONDS = 10  # a wake-up through Celery costs a job several milliseconds
 PAUSE_SECONDS = 0.5
-GATHER_SECONDS = 0.04  # a batch costs as much as thirty documents, so a trickle of small jobs is let gather
-BRIEF_SECONDS = 0.003  # a batch
-QUICK_SECONDS = 0.000_15  # a document; even a small page takes longer
+REBUILD_PAUSE_SECONDS = 2
+GATHER_SECONDS = 0.04  # a claim costs as much as thirty documents, so a trickle of small jobs is let gather
 
 log = structlog.get_logger()
 
 
 def drain(services: Services) -> None:
+    """Answer waiting documents until none has come for a while. This is the `assign` task."""
     link, watchdog = services.ledger, Watchdog(services.ledger)
-    worked, recruited = time.monotonic(), 0.0
-    resting: dict[str, float] = {}  # projects whose storage is away, and until when
-    idle, name, found_quick = False, secrets.token_hex(4), ""
+    caches.start_sweeping(services)
+    last_worked, last_woke_another, idle = time.monotonic(), 0.0, False
+    paused: dict[str, float] = {}  # projects that wait for their storage or their model, and until when
     with watchdog.watching():
         while not shutdown.requested():
-            staying = time.monotonic() < worked + LINGER_SECONDS
-            resting = {project: until for project, until in resting.items() if until > time.monotonic()}
-            chunks, more, previous = queues.claim(
-                link,
-                "assign",
-                taker=name,
-                found_quick=found_quick,
-                passing_over=resting,
-                staying=staying,
-                wait=PAUSE_SECONDS if staying and idle else 0,
+            staying = time.monotonic() < last_worked + LINGER_SECONDS
+            paused = {project: until for project, until in paused.items() if until > time.monotonic()}
+            chunks, more = queues.claim(
+                link, "assign", skip=paused, staying=staying, wait=PAUSE_SECONDS if staying and idle else 0
             )
             if idle := not chunks:
                 if not staying:
                     return
                 continue
-            began, order = time.monotonic(), chunks[0].order
-            if more and began > recruited + 1:
+            began, spec = time.monotonic(), chunks[0].spec
+            if more and began > last_woke_another + 1:
                 services.wake("assign")
-                recruited = began
+                last_woke_another = began
             watchdog.hold(chunks)
-            for _, together in itertools.groupby(
-                chunks, lambda chunk: chunk.entry if chunk.deaths else chunk.order
-            ):
-                if not _work(services, list(together)):
-                    resting[order.project_id] = time.monotonic() + PAUSE_SECONDS
+            if pause := _answer_claim(services, chunks):
+                paused[spec.project_id] = time.monotonic() + pause
             watchdog.hold(())
 
-            took, documents = time.monotonic() - began, sum(len(chunk.documents) for chunk in chunks)
-            found_quick = order.project_id if took < documents * QUICK_SECONDS else ""
-            # What comes later rings the bell, but a story's ring is spent on a worker that may not take it.
-            idle = not more and order.kind != "stories"
-            # Workers that take turns at brief jobs all have cold caches, so the one named last keeps them.
-            spare = idle and took < BRIEF_SECONDS and previous > name
-            if not more and began < worked + GATHER_SECONDS and (spare or _can_gather(chunks)):
+            # New work ends the blocking wait, but a stories project's may reach a worker that cannot lease
+            # it, so the one that can looks again at once.
+            idle = not more and not spec.tracks_stories
+            if not more and began < last_worked + GATHER_SECONDS and _can_gather(chunks):
                 time.sleep(GATHER_SECONDS)
-            worked = time.monotonic()
+            last_worked = time.monotonic()
 
 
 def _can_gather(chunks: Sequence[Chunk]) -> bool:
-    return not any(chunk.order.awaited or len(chunk.documents) > 16 for chunk in chunks)
+    return not any(chunk.spec.awaited or len(chunk.documents) > 16 for chunk in chunks)
 
 
-def _work(services: Services, chunks: Sequence[Chunk]) -> bool:
-    """False if storage was away; the documents are then queued again, blameless."""
+def _answer_claim(services: Services, chunks: Sequence[Chunk]) -> float:
+    """Answer a claim's chunks. Return 0, or the seconds for which those that were queued again must wait."""
+    groups = itertools.groupby(chunks, lambda chunk: chunk.entry if chunk.deaths else chunk.spec)
+    return max(_answer_together(services, list(group)) for _, group in groups)
+
+
+def _answer_together(services: Services, chunks: Sequence[Chunk]) -> float:
     try:
-        Batch(services, chunks).run()
+        Pipeline(services, chunks).run()
     except Exception as error:
-        jobs = sorted({chunk.job for chunk in chunks})
-        if is_outage(error):
-            log.warning("storage is unavailable; the documents wait", jobs=jobs, error=str(error))
+        jobs, rebuilding = sorted({chunk.job for chunk in chunks}), isinstance(error, AwaitingRebuild)
+        if rebuilding or is_outage(error):
+            cause = "a model is being rebuilt" if rebuilding else "storage is unavailable"
+            log.warning(f"{cause}; the documents wait", jobs=jobs, error=str(error))
             _hand_back(services, chunks)
-            return False
-        log.exception("a batch failed; its documents will be retried singly", jobs=jobs)
-    return True
+            return REBUILD_PAUSE_SECONDS if rebuilding else PAUSE_SECONDS
+        log.exception("a claim failed; its documents will be retried singly", jobs=jobs)
+    return 0
 
 
 def _hand_back(services: Services, chunks: Sequence[Chunk]) -> None:

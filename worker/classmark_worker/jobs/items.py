@@ -1,4 +1,4 @@
-"""A job's document, and what its answer makes of it: a result and a collected row."""
+"""One document of a claim, and the result and collected row that are made from its answer."""
 
 from datetime import datetime
 
@@ -16,46 +16,59 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Item(msgspec.Struct, gc=False):
-    position: int  # in the batch
+    """A document that a worker is answering.
+
+    Python passes more than 15 keywords through a dictionary, which is slow, so no call here has that many.
+    """
+
+    position: int  # in the claim
     chunk: Chunk
     index: int  # in the job
     document: Clean
     content: Content = ""
 
-    def result(
+    def encode_result(
         self,
         time: datetime,
+        model: int | None,
         answer: Answer,
         similar: list[Neighbour] | None = None,
         error: Failure | None = None,
     ) -> bytes:
-        order, document, content, fetched = self.chunk.order, self.document, self.content, self.chunk.page
+        """The document's result, as the JSON that is published."""
+        chunk, document, content = self.chunk, self.document, self.content
+        spec, fetched = chunk.spec, chunk.page
         title, text = (document.title, content) if isinstance(content, str) else (content.title, content.text)
         result = Result(
-            order.project,
-            self.chunk.job,
-            self.index,
-            document.id,
-            time,
-            "error" if error else "ok" if answer.sure else "unsure",
-            order.model,
-            answer.labels,
-            answer.scores,
-            answer.cluster,
-            answer.duplicate_of,
-            error,
-            document.url or None,
-            fetched.final_url if fetched else None,
-            title or None,
-            msgspec.Raw(document.metadata) if document.metadata else None,
-            text if "text" in order.include and not error else None,
-            answer.explanation,
-            similar,
+            project=spec.project,
+            job=chunk.job,
+            index=self.index,
+            id=document.id,
+            time=time,
+            status="error" if error else "ok" if answer.sure else "unsure",
+            model=model,
+            labels=answer.labels,
+            scores=answer.scores,
+            cluster=answer.cluster,
+            duplicate_of=answer.duplicate_of,
+            url=document.url or None,
+            title=title or None,
+            metadata=msgspec.Raw(document.metadata) if document.metadata else None,
         )
+        if error or fetched or spec.include:
+            result = msgspec.structs.replace(
+                result,
+                error=error,
+                final_url=fetched.final_url if fetched else None,
+                text=text if "text" in spec.include and not error else None,
+                explanation=answer.explanation,
+                similar=similar,
+            )
         return _encode(result)
 
-    def collected(self, answer: Answer, label: str, score: float) -> Collected:
-        order, document, page = self.chunk.order, self.document, self.content
+    def collected_row(self, model: int | None, answer: Answer, label: str, score: float) -> Collected:
+        """The row under which the document is stored, with its best label and that label's score."""
+        spec, document, page = self.chunk.spec, self.document, self.content
         title, url, fields, text = document.title, document.url, None, document.text
         if isinstance(page, Page) and (document.html or self.chunk.page):
             title, url, fields, text = page.title, page.url, pages.other_fields(page, page.title), page.text
@@ -63,27 +76,27 @@ class Item(msgspec.Struct, gc=False):
         if title or url or fields:
             size += len(f"{title}{url}{fields or ''}".encode())
         return Collected(
-            id_hash(order.project_id, document.id),
-            order.project_id,
+            id_hash(spec.project_id, document.id),
+            spec.project_id,
             document.id,
             self.chunk.accepted,
-            size + len(document.metadata or b""),
-            order.model,
-            answer.sure,
-            label,
-            score,
-            answer.cluster["name"] if answer.cluster and order.kind == "stories" else None,
-            document.content_hash() if document.html else None,
-            document.date,
-            document.metadata,
-            title,
-            url,
-            fields,
-            text,
+            size=size + len(document.metadata or b""),
+            model=model,
+            sure=answer.sure,
+            label=label,
+            score=score,
+            story=answer.cluster["name"] if answer.cluster and spec.tracks_stories else None,
+            hash=document.content_hash() if document.html else None,
+            date=document.date,
+            metadata=document.metadata,
+            title=title,
+            url=url,
+            fields=fields,
+            text=text,
         )
 
 
-def best(answer: Answer) -> tuple[str, float]:
+def best_guess(answer: Answer) -> tuple[str, float]:
     """The best label or the cluster's id, and its score."""
     if answer.cluster:
         return str(answer.cluster["id"]), answer.cluster["score"]

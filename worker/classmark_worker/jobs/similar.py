@@ -1,10 +1,10 @@
-"""The nearest stored documents, from an index that each worker keeps in step with the database."""
+"""Finds the nearest stored documents, in an index that each worker keeps in step with the database."""
 
+import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from cachetools import TTLCache
 from sqlalchemy import Connection
 
 from classmark.messages.jobs import Neighbour
@@ -14,18 +14,24 @@ from classmark.server.store.database import slices
 from classmark.server.store.documents import corpus, pending
 from classmark_engine.page import Content
 from classmark_worker import pages
+from classmark_worker.jobs.caches import CacheKey, ProjectCache
 
 if TYPE_CHECKING:
     from classmark_engine.similar import Neighbours
 
 COUNT = 5
-PROJECTS_KEPT = 4
+MAX_CACHED_DOCUMENTS = 1_000_000  # of all projects together, at about a kilobyte each
 REBUILD_SECONDS = 600  # sheds evicted documents, and picks up new content under a known id
+_EMPTY_INDEX_DOCUMENTS = 8000  # that would take as much memory as an index does with none
 
 
 @dataclass
 class _Index:
+    """One project's documents, and how far along its tables they have been read."""
+
     neighbours: "Neighbours"
+    built: float = field(default_factory=time.monotonic)
+    size: int = _EMPTY_INDEX_DOCUMENTS
     revision: int = -1
     last_added: int = 0
     last_collected: int = 0
@@ -33,9 +39,9 @@ class _Index:
     def catch_up(self, db: Connection, project_id: str) -> None:
         revision = projects.by_id(db, project_id).revision
         if revision != self.revision:
-            settled = not pending.any_in(db, project_id)  # else earlier rows are still to come
+            complete = not pending.any_in(db, project_id)  # else earlier rows are still to come
             newest = self._add(corpus.added(db, project_id, after=self.last_added), self.last_added)
-            self.revision, self.last_added = revision, newest if settled else self.last_added
+            self.revision, self.last_added = revision, newest if complete else self.last_added
         self.last_collected = self._add(
             corpus.brought(db, project_id, after=self.last_collected), self.last_collected
         )
@@ -43,22 +49,26 @@ class _Index:
     def _add(self, rows: Iterable[corpus.Stored], newest: int) -> int:
         for part in slices(rows, 1000):
             self.neighbours.add([row.id for row in part], [pages.restore(row) for row in part])
+            self.size += len(part)
             newest = max(newest, *(row.seq for row in part))
         return newest
 
 
-_indexes = TTLCache[str, _Index](PROJECTS_KEPT, REBUILD_SECONDS)
+_indexes = ProjectCache[_Index](MAX_CACHED_DOCUMENTS, size=lambda index: index.size)
 
 
 def nearest(
     services: Services, project_id: str, documents: Sequence[tuple[str, Content]]
 ) -> list[list[Neighbour]]:
+    """For each document, given with its id, list the project's most similar other documents, best first."""
     from classmark_engine.similar import Neighbours
 
-    if (index := _indexes.get(project_id)) is None:
-        index = _indexes[project_id] = _Index(Neighbours())
+    index = _indexes.pop(CacheKey(project_id))
+    if index is None or time.monotonic() > index.built + REBUILD_SECONDS:
+        index = _Index(Neighbours())
     with services.database.connect() as db:
         index.catch_up(db, project_id)
+        _indexes.put(CacheKey(project_id), index)
         found = index.neighbours.nearest([content for _, content in documents], 2 * COUNT)
         stored = corpus.existing(db, project_id, {other for near in found for other, _ in near})
     return [

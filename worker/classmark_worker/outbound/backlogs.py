@@ -3,9 +3,9 @@
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from classmark.messages import validation
-from classmark.server.ledger import hosts, queues
+from classmark.server.ledger import hosts, queues, retention
 from classmark.server.ledger.connection import Link
-from classmark.server.ledger.job_spec import Chunk, Fetched, Onward
+from classmark.server.ledger.job_spec import Chunk, Fetched, Requeue
 from classmark.server.services import Services
 from classmark.server.store.documents import pending
 from classmark.server.store.documents.pending import Pending
@@ -42,25 +42,31 @@ class JobUrls:
         self._link = link
 
     def take(self, room: Room) -> list[Wanted[Chunk]]:
-        if arrived := self._worth_fetching(queues.claim(self._link, "fetch", most=AT_ONCE).chunks):
-            hosts.file(self._link, arrived, [host_of(_url(chunk)) for chunk in arrived])
-        taken = []
-        for project_id in hosts.projects(self._link):
-            taken += self._draw(project_id, room)
-        return taken
+        if arrived := self._worth_fetching(queues.claim(self._link, "fetch", max_documents=AT_ONCE).chunks):
+            hosts.queue_by_host(self._link, arrived, [host_of(_url(chunk)) for chunk in arrived])
+        if not (waiting := hosts.waiting_projects(self._link)):
+            return []
+        limits = retention.fetch_limits(self._link)
+        return [url for project_id in waiting for url in self._claim_urls(project_id, room, limits)]
 
     def renew(self, leases: list[Chunk]) -> None:
-        queues.renew(self._link, "fetch", sorted(leases, key=lambda chunk: chunk.order.project_id))
+        queues.renew(self._link, "fetch", sorted(leases, key=lambda chunk: chunk.spec.project_id))
 
     def settle(self, outcomes: list[tuple[Chunk, Fetched | None]]) -> None:
         for chunk, page in outcomes:  # singly, since one lost lease would void all that are settled with it
-            queues.settle(self._link, "fetch", [chunk], [Onward("assign", page) if page else Onward("fetch")])
+            queues.settle(
+                self._link, "fetch", [chunk], [Requeue("assign", page) if page else Requeue("fetch")]
+            )
 
-    def _draw(self, project_id: str, room: Room) -> list[Wanted[Chunk]]:
+    def _claim_urls(self, project_id: str, room: Room, limits: retention.FetchLimits) -> list[Wanted[Chunk]]:
         taken = []
         for _ in range(AT_ONCE // 8):  # bounded, since cancelled URLs take no room
             most = room.left_for(project_id)
-            drawn = hosts.draw(self._link, project_id, most, room.full_hosts(project_id)) if most else []
+            drawn = (
+                hosts.claim_urls(self._link, project_id, most, room.full_hosts(project_id), limits)
+                if most
+                else []
+            )
             if not drawn:
                 break
             for chunk in self._worth_fetching(drawn):
@@ -71,7 +77,7 @@ class JobUrls:
     def _worth_fetching(self, chunks: list[Chunk]) -> list[Chunk]:
         """The others go straight to a worker, which gives them their error."""
         if ended := [chunk for chunk in chunks if _is_ended(chunk)]:
-            queues.settle(self._link, "fetch", ended, [Onward("assign")] * len(ended))
+            queues.settle(self._link, "fetch", ended, [Requeue("assign")] * len(ended))
         return [chunk for chunk in chunks if not _is_ended(chunk)]
 
 
@@ -118,4 +124,4 @@ def _url(chunk: Chunk) -> str:
 
 
 def _is_ended(chunk: Chunk) -> bool:
-    return chunk.cancelled or chunk.deaths > queues.MOST_DEATHS
+    return chunk.cancelled or chunk.deaths > queues.MAX_DEATHS

@@ -11,12 +11,12 @@ STATUSES = ("ok", "unsure", "error")
 LABEL = "label:"  # before a label or a cluster's id, in an hour's counts
 NEW_WORDS = "new_words"  # the sum of the documents' shares, in thousandths
 LATENCY_BASE = 4  # the counter `latency:N` holds the jobs that took up to 4 ** N milliseconds
+_CURSORS = (b"read", b"received")  # the fields of a project's hash that are no counts
 
 
 def totals(link: Link, project_id: str) -> collections.Counter[str]:
     found = link.redis.hgetall(key("project", project_id))
-    found.pop(b"read", None)  # a cursor, not a count
-    return _counter(found)
+    return _counter({name: value for name, value in found.items() if name not in _CURSORS})
 
 
 def backlog(link: Link, project_id: str) -> Backlog:

@@ -1,23 +1,33 @@
-"""The fetch lane's URLs by host, so that a long queue for one host hides no other's."""
+"""The fetch queue's URLs, lined up by host so that a long line for one host hides no other's."""
 
 from collections.abc import Collection, Sequence
 
 from classmark.server.ledger import queues
 from classmark.server.ledger.connection import Link, key
 from classmark.server.ledger.job_spec import Chunk
+from classmark.server.ledger.retention import FetchLimits
 
 
-def file(link: Link, chunks: Sequence[Chunk], hosts: Sequence[str]) -> None:
-    """Give up the lease on one project's chunks until they are drawn. No host may contain a space."""
-    pairs = (value for chunk, host in zip(chunks, hosts, strict=True) for value in (chunk.entry, host))
-    link.run("file", chunks[0].order.project_id, *pairs)
+def queue_by_host(link: Link, chunks: Sequence[Chunk], hosts: Sequence[str]) -> None:
+    """Give up the lease on one project's URLs until their hosts' turns come. No host may contain a space."""
+    urls = [
+        {"entry": chunk.entry, "job": chunk.job, "index": chunk.first, "host": host}
+        for chunk, host in zip(chunks, hosts, strict=True)
+    ]
+    link.run("queue_by_host", {"project": chunks[0].spec.project_id, "urls": urls})
 
 
-def projects(link: Link) -> list[str]:
-    """The ids of those with URLs in the lane."""
+def waiting_projects(link: Link) -> list[str]:
+    """The ids of the projects that have URLs in the fetch queue."""
     return [project.decode() for project in link.redis.zrange(key("fetch", "turns"), 0, -1)]
 
 
-def draw(link: Link, project_id: str, most: int, passing_over: Collection[str]) -> list[Chunk]:
-    """Lease one URL each from up to `most` hosts, which take turns."""
-    return queues.as_chunks(link, link.run("draw", project_id, most, link.project_memory, *passing_over))
+def claim_urls(
+    link: Link, project_id: str, max_urls: int, skip: Collection[str], limits: FetchLimits
+) -> list[Chunk]:
+    """Lease one URL each from up to `max_urls` hosts, which take turns, passing over the hosts in `skip`.
+
+    While the project's fetching is paused, only cancelled URLs and those that a client waits for are leased.
+    """
+    request = {"project": project_id, "max_urls": max_urls, "skip": list(skip), **limits._asdict()}
+    return queues.decode_chunks(link, link.run("claim_urls", request))

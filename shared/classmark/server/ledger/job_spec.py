@@ -1,18 +1,21 @@
-"""What travels with a job's documents from the API to the workers."""
+"""The job spec and the chunks of documents that travel from the API to the workers."""
 
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from classmark.messages.jobs import DEFAULT_TOP, Extra, Failure
-from classmark.messages.projects import Kind, Profile
+from classmark.messages.projects import KINDS, Kind, Profile
 
 Lane = Literal["assign", "fetch"]
 SEPARATOR = b"\x1e"  # between a chunk's documents; JSON has no unescaped control characters
 
 
 class Order(msgspec.Struct, frozen=True, omit_defaults=True):
-    """All that a worker needs to know of a job, fixed when the job is accepted."""
+    """The job spec: all that a worker needs to know of a job, fixed when the job is accepted.
+
+    It is stored in Redis as JSON, so its fields keep their names and each new one needs a default.
+    """
 
     project_id: str
     project: str
@@ -31,6 +34,10 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
     quick: bool = False  # whether a text takes microseconds, not milliseconds
     top: int = DEFAULT_TOP
 
+    @property
+    def tracks_stories(self) -> bool:
+        return KINDS[self.kind].tracks_stories
+
 
 class Fetched(msgspec.Struct, omit_defaults=True):
     """What a fetcher found at a document's URL: a page, or why there is none."""
@@ -40,23 +47,23 @@ class Fetched(msgspec.Struct, omit_defaults=True):
     error: Failure | None = None
 
 
-class Chunk(NamedTuple):
-    """Consecutive documents of one job, leased to one worker."""
+class Chunk(msgspec.Struct, gc=False):
+    """Consecutive documents of one job, leased to one worker or fetcher."""
 
-    entry: str
+    entry: str  # its id in the queue's stream
     job: str
-    first: int
-    deaths: int  # how often a worker's lease on these documents has run out
-    size: int
+    first: int  # the index of its first document in the job
+    deaths: int  # how often a lease on these documents has run out
+    size: int  # the bytes that it counts for in the project's memory
     documents: list[bytes]
     page: Fetched | None
-    order: Order
-    accepted: float
+    spec: Order
+    accepted: float  # when the job was
     cancelled: bool
 
 
-class Onward(NamedTuple):
-    """In place of a result: the document goes into a lane again."""
+class Requeue(NamedTuple):
+    """The outcome of a document that gets no result yet, but goes into a queue again."""
 
-    lane: Lane
+    queue: Lane
     page: Fetched | None = None

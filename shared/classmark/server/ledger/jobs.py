@@ -1,4 +1,4 @@
-"""Accepting jobs, and following them."""
+"""The API's side of the ledger: accepting jobs, waiting for them, and reading their results."""
 
 import hashlib
 import secrets
@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
+import redis
 from msgspec import Raw
 
 from classmark.errors import Conflict, Gone, NotFound, TooLarge
-from classmark.messages.jobs import DEFAULT_TOP, Job, JobOptions, Result, ResultPage
+from classmark.messages.jobs import DEFAULT_TOP, Job, JobOptions, JobStatus, Result, ResultPage
 from classmark.messages.projects import Settings
 from classmark.server.ledger import retention
 from classmark.server.ledger.connection import LONGEST_BLOCK, Argument, Link, key
@@ -19,18 +20,23 @@ from classmark.server.ledger.job_spec import SEPARATOR, Order
 CHUNK_DOCUMENTS = 256
 CHUNK_BYTES = 1 << 20
 BULKY_BYTES = 32 << 10  # Lua hashes every byte that it touches, so larger chunks travel beside the scripts
+_SCORE_BYTES = 50
+_EXTRA_BYTES = {"explanation": 400, "similar": 300}  # `text` takes the place of its document
 
 
 def accept(
     link: Link,
-    order: Order,
+    spec: Order,
     settings: Settings,
     options: JobOptions,
     documents: Sequence[bytes | Raw],
     idempotency_key: str | None,
 ) -> Job:
-    """Once this returns, the job is on Redis's disk."""
-    job_id, chunks = secrets.token_hex(12), list(_chunks(documents))
+    """Record a job and queue its documents. Once this returns, the job is on Redis's disk.
+
+    A job that was already accepted under the same idempotency key is returned in its place.
+    """
+    job_id, chunks = secrets.token_hex(12), list(_split_into_chunks(documents))
     hashed_key = digest = ""
     if idempotency_key:
         hashed_key = _digest([idempotency_key.encode(errors="replace")])
@@ -38,69 +44,82 @@ def accept(
         if options.top != DEFAULT_TOP:  # digests are stored, and the earliest have no `top`
             asked.append(options.top)
         digest = _digest([msgspec.json.encode(asked), *(payload for _, payload in chunks)])
-    arguments: list[Argument] = [
-        *(job_id, order.project_id, order.project, order.model or "", msgspec.json.encode(order)),
-        *(time.time(), hashed_key, digest, int(order.kind == "stories"), link.project_memory),
-    ]
-    outcome, *details = _offer(link, arguments, chunks)
-    if outcome == b"full" and details[0] <= link.project_memory:
-        retention.make_room(link, order.project_id, order.project, settings, details[0])
-        outcome, *details = _offer(link, arguments, chunks)
+    request = {
+        "job": job_id,
+        "project": spec.project_id,
+        "name": spec.project,
+        "model": spec.model or "",
+        "time": repr(time.time()),
+        "key": hashed_key,
+        "digest": digest,
+        "serial": spec.tracks_stories,
+        "memory": link.project_memory,
+        "extra_result_bytes": _extra_result_bytes(spec),
+        "counts": [count for count, _ in chunks],
+    }
+    outcome, detail = _try_to_accept(link, request, spec, chunks)
+    if outcome == b"full" and detail <= link.project_memory:
+        retention.make_room(link, spec.project_id, spec.project, settings, detail)
+        outcome, detail = _try_to_accept(link, request, spec, chunks)
 
     match outcome:
         case b"new":
-            if details[0]:
+            if detail:
                 link.wake("assign")
+            status: JobStatus = "queued" if documents else "done"
             return Job(
-                job_id, order.project, "queued" if documents else "done", len(documents), 0, order.model
+                id=job_id, project=spec.project, status=status, total=len(documents), done=0, model=spec.model
             )
         case b"known":
-            return find(link, details[0].decode())
+            return find(link, detail.decode())
         case b"conflict":
             raise Conflict(
                 "idempotency_conflict", "This Idempotency-Key was used for a job with another body."
             )
         case b"deleted":
-            raise NotFound("unknown_project", f"{order.project!r} has been deleted.")
-    if details[0] > link.project_memory:
+            raise NotFound("unknown_project", f"{spec.project!r} has been deleted.")
+    if detail > link.project_memory:
         raise TooLarge(
             "job_too_large",
-            f"The job needs {details[0]:,} bytes; a project may hold {link.project_memory:,}. Split it.",
+            f"The job needs {detail:,} bytes; a project may hold {link.project_memory:,}. Split it.",
         )
-    raise retention.why_full(link, order.project_id, order.project)
+    raise retention.why_full(link, spec.project_id, spec.project)
 
 
 def find(link: Link, job_id: str) -> Job:
+    """Look up a job's state, or raise NotFound."""
     name, total, done, model, started = link.redis.hmget(
         key("job", job_id), "name", "total", "done", "model", "started"
     )
     if name is None:
-        raise unknown(job_id)
+        raise not_found(job_id)
     return Job(
-        job_id,
-        name.decode(),
-        "done" if done == total else "running" if started else "queued",
-        int(total),
-        int(done),
-        int(model) if model else None,
+        id=job_id,
+        project=name.decode(),
+        status="done" if done == total else "running" if started else "queued",
+        total=int(total),
+        done=int(done),
+        model=int(model) if model else None,
     )
 
 
-def unknown(job_id: str) -> NotFound:
+def not_found(job_id: str) -> NotFound:
     return NotFound(
         "unknown_job", f"There is no job {job_id!r}. Jobs stay for their project's `keep_results`."
     )
 
 
 def wait(link: Link, job: Job, seconds: float, *, with_results: bool = False) -> Job:
-    deadline, done, page = time.monotonic() + seconds, key("job", job.id, "done"), ResultPage([], 0)
-    while job.status != "done" and (left := deadline - time.monotonic()) > 0:
-        # Moving the signal onto its own list leaves it there for every other waiter.
-        signal = ("BLMOVE", done, done, "LEFT", "RIGHT", max(0.01, min(left, LONGEST_BLOCK)))
-        if answer := link.run("results", job.id, 0, job.total if with_results else 0, 1, after=signal):
-            job, page = msgspec.structs.replace(job, status="done", done=job.total), _page(answer, 0)
+    """Wait up to `seconds` for a job to end, and return its state. Only a job that has ended has results."""
+    deadline, page = time.monotonic() + seconds, ResultPage([], 0)
+    while job.status != "done":
+        left = deadline - time.monotonic()
+        if reply := _results_once_done(link, job.id, job.total if with_results else 0, left):
+            job, page = msgspec.structs.replace(job, status="done", done=job.total), _as_page(reply, 0)
         else:
             job = find(link, job.id)
+        if time.monotonic() >= deadline:
+            break
     if job.status != "done" or not with_results:
         return job
     while page.next is not None:
@@ -110,41 +129,62 @@ def wait(link: Link, job: Job, seconds: float, *, with_results: bool = False) ->
 
 
 def results(link: Link, job_id: str, offset: int, limit: int) -> ResultPage:
-    return _page(link.run("results", job_id, offset, limit, 0), offset)
+    """Read a page of a job's results in input order, as far as they exist without a gap."""
+    return _as_page(link.run("results", {"job": job_id, "offset": offset, "limit": limit}), offset)
 
 
 def as_results(encoded: list[bytes]) -> list[Result]:
-    """Results go out as the workers encoded them, without being parsed."""
+    """Wrap encoded results so that they go out as the workers wrote them, without being parsed."""
     return list(map(Raw, encoded))  # type: ignore[arg-type]
 
 
 def cancel(link: Link, job_id: str) -> None:
-    link.run("cancel", job_id)
+    """Have the documents of a job that are not yet started answered with the error `cancelled`."""
+    link.run("cancel", {"job": job_id})
 
 
-def _offer(link: Link, job: list[Argument], chunks: list[tuple[int, bytes]]) -> Any:
-    listed: list[Argument] = []
+def _extra_result_bytes(spec: Order) -> int:
+    """The memory to reserve for what a job's options add to each result."""
+    extras = sum(_EXTRA_BYTES.get(extra, 0) for extra in spec.include)
+    return extras + _SCORE_BYTES * max(0, spec.top - DEFAULT_TOP)
+
+
+def _try_to_accept(link: Link, request: dict[str, Any], spec: Order, chunks: list[tuple[int, bytes]]) -> Any:
+    payloads, first = [msgspec.json.encode(spec)], 0
     bulky: list[Argument] = []
-    first = 0
     for count, payload in chunks:
         if len(payload) > BULKY_BYTES:
             bulky += [f"documents:{first}", payload]
-        listed += [count, b"" if len(payload) > BULKY_BYTES else payload]
+        payloads.append(b"" if len(payload) > BULKY_BYTES else payload)
         first += count
     if bulky:
-        return link.run_with(("HSET", key("arriving"), *bulky), "accept", *job, *listed)
-    return link.run("accept", *job, *listed)
+        return link.run_with(("HSET", key("arriving"), *bulky), "accept", request, *payloads)
+    return link.run("accept", request, *payloads)
 
 
-def _page(answer: Any, offset: int) -> ResultPage:
-    if answer == b"gone":
+def _results_once_done(link: Link, job_id: str, limit: int, seconds: float) -> Any:
+    """Block until the job ends, for a second at most. Return the script's reply, or None if it goes on."""
+    request = {"job": job_id, "offset": 0, "limit": limit, "only_if_done": True}
+    if seconds > 0:
+        # Moving the signal onto its own list leaves it there for every other waiter.
+        done, block = key("job", job_id, "done"), max(0.01, min(seconds, LONGEST_BLOCK))
+        try:
+            return link.run("results", request, after=("BLMOVE", done, done, "LEFT", "RIGHT", block))
+        except redis.OutOfMemoryError:  # a full Redis refuses BLMOVE
+            time.sleep(min(block, 0.1))
+    return link.run("results", request)
+
+
+def _as_page(reply: Any, offset: int) -> ResultPage:
+    if reply == b"gone":
         raise Gone("results_gone", "These results were delivered, and have been dropped to make room.")
-    total, found = answer
+    total, found = reply
     end = offset + len(found)
     return ResultPage(as_results(found), end if end < total else None)
 
 
-def _chunks(documents: Sequence[bytes | Raw]) -> Iterator[tuple[int, bytes]]:
+def _split_into_chunks(documents: Sequence[bytes | Raw]) -> Iterator[tuple[int, bytes]]:
+    """Yield each chunk's count of documents, and those documents joined."""
     start = size = 0
     for end, document in enumerate(documents, 1):
         size += len(document)

@@ -10,19 +10,18 @@ SILENCE_SECONDS = 6
 
 
 def announce(link: Link, role: str) -> None:
-    now, _ = link.redis.time()
-    beat = link.redis.pipeline(transaction=False)
-    beat.zremrangebyscore(key("roles"), 0, now - SILENCE_SECONDS)
-    beat.zadd(key("roles"), {f"{role} {socket.gethostname()} {os.getpid()}": now})
-    beat.execute()
+    """Record that this process is alive. Each role does so every second."""
+    process = f"{role} {socket.gethostname()} {os.getpid()}"
+    link.run("announce", {"process": process, "silence_seconds": SILENCE_SECONDS})
 
 
 def forget_all(link: Link) -> None:
-    """Those that still live announce themselves again within a second."""
+    """Forget every process. Those that still live announce themselves again within a second."""
     link.redis.delete(key("roles"))
 
 
 def alive(link: Link, host: str | None = None) -> collections.Counter[str]:
+    """Count the living processes of each role, on one host or on all."""
     now, _ = link.redis.time()
     members = [
         member.decode().split()

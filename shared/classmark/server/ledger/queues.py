@@ -1,4 +1,4 @@
-"""The workers' side of the ledger: leasing chunks, and settling them."""
+"""The workers' side of the ledger: claiming chunks under a lease, and settling them."""
 
 import functools
 import itertools
@@ -10,51 +10,74 @@ import redis
 
 from classmark.server.ledger.activity import KEPT_HOURS
 from classmark.server.ledger.connection import Link, key
-from classmark.server.ledger.job_spec import SEPARATOR, Chunk, Fetched, Lane, Onward, Order
+from classmark.server.ledger.job_spec import SEPARATOR, Chunk, Fetched, Lane, Order, Requeue
 from classmark.server.ledger.jobs import CHUNK_BYTES, CHUNK_DOCUMENTS
 
 LEASE_SECONDS = 3
-MOST_DEATHS = 4  # of workers that held a document alone
+MAX_DEATHS = 4  # of workers that held a document alone
 
 
 class Claim(NamedTuple):
+    """The chunks that one call has leased, all of one project."""
+
     chunks: list[Chunk]
     more: bool  # whether another worker would find work too
-    previous_taker: str
 
 
-def has_work(link: Link, lane: Lane) -> bool:
-    return bool(link.redis.exists(key(lane, "turns")))
+class _Header(msgspec.Struct, gc=False):
+    """A leased chunk without its payloads, as `start_chunk` in `prelude.lua` describes it."""
+
+    entry: str
+    job: str
+    first: int
+    deaths: int
+    size: int
+    spec: str
+    accepted: float
+    cancelled: bool
+
+
+_decode_header = msgspec.json.Decoder(_Header, strict=False).decode  # Redis holds numbers as strings
+
+
+def has_work(link: Link, queue: Lane) -> bool:
+    """Whether any project has chunks in this queue, leased or not."""
+    return bool(link.redis.exists(key(queue, "turns")))
 
 
 def claim(
     link: Link,
-    lane: Lane,
+    queue: Lane,
     *,
-    taker: str = "",
-    found_quick: str = "",
-    most: int = CHUNK_DOCUMENTS,
-    passing_over: Collection[str] = (),
+    max_documents: int = CHUNK_DOCUMENTS,
+    skip: Collection[str] = (),
     staying: bool = True,
     wait: float = 0,
 ) -> Claim:
-    """Lease about `most` documents of one project, first recovering any whose lease ran out.
+    """Lease about `max_documents` of the project that has waited longest, or more if they are quick to score.
 
-    A project of quick work gets more, and most if the caller names it as `found_quick`.
+    Chunks whose lease has run out are first queued again. `skip` has the ids of projects to pass over.
     A caller about to leave says so with `staying`; work that comes after that sends a wake-up.
     With `wait`, it first waits up to so many seconds for a new chunk.
     """
-    bell = ("BLPOP", key(lane, "bell"), wait) if wait else ()
-    terms = LEASE_SECONDS * 1000, most, CHUNK_BYTES, int(staying), taker, found_quick
-    more, rows, previous = link.run("claim", lane, *terms, *passing_over, after=bell)
-    return Claim(as_chunks(link, rows), bool(more), previous.decode())
+    request = {
+        "queue": queue,
+        "lease_ms": LEASE_SECONDS * 1000,
+        "max_documents": max_documents,
+        "max_bytes": CHUNK_BYTES,
+        "staying": staying,
+        "skip": list(skip),
+    }
+    more, rows = link.run("claim", request, after=("BLPOP", key(queue, "bell"), wait) if wait else ())
+    return Claim(decode_chunks(link, rows), bool(more))
 
 
-def renew(link: Link, lane: Lane, chunks: Sequence[Chunk]) -> None:
-    for project_id, own in itertools.groupby(chunks, lambda chunk: chunk.order.project_id):
+def renew(link: Link, queue: Lane, chunks: Sequence[Chunk]) -> None:
+    """Start the lease on these chunks afresh."""
+    for project_id, own in itertools.groupby(chunks, lambda chunk: chunk.spec.project_id):
         try:
             link.redis.xclaim(
-                key(lane, project_id), "workers", "all", 0, [chunk.entry for chunk in own], justid=True
+                key(queue, project_id), "workers", "all", 0, [chunk.entry for chunk in own], justid=True
             )
         except redis.ResponseError as error:
             if not str(error).startswith("NOGROUP"):  # the project has been deleted
@@ -63,16 +86,19 @@ def renew(link: Link, lane: Lane, chunks: Sequence[Chunk]) -> None:
 
 def settle(
     link: Link,
-    lane: Lane,
+    queue: Lane,
     chunks: Sequence[Chunk],
-    outcomes: Sequence[bytes | Onward],
+    outcomes: Sequence[bytes | Requeue],
     *,
     counts: Mapping[str, int] | None = None,
     story_record: bytes = b"",
+    story_log_end: str = "",
 ) -> str | None:
-    """Give each document of one project's chunks its encoded result, or send it onward.
+    """End the lease on one project's chunks: publish each document's encoded result, or queue it again.
 
-    Returns None, having changed nothing, if the lease had passed on; else the story record's position.
+    `story_record` is added to the story log, which must still end at the entry `story_log_end`.
+    Returns that record's entry id, or "" without one. Returns None, having changed nothing, if the lease
+    has passed on or the log has grown.
     """
     plans, payloads, start = [], [], 0
     for chunk in chunks:
@@ -80,85 +106,91 @@ def settle(
         plans.append(plan)
         payloads += payload
         start += len(chunk.documents)
-    order = chunks[0].order
-    whole = {
-        "lane": lane,
-        "project": order.project_id,
-        "name": order.project,
-        "publish": order.publish,
+    spec = chunks[0].spec
+    request = {
+        "queue": queue,
+        "project": spec.project_id,
+        "name": spec.project,
+        "publish": spec.publish,
         "chunks": plans,
-        "counts": counts if counts and order.publish else {},  # trials must not look like drift
+        "counts": counts if counts and spec.publish else {},  # trials must not look like drift
         "keep_activity": KEPT_HOURS * 3600,
+        "story_log_end": story_log_end,
     }
-    settled = link.run("settle", msgspec.json.encode(whole), story_record, *payloads)
+    settled = link.run("settle", request, story_record, *payloads)
     if not settled:
         return None
-    position, asleep = settled
-    for sleeper in asleep:
-        link.wake(sleeper.decode())
-    return str(position.decode())
+    story_entry, to_wake = settled
+    for unattended in to_wake:
+        link.wake(unattended.decode())
+    return str(story_entry.decode())
 
 
-def hand_back(link: Link, lane: Lane, chunks: Sequence[Chunk]) -> None:
-    """Queue chunks again as they were, holding nothing against their documents."""
-    settle(link, lane, chunks, [Onward(lane, chunk.page) for chunk in chunks for _ in chunk.documents])
+def hand_back(link: Link, queue: Lane, chunks: Sequence[Chunk]) -> None:
+    """Queue chunks again as they were, counting no death against their documents."""
+    settle(link, queue, chunks, [Requeue(queue, chunk.page) for chunk in chunks for _ in chunk.documents])
 
 
-def story_records(link: Link, project_id: str, after: str) -> list[tuple[str, bytes]]:
-    """The next few changes to a stories project's state."""
-    entries = link.redis.xrange(key("stories", project_id), f"({after}", count=200)
-    return [(position.decode(), fields[b"record"]) for position, fields in entries]
+def decode_chunks(link: Link, rows: list[list[bytes]]) -> list[Chunk]:
+    """Decode the chunks that a script has leased, reading the bulky ones' documents from their jobs."""
+    headers = [_decode_header(header) for header, _, _ in rows]
+    reads = [
+        ("HMGET", key("job", header.job), f"documents:{header.first}", "cancelled")
+        for header, (_, documents, _) in zip(headers, rows, strict=True)
+        if not documents
+    ]
+    bulky, chunks = iter(link.send(*reads) if reads else ()), []
+    for header, (_, documents, page) in zip(headers, rows, strict=True):
+        cancelled = header.cancelled
+        if not documents:
+            documents, cancelled = next(bulky)
+        if documents:  # else the lease has passed on, or the project has been deleted
+            chunks.append(
+                Chunk(
+                    entry=header.entry,
+                    job=header.job,
+                    first=header.first,
+                    deaths=header.deaths,
+                    size=header.size,
+                    documents=documents.split(SEPARATOR),
+                    page=msgspec.msgpack.decode(page, type=Fetched) if page else None,
+                    spec=_decode_spec(header.spec),
+                    accepted=header.accepted,
+                    cancelled=bool(cancelled),
+                )
+            )
+    return chunks
 
 
-def _plan(chunk: Chunk, outcomes: Sequence[bytes | Onward]) -> tuple[dict[str, Any], list[bytes]]:
-    """Split a chunk's outcomes into runs of results, and runs that go onward together."""
-    runs, onward, results, passed = [], [], [], []
+@functools.lru_cache(maxsize=256)
+def _decode_spec(encoded: str) -> Order:
+    return msgspec.json.decode(encoded, type=Order)
+
+
+def _plan(chunk: Chunk, outcomes: Sequence[bytes | Requeue]) -> tuple[dict[str, Any], list[bytes]]:
+    """Split a chunk's outcomes into runs to publish and runs to queue again, with their payloads."""
+    published, requeued, results, passed_on = [], [], [], []
     offset = 0
     for step, group in itertools.groupby(
         outcomes, lambda outcome: None if type(outcome) is bytes else outcome
     ):
         run: list[Any] = list(group)
-        if not isinstance(step, Onward):
-            runs.append((chunk.first + offset, len(run)))
+        if not isinstance(step, Requeue):
+            published.append({"first": chunk.first + offset, "count": len(run)})
             results += run
         else:
-            size = 1 if step.lane == "fetch" else len(run)  # each URL ends in its own time
-            for start in range(offset, offset + len(run), size):
-                onward.append((step.lane, chunk.first + start, size, chunk.deaths))
+            count = 1 if step.queue == "fetch" else len(run)  # each URL ends in its own time
+            for start in range(offset, offset + len(run), count):
+                requeued.append(
+                    {
+                        "queue": step.queue,
+                        "first": chunk.first + start,
+                        "count": count,
+                        "deaths": chunk.deaths,
+                    }
+                )
                 page = msgspec.msgpack.encode(step.page) if step.page else b""
-                passed += [SEPARATOR.join(chunk.documents[start : start + size]), page]
+                passed_on += [SEPARATOR.join(chunk.documents[start : start + count]), page]
         offset += len(run)
     plan = {"entry": chunk.entry, "job": chunk.job, "first": chunk.first, "size": chunk.size}
-    return plan | {"runs": runs, "onward": onward}, results + passed
-
-
-@functools.lru_cache(maxsize=256)
-def _order(encoded: bytes) -> Order:
-    return msgspec.json.decode(encoded, type=Order)
-
-
-def as_chunks(link: Link, rows: list[list[Any]]) -> list[Chunk]:
-    """From what a script has leased."""
-    beside = [
-        ("HMGET", key("job", row[1].decode()), f"documents:{row[2]}", "cancelled")
-        for row in rows
-        if not row[5]
-    ]
-    bulky, chunks = iter(link.send(*beside) if beside else ()), []
-    for entry, job, first, deaths, size, documents, page, order, accepted, cancelled in rows:
-        if not documents:
-            documents, cancelled = next(bulky)
-        if documents:  # else the lease has passed on, or the project has been deleted
-            fetched = msgspec.msgpack.decode(page, type=Fetched) if page else None
-            place = entry.decode(), job.decode(), first, deaths, size
-            chunks.append(
-                Chunk(
-                    *place,
-                    documents.split(SEPARATOR),
-                    fetched,
-                    _order(order),
-                    float(accepted),
-                    bool(cancelled),
-                )
-            )
-    return chunks
+    return plan | {"published": published, "requeued": requeued}, results + passed_on

@@ -1,4 +1,4 @@
-"""Limits that all fetchers share: on the requests to a host, and on who polls a feed or calls a webhook."""
+"""Rate limits shared by all fetchers: on requests to a host, and on who polls a feed or calls a webhook."""
 
 import math
 from typing import NamedTuple
@@ -9,29 +9,35 @@ LEASE_SECONDS = 5
 
 
 class Limit(NamedTuple):
+    """A rate limit: a number of slots, each leased to one holder, and a least time between two grants."""
+
     name: str
-    most: int = 1  # holders at a time
-    gap: float = 0  # seconds between two grants
+    max_holders: int = 1
+    gap: float = 0  # in seconds
 
 
 def request(link: Link, limit: Limit, holder: str) -> float:
-    """0 if the permit is granted, else the seconds to wait before asking again."""
-    gap = math.ceil(limit.gap * 1000)
-    return int(link.run("permit", limit.name, holder, limit.most, gap, LEASE_SECONDS * 1000)) / 1000
+    """Ask for a slot. Return 0 if it is granted, else the seconds to wait before asking again."""
+    parameters = {
+        "name": limit.name,
+        "holder": holder,
+        "max_holders": limit.max_holders,
+        "gap_ms": math.ceil(limit.gap * 1000),
+        "lease_ms": LEASE_SECONDS * 1000,
+    }
+    return int(link.run("rate_limit", parameters)) / 1000
 
 
 def renew(link: Link, limit: Limit, holder: str) -> None:
-    """A permit that has been released or has passed on is not taken again."""
-    request(link, limit._replace(most=0), holder)
+    """Extend a slot's lease. One that has been released or has passed on is not taken again."""
+    request(link, limit._replace(max_holders=0), holder)
 
 
 def release(link: Link, limit: Limit, holder: str) -> None:
+    """Give a slot back."""
     link.redis.zrem(key("permits", limit.name), holder)
 
 
 def pause(link: Link, limit: Limit, seconds: float) -> None:
-    """Grant nothing for at least this long."""
-    rest, milliseconds = key("rest", limit.name), math.ceil(seconds * 1000)
-    link.redis.pipeline().set(rest, 1, px=milliseconds, nx=True).pexpire(
-        rest, milliseconds, gt=True
-    ).execute()
+    """Grant no slot for at least this long."""
+    link.run("pause_rate_limit", {"name": limit.name, "ms": math.ceil(seconds * 1000)})

@@ -22,8 +22,11 @@ def read_after(link: Link, project_id: str, name: str, cursor: str, limit: int, 
         return _of_stream(link.redis.xread({key("results", name): last or cursor}, count, block))
 
     for block in _blocks(wait):
-        if entries := _page(read, limit, block):
-            link.run("advance", project_id, cursor, entries[-1][0])
+        entries = _page(read, limit, block)
+        if entries or block is None:  # even an empty read shows that the results before its cursor arrived
+            last = entries[-1][0] if entries else cursor
+            link.run("mark_read", {"project": project_id, "cursor": cursor, "last": last})
+        if entries:
             return entries
     return []
 
@@ -35,10 +38,9 @@ def latest(link: Link, name: str, limit: int) -> Entries:
     return _page(read, limit)[::-1]
 
 
-def ensure_group(link: Link, name: str, group: str, start: str = "0") -> None:
-    """By default a new group starts with the oldest result that is held."""
-    with _ignoring("BUSYGROUP"):
-        link.redis.xgroup_create(key("results", name), group, start, mkstream=True)
+def ensure_group(link: Link, project_id: str, name: str, group: str, start: str = "0") -> None:
+    """Make a consumer group unless it exists. By default it starts with the oldest result that is held."""
+    link.run("create_group", {"project": project_id, "name": name, "group": group, "start": start})
 
 
 def read_group(

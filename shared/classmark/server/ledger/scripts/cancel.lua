@@ -1,6 +1,10 @@
 #!lua flags=allow-oom
--- Marks a job, so that workers answer its remaining documents with `cancelled`. ARGV: job.
+-- Marks a job as cancelled, so that workers answer its remaining documents with that error. Request: job.
 
-if redis.call('EXISTS', key('job', ARGV[1])) == 1 then
-  redis.call('HSET', key('job', ARGV[1]), 'cancelled', 1)
+local project, total, done = unpack(redis.call('HMGET', key('job', request.job), 'project', 'total', 'done'))
+if project and done ~= total then
+  redis.call('HSET', key('job', request.job), 'cancelled', 1)
+  if exists('filed', project) then
+    redis.call('ZADD', key('cancelled', project), 'NX', 0, request.job)
+  end
 end

@@ -1,0 +1,67 @@
+"""Loads the model that answers a job, or its replacement if an upgrade has outdated it."""
+
+import contextlib
+import math
+import time
+from typing import NamedTuple
+
+from classmark.errors import NotFound
+from classmark.server.ledger.job_spec import Order
+from classmark.server.registry import Damaged, Outdated
+from classmark.server.services import Services
+from classmark.server.store import projects
+from classmark.server.store.training import versions
+from classmark_engine.contract import Scorer
+from classmark_worker import artifacts
+from classmark_worker.jobs.caches import CacheKey, ProjectCache
+
+MAX_CACHED = 128
+_STARTED = time.time()
+
+
+class Model(NamedTuple):
+    """A loaded model version."""
+
+    version: int
+    checksum: str
+    scorer: Scorer
+
+
+class AwaitingRebuild(Exception):
+    """An upgrade has outdated the job's model, and no version that this worker can load serves yet."""
+
+
+_models = ProjectCache[Model](MAX_CACHED)
+
+
+def for_job(services: Services, spec: Order) -> Model:
+    """Return the job's model or, if an upgrade has outdated that one, the model that now serves.
+
+    Raises Damaged if the files are, and AwaitingRebuild if the documents have to wait for a training.
+    Either way the version is taken out of use, which queues its repair if it serves.
+    """
+    assert spec.model and spec.checksum
+    with contextlib.suppress(Outdated):
+        return _load(services, spec, spec.model, spec.checksum)
+    with contextlib.suppress(Outdated, NotFound):
+        with services.database.connect() as db:
+            project = projects.by_id(db, spec.project_id)
+        if project.serving and project.checksum:
+            return _load(services, spec, project.serving, project.checksum)
+    raise AwaitingRebuild(f"model {spec.model} is out of date")
+
+
+def _load(services: Services, spec: Order, version: int, checksum: str) -> Model:
+    key = CacheKey(spec.project_id, version)
+    if (model := _models.get(key)) and model.checksum == checksum:  # a restored database can reuse a number
+        return model
+    try:
+        scorer = artifacts.scorer(services.registry, spec.kind, spec.project, version, checksum)
+    except Damaged as error:
+        # A version that was trained after this process started is outdated only by this worker's libraries.
+        created_before = _STARTED if isinstance(error, Outdated) else math.inf
+        with contextlib.suppress(NotFound), services.database.begin() as db:  # or the project is gone
+            versions.mark_damaged(db, spec.project_id, version, created_before=created_before)
+        raise
+    _models.put(key, model := Model(version, checksum, scorer))
+    return model

@@ -1,0 +1,191 @@
+"""The way of claimed documents through a worker: parse, extract, score, collect and publish."""
+
+import collections
+import functools
+import time
+from collections.abc import Sequence
+
+import structlog
+
+from classmark.errors import Invalid
+from classmark.messages import validation
+from classmark.messages.base import moment
+from classmark.messages.jobs import Failure, Neighbour
+from classmark.server.ledger import activity, queues
+from classmark.server.ledger.job_spec import Chunk, Requeue
+from classmark.server.registry import Damaged
+from classmark.server.services import Services
+from classmark.server.store.documents import collection
+from classmark_engine.contract import Answer, EngineError
+from classmark_engine.extraction import NoContent
+from classmark_worker import pages
+from classmark_worker.jobs import deadline, models, similar, stories
+from classmark_worker.jobs.items import Item, best_guess
+
+CANCELLED = Failure("cancelled", "The job was cancelled before this document was started.", retryable=True)
+CRASHED = Failure("worker_crashed", "This document stopped its worker again and again.", retryable=False)
+
+log = structlog.get_logger()
+
+
+class Pipeline:
+    """Answers the documents of some leased chunks. They share one job spec, so one model answers them all."""
+
+    def __init__(self, services: Services, chunks: Sequence[Chunk]) -> None:
+        self._services, self._chunks, self._spec = services, chunks, chunks[0].spec
+        self._time, self._version = moment(time.time()), self._spec.model
+        self._counts: collections.Counter[str] = collections.Counter()
+        # A document that gets no other outcome is queued again.
+        self._outcomes: list[bytes | Requeue] = []
+        for chunk in chunks:
+            self._outcomes += [Requeue("assign", chunk.page)] * len(chunk.documents)
+
+    def run(self) -> None:
+        """Give each document its result, or send it to be fetched, and end the lease."""
+        items = self._read_documents()
+        try:
+            if self._spec.tracks_stories and items:
+                self._assign_stories(items)
+                return
+            self._record_answers(items, self._score(items) if items else [])
+        except Damaged as error:
+            log.error("a model is damaged", project=self._spec.project, model=self._version, cause=str(error))
+            message = f"Model {self._version} cannot serve: {error}. Submit again."
+            self._fail_all(items, Failure("model_damaged", message, retryable=True))
+        except EngineError as error:
+            self._fail_all(items, Failure("model_unavailable", str(error), retryable=True))
+        self._settle()
+
+    def _read_documents(self) -> list[Item]:
+        """Return the documents that have something to score. The others get their outcome here."""
+        items, position = [], -1
+        for chunk in self._chunks:
+            failure = CANCELLED if chunk.cancelled else CRASHED if chunk.deaths > queues.MAX_DEATHS else None
+            failure = failure or (chunk.page.error if chunk.page else None)
+            for index, raw in enumerate(chunk.documents, chunk.first):
+                position += 1
+                try:
+                    document = validation.parse(raw)
+                    if not document.has_content:
+                        raise validation.empty()
+                except Invalid as error:
+                    self._fail(
+                        Item(position, chunk, index, validation.salvage(raw)),
+                        Failure(error.code, error.detail, retryable=False),
+                    )
+                    continue
+                item = Item(position, chunk, index, document)
+                if failure:
+                    self._fail(item, failure)
+                elif document.html or chunk.page:
+                    items += self._extract_page(item)
+                elif document.needs_fetch:
+                    self._outcomes[position] = Requeue("fetch")
+                else:
+                    item.content = pages.plain(document.text, document.title, document.url)
+                    items.append(item)
+        return items
+
+    def _extract_page(self, item: Item) -> list[Item]:
+        """Return the item with its page's content, or nothing if the page has none."""
+        document, fetched = item.document, item.chunk.page
+        html, url = (
+            (fetched.html, fetched.final_url or document.url) if fetched else (document.html, document.url)
+        )
+        pages.prepare()
+        try:
+            with deadline.limited(functools.partial(self._give_up_on, item)):
+                item.content = pages.read(html, document.title, url)
+        except NoContent as error:
+            self._fail(item, Failure(error.code, str(error), retryable=False))
+            return []
+        return [item]
+
+    def _give_up_on(self, item: Item) -> None:
+        self._fail(item, deadline.OVERDUE)
+        self._settle()
+
+    def _score(self, items: list[Item]) -> list[Answer]:
+        spec = self._spec
+        model = models.for_job(self._services, spec)
+        self._version = model.version
+        return model.scorer.assign(
+            [item.content for item in items],
+            precision=spec.precision,
+            explain="explanation" in spec.include,
+            top=spec.top,
+        )
+
+    def _assign_stories(self, items: list[Item]) -> None:
+        contents, ids = [item.content for item in items], [item.document.id for item in items]
+        with stories.current_state(self._services, self._spec) as state:
+            tracker, log_end = state.tracker, state.log_end or ""
+            if self._spec.trial:
+                self._record_answers(items, tracker.peek(contents, ids, time.time()))
+                settled = self._settle(story_log_end=log_end)
+            else:
+                first_free_id = tracker.free_id
+                answers, record = tracker.assign(contents, ids, time.time())
+                if tracker.free_id > first_free_id:
+                    stories.use_ids(self._services, self._spec.project_id, below=tracker.free_id)
+                self._record_answers(items, answers)
+                settled = state.log_end = self._settle(story_record=record, story_log_end=log_end)
+        if settled is None:  # if an erasure came between, the lease still stands
+            queues.hand_back(self._services.ledger, "assign", self._chunks)
+
+    def _record_answers(self, items: list[Item], answers: list[Answer]) -> None:
+        """Encode the results and collect the documents.
+
+        Collecting comes before publishing, so that a correction works as soon as the result can be seen.
+        """
+        spec, version = self._spec, self._version
+        for answer in answers if spec.cluster_names else ():
+            if cluster := answer.cluster:
+                cluster["name"] = spec.cluster_names.get(cluster["id"], cluster["name"])
+        nearest: Sequence[list[Neighbour] | None] = [None] * len(items)
+        if "similar" in spec.include:
+            asked = [(item.document.id, item.content) for item in items]
+            nearest = similar.nearest(self._services, spec.project_id, asked)
+        rows, labels = [], []
+        for item, answer, near in zip(items, answers, nearest, strict=True):  # one pass, while each is cached
+            label, score = best_guess(answer)
+            labels.append(label)
+            self._outcomes[item.position] = item.encode_result(self._time, version, answer, near)
+            if spec.collect:
+                rows.append(item.collected_row(version, answer, label, score))
+        collection.keep(self._services.database, rows)
+        sure = sum(answer.sure for answer in answers)
+        self._counts.update(ok=sure, unsure=len(answers) - sure)
+        self._counts[activity.NEW_WORDS] = round(1000 * sum(answer.novelty for answer in answers))
+        if not spec.tracks_stories:  # there is no end of story ids
+            self._counts.update(
+                {activity.LABEL + label: n for label, n in collections.Counter(labels).items()}
+            )
+
+    def _fail(self, item: Item, failure: Failure) -> None:
+        result = item.encode_result(self._time, self._version, Answer(sure=False), error=failure)
+        self._outcomes[item.position] = result
+        self._counts["error"] += 1
+
+    def _fail_all(self, items: list[Item], failure: Failure) -> None:
+        for item in items:
+            self._fail(item, failure)
+
+    def _settle(self, story_record: bytes = b"", story_log_end: str = "") -> str | None:
+        counts = +self._counts
+        settled = queues.settle(
+            self._services.ledger,
+            "assign",
+            self._chunks,
+            self._outcomes,
+            counts=counts,
+            story_record=story_record,
+            story_log_end=story_log_end,
+        )
+        log.info(
+            "results dropped; the documents are answered again" if settled is None else "results published",
+            project=self._spec.project,
+            jobs=list(dict.fromkeys(chunk.job for chunk in self._chunks)),
+            **{status: counts[status] for status in activity.STATUSES},
+        )
+        return settled
