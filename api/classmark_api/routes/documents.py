@@ -47,7 +47,7 @@ def add_documents(name: str, query: AddQuery) -> Added:
             added = batches.add(db, project.id, entries, errors, prefer_added=query.prefer_added)
     if any(entry.document.needs_fetch for entry in entries):
         services().wake("fetch")
-    return msgspec.structs.replace(added, notes=(uploaded.notes if uploaded else []) + notes)
+    return msgspec.structs.replace(added, notes=(uploaded.notes if uploaded else []) + notes + added.notes)
 
 
 @route("GET", "/v1/projects/<name>/documents", "teach")

@@ -1,6 +1,7 @@
 """The commands that export, remove and relabel stored documents."""
 
 import itertools
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,15 +14,29 @@ from classmark_cli.service.connection import connected
 def export(
     project: Project,
     labelled: Annotated[bool, typer.Option("--labelled", help="Only documents that have labels.")] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            dir_okay=False,
+            help="Write a .jsonl, .jsonl.gz, .jsonl.zst, .csv, .tsv, .xlsx or .parquet file.",
+        ),
+    ] = None,
 ) -> None:
-    """Print documents and labels as JSON Lines, which `train` reads."""
+    """Print documents and labels as JSON Lines, or write them to a file. `train` reads either."""
     from classmark.messages.documents import Document
+    from classmark_cli.output.document_files import write_documents
 
     with connected() as client:
         stored = client.documents(project, labelled=labelled or None)
         plain = (
             Document(*(getattr(document, name) for name in Document.__struct_fields__)) for document in stored
         )
+        if output:
+            write_documents(output, plain)
+            return
         while some := list(itertools.islice(plain, 100)):
             terminal.json_lines(some)
 
@@ -35,9 +50,10 @@ def remove(
     if (batch is None) == (document is None):
         raise typer.BadParameter("Give either --batch or --id.")
     with connected() as client:
-        terminal.line(
-            f"Documents removed or restored: {client.delete_documents(project, batch=batch, id=document):,}."
-        )
+        removed = client.delete_documents(project, batch=batch, id=document)
+    terminal.line(f"Documents removed or restored: {removed:,}.")
+    if batch and not removed:
+        terminal.note("Other batches gave the same documents, which stay until those are taken out too.")
 
 
 def rename(

@@ -1,4 +1,4 @@
-"""`classmark train`."""
+"""The `train` command, which adds documents from files, trains a project and prints the report."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,6 +11,10 @@ from classmark_cli.service.connection import connected
 
 if TYPE_CHECKING:
     from classmark.readers import ReadOptions
+
+_CLASH_ADVICE = (
+    "Give `--on-id-clash keep` to add these under new ids, or `--on-id-clash replace` to overwrite."
+)
 
 
 @with_read_options(labelled=True)
@@ -52,12 +56,20 @@ def train(
         str | None,
         typer.Option(metavar="FILE", help="Category descriptions, to start without labels; or `general`."),
     ] = None,
+    on_id_clash: Annotated[
+        Literal["refuse", "keep", "replace"],
+        typer.Option(
+            help="When the ids belong to stored documents with unrelated texts: stop, keep both under "
+            "different ids, or overwrite."
+        ),
+    ] = "refuse",
 ) -> None:
     """Add documents to a project, train it and report. A new project is created."""
     import dataclasses
     import tempfile
 
-    from classmark.errors import Invalid
+    from classmark.errors import Conflict, Invalid
+    from classmark.messages.projects import KINDS
     from classmark_cli.inputs.descriptions import read_descriptions
     from classmark_cli.inputs.sources import Inputs
     from classmark_cli.inputs.staging import Staged
@@ -89,11 +101,11 @@ def train(
         known = existing(client, project)
         if not (known or files or categories):
             raise Invalid("no_documents", f"There is no project {project!r}. Name a file to make it from.")
-        if known and known.kind == "stories":
+        if known and not known.capabilities.trains:
             raise Invalid(
                 "no_training_needed", f"Stories need no training. Use `classmark assign {project} FILE`."
             )
-        learns_labels = settings.get("kind", known.kind if known else "categories") == "categories"
+        learns_labels = KINDS[settings.get("kind", known.kind if known else "categories")].uses_labels
         inputs.options = dataclasses.replace(reading, needs_labels=learns_labels)
         staged = Staged(inputs, spool)
         if files and not staged.count:
@@ -103,7 +115,13 @@ def train(
         if settings or not known:  # a key that may only teach cannot write settings
             client.put_project(project, **settings)
         if files:
-            staged.add_to(client, project)
+            try:
+                staged.add_to(client, project, on_id_clash)
+            except Conflict as error:
+                if error.code != "id_clash":
+                    raise
+                # The service's last sentence names the query parameter, where a user here needs the option.
+                raise Conflict(error.code, f"{error.detail.rpartition('. ')[0]}. {_CLASH_ADVICE}") from None
         with progress("Training"):
             training = client.train(project)
         print_report(client, training)

@@ -4,6 +4,7 @@ import secrets
 
 import pytest
 
+from classmark.errors import Conflict
 from classmark.readers import ReadOptions
 from classmark_cli.inputs.descriptions import SAMPLE, read_descriptions
 from classmark_cli.inputs.sources import Inputs
@@ -90,6 +91,22 @@ def test_a_space_is_advised_only_between_whole_labels(tmp_path, capsys, labels, 
 
 def test_a_text_in_place_of_a_file_is_explained(service, name):
     assert "piped text" in service.cli("train", name, "My parcel is late. " * 20, check=False).stderr
+
+
+def test_a_second_file_with_the_same_ids_stops_and_offers_both_ways(service, name, tmp_path):
+    first, second = (
+        write_lines(tmp_path / f"{start}.jsonl", [d | {"id": n} for n, d in enumerate(sample()[start::2])])
+        for start in (0, 1)
+    )
+    service.client.put_project(name)
+    service.client.add(name, first)
+    with pytest.raises(Conflict):
+        service.client.add(name, second)
+    refused = service.cli("train", name, second, check=False)
+    assert refused.returncode == 1
+    assert all(part in refused.stderr for part in ("50 of these", "clash keep", "clash replace"))
+    service.cli("train", name, second, "--on-id-clash", "keep")
+    assert service.client.project(name).documents.labelled == 100
 
 
 def test_training_stories_stores_nothing(service):

@@ -13,7 +13,7 @@ from classmark import limits
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages.documents import DocumentFilter
 from classmark.messages.validation import Clean
-from classmark.server.store import driver, projects, tables
+from classmark.server.store import driver, projects, short_writes, tables
 from classmark.server.store.database import OUTAGES
 from classmark.server.store.documents import (
     batches,
@@ -24,6 +24,7 @@ from classmark.server.store.documents import (
     history,
     id_clashes,
     listing,
+    pending,
     removal,
 )
 from tests.servers import sample
@@ -192,7 +193,8 @@ def test_the_last_possible_date_can_be_listed(shelf):
 
 def test_old_labels_never_pass_to_new_content(shelf):
     shelf.add(doc("a", "one", "x"), doc("b", "two", "x"))
-    shelf.add({"id": "a", "text": "one"}, {"id": "b", "text": "other"})
+    [note] = shelf.add({"id": "a", "text": "one"}, {"id": "b", "text": "other"}).notes
+    assert "lost their labels: 1, such as 'b'" in note
     assert shelf.taught() == {"a": ("one", ["x"])}
 
 
@@ -344,7 +346,7 @@ def test_deleting_a_project_empties_every_table(shelf):
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 def test_emptying_a_project_goes_in_steps_and_spares_the_others(shelf, monkeypatch):
-    monkeypatch.setattr(removal, "DELETED_AT_ONCE", 2)
+    monkeypatch.setattr(short_writes, "ROWS_A_STEP", 2)
     other = Shelf(shelf.engine, "other")
     for each in (shelf, other):
         each.add(*(doc(n, f"text {n}", "x") for n in range(5)))
@@ -353,6 +355,26 @@ def test_emptying_a_project_goes_in_steps_and_spares_the_others(shelf, monkeypat
     assert (len(shelf.listed()), len(other.listed())) == (0, 6)
     with shelf.engine.connect() as db:
         assert set(db.scalars(select(tables.contents.c.project_id))) == {other.id}
+
+
+def test_copies_are_written_in_steps_as_one_batch(shelf, monkeypatch):
+    monkeypatch.setattr(short_writes, "ROWS_A_STEP", 2)
+    shelf.add(*({"id": n, "text": f"text {n}"} for n in range(4)))
+    stored = shelf.run(lambda db, project_id: list(corpus.added(db, project_id)))
+    target = Shelf(shelf.engine, "target")
+    added = batches.add_copies(shelf.engine, target.id, zip(stored, "xXyy", strict=True))
+    assert (added.created, target.run(categories.sizes)) == (4, {"x": 2, "y": 2})
+    assert target.run(removal.take_out, added.batch) == 4
+
+
+def test_only_pages_of_another_extractor_are_read_again(shelf, monkeypatch):
+    monkeypatch.setattr(short_writes, "ROWS_A_STEP", 2)
+    shelf.add({"text": "plain"}, *({"html": f"<p>{n}"} for n in range(4)))
+    with shelf.engine.begin() as db:
+        for page, extractor in zip(pending.claim(db, "unread", 4, 60), (1, 1, 1, 2), strict=True):
+            pending.finish(db, page, extractor, text="read", fields=None)
+    assert [pending.requeue_outdated(shelf.engine, shelf.id, 2) for _ in range(2)] == [True, False]
+    assert shelf.run(listing.counts).pending == 3
 
 
 def test_taking_out_batches_in_any_order_leaves_what_the_others_gave(database):

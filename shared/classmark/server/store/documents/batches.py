@@ -1,12 +1,13 @@
 """Batches, the groups in which documents are added or relabelled. `removal` undoes one."""
 
+import itertools
 import secrets
 import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Raw
-from sqlalchemy import ColumnElement, Connection, Row, Table, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, Row, Table, exists, func, insert, select, update
 
 from classmark.errors import Invalid, NotFound
 from classmark.messages import validation
@@ -19,6 +20,7 @@ from classmark.server.store.documents import categories, contents, corpus, histo
 from classmark.server.store.documents.collection import id_hash, with_ids
 from classmark.server.store.documents.corpus import Stored
 from classmark.server.store.documents.removal import erase, take_out  # noqa: F401
+from classmark.server.store.short_writes import write_in_steps
 from classmark.server.store.tables import batches, collected, documents, renames
 
 Columns = dict[str, Any]  # of a row of `documents`
@@ -75,6 +77,7 @@ def add(
         updated=addition.updated,
         unchanged=addition.unchanged,
         errors=sorted(refused, key=lambda refusal: refusal.index),
+        notes=addition.notes(),
     )
 
 
@@ -112,8 +115,35 @@ def copy(db: Connection, project_id: str, labelled: Iterable[tuple[Stored, str]]
         batch.row(stored.id, content["hash"], stored.date, None) | batch.labelling([spelled[label]])
         for stored, content, label in copies
     ]
-    batch.write(rows)
+    batch.write(db, rows)
     return Added(batch=batch.id, created=len(rows), updated=0, unchanged=0, errors=[])
+
+
+def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[Stored, str]]) -> Added:
+    """Fill a new project with another's documents, as they were extracted, each under one label.
+
+    They make one batch, which is written in several transactions.
+    """
+    remaining = iter(labelled)
+    with engine.begin() as db:
+        batch = _NewBatch(db, project_id)
+
+    def add_some(db: Connection, most: int) -> int:
+        copies = [
+            (stored, contents.of_extracted(stored), validation.tidy_label(label))
+            for stored, label in itertools.islice(remaining, most)
+        ]
+        projects.lock(db, project_id)
+        spelled = categories.register(db, project_id, (label for _, _, label in copies))
+        contents.store(db, project_id, (content for _, content, _ in copies))
+        rows = [
+            batch.row(stored.id, content["hash"], stored.date, None) | batch.labelling([spelled[label]])
+            for stored, content, label in copies
+        ]
+        batch.write(db, rows)
+        return len(rows)
+
+    return Added(batch=batch.id, created=write_in_steps(engine, add_some), updated=0, unchanged=0, errors=[])
 
 
 def listing(db: Connection, project_id: str) -> list[Batch]:
@@ -156,7 +186,7 @@ class _NewBatch:
     """Records a batch, and builds and writes its rows of `documents`. The caller locks the project."""
 
     def __init__(self, db: Connection, project_id: str) -> None:
-        self._db, self._project_id = db, project_id
+        self._project_id = project_id
         self.id, self.time = secrets.token_hex(8), time.time()
         self._last_rename = categories.last_rename(db, project_id)
         db.execute(insert(batches).values(id=self.id, project_id=project_id, time=self.time))
@@ -190,18 +220,20 @@ class _NewBatch:
             "judged": self.time,
         }
 
-    def write(self, rows: Sequence[Columns]) -> None:
+    def write(self, db: Connection, rows: Sequence[Columns]) -> None:
         if changed := [row["id"] for row in rows if row["current"]]:
-            self.update(changed, documents.c.current, current=False)
-            projects.mark_changed(self._db, self._project_id)
+            self.update(db, changed, documents.c.current, current=False)
+            projects.mark_changed(db, self._project_id)
         if rows:
-            self._db.execute(insert(documents), rows)
+            db.execute(insert(documents), rows)
 
-    def update(self, ids: Iterable[str], *conditions: ColumnElement[bool], **values: Any) -> None:
+    def update(
+        self, db: Connection, ids: Iterable[str], *conditions: ColumnElement[bool], **values: Any
+    ) -> None:
         """Change the earlier rows of these documents."""
         for part in slices(ids):
             mine = with_ids(documents, self._project_id, part)
-            self._db.execute(update(documents).where(mine, *conditions).values(values))
+            db.execute(update(documents).where(mine, *conditions).values(values))
 
 
 class _Addition:
@@ -224,6 +256,7 @@ class _Addition:
         self._contents: dict[str, dict[str, Any]] = {}  # by hash
         self._confirmed: set[str] = set()
         self._sent_again: set[str] = set()
+        self._lost_labels: list[str] = []
 
     def apply(self, entry: Entry) -> None:
         """Take in one entry. Raise `NotFound` if its labels have no content to go to."""
@@ -241,6 +274,8 @@ class _Addition:
             is_known = before is not None or document.id in self._only_collected
             self.created += not is_known
             self.updated += is_known
+            if before and before["labelled"] and labels is None and before["hash"] != row["hash"]:
+                self._lost_labels.append(document.id)
             self._current[document.id] = self._rows[document.id] = row
             return
         self.unchanged += 1
@@ -251,17 +286,26 @@ class _Addition:
         elif labels is not None and not own["gave_labels"]:
             own |= {"gave_labels": True, "origin": self.batch.id}
 
+    def notes(self) -> list[str]:
+        """Say what the user may not have meant."""
+        if not self._lost_labels:
+            return []
+        return [
+            f"Labelled documents that came with new content and no labels have lost their labels: "
+            f"{len(self._lost_labels):,}, such as {self._lost_labels[0]!r}. Taking out this batch restores them."
+        ]
+
     def save(self) -> None:
         rows = list(self._rows.values())
         contents.store(self._db, self._project_id, (self._contents.get(row["hash"]) for row in rows))
-        self.batch.write(rows)
-        self.batch.update(self._confirmed, checked=True)
+        self.batch.write(self._db, rows)
+        self.batch.update(self._db, self._confirmed, checked=True)
         # Content that is sent again is once more the last seen under its id.
         collected_since = exists().where(
             collected.c.id_hash == documents.c.id_hash, collected.c.time > documents.c.time
         )
         outdated = documents.c.current & (documents.c.reused | collected_since)
-        self.batch.update(self._sent_again, outdated, time=self.batch.time, reused=False)
+        self.batch.update(self._db, self._sent_again, outdated, time=self.batch.time, reused=False)
         history.drop_old_repeats(self._db, self._project_id, (row["id"] for row in rows if row["repeat"]))
 
     def _with_content(self, document: Clean, before: Columns | None) -> tuple[Columns, str | None]:

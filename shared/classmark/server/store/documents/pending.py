@@ -5,10 +5,11 @@ import zlib
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Exists, exists, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Engine, Exists, exists, select, tuple_, update
 
 from classmark.server.store import projects, tables
 from classmark.server.store.documents.listing import PENDING
+from classmark.server.store.short_writes import write_in_steps
 from classmark.server.store.tables import contents
 
 MOST_ATTEMPTS = 4
@@ -115,6 +116,26 @@ def reread_outdated(db: Connection, project_id: str, extractor: int) -> bool:
             update(contents).where(contents.c.project_id == project_id, outdated).values(state="unread")
         ).rowcount
     )
+
+
+def requeue_outdated(engine: Engine, project_id: str, extractor: int) -> bool:
+    """Queue the pages that another version of the extractor has read. Return whether there were any."""
+    last = ""
+
+    def requeue_some(db: Connection, most: int) -> int:
+        nonlocal last
+        mine = contents.c.project_id == project_id
+        outdated = (contents.c.state == "ready") & contents.c.extractor.not_in([0, extractor])
+        query = (
+            select(contents.c.hash).where(mine, outdated, contents.c.hash > last).order_by(contents.c.hash)
+        )
+        hashes = db.scalars(query.limit(most)).all()
+        if hashes:
+            db.execute(update(contents).where(mine, contents.c.hash.in_(hashes)).values(state="unread"))
+            last = hashes[-1]
+        return len(hashes)
+
+    return write_in_steps(engine, requeue_some) > 0
 
 
 def any_in(db: Connection, project_id: str) -> bool:

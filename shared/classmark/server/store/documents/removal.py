@@ -1,22 +1,19 @@
 """Removing added documents: a batch, one document with its history, or all of a project's."""
 
-import time
+import functools
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, select
+from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, delete, select
 
 from classmark.errors import NotFound
 from classmark.server.store import projects
 from classmark.server.store.documents import categories, contents, corpus, history
 from classmark.server.store.documents.collection import with_ids
+from classmark.server.store.short_writes import write_in_steps
 from classmark.server.store.tables import batches, collected, documents, feed_entries, renames
 from classmark.server.store.tables import contents as content_rows
 from classmark.server.store.training import analyses
-
-DELETED_AT_ONCE = 2000
-_WRITE_SECONDS = 0.2
-_PAUSE_SECONDS = 0.11  # a writer that waits for SQLite's lock tries again every 0.1 s
 
 
 def take_out(db: Connection, project_id: str, batch: str) -> int:
@@ -64,25 +61,19 @@ def erase(db: Connection, project_id: str, document_id: str) -> int:
 
 
 def empty_project(engine: Engine, project_id: str) -> None:
-    """Delete the bulk of a project that is about to be deleted, in short transactions.
+    """Delete the bulk of a project that is about to be deleted, without holding SQLite's lock for long."""
 
-    SQLite has one writer at a time, so one long deletion would hold up every other project's jobs.
-    """
-    if engine.dialect.name != "sqlite":
-        return
-    paused = time.monotonic()
-    for key in (documents.c.seq, content_rows.c.hash, collected.c.seq, feed_entries.c.seq):
+    def delete_some(key: Column[Any], db: Connection, most: int) -> int:
         mine = key.table.c.project_id == project_id
-        some = select(key).where(mine).limit(DELETED_AT_ONCE).correlate(None)
+        some = key.in_(select(key).where(mine).limit(most).correlate(None))
         # A content's key is its project and hash. With the project beside a `seq`, SQLite would scan it.
-        which = key.in_(some) & mine if key.table is content_rows else key.in_(some)
-        deleted = DELETED_AT_ONCE
-        while deleted == DELETED_AT_ONCE:
-            with engine.begin() as db:
-                deleted = db.execute(delete(key.table).where(which)).rowcount
-            if time.monotonic() > paused + _WRITE_SECONDS:
-                time.sleep(_PAUSE_SECONDS)
-                paused = time.monotonic()
+        return db.execute(
+            delete(key.table).where(some & mine if key.table is content_rows else some)
+        ).rowcount
+
+    if engine.dialect.name == "sqlite":
+        for key in (documents.c.seq, content_rows.c.hash, collected.c.seq, feed_entries.c.seq):
+            write_in_steps(engine, functools.partial(delete_some, key))
 
 
 def _delete_rows(
