@@ -291,8 +291,8 @@ class _Addition:
         if not self._lost_labels:
             return []
         return [
-            f"Labelled documents that came with new content and no labels have lost their labels: "
-            f"{len(self._lost_labels):,}, such as {self._lost_labels[0]!r}. Taking out this batch restores them."
+            "Documents that came with new content and no labels have lost their labels: "
+            f"{len(self._lost_labels):,}, such as {self._lost_labels[0]!r}. Take out this batch to undo it."
         ]
 
     def save(self) -> None:
