@@ -41,7 +41,7 @@ class Trial(NamedTuple):
 
 def train(rows: Sequence[Row]) -> Version:
     texts, labels = [row["text"] for row in rows], [row["labels"] for row in rows]
-    trained = train_categories(texts, labels, profile="fast")
+    trained = train_categories(texts, labels)
     ids, batches = [str(row["id"]) for row in rows], [row.get("batch", "first") for row in rows]
     predictions = Predictions(
         [str(hash(text)) for text in texts], ids, labels, batches, trained.validation, 1

@@ -9,9 +9,9 @@ SABOTAGE = """
 import os, sys, time
 if "classmark_worker" in sys.orig_argv and "trainer" in sys.orig_argv:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    from classmark.server.store import leases
-    from classmark_worker import analysing, attempts
-    analysing.TURN_SECONDS, analysing._CLAIM_SECONDS, attempts.MOST_DEATHS, leases.LEASE_SECONDS = 0, 0, 1, 0
+    from classmark.server.store.training import leases
+    from classmark_worker.training import analyses, lease
+    analyses.TURN_SECONDS, analyses._CLAIM_SECONDS, lease.MOST_DEATHS, leases.LEASE_SECONDS = 0, 0, 1, 0
 
     class Sabotaged:
         def run(corpus):
@@ -25,7 +25,7 @@ if "classmark_worker" in sys.orig_argv and "trainer" in sys.orig_argv:
                 time.sleep(0.05)
             return {}
 
-    analysing.lookup = type("Lookup", (), {"find": lambda *_: Sabotaged})
+    analyses.lookup = type("Lookup", (), {"find": lambda *_: Sabotaged})
 """
 
 

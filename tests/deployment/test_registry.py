@@ -33,8 +33,8 @@ def publish(store, project="news"):
 
 
 def read(store, checksum, project="news"):
-    _, (path,) = store.open(project, 1, checksum, "weights")
-    return path.read_text()
+    checksums = store.read_card(project, 1, checksum)["checksums"]
+    return store.verified_path(project, 1, "weights", checksums["weights"]).read_text()
 
 
 def test_removing_a_project_spares_one_whose_name_begins_alike(tmp_path, url):

@@ -1,6 +1,8 @@
 """`classmark settings`."""
 
+import os.path
 from collections import defaultdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,7 +19,8 @@ def settings(
         list[str] | None,
         typer.Argument(
             metavar="NAME=VALUE",
-            help="A value is a word or JSON, as in `kind=stories` or `feeds=[]`. Repeat a name for a list.",
+            help="A value is a word or JSON, as in `kind=stories` or `feeds=[]`. Repeat a name for a list. "
+            "`feeds=FILE` reads an OPML file.",
         ),
     ] = None,
 ) -> None:
@@ -41,6 +44,12 @@ def _given(changes: list[str]) -> dict[str, object]:
         name, sign, value = change.partition("=")
         if not sign:
             raise typer.BadParameter(f"Write {change!r} as NAME=VALUE, such as retrain_every=86400.")
+        # Path's own test raises on a value too long for a file name.
+        if name == "feeds" and "://" not in value and os.path.isfile(value):  # noqa: PTH113
+            from classmark.readers import read_feed_list
+
+            values[name] += read_feed_list(Path(value))
+            continue
         if name in ("features", "stop_words") and value != "null" and not value.startswith("["):
             names[name] += comma_separated([value])  # as `train` reads them
             continue

@@ -61,13 +61,13 @@ export function documentSource({ labelled, onFile = () => {} }) {
 }
 
 /** Store documents to train on, or submit them as a job to a project that does not train. */
-export async function sendDocuments(api, kind, [body, query]) {
+export async function sendDocuments(api, capabilities, [body, query]) {
   let answer;
   try {
-    answer = await api.post(kind === "stories" ? "jobs" : "documents", body, query);
+    answer = await api.post(capabilities.trains ? "documents" : "jobs", body, query);
   } catch (error) {
     if (error.code === "id_clash")
-      return sendDocuments(api, kind, [body, { ...query, on_id_clash: await askAboutIds() }]);
+      return sendDocuments(api, capabilities, [body, { ...query, on_id_clash: await askAboutIds() }]);
     throw error.status === 413 ? new Error(TOO_LARGE) : error;
   }
   if (answer.errors?.length) await showRefusals(answer);

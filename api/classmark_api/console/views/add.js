@@ -22,7 +22,7 @@ export async function add(context) {
   async function send() {
     const request = source.request();
     if (!request) throw new Error("Choose a file or paste some addresses first.");
-    await sendDocuments(api, project.kind, request);
+    await sendDocuments(api, project.capabilities, request);
     if (thenTrain.checked) await train(context);
     else go(address(project.capabilities.tracks_stories ? "stories" : "documents"));
   }

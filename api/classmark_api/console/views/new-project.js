@@ -111,7 +111,7 @@ async function start(name, settings, request) {
   const api = projectApi(name);
   const { capabilities } = await api.put("", settings);
   try {
-    if (request) await sendDocuments(api, settings.kind, request);
+    if (request) await sendDocuments(api, capabilities, request);
   } catch (error) {
     await api.remove(""); // so that the form can be sent again
     throw error;

@@ -8,7 +8,7 @@ from sqlalchemy import update
 from classmark.errors import Full
 from classmark.messages.analyses import Terms, Topics
 from classmark.server.store import projects, tables
-from classmark.server.store.documents import batches, corpus, groups
+from classmark.server.store.documents import batches, corpus, groups, removal
 from classmark.server.store.training import analyses, leases, versions
 
 
@@ -37,7 +37,7 @@ def test_an_analysis_waits_for_pages_and_resumes_with_its_files(db, project):
     batch = add(db, project, {"html": "<p>unread"})
     analyses.request(db, project.id, Topics(files={"vocab": "a = 0"}))
     assert analyses.claim(db) is None
-    batches.take_out(db, project.id, batch)
+    removal.take_out(db, project.id, batch)
     first = analyses.claim(db)
     leases.record(db, first, leased_until=0)
     second = analyses.claim(db)
@@ -70,10 +70,10 @@ def test_a_deleted_document_leaves_no_result_that_could_quote_it(db, project, ho
     finished = done(db, project, {"title": "Secret"})
     analyses.request(db, project.id, Terms())
     running = analyses.claim(db)
-    batches.take_out(db, project.id, add(db, project, {"id": "a", "labels": ["undone"]}))
+    removal.take_out(db, project.id, add(db, project, {"id": "a", "labels": ["undone"]}))
     assert analyses.find(db, project, finished).result == {"title": "Secret"}
 
-    batches.erase(db, project.id, "a") if how == "erased" else batches.take_out(db, project.id, batch)
+    removal.erase(db, project.id, "a") if how == "erased" else removal.take_out(db, project.id, batch)
     assert not analyses.finish(db, running, "done", None, {"title": "Secret"})
     assert "Secret" not in repr(db.execute(tables.analyses.select()).all())
     assert "deleted" in analyses.find(db, project, finished).reason

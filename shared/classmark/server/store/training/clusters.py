@@ -49,12 +49,13 @@ def convert(db: Connection, project: ProjectRecord, conversion: Conversion) -> C
         raise _unknown(project, min(unknown))
     if len(set(map(categories.fold, names.values()))) < 2:
         raise Invalid("invalid_request", "Name clusters for at least two categories, or give `categories`.")
+    labels = {document: name for cluster, name in names.items() for document in members[cluster]}
+    stored = itertools.chain(corpus.added(db, project.id), corpus.brought(db, project.id))
+    labelled = [(row, labels[row.id]) for row in stored if row.id in labels]  # before the write lock is taken
     target, created = projects.put(db, conversion.project, {"profile": project.settings.profile})
     if not created:
         raise Conflict("project_exists", f"{conversion.project!r} exists already. Choose a new name.")
-    labels = {document: name for cluster, name in names.items() for document in members[cluster]}
-    stored = itertools.chain(corpus.added(db, project.id), corpus.brought(db, project.id))
-    added = batches.copy(db, target.id, ((row, labels[row.id]) for row in stored if row.id in labels))
+    added = batches.copy(db, target.id, labelled)
     return Converted(target.name, added, trainings.request(db, target.id, "request"))
 
 
