@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from classmark_engine.text.alphabet import LETTER, MARK, SOLO, SPACE, alphabet
+from classmark_engine.text.alphabet import LETTER, MARK, SPACE, STANDALONE, alphabet
 
 
 def kind(character):
@@ -28,7 +28,7 @@ def words(text):
         elif kind(character) == LETTER and word and kind(word[0]) == LETTER:
             found[-1] += character
         else:
-            found.append(character if kind(character) in (LETTER, SOLO) else "")
+            found.append(character if kind(character) in (LETTER, STANDALONE) else "")
     return [word for word in found if word]
 
 

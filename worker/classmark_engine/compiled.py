@@ -1,7 +1,7 @@
-"""Numba's decorator as the engine uses it, and the processor instructions that Numba lacks.
+"""Numba's decorator as the engine uses it, and the SIMD and prefetch instructions that Numba lacks.
 
-`Lanes` is a register of 16 floats. Numba's own vectoriser keeps a row's running sums in memory and
-checks for overlap at every row, which costs more than the arithmetic.
+`Lanes` is a register of 16 floats. Numba's own vectoriser keeps a row's running sums in memory and checks for
+overlap at every row, which costs more than the arithmetic.
 """
 
 from collections.abc import Callable
@@ -22,6 +22,7 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 def compiled(function: _Function) -> _Function:
+    """Compile a function with Numba, cache it on disk, and let it run without the GIL."""
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
@@ -43,7 +44,7 @@ register_model(_Lanes)(_LanesModel)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, width: int) -> Any:
-    """Points at `width` items of the first argument, an array, from the index in the second."""
+    """Emit a pointer to `width` items of the first argument, an array, from the index in the second."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
     if context.enable_boundscheck:
@@ -69,7 +70,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @_instruction
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The lanes that start at `array.flat[index]`, from float32 or signed integers."""
+    """Load the 16 items from `array.flat[index]` as floats. The array holds float32 or signed integers."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         items = builder.load(_address(context, builder, signature, arguments, LANES), align=1)
@@ -80,6 +81,8 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @_instruction
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Store 16 floats from `array.flat[index]` onwards."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments, LANES), align=1)
 
@@ -88,7 +91,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @_instruction
 def add_scaled(_: Any, total: Any, lanes: Any, scale: Any) -> Any:
-    """`total + lanes * scale`."""
+    """Return `total + lanes * scale`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), arguments[2], _INT(0))

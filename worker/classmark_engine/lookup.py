@@ -1,4 +1,4 @@
-"""Finds a method or an analysis by its name, and imports nothing before it is asked for."""
+"""Finds a method, a feature view or an analysis by name, and imports it only when it is asked for."""
 
 import importlib
 import pkgutil
@@ -16,18 +16,20 @@ EXTRAS = {  # by a module that each installs
 
 
 def names(package: str) -> list[str]:
-    """Each module of the package is one entry; `naive_bayes.py` holds `naive-bayes`."""
+    """List the entries of an engine package, one for each module: `naive_bayes.py` is `naive-bayes`."""
     path = importlib.import_module(f"classmark_engine.{package}").__path__
     return [module.name.replace("_", "-") for module in pkgutil.iter_modules(path)]
 
 
 def find(package: str, name: str) -> Any:
+    """Import and return the module of the entry `name`, or raise an error that lists the known names."""
     if name not in (known := names(package)):
         raise EngineError(f"There is no {name!r}. Choose from {', '.join(known)}.")
     return imported(f"classmark_engine.{package}.{name.replace('-', '_')}", name)
 
 
 def imported(module: str, entry: str) -> Any:
+    """Import a module that `entry` needs. If a library is missing, the error names the extra to install."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

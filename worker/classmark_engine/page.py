@@ -1,4 +1,4 @@
-"""A document as the engine sees it."""
+"""The document types that the engine accepts: a plain text, or a page split into fields."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""The stored documents that are most like a given one."""
+"""Similarity search: finds the stored documents that are most like a given one."""
 
 from collections.abc import Sequence
 
@@ -8,24 +8,24 @@ from classmark_engine.text.keyword_index import KeywordIndex
 from classmark_engine.text.keywords import KEYWORDS, keywords_of
 
 _SPARE_CANDIDATES = 100
-_EFFORT = 8000
+_MAX_POSTINGS = 8000
 
 
 class Neighbours:
-    """Needs no model. Not for several threads at once."""
+    """An in-memory index of documents by their keywords. It needs no model, and is not thread-safe."""
 
     def __init__(self) -> None:
         self._index = KeywordIndex[str](KEYWORDS)
 
     def add(self, ids: Sequence[str], documents: Sequence[Content]) -> None:
-        """A known id is replaced."""
+        """Index the documents, replacing any with the same ids."""
         for id_, keywords in zip(ids, keywords_of(list(map(body, documents))), strict=True):
             self._index.put(id_, keywords)
 
     def nearest(self, documents: Sequence[Content], count: int) -> list[list[tuple[str, float]]]:
-        """For each document, up to `count` ids that share keywords with it, and their cosines, best first."""
+        """Return, for each document, up to `count` of the most similar ids and their cosines, best first."""
         searches = (
-            self._index.search(keywords, count + _SPARE_CANDIDATES, _EFFORT)
+            self._index.search(keywords, count + _SPARE_CANDIDATES, _MAX_POSTINGS)
             for keywords in keywords_of(list(map(body, documents)))
         )
         return [[(id_, round(cosine, 4)) for id_, cosine in found[:count]] for found in searches]

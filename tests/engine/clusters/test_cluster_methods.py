@@ -13,7 +13,7 @@ from classmark.messages import catalogue
 from classmark_engine import lookup
 from classmark_engine.arrays import unit_rows
 from classmark_engine.clusters.groups import NO_GROUP
-from classmark_engine.clusters.kmeans import means_of
+from classmark_engine.clusters.kmeans import group_means
 from classmark_engine.clusters.named import hierarchy
 from classmark_engine.clusters.scorer import ClusterScorer
 from classmark_engine.contract import EngineError
@@ -133,7 +133,7 @@ def test_features_decide_what_is_alike():
 
 @pytest.mark.parametrize("name", LINKAGES)
 def test_many_documents_are_merged_as_micro_clusters(name, monkeypatch):
-    monkeypatch.setattr(hierarchy, "MOST_LEAVES", 30)
+    monkeypatch.setattr(hierarchy, "MAX_LEAVES", 30)
     found = train(TEXTS, 4, method=name)
     assert len(found.model["rule"]["anchors"]) <= 30 and sorted(theme_ids(found, FOUR)) == [1, 2, 3, 4]
 
@@ -160,16 +160,16 @@ def test_micro_clusters_merge_as_their_documents_would(name):
     groups = np.repeat(np.arange(40), np.arange(40) % 3 + 1)
     tight = unit_rows(np.hstack([VECTORS[groups], np.eye(len(groups), dtype=np.float32) / 100]))
     if name == "group-average":  # which may part copies, since they weigh on a union's mean
-        assert tree(name, *means_of(tight, groups))[-1, 2] == pytest.approx(pdist(tight, "cosine").mean())
+        assert tree(name, *group_means(tight, groups))[-1, 2] == pytest.approx(pdist(tight, "cosine").mean())
     else:
-        assert tree(name, *means_of(tight, groups))[:, 2] == pytest.approx(
+        assert tree(name, *group_means(tight, groups))[:, 2] == pytest.approx(
             tree(name, tight)[-39:, 2], abs=1e-4
         )
 
 
 def test_outliers_do_not_use_up_the_count():
     places = np.array([*range(10), *range(20, 30), 100, 300])
-    found = hierarchy.branches(linkage(places[:, None], "single"), np.ones(22, np.float32), 2)
+    found = hierarchy.cut_tree(linkage(places[:, None], "single"), np.ones(22, np.float32), 2)
     assert found.tolist() == [found[0]] * 10 + [found[10]] * 10 + [NO_GROUP] * 2
     assert NO_GROUP != found[0] != found[10] != NO_GROUP
 

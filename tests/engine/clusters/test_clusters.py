@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from classmark_engine.clusters import training
-from classmark_engine.clusters.gate import judge_clusters
+from classmark_engine.clusters.gate import find_regression
 from classmark_engine.clusters.identity import UNLIKE_ANY, PreviousClusters, assign_ids
-from classmark_engine.clusters.naming import marking_terms, names
+from classmark_engine.clusters.naming import cluster_names, distinctive_terms
 from classmark_engine.contract import Dataset, EngineError, TrainingConfig
 from classmark_engine.page import Page
 from tests.engine.clustering import FOUR, TEXTS, assign, theme_ids, train
@@ -204,23 +204,23 @@ def test_ids_pass_on_by_recorded_members_when_the_previous_files_are_lost():
 
 @pytest.mark.parametrize("count", [2, 80])
 def test_the_gate_passes_a_chosen_number_of_clusters(trained, count):
-    assert judge_clusters(trained, train(TEXTS, count, trained), TEXTS) is None
+    assert find_regression(trained, train(TEXTS, count, trained), TEXTS) is None
 
 
 @pytest.mark.parametrize("count", [3, 4, 5])
 def test_the_gate_rejects_a_flood_whatever_number_was_chosen(trained, count):
     spam = [f"{kind} {text}" for kind in unrelated(count - 1, length=9) for text in unrelated(400, kind, 2)]
-    assert "junk" in judge_clusters(trained, train(TEXTS + spam, count, trained), TEXTS + spam)
+    assert "junk" in find_regression(trained, train(TEXTS + spam, count, trained), TEXTS + spam)
 
 
 def test_the_gate_passes_growth(trained):
     grown = TEXTS + texts_on("medicine", 40)
-    assert judge_clusters(trained, train(grown, 4, trained), grown) is None
+    assert find_regression(trained, train(grown, 4, trained), grown) is None
 
 
 def test_the_gate_needs_evidence(trained):
     others = texts_on_each(FOUR, 40, seed=1)
-    assert judge_clusters(trained, train(others, 2), others) is None
+    assert find_regression(trained, train(others, 2), others) is None
 
 
 def test_terms_are_phrases_as_spelt_and_never_boilerplate():
@@ -228,14 +228,19 @@ def test_terms_are_phrases_as_spelt_and_never_boilerplate():
     city = [f"Then New York {verb} it. Subscribe to our newsletter." for verb in verbs] + ["Mayor"] * 2
     phones = [f"An iPhone {verb} the {verb} iPhones in 2020." for verb in verbs]
     chinese = [f"{first}奥运会{last}" for first, last in zip("看办迎赢谈论", "后前时中里上", strict=True)]
-    found = marking_terms([city, phones, chinese])
+    found = distinctive_terms([city, phones, chinese])
     assert "New York" in found[0][0] and "newsletter" not in found[0][:2]
     assert len(found[1]) == 1 and found[1][0].startswith("iPhone")
     assert found[2][0] == "奥运会"
 
 
 def test_names_differ_even_where_terms_do_not():
-    assert names([["tea"], ["tea"], ["jam"], []], [1, 2, 3, 4]) == ["tea 1", "tea 2", "jam", "Cluster 4"]
+    assert cluster_names([["tea"], ["tea"], ["jam"], []], [1, 2, 3, 4]) == [
+        "tea 1",
+        "tea 2",
+        "jam",
+        "Cluster 4",
+    ]
 
 
 @pytest.mark.encoder

@@ -20,7 +20,7 @@ def weights(name, rows, truth=None):
 
 
 def terms(*texts, **options):
-    return sorted(count_terms(texts, least=1, **options).terms)
+    return sorted(count_terms(texts, min_documents=1, **options).terms)
 
 
 def test_plain_weighting():
@@ -56,13 +56,13 @@ def test_tfidf_is_scikit_learns():
 
 
 def test_counts_are_exact_across_batches(monkeypatch):
-    monkeypatch.setattr(bag_module, "_TEXTS_AT_ONCE", 100)
+    monkeypatch.setattr(bag_module, "_TEXTS_PER_BATCH", 100)
     texts = ["", "unique", *texts_on_each(["space", "cooking"], 150), ""]
-    bag = count_terms(texts, common=True)
+    bag = count_terms(texts, keep_stop_words=True)
     for text, row in zip(texts, bag.counts.toarray(), strict=True):
         expected = Counter(re.findall(r"\w\w+", text.replace("unique", "")))
         assert {bag.terms[column]: row[column] for column in row.nonzero()[0]} == expected
-    assert count_terms(texts, common=True, most=3).terms == bag.terms[:3]
+    assert count_terms(texts, keep_stop_words=True, max_terms=3).terms == bag.terms[:3]
 
 
 def test_stop_words_follow_the_language():
@@ -89,7 +89,7 @@ def test_phrases_stop_at_punctuation_stop_words_and_the_end_of_a_text():
     ],
 )
 def test_a_stem_is_shown_as_people_spell_it(stems, text, spellings):
-    assert count_terms([text], stems=stems, least=1).spell([0]) == spellings
+    assert count_terms([text], stems=stems, min_documents=1).spell([0]) == spellings
 
 
 def test_a_language_without_a_stemmer_is_named():

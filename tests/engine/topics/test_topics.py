@@ -11,7 +11,7 @@ from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.layout import lay_out_topics
 from classmark_engine.analyses.types.topics import run
 from classmark_engine.contract import EngineError
-from classmark_engine.decomposition.factorization import fit_lda, fit_nmf, infer
+from classmark_engine.decomposition.factorization import fit_lda, fit_nmf, infer_topic_mixes
 from classmark_engine.features.bag import count_terms
 from classmark_engine.topics import collection, metrics
 from classmark_engine.topics.methods import svd
@@ -105,7 +105,7 @@ def test_a_small_theme_keeps_its_topic():
 
 
 def test_a_large_collection_is_sampled_and_says_so(monkeypatch):
-    monkeypatch.setattr(collection, "_MOST_DOCUMENTS", 100)
+    monkeypatch.setattr(collection, "_MAX_DOCUMENTS", 100)
     result = run(themed(), count=5)
     assert "a sample of 100 documents" in result["notes"][0]
     assert all(max(topic["groups"].values()) > 0.9 for topic in result["topics"])
@@ -120,8 +120,8 @@ def test_svd_merges_overlapping_topics_only_if_their_terms_occur_together():
     one, other = np.array([0, 1, 2, 3]), np.array([0, 1, 4, 5])
     apart = [[1, 1, 1, 1, 0, 0], [1, 1, 0, 0, 1, 1], [0] * 6, [0] * 6]
     together = [[1] * 6, [1] * 6, [0] * 6, [0] * 6]
-    assert not svd._one_theme(one, other, csc_array(apart))
-    assert svd._one_theme(one, other, csc_array(together))
+    assert not svd._same_theme(one, other, csc_array(apart))
+    assert svd._same_theme(one, other, csc_array(together))
 
 
 def test_relevance_lowers_a_word_that_every_topic_has():
@@ -152,8 +152,8 @@ def test_a_document_has_the_same_mix_alone_as_in_a_batch(fit):
     bag = count_terms(texts_on_each(THEMES, 20))
     factors = fit(bag.counts, 5)
     new = bag.lexicon.count([" ".join(texts_on_each(["space", "cooking"], 1, seed=1)), "", "orbit comet"])
-    mixes = infer(factors, new)
-    assert np.array_equal(mixes, np.vstack([infer(factors, new[[row]]) for row in range(3)]))
+    mixes = infer_topic_mixes(factors, new)
+    assert np.array_equal(mixes, np.vstack([infer_topic_mixes(factors, new[[row]]) for row in range(3)]))
     assert np.sort(mixes[0])[-2] > 0.25 and mixes[2].max() > 0.95
     assert mixes.sum(axis=1) == pytest.approx([1, 0, 1])
 

@@ -26,8 +26,8 @@ def accepted(method, *features):
 @pytest.mark.parametrize("view", catalogue.FEATURES["views"])
 def test_a_view_takes_what_changes_it(view):
     changes = catalogue.FEATURES["weightings"] | catalogue.FEATURES["options"]
-    heeded = lookup.find("features.views", view).View.heeds
-    assert {name for name in changes if accepted("svm", view, name)} == heeded
+    supported = lookup.find("features.views", view).View.supported_options
+    assert {name for name in changes if accepted("svm", view, name)} == supported
 
 
 @pytest.mark.extras

@@ -1,1 +1,1 @@
-"""What a corpus holds: its terms, words, topics and shape, and the methods that suit it."""
+"""Analyses of a project's documents: terms, words, topics, maps, trees and comparisons of methods."""

@@ -1,4 +1,4 @@
-"""Which terms set some documents apart from others."""
+"""Measures of association between terms and groups: chi-squared and the phi coefficient."""
 
 from typing import Any
 
@@ -7,13 +7,16 @@ from numpy.typing import NDArray
 
 
 def chi_squared(inside: Any, size: Any, overall: Any, total: int) -> NDArray[np.float64]:
-    """A term is in `inside` of a group's `size` documents and `overall` of all. Negative if shunned."""
-    phi = correlation(inside, size, overall, total)
+    """Return the signed chi-squared of a term and a group, which is negative if the group avoids it.
+
+    The term is in `inside` of the group's `size` documents, and in `overall` of all `total` documents.
+    """
+    phi = phi_coefficient(inside, size, overall, total)
     return total * phi * np.abs(phi)
 
 
-def correlation(both: Any, first: Any, second: Any, total: int) -> NDArray[np.float64]:
-    """The phi coefficient of two traits, from how many of the `total` documents have both, and each."""
+def phi_coefficient(both: Any, first: Any, second: Any, total: int) -> NDArray[np.float64]:
+    """Return the correlation of two traits, from how many of the `total` documents have both, and each."""
     both, first, second = (np.asarray(number, np.float64) for number in (both, first, second))
-    spread = first * (total - first) * second * (total - second)
-    return np.asarray((total * both - first * second) / np.sqrt(spread.clip(1)))
+    variance = first * (total - first) * second * (total - second)
+    return np.asarray((total * both - first * second) / np.sqrt(variance.clip(1)))

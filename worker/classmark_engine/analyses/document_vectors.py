@@ -1,4 +1,4 @@
-"""Picks a corpus's documents for a picture, and places them in the space that clusters use."""
+"""Samples a corpus's documents for a map or a tree, and turns them into vectors."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,9 @@ from classmark_engine.text.fields import hashes_of
 _SPACE_SAMPLE = 10_000
 
 
-class Placing:
+class CorpusSpace:
+    """The LSA space of a corpus, fitted as it is for clusters."""
+
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._distinct: list[int] = np.unique(hashes_of(corpus.documents), return_index=True)[1].tolist()
@@ -24,7 +26,7 @@ class Placing:
         self._space = Space(fit_space(sample, None, corpus.stop_words), None)
 
     def sample(self, count: int) -> tuple[list[int], list[str]]:
-        """Different documents, one from each group and then in proportion; and a note if any are left out."""
+        """Return the rows of a stratified sample of distinct documents, and a note if any are left out."""
         strata: dict[str | None, list[int]] = {}
         for row in self._distinct:
             strata.setdefault(self.group(row), []).append(row)
@@ -34,7 +36,9 @@ class Placing:
         return rows, [f"{note} Copies count once."] if len(rows) < len(self._corpus.ids) else []
 
     def vectors(self, rows: Sequence[int]) -> Floats:
-        return self._space.place([self._corpus.documents[row] for row in rows]).vectors
+        """Return these documents' unit vectors."""
+        return self._space.project([self._corpus.documents[row] for row in rows]).vectors
 
     def group(self, row: int) -> str | None:
+        """Return a document's first category or its cluster, if it has one."""
         return next(iter(self._corpus.groups[row]), None)

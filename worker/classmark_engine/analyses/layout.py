@@ -21,6 +21,7 @@ _LEAN = 0.5
 
 
 def lay_out_documents(vectors: Floats) -> Points:
+    """Return a point for each document vector, by t-SNE."""
     if np.allclose(vectors, vectors[0], atol=1e-4):  # t-SNE would divide by their spread
         return np.full((len(vectors), 2), 0.5)
     perplexity = min(_PERPLEXITY, len(vectors) / 4)
@@ -28,7 +29,7 @@ def lay_out_documents(vectors: Floats) -> Points:
 
 
 def lay_out_topics(mixes: Floats, rows: csr_array) -> Points:
-    """The nearer, the more alike their documents' words are."""
+    """Return a point for each topic, by multidimensional scaling of their documents' words."""
     if mixes.shape[1] == 1:
         return np.full((1, 2), 0.5)
     profiles = (rows.T @ (mixes / mixes.sum(axis=0).clip(1e-9))).T.astype(np.float64)
@@ -37,7 +38,7 @@ def lay_out_topics(mixes: Floats, rows: csr_array) -> Points:
 
 
 def lay_out_graph(nodes: int, edges: list[tuple[int, int]]) -> Points:
-    """Fruchterman and Reingold's method: all nodes repel each other, and edges pull.
+    """Return a point for each node, by Fruchterman and Reingold's force-directed method.
 
     An edge also leans towards greater y, so that the labels at its ends fall on different lines.
     """
@@ -48,16 +49,16 @@ def lay_out_graph(nodes: int, edges: list[tuple[int, int]]) -> Points:
         arrows[one, other] = 1
     linked, lean = np.maximum(arrows, arrows.T), np.outer((arrows - arrows.T).sum(axis=0), [0, _LEAN])
     places = np.random.default_rng(0).normal(size=(nodes, 2))
-    for heat in np.linspace(nodes**0.5 / 2, 0.01, _GRAPH_ROUNDS):
+    for temperature in np.linspace(nodes**0.5 / 2, 0.01, _GRAPH_ROUNDS):
         offsets = places[:, None] - places
         distances = np.linalg.norm(offsets, axis=2).clip(0.01)
         forces = np.einsum("ijk,ij->ik", offsets, distances**-2 - linked * distances)
         forces += lean - _GRAVITY * places
-        places += forces / (np.linalg.norm(forces, axis=1, keepdims=True) / heat).clip(1)
+        places += forces / (np.linalg.norm(forces, axis=1, keepdims=True) / temperature).clip(1)
     return np.asarray(minmax_scale(places))
 
 
 def _centred(points: Any) -> Points:
-    """With both axes on one scale, since their distances mean something."""
+    """Fit points into the unit square, with both axes on one scale so that distances keep their meaning."""
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
     return np.asarray((points - middle) / np.ptp(points, axis=0).max() + 0.5, np.float64).clip(0, 1)

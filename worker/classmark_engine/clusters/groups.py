@@ -1,4 +1,4 @@
-"""Which group each document is in."""
+"""Arrays that give each document's group. A group is a cluster that has no id yet."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,11 @@ NO_GROUP = -1
 
 
 def renumber(groups: NDArray[np.integer]) -> Groups:
-    """The same groups in the same order, with no number unused."""
+    """Number the groups from 0 without gaps, keeping their order."""
     return np.cumsum(np.bincount(groups) > 0, dtype=np.intp).take(groups) - 1
 
 
 def largest_first(groups: Groups) -> Groups:
-    """The numbers in use, in order of their groups' sizes."""
+    """Return the groups' numbers, sorted by falling size."""
     numbers, sizes = np.unique(groups[groups != NO_GROUP], return_counts=True)
     return numbers[np.argsort(-sizes, kind="stable")]

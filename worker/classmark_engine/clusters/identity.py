@@ -23,10 +23,12 @@ Hashes = NDArray[np.uint64]
 
 
 class Validation(TypedDict):
+    """What a clusters version stores about its documents, for the gate and the next training."""
+
     members: NDArray[np.intp]  # the cluster id of each document of the training, in order
     hashes: Hashes
-    count: int | None  # as it was asked for
-    usual_scores: dict[int, float]  # the median in each cluster
+    count: int | None  # the `clusters` setting
+    usual_scores: dict[int, float]  # the median score in each cluster
 
 
 class PreviousClusters(NamedTuple):
@@ -37,8 +39,8 @@ class PreviousClusters(NamedTuple):
     sizes: Mapping[int, int]  # of its clusters, by id
 
 
-def recall(version: Trained, hashes: Hashes) -> NDArray[np.intp]:
-    """Each document's cluster id, or `NO_GROUP` if the version was not trained on it."""
+def trained_members(version: Trained, hashes: Hashes) -> NDArray[np.intp]:
+    """Return each document's cluster id in a version, or `NO_GROUP` if it was not trained on it."""
     members = dict(zip(*(version.validation[name].tolist() for name in ("hashes", "members")), strict=True))
     return np.array([members.get(one, NO_GROUP) for one in hashes.tolist()], np.intp)
 

@@ -1,4 +1,4 @@
-"""Merges groups two at a time. SciPy's `linkage` cannot start from groups of unequal size."""
+"""Agglomerative merging of groups of unequal size, from which SciPy's `linkage` cannot start."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,25 +8,27 @@ import numpy as np
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import Groups, renumber
 
-Costs = Callable[[Floats, Floats, int], Floats]
+MergeCosts = Callable[[Floats, Floats, int], Floats]
 """From the groups' means and sizes, what it costs to merge each with one of them."""
 
 
 class Merge(NamedTuple):
-    stays: int
-    taken: int
+    """One step of agglomerative clustering, in which a group absorbs another."""
+
+    kept: int
+    absorbed: int
     cost: float
 
 
-def added_variance(means: Floats, sizes: Floats, group: int) -> Floats:
-    """Ward's cost."""
+def ward_cost(means: Floats, sizes: Floats, group: int) -> Floats:
+    """Return the variance that merging `group` with each group would add."""
     gaps = means - means[group]
     costs: Floats = np.vecdot(gaps, gaps) * sizes * sizes[group] / (sizes + sizes[group])
     return costs
 
 
-def merges(means: Floats, sizes: Floats, costs_of: Costs = added_variance) -> list[Merge]:
-    """The cheapest merge each time, until one group is left. The larger of two takes the other in."""
+def merge_order(means: Floats, sizes: Floats, costs_of: MergeCosts = ward_cost) -> list[Merge]:
+    """Make the cheapest merge until one group is left, and list them. The larger absorbs the smaller."""
     means, sizes, gone = means.copy(), sizes.copy(), np.zeros(len(sizes), np.bool_)
 
     def costs_with(group: int) -> Floats:
@@ -39,22 +41,22 @@ def merges(means: Floats, sizes: Floats, costs_of: Costs = added_variance) -> li
     order = []
     for _ in range(len(sizes) - 1):
         row = int(cheapest.argmin())
-        stays, taken = pair = sorted((row, int(costs[row].argmin())), key=lambda group: -sizes[group])
-        order.append(Merge(stays, taken, float(cheapest[row])))
+        kept, absorbed = pair = sorted((row, int(costs[row].argmin())), key=lambda group: -sizes[group])
+        order.append(Merge(kept, absorbed, float(cheapest[row])))
         stale = (costs[:, pair].min(axis=1) == cheapest) & ~gone
-        means[stays] = np.average(means[pair], axis=0, weights=sizes[pair])
-        sizes[stays] += sizes[taken]
-        gone[taken] = stale[pair] = True
-        costs[taken] = costs[:, taken] = np.inf
-        costs[stays] = costs[:, stays] = costs_with(stays)
-        cheapest = np.minimum(cheapest, costs[stays])
+        means[kept] = np.average(means[pair], axis=0, weights=sizes[pair])
+        sizes[kept] += sizes[absorbed]
+        gone[absorbed] = stale[pair] = True
+        costs[absorbed] = costs[:, absorbed] = np.inf
+        costs[kept] = costs[:, kept] = costs_with(kept)
+        cheapest = np.minimum(cheapest, costs[kept])
         cheapest[stale] = costs[stale].min(axis=1)
     return order
 
 
-def cut(groups: Groups, order: list[Merge], count: int) -> Groups:
-    """The groups after as many of their `merges` as leave `count`."""
+def apply_merges(groups: Groups, order: list[Merge], count: int) -> Groups:
+    """Return each document's group after as many of the merges as leave `count` groups."""
     owners = np.arange(len(order) + 1)
-    for stays, taken, _ in reversed(order[: max(len(owners) - count, 0)]):
-        owners[taken] = owners[stays]
+    for kept, absorbed, _ in reversed(order[: max(len(owners) - count, 0)]):
+        owners[absorbed] = owners[kept]
     return renumber(owners[groups])

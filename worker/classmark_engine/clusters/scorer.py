@@ -1,4 +1,4 @@
-"""Serves a stored cluster model."""
+"""Assigns documents to the clusters of a stored model."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
-from classmark_engine.clusters.space import Placed, Space, StoredSpace
+from classmark_engine.clusters.space import Projected, Space, StoredSpace
 from classmark_engine.contract import Answer, Arrays
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
@@ -18,41 +18,47 @@ if TYPE_CHECKING:
     from classmark_engine.clusters.named.rule import StoredRule
 
 
-class Model(TypedDict):
+class StoredClusters(TypedDict):
+    """A clusters model as it is stored. The first three fields have one item for each cluster."""
+
     ids: list[int]
     names: list[str]
     centres: Floats
-    least_fit: float  # below it, a document is unlike those of the training
+    least_fit: float  # an answer whose fit is no higher is unsure
     rule: NotRequired["StoredRule"]  # without one, a document goes to the nearest centre
 
 
-class Nearest(NamedTuple):
+class Assignments(NamedTuple):
+    """Each document's cluster, and how well the document fits the model."""
+
     groups: Groups  # rows of the centres
     scores: Floats  # cosines in the space
-    fits: Floats  # the best of them, less what the space fails to capture of the document
+    fits: Floats  # the best cosine, times the share of the document that the space captures
 
 
-def nearest(placed: Placed, centres: Floats, chosen: Groups | None = None) -> Nearest:
-    """Each document's nearest centre, unless a rule has `chosen` one for it."""
+def assign_to_centres(projected: Projected, centres: Floats, chosen: Groups | None = None) -> Assignments:
+    """Assign each document to its nearest centre, unless an assignment rule has `chosen` one for it."""
     # A matrix product would round differently with the size of the batch.
-    cosines = np.vecdot(placed.vectors[:, None], centres)
+    cosines = np.vecdot(projected.vectors[:, None], centres)
     groups, best = cosines.argmax(axis=1), cosines.max(axis=1)
     if chosen is None:
-        return Nearest(groups, best, best * placed.captured)
+        return Assignments(groups, best, best * projected.captured)
     groups = np.where(chosen == NO_GROUP, groups, chosen)
-    return Nearest(groups, cosines[np.arange(len(groups)), groups], best * placed.captured)
+    return Assignments(groups, cosines[np.arange(len(groups)), groups], best * projected.captured)
 
 
 class ClusterScorer:
+    """The `Scorer` of a clusters model."""
+
     def __init__(self, vectorizer: Arrays, model: Arrays) -> None:
         self._stored_space = cast(StoredSpace, vectorizer)
-        self._model = cast(Model, model)
+        self._model = cast(StoredClusters, model)
         self._centres = np.array(self._model["centres"])
         self._rule = None
         if "rule" in self._model:
-            from classmark_engine.clusters.named.rule import Rule  # which imports scikit-learn
+            from classmark_engine.clusters.named.rule import AssignmentRule  # which imports scikit-learn
 
-            self._rule = Rule(self._model["rule"])
+            self._rule = AssignmentRule(self._model["rule"])
 
     @cached_property
     def _space(self) -> Space:
@@ -73,10 +79,10 @@ class ClusterScorer:
 
     def _answers(self, documents: Sequence[Content], explain: bool) -> list[Answer]:
         ids, names = self._model["ids"], self._model["names"]
-        placed = self._space.place(documents)
-        chosen = self._rule.choose(documents, placed.vectors) if self._rule else None
-        groups, scores, fits = nearest(placed, self._centres, chosen)
-        columns = (fits > self._model["least_fit"], groups, scores.astype(float).round(4), placed.novelty)
+        projected = self._space.project(documents)
+        chosen = self._rule.choose(documents, projected.vectors) if self._rule else None
+        groups, scores, fits = assign_to_centres(projected, self._centres, chosen)
+        columns = (fits > self._model["least_fit"], groups, scores.astype(float).round(4), projected.novelty)
         answers = [
             Answer(sure, cluster={"id": ids[group], "name": names[group], "score": score}, novelty=novelty)
             for sure, group, score, novelty in zip(*(column.tolist() for column in columns), strict=True)

@@ -1,77 +1,96 @@
-"""Looks for the best grouping of placed documents, and for the natural number of groups."""
+"""The default clustering: searches for the best grouping of document vectors, and the number of groups."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Floats, unit_rows
 from classmark_engine.clusters.groups import NO_GROUP, Groups
-from classmark_engine.clusters.kmeans import Grouping, centres_of, fragment, kmeans, means_of
-from classmark_engine.clusters.merging import cut, merges
+from classmark_engine.clusters.kmeans import Grouping, group_centres, group_means, kmeans, micro_clusters
+from classmark_engine.clusters.merging import apply_merges, merge_order
 
-_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 60, 72, 86, 104, 125, 150)
+_CANDIDATE_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 60, 72, 86, 104, 125, 150)
 _NEIGHBOURS = 15
-_SMOOTHINGS = 3
+_SMOOTHING_PASSES = 3
 _STARTS = 3
-_FRAGMENTS = 300
-_ROUGH, _THOROUGH = 6, 30  # rounds of k-means
-_LOYALTY = 1.03  # how much better a fresh grouping must be than one that continues the last
-_NEW_THEME = 0.2  # a group with so much less than its share of the earlier documents
-_COLLAPSE = 0.7
+_MICRO_CLUSTERS = 300
+_ROUGH_ITERATIONS, _FINAL_ITERATIONS = 6, 30  # rounds of k-means
+_FRESH_MARGIN = 1.03  # how much better a fresh grouping must be than one that continues the last
+_NEW_THEME_SHARE = 0.2  # a group with under this part of the usual share of known documents is new
+_COLLAPSE_RATIO = 0.7  # a natural count below this share of the known themes is not followed
 
 
-def merit(grouping: Grouping) -> float:
-    """Cohesion always grows with the count. Doubling the count must raise it by a fifth to pay."""
+def penalized_cohesion(grouping: Grouping) -> float:
+    """Score a grouping by cohesion, discounted so that doubling the count must raise it by a fifth."""
     return float(grouping.cohesion / max(len(grouping.centres), 2) ** 0.25)
 
 
-class Search:
+class ClusterSearch:
+    """Clusters smoothed vectors by k-means, started from Ward merges of micro-clusters.
+
+    `score_by_count` rates each candidate number of clusters, and `natural_count` is the best of them.
+    """
+
     def __init__(self, vectors: Floats, count: int | None) -> None:
         """`count` is the number of groups that will be asked for, if that is known."""
         self.smoothed = smoothed = _smooth(vectors, min(_NEIGHBOURS, len(vectors) // (2 * (count or 5))))
         self._trees = []
         for seed in range(_STARTS):
-            fragments = fragment(smoothed, max(_FRAGMENTS, 2 * (count or 0)), seed, _ROUGH)
-            self._trees.append((fragments, merges(*means_of(smoothed, fragments))))
-        counts = [count for count in _COUNTS if count <= max(len(vectors) // 5, 2)]
-        self.merits = {count: merit(self._fresh(count, _ROUGH)) for count in counts}
-        self.natural_count = max(counts, key=self.merits.__getitem__)
+            leaves = micro_clusters(smoothed, max(_MICRO_CLUSTERS, 2 * (count or 0)), seed, _ROUGH_ITERATIONS)
+            self._trees.append((leaves, merge_order(*group_means(smoothed, leaves))))
+        counts = [count for count in _CANDIDATE_COUNTS if count <= max(len(vectors) // 5, 2)]
+        self.score_by_count = {
+            count: penalized_cohesion(self._fresh(count, _ROUGH_ITERATIONS)) for count in counts
+        }
+        self.natural_count = max(counts, key=self.score_by_count.__getitem__)
 
-    def best(self, count: int | None, earlier: Groups) -> Groups:
-        """Keeps to the earlier groups, which some documents lack, unless others are clearly better.
+    def best(self, count: int | None, previous_ids: Groups) -> Groups:
+        """Return the best grouping, continuing the previous clusters unless a fresh one is clearly better.
 
-        With no `count`, their number follows the documents, but they never collapse into a few.
+        With no `count`, the number of groups follows the documents, but never collapses to a few.
         """
-        fresh = self._fresh(count or self.natural_count, _THOROUGH)
-        known = earlier != NO_GROUP
+        fresh = self._fresh(count or self.natural_count, _FINAL_ITERATIONS)
+        known = previous_ids != NO_GROUP
         if not known.any():
             return fresh.groups
-        centres = centres_of(self.smoothed[known], earlier[known])
+        centres = group_centres(self.smoothed[known], previous_ids[known])
         counts = [count] if count else [len(centres), len(centres) + 1, self.natural_count]
         known_shares = np.bincount(fresh.groups, known) / np.bincount(fresh.groups)
-        themes = len(centres) + int(np.sum(known_shares < _NEW_THEME * known.mean()))
-        if not count and self.natural_count < _COLLAPSE * themes:
+        themes = len(centres) + int(np.sum(known_shares < _NEW_THEME_SHARE * known.mean()))
+        if not count and self.natural_count < _COLLAPSE_RATIO * themes:
             return self._continued(centres, fresh.centres, themes).groups
-        continued = max((self._continued(centres, fresh.centres, count) for count in counts), key=merit)
+        continued = max(
+            (self._continued(centres, fresh.centres, count) for count in counts), key=penalized_cohesion
+        )
         complete = not count or len(continued.centres) >= len(fresh.centres)
-        return (continued if complete and merit(continued) * _LOYALTY >= merit(fresh) else fresh).groups
+        return (
+            continued
+            if complete and penalized_cohesion(continued) * _FRESH_MARGIN >= penalized_cohesion(fresh)
+            else fresh
+        ).groups
 
-    def _fresh(self, count: int, rounds: int) -> Grouping:
-        starts = (centres_of(self.smoothed, cut(*tree, count)) for tree in self._trees)
-        return max((kmeans(self.smoothed, start, rounds) for start in starts), key=merit)
+    def _fresh(self, count: int, iterations: int) -> Grouping:
+        """Run k-means from each start, and keep the best result."""
+        starts = (group_centres(self.smoothed, apply_merges(*tree, count)) for tree in self._trees)
+        return max((kmeans(self.smoothed, start, iterations) for start in starts), key=penalized_cohesion)
 
     def _continued(self, centres: Floats, spare: Floats, count: int) -> Grouping:
-        """Adds the spare centres that help the most, or merges the groups that are most alike."""
-        closeness, offers = (self.smoothed @ centres.T).max(axis=1), spare @ self.smoothed.T
+        """Run k-means from `centres`, after adding `spare` ones or merging some to reach `count`."""
+        closeness, spare_closeness = (self.smoothed @ centres.T).max(axis=1), spare @ self.smoothed.T
         for _ in range(count - len(centres)):
-            best = np.maximum(offers, closeness).sum(axis=1).argmax()
-            centres, closeness = np.vstack([centres, spare[best]]), np.maximum(offers[best], closeness)
+            best = np.maximum(spare_closeness, closeness).sum(axis=1).argmax()
+            centres, closeness = (
+                np.vstack([centres, spare[best]]),
+                np.maximum(spare_closeness[best], closeness),
+            )
         groups = kmeans(self.smoothed, centres, 1).groups
-        start = centres_of(self.smoothed, cut(groups, merges(*means_of(self.smoothed, groups)), count))
-        return kmeans(self.smoothed, start, _ROUGH)
+        start = group_centres(
+            self.smoothed, apply_merges(groups, merge_order(*group_means(self.smoothed, groups)), count)
+        )
+        return kmeans(self.smoothed, start, _ROUGH_ITERATIONS)
 
 
 def _smooth(vectors: Floats, neighbours: int) -> Floats:
-    """Averages each document with its nearest, itself among them, which draws each theme together."""
+    """Average each vector with its nearest neighbours, itself among them, which draws themes together."""
     blocks = np.array_split(vectors, len(vectors) // 256 + 1)
     neighbours = max(neighbours, 1)
     nearest = [np.argpartition(block @ vectors.T, -neighbours)[:, -neighbours:].copy() for block in blocks]
@@ -79,6 +98,6 @@ def _smooth(vectors: Floats, neighbours: int) -> Floats:
     bounds = np.arange(0, len(columns) + 1, neighbours)
     links = csr_array((np.ones(len(columns), np.float32), columns, bounds), shape=(len(vectors),) * 2)
     links += links.T
-    for _ in range(_SMOOTHINGS):
+    for _ in range(_SMOOTHING_PASSES):
         vectors = links @ vectors / links.sum(axis=1)[:, None]
     return unit_rows(vectors - vectors.mean(axis=0))

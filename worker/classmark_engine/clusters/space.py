@@ -1,4 +1,4 @@
-"""Places documents on the unit sphere where they are clustered."""
+"""Projects documents into the vector space in which they are clustered."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypedDict
@@ -19,74 +19,87 @@ from classmark_engine.text.vocabulary import UNKNOWN, Table, Vocabulary
 AXES = 6 * LANES
 
 
-_MEANING_WEIGHT = np.float32(1.1)  # of the encoder's embedding, where the words weigh 1
-_DAMPED = np.log(np.arange(1, 257), dtype=np.float32) + 1  # what one, two, three... uses count for
-_EXPLAINING_TERMS = 10
+_EMBEDDING_WEIGHT = np.float32(1.1)  # of the encoder's embedding, where the words weigh 1
+_SUBLINEAR_TF = np.log(np.arange(1, 257), dtype=np.float32) + 1  # 1 + log(count), for counts from 1
+_EXPLANATION_TERMS = 10
 
 
-class Meaning(TypedDict):
-    encoder: str  # its fingerprint
+class StoredEmbedding(TypedDict):
+    """The encoder that a space was fitted with, and the mean of its embeddings."""
+
+    encoder: str  # the encoder's fingerprint
     mean: Floats
 
 
 class StoredSpace(TypedDict):
-    table: Table
+    """A space as it is stored: a vocabulary, its terms' weights, and the LSA axes."""
+
+    table: Table  # the vocabulary's
     weights: Floats  # by term
-    axes: NDArray[np.int8]  # a row a term, in units of its step
+    axes: NDArray[np.int8]  # term by axis, quantized: multiply a row by the term's step
     steps: Floats
     mean: Floats
-    meaning: Meaning | None
+    meaning: StoredEmbedding | None  # in the `accurate` profile
 
 
-class Placed(NamedTuple):
+class Projected(NamedTuple):
+    """Documents as unit vectors in a space, and how well the space represents each."""
+
     vectors: Floats
     captured: Floats  # how much of a document's term vector lies along the axes, from 0 to 1
-    novelty: Floats
+    novelty: Floats  # the share of its words that are not in the vocabulary
 
 
 class Space:
+    """Turns documents into unit vectors: their LSA coordinates, and with an encoder their embeddings too."""
+
     def __init__(self, stored: StoredSpace, encoder: Encoder | None) -> None:
         self._vocabulary = Vocabulary(stored["table"], len(stored["weights"]))
         self._weights, self._steps = np.array(stored["weights"]), np.array(stored["steps"])
         self._axes, self._mean = np.asarray(stored["axes"]), np.array(stored["mean"])
-        self._meaning, self._encoder = stored["meaning"], encoder
+        self._embedding, self._encoder = stored["meaning"], encoder
 
-    def place(self, documents: Sequence[Content]) -> Placed:
+    def project(self, documents: Sequence[Content]) -> Projected:
+        """Return the documents' vectors. A document's vector does not depend on the others."""
         along = np.zeros((len(documents), AXES), np.float32)
         novelty = np.ones(len(documents), np.float32)
         for first, batch in batches(documents):
             counts = self._vocabulary.count(word_terms(list(map(body, batch))))
             _project(*counts, self._weights, self._axes, self._steps, along[first:], novelty[first:])
         vectors = unit_rows(unit_rows(along) - self._mean)
-        if self._meaning and self._encoder:
+        if self._embedding and self._encoder:
             embeddings = self._encoder.embed(documents)
             vectors = unit_rows(
-                np.hstack([vectors, _MEANING_WEIGHT * unit_rows(embeddings - self._meaning["mean"])])
+                np.hstack([vectors, _EMBEDDING_WEIGHT * unit_rows(embeddings - self._embedding["mean"])])
             )
-        return Placed(vectors, row_lengths(along), novelty)
+        return Projected(vectors, row_lengths(along), novelty)
 
     def explain(self, document: Content, centre: Floats) -> list[Term]:
-        """The terms that pull a document towards a centre the most, with their shares of the pull."""
+        """Return the terms that add the most to a document's cosine with a centre, with their shares."""
         terms = word_terms([body(document)])
         columns, first_uses, counts = np.unique(
             self._vocabulary.columns(terms.keys), return_index=True, return_counts=True
         )
-        values = damped(counts) * self._weights[columns] * self._steps[columns]
-        pulls = values * (self._axes[columns] @ centre[:AXES]) * ~is_language_stop_word(terms)[first_uses]
-        return strongest(pulls, lambda place: terms.spelling(first_uses[place]))
+        values = sublinear_tf(counts) * self._weights[columns] * self._steps[columns]
+        contributions = (
+            values * (self._axes[columns] @ centre[:AXES]) * ~is_language_stop_word(terms)[first_uses]
+        )
+        return top_contributions(contributions, lambda place: terms.spelling(first_uses[place]))
 
 
-def strongest(pulls: Floats, spell: Callable[[int], str]) -> list[Term]:
-    pulls = np.maximum(pulls, 0)
+def top_contributions(contributions: Floats, spell: Callable[[int], str]) -> list[Term]:
+    """Return the terms with the largest positive contributions. `spell` gives the term at an index."""
+    contributions = np.maximum(contributions, 0)
     return [
-        Term(term=spell(best), weight=round(float(pulls[best] / pulls.sum()), 4))
-        for best in np.argsort(-pulls)[:_EXPLAINING_TERMS]
-        if pulls[best]
+        Term(term=spell(best), weight=round(float(contributions[best] / contributions.sum()), 4))
+        for best in np.argsort(-contributions)[:_EXPLANATION_TERMS]
+        if contributions[best]
     ]
 
 
-def damped(counts: NDArray[np.integer]) -> Floats:
-    return _DAMPED.take(counts - 1, mode="clip")
+def sublinear_tf(counts: NDArray[np.integer]) -> Floats:
+    """Return `1 + log(count)`, with counts capped at 256."""
+    return _SUBLINEAR_TF.take(counts - 1, mode="clip")
 
 
 @compiled
@@ -94,7 +107,7 @@ def _project(
     counts: Keys, columns: Keys, bounds: Bounds,
     weights: Floats, axes: NDArray[np.int8], steps: Floats, along: Floats, novelty: Floats,
 ) -> None:  # fmt: skip
-    """Fills the last two arrays. Each text's term vector is scaled to unit length first."""
+    """Fill `along` with each text's unit term vector projected on the axes, and fill `novelty`."""
     values = np.empty(len(counts), np.float32)
     for text in range(len(bounds) - 1):
         uses = unknown = 0
@@ -103,7 +116,7 @@ def _project(
             column = columns[at]
             prefetch(axes, column * AXES)
             prefetch(axes, column * AXES + AXES - 1)
-            value = _DAMPED[min(counts[at], len(_DAMPED)) - 1] * weights[column]
+            value = _SUBLINEAR_TF[min(counts[at], len(_SUBLINEAR_TF)) - 1] * weights[column]
             values[at] = value * steps[column]
             uses += counts[at]
             if column == UNKNOWN:  # many terms, taken to be used once each

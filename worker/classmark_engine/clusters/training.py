@@ -1,4 +1,4 @@
-"""Builds a cluster model from documents without labels."""
+"""Trains a clusters model on documents without labels."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,15 +13,15 @@ from classmark_engine.clusters.identity import (
     PreviousClusters,
     Validation,
     assign_ids,
-    recall,
+    trained_members,
 )
-from classmark_engine.clusters.kmeans import centres_of, means_of
+from classmark_engine.clusters.kmeans import group_centres, group_means
 from classmark_engine.clusters.lsa import fit_space
-from classmark_engine.clusters.merging import Merge, merges
-from classmark_engine.clusters.naming import marking_terms, names
-from classmark_engine.clusters.scorer import ClusterScorer, Model, Nearest, nearest
-from classmark_engine.clusters.search import Search
-from classmark_engine.clusters.space import Placed, Space
+from classmark_engine.clusters.merging import Merge, merge_order
+from classmark_engine.clusters.naming import cluster_names, distinctive_terms
+from classmark_engine.clusters.scorer import Assignments, ClusterScorer, StoredClusters, assign_to_centres
+from classmark_engine.clusters.search import ClusterSearch
+from classmark_engine.clusters.space import Projected, Space
 from classmark_engine.contract import (
     ClusterReport,
     ClusterSummary,
@@ -57,34 +57,45 @@ def train_clusters(
 
     encoder = choose_encoder(config.profile)
     stored_space = fit_space(sample, encoder, stop_words)
-    placed = Space(stored_space, encoder).place(sample)
+    projected = Space(stored_space, encoder).project(sample)
     before = _previous_clusters(dataset, rows, previous)
-    earlier = before.members
-    search = Search(placed.vectors, count)
+    previous_ids = before.members
+    search = ClusterSearch(projected.vectors, count)
     count_was_given = previous is not None and previous.validation["count"] is not None
-    found = search.best(count or (search.natural_count if count_was_given else None), earlier)
+    found = search.best(count or (search.natural_count if count_was_given else None), previous_ids)
     rule = None
     libraries: tuple[str, ...] = ()
     if config.method or config.features:
-        from classmark_engine.clusters.named.task import Task  # late, since the default needs none of it
+        from classmark_engine.clusters.named.task import (
+            ClusteringTask,  # late, since the default needs none of it
+        )
 
         wanted = count or int(found.max()) + 1
-        task = Task(sample, placed.vectors, search, earlier, wanted, bool(count), config.features, stop_words)
+        task = ClusteringTask(
+            documents=sample,
+            vectors=projected.vectors,
+            search=search,
+            previous_ids=previous_ids,
+            count=wanted,
+            count_is_set=bool(count),
+            features=config.features,
+            stop_words=stop_words,
+        )
         rule, found, libraries = task.solve(config.method or "kmeans")
-        centres = centres_of(placed.vectors[found != NO_GROUP], found[found != NO_GROUP])
+        centres = group_centres(projected.vectors[found != NO_GROUP], found[found != NO_GROUP])
     else:
-        centres = centres_of(placed.vectors, found)[largest_first(found)]
-    groups, scores, fits = _assign_all(placed, centres, found if rule else None)
+        centres = group_centres(projected.vectors, found)[largest_first(found)]
+    groups, scores, fits = _assign_all(projected, centres, found if rule else None)
     centres, groups = centres[np.unique(groups)], renumber(groups)
 
     cluster_ids, changes = assign_ids(groups, before, dataset.first_free_id)
     members = [np.flatnonzero(groups == group) for group in range(len(centres))]
-    terms = marking_terms(
+    terms = distinctive_terms(
         [[body(sample[row]) for row in own[:_NAMING_SAMPLE]] for own in members], stop_words
     )
-    model = Model(
+    model = StoredClusters(
         ids=cluster_ids,
-        names=names(terms, cluster_ids),
+        names=cluster_names(terms, cluster_ids),
         centres=centres,
         least_fit=_FIT_MARGIN * max(float(np.percentile(fits, _FIT_PERCENTILE)), 0),
     )
@@ -113,12 +124,19 @@ def train_clusters(
     report: ClusterReport = {
         "clusters": clusters,
         "changes": changes,
-        "groupings": _groupings(search, merges(*means_of(placed.vectors, groups)), cluster_ids),
+        "groupings": _groupings(search, merge_order(*group_means(projected.vectors, groups)), cluster_ids),
         "advice": _advice(sample) if config.profile == "fast" else None,
     }
     cohesion = np.append(scores, [other["score"] for other in others])[np.sort(originals)].mean()
     metrics = {"clusters": len(centres), "cohesion": round(float(cohesion), 4)}
-    return Trained(dict(stored_space), dict(model), dict(validation), metrics, report, libraries)
+    return Trained(
+        vectorizer=dict(stored_space),
+        model=dict(model),
+        validation=dict(validation),
+        metrics=metrics,
+        report=report,
+        libraries=libraries,
+    )
 
 
 def _require_enough(distinct: int, count: int | None) -> None:
@@ -152,7 +170,7 @@ def _previous_clusters(
         sizes = {cluster: len(own) for cluster, own in recorded.items()}
         return PreviousClusters(members=members, answers=members, sizes=sizes)
     documents = [dataset.documents[row] for row in rows]
-    members = recall(previous, hashes_of(documents))
+    members = trained_members(previous, hashes_of(documents))
     answers, newer = members.copy(), np.flatnonzero(members == NO_GROUP).tolist()
     median_scores = previous.validation["usual_scores"]
     with suppress(EngineError):  # its encoder is gone, or a library that its features need
@@ -168,29 +186,34 @@ def _previous_clusters(
     return PreviousClusters(members=members, answers=answers, sizes=sizes)
 
 
-def _assign_all(placed: Placed, centres: Floats, chosen: Groups | None) -> Nearest:
+def _assign_all(projected: Projected, centres: Floats, chosen: Groups | None) -> Assignments:
     parts = (
-        nearest(
-            Placed(*(column[rows] for column in placed)), centres, None if chosen is None else chosen[rows]
+        assign_to_centres(
+            Projected(*(column[rows] for column in projected)),
+            centres,
+            None if chosen is None else chosen[rows],
         )
-        for _, rows in batches(range(len(placed.vectors)))
+        for _, rows in batches(range(len(projected.vectors)))
     )
-    return Nearest(*map(np.concatenate, zip(*parts, strict=True)))
+    return Assignments(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _groupings(search: Search, order: list[Merge], ids: list[int]) -> Groupings:
+def _groupings(search: ClusterSearch, order: list[Merge], ids: list[int]) -> Groupings:
+    """Suggest other numbers of clusters, and list the order in which these clusters would merge."""
+
     def best(counts: list[int]) -> int | None:
-        return max(counts, key=search.merits.__getitem__, default=None)
+        return max(counts, key=search.score_by_count.__getitem__, default=None)
 
     return {
         "natural": search.natural_count,
-        "coarser": best([count for count in search.merits if count <= len(ids) / 1.5]),
-        "finer": best([count for count in search.merits if count >= len(ids) * 1.5]),
-        "merges": [{"id": ids[taken], "into": ids[stays]} for stays, taken, _ in order],
+        "coarser": best([count for count in search.score_by_count if count <= len(ids) / 1.5]),
+        "finer": best([count for count in search.score_by_count if count >= len(ids) * 1.5]),
+        "merges": [{"id": ids[absorbed], "into": ids[kept]} for kept, absorbed, _ in order],
     }
 
 
 def _advice(documents: Sequence[Content]) -> str | None:
+    """Recommend the `accurate` profile for short English texts."""
     texts = list(map(body, documents[:_NAMING_SAMPLE]))
     if np.median(list(map(len, texts))) > _SHORT_TEXT or share_of_english(texts) < 0.8:
         return None

@@ -1,1 +1,1 @@
-"""Documents as matrices, in the ways that the `features` setting names."""
+"""Feature extraction: turns documents into matrices, in the ways that the `features` setting names."""

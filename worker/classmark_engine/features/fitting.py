@@ -1,4 +1,4 @@
-"""Fits the views that `features` names, and sets them side by side."""
+"""Fits the views that the `features` setting names, and joins their columns into one matrix."""
 
 from collections.abc import Sequence
 
@@ -17,13 +17,18 @@ _VIEWS = "features.views"
 
 
 class Features:
+    """Fitted views that turn documents into one feature matrix. A model keeps `stored`."""
+
     def __init__(self, stored: Arrays) -> None:
         self.stored = stored
-        self.views = {name: lookup.find(_VIEWS, name).View(its) for name, its in stored["views"].items()}
+        self.views = {name: lookup.find(_VIEWS, name).View(part) for name, part in stored["views"].items()}
         self.libraries = tuple(sorted({name for view in self.views.values() for name in view.libraries}))
 
     def transform(self, documents: Sequence[Content], *, like: Content | None = None) -> Matrix:
-        """Where the documents are variants of one, `like` names it, and the slow views read only that."""
+        """Return the documents' feature matrix.
+
+        Where the documents are variants of one, pass that as `like`, and the slow views read only it.
+        """
         texts = list(map(body, documents))
         blocks = [
             view.transform([body(like)])[np.zeros(len(texts), np.intp)]
@@ -31,10 +36,10 @@ class Features:
             else view.transform(texts)
             for view in self.views.values()
         ]
-        return _joined(blocks, self.stored["scales"])
+        return _scale_and_join(blocks, self.stored["scales"])
 
     def terms(self, document: Content) -> dict[int, str]:
-        """The columns that stand for the document's terms, with its own spelling of each."""
+        """Return the columns that stand for the document's terms, with its own spelling of each."""
         found: dict[int, str] = {}
         first = 0
         for view, width in zip(self.views.values(), self.stored["widths"], strict=True):
@@ -50,32 +55,38 @@ def fit_features(
     stop_words: Sequence[str] = (),
     truth: LabelMatrix | None = None,
 ) -> tuple[Features, Matrix]:
-    """With no view among the names, it is `words`. With no weighting, it is `tfidf`."""
+    """Fit the named views, and return them with the documents' matrix.
+
+    `names` mixes views, a weighting and options. The default view is `words`, and the default weighting is
+    `tfidf`.
+    """
     chosen = [name for name in lookup.names(_VIEWS) if name in names] or ["words"]
     modules = {name: lookup.find(_VIEWS, name) for name in chosen}
-    if idle := set(names).difference(chosen, *(module.View.heeds for module in modules.values())):
+    if unused := set(names).difference(
+        chosen, *(module.View.supported_options for module in modules.values())
+    ):
         raise EngineError(
-            f"`{min(idle)}` has no effect on {' or '.join(chosen)}. Leave it out, or add `words`."
+            f"`{min(unused)}` has no effect on {' or '.join(chosen)}. Leave it out, or add `words`."
         )
     texts = list(map(body, documents))
     fitted = {
-        name: module.fit(texts, Choices(module.View.heeds.intersection(names), stop_words, truth))
+        name: module.fit(texts, Choices(module.View.supported_options.intersection(names), stop_words, truth))
         for name, module in modules.items()
     }
     features = Features({"views": fitted})
     views = list(features.views.values())
     blocks = [view.transform(texts) for view in views]
     whole_numbers = len(views) == 1 and "counts" in names
-    scales = [1.0] if whole_numbers else _scales(views, blocks)
+    scales = [1.0] if whole_numbers else _view_scales(views, blocks)
     features.stored |= {"scales": scales, "widths": [block.shape[1] for block in blocks]}
-    return features, _joined(blocks, scales)
+    return features, _scale_and_join(blocks, scales)
 
 
-def _scales(views: list[BaseView], blocks: list[Matrix]) -> list[float]:
-    """One number a view, so that a typical row has unit length, and each view its weight's part in that."""
+def _view_scales(views: list[BaseView], blocks: list[Matrix]) -> list[float]:
+    """Return a factor for each view, so that a typical row has unit length, shared by the views' weights."""
     weights = np.array([view.weight for view in views])
     squares = [
-        np.square(its.data if issparse(its) else its).sum(dtype=float) / its.shape[0] for its in blocks
+        np.square(part.data if issparse(part) else part).sum(dtype=float) / part.shape[0] for part in blocks
     ]
     return [
         float(weight / (square**0.5 or 1))
@@ -83,7 +94,7 @@ def _scales(views: list[BaseView], blocks: list[Matrix]) -> list[float]:
     ]
 
 
-def _joined(blocks: list[Matrix], scales: list[float]) -> Matrix:
+def _scale_and_join(blocks: list[Matrix], scales: list[float]) -> Matrix:
     for block, scale in zip(blocks, scales, strict=True):
         block *= np.float32(scale)
     if len(blocks) == 1:

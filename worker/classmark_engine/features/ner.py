@@ -1,4 +1,4 @@
-"""Finds the names of people, places and organisations in English, with dslim/bert-base-NER."""
+"""Named entity recognition (NER) for English, with dslim/bert-base-NER."""
 
 import hashlib
 import json
@@ -26,10 +26,12 @@ MAX_TOKENS = 128
 
 _MAX_CHARACTERS = 8 * MAX_TOKENS
 _KINDS = ("PER", "LOC", "ORG")
-_REMEMBERED = 20_000  # texts, in memory
+_MEMORY_CACHE_SIZE = 20_000  # texts, in memory
 
 
 class Recognizer:
+    """Finds the names of people, places and organisations in a text."""
+
     def __init__(self, files: list[Path], cache_folder: str | None) -> None:
         settings, vocabulary, weights = json.loads(files[0].read_bytes()), files[1], files[2]
         tokenizer = Tokenizer(models.WordPiece(vocabulary))
@@ -42,17 +44,19 @@ class Recognizer:
             weights, settings["num_hidden_layers"], settings["num_attention_heads"]
         )
         self._cache = EmbeddingCache(Path(cache_folder, "entities"), MAX_TOKENS) if cache_folder else None
-        self._recall = lru_cache(_REMEMBERED)(self._classify)
+        self._cached_tags = lru_cache(_MEMORY_CACHE_SIZE)(self._tag)
         with weights.open("rb") as file:
             self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
 
     def entities(self, text: str) -> list[str]:
-        """Those in the first `MAX_TOKENS` pieces of words, in order."""
+        """Return the names in the text's first `MAX_TOKENS` word pieces, in order."""
         opening = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
         ids = self._tokenizer.encode(opening).ids[:MAX_TOKENS]
         names: list[str] = []
         current = ""
-        for piece, number in zip((self._pieces[id_] for id_ in ids), self._recall(opening), strict=False):
+        for piece, number in zip(
+            (self._pieces[id_] for id_ in ids), self._cached_tags(opening), strict=False
+        ):
             place, _, kind = self._tags[number].partition("-")
             if piece.startswith("##"):  # a word has the tag of its first piece
                 place, kind, piece = "I", current, piece[2:]
@@ -63,8 +67,8 @@ class Recognizer:
             current = kind
         return [re.sub(r" ([-']) ", r"\1", name) for name in names if "[UNK]" not in name]
 
-    def _classify(self, opening: str) -> bytes:
-        """A tag's number for each piece, padded."""
+    def _tag(self, opening: str) -> bytes:
+        """Return a tag's number for each word piece, padded to `MAX_TOKENS`."""
         key = xxh3_64_intdigest((self.fingerprint + opening).encode())
         if self._cache and (known := self._cache.get(key)):
             return known
@@ -76,7 +80,7 @@ class Recognizer:
 
 
 def load_recognizer(fingerprint: str | None = None) -> Recognizer:
-    """This process's recognizer. A stored model passes the `fingerprint` of the one it was trained with."""
+    """Return this process's recognizer, checked against the `fingerprint` that a stored model recorded."""
     recognizer = _load(SOURCE.folder, os.environ.get("CLASSMARK_ENCODER_CACHE"))
     SOURCE.check_fingerprint(fingerprint, recognizer.fingerprint)
     return recognizer

@@ -1,4 +1,4 @@
-"""Texts to the terms that are counted."""
+"""Splits texts into the terms that are counted, applying stop words and stemming."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -15,56 +15,66 @@ from classmark_engine.text.tokenizer import Keys, Terms, grams, pairs, word_term
 Unit = Literal["words", "phrases", "characters"]
 Stems = Literal["snowball", "porter"] | None
 
-_LONGEST_WORD = 80  # bytes
+_MAX_WORD_BYTES = 80  # bytes
 _LOWER_CASE = 0x20  # the bit that ASCII letters differ in
 
 
 class Splitter(NamedTuple):
-    """Plain values, so a model stores it as a tuple."""
+    """The settings that turn texts into terms. A model stores them as a tuple, so their order is fixed."""
 
     unit: Unit
-    stops: Keys
+    stops: Keys  # the stop words
     stemmer: str | None
-    readable: bool
+    readable: bool  # whether to keep only whole words that are worth showing to a person
 
     @property
     def libraries(self) -> tuple[str, ...]:
         return ("nltk",) if self.stemmer else ()
 
     def split(self, texts: Sequence[str]) -> Terms:
-        """In reading order. A phrase is two words with no stop word or punctuation between them."""
+        """Return the terms in reading order. A phrase is two words with nothing dropped between them."""
         if self.unit == "characters":
             return grams(texts)
         terms = whole_words(texts, self.stops) if self.readable else word_terms(texts)
         kept = ~StopWords(self.stops).contains(terms.keys)
         if self.readable:
-            kept &= _readable(terms)
-        terms = select(terms, kept)
+            kept &= _is_readable(terms)
+        terms = select_terms(terms, kept)
         if self.stemmer:
             terms = terms._replace(keys=stem_keys(terms, self.stemmer))
         return _with_phrases(terms) if self.unit == "phrases" else terms
 
 
-def splitter_for(
-    texts: Sequence[str], unit: Unit, *, common: bool, stop_words: Sequence[str], stems: Stems, readable: bool
+def fit_splitter(
+    texts: Sequence[str],
+    unit: Unit,
+    *,
+    keep_stop_words: bool,
+    stop_words: Sequence[str],
+    stems: Stems,
+    readable: bool,
 ) -> Splitter:
-    """`common` keeps the languages' stop words. `readable` keeps only whole words worth showing."""
+    """Build a splitter with the stop list and the stemmer of the texts' languages.
+
+    `keep_stop_words` keeps the languages' stop words, but never the project's own `stop_words`.
+    """
     codes = detect_languages(texts)
     stemmer = SNOWBALL.get(codes[0]) if stems == "snowball" else stems
     if stems and not stemmer:
         raise EngineError(f"There is no stemmer for these texts' language ({codes[0]}). Leave out `stems`.")
-    stops = StopWords.of(stop_words, () if common else codes, segmented=readable)
+    stops = StopWords.of(stop_words, () if keep_stop_words else codes, segmented=readable)
     return Splitter(unit=unit, stops=stops.keys, stemmer=stemmer, readable=readable)
 
 
-def select(terms: Terms, kept: NDArray[np.bool_]) -> Terms:
+def select_terms(terms: Terms, kept: NDArray[np.bool_]) -> Terms:
+    """Return only the terms where `kept` is true."""
     places = np.flatnonzero(kept)
     keys, starts, ends = (column[places] for column in (terms.keys, terms.starts, terms.ends))
     return Terms(keys, places.searchsorted(terms.bounds), starts, ends, terms.source)
 
 
-def adjacent(terms: Terms) -> NDArray[np.bool_]:
-    """Whether no more than a space or a hyphen parts each term from the next in its text."""
+def adjoins_next(terms: Terms) -> NDArray[np.bool_]:
+    """Return whether at most a space or a hyphen lies between each term and the next in its text."""
     gaps = np.frombuffer(terms.source, np.uint8)[terms.ends]
     joined: NDArray[np.bool_] = np.roll(terms.starts, -1) == terms.ends + (
         (gaps == ord(" ")) | (gaps == ord("-"))
@@ -74,7 +84,8 @@ def adjacent(terms: Terms) -> NDArray[np.bool_]:
 
 
 def _with_phrases(single: Terms) -> Terms:
-    double, firsts = pairs(single), np.flatnonzero(adjacent(single))
+    """Insert each pair of adjoining words after the first of the two."""
+    double, firsts = pairs(single), np.flatnonzero(adjoins_next(single))
     keys, starts, ends = (
         np.insert(one, firsts + 1, two[firsts])
         for one, two in (
@@ -86,13 +97,13 @@ def _with_phrases(single: Terms) -> Terms:
     return Terms(keys, single.bounds + firsts.searchsorted(single.bounds), starts, ends, single.source)
 
 
-def _readable(terms: Terms) -> NDArray[np.bool_]:
-    """Not a number, a single character, a long code, or the "XXXX" that hides a name."""
+def _is_readable(terms: Terms) -> NDArray[np.bool_]:
+    """Return false for a number, a single character, a long code, or the "XXXX" that hides a name."""
     source = np.frombuffer(terms.source, np.uint8)
     first = source[terms.starts]
     first_bytes = np.uint8(1) + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)
     sizes = terms.ends - terms.starts
-    readable: NDArray[np.bool_] = (sizes > first_bytes) & (sizes <= _LONGEST_WORD) & (first > ord("9"))
+    readable: NDArray[np.bool_] = (sizes > first_bytes) & (sizes <= _MAX_WORD_BYTES) & (first > ord("9"))
     crossed = np.flatnonzero(first | _LOWER_CASE == ord("x"))
     second, last = source[terms.starts[crossed] + 1], source[terms.ends[crossed] - 1]
     readable[crossed] &= (second != first[crossed]) | (last != first[crossed])

@@ -1,4 +1,4 @@
-"""What the views share that give each term a column."""
+"""The base of the views that give each term a column."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from classmark_engine.features.bag import Lexicon, count_terms
 from classmark_engine.features.choices import WORD_OPTIONS, Choices
 from classmark_engine.features.view import BaseView
 from classmark_engine.features.weightings import WEIGHTINGS, learn_factors, weigh
-from classmark_engine.text.sampling import spread
+from classmark_engine.text.sampling import even_sample
 
 _TOPIC_SAMPLE = 10_000
 _TOPICS = 20
@@ -20,7 +20,9 @@ _TOPIC_TERM_WEIGHT = 2
 
 
 class TermView(BaseView):
-    heeds = WORD_OPTIONS | {*WEIGHTINGS, "hashed", "topic-terms"}
+    """A view of weighted term counts, such as TF-IDF."""
+
+    supported_options = WORD_OPTIONS | {*WEIGHTINGS, "hashed", "topic-terms"}
 
     def __init__(self, stored: Arrays) -> None:
         self.lexicon = Lexicon.load(stored)
@@ -37,6 +39,7 @@ class TermView(BaseView):
 
 
 def fit_terms(texts: Sequence[str], choices: Choices, lexicon: Lexicon) -> Arrays:
+    """Learn the chosen weighting for a lexicon's terms, and return what a `TermView` is built from."""
     factors = learn_factors(choices.weighting, lexicon.count(texts), choices.truth)
     if "topic-terms" in choices.names:
         factors[lexicon.count(_topic_terms(texts, choices.stop_words)).indices] *= _TOPIC_TERM_WEIGHT
@@ -44,7 +47,8 @@ def fit_terms(texts: Sequence[str], choices: Choices, lexicon: Lexicon) -> Array
 
 
 def _topic_terms(texts: Sequence[str], stop_words: Sequence[str]) -> list[str]:
-    bag = count_terms(spread(texts, _TOPIC_SAMPLE), stop_words=stop_words)
+    """Return the leading terms of the texts' NMF topics."""
+    bag = count_terms(even_sample(texts, _TOPIC_SAMPLE), stop_words=stop_words)
     topics = fit_nmf(bag.counts, _TOPICS)["topics"]
     leading = np.argsort(-topics, kind="stable")[:, :_LEADING_TERMS]
     present = np.take_along_axis(topics, leading, axis=1) > 0

@@ -1,4 +1,4 @@
-"""What the views share that give each word a vector, and a document the weighted mean of its words'."""
+"""The base of the views that give each word a vector."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,12 +13,14 @@ from classmark_engine.features.term_view import TermView
 from classmark_engine.features.view import BaseView
 
 DIMENSIONS = 100
-MOST_WORDS = 30_000
+MAX_WORDS = 30_000
 WINDOW = 5  # the words on each side that count as neighbours
 
 
 class VectorView(BaseView):
-    heeds = TermView.heeds - {"hashed"}
+    """A view in which a document is the weighted mean of its words' vectors, at unit length."""
+
+    supported_options = TermView.supported_options - {"hashed"}
 
     def __init__(self, stored: Arrays) -> None:
         self._words, self._vectors = TermView(stored), stored["vectors"]
@@ -29,12 +31,12 @@ class VectorView(BaseView):
 
 
 def sequences(lexicon: Lexicon, texts: Sequence[str]) -> Iterator[NDArray[np.int32]]:
-    """The columns of each text's known words, in order."""
+    """Yield the columns of each text's known words, in order."""
     for terms, columns in lexicon.read(texts):
-        yield from (its[its >= 0] for its in np.split(columns, terms.bounds[1:-1]))
+        yield from (text_columns[text_columns >= 0] for text_columns in np.split(columns, terms.bounds[1:-1]))
 
 
 def centred(vectors: Any) -> Floats:
-    """Unit vectors without the direction that all words share, which would swamp a mean."""
+    """Return unit vectors without the direction that all words share, which would swamp a mean."""
     vectors = unit_rows(vectors)
     return unit_rows(vectors - vectors.mean(axis=0))

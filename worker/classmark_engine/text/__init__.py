@@ -1,1 +1,1 @@
-"""Tokenization, vocabularies, stop words and keywords."""
+"""Text processing: tokenization, vocabularies, IDF, stop words, stemming, phrases and keywords."""

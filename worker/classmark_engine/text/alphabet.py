@@ -1,8 +1,8 @@
-"""What each Unicode character means to the tokenizer.
+"""The tokenizer's table of Unicode characters: their classes, and their effects on a word's hash.
 
-A word's hash is a polynomial over its decomposed, case-folded characters. Each character therefore
-acts on the hash as `hash * factor + term`, however many characters it folds to, and the tokenizer
-normalises text without rewriting it.
+A word's hash is a polynomial over its decomposed, case-folded characters. Each character therefore acts on
+the hash as `hash * factor + term`, however many characters it folds to, and the tokenizer normalises text
+without rewriting it.
 """
 
 import functools
@@ -13,12 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 BASE = 0x9E3779B97F4A7C15
-SPACE, PUNCTUATION, LETTER, MARK, SOLO = range(5)
+SPACE, PUNCTUATION, LETTER, MARK, STANDALONE = range(5)
 
 _CASED_END = 0x20000  # only ideographs lie between here and the end
 _END = 0x32400
 _ZERO_WIDTH_SPACE = 0x200B
-_KINDS = {"L": LETTER, "N": LETTER, "M": MARK, "Cf": MARK, "So": SOLO, "P": PUNCTUATION, "S": PUNCTUATION}
+_KINDS = {
+    "L": LETTER,
+    "N": LETTER,
+    "M": MARK,
+    "Cf": MARK,
+    "So": STANDALONE,
+    "P": PUNCTUATION,
+    "S": PUNCTUATION,
+}
 _UNSPACED_SCRIPTS = (
     (0x0E00, 0x1000),  # Thai, Lao, Tibetan
     (0x1000, 0x10A0),  # Myanmar
@@ -31,7 +39,7 @@ _UNSPACED_SCRIPTS = (
 
 
 class Alphabet(NamedTuple):
-    """Indexed by code point. The last entry, a space, stands for all later ones."""
+    """Each code point's class and hash coefficients. The last entry, a space, stands for all later ones."""
 
     kinds: NDArray[np.uint8]
     factors: NDArray[np.uint64]
@@ -40,15 +48,16 @@ class Alphabet(NamedTuple):
 
 @functools.cache
 def alphabet() -> Alphabet:
+    """Build the table, once for each process."""
     characters = list(map(chr, range(_CASED_END)))
     categories = list(map(unicodedata.category, characters))
     kind_of = {name: _KINDS.get(name, _KINDS.get(name[0], SPACE)) for name in set(categories)}
-    kinds = np.full(_END, SOLO, np.uint8)
+    kinds = np.full(_END, STANDALONE, np.uint8)
     kinds[:_CASED_END] = [kind_of[name] for name in categories]
     kinds[[_ZERO_WIDTH_SPACE, -1]] = SPACE
     for start, end in _UNSPACED_SCRIPTS:
         script = kinds[start:end]
-        script[script == LETTER] = SOLO
+        script[script == LETTER] = STANDALONE
 
     factors = np.full(_END, BASE, np.uint64)
     terms = np.arange(_END, dtype=np.uint64)
@@ -64,6 +73,7 @@ def _fold(character: str) -> str:
 
 
 def _polynomial(characters: str) -> tuple[int, int]:
+    """Return the factor and the term by which these characters change a hash."""
     factor, term = 1, 0
     for character in characters:
         factor, term = factor * BASE, term * BASE + ord(character)

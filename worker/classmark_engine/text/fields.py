@@ -1,4 +1,4 @@
-"""The parts of a document that a model reads."""
+"""The text of a document that a model reads, and its hash."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ MAX_CHARACTERS = 20_000
 
 
 def body(document: Content) -> str:
-    """What a page and a plain text have in common: the title, description and main text."""
+    """Return a plain text, or a page's title, description and main text, cut to `MAX_CHARACTERS`."""
     if not isinstance(document, str):
         parts = (document.title, document.description, document.text or document.rest)
         document = "\n".join(filter(None, parts))
@@ -21,6 +21,6 @@ def body(document: Content) -> str:
 
 
 def hashes_of(documents: Sequence[Content]) -> NDArray[np.uint64]:
-    """Equal for documents with the same body."""
+    """Return a 64-bit hash of each document's `body`."""
     texts = (body(document).encode(errors="replace") for document in documents)
     return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)

@@ -1,6 +1,7 @@
-"""An inverted index that is changed in place, and whose searches cost the same at any size.
+"""An inverted index of keywords that is updated in place, and whose searches cost the same at any size.
 
-Each item is a row of fixed width. The cells that hold one term are linked, newest first.
+Each item is a row of cells of fixed width. The cells that hold one term form its posting list, which is
+doubly linked with the newest first.
 """
 
 from collections.abc import Hashable
@@ -21,10 +22,12 @@ _BUCKETS = 1 << 20
 _END = 0  # of a chain; row 0 is never used, so that its first cell can take writes meant for nowhere
 _CELL = np.dtype([("key", "u4"), ("older", "i4"), ("newer", "i4"), ("weight", "u1")])
 _BUCKET = np.dtype([("newest", "i4"), ("frequency", "i4")])
-_IMAGINED_DOCUMENTS = 30  # so that the terms of the first few already count as rare
+_PRIOR_DOCUMENTS = 30  # added to the count, so that the terms of the first few already have a high IDF
 
 
 class KeywordIndex(Generic[_Name]):
+    """Finds the items whose keywords are most like a query's, by TF-IDF cosine."""
+
     def __init__(self, width: int) -> None:
         """`width` is the most keywords that an item may have."""
         self._width = width
@@ -33,12 +36,12 @@ class KeywordIndex(Generic[_Name]):
         self._votes = np.zeros(1, np.float32)
         self._rows: dict[_Name, int] = {}
         self._counts: dict[_Name, int] = {}
-        self._size = _IMAGINED_DOCUMENTS
+        self._size = _PRIOR_DOCUMENTS
         self._names: dict[int, _Name] = {}
         self._free_rows: list[int] = []
 
     def put(self, name: _Name, keywords: Keywords, count: int = 1) -> None:
-        """Adds an item, or replaces the one of that name. `count` is how many documents it sums up."""
+        """Add an item, or replace the one of that name. `count` is how many documents it stands for."""
         self.discard(name)
         if not self._free_rows:
             self._grow()
@@ -49,6 +52,7 @@ class KeywordIndex(Generic[_Name]):
         _link(self._cells, self._buckets, row * self._width, *keywords, count)
 
     def discard(self, name: _Name) -> None:
+        """Remove an item, if it is there."""
         if row := self._rows.pop(name, None):
             count = self._counts.pop(name)
             self._size -= count
@@ -56,14 +60,14 @@ class KeywordIndex(Generic[_Name]):
             del self._names[row]
             self._free_rows.append(row)
 
-    def search(self, keywords: Keywords, candidates: int, effort: int) -> list[tuple[_Name, float]]:
-        """Likely neighbours with their TF-IDF cosines, best first.
+    def search(self, keywords: Keywords, candidates: int, max_postings: int) -> list[tuple[_Name, float]]:
+        """Return up to `candidates` approximate nearest neighbours with their TF-IDF cosines, best first.
 
-        They are found by following at most `effort` links, so a common term only brings recent items.
+        At most `max_postings` postings are read, so a common term finds only recent items.
         """
         rarest_first = self._buckets["frequency"][keywords.keys % _BUCKETS].argsort(kind="stable")
         index = self._cells, self._buckets, self._width, self._size
-        rows, votes = _vote(*index, *keywords, rarest_first, effort, self._votes)
+        rows, votes = _vote(*index, *keywords, rarest_first, max_postings, self._votes)
         rows = rows[(-votes).argsort(kind="stable")[:candidates]]
         found = zip(rows.tolist(), _cosines(*index, *keywords, rows).tolist(), strict=True)
         return sorted(((self._names[row], cosine) for row, cosine in found), key=lambda pair: -pair[1])
@@ -78,7 +82,7 @@ class KeywordIndex(Generic[_Name]):
 
 @compiled
 def _document_frequency(weight: np.uint8, count: int) -> int:
-    """About how many of an item's documents use a term. Its heaviest are taken to be in all.
+    """Estimate how many of an item's documents contain a term. Its heaviest terms are taken to be in all.
 
     Counted once, a footer that drew many articles into one story would stay rare and draw in the rest.
     """
@@ -89,6 +93,7 @@ def _document_frequency(weight: np.uint8, count: int) -> int:
 def _link(
     cells: _Records, buckets: _Records, first: int, keys: Keys, weights: NDArray[np.uint8], count: int
 ) -> None:
+    """Write an item's keywords to the cells from `first`, and put each at the head of its posting list."""
     for place in range(len(keys)):
         cell, bucket = cells[first + place], buckets[keys[place] % _BUCKETS]
         cell["key"], cell["weight"] = keys[place], weights[place]
@@ -100,6 +105,7 @@ def _link(
 
 @compiled
 def _unlink(cells: _Records, buckets: _Records, first: int, width: int, count: int) -> None:
+    """Take an item's cells out of their posting lists, and mark them empty."""
     for at in range(first, first + width):
         cell = cells[at]
         if cell["weight"]:
@@ -120,23 +126,24 @@ def _idf(buckets: _Records, size: int, key: np.uint32) -> float:
 @compiled
 def _vote(
     cells: _Records, buckets: _Records, width: int, size: int,
-    keys: Keys, weights: NDArray[np.uint8], order: NDArray[np.intp], effort: int, votes: NDArray[np.float32],
+    keys: Keys, weights: NDArray[np.uint8], order: NDArray[np.intp],
+    max_postings: int, votes: NDArray[np.float32],
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:  # fmt: skip
-    """The rows that share terms with a query, and roughly how much. Leaves `votes` at zero, as found."""
-    rows = np.empty(effort, np.int32)
+    """Return the rows that share terms with a query, and rough scores. `votes` is zeroed scratch space."""
+    rows = np.empty(max_postings, np.int32)
     found = 0
     for turn, place in enumerate(order):
         key = keys[place]
-        worth = weights[place] * _idf(buckets, size, key) ** 2
+        term_score = weights[place] * _idf(buckets, size, key) ** 2
         at = buckets[key % _BUCKETS]["newest"]
-        for _ in range(effort // (len(order) - turn)):  # what a rare term leaves over goes to the rest
+        for _ in range(max_postings // (len(order) - turn)):  # what a rare term leaves over goes to the rest
             if at == _END:
                 break
-            effort -= 1
+            max_postings -= 1
             if cells[at]["key"] == key:
                 rows[found] = row = at // width
                 found += votes[row] == 0
-                votes[row] += worth * cells[at]["weight"]
+                votes[row] += term_score * cells[at]["weight"]
             at = cells[at]["older"]
     totals = np.empty(found, np.float32)
     for place in range(found):
@@ -149,6 +156,7 @@ def _cosines(
     cells: _Records, buckets: _Records, width: int, size: int,
     keys: Keys, weights: NDArray[np.uint8], rows: NDArray[np.int32],
 ) -> NDArray[np.float64]:  # fmt: skip
+    """Return the exact TF-IDF cosine of the query with each of the rows."""
     query, query_square = np.empty(len(keys)), 0.0
     for place in range(len(keys)):
         query[place] = weights[place] * _idf(buckets, size, keys[place])

@@ -1,4 +1,4 @@
-"""A text's most used terms, which stand for it where there is no trained vocabulary."""
+"""Keyword extraction: a text's most frequent terms, which represent it where no vocabulary is trained."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,33 +13,36 @@ KEYWORDS = 64
 
 
 class Keywords(NamedTuple):
+    """The hashed keywords of one text or story, and their weights."""
+
     keys: Keys  # ascending
     weights: NDArray[np.uint8]  # only their ratios matter
 
 
 def keywords_of(texts: Sequence[str]) -> Iterator[Keywords]:
-    """Among terms used equally often the earlier win, since an article starts with its gist."""
+    """Yield each text's most frequent terms, without stop words. Ties go to the earlier term."""
     for _, batch in batches(texts):
         terms = word_terms(batch)
         edges = terms.bounds[1:-1]
-        for used, stops in zip(
+        for text_keys, stops in zip(
             np.split(terms.keys, edges), np.split(is_language_stop_word(terms), edges), strict=True
         ):
-            telling = used if stops.all() else used[~stops]
-            keys, first_uses, counts = np.unique(telling, return_index=True, return_counts=True)
-            yield _heaviest(keys, 1 + np.log(counts) - first_uses * 1e-6)
+            kept = text_keys if stops.all() else text_keys[~stops]
+            keys, first_uses, counts = np.unique(kept, return_index=True, return_counts=True)
+            yield _top_keywords(keys, 1 + np.log(counts) - first_uses * 1e-6)
 
 
 def blend(old: Keywords, new: Keywords, share: float) -> Keywords:
-    """A running mean, in which `new` has the given share."""
+    """Return the weighted mean of two sets of keywords, in which `new` has the given share."""
     keys, which = np.unique(np.concatenate([old.keys, new.keys]), return_inverse=True)
     weights = [
-        part.weights * (its / np.linalg.norm(part.weights)) for part, its in ((old, 1 - share), (new, share))
+        part.weights * (part_share / np.linalg.norm(part.weights))
+        for part, part_share in ((old, 1 - share), (new, share))
     ]
-    return _heaviest(keys, np.bincount(which, np.concatenate(weights)))
+    return _top_keywords(keys, np.bincount(which, np.concatenate(weights)))
 
 
-def _heaviest(keys: Keys, weights: NDArray[np.number]) -> Keywords:
+def _top_keywords(keys: Keys, weights: NDArray[np.number]) -> Keywords:
     if len(keys) > KEYWORDS:
         kept = np.sort(np.argsort(-weights, kind="stable")[:KEYWORDS])
         keys, weights = keys[kept], weights[kept]

@@ -1,4 +1,4 @@
-"""Widens a term to the phrase that it is mostly part of."""
+"""Expands a term to the phrase in which it usually occurs, such as "York" to "New York"."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,25 +10,28 @@ from classmark_engine.text.idf import count_document_frequency
 from classmark_engine.text.stop_words import StopWords, is_language_stop_word
 from classmark_engine.text.tokenizer import Terms, word_terms
 
-LONGEST_PHRASE = 40  # bytes
+MAX_PHRASE_BYTES = 40  # bytes
 
-_USES_READ = 60
+_MAX_USES = 60
 
 _Indices = NDArray[np.intp]
 
 
-class Reading:
-    """One group's texts, with the share of them that uses each key."""
+class PhraseFinder:
+    """Finds phrases in one group's texts.
 
-    def __init__(self, texts: Sequence[str], unwanted: StopWords) -> None:
+    `keys` are the group's terms other than stop words, and `shares` the share of its texts that has each.
+    """
+
+    def __init__(self, texts: Sequence[str], own_stop_words: StopWords) -> None:
         self._terms = terms = word_terms(texts)
-        self._unwanted = unwanted.contains(terms.keys)
-        self._stops = is_language_stop_word(terms) | self._unwanted
+        self._own_stops = own_stop_words.contains(terms.keys)
+        self._stops = is_language_stop_word(terms) | self._own_stops
         keys, document_frequency = count_document_frequency([terms._replace(keys=terms.keys * ~self._stops)])
         self.keys, self.shares = keys[keys > 0], document_frequency[keys > 0] / len(texts)
 
     def phrase(self, *keys: np.uint32) -> str:
-        """A term's commonest spelling, with the neighbours that it mostly comes with. Empty if unused."""
+        """Return the commonest spelling of these terms with their usual neighbours, or "" if unused."""
         terms = self._terms
         uses = np.flatnonzero(terms.keys == keys[0])
         for step, key in enumerate(keys[1:], 1):
@@ -36,7 +39,7 @@ class Reading:
             uses = uses[terms.keys[uses + step] == key]
         if not len(uses):
             return ""
-        uses = uses[:: len(uses) // _USES_READ + 1]
+        uses = uses[:: len(uses) // _MAX_USES + 1]
         firsts, lasts = self._extend(uses, uses + len(keys) - 1, len(uses), forwards=True)
         firsts, lasts = self._extend(firsts, lasts, len(uses), forwards=False)
         spans = zip(terms.starts[firsts].tolist(), terms.ends[lasts].tolist(), strict=True)
@@ -45,11 +48,12 @@ class Reading:
     def _extend(
         self, firsts: _Indices, lasts: _Indices, uses: int, *, forwards: bool
     ) -> tuple[_Indices, _Indices]:
+        """Grow the spans one word at a time, for as long as most of them continue with the same word."""
         terms = self._terms
-        while int(terms.ends[lasts[0]]) - int(terms.starts[firsts[0]]) < LONGEST_PHRASE:
-            neighbours, joined = _beside(terms, lasts if forwards else firsts, forwards)
+        while int(terms.ends[lasts[0]]) - int(terms.starts[firsts[0]]) < MAX_PHRASE_BYTES:
+            neighbours, joined = _neighbours(terms, lasts if forwards else firsts, forwards)
             joined &= (
-                ~self._stops[neighbours] | _inside_a_name(terms, neighbours) & ~self._unwanted[neighbours]
+                ~self._stops[neighbours] | _inside_a_name(terms, neighbours) & ~self._own_stops[neighbours]
             )
             for key, count in Counter(terms.keys[neighbours[joined]].tolist()).most_common(1):
                 joined &= (terms.keys[neighbours] == key) & (count > max(uses * 0.6, 1))
@@ -60,8 +64,8 @@ class Reading:
         return firsts, lasts
 
 
-def _beside(terms: Terms, places: _Indices, forwards: bool) -> tuple[_Indices, NDArray[np.bool_]]:
-    """The word after or before each place, and whether no more than a space or hyphen parts the two."""
+def _neighbours(terms: Terms, places: _Indices, forwards: bool) -> tuple[_Indices, NDArray[np.bool_]]:
+    """Return the word after or before each place, and whether at most a space or a hyphen is between."""
     if forwards:
         neighbours = np.minimum(terms.starts.searchsorted(terms.ends[places]), len(terms.keys) - 1)
         left, right = terms.ends[places], terms.starts[neighbours]

@@ -1,4 +1,4 @@
-"""Bounds what a slow step reads."""
+"""Evenly spaced samples, which bound the work of slow steps."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -6,11 +6,11 @@ from typing import TypeVar
 _Item = TypeVar("_Item")
 
 
-def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
-    """At most so many, evenly spaced, since a collection may be sorted."""
-    return items if len(items) <= most else [items[step * len(items) // most] for step in range(most)]
+def even_sample(items: Sequence[_Item], limit: int) -> Sequence[_Item]:
+    """Return at most `limit` items. They are evenly spaced, since a collection may be sorted."""
+    return items if len(items) <= limit else [items[step * len(items) // limit] for step in range(limit)]
 
 
-def within(texts: Sequence[str], characters: int) -> Sequence[str]:
-    """Evenly spaced texts of about so many characters in all."""
-    return spread(texts, len(texts) * characters // max(sum(map(len, texts)), 1))
+def sample_by_length(texts: Sequence[str], characters: int) -> Sequence[str]:
+    """Return evenly spaced texts with about this many characters in all."""
+    return even_sample(texts, len(texts) * characters // max(sum(map(len, texts)), 1))

@@ -1,4 +1,4 @@
-"""Whole words in scripts without spaces, by ICU's dictionaries, for the terms that people are shown."""
+"""Word segmentation for scripts without spaces, by ICU's dictionaries, for terms that people are shown."""
 
 from collections.abc import Sequence
 from threading import Lock
@@ -17,12 +17,16 @@ _FACTOR = np.uint32(0x9E3779B1)
 
 
 def whole_words(texts: Sequence[str], stops: Keys) -> Terms:
-    """A run of Chinese characters that the dictionary leaves single is a word too, mostly a name."""
+    """Split texts into words, using a dictionary for scripts without spaces.
+
+    Adjacent Chinese characters that the dictionary leaves single are joined, since they are mostly a name,
+    unless they are among the stop words `stops`.
+    """
     terms = words(texts)
     touching = _touching(terms)
     if not touching.any():
         return terms
-    begins = np.unpackbits(_beginnings(terms, touching), count=len(touching)).view(np.bool_)
+    begins = np.unpackbits(_word_starts(terms, touching), count=len(touching)).view(np.bool_)
     first = np.frombuffer(terms.source, np.uint8)[terms.starts]
     single = begins & np.roll(begins, -1) & (first == first.clip(*_HAN)) & ~np.isin(terms.keys, stops)
     firsts = np.flatnonzero(begins & ~(touching & single & np.roll(single, 1)))
@@ -34,6 +38,7 @@ def whole_words(texts: Sequence[str], stops: Keys) -> Terms:
 
 
 def needs_dictionary(texts: Sequence[str]) -> bool:
+    """Return whether any text has words with nothing between them."""
     return any(_touching(words(batch)).any() for _, batch in batches(texts))
 
 
@@ -46,8 +51,8 @@ def _touching(terms: Terms) -> NDArray[np.bool_]:
     key=lambda terms, _: xxh3_128_digest(terms.source),
     lock=Lock(),
 )
-def _beginnings(terms: Terms, touching: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    """A bit for each term: whether a word begins there. Kept, since a bag reads its texts several times."""
+def _word_starts(terms: Terms, touching: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """Return a bit for each term: whether a word starts there. Cached, as texts are read several times."""
     from icu4py.breakers import WordBreaker
 
     breaks = []

@@ -13,7 +13,7 @@ from classmark_engine.arrays import Flags
 from classmark_engine.compiled import compiled
 from classmark_engine.page import Content
 from classmark_engine.text.fields import MAX_CHARACTERS
-from classmark_engine.text.sampling import spread
+from classmark_engine.text.sampling import even_sample
 from classmark_engine.text.segmentation import whole_words
 from classmark_engine.text.tokenizer import Keys, Terms, batches, word_terms
 from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
@@ -89,7 +89,7 @@ def is_language_stop_word(terms: Terms) -> Flags:
 
 def detect_languages(texts: Sequence[str]) -> list[str]:
     """Return the ISO codes of a collection's languages, commonest first, from the stop words in a sample."""
-    sample = [text[:_DETECTION_CHARACTERS] for text in spread(texts, _DETECTION_TEXTS)]
+    sample = [text[:_DETECTION_CHARACTERS] for text in even_sample(texts, _DETECTION_TEXTS)]
     found: Counter[str] = Counter()
     for language, listed in _match_stop_lists(word_terms(sample)):
         found[language] += int(listed.sum())

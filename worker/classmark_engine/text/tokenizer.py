@@ -1,7 +1,7 @@
-"""Texts to hashed terms, in one pass over their UTF-8 bytes.
+"""The tokenizer: turns texts into hashed words and n-grams, in one pass over their UTF-8 bytes.
 
-A word is a run of letters, digits and combining marks, whatever its case or Unicode form. In scripts
-without spaces each character is a word, as is each emoji, so pairs of words do the work there.
+A word is a run of letters, digits and combining marks, whatever its case or Unicode form. In scripts without
+spaces each character is a word, as is each emoji, so pairs of words do the work there.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.compiled import compiled
-from classmark_engine.text.alphabet import BASE, LETTER, MARK, SOLO, SPACE, alphabet
+from classmark_engine.text.alphabet import BASE, LETTER, MARK, SPACE, STANDALONE, alphabet
 
 FEATURE_VERSION = 2
 """Raise it whenever a text's terms change: stored weights mean nothing under other terms."""
@@ -25,7 +25,7 @@ _Bytes = NDArray[np.uint8]
 _Hashes = NDArray[np.uint64]
 _Item = TypeVar("_Item")
 
-_BATCH = 256
+_BATCH_SIZE = 256
 _BASE = np.uint64(BASE)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
@@ -45,15 +45,17 @@ class Terms(NamedTuple):
     source: bytes
 
     def spelling(self, index: int) -> str:
+        """Return a term as its text spells it."""
         return self.source[self.starts[index] : self.ends[index]].decode(errors="replace")
 
 
 def batches(texts: Sequence[_Item]) -> Iterator[tuple[int, Sequence[_Item]]]:
-    """Slices whose terms fit the processor's cache, each after the index of its first text."""
-    return ((first, texts[first : first + _BATCH]) for first in range(0, len(texts), _BATCH))
+    """Yield the first index and the items of each batch. A batch's terms fit the processor's cache."""
+    return ((first, texts[first : first + _BATCH_SIZE]) for first in range(0, len(texts), _BATCH_SIZE))
 
 
 def words(texts: Sequence[str]) -> Terms:
+    """Split texts into hashed words."""
     source, bounds = _encode(texts)
     keys, starts, ends = np.empty((3, len(source) + 1), np.uint32)
     count = _hash_words(np.frombuffer(source, np.uint8), bounds, *alphabet(), keys, starts, ends)
@@ -79,7 +81,7 @@ def word_terms(texts: Sequence[str]) -> Terms:
 
 
 def leading(terms: Terms, count: int) -> Terms:
-    """The first terms of each text."""
+    """Keep the first `count` terms of each text."""
     bounds = terms.bounds.copy()
     keys, starts, ends = np.empty((3, min(len(terms.keys), count * len(bounds))), np.uint32)
     kept = _copy_leading(terms.keys, terms.starts, terms.ends, bounds, count, keys, starts, ends)
@@ -87,14 +89,14 @@ def leading(terms: Terms, count: int) -> Terms:
 
 
 def pairs(words: Terms) -> Terms:
-    """Each word with the next. A text's last word pairs with the end of the text."""
+    """Return the word bigrams. A text's last word pairs with the end of the text."""
     keys, ends = np.empty((2, len(words.keys)), np.uint32)
     _hash_pairs(words.keys, words.bounds, words.ends, keys, ends)
     return Terms(keys, words.bounds, words.starts, ends, words.source)
 
 
 def grams(texts: Sequence[str]) -> Terms:
-    """Short runs of characters, punctuation included, with each stretch of white space as one."""
+    """Return the character n-grams of two to five characters. A stretch of white space counts as one."""
     characters, places, bounds, source = _characters(texts)
     keys, starts, ends = np.empty((3, RUN_SIZES * len(characters)), np.uint32)
     count = _hash_grams(characters, places, bounds, keys, starts, ends)
@@ -102,7 +104,7 @@ def grams(texts: Sequence[str]) -> Terms:
 
 
 def runs(texts: Sequence[str]) -> Terms:
-    """The keys of `grams` as a table: a row for each size, and a column for each character they start at."""
+    """Return the character n-grams as a table, with a row for each size and a column for each start."""
     characters, places, bounds, source = _characters(texts)
     keys = np.empty((RUN_SIZES, bounds[-1]), np.uint32)
     _hash_runs(characters, bounds, keys)
@@ -110,7 +112,7 @@ def runs(texts: Sequence[str]) -> Terms:
 
 
 def _characters(texts: Sequence[str]) -> tuple[_Hashes, Keys, Bounds, bytes]:
-    """Folded characters and their places, with room after the last for a run to overhang."""
+    """Return the normalized characters and their offsets, padded so that the last n-grams can be read."""
     source, bounds = _encode(texts)
     room = len(source) + len(texts) + RUN_SIZES
     characters, places = np.empty(room, np.uint64), np.full(room, len(source), np.uint32)
@@ -119,7 +121,7 @@ def _characters(texts: Sequence[str]) -> tuple[_Hashes, Keys, Bounds, bytes]:
 
 
 def _encode(texts: Sequence[str]) -> tuple[bytes, Bounds]:
-    """The texts end to end, each followed by a space so that its last word ends like any other."""
+    """Join the texts as UTF-8, each followed by a space so that its last word ends like any other."""
     encoded = [text.encode("utf-8", "replace") for text in texts]
     bounds = np.arange(len(texts) + 1)
     bounds[1:] += np.fromiter(map(len, encoded), np.int64, len(texts)).cumsum()
@@ -133,7 +135,7 @@ def _key(state: np.uint64) -> np.uint32:
 
 @compiled
 def _decode(source: _Bytes, at: np.uint64, last_code: int) -> tuple[int, np.uint64]:
-    """The code point at a place in valid UTF-8, and the place after it."""
+    """Return the code point at an offset in valid UTF-8, and the offset after it."""
     lead = np.int64(source[at])
     extra = int(lead >= 0xC0) + int(lead >= 0xE0) + int(lead >= 0xF0)
     code = lead & (0x7F >> extra)
@@ -148,18 +150,18 @@ def _hash_words(
     source: _Bytes, bounds: Bounds, kinds: _Bytes, factors: _Hashes, terms: _Hashes,
     keys: Keys, starts: Keys, ends: Keys,
 ) -> int:  # fmt: skip
-    """Fills the last three arrays, and turns `bounds` from bytes into terms.
+    """Fill `keys`, `starts` and `ends` with the words, and turn `bounds` from bytes into terms.
 
-    The word so far is written at every byte and kept only where it ends, because the processor
-    could not predict a branch there. Unsigned indices spare Numba's test for negative ones.
+    The word so far is written at every byte and kept only where it ends, because the processor could not
+    predict a branch there. Unsigned indices spare Numba's test for negative ones.
     """
     count = at = start = state = _ZERO
-    solo = False
+    standalone = False
     for text in range(1, len(bounds)):
         end = np.uint64(bounds[text])
         while at < end:
             keys[count], starts[count], ends[count] = _key(state), start, at
-            if source[at] < 128 and not solo:
+            if source[at] < 128 and not standalone:
                 letter = _ASCII_LETTERS[source[at]]
                 inside = np.uint64(letter != _ZERO)
                 count += np.uint64(state != _ZERO) & (inside ^ _ONE)
@@ -169,10 +171,10 @@ def _hash_words(
                 continue
             code, after = _decode(source, at, len(kinds) - 1)
             kind = kinds[code]
-            if not (kind == MARK or (kind == LETTER and not solo)):
+            if not (kind == MARK or (kind == LETTER and not standalone)):
                 count += np.uint64(state != _ZERO)
-                state, start, solo = _ZERO, at, kind == SOLO
-            if kind in (LETTER, SOLO) or state != _ZERO:
+                state, start, standalone = _ZERO, at, kind == STANDALONE
+            if kind in (LETTER, STANDALONE) or state != _ZERO:
                 state = state * factors[code] + terms[code]
             else:
                 start = after
@@ -213,7 +215,10 @@ def _fold_characters(
     source: _Bytes, bounds: Bounds, kinds: _Bytes, factors: _Hashes, terms: _Hashes,
     characters: _Hashes, places: Keys,
 ) -> None:  # fmt: skip
-    """As `_hash_words`. A character is a code point with the marks that follow it, or 1 for white space."""
+    """Fill `characters` and `places`, and turn `bounds` from bytes into characters.
+
+    A character is a case-folded code point with the marks that follow it, or 1 for white space.
+    """
     count = at = _ZERO
     for text in range(1, len(bounds)):
         characters[count], places[count] = _ONE, at

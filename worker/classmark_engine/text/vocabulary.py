@@ -1,4 +1,4 @@
-"""Hashed terms to numbered columns, and how often each text has each."""
+"""Maps hashed terms to numbered columns, and counts them in each text."""
 
 import threading
 from typing import NamedTuple
@@ -23,7 +23,7 @@ frequencies = count_document_frequency
 
 
 class Counts(NamedTuple):
-    """A sparse matrix in the order of SciPy's `csr_array((counts, columns, bounds))`."""
+    """A document-term matrix, in the order of SciPy's `csr_array((counts, columns, bounds))`."""
 
     counts: NDArray[np.uint32]
     columns: NDArray[np.uint32]
@@ -31,7 +31,7 @@ class Counts(NamedTuple):
 
 
 class Vocabulary:
-    """`keys[i]` has column `i + 1`. Store `table` and `width`; a read-only table will do."""
+    """A hash table from terms' keys to columns. A model stores its `table` and `width`."""
 
     def __init__(self, table: Table, width: int) -> None:
         self.table = np.asarray(table)
@@ -40,7 +40,10 @@ class Vocabulary:
 
     @classmethod
     def of(cls, keys: Keys) -> "Vocabulary":
-        """The keys must be distinct. Earlier ones are the quickest to find."""
+        """Build a vocabulary of distinct keys, in which `keys[i]` has column `i + 1`.
+
+        Earlier keys are the quickest to find.
+        """
         table = np.zeros(1 << (_SLOTS_PER_TERM * len(keys)).bit_length(), np.uint64)
         _insert(table, keys)
         table.flags.writeable = False  # as when memory-mapped, so that one compilation serves both
@@ -50,7 +53,10 @@ class Vocabulary:
         return Vocabulary, (self.table, self.width)
 
     def columns(self, keys: Keys) -> Keys:
-        """In a table of `runs`, that of the longest known run from each character."""
+        """Look up each key's column, or `UNKNOWN`.
+
+        For a table of character n-grams, return the column of the longest known one at each start.
+        """
         if keys.ndim > 1:
             columns = self.columns(keys[-1])
             missing = np.flatnonzero(columns == UNKNOWN)
@@ -63,22 +69,22 @@ class Vocabulary:
         return columns
 
     def count(self, terms: Terms) -> Counts:
-        """Each text's distinct columns, `UNKNOWN` among them, in order of first use.
+        """Count each text's terms by column, `UNKNOWN` among them, in order of first use.
 
-        A table of `runs` gives a column for each character, repeats included.
+        A table of character n-grams gives a column for each character, repeats included.
         """
         if terms.keys.ndim > 1:
             return Counts(np.ones_like(terms.starts), self.columns(terms.keys), terms.bounds)
         if not hasattr(self._tallies, "zeros"):
             self._tallies.zeros = np.zeros(self.width, np.uint32)
         columns, counts, bounds = self.columns(terms.keys), np.empty_like(terms.keys), terms.bounds.copy()
-        _tally(columns, counts, bounds, self._tallies.zeros)
+        _count_columns(columns, counts, bounds, self._tallies.zeros)
         return Counts(counts[: bounds[-1]], columns[: bounds[-1]], bounds)
 
 
 @compiled
 def _insert(table: Table, keys: Keys) -> None:
-    """Linear probing. A slot holds a key above its column, or zero."""
+    """Insert the keys by linear probing. A slot holds a key in its upper half and a column in its lower."""
     mask = np.uint64(len(table) - 1)
     for index in range(len(keys)):
         slot = keys[index] & mask
@@ -89,23 +95,23 @@ def _insert(table: Table, keys: Keys) -> None:
 
 @compiled
 def _look_up(table: Table, keys: Keys, columns: Keys) -> None:
-    """Each round tries the next slot for the keys that met another, so that no branch rests on a slot."""
-    mask, unsettled = np.uint64(len(table) - 1), np.arange(len(keys), dtype=np.uint32)
+    """Fill `columns`. Keys that collide are retried together in the next round, to avoid a branch."""
+    mask, pending = np.uint64(len(table) - 1), np.arange(len(keys), dtype=np.uint32)
     count, step = np.uint64(len(keys)), np.uint64(0)
     while count:
         last, count = count - _ONE, np.uint64(0)
         for at in range(last + _ONE):
-            prefetch(table, (keys[unsettled[min(at + LOOKAHEAD, last)]] + step) & mask)
-            index = unsettled[at]
+            prefetch(table, (keys[pending[min(at + LOOKAHEAD, last)]] + step) & mask)
+            index = pending[at]
             columns[index] = found = table[(keys[index] + step) & mask]
-            unsettled[count] = index
+            pending[count] = index
             count += np.uint64(min(found, found >> _HALF ^ keys[index]) != 0)  # full, with another key
         step += _ONE
 
 
 @compiled
-def _tally(columns: Keys, counts: Keys, bounds: Bounds, tallies: Keys) -> None:
-    """Drops repeats from `columns` in place, and leaves `tallies` at zero as it found them."""
+def _count_columns(columns: Keys, counts: Keys, bounds: Bounds, tallies: Keys) -> None:
+    """Drop repeats from `columns` in place and fill `counts`. `tallies` is zeroed scratch space."""
     kept = start = np.uint64(0)
     last = np.uint64(len(columns) - 1)
     for text in range(1, len(bounds)):

@@ -1,1 +1,1 @@
-"""The topics that a collection holds."""
+"""Topic modelling: finding, measuring, importing and exporting the topics of a collection."""

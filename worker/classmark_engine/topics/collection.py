@@ -1,4 +1,4 @@
-"""The documents as counts of words, with and without their boilerplate."""
+"""Counts the words of the documents whose topics are to be found."""
 
 import re
 from collections.abc import Sequence
@@ -8,17 +8,19 @@ from scipy.sparse import csr_array
 
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import count_terms
-from classmark_engine.text.boilerplate import fresh_sentences
-from classmark_engine.text.sampling import spread, within
+from classmark_engine.text.boilerplate import remove_boilerplate
+from classmark_engine.text.sampling import even_sample, sample_by_length
 
-_MOST_TERMS = 30_000
-_MOST_DOCUMENTS = 25_000
-_MOST_CHARACTERS = 60_000_000
+_MAX_TERMS = 30_000
+_MAX_DOCUMENTS = 25_000
+_MAX_CHARACTERS = 60_000_000
 _FEW_DOCUMENTS = 50  # up to here, a word of one document counts too
 _NUMBER = re.compile(r"[0-9](?<!\w[0-9])[0-9]*\b")
 
 
 class Collection(NamedTuple):
+    """Documents as word counts, with notes for the user on how they were counted."""
+
     ids: Sequence[str]
     groups: Sequence[Sequence[str]]
     terms: Sequence[str]
@@ -35,11 +37,14 @@ def count_words(
     stop_words: Sequence[str],
     notes: Sequence[str],
 ) -> Collection:
-    """Signatures, quotations and form letters are perfectly coherent, and would pass for the best topics."""
-    chosen = within(spread(texts, _MOST_DOCUMENTS), _MOST_CHARACTERS)
-    fresh = fresh_sentences(_NUMBER.sub("", text) for text in chosen)
-    least = 1 + (sum(map(bool, fresh)) > _FEW_DOCUMENTS)
-    bag = count_terms(fresh, stop_words=stop_words, least=least, most=_MOST_TERMS)
+    """Count the words of all the texts, and of a sample without boilerplate in which to find topics.
+
+    Signatures, quotations and form letters are perfectly coherent, and would pass for the best topics.
+    """
+    chosen = sample_by_length(even_sample(texts, _MAX_DOCUMENTS), _MAX_CHARACTERS)
+    cleaned = remove_boilerplate(_NUMBER.sub("", text) for text in chosen)
+    min_documents = 1 + (sum(map(bool, cleaned)) > _FEW_DOCUMENTS)
+    bag = count_terms(cleaned, stop_words=stop_words, min_documents=min_documents, max_terms=_MAX_TERMS)
     if not bag.counts.nnz:
         raise EngineError("The documents share no words but stop words. Add more documents, or longer ones.")
     sampled = f"The topics were found in a sample of {len(chosen):,} documents, and then measured in all."

@@ -1,4 +1,4 @@
-"""From topics to documents: the related ones, the groups that they fall in, and recommendations."""
+"""Relates topics to documents: their top documents, their shares of each group, and recommendations."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,12 +13,13 @@ from classmark_engine.contract import EngineError
 _LISTED = 10
 
 
-def related(ids: Sequence[str], scores: Floats) -> list[str]:
+def top_documents(ids: Sequence[str], scores: Floats) -> list[str]:
+    """Return the ids of the documents with the highest scores."""
     return [ids[row] for row in top_positive(scores, _LISTED)]
 
 
 def group_shares(groups: Sequence[Sequence[str]], mixes: Floats) -> list[dict[str, float]]:
-    """For each topic, how much of each group is about it, the most first."""
+    """Return, for each topic, the share of each category or cluster that is about it, largest first."""
     binarizer = MultiLabelBinarizer(sparse_output=True)
     members = binarizer.fit_transform(groups)
     sums = members.T @ mixes
@@ -29,15 +30,19 @@ def group_shares(groups: Sequence[Sequence[str]], mixes: Floats) -> list[dict[st
     ]
 
 
-def places(ids: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
+def find_rows(ids: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
+    """Return the row of each wanted id, or raise an error for one that is not there."""
     found = {id_: place for place, id_ in enumerate(ids)}
     if missing := [id_ for id_ in wanted if id_ not in found]:
         raise EngineError(f"`like` names {missing[0]!r}, which is not among the documents analysed.")
     return {id_: found[id_] for id_ in wanted}
 
 
-def recommended(ids: Sequence[str], mixes: Floats, rows: csr_array, place: int) -> list[dict[str, Any]]:
-    """By the cosine of their topic mixes. Many documents have a single topic, so their words break ties."""
+def recommend(ids: Sequence[str], mixes: Floats, rows: csr_array, place: int) -> list[dict[str, Any]]:
+    """Return the documents whose topic mixes are nearest, by cosine, to that of the one at `place`.
+
+    Many documents have a single topic, so their words break ties.
+    """
     mixes = normalize(mixes)
     scores = (mixes @ mixes[place]).astype(np.float64).round(2)
     scores[place] = 0

@@ -1,4 +1,4 @@
-"""Gives a set of words probabilities, and puts a topic's words in order."""
+"""Estimates the probabilities of a topic's words from their counts, and ranks the words."""
 
 from typing import Literal, NamedTuple
 
@@ -9,30 +9,35 @@ from scipy.sparse import csc_array
 from classmark_engine.contract import EngineError
 from classmark_engine.topics.model import Columns, Topic
 
-Way = Literal["corpus", "share", "count"]
+Estimation = Literal["corpus", "share", "count"]
 
-_USUAL_LEAST = {"corpus": 0, "share": 20, "count": 3}
+_DEFAULT_LEAST = {"corpus": 0, "share": 20, "count": 3}
 
 
-class Counting(NamedTuple):
-    """Whose counts are used: every document's, or those with `least` of the words, or `least` percent."""
+class ProbabilityEstimator(NamedTuple):
+    """Estimates a topic's word probabilities from the counts in the documents that qualify.
 
-    way: Way
+    With `corpus` all documents do. With `count` a document needs `least` of the topic's words, and with
+    `share` it needs `least` percent of them.
+    """
+
+    estimation: Estimation
     least: float
 
     @classmethod
-    def of(cls, way: Way, least: float | None = None) -> "Counting":
-        if least is not None and way == "corpus":
+    def of(cls, estimation: Estimation, least: float | None = None) -> "ProbabilityEstimator":
+        """Check an analysis's options, and fill in the default for `least`."""
+        if least is not None and estimation == "corpus":
             raise EngineError("`least` goes with `probabilities` or `against` of `share` or `count`.")
-        if least is not None and way == "share" and least > 100:
+        if least is not None and estimation == "share" and least > 100:
             raise EngineError(f"With `share`, `least` is a percentage, so it cannot be {least:g}.")
-        return cls(way, _USUAL_LEAST[way] if least is None else least)
+        return cls(estimation, _DEFAULT_LEAST[estimation] if least is None else least)
 
-    def topic(self, uses: csc_array, terms: Columns) -> Topic:
-        """The most probable word first. Without a qualifying document, there are no probabilities."""
-        own = uses[:, terms]
+    def topic(self, counts_by_term: csc_array, terms: Columns) -> Topic:
+        """Return the terms as a topic, the most probable first. If no document qualifies, it is unranked."""
+        own = counts_by_term[:, terms]
         held = np.bincount(own.indices)[own.indices]  # by each use's document
-        enough = 100 * held >= self.least * len(terms) if self.way == "share" else held >= self.least
+        enough = 100 * held >= self.least * len(terms) if self.estimation == "share" else held >= self.least
         totals = np.bincount(
             np.repeat(np.arange(len(terms)), np.diff(own.indptr)), own.data * enough, len(terms)
         )
@@ -42,10 +47,10 @@ class Counting(NamedTuple):
         return Topic(terms[order], totals[order] / totals.sum())
 
 
-def by_relevance(topic: Topic, totals: NDArray[np.float64], relevance: float) -> Topic:
-    """Sievert and Shirley's blend: by probability at 1, and by lift over the corpus's `totals` at 0."""
+def sort_by_relevance(topic: Topic, totals: NDArray[np.float64], relevance: float) -> Topic:
+    """Rank words by Sievert and Shirley's relevance: by probability at 1, and by lift at 0."""
     if topic.probabilities is None:
         return topic
-    merits = topic.probabilities / totals[topic.terms].clip(1) ** (1 - relevance)
-    order = np.argsort(-merits.astype(np.float32), kind="stable")  # rounded, so that equal lifts tie
+    scores = topic.probabilities / totals[topic.terms].clip(1) ** (1 - relevance)
+    order = np.argsort(-scores.astype(np.float32), kind="stable")  # rounded, so that equal lifts tie
     return Topic(topic.terms[order], topic.probabilities[order])

@@ -1,4 +1,4 @@
-"""Reads the Sampled-MinHashing tool's files. A list is a line of `COUNT id:value id:value ...`."""
+"""Reads the files of the Sampled-MinHashing (SMH) tool. A list is a line of `COUNT id:value id:value ...`."""
 
 import io
 import re
@@ -10,10 +10,10 @@ from scipy.sparse import csr_array
 from classmark_engine.contract import EngineError
 from classmark_engine.topics.collection import Collection
 from classmark_engine.topics.export import CONTROL
-from classmark_engine.topics.model import Columns, Found, Topic
+from classmark_engine.topics.model import Columns, Topic, TopicModel
 
-_MOST_LINES = 250_000  # and so words, documents or topics
-_LONGEST_LINE = 21 * _MOST_LINES  # characters; enough to list every id
+_MAX_LINES = 250_000  # and so words, documents or topics
+_LONGEST_LINE = 21 * _MAX_LINES  # characters; enough to list every id
 _NUMBER = re.compile("[0-9]{1,9}")
 _PAIR = re.compile("[0-9]{1,9}:[0-9]{1,9}")
 _ENTRY = re.compile(r"(.+?) = ([0-9]{1,9})(?: = [0-9 ]*)?")
@@ -23,30 +23,35 @@ _List = tuple[Columns, Columns]  # ids and values
 
 def read_smh_files(
     files: Mapping[str, str], count_project: Callable[[], Collection] | None
-) -> tuple[Collection, Found | None]:
-    """The collection has the vocabulary's terms. Without an `.ifs` file, its documents are the project's."""
+) -> tuple[Collection, TopicModel | None]:
+    """Return the documents counted in the `.vocab` file's terms, and the topics of any `.models` file.
+
+    The documents are those of the `.ifs` file, or else the project's, which `count_project` counts. It is
+    None if the project has no documents.
+    """
     if "vocab" not in files or not files.keys() & {"models", "ifs"}:
         raise EngineError("Give a .vocab file with a .models file, an .ifs file or both.")
     if "docs" in files and "ifs" not in files:
         raise EngineError("A .docs file names the documents of an .ifs file. Give that too.")
     if "ifs" not in files and not count_project:
         raise EngineError("There are no documents to count the topics' words in. Give the .ifs file too.")
-    terms = _vocabulary(files["vocab"])
+    terms = _read_vocabulary(files["vocab"])
     found = None
     if "models" in files:
-        lists = _lists("models", files["models"], len(terms), "words in the .vocab file")
-        found = Found([Topic(ids[np.argsort(-values, kind="stable")]) for ids, values in lists])
+        lists = _read_lists("models", files["models"], len(terms), "words in the .vocab file")
+        found = TopicModel([Topic(ids[np.argsort(-values, kind="stable")]) for ids, values in lists])
     if "ifs" not in files and count_project:
-        return _translated(count_project(), terms), found
-    return _indexed(files, terms), found
+        return _map_to_vocabulary(count_project(), terms), found
+    return _read_inverted_file(files, terms), found
 
 
-def _indexed(files: Mapping[str, str], terms: list[str]) -> Collection:
+def _read_inverted_file(files: Mapping[str, str], terms: list[str]) -> Collection:
+    """Build the collection from an `.ifs` file, which lists the documents of each word."""
     if "docs" in files:
-        titles = _one_a_line("docs", list(_lines("docs", files["docs"])))
-        lists = _lists("ifs", files["ifs"], len(titles), "documents in the .docs file")
+        titles = _require_filled("docs", list(_lines("docs", files["docs"])))
+        lists = _read_lists("ifs", files["ifs"], len(titles), "documents in the .docs file")
     else:
-        lists = _lists("ifs", files["ifs"], _MOST_LINES, "documents at most")
+        lists = _read_lists("ifs", files["ifs"], _MAX_LINES, "documents at most")
         titles = list(map(str, range(1 + max(ids.max(initial=0) for ids, _ in lists))))
     if len(lists) > len(terms):
         raise EngineError(
@@ -70,7 +75,8 @@ def _indexed(files: Mapping[str, str], terms: list[str]) -> Collection:
     )
 
 
-def _translated(collection: Collection, terms: list[str]) -> Collection:
+def _map_to_vocabulary(collection: Collection, terms: list[str]) -> Collection:
+    """Move the project's counts to the columns of a `.vocab` file's terms."""
     known = {term.casefold(): column for column, term in enumerate(collection.terms)}
     pairs = [(known[term], new) for new, term in enumerate(map(str.casefold, terms)) if term in known]
     if not pairs:
@@ -84,45 +90,49 @@ def _translated(collection: Collection, terms: list[str]) -> Collection:
     return collection._replace(terms=terms, counts=collection.counts @ table, notes=[note])
 
 
-def _vocabulary(text: str) -> list[str]:
-    """Lines of `word = id = uses documents` in any order, or bare words in the order of their ids."""
+def _read_vocabulary(text: str) -> list[str]:
+    """Parse lines of `word = id = uses documents` in any order, or bare words in the order of their ids."""
     lines = list(_lines("vocab", text))
     if not any("=" in line.split()[1:] for _, line in lines):
-        return _one_a_line("vocab", lines)
+        return _require_filled("vocab", lines)
     lines = [(number, line) for number, line in lines if line]
     terms = [""] * len(lines)
     for number, line in lines:
         if not (entry := _ENTRY.fullmatch(" ".join(line.split()))):
-            raise _wrong("vocab", number, line, "should be like `network = 0 = 5 3`")
+            raise _line_error("vocab", number, line, "should be like `network = 0 = 5 3`")
         if (id_ := int(entry[2])) >= len(terms) or terms[id_]:
-            raise _wrong("vocab", number, line, f"needs an id of its own, from 0 to {len(terms) - 1}")
+            raise _line_error("vocab", number, line, f"needs an id of its own, from 0 to {len(terms) - 1}")
         terms[id_] = entry[1]
     return terms
 
 
-def _one_a_line(kind: str, lines: list[tuple[int, str]]) -> list[str]:
+def _require_filled(kind: str, lines: list[tuple[int, str]]) -> list[str]:
     for number, line in lines:
         if not line:
-            raise _wrong(kind, number, line, "is blank, and every line takes an id. Fill it or remove it")
+            raise _line_error(
+                kind, number, line, "is blank, and every line takes an id. Fill it or remove it"
+            )
     return [line for _, line in lines]
 
 
-def _lists(kind: str, text: str, limit: int, what: str) -> list[_List]:
-    """As in the tool, a blank line is nothing, and an empty list is `0`."""
+def _read_lists(kind: str, text: str, limit: int, what: str) -> list[_List]:
+    """Parse one list from each line. As in the tool, a blank line is skipped, and an empty list is `0`."""
     lists = []
     for number, line in _lines(kind, text):
         if not line:
             continue
         size, *pairs = line.split()
         if not _NUMBER.fullmatch(size) or int(size) != len(pairs):
-            raise _wrong(kind, number, size, f"should be the number of pairs that follow, {len(pairs)}")
+            raise _line_error(kind, number, size, f"should be the number of pairs that follow, {len(pairs)}")
         if bad := next((pair for pair in pairs if not _PAIR.fullmatch(pair)), None):
-            raise _wrong(kind, number, bad, "should be id:value, two whole numbers of up to nine digits")
+            raise _line_error(kind, number, bad, "should be id:value, two whole numbers of up to nine digits")
         ids, values = np.array(line.replace(":", " ").split()[1:], np.intp).reshape(-1, 2).T
         if ids.max(initial=0) >= limit:
-            raise _wrong(kind, number, str(ids.max()), f"is too high an id, from 0, for {limit:,} {what}")
+            raise _line_error(
+                kind, number, str(ids.max()), f"is too high an id, from 0, for {limit:,} {what}"
+            )
         if len(np.unique(ids)) < len(ids):
-            raise _wrong(kind, number, str(np.bincount(ids).argmax()), "is listed twice")
+            raise _line_error(kind, number, str(np.bincount(ids).argmax()), "is listed twice")
         lists.append((ids, values))
     return lists
 
@@ -132,12 +142,12 @@ def _lines(kind: str, text: str) -> Iterator[tuple[int, str]]:
     if not text.strip():
         raise EngineError(f"The .{kind} file is empty.")
     for number, line in enumerate(io.StringIO(text.rstrip(), newline=None), 1):
-        if number > _MOST_LINES:
-            raise EngineError(f"The .{kind} file has more than {_MOST_LINES:,} lines. Give a smaller corpus.")
+        if number > _MAX_LINES:
+            raise EngineError(f"The .{kind} file has more than {_MAX_LINES:,} lines. Give a smaller corpus.")
         if len(line) > _LONGEST_LINE:
-            raise _wrong(kind, number, line, f"goes on for more than {_LONGEST_LINE:,} characters")
+            raise _line_error(kind, number, line, f"goes on for more than {_LONGEST_LINE:,} characters")
         yield number, CONTROL.sub(" ", line).strip()
 
 
-def _wrong(kind: str, number: int, part: str, fault: str) -> EngineError:
+def _line_error(kind: str, number: int, part: str, fault: str) -> EngineError:
     return EngineError(f"Line {number} of the .{kind} file: {part[:60]!r} {fault}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from classmark_engine.clusters.gate import judge_clusters
+from classmark_engine.clusters.gate import find_regression
 from classmark_engine.clusters.training import train_clusters
 from classmark_engine.contract import Dataset, EarlierVersion, GateDecision, Trained
 
@@ -14,7 +14,7 @@ def gate(
 ) -> GateDecision:
     """Pass the candidate unless it separates the documents much less well than the serving version."""
     serving = next(earlier)
-    regression = judge_clusters(serving.trained, candidate, dataset.documents)
+    regression = find_regression(serving.trained, candidate, dataset.documents)
     if regression is None:
         return GateDecision(
             True, f"Its clusters hold together as well as those of version {serving.version}."

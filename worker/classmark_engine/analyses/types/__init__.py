@@ -1,1 +1,1 @@
-"""One module an analysis, with `run(corpus, **options)`, which answers in JSON values."""
+"""One module for each analysis, with `run(corpus, **options)`, which returns JSON values."""

@@ -1,4 +1,4 @@
-"""Trains each chosen method with each set of features, on the same folds, as the service would."""
+"""The `compare` analysis: trains each method with each set of features, on the same folds."""
 
 import pickle
 import random
@@ -15,19 +15,22 @@ from classmark_engine.contract import EngineError, TrainingConfig
 from classmark_engine.page import Content
 
 _DEFAULT = "default"
-_QUICK = (_DEFAULT, "importance", "naive-bayes", "logistic", "svm", "random-forest", "mlp")
-_MOST_DOCUMENTS = 5000
+_QUICK_METHODS = (_DEFAULT, "importance", "naive-bayes", "logistic", "svm", "random-forest", "mlp")
+_MAX_DOCUMENTS = 5000
 _TIMED_DOCUMENTS = 512
 
 
 def run(
     corpus: Corpus,
-    methods: Sequence[str] = _QUICK,
+    methods: Sequence[str] = _QUICK_METHODS,
     features: Sequence[str | Sequence[str]] = (),
     folds: int = FOLDS,
-    count: int = _MOST_DOCUMENTS,
+    count: int = _MAX_DOCUMENTS,
 ) -> dict[str, Any]:
-    """The default recipe has its own features, so it has one row. Times are processor time."""
+    """Return a table of accuracy, processor time and size for each combination, best first.
+
+    The default model has its own features, so it has one row.
+    """
     labelled = [row for row, groups in enumerate(corpus.groups) if groups]
     rows = sorted(random.Random(0).sample(labelled, min(count, len(labelled))))
     documents, labels = [corpus.documents[row] for row in rows], [corpus.groups[row] for row in rows]
@@ -41,7 +44,7 @@ def run(
     table = []
     for method, names in dict.fromkeys(trials):
         try:
-            table.append(_measure(documents, labels, method, names, corpus.stop_words, folds))
+            table.append(_evaluate(documents, labels, method, names, corpus.stop_words, folds))
         except ValueError as error:  # an EngineError, or a library that refuses its input
             notes.append(f"Left out {' with '.join(filter(None, [method, ', '.join(names)]))}: {error}")
     if not table:
@@ -50,7 +53,7 @@ def run(
     return {"rows": table, "folds": folds, "documents": len(rows), "notes": notes}
 
 
-def _measure(
+def _evaluate(
     documents: Sequence[Content],
     labels: Sequence[Sequence[str]],
     method: str,
@@ -58,6 +61,7 @@ def _measure(
     stop_words: Sequence[str],
     folds: int,
 ) -> dict[str, Any]:
+    """Train one combination, and return its row of the table."""
     named = None if method == _DEFAULT else method
     if named:  # imports its library, before the clock starts
         features = features or find_method(named).features

@@ -1,4 +1,4 @@
-"""The topics that the documents hold, each with its words, its documents and its place on a map."""
+"""The `topics` analysis: the documents' topics, each with its words, documents and place on a map."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -16,8 +16,8 @@ from classmark_engine.decomposition.scaling import tfidf
 from classmark_engine.topics import documents, metrics
 from classmark_engine.topics.collection import Collection, count_words
 from classmark_engine.topics.export import corpus_files, summary_files, topic_files
-from classmark_engine.topics.model import Topic, likeness
-from classmark_engine.topics.probabilities import Counting, Way, by_relevance
+from classmark_engine.topics.model import Topic, topic_similarity
+from classmark_engine.topics.probabilities import Estimation, ProbabilityEstimator, sort_by_relevance
 from classmark_engine.topics.smh_import import read_smh_files
 
 _WORDS_IN_NAME = 3
@@ -29,47 +29,58 @@ def run(
     method: str = "nmf",
     count: int = 10,
     words: int = 20,
-    probabilities: Way | None = None,
+    probabilities: Estimation | None = None,
     least: float | None = None,
     relevance: float = 1.0,
-    against: Way | None = None,
+    against: Estimation | None = None,
     like: Sequence[str] = (),
     files: Mapping[str, str] | None = None,
     export: bool = False,
 ) -> dict[str, Any]:
-    least_is_theirs = against is not None and probabilities in (None, "corpus")
-    counting = Counting.of(probabilities or "corpus", None if least_is_theirs else least)
-    rival = Counting.of(against, least if least_is_theirs else None) if against else None
+    """Find topics with `method`, or read them from `files`, and describe the first `count`.
+
+    `probabilities` chooses how word probabilities are estimated, and `against` a second way to compare that
+    with. `like` names documents to recommend others for.
+    """
+    least_is_for_other = against is not None and probabilities in (None, "corpus")
+    estimator = ProbabilityEstimator.of(probabilities or "corpus", None if least_is_for_other else least)
+    other_estimator = (
+        ProbabilityEstimator.of(against, least if least_is_for_other else None) if against else None
+    )
     count_project = partial(_count_words, corpus)
     collection, found = (
         read_smh_files(files, count_project if corpus.ids else None) if files else (count_project(), None)
     )
-    liked = documents.places(collection.ids, like)
+    liked = documents.find_rows(collection.ids, like)
     found = found or lookup.find("topics.methods", method).find(collection.sample, count)
 
     result: dict[str, Any] = {"topics": [], "coherence": None, "diversity": None, "titles": {}}
     result |= {"found": len(found.topics), "notes": collection.notes}
-    uses, rows = collection.counts.tocsc(), tfidf(collection.counts)
+    counts_by_term, rows = collection.counts.tocsc(), tfidf(collection.counts)
     # A set of words is counted whole. NMF's and LDA's topics have every word, so only their first ones are.
     set_size = words if found.factors else None
     topics = [
-        counting.topic(uses, topic.terms[:set_size]) if probabilities or not found.factors else topic
+        estimator.topic(counts_by_term, topic.terms[:set_size])
+        if probabilities or not found.factors
+        else topic
         for topic in found.topics[: None if export else count]
     ]
     if any(len(topic.terms) for topic in topics[:count]):
-        mixes, totals = found.mixes(collection.counts, count), uses.sum(axis=0, dtype=np.float64)
-        shown = [by_relevance(topic, totals, relevance).leading(words) for topic in topics[:count]]
-        entries = _placed(found.topics[:count], collection, mixes, rows)
+        mixes, totals = found.mixes(collection.counts, count), counts_by_term.sum(axis=0, dtype=np.float64)
+        shown = [sort_by_relevance(topic, totals, relevance).leading(words) for topic in topics[:count]]
+        entries = _describe_documents(found.topics[:count], collection, mixes, rows)
         for entry, topic, leading in zip(entries, topics, shown, strict=False):
-            entry |= _spelled(leading, collection, uses)
-            if rival:
-                entry["difference"] = _difference(topic, rival.topic(uses, topic.terms[:set_size]), words)
+            entry |= _describe_words(leading, collection, counts_by_term)
+            if other_estimator:
+                entry["difference"] = _difference(
+                    topic, other_estimator.topic(counts_by_term, topic.terms[:set_size]), words
+                )
         result["topics"] = sorted(entries, key=lambda entry: -entry["share"])
         result["coherence"] = round(fmean(entry["coherence"] for entry in entries), 4)
         result["diversity"] = round(metrics.diversity([topic.terms for topic in shown]), 4)
         if liked:
             result["recommendations"] = {
-                id_: documents.recommended(collection.ids, mixes, rows, place) for id_, place in liked.items()
+                id_: documents.recommend(collection.ids, mixes, rows, place) for id_, place in liked.items()
             }
         if "ifs" not in (files or {}):  # whose documents are not the project's
             result["titles"] = _titles(corpus, result)
@@ -90,16 +101,16 @@ def _count_words(corpus: Corpus) -> Collection:
     return count_words(texts, ids=corpus.ids, groups=corpus.groups, stop_words=corpus.stop_words, notes=notes)
 
 
-def _placed(
+def _describe_documents(
     topics: list[Topic], collection: Collection, mixes: Floats, rows: csr_array
 ) -> list[dict[str, Any]]:
-    """Where each topic stands among the documents, their groups and the other topics."""
-    scores, shares = likeness(topics, rows), mixes.sum(axis=0) / mixes.sum().clip(1e-12)
+    """Return each topic's top documents, its shares of the corpus and the groups, and its map point."""
+    scores, shares = topic_similarity(topics, rows), mixes.sum(axis=0) / mixes.sum().clip(1e-12)
     groups = documents.group_shares(collection.groups, mixes)
     return [
         {
             "line": index + 1,
-            "documents": documents.related(collection.ids, scores[:, index]),
+            "documents": documents.top_documents(collection.ids, scores[:, index]),
             "share": round(float(shares[index]), 4),
             "groups": groups[index],
             "x": x,
@@ -110,13 +121,14 @@ def _placed(
 
 
 def _titles(corpus: Corpus, result: dict[str, Any]) -> dict[str, str]:
-    """Of the documents that the result names, since an id may be a mere hash."""
+    """Return the titles of the documents that the result names, since an id may be a mere hash."""
     named = {id_ for topic in result["topics"] for id_ in topic["documents"]}
     named.update(other["id"] for others in result.get("recommendations", {}).values() for other in others)
     return {id_: corpus.title(row) for row, id_ in enumerate(corpus.ids) if id_ in named}
 
 
-def _spelled(topic: Topic, collection: Collection, uses: csc_array) -> dict[str, Any]:
+def _describe_words(topic: Topic, collection: Collection, counts_by_term: csc_array) -> dict[str, Any]:
+    """Return a topic's name, its words with their probabilities, and its coherence."""
     terms, shares = topic
     spellings = [collection.terms[term] for term in terms]
     # Rounded down, so that their sum cannot pass 1.
@@ -124,7 +136,7 @@ def _spelled(topic: Topic, collection: Collection, uses: csc_array) -> dict[str,
     return {
         "name": ", ".join(spellings[:_WORDS_IN_NAME]),
         "words": [{"word": word, "probability": p} for word, p in zip(spellings, rounded, strict=True)],
-        "coherence": round(metrics.coherence(uses, terms), 4),
+        "coherence": round(metrics.coherence(counts_by_term, terms), 4),
     }
 
 

@@ -1,4 +1,4 @@
-"""The dendrogram of a corpus's groups, or of its documents."""
+"""The `tree` analysis: a dendrogram of a corpus's groups, or of its documents."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -6,16 +6,18 @@ import numpy as np
 
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
-from classmark_engine.analyses.document_vectors import Placing
+from classmark_engine.analyses.document_vectors import CorpusSpace
 from classmark_engine.arrays import Floats, unit_rows
 from classmark_engine.contract import EngineError
-from classmark_engine.text.sampling import spread
+from classmark_engine.text.sampling import even_sample
 
-_USUAL_LEAVES = {"groups": 200, "documents": 60}
+_DEFAULT_LEAVES = {"groups": 200, "documents": 60}
 _GROUP_SAMPLE = 500  # documents whose centre stands for a group
 
 
 class Leaves(NamedTuple):
+    """The leaves of a dendrogram: as the result describes them, and as vectors."""
+
     described: list[dict[str, Any]]
     vectors: Floats
     notes: list[str]
@@ -28,6 +30,7 @@ def run(
     linkage: str = "ward",
     count: int | None = None,
 ) -> dict[str, Any]:
+    """Return up to `count` leaves, and the merges that join them under `linkage`."""
     method = lookup.find("clusters.methods", linkage)
     if not hasattr(method, "tree"):
         raise EngineError(f"`{linkage}` builds no tree. Choose an agglomerative method, such as `ward`.")
@@ -35,7 +38,9 @@ def run(
     if of == "groups" and not grouped:
         raise EngineError("A tree of groups takes two categories or clusters. Ask for one of documents.")
     of = of or ("groups" if grouped else "documents")
-    leaves = (_groups if of == "groups" else _documents)(corpus, Placing(corpus), count or _USUAL_LEAVES[of])
+    leaves = (_groups if of == "groups" else _documents)(
+        corpus, CorpusSpace(corpus), count or _DEFAULT_LEAVES[of]
+    )
     merges = [
         {"left": int(left), "right": int(right), "height": round(height, 4)}
         for left, right, height in method.tree(
@@ -45,20 +50,22 @@ def run(
     return {"leaves": leaves.described, "merges": merges, "notes": leaves.notes}
 
 
-def _documents(corpus: Corpus, placing: Placing, most: int) -> Leaves:
-    rows, notes = placing.sample(most)
+def _documents(corpus: Corpus, space: CorpusSpace, most: int) -> Leaves:
+    rows, notes = space.sample(most)
     described = [
-        {"id": corpus.ids[row], "name": corpus.title(row), "size": 1, "group": placing.group(row)}
+        {"id": corpus.ids[row], "name": corpus.title(row), "size": 1, "group": space.group(row)}
         for row in rows
     ]
-    return Leaves(described, placing.vectors(rows), notes)
+    return Leaves(described, space.vectors(rows), notes)
 
 
-def _groups(corpus: Corpus, placing: Placing, most: int) -> Leaves:
-    """A document with several categories counts in each."""
+def _groups(corpus: Corpus, space: CorpusSpace, most: int) -> Leaves:
+    """Make a leaf of each of the largest groups. A document with several categories counts in each."""
     members = corpus.members()
     names = list(members)[:most]
-    centres = np.array([placing.vectors(spread(members[name], _GROUP_SAMPLE)).mean(axis=0) for name in names])
+    centres = np.array(
+        [space.vectors(even_sample(members[name], _GROUP_SAMPLE)).mean(axis=0) for name in names]
+    )
     notes = [f"Shows the {most:,} largest of {len(members):,} groups."] if len(members) > most else []
     described = [{"name": name, "size": len(members[name]), "group": name} for name in names]
     return Leaves(described, unit_rows(centres), notes)

@@ -1,4 +1,4 @@
-"""Word frequencies, two groups against each other, words that go together, and text measures."""
+"""The `words` analysis: word frequencies, a contrast of two groups, co-occurrences and text measures."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,11 +13,11 @@ from classmark_engine.arrays import Floats, top_positive
 from classmark_engine.contract import EngineError
 from classmark_engine.features.bag import Bag, count_terms
 from classmark_engine.features.views import measures
-from classmark_engine.text.boilerplate import fresh_sentences
+from classmark_engine.text.boilerplate import remove_boilerplate
 from classmark_engine.text.fields import body
 from classmark_engine.text.idf import column_document_frequency
 
-_MOST_WORDS = 500_000
+_MAX_WORDS = 500_000
 _SPACED_RANKS = 60
 _RATE_BASE = 10_000
 _NAMED_GROUPS = 10
@@ -26,18 +26,21 @@ _NAMED_GROUPS = 10
 def run(
     corpus: Corpus, count: int = 30, between: Sequence[str] | None = None, word: str | None = None
 ) -> dict[str, Any]:
+    """Return lists of `count` words. `between` names the groups to contrast, and `word` one to correlate."""
     groups, (texts, notes) = corpus.members(), corpus.texts()
-    rivals = {name: groups[name] for name in _rivals(list(groups), between)}
+    contrasted = {name: groups[name] for name in _contrasted_groups(list(groups), between)}
     counted = measures.View.measure(texts)
     measured = measures.View.measure(list(map(body, corpus.documents))) if notes else counted
-    bag = count_terms(texts, stop_words=corpus.stop_words, least=1, most=_MOST_WORDS)
+    bag = count_terms(texts, stop_words=corpus.stop_words, min_documents=1, max_terms=_MAX_WORDS)
     if not bag.counts.nnz:
         raise EngineError("The documents hold only stop words and numbers. Add documents with more text.")
     return {
-        **_frequencies(count_terms(texts, common=True, least=1, most=_MOST_WORDS), count),
+        **_frequencies(
+            count_terms(texts, keep_stop_words=True, min_documents=1, max_terms=_MAX_WORDS), count
+        ),
         "commonest": _commonest(bag, count),
-        "contrast": _contrast(bag, rivals, counted[:, measures.MEASURES.index("words")], count),
-        **_company(count_terms(fresh_sentences(texts), stop_words=corpus.stop_words), count, word),
+        "contrast": _contrast(bag, contrasted, counted[:, measures.MEASURES.index("words")], count),
+        **_cooccurrences(count_terms(remove_boilerplate(texts), stop_words=corpus.stop_words), count, word),
         "measures": {
             name: dict(
                 zip(measures.MEASURES, _rounded(measured[rows].mean(axis=0, dtype=float)), strict=True)
@@ -48,7 +51,7 @@ def run(
     }
 
 
-def _rivals(groups: list[str], between: Sequence[str] | None) -> Sequence[str]:
+def _contrasted_groups(groups: list[str], between: Sequence[str] | None) -> Sequence[str]:
     if between and len(set(between) & set(groups)) != 2:
         largest = ", ".join(groups[:_NAMED_GROUPS])
         offer = f"The largest are {largest}." if groups else "These documents have none."
@@ -57,7 +60,10 @@ def _rivals(groups: list[str], between: Sequence[str] | None) -> Sequence[str]:
 
 
 def _frequencies(bag: Bag, count: int) -> dict[str, Any]:
-    """Zipf's line is fitted to evenly spaced logarithms, so that the many rare words do not decide it."""
+    """Return word frequencies by rank, and Zipf's line.
+
+    The line is fitted to ranks with evenly spaced logarithms, so that the many rare words do not decide it.
+    """
     totals = bag.counts.sum(axis=0, dtype=np.float64)
     columns = top_positive(totals, len(totals))
     spaced = np.unique(np.geomspace(1, len(columns), _SPACED_RANKS).round().astype(int))
@@ -80,29 +86,35 @@ def _commonest(bag: Bag, count: int) -> list[dict[str, Any]]:
     return [{"word": word, "count": int(uses)} for word, uses in listed]
 
 
-def _contrast(bag: Bag, rivals: dict[str, list[int]], lengths: Floats, count: int) -> dict[str, Any] | None:
-    """Half the words for each side, by the documents that use them, so that no long one decides."""
-    if len(rivals) < 2:
+def _contrast(
+    bag: Bag, contrasted: dict[str, list[int]], lengths: Floats, count: int
+) -> dict[str, Any] | None:
+    """Return the words that most set two groups apart, half for each, with their rates of use.
+
+    They are chosen by document frequency, so that no long document decides.
+    """
+    if len(contrasted) < 2:
         return None
-    first, second = sides = [bag.counts[rows] for rows in rivals.values()]
+    first, second = sides = [bag.counts[rows] for rows in contrasted.values()]
     total = first.shape[0] + second.shape[0]
-    marks = chi_squared(
+    scores = chi_squared(
         column_document_frequency(first),
         first.shape[0],
         column_document_frequency(first) + column_document_frequency(second),
         total,
     )
-    columns = np.concatenate([top_positive(marks, count - count // 2), top_positive(-marks, count // 2)])
-    columns = columns[top_positive(np.abs(marks[columns]), count)]
+    columns = np.concatenate([top_positive(scores, count - count // 2), top_positive(-scores, count // 2)])
+    columns = columns[top_positive(np.abs(scores[columns]), count)]
     uses = np.transpose([side.sum(axis=0, dtype=np.float64)[columns] for side in sides])
-    rates = _RATE_BASE * uses / [max(lengths[rows].sum(dtype=float), 1) for rows in rivals.values()]
+    rates = _RATE_BASE * uses / [max(lengths[rows].sum(dtype=float), 1) for rows in contrasted.values()]
     listed = zip(bag.names(columns), _rounded(rates), strict=True)
-    return {"groups": list(rivals), "words": [{"word": word, "rates": its} for word, its in listed]}
+    return {"groups": list(contrasted), "words": [{"word": word, "rates": pair} for word, pair in listed]}
 
 
-def _company(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
+def _cooccurrences(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
+    """Return the most correlated words, and the graph of the commonest bigrams."""
     followers = cooccurrence.bigrams(bag)
-    edges = cooccurrence.strongest(followers, count)
+    edges = cooccurrence.top_pairs(followers, count)
     pairs = (
         cooccurrence.correlations_of(word, bag, count)
         if word
@@ -110,7 +122,7 @@ def _company(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
     )
     columns = sorted({column for *both, _ in edges + pairs for column in both})
     name = dict(zip(columns, bag.names(columns), strict=True))
-    pairs = [pair for pair in pairs if word or not _inflections(name[pair[0]], name[pair[1]])][:count]
+    pairs = [pair for pair in pairs if word or not _are_inflections(name[pair[0]], name[pair[1]])][:count]
     nodes = list(dict.fromkeys(column for *both, _ in edges for column in both))
     places = _rounded(
         lay_out_graph(len(nodes), [(nodes.index(one), nodes.index(other)) for one, other, _ in edges])
@@ -126,8 +138,8 @@ def _company(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
     }
 
 
-def _inflections(*words: str) -> bool:
-    """As "film" and "films", or "Tory" and "Tories", which nobody needs to be told go together."""
+def _are_inflections(*words: str) -> bool:
+    """Return whether two words are forms of one, as "film" and "films", or "Tory" and "Tories"."""
     short, long = sorted(map(str.casefold, words), key=len)
     stem = short.removesuffix("y").removesuffix("e")
     return long == f"{short}s" or (3 < len(short) < len(long) and long.startswith(stem))

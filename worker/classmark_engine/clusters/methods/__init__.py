@@ -1,1 +1,1 @@
-"""One module a method. Each has `fit(task: Task) -> StoredRule`; an agglomerative one has its `tree` too."""
+"""One module for each method, with `fit(task) -> StoredRule`. An agglomerative one has `tree` too."""

@@ -1,17 +1,17 @@
-"""Merges the two groups with the least mean distance from a member of one to a member of the other."""
+"""Average linkage: merges the two groups with the least mean distance between their members."""
 
 from classmark_engine.arrays import Floats
-from classmark_engine.clusters.named.hierarchy import Tree, agglomerate, tree_by_costs
+from classmark_engine.clusters.named.hierarchy import Tree, fit_agglomerative, weighted_tree
 from classmark_engine.clusters.named.rule import StoredRule
-from classmark_engine.clusters.named.task import Task
+from classmark_engine.clusters.named.task import ClusteringTask
 
 
-def fit(task: Task) -> StoredRule:
-    return agglomerate(task, tree)
+def fit(task: ClusteringTask) -> StoredRule:
+    return fit_agglomerative(task, tree)
 
 
 def tree(means: Floats, sizes: Floats) -> Tree:
-    return tree_by_costs(means, sizes, _distance_between)
+    return weighted_tree(means, sizes, _distance_between)
 
 
 def _distance_between(means: Floats, _sizes: Floats, group: int) -> Floats:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from classmark_engine.clusters.kmeans import centres_of
+from classmark_engine.clusters.kmeans import group_centres
 from classmark_engine.clusters.named.rule import StoredRule
-from classmark_engine.clusters.named.task import Task
+from classmark_engine.clusters.named.task import ClusteringTask
 
 
-def fit(task: Task) -> StoredRule:
-    view = task.view()
-    centres = centres_of(view.vectors, view.search.best(task.count, task.earlier))
-    return view.rule(centres, np.arange(len(centres)))
+def fit(task: ClusteringTask) -> StoredRule:
+    documents = task.document_vectors()
+    centres = group_centres(documents.vectors, documents.search.best(task.count, task.previous_ids))
+    return documents.rule(centres, np.arange(len(centres)))

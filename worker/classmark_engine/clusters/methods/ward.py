@@ -1,15 +1,15 @@
-"""Merges the two groups that add the least variance. Between two documents, that is their cosine distance."""
+"""Ward's linkage: merges the two groups whose union adds the least variance."""
 
 from classmark_engine.arrays import Floats
-from classmark_engine.clusters.merging import added_variance
-from classmark_engine.clusters.named.hierarchy import Tree, agglomerate, tree_by_costs
+from classmark_engine.clusters.merging import ward_cost
+from classmark_engine.clusters.named.hierarchy import Tree, fit_agglomerative, weighted_tree
 from classmark_engine.clusters.named.rule import StoredRule
-from classmark_engine.clusters.named.task import Task
+from classmark_engine.clusters.named.task import ClusteringTask
 
 
-def fit(task: Task) -> StoredRule:
-    return agglomerate(task, tree)
+def fit(task: ClusteringTask) -> StoredRule:
+    return fit_agglomerative(task, tree)
 
 
 def tree(means: Floats, sizes: Floats) -> Tree:
-    return tree_by_costs(means, sizes, added_variance)
+    return weighted_tree(means, sizes, ward_cost)

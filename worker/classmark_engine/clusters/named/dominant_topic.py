@@ -1,4 +1,4 @@
-"""What the methods that group documents by their dominant topic share."""
+"""Clustering by topic model: each document joins the cluster of its dominant NMF or LDA topic."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,17 +6,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine import lookup
-from classmark_engine.clusters.named.rule import Counting, StoredRule, as_counts
-from classmark_engine.clusters.named.task import Task
+from classmark_engine.clusters.named.rule import CountScaling, StoredRule, as_counts
+from classmark_engine.clusters.named.task import ClusteringTask
 from classmark_engine.decomposition.factorization import Factors
 from classmark_engine.features.term_view import TermView
 from classmark_engine.features.weightings import WEIGHTINGS
 
 
-def fit_topics(task: Task, factorize: Callable[[csr_array, int], Factors]) -> StoredRule:
-    features, columns, matrix = task.read([*task.features, *_implied(task.features)])
+def fit_topics(task: ClusteringTask, factorize: Callable[[csr_array, int], Factors]) -> StoredRule:
+    """Fit one topic for each cluster with `factorize`, and return the rule that assigns documents."""
+    features, columns, matrix = task.feature_matrix([*task.features, *_implied_options(task.features)])
     one_use = min(float(np.median(np.abs(matrix.data[matrix.data != 0]))), 1)
-    counting = Counting(scale=1 / one_use, signed=np.unique(matrix.indices[matrix.data < 0]).astype(np.intp))
+    counting = CountScaling(
+        scale=1 / one_use, signed=np.unique(matrix.indices[matrix.data < 0]).astype(np.intp)
+    )
     factors = factorize(as_counts(matrix, counting), task.count)
     owners = np.arange(len(factors["topics"]))
     return StoredRule(
@@ -24,10 +27,10 @@ def fit_topics(task: Task, factorize: Callable[[csr_array, int], Factors]) -> St
     )
 
 
-def _implied(features: Sequence[str]) -> list[str]:
-    """Where the views have terms, topics are made of their counts, and never of stop words."""
+def _implied_options(features: Sequence[str]) -> list[str]:
+    """Return the options that topics need where the views have terms: raw counts, and no stop words."""
     chosen = [name for name in lookup.names("features.views") if name in features] or ["words"]
     views = [lookup.find("features.views", name).View for name in chosen]
-    heeded = {name for view in views if issubclass(view, TermView) for name in view.heeds}
+    supported = {name for view in views if issubclass(view, TermView) for name in view.supported_options}
     wanted = ["stop-words"] if WEIGHTINGS.keys() & features else ["stop-words", "counts"]
-    return [name for name in wanted if name in heeded]
+    return [name for name in wanted if name in supported]

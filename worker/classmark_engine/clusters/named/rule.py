@@ -1,4 +1,4 @@
-"""How a method or features of the project's choice pick a document's cluster."""
+"""Assigns documents to clusters in a model with a named method or chosen features."""
 
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
@@ -10,24 +10,24 @@ from scipy.sparse import csr_array, hstack
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.named.projection import Projection, project
-from classmark_engine.clusters.space import AXES, strongest
+from classmark_engine.clusters.space import AXES, top_contributions
 from classmark_engine.contract import Arrays, Term
-from classmark_engine.decomposition.factorization import Factors, infer
+from classmark_engine.decomposition.factorization import Factors, infer_topic_mixes
 from classmark_engine.features.fitting import Features
 from classmark_engine.page import Content
 
 Columns = NDArray[np.intp]
 
 
-class Counting(TypedDict):
-    """Turns features into the counts that topics are made of."""
+class CountScaling(TypedDict):
+    """How feature values are turned into the counts that NMF and LDA need."""
 
     scale: float
     signed: Columns  # what these have below zero counts in columns of its own
 
 
 class StoredRule(TypedDict):
-    """A document goes to the group that owns its nearest anchor, or its dominant topic."""
+    """A stored assignment rule: a document joins the owner of its nearest anchor, or of its main topic."""
 
     owners: Groups
     anchors: NotRequired[Floats]
@@ -35,22 +35,24 @@ class StoredRule(TypedDict):
     features: NotRequired[Arrays]
     columns: NotRequired[Columns]  # of the features, those that documents share
     projection: NotRequired[Projection]  # from them to where the anchors lie
-    counting: NotRequired[Counting]
+    counting: NotRequired[CountScaling]
 
 
-class Rule:
+class AssignmentRule:
+    """Applies a `StoredRule` to documents."""
+
     def __init__(self, stored: StoredRule) -> None:
         self._stored = stored
         self._features = Features(stored["features"]) if "features" in stored else None
         self.libraries = self._features.libraries if self._features else ()
 
     def choose(self, documents: Sequence[Content], vectors: Floats) -> Groups:
-        """`vectors` are the documents' places in the space. With no topic, one gets `NO_GROUP`."""
+        """Return each document's group, or `NO_GROUP` if it has no topic. `vectors` are from the space."""
         stored = self._stored
         if self._features:
             matrix = csr_array(self._features.transform(documents))[:, stored["columns"]]
             if "factors" in stored:
-                mixes = infer(stored["factors"], as_counts(matrix, stored["counting"]))
+                mixes = infer_topic_mixes(stored["factors"], as_counts(matrix, stored["counting"]))
                 return np.where(mixes.any(axis=1), stored["owners"][mixes.argmax(axis=1)], NO_GROUP)
             vectors = project(stored["projection"], matrix, vectors)
         # A product a document, because one for the batch would round differently with its size.
@@ -58,22 +60,23 @@ class Rule:
         return np.asarray(stored["owners"][nearest.ravel()])
 
     def explain(self, document: Content, group: int) -> list[Term]:
-        """The features that pull a document towards a group, if any of them stand for terms."""
+        """Return the terms that draw a document to a group, or none if no feature stands for a term."""
         stored, own = self._stored, self._stored["owners"] == group
         if not self._features or not (terms := self._features.terms(document)):
             return []
         used = np.flatnonzero(np.isin(stored["columns"], list(terms)))
         if "factors" in stored:
             shares = stored["factors"]["topics"][:, used]
-            pulls = shares[own].sum(axis=0) / shares.sum(axis=0).clip(1e-12)
+            contributions = shares[own].sum(axis=0) / shares.sum(axis=0).clip(1e-12)
         else:
-            pulls = stored["projection"]["axes"][used] @ stored["anchors"][own, :AXES].mean(axis=0)
+            contributions = stored["projection"]["axes"][used] @ stored["anchors"][own, :AXES].mean(axis=0)
         columns = stored["columns"][used]
         values = csr_array(self._features.transform([document]))[:, columns].toarray()[0]
-        return strongest(values * pulls, lambda place: terms[columns[place]])
+        return top_contributions(values * contributions, lambda place: terms[columns[place]])
 
 
-def as_counts(matrix: csr_array, counting: Counting) -> csr_array:
+def as_counts(matrix: csr_array, counting: CountScaling) -> csr_array:
+    """Round feature values to whole counts that are never negative."""
     scaled = matrix * np.float32(counting["scale"])
     counts = hstack([scaled.maximum(0), (-scaled[:, counting["signed"]]).maximum(0)], format="csr").rint()
     counts.eliminate_zeros()

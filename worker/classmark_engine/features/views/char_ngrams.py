@@ -1,4 +1,4 @@
-"""Runs of two to five characters. The more documents there are, the less of each is read."""
+"""Character n-grams of two to five characters. The more documents there are, the less of each is read."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,9 @@ _CHARACTERS = 25_000_000  # of all the documents together; each character starts
 
 
 class View(TermView):
-    heeds = frozenset({*WEIGHTINGS, "hashed"})
+    """Weighted counts of the character n-grams in a text's opening."""
+
+    supported_options = frozenset({*WEIGHTINGS, "hashed"})
 
     def __init__(self, stored: Arrays) -> None:
         super().__init__(stored)
@@ -30,6 +32,6 @@ def fit(texts: Sequence[str], choices: Choices) -> Arrays:
     opening = _CHARACTERS // len(texts)
     texts = [text[:opening] for text in texts]
     return {
-        **fit_terms(texts, choices, choices.lexicon(texts, "characters", most=300_000)),
+        **fit_terms(texts, choices, choices.lexicon(texts, "characters", max_terms=300_000)),
         "opening": opening,
     }

@@ -1,4 +1,4 @@
-"""The people, places and organisations in a text's opening. "Blair" also matches "Tony Blair"."""
+"""The named entities in a text's opening. "Blair" also matches "Tony Blair"."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,9 @@ from classmark_engine.features.weightings import WEIGHTINGS
 
 
 class View(TermView):
-    heeds = frozenset({*WEIGHTINGS, "hashed"})
+    """Weighted counts of the words, and pairs of words, in a text's named entities."""
+
+    supported_options = frozenset({*WEIGHTINGS, "hashed"})
     weight = 0.5
     slow = True
 
@@ -30,11 +32,11 @@ class View(TermView):
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
     if not any(names := _names(texts)):
         raise EngineError("The documents name no people, places or organisations. Leave out `entities`.")
-    terms = fit_terms(names, choices, choices.lexicon(names, "phrases", most=100_000))
+    terms = fit_terms(names, choices, choices.lexicon(names, "phrases", max_terms=100_000))
     return {**terms, "recognizer": load_recognizer().fingerprint}
 
 
 def _names(texts: Sequence[str], fingerprint: str | None = None) -> list[str]:
-    """For each text, its entities, one a line."""
+    """Return each text's entities, one on each line."""
     recognizer = load_recognizer(fingerprint)
     return ["\n".join(recognizer.entities(text)) for text in texts]

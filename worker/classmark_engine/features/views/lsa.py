@@ -1,13 +1,13 @@
-"""Latent semantic analysis: the words' strongest singular vectors."""
+"""Latent semantic analysis (LSA): word vectors from a truncated SVD of the document-term matrix."""
 
 from collections.abc import Sequence
 
 from classmark_engine.contract import Arrays
-from classmark_engine.decomposition.svd import main_axes
+from classmark_engine.decomposition.svd import truncated_svd
 from classmark_engine.features.choices import Choices
 from classmark_engine.features.term_view import TermView, fit_terms
-from classmark_engine.features.vector_view import DIMENSIONS, MOST_WORDS, VectorView
-from classmark_engine.text.sampling import spread
+from classmark_engine.features.vector_view import DIMENSIONS, MAX_WORDS, VectorView
+from classmark_engine.text.sampling import even_sample
 
 _SAMPLE = 30_000
 
@@ -15,5 +15,8 @@ View = VectorView
 
 
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
-    words = fit_terms(texts, choices, choices.lexicon(texts, "words", MOST_WORDS))
-    return {**words, "vectors": main_axes(TermView(words).transform(spread(texts, _SAMPLE)), DIMENSIONS)}
+    words = fit_terms(texts, choices, choices.lexicon(texts, "words", MAX_WORDS))
+    return {
+        **words,
+        "vectors": truncated_svd(TermView(words).transform(even_sample(texts, _SAMPLE)), DIMENSIONS),
+    }

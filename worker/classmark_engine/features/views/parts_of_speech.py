@@ -27,6 +27,8 @@ _PARTS = {  # by the Penn Treebank's tags
 
 
 class View(MeasureView):
+    """How often a text uses each part of speech."""
+
     slow = True
     libraries = ("textblob",)
 

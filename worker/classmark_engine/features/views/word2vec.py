@@ -10,13 +10,13 @@ from classmark_engine.features.choices import Choices
 from classmark_engine.features.term_view import fit_terms
 from classmark_engine.features.vector_view import (
     DIMENSIONS,
-    MOST_WORDS,
+    MAX_WORDS,
     WINDOW,
     VectorView,
     centred,
     sequences,
 )
-from classmark_engine.text.sampling import within
+from classmark_engine.text.sampling import sample_by_length
 
 _CHARACTERS = 12_000_000
 _WORDS_READ = 3_000_000  # a small collection is read more often, to come near this
@@ -27,8 +27,8 @@ View = VectorView
 
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
     gensim = lookup.imported("gensim", "word2vec")  # serving needs only the vectors
-    sample = within(texts, _CHARACTERS)
-    lexicon = choices.lexicon(sample, "words", MOST_WORDS)
+    sample = sample_by_length(texts, _CHARACTERS)
+    lexicon = choices.lexicon(sample, "words", MAX_WORDS)
     names = np.array(list(map(str, range(lexicon.width))), object)
     sentences = [names[columns].tolist() for columns in sequences(lexicon, sample)]
     epochs = int(np.clip(_WORDS_READ // sum(map(len, sentences)), *_EPOCHS))

@@ -10,4 +10,4 @@ View = TermView
 
 
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
-    return fit_terms(texts, choices, choices.lexicon(texts, "phrases", most=300_000))
+    return fit_terms(texts, choices, choices.lexicon(texts, "phrases", max_terms=300_000))

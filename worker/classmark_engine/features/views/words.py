@@ -10,4 +10,4 @@ View = TermView
 
 
 def fit(texts: Sequence[str], choices: Choices) -> Arrays:
-    return fit_terms(texts, choices, choices.lexicon(texts, "words", most=100_000))
+    return fit_terms(texts, choices, choices.lexicon(texts, "words", max_terms=100_000))

@@ -1,1 +1,1 @@
-"""One module a way of finding topics."""
+"""One module for each method of finding topics, with `find(counts, count) -> TopicModel`."""

@@ -3,9 +3,9 @@
 from scipy.sparse import csr_array
 
 from classmark_engine.decomposition.factorization import fit_lda
-from classmark_engine.topics.model import Found, ranked
+from classmark_engine.topics.model import TopicModel, topics_from_weights
 
 
-def find(counts: csr_array, count: int) -> Found:
+def find(counts: csr_array, count: int) -> TopicModel:
     factors = fit_lda(counts, count)
-    return Found(ranked(factors["topics"]), factors)
+    return TopicModel(topics_from_weights(factors["topics"]), factors)

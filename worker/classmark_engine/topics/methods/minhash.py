@@ -1,4 +1,4 @@
-"""Sampled Min-Hashing (Fuentes-Pineda and Meza-Ruiz): words that the same documents use collide."""
+"""Sampled Min-Hashing (Fuentes-Pineda and Meza-Ruiz): words of the same documents hash together."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -10,38 +10,40 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from classmark_engine.text.idf import column_document_frequency
-from classmark_engine.topics.model import Found, Topic
+from classmark_engine.topics.model import Topic, TopicModel
 
 _TABLES = 300
 _OVERLAP = 0.7
-_LEAST_BUCKET = 3  # words
-_LEAST_DOCUMENTS = 3  # behind a topic
-_MOST_TERMS = 10_000
+_MIN_BUCKET = 3  # words
+_MIN_DOCUMENTS = 3  # behind a topic
+_MAX_TERMS = 10_000
 _TERMS_IN_TOPIC = 30
-_MOST_USES = 8  # of a word in a document
-_LEAST_VOTES = 0.1  # a word's buckets in a topic, beside its best word's
-_AT_ONCE = 2000
+_MAX_USES = 8  # of a word in a document
+_MIN_VOTES = 0.1  # a word's buckets in a topic, beside its best word's
+_BUCKETS_PER_BATCH = 2000
 
 
-def find(counts: csr_array, count: int) -> Found:
-    """Finds their number itself. The topics that the most documents gave rise to come first."""
-    used = column_document_frequency(counts)
-    terms = np.argsort(-used, kind="stable")[: min(_MOST_TERMS, np.count_nonzero(used > 1))]
+def find(counts: csr_array, count: int) -> TopicModel:
+    """Find all the topics there are, whatever `count` is. Those with the most documents come first."""
+    document_frequency = column_document_frequency(counts)
+    terms = np.argsort(-document_frequency, kind="stable")[
+        : min(_MAX_TERMS, np.count_nonzero(document_frequency > 1))
+    ]
     sources: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
     for words, documents in _buckets(csr_array(counts[:, terms].T)):
         sources[words].update(documents)
     if not sources:
-        return Found([])
+        return TopicModel([])
     buckets = _matrix(sources.keys())
-    members = csr_array(_matrix(_linked(buckets)[:, None]).T)
-    votes, breadths = members @ buckets, np.diff((members @ _matrix(sources.values())).indptr)
+    members = csr_array(_matrix(_link_buckets(buckets)[:, None]).T)
+    votes, support = members @ buckets, np.diff((members @ _matrix(sources.values())).indptr)
     topics = []
-    for topic in np.argsort(-breadths, kind="stable")[: np.count_nonzero(breadths >= _LEAST_DOCUMENTS)]:
+    for topic in np.argsort(-support, kind="stable")[: np.count_nonzero(support >= _MIN_DOCUMENTS)]:
         own = slice(*votes.indptr[topic : topic + 2])
         best = np.lexsort((votes.indices[own], -votes.data[own]))[:_TERMS_IN_TOPIC]
-        best = best[votes.data[own][best] >= _LEAST_VOTES * votes.data[own].max()]
+        best = best[votes.data[own][best] >= _MIN_VOTES * votes.data[own].max()]
         topics.append(Topic(terms[votes.indices[own][best]]))
-    return Found(topics)
+    return TopicModel(topics)
 
 
 def _matrix(rows: Collection[Collection[int]]) -> csr_array:
@@ -50,13 +52,13 @@ def _matrix(rows: Collection[Collection[int]]) -> csr_array:
 
 
 def _buckets(lists: csr_array) -> Iterator[tuple[tuple[int, ...], tuple[int, int]]]:
-    """In each table, the words whose uses have the same two least hashes, and those uses' documents."""
+    """Yield each set of words with the same two min-hashes in a table, and the two documents behind them."""
     random, documents = np.random.default_rng(0), lists.shape[1]
-    places = lists.indices + documents * (lists.data.clip(1, _MOST_USES).astype(np.intp) - 1)
+    places = lists.indices + documents * (lists.data.clip(1, _MAX_USES).astype(np.intp) - 1)
 
     def least_hashes() -> Any:
         """Each use in a document has a hash of its own, whose remainder is that document."""
-        hashes = random.integers(1 << 32, size=(_MOST_USES, documents)) * documents + np.arange(documents)
+        hashes = random.integers(1 << 32, size=(_MAX_USES, documents)) * documents + np.arange(documents)
         return np.minimum.reduceat(np.minimum.accumulate(hashes).take(places), lists.indptr[:-1])
 
     for _ in range(_TABLES if lists.nnz else 0):
@@ -65,17 +67,17 @@ def _buckets(lists: csr_array) -> Iterator[tuple[tuple[int, ...], tuple[int, int
         keys = (one << 16 ^ other)[words]
         order = keys.argsort(kind="stable")
         _, starts, sizes = np.unique(keys[order], return_index=True, return_counts=True)
-        for start, size in zip(starts[sizes >= _LEAST_BUCKET], sizes[sizes >= _LEAST_BUCKET], strict=True):
+        for start, size in zip(starts[sizes >= _MIN_BUCKET], sizes[sizes >= _MIN_BUCKET], strict=True):
             bucket = words[order[start : start + size]].tolist()
             yield tuple(bucket), (one[bucket[0]] % documents, other[bucket[0]] % documents)
 
 
-def _linked(buckets: csr_array) -> Any:
-    """Each bucket's topic: two are linked if one holds most of the other's words."""
+def _link_buckets(buckets: csr_array) -> Any:
+    """Return each bucket's topic. Two buckets share one if either holds most of the other's words."""
     sizes, by_word = np.diff(buckets.indptr), csr_array(buckets.T)
     topics = np.arange(len(sizes))
-    for first in range(0, len(sizes), _AT_ONCE):
-        shared = (buckets[first : first + _AT_ONCE] @ by_word).tocoo()
+    for first in range(0, len(sizes), _BUCKETS_PER_BATCH):
+        shared = (buckets[first : first + _BUCKETS_PER_BATCH] @ by_word).tocoo()
         one, other = shared.row + first, shared.col
         close = shared.data > _OVERLAP * np.minimum(sizes[one], sizes[other])
         links = coo_array((close[close], (topics[one[close]], topics[other[close]])), (len(sizes),) * 2)

@@ -3,12 +3,12 @@
 from scipy.sparse import csr_array
 
 from classmark_engine.decomposition.factorization import fit_nmf
-from classmark_engine.topics.model import Found, ranked
+from classmark_engine.topics.model import TopicModel, topics_from_weights
 
 
-def find(counts: csr_array, count: int) -> Found:
-    """A word that several topics share tells less about each, so it weighs less."""
+def find(counts: csr_array, count: int) -> TopicModel:
+    """Find NMF topics, ranking lower the words that several topics share."""
     factors = fit_nmf(counts, count)
     topics = factors["topics"]
     exclusiveness = topics / topics.sum(axis=0).clip(1e-12)
-    return Found(ranked(topics * exclusiveness**0.5), factors)
+    return TopicModel(topics_from_weights(topics * exclusiveness**0.5), factors)
