@@ -56,7 +56,7 @@ FULL_PAGE = f"""<!doctype html><html><head><meta charset="gbk"><title> Night fer
 def test_every_field_is_filled():
     page = extract(FULL_PAGE, "https://example.org/ferry")
     assert (EXTRACTOR_VERSION, page) == (  # a change to this page needs a new version
-        6,
+        7,
         Page(
             text="\n".join(["Night ferry", *ARTICLES["english"]]),
             title="Night ferry | Café News",
@@ -102,6 +102,35 @@ def test_text_reads_as_a_browser_shows_it(html, text):
 @pytest.mark.parametrize("sentence", ["The home side won in extra time.", "Bakers agree: cookies sell best."])
 def test_one_sentence_is_not_lost_among_longer_notices(site, sentence):
     assert extract(SITES[site].format(f"<p>{sentence}</p>")).text == sentence
+
+
+OFFER = "Thank you for subscribing to our newsletter, which brings you the best offers each week by mail."
+HEADLINES = "".join(
+    f'<p><a href="/{n}">Crowds smash shop windows as thousands march through the city centre {n}</a></p>'
+    for n in range(3)
+)
+
+
+@pytest.mark.parametrize(
+    ("within", "after"),
+    [
+        (f'<div style="DISPLAY : none"><p>{OFFER}</p></div>', f"<p hidden>{OFFER}!</p>"),
+        (f"<h3>Related stories</h3>{HEADLINES}", ""),
+        ('<p>Read more: <a href="/a">Crowds smash shop windows as thousands march through town.</a></p>', ""),
+        ("", f"<h3>Muuta aiheesta</h3>{HEADLINES}"),
+    ],
+    ids=["hidden", "related", "read more", "closing headlines"],
+)
+def test_hidden_paragraphs_and_links_to_other_articles_are_no_main_text(within, after):
+    first, *rest = (f"<p>{paragraph}</p>" for paragraph in ARTICLES["english"])
+    html = SITES["semantic"].format(first + within + "".join(rest) + after)
+    assert extract(html).text == "\n".join(ARTICLES["english"])
+
+
+@pytest.mark.parametrize("body", ["<div hidden>{0}{1}{2}</div>", "{0}{2}<div role=tabpanel hidden>{1}</div>"])
+def test_content_that_a_script_or_a_click_reveals_is_kept(body):
+    html = SITES["semantic"].format(body.format(*(f"<p>{each}</p>" for each in ARTICLES["english"])))
+    assert sorted(extract(html).text.splitlines()) == sorted(ARTICLES["english"])
 
 
 def test_a_recipe_is_no_consent_wall():

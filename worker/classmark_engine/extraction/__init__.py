@@ -12,7 +12,7 @@ from classmark_engine.page import Page
 
 __all__ = ["EXTRACTOR_VERSION", "NoContent", "extract"]
 
-EXTRACTOR_VERSION = 6  # raise it whenever the output changes, so that stored pages are read again
+EXTRACTOR_VERSION = 7  # raise it whenever the output changes, so that stored pages are read again
 
 # In characters. Pages are stored as extracted, and only the main text is kept whole.
 _MAX_HEADINGS = 2000

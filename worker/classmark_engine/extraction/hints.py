@@ -48,7 +48,14 @@ HINTS = {
 COLUMNS = {hint: column for column, hint in enumerate(HINTS)}
 CHROME = ("navigation", "footer", "aside", "comments", "related", "consent", "dialog")
 MARKS = Marks([re.sub("[$^]", " ", mark) for mark in marks.split()] for marks in HINTS.values())
-_UNDISPLAYED = re.compile(r"display: ?none")
+_UNDISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+
+
+def is_hidden(attributes: Attributes) -> bool:
+    """Tell whether an element's own attributes hide it."""
+    return "hidden" in attributes or (
+        "style" in attributes and bool(_UNDISPLAYED.search(attributes["style"]))
+    )
 
 
 def name(tag: str, attributes: Attributes) -> str:
@@ -56,6 +63,5 @@ def name(tag: str, attributes: Attributes) -> str:
     if not attributes or tag in ("html", "body"):  # their classes describe the site, as in `has-sidebar`
         return f"<{tag}>"
     get = attributes.get
-    hidden = "hidden" in attributes or ("style" in attributes and _UNDISPLAYED.search(attributes["style"]))
-    mark = "undisplayed" if hidden else ""
+    mark = "undisplayed" if is_hidden(attributes) else ""
     return f"<{tag}> {mark} {get('id', '')} {get('role', '')} {get('itemprop', '')} {get('class', '')}"

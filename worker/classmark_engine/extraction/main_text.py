@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from classmark_engine.extraction.arrays import Flags, Floats
+from classmark_engine.extraction.boilerplate import without_boilerplate
 from classmark_engine.extraction.features import context, evidence
 from classmark_engine.extraction.forest import Forest
 from classmark_engine.extraction.hints import CHROME
@@ -46,7 +47,7 @@ def main_blocks(tree: Tree) -> Flags:
     weights = _shipped_weights()
     rows = evidence(tree, tree.names.scores(weights.names), tree.openings.scores(weights.words))
     rows = np.hstack([rows, context(tree, weights.first.chances(rows))])
-    return likeliest(tree, weights.second.chances(rows))
+    return without_boilerplate(tree, likeliest(tree, weights.second.chances(rows)))
 
 
 def likeliest(tree: Tree, chances: Floats) -> Flags:
