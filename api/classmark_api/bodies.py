@@ -117,7 +117,7 @@ def upload() -> tuple[BinaryIO, str]:
 def read_options(query: FileQuery, *, labelled: bool) -> ReadOptions:
     return ReadOptions(
         text_columns=tuple(query.text_column),
-        label_columns=[query.label_column] if query.label_column else [],
+        label_columns=tuple(filter(None, query.label_column)),
         label_separator=query.label_separator,
         labelled=labelled and query.labelled,
         header=query.header,

@@ -14,7 +14,7 @@ class FileQuery(Request, frozen=True):
     """How to read an uploaded file, where it cannot be told from the file."""
 
     text_column: list[str] = []
-    label_column: str | None = None
+    label_column: list[str] = []
     label_separator: Annotated[str, Meta(min_length=1)] | None = None
     labelled: Annotated[bool, Meta(description="False reads no label column.")] = True
     header: bool = True
