@@ -21,6 +21,7 @@ from classmark.messages.documents import (
 )
 from classmark.messages.uploads import AddQuery, FileQuery
 from classmark.readers import Preview, preview
+from classmark.server import erasure
 from classmark.server.services import services
 from classmark.server.store.documents import batches, categories, id_clashes, listing, removal
 from classmark.server.store.training import reviews
@@ -60,11 +61,15 @@ def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
 @route("DELETE", "/v1/projects/<name>/documents", "teach")
 def delete_documents(name: str, query: Removal) -> Deleted:
     """Take out a `batch`, restoring what it changed, or erase the document `id` with its history."""
-    with opened(name) as (db, project):
-        if query.batch is not None and query.id is None:
+    project = project_named(name)
+    if query.batch is not None and query.id is None:
+        with services().database.begin() as db:
             return Deleted(removal.take_out(db, project.id, query.batch))
-        if query.id is not None and query.batch is None:
-            return Deleted(removal.erase(db, project.id, query.id))
+    if query.id is not None and query.batch is None:
+        # Stories can hold an article that was never stored, or has been evicted.
+        in_stories = erasure.erase_from_stories(services(), project, query.id)
+        with services().database.begin() as db:
+            return Deleted(removal.erase(db, project.id, query.id, missing_ok=in_stories))
     raise Invalid("invalid_request", "Give either `batch` or `id`.")
 
 

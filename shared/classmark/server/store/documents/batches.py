@@ -19,7 +19,6 @@ from classmark.server.store.database import slices
 from classmark.server.store.documents import categories, contents, corpus, history
 from classmark.server.store.documents.collection import id_hash, with_ids
 from classmark.server.store.documents.corpus import Stored
-from classmark.server.store.documents.removal import erase, take_out  # noqa: F401
 from classmark.server.store.short_writes import write_in_steps
 from classmark.server.store.tables import batches, collected, documents, renames
 

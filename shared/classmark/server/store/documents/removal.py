@@ -47,12 +47,12 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
     return renamed + len(ids - taken_over)
 
 
-def erase(db: Connection, project_id: str, document_id: str) -> int:
+def erase(db: Connection, project_id: str, document_id: str, *, missing_ok: bool = False) -> int:
     """Remove a document with its history, and the copy that was collected from a job."""
     projects.lock(db, project_id)
     copies = db.execute(delete(collected).where(with_ids(collected, project_id, [document_id]))).rowcount
     deleted = _delete_rows(db, project_id, documents.c.id == document_id)
-    if not deleted and not copies:
+    if not (deleted or copies or missing_ok):
         raise NotFound("unknown_document", f"No document has the id {document_id!r}.")
     if any(row.labels != "[]" for row in deleted):
         categories.refresh(db, project_id)
