@@ -17,13 +17,14 @@ ROUNDS = 5
 
 
 def timed(work, *arguments):
-    """CPU seconds, and the result."""
+    """Call `work`, and return the CPU seconds that it took and its result."""
     start = time.process_time()
     result = work(*arguments)
     return time.process_time() - start, result
 
 
 def rate(work, texts):
+    """Return the texts per CPU second of the best round."""
     return len(texts) / min(timed(work, texts)[0] for _ in range(ROUNDS))
 
 
@@ -36,6 +37,7 @@ def in_calls_of(size, work):
 
 
 def compare(corpora, corpus):
+    """Print accuracy, training time and speed on one corpus."""
     (texts, labels), (tests, truth) = (
         ([row["text"] for row in rows], [row["labels"][0] for row in rows])
         for rows in (read(corpora, corpus, part) for part in ("train", "test"))

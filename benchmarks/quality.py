@@ -30,6 +30,7 @@ RARE = {
 
 
 def content(row):
+    """Return a corpus row as the engine reads it: its text, or the fields of its page."""
     if "html" not in row:
         return row["text"]
     url = row.get("url", "")
@@ -40,11 +41,12 @@ def content(row):
 
 
 def visible(document):
+    """Return the text that the peers read."""
     return document if isinstance(document, str) else f"{document.title}\n{document.text}\n{document.rest}"
 
 
 def calibration(model, documents, truth):
-    """The error in 15 bins, and what a test of this size would show if every score were exactly right."""
+    """Return the calibration error in 15 bins, and what perfect scores would show on a test of this size."""
     found = model.predict_proba(documents)
     scores, right = found.max(axis=1), model.classes_[found.argmax(axis=1)] == truth
     bins = np.minimum(scores * 15, 14).astype(int)
@@ -53,7 +55,16 @@ def calibration(model, documents, truth):
     return f"{errors[0]:.1%}, if perfect {np.mean(errors[1:]):.1%}"
 
 
+def ok_figures(model, documents, labels):
+    """Return the share of answers that are `ok`, and the share of their labels that are right."""
+    answers = model.scorer_.assign(documents)
+    pairs = zip(answers, labels, strict=True)
+    right = [label in true for answer, true in pairs for label in answer.labels]
+    return f"{np.mean([answer.sure for answer in answers]):.1%} ok, {np.mean(right):.1%} right"
+
+
 def compare(corpora, name, profiles):
+    """Return the cells of one corpus's row."""
     parts = [read(corpora, name, part) for part in ("train", "test")]
     documents = [list(map(content, rows)) for rows in parts]
     labels = [[row["labels"] for row in rows] for rows in parts]
@@ -74,11 +85,13 @@ def compare(corpora, name, profiles):
     texts = [list(map(visible, part)) for part in documents]
     peers = rivals(unspaced=name.endswith(UNSPACED), multi_label=multi_label)
     cells += [cell(peer, *texts) for peer in peers.values()]
+    true = [list(map(str, np.flatnonzero(row))) for row in truth] if multi_label else labels[1]
+    cells.append(ok_figures(models[0], documents[1], true))
     return cells if multi_label else [*cells, calibration(models[0], documents[1], truth)]
 
 
 def rare_recall(corpora, name, rare):
-    """With one category cut to a hundredth of its training documents."""
+    """Print how well a category is found once it is cut to a hundredth of its training documents."""
     train, test = (read(corpora, name, part) for part in ("train", "test"))
     members = [row for row in train if rare in row["labels"]]
     train = [row for row in train if rare not in row["labels"]] + members[: len(members) // 100]
@@ -93,7 +106,12 @@ def rare_recall(corpora, name, rare):
     answers = CategoryScorer(trained.vectorizer, trained.model).assign(asked)
     peer = scikit_learn_pipeline(unspaced=name.endswith(UNSPACED)).fit(texts, [first for first, *_ in labels])
     for title, found in {
-        "best guess": np.array([answer.scores[0]["label"] == rare for answer in answers]),
+        "ok, or unsure and in scores": np.array(
+            [
+                one.labels in ([], [rare]) and rare in [score["label"] for score in one.scores]
+                for one in answers
+            ]
+        ),
         "ok": np.array([answer.labels == [rare] for answer in answers]),
         "scikit-learn": peer.predict(asked) == rare,
     }.items():
@@ -116,7 +134,10 @@ def main():
     Categorizer().fit(["compile", "first"], ["a", "b"]).predict(["compile"])
     print(
         " " * 13,
-        *(f"{title:<25}" for title in [*profiles, *rivals(), "calibration error of fast"]),
+        *(
+            f"{title:<25}"
+            for title in [*profiles, *rivals(), "ok answers of fast", "calibration error of fast"]
+        ),
         sep=" | ",
     )
     for name in names:

@@ -1,4 +1,7 @@
-"""What the review queue saves and finds: python -m benchmarks.review CORPORA_FOLDER"""
+"""Measures the labels that active learning saves, and the label errors that the review queue finds.
+
+Run: python -m benchmarks.review CORPORA_FOLDER
+"""
 
 import random
 import sys
@@ -22,6 +25,7 @@ FIRST_PAGE = 50
 
 
 def learning_curve(rows: Sequence[Row], test: Sequence[Row]) -> Iterator[float]:
+    """Yield the test accuracy after each round of labelling what the queue picks."""
     labelled, pool = list(rows[:ROUND]), rows[ROUND:]
     for _ in range(ROUNDS):
         scorer = train(labelled).scorer
@@ -32,6 +36,7 @@ def learning_curve(rows: Sequence[Row], test: Sequence[Row]) -> Iterator[float]:
 
 
 def labels_saved(corpora: Path, name: str) -> None:
+    """Print how many picked labels match the accuracy of `RANDOM_LABELS` random ones."""
     rows, test = read(corpora, name, "train"), read(corpora, name, "test")
     orders = [random.Random(seed).sample(rows, len(rows)) for seed in SEEDS]
     target = np.mean([accuracy(train(order[:RANDOM_LABELS]).scorer, test) for order in orders])
@@ -43,15 +48,22 @@ def labels_saved(corpora: Path, name: str) -> None:
 
 
 def wrong_labels_found(corpora: Path, name: str) -> None:
-    chance = random.Random(FIRST_SEED)
-    rows = chance.sample(read(corpora, name, "train"), CHECKED)
+    """Plant wrong labels, and print how many of them the queue lists."""
+    generator = random.Random(FIRST_SEED)
+    rows = generator.sample(read(corpora, name, "train"), CHECKED)
     planted = round(PLANTED_SHARE * CHECKED)
-    spoilt = [
+    mislabelled = [
         row
-        | {"labels": chance.choice([other["labels"] for other in rows if other["labels"] != row["labels"]])}
+        | {
+            "labels": generator.choice(
+                [other["labels"] for other in rows if other["labels"] != row["labels"]]
+            )
+        }
         for row in rows[:planted]
     ]
-    hits = [row < planted for row, _ in likely_wrong(train(spoilt + rows[planted:]).predictions, CHECKED)]
+    hits = [
+        row < planted for row, _ in likely_wrong(train(mislabelled + rows[planted:]).predictions, CHECKED)
+    ]
     print(
         f"{name}: {len(hits)} listed, with {sum(hits)} of the {planted} planted; "
         f"{sum(hits[:FIRST_PAGE])} of the first {FIRST_PAGE} were planted"

@@ -1,4 +1,4 @@
-"""Pages to text, text to features, models and their evaluation."""
+"""classmark's machine learning: it extracts text from pages, and trains, evaluates and serves models."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ __all__ = ["Categorizer"]
 
 
 def __getattr__(name: str) -> Any:
-    """Imports scikit-learn only for whoever asks for the estimator."""
+    """Import `Categorizer` on first use, so that nothing else has to load scikit-learn."""
     if name == "Categorizer":
         from classmark_engine.categories.estimator import Categorizer
 

@@ -3,10 +3,16 @@
 import random
 
 from classmark_engine.categories.scorer import CategoryScorer
+from classmark_engine.categories.training import train_categories
+from classmark_engine.contract import TrainingConfig
 from tests.engine.themes import THEMES, texts_on_each
 
 TEXTS = texts_on_each(THEMES, 30)
 LABELS = [[theme] for theme in THEMES for _ in range(30)]
+
+
+def train(texts, labels, folds=5, unlabelled=(), **settings):
+    return train_categories(texts, labels, TrainingConfig(**settings), unlabelled=unlabelled, folds=folds)
 
 
 def scorer_of(trained):

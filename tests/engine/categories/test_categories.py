@@ -9,19 +9,20 @@ import joblib
 import numpy as np
 import pytest
 
-from classmark_engine.categories.capacity import check_capacity
-from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.linear.blocks import BLOCKS, Reading
-from classmark_engine.categories.linear.learner import Learner, Recipe
-from classmark_engine.categories.linear.scores import raw_scores
-from classmark_engine.categories.linear.stop_words import StopWords
+from classmark_engine.categories.examples import Examples, check_capacity
+from classmark_engine.categories.linear.blocks import CountedDocuments
+from classmark_engine.categories.linear.learner import Hyperparameters, LinearLearner
+from classmark_engine.categories.linear.predictor import LinearPredictor
 from classmark_engine.categories.linear.svm import solve
+from classmark_engine.categories.linear.term_matrix import TermMatrices
 from classmark_engine.categories.training import train_categories
 from classmark_engine.categories.validation.folds import FOLDS, assign_folds
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Page
-from tests.engine.categories.examples import LABELS, TEXTS, as_labels, best, noisy, scorer_of
+from tests.engine.categories.examples import LABELS, TEXTS, as_labels, best, noisy, scorer_of, train
 from tests.engine.themes import FILLER, THEMES, texts_on, texts_on_each, unrelated
+
+pytestmark = pytest.mark.usefixtures("no_tuning")
 
 
 @pytest.fixture(scope="module")
@@ -123,17 +124,15 @@ def test_a_rare_category_that_is_easy_to_find_takes_nothing_from_the_others():
     assert best(scorer.assign(texts_on("banking", 1000, seed=1))).count("banking") >= 998
 
 
-def test_the_longest_runs_score_as_all_runs_do():
+def test_summed_character_ngrams_score_as_separate_ones_do():
     truth = np.array(LABELS) == list(THEMES)
-    learner = Learner(Examples(TEXTS, truth, len(TEXTS), multi_label=False))
-    recipe = Recipe({"words": 1.0, "lead_grams": 2.0})
-    blocks, biases = learner.fit(recipe)
-    features = learner._features(recipe, learner._term_weights(recipe, np.ones(len(TEXTS), bool)))
-    [(_, weights, _)] = solve(features, truth, np.arange(len(TEXTS)), recipe.cost)
-    counts = {
-        name: learner.matrix(name).vocabulary.count(BLOCKS[name].read(Reading(TEXTS))) for name in blocks
-    }
-    served = raw_scores({"blocks": blocks, "biases": biases}, counts)
+    matrices = TermMatrices(Examples(TEXTS, truth, len(TEXTS), multi_label=False))
+    learner = LinearLearner(matrices, Hyperparameters({"words": 1.0, "lead_grams": 2.0}))
+    blocks, biases = learner.fit_weights()
+    features = learner._features(learner._term_weights(np.ones(len(TEXTS), bool)))
+    [(_, weights, _)] = solve(features, truth, np.arange(len(TEXTS)), learner.hyperparameters.cost)
+    vocabularies = {name: matrices[name].vocabulary for name in blocks}
+    served = LinearPredictor(blocks, biases, vocabularies).raw_scores(CountedDocuments(TEXTS, vocabularies))
     assert served == pytest.approx(features @ weights + biases, abs=0.005)
 
 
@@ -153,7 +152,7 @@ def test_several_labels_a_document_are_noticed_and_all_scored():
     assert trained.metrics["micro_f1"] > 0.95
     assert sum(sorted(a.labels) == given for a, given in zip(answers, labels[350:], strict=True)) >= 45
     assert all(set(answer.labels) <= {score["label"] for score in answer.scores} for answer in answers)
-    single = scorer_of(train_categories(texts, labels, multi_label=False))
+    single = scorer_of(train(texts, labels, multi_label=False))
     assert {len(answer.labels) for answer in single.assign(texts) if answer.sure} == {1}
 
 
@@ -199,7 +198,7 @@ def test_a_small_category_is_spread_over_the_folds():
     ("texts", "labels", "options", "reason"),
     [
         (["a", "b"], [["x"], ["x"]], {}, "two categories"),
-        ([], [], {"descriptions": {"x": "one", "y": "two"}}, "`accurate`"),
+        ([], [], {"categories": {"x": "one", "y": "two"}}, "`accurate`"),
         (["a", "b"], [["x"], []], {}, "list of labels"),
         (["...", ""], [["x"], ["y"]], {}, "no words"),
         (["a", "b"], [["x"], ["y"]], {"profile": "best"}, "fast or accurate"),
@@ -207,7 +206,7 @@ def test_a_small_category_is_spread_over_the_folds():
 )
 def test_what_cannot_be_trained_is_refused_with_a_reason(texts, labels, options, reason):
     with pytest.raises(EngineError, match=reason):
-        train_categories(texts, labels, **options)
+        train(texts, labels, **options)
 
 
 @pytest.mark.parametrize(("entry", "word"), [("acme ltd", "ACME"), ("Ёлка", "ёлка"), ("华为", "华为")])
@@ -215,14 +214,10 @@ def test_stop_words_are_neither_learnt_nor_read(entry, word, scorer):
     marked = [
         f"{word} {text}" if labels == LABELS[0] else text for text, labels in zip(TEXTS, LABELS, strict=True)
     ]
-    ignoring = scorer_of(train_categories(marked, LABELS, stop_words=[entry]))
+    ignoring = scorer_of(train(marked, LABELS, stop_words=[entry]))
     given = [word, f"{word} {word} {TEXTS[-1]}", Page(title=word, text=f"{word} {TEXTS[0]} \ud800")]
     plain = ["", TEXTS[-1], f"{TEXTS[0]} ?"]
     assert ignoring.assign(given, explain=True) == scorer.assign(plain, explain=True)
-
-
-def test_a_stop_word_keeps_its_neighbours_apart():
-    assert StopWords(["的"]).removed(["iPhone的price"]) == ["iPhone price"]
 
 
 @pytest.mark.parametrize(("documents", "categories"), [(6000, 6000), (30_000, 10_000)])

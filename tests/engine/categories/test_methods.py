@@ -14,13 +14,13 @@ from classmark.messages import catalogue
 from classmark_engine import Categorizer, lookup
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.gate.predictions import predict
-from classmark_engine.categories.linear.learner import Learner
+from classmark_engine.categories.linear.term_matrix import TermMatrices
+from classmark_engine.categories.named.learner import MethodLearner, even_sample
 from classmark_engine.categories.named.predictor import find_method
-from classmark_engine.categories.named.training import NamedDesign, even_sample
 from classmark_engine.categories.scorer import CategoryScorer
-from classmark_engine.categories.training import train_categories
-from classmark_engine.contract import EngineError
+from classmark_engine.contract import EngineError, TrainingConfig
 from classmark_engine.page import Page
+from tests.engine.categories.examples import scorer_of, train
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
 
 ENTRIES = catalogue.METHODS["categories"]
@@ -38,17 +38,13 @@ every_method = each(ENTRIES)
 every_learner = each([name for name, entry in ENTRIES.items() if entry.extra != "deep"] + ["cnn"])
 
 
-def served(trained):
-    return CategoryScorer(trained.vectorizer, trained.model)
-
-
 def guesses(trained, documents):
-    return [answer.scores[0]["label"] for answer in served(trained).assign(documents)]
+    return [answer.scores[0]["label"] for answer in scorer_of(trained).assign(documents)]
 
 
 @functools.cache
 def trained_by(method):
-    return train_categories(TEXTS, LABELS, method=method, folds=2)
+    return train(TEXTS, LABELS, method=method, folds=2)
 
 
 def plain(stored):
@@ -78,20 +74,20 @@ def test_it_serves_from_mapped_arrays_the_same_alone_as_in_a_batch(method, tmp_p
     joblib.dump([trained.vectorizer, trained.model], tmp_path / "model")
     loaded = CategoryScorer(*joblib.load(tmp_path / "model", mmap_mode="r"))
     alone = np.vstack([predict(loaded, [document]) for document in documents])
-    np.testing.assert_allclose(alone, predict(served(trained), documents), atol=1e-3)
+    np.testing.assert_allclose(alone, predict(scorer_of(trained), documents), atol=1e-3)
     np.testing.assert_allclose(alone.sum(axis=1), 1, atol=1e-4)
 
 
 @every_method
 def test_nonsense_is_unsure(method):
-    answers = served(trained_by(method)).assign(["", "?!", *unrelated(2)], explain=True)
+    answers = scorer_of(trained_by(method)).assign(["", "?!", *unrelated(2)], explain=True)
     assert [(answer.sure, answer.explanation) for answer in answers] == [(False, [])] * 4
 
 
 @every_method
 def test_it_explains_in_the_spelling_of_the_document(method):
     text = texts_on("space", 1, seed=2)[0].upper()
-    [answer] = served(trained_by(method)).assign([Page(text=text)], explain=True)
+    [answer] = scorer_of(trained_by(method)).assign([Page(text=text)], explain=True)
     terms, weights = zip(*((term["term"], term["weight"]) for term in answer.explanation), strict=True)
     assert set(terms) <= set(text.split())
     assert set(terms[:5]) & set(THEMES["space"].upper().split())
@@ -102,17 +98,17 @@ def test_it_explains_in_the_spelling_of_the_document(method):
 def test_it_gives_several_labels(method):
     mixes = [[name] for name in NAMES] + [NAMES[:2], NAMES[1:]]
     texts = [" ".join(texts_on(name, 1, seed)[0] for name in mix) for seed in range(21) for mix in mixes]
-    trained = train_categories(texts[:100], mixes * 20, method=method, folds=2)
-    chosen = served(trained).judge(texts[100:])[0].chosen
+    trained = train(texts[:100], mixes * 20, method=method, folds=2)
+    chosen = scorer_of(trained).judge(texts[100:])[0].chosen
     assert chosen.tolist() == [[name in mix for name in NAMES] for mix in mixes]
 
 
 @every_learner
 def test_two_examples_of_two_categories_are_enough_and_give_the_same_model_twice(method):
     texts, labels = ["火箭发射", "火箭卫星", "Zwiebel Soße", "Zwiebel Öl"], [["a"], ["a"], ["b"], ["b"]]
-    first, second = (train_categories(texts, labels, method=method, folds=2) for _ in range(2))
+    first, second = (train(texts, labels, method=method, folds=2) for _ in range(2))
     assert guesses(first, texts) == ["a", "a", "b", "b"]
-    assert np.array_equal(predict(served(first), texts), predict(served(second), texts))
+    assert np.array_equal(predict(scorer_of(first), texts), predict(scorer_of(second), texts))
 
 
 @pytest.mark.parametrize(
@@ -120,18 +116,18 @@ def test_two_examples_of_two_categories_are_enough_and_give_the_same_model_twice
 )
 def test_categories_with_every_example_or_only_one(labels):
     texts = ["orbit rocket", "garlic onion"]
-    chosen = served(train_categories(texts, labels, method="logistic")).judge(texts)[0].chosen
-    assert all(row["abc".index(label)] for row, given in zip(chosen, labels, strict=True) for label in given)
+    likely = predict(scorer_of(train(texts, labels, method="logistic")), texts) > 0.5
+    assert all(row["abc".index(label)] for row, given in zip(likely, labels, strict=True) for label in given)
 
 
 def test_small_categories_weigh_more_and_a_sample_keeps_them(monkeypatch):
-    method, lessons = find_method("svm"), []
-    learn = method.learn
-    monkeypatch.setattr(method, "learn", lambda lesson: lessons.append(lesson) or learn(lesson))
-    monkeypatch.setattr(method, "most_documents", 20)
+    method, seen = find_method("svm"), []
+    fit_arrays = method.fit_arrays
+    monkeypatch.setattr(method, "fit_arrays", lambda data: seen.append(data) or fit_arrays(data))
+    monkeypatch.setattr(method, "max_documents", 20)
     texts = texts_on("space", 60) + texts_on("cooking", 4)
-    trained = train_categories(texts, [["space"]] * 60 + [["cooking"]] * 4, method="svm")
-    truth, weights = lessons[-1].truth, lessons[-1].weights
+    trained = train(texts, [["space"]] * 60 + [["cooking"]] * 4, method="svm")
+    truth, weights = seen[-1].truth, seen[-1].weights
     assert truth.sum(axis=0).tolist() == [4, 16]
     assert weights[truth[:, 0]].mean() == pytest.approx(2 * weights[truth[:, 1]].mean())
     assert trained.report["recipe"]["heads"][0]["documents"] == 20
@@ -140,14 +136,18 @@ def test_small_categories_weigh_more_and_a_sample_keeps_them(monkeypatch):
 
 
 @pytest.mark.parametrize("weighting", ["icf", "importance"])
-def test_a_weighting_never_sees_the_labels_that_it_is_judged_on(weighting):
+def test_a_weighting_never_sees_the_labels_that_it_is_tested_on(weighting):
     """A fold's raw scores must not move when its own labels do."""
     texts, truth = TEXTS[::3], np.eye(3, dtype=bool).repeat(5, axis=0)
-    judged, found = np.arange(15) % 5 == 0, []
+    test_rows, found = np.arange(15) % 5 == 0, []
     for shift in (0, 1):
-        truth[judged] = np.roll(truth[judged], shift, axis=1)
-        learner = Learner(Examples(texts, truth, len(texts), False))
-        found.append(NamedDesign(learner, "naive-bayes", [weighting], ()).scores(judged))
+        truth[test_rows] = np.roll(truth[test_rows], shift, axis=1)
+        matrices = TermMatrices(Examples(texts, truth, len(texts), False))
+        found.append(
+            MethodLearner(
+                matrices, TrainingConfig(method="naive-bayes", features=[weighting])
+            ).held_out_scores(test_rows)
+        )
     np.testing.assert_allclose(*found, atol=1e-5)
 
 
@@ -163,11 +163,11 @@ def test_a_weighting_never_sees_the_labels_that_it_is_judged_on(weighting):
     ],
 )
 def test_other_features(method, features):
-    trained = train_categories(TEXTS, LABELS, method=method, features=features, folds=2)
+    trained = train(TEXTS, LABELS, method=method, features=features, folds=2)
     head = trained.report["recipe"]["heads"][0]
     assert (head["method"], head["features"]) == (method or "svm", features)
     assert guesses(trained, NEW) == NEW_LABELS
-    [answer] = served(trained).assign(["The Orbit of the Comet"], explain=True)
+    [answer] = scorer_of(trained).assign(["The Orbit of the Comet"], explain=True)
     assert answer.explanation[0]["term"] in ("Orbit", "Comet")
 
 
@@ -175,7 +175,7 @@ def test_other_features(method, features):
 def test_a_model_names_the_libraries_that_it_depends_on():
     assert [trained_by(method).libraries for method in ("svm", "cnn", "boosting")] == [(), (), ("lightgbm",)]
     for method in ("svm", "cnn"):
-        stemmed = train_categories(TEXTS, LABELS, method=method, features=["porter"], folds=2)
+        stemmed = train(TEXTS, LABELS, method=method, features=["porter"], folds=2)
         assert stemmed.libraries == ("nltk",)
 
 
@@ -186,24 +186,24 @@ def test_a_missing_extra_is_named_at_load(monkeypatch):
     for module in ("methods.cnn", "named.deep.method"):
         monkeypatch.delitem(sys.modules, f"classmark_engine.categories.{module}")
     with pytest.raises(EngineError, match=r"pip install .*\[deep\]"):
-        served(trained)
+        scorer_of(trained)
 
 
 def test_the_stop_words_of_a_project_are_not_read():
-    trained = train_categories(TEXTS, LABELS, method="svm", stop_words=["Orbit"], folds=2)
-    [answer] = served(trained).assign(["orbit comet"], explain=True)
+    trained = train(TEXTS, LABELS, method="svm", stop_words=["Orbit"], folds=2)
+    [answer] = scorer_of(trained).assign(["orbit comet"], explain=True)
     assert [term["term"] for term in answer.explanation] == ["comet"]
 
 
 @pytest.mark.extras
 def test_a_deep_method_refuses_features_that_have_no_order():
     with pytest.raises(EngineError, match="cannot use `lsa`"):
-        train_categories(TEXTS, LABELS, method="gru", features=["lsa"])
+        train(TEXTS, LABELS, method="gru", features=["lsa"])
 
 
 @pytest.mark.encoder
 def test_the_accurate_profile_joins_a_method():
-    trained = train_categories(TEXTS, LABELS, method="naive-bayes", profile="accurate")
+    trained = train(TEXTS, LABELS, method="naive-bayes", profile="accurate")
     assert trained.report["recipe"]["heads"][0]["encoder"]
     assert guesses(trained, ["Astronauts will walk on Mars", "Bake the cake"]) == ["space", "cooking"]
 

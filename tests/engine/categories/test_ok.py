@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 from classmark_engine.categories.training import train_categories
-from classmark_engine.categories.validation.calibration import _thresholds
+from classmark_engine.categories.validation.thresholds import fit_label_thresholds
 from classmark_engine.contract import TrainingConfig
 from classmark_engine.page import Page
 from tests.engine.categories.examples import as_labels, best, noisy, scorer_of
 from tests.engine.themes import THEMES, texts_on, unrelated
+
+pytestmark = pytest.mark.usefixtures("no_tuning")
 
 NAMES = sorted(THEMES)
 EVEN = NAMES * 160
@@ -98,7 +100,7 @@ def test_a_threshold_is_never_one_at_which_most_labels_are_wrong():
     truth = np.zeros((1000, 2), bool)
     truth[:120, 0] = True  # the best F1 is at 0.3, where 120 of 320 are right
     truth[500:600, 1] = True  # never found
-    useful, hopeless = _thresholds(np.column_stack([scores, scores]), truth)
+    useful, hopeless = fit_label_thresholds(np.column_stack([scores, scores]), truth)
     assert 0.35 < useful < 0.95 and hopeless > 1
 
 

@@ -16,24 +16,24 @@ WORDS = {
 }
 
 
-def text(chance, *topics):
-    return " ".join(word for topic in topics for word in chance.sample(WORDS[topic].split(), 4))
+def text(generator, *topics):
+    return " ".join(word for topic in topics for word in generator.sample(WORDS[topic].split(), 4))
 
 
-def taught(texts, labels):
+def train_and_predict(texts, labels):
     trained = train_categories(texts, labels)
     return trained, Predictions(texts, texts, labels, ["first"] * len(texts), trained.validation, 1)
 
 
 def examples(count, most_labels=1):
-    chance = random.Random(0)
-    labels = [chance.sample(sorted(WORDS), chance.randint(1, most_labels)) for _ in range(count)]
-    return [text(chance, *topics) for topics in labels], labels
+    generator = random.Random(0)
+    labels = [generator.sample(sorted(WORDS), generator.randint(1, most_labels)) for _ in range(count)]
+    return [text(generator, *topics) for topics in labels], labels
 
 
 @pytest.fixture(scope="module")
 def scorer():
-    trained, _ = taught(*examples(150))
+    trained, _ = train_and_predict(*examples(150))
     return CategoryScorer(trained.vectorizer, trained.model)
 
 
@@ -42,8 +42,10 @@ def rows(queue):
 
 
 def test_unsure_documents_come_first_with_their_best_guesses(scorer):
-    chance = random.Random(1)
-    documents = [text(chance, "food") for _ in range(100)] + [text(chance, "law", "space") for _ in range(40)]
+    generator = random.Random(1)
+    documents = [text(generator, "food") for _ in range(100)] + [
+        text(generator, "law", "space") for _ in range(40)
+    ]
     queue = worth_labelling(scorer, documents, 5)
     assert len(queue) == 5 and min(rows(queue)) >= 100
     assert all({scores[0]["label"], scores[1]["label"]} == {"law", "space"} for _, scores in queue)
@@ -51,9 +53,9 @@ def test_unsure_documents_come_first_with_their_best_guesses(scorer):
 
 
 def test_each_unknown_subject_is_asked_about_before_any_is_repeated(scorer):
-    chance = random.Random(2)
+    generator = random.Random(2)
     subjects = [[f"{subject}{number}" for number in range(8)] for subject in (1, 2, 3)]
-    documents = [" ".join(chance.sample(words, 5)) for words in subjects for _ in range(30)]
+    documents = [" ".join(generator.sample(words, 5)) for words in subjects for _ in range(30)]
     assert {row // 30 for row in rows(worth_labelling(scorer, documents, 3))} == {0, 1, 2}
 
 
@@ -71,11 +73,11 @@ def test_documents_without_words_are_not_offered(scorer):
 @pytest.mark.parametrize("most_labels", [1, 2])
 def test_planted_wrong_labels_are_found_and_nothing_else(most_labels):
     texts, labels = examples(400, most_labels)
-    assert likely_wrong(taught(texts, labels)[1], 10) == []
+    assert likely_wrong(train_and_predict(texts, labels)[1], 10) == []
     right = labels.copy()
     for row in (5, 50, 250):
         labels[row] = [min(WORDS.keys() - labels[row])]
-    predictions = taught(texts, labels)[1]
+    predictions = train_and_predict(texts, labels)[1]
     queue = likely_wrong(predictions, 10)
     assert sorted(rows(queue)) == [5, 50, 250]
     assert all(scores[0]["label"] in right[row] for row, scores in queue)
@@ -84,13 +86,16 @@ def test_planted_wrong_labels_are_found_and_nothing_else(most_labels):
 
 def test_the_first_example_of_a_category_is_not_called_wrong():
     texts, labels = examples(150)
-    assert likely_wrong(taught([*texts, "rocket launch insurance"], [*labels, ["money"]])[1], 10) == []
+    assert (
+        likely_wrong(train_and_predict([*texts, "rocket launch insurance"], [*labels, ["money"]])[1], 10)
+        == []
+    )
 
 
 @pytest.mark.parametrize("most_labels", [1, 2])
 def test_confused_rows_match_the_cards_matrix(most_labels):
     texts, labels = examples(200, most_labels)
-    trained, predictions = taught(texts, labels[:150] + labels[:50])
+    trained, predictions = train_and_predict(texts, labels[:150] + labels[:50])
     counts = {(cell["label"], cell["predicted"]): cell["count"] for cell in trained.report["confusion"]}
     assert len(counts) > len(WORDS)
     for most in (2, 200):

@@ -1,19 +1,19 @@
-"""Verdicts as the answers that the service gives."""
+"""Builds the answers that the service gives from a model's predictions."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.verdicts import NO_FIND, Verdicts
+from classmark_engine.categories.predictions import NO_FIND, Predictions
 from classmark_engine.contract import Answer, Score
 
 DEFAULT_TOP = 3
 _DECIMALS = 6
 
 
-def answers(
-    verdicts: Verdicts,
+def build_answers(
+    predictions: Predictions,
     sure: Flags,
     novelty: Floats,
     categories: Sequence[str],
@@ -22,21 +22,22 @@ def answers(
     multi_label: bool,
 ) -> list[Answer]:
     """Build the answers. Each has the `top` scores, and that of every label given and of any rare find."""
-    found = verdicts.probabilities
-    scores = ranked(found, categories, top)
+    probabilities = predictions.probabilities
+    scores = top_scores(probabilities, categories, top)
     labels = [[best[0]["label"]] for best in scores]
     if multi_label:
-        best_chosen = verdicts.chosen[np.arange(len(found)), found.argmax(axis=1)]
-        for row in np.flatnonzero(sure & (verdicts.chosen.sum(axis=1) > best_chosen)).tolist():
-            chosen = np.flatnonzero(verdicts.chosen[row])
+        best_chosen = predictions.chosen[np.arange(len(probabilities)), probabilities.argmax(axis=1)]
+        for row in np.flatnonzero(sure & (predictions.chosen.sum(axis=1) > best_chosen)).tolist():
+            chosen = np.flatnonzero(predictions.chosen[row])
             names = [categories[column] for column in chosen.tolist()]
-            [given] = ranked(found[row, chosen][None], names, len(names))
+            [given] = top_scores(probabilities[row, chosen][None], names, len(names))
             labels[row] = [score["label"] for score in given]
             scores[row] += [score for score in given if score not in scores[row]]
-    for row in np.flatnonzero(verdicts.rare_find != NO_FIND).tolist():
-        rare = verdicts.rare_find[row]
-        [[find]] = ranked(found[row, rare][None, None], [categories[rare]])
-        if find not in scores[row]:  # it takes the last place, but never that of the best guess
+    for row in (predictions.rare_find != NO_FIND).nonzero()[0].tolist():
+        rare = predictions.rare_find[row]
+        find = Score(label=categories[rare], score=round(float(probabilities[row, rare]), _DECIMALS))
+        if all(score["label"] != find["label"] for score in scores[row]):
+            # It takes the last place, but never that of the best guess.
             scores[row][max(top - 1, 1) :] = [find]
     return [
         Answer(is_sure, given if is_sure else [], best, novelty=new)
@@ -44,8 +45,8 @@ def answers(
     ]
 
 
-def ranked(probabilities: Floats, names: Sequence[str], count: int = DEFAULT_TOP) -> list[list[Score]]:
-    """Each row's best scores, without sorting the rest."""
+def top_scores(probabilities: Floats, names: Sequence[str], count: int = DEFAULT_TOP) -> list[list[Score]]:
+    """Return each row's best `count` scores, the highest first, without sorting the rest."""
     remaining, rows = probabilities.copy(), np.arange(len(probabilities))
     count = min(count, len(names))
     ranks: Indices = np.empty((len(rows), count), np.int64)

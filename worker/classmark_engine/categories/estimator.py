@@ -131,7 +131,7 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if self.multi_label_:
             return self._table(X, "chosen").astype(int)
-        best = [found.argmax(axis=1) for found in self._judge(X, "chosen")]
+        best = [chosen.argmax(axis=1) for chosen in self._by_batch(X, "chosen")]
         return np.asarray(self.classes_[self._places][np.concatenate(best)])
 
     def predict_proba(self, X: Iterable[Content]) -> Floats:
@@ -150,17 +150,17 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._table(X, "probabilities")
 
-    def _table(self, X: Iterable[Content], part: str) -> Floats:
-        """One field of the predictions, with its columns in the order of `classes_`."""
-        found = np.vstack(self._judge(X, part))
-        table = np.zeros((len(found), len(self.classes_)), np.float32)
-        table[:, self._places] = found
+    def _table(self, X: Iterable[Content], field: str) -> Floats:
+        """Return one field of the predictions, with its columns in the order of `classes_`."""
+        values = np.vstack(self._by_batch(X, field))
+        table = np.zeros((len(values), len(self.classes_)), np.float32)
+        table[:, self._places] = values
         return table
 
-    def _judge(self, X: Iterable[Content], part: str) -> list[NDArray[Any]]:
-        """One field of the predictions, batch by batch."""
-        found = [getattr(self.scorer_.judge(batch)[0], part) for _, batch in batches(_documents(X))]
-        return found or [np.zeros((0, len(self._places)))]
+    def _by_batch(self, X: Iterable[Content], field: str) -> list[NDArray[Any]]:
+        """Return one field of the predictions, batch by batch."""
+        parts = [getattr(self.scorer_.judge(batch)[0], field) for _, batch in batches(_documents(X))]
+        return parts or [np.zeros((0, len(self._places)))]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

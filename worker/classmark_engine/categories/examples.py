@@ -1,6 +1,7 @@
-"""The documents that a training learns from, their labels and their folds."""
+"""The training set: its documents, their labels as a table, and the folds for cross-validation."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,30 +9,26 @@ from msgspec.structs import astuple
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.validation.folds import FOLDS, assign_folds
+from classmark_engine.contract import EngineError
 from classmark_engine.page import Content, Page
 from classmark_engine.text.fields import body, hashes_of
 
-_LABELLED_CATEGORIES = 0.8
-_TAKEOVER_LABELS = 4  # a category
+_MIN_LABELLED_CATEGORIES = 0.8  # the share that must have labels, for the labels to represent them all
+_FEW_SHOT_LABELS = 4  # per category; from there on, labels take over from descriptions
 _NEWEST_SHARE = 0.2
-_ENOUGH_DATED = 1500
+_MIN_DATED = 1500
 
-
-def content_order(documents: Sequence[Content], *tie_breakers: Sequence[Any]) -> list[int]:
-    """Return the rows in an order that depends only on what they hold, and that mixes the categories."""
-    fields = [astuple(document) if isinstance(document, Page) else () for document in documents]
-    keys = list(zip(hashes_of(documents).tolist(), fields, *tie_breakers, strict=True))
-    return sorted(range(len(keys)), key=keys.__getitem__)
-
-
-def rarest_labels(truth: Flags) -> Indices:
-    """The smallest of each document's categories."""
-    by_support = np.argsort(truth.sum(axis=0), kind="stable")
-    return np.asarray(by_support[truth[:, by_support].argmax(axis=1)])
+_MAX_SCORES = 250_000_000  # documents times categories, at about 20 bytes each
+_MAX_SINGLETONS, _MAX_SINGLETON_SHARE = 5000, 0.9  # documents that share no label with another
+_ADVICE = "The labels may come from the wrong column, such as an id or a title. If so, take out that batch"
 
 
 class Examples:
-    """The labelled documents come first. Any others have guessed labels, so they teach but never judge."""
+    """The documents that a training learns from.
+
+    The first `labelled` have labels that people gave. Any others are descriptions of categories or documents
+    with pseudo-labels: they are always trained on, and never tested on.
+    """
 
     def __init__(
         self, documents: Sequence[Content], truth: Flags, labelled: int, multi_label: bool, folds: int = FOLDS
@@ -43,35 +40,65 @@ class Examples:
         given = truth[:labelled]
         support = given.sum(axis=0)
         rarest = rarest_labels(given)
-        dealt = assign_folds(list(map(body, documents[:labelled])), rarest, folds) if labelled else rarest
-        self.folds = [self._flag(np.flatnonzero(dealt == fold)) for fold in np.unique(dealt)]
-        # Settings are chosen on these rows. A category's only example is wrong under any setting,
-        # and labels that leave out many categories would favour settings that ignore those.
-        representative = np.mean(support > 0) >= _LABELLED_CATEGORIES
-        self.witnesses: Indices = np.flatnonzero((support[rarest] > 1) & representative)
-        # Descriptions with no guessed labels, and too few given ones to take over from them.
-        few = not representative or labelled < _TAKEOVER_LABELS * len(support)
-        self.sketchy = bool(few and 0 < len(truth) - labelled <= len(support))
+        fold_of = assign_folds(list(map(body, documents[:labelled])), rarest, folds) if labelled else rarest
+        self.folds = [self._mask(np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
+        # Hyperparameters and calibration are fitted on these rows. A category's only example is wrong under
+        # any setting, and labels that leave out many categories would favour settings that ignore those.
+        representative = np.mean(support > 0) >= _MIN_LABELLED_CATEGORIES
+        self.calibration_rows: Indices = np.flatnonzero((support[rarest] > 1) & representative)
+        # Descriptions with no pseudo-labels, and too few given labels to take over from them.
+        few_labels = not representative or labelled < _FEW_SHOT_LABELS * len(support)
+        self.few_shot = bool(few_labels and 0 < len(truth) - labelled <= len(support))
 
-    def held_out(self, scores: Callable[[Flags], Floats], folds: Sequence[Flags]) -> Floats:
-        """A row for each labelled document: its fold's `scores`, or zeros if it is in none of them."""
+    def cross_validate(self, held_out_scores: Callable[[Flags], Floats], folds: Sequence[Flags]) -> Floats:
+        """Return each labelled document's out-of-fold raw scores, or zeros if it is in none of `folds`."""
         raw = np.zeros((self.labelled, self.truth.shape[1]), np.float32)
         for fold in folds:
-            raw[fold[: self.labelled]] = scores(fold)
+            raw[fold[: self.labelled]] = held_out_scores(fold)
         return raw
 
-    def newest(self, dates: Sequence[float | None]) -> Flags | None:
-        """The latest documents of the older ones' categories, if there are enough to judge by."""
+    def newest_fold(self, dates: Sequence[float | None]) -> Flags | None:
+        """Return the newest documents as a fold, or None if too few have dates.
+
+        A document whose category has no older example is left out.
+        """
         times = np.array(dates, np.float64)
         dated = times[~np.isnan(times)]
-        if len(dated) < max(_ENOUGH_DATED, len(times) / 2):
+        if len(dated) < max(_MIN_DATED, len(times) / 2):
             return None
         late = times > np.quantile(dated, 1 - _NEWEST_SHARE)
         given = self.truth[: self.labelled]
         rows = np.flatnonzero(late & ~given[:, ~given[~late].any(axis=0)].any(axis=1))
-        return self._flag(rows) if 2 * len(rows) >= _NEWEST_SHARE * len(dated) else None
+        return self._mask(rows) if 2 * len(rows) >= _NEWEST_SHARE * len(dated) else None
 
-    def _flag(self, rows: Indices) -> Flags:
-        flags = np.zeros(len(self.documents), bool)
-        flags[rows] = True
-        return flags
+    def _mask(self, rows: Indices) -> Flags:
+        mask = np.zeros(len(self.documents), bool)
+        mask[rows] = True
+        return mask
+
+
+def content_order(documents: Sequence[Content], *tie_breakers: Sequence[Any]) -> list[int]:
+    """Return the rows in an order that depends only on what they hold, and that mixes the categories."""
+    fields = [astuple(document) if isinstance(document, Page) else () for document in documents]
+    keys = list(zip(hashes_of(documents).tolist(), fields, *tie_breakers, strict=True))
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def rarest_labels(truth: Flags) -> Indices:
+    """Return the smallest of each document's categories."""
+    by_support = np.argsort(truth.sum(axis=0), kind="stable")
+    return np.asarray(by_support[truth[:, by_support].argmax(axis=1)])
+
+
+def check_capacity(labels: Sequence[Sequence[str]], described: Collection[str]) -> None:
+    """Refuse a training that would exhaust memory, before any table of document by category is made."""
+    sizes = Counter(label for given in (*labels, list(described)) for label in given)
+    singletons = sum(all(sizes[label] == 1 for label in given) for given in labels)
+    if singletons > max(_MAX_SINGLETONS, _MAX_SINGLETON_SHARE * len(labels)):
+        raise EngineError(f"{singletons:,} documents each have a label of their own. {_ADVICE}.")
+    rows = max(len(labels) + len(described), len(sizes))  # the gate has tables of category by category
+    if rows * len(sizes) > _MAX_SCORES:
+        raise EngineError(
+            f"{len(labels):,} documents in {len(sizes):,} categories would take too much memory to train. "
+            f"{_ADVICE}; if not, merge categories or keep fewer documents."
+        )

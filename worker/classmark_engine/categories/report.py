@@ -2,6 +2,9 @@
 
 from typing import Any, NotRequired, TypedDict
 
+TOP_TERMS = 10
+"""How many terms describe a category in the card, or explain an answer."""
+
 
 class CategoryFigures(TypedDict):
     """How well one category was predicted in cross-validation, and the terms that mark it."""

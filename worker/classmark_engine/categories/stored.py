@@ -1,4 +1,7 @@
-"""The layout of a stored category model: dictionaries of arrays and plain values."""
+"""The layout of a stored category model: dictionaries of arrays and plain values.
+
+Models on disk hold these keys, so none is ever renamed. A change of meaning needs a new `LAYOUT_VERSION`.
+"""
 
 from typing import Any, TypedDict, cast, final
 
@@ -17,12 +20,7 @@ MAX_MARGIN = 0.1
 """What a probability must exceed one half by, where little is known of the calibration's own error."""
 
 WEIGHT_STEP = 1 / 2048
-"""Weights are 16-bit multiples of this, since serving waits on the memory that holds them."""
-
-
-class BlockWeights(TypedDict):
-    term_weights: Floats  # by column
-    weights: NDArray[np.int16]  # a column's categories side by side, then a register of padding
+"""Weights are stored as 16-bit multiples of this, because memory bandwidth limits the speed of serving."""
 
 
 class Curve(TypedDict):
@@ -51,34 +49,43 @@ class Calibration(Curve):
     rare: RareDetector | None
 
 
-class Consultation(TypedDict):
-    """When to ask the sentence encoder, and how to join its scores to those of the terms."""
+class Cascade(TypedDict):
+    """When to ask the sentence encoder, and how to blend its scores with those of the terms."""
 
-    below: float  # the confidence that the terms alone must reach
-    share: float
+    below: float  # it is asked about documents whose confidence is lower
+    share: float  # its weight in the blend
+    calibration: Calibration  # of the blend
+
+
+class DecisionRule(TypedDict):
+    """Everything that takes a head's raw scores to predictions."""
+
     calibration: Calibration
+    consultation: Cascade | None
 
 
-class Judge(TypedDict):
-    calibration: Calibration
-    consultation: Consultation | None
+class BlockWeights(TypedDict):
+    """The linear model's weights for one block of features."""
+
+    term_weights: Floats  # by column
+    weights: NDArray[np.int16]  # a column's categories side by side, then a register of padding
 
 
 @final
-class Head(TypedDict):
-    """A linear model for documents that have most of its `fields`."""
+class LinearHead(TypedDict):
+    """A head of the default linear model, for documents that have most of its `fields`."""
 
     fields: list[str]
     blocks: dict[str, BlockWeights]
     biases: Floats
-    judge: Judge
+    judge: DecisionRule
 
 
-class NamedModel(TypedDict):
-    """What a named method has learnt. Its own score becomes a raw one as (score - middle) / reach."""
+class MethodModel(TypedDict):
+    """A named method's fitted model. Its own score becomes a raw one as (score - middle) / reach."""
 
     method: str
-    learnt: dict[str, Any] | None  # None if there was nothing to tell apart
+    learnt: dict[str, Any] | None  # the method's own arrays; None if there was nothing to tell apart
     categories: Indices  # those that it scores
     constants: Floats  # raw scores for the others, which had every example or none
     middle: float
@@ -86,30 +93,37 @@ class NamedModel(TypedDict):
 
 
 @final
-class NamedHead(TypedDict):
+class MethodHead(TypedDict):
+    """A head of a named method."""
+
     fields: list[str]
-    named: NamedModel
-    judge: Judge
+    named: MethodModel
+    judge: DecisionRule
 
 
-class Meaning(TypedDict):
-    """Scores a document by how near its embedding lies to those of some training documents."""
+StoredHead = LinearHead | MethodHead
+
+
+class EmbeddingModel(TypedDict):
+    """Scores a document by how near its embedding lies to some landmark embeddings."""
 
     encoder: str  # its fingerprint
     landmarks: Floats
-    sharpness: float
+    sharpness: float  # of the Gaussian kernel
     weights: Floats  # landmark by category
     gibberish: Floats | None  # where random letters lie, for a model with too few words to notice them
 
 
 class Model(TypedDict):
+    """A whole category model, but for its vocabularies and features, which are in the vectorizer."""
+
     layout: int
     categories: list[str]
     stop_words: list[str]  # to take out of every document
-    heads: list[Head | NamedHead]  # the first reads only the body; a second reads a page's fields too
-    meaning: Meaning | None
+    heads: list[StoredHead]  # the first reads only the body; a second reads a page's fields too
+    meaning: EmbeddingModel | None
     multi_label: bool
-    novelty_limit: float
+    novelty_limit: float  # a document with this share of unknown words is unsure
     min_probability: float  # that a label must exceed to be given, besides any threshold of its own
     coverage: list[CoveragePoint] | None  # None if precision was not measured label by label
     prior_ratios: Floats | None  # each category's live share over its training share, if estimated
@@ -149,7 +163,10 @@ def _upgrade_layout_1(model: Model) -> None:
 
 
 def read_only(stored: Any) -> Any:
-    """Plain read-only arrays: memory maps are slow to index, and Numba compiles anew for writable ones."""
+    """Copy nested containers, with each array replaced by a plain read-only view.
+
+    Memory maps are slow to index, and Numba would compile its kernels again for writable arrays.
+    """
     if isinstance(stored, dict):
         return {name: read_only(value) for name, value in stored.items()}
     if isinstance(stored, list):

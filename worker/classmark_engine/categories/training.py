@@ -1,37 +1,31 @@
-"""Trains a category model: validates, calibrates, fits and describes it."""
+"""Trains a category model: builds the training set, cross-validates, calibrates, fits and reports."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.capacity import check_capacity
-from classmark_engine.categories.embedding.head import MeaningLearner, SketchLearner
-from classmark_engine.categories.embedding.pseudo_labels import guess_labels
-from classmark_engine.categories.examples import Examples, content_order
-from classmark_engine.categories.heads import judge_held_out, plan_heads
-from classmark_engine.categories.linear.learner import Learner
-from classmark_engine.categories.linear.stop_words import StopWords
+from classmark_engine.categories.embedding.learners import CentroidLearner, KernelRidgeLearner
+from classmark_engine.categories.embedding.pseudo_labels import assign_pseudo_labels
+from classmark_engine.categories.examples import Examples, check_capacity, content_order
+from classmark_engine.categories.head_selection import predict_held_out, select_heads
+from classmark_engine.categories.linear.term_matrix import TermMatrices
+from classmark_engine.categories.predictions import shift_priors
 from classmark_engine.categories.report import CategoryReport, LiveMix
-from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.stored import LAYOUT_VERSION, Model
-from classmark_engine.categories.validation.calibration import min_probability
-from classmark_engine.categories.validation.card import describe
+from classmark_engine.categories.validation.card import measure
 from classmark_engine.categories.validation.folds import FOLDS
-from classmark_engine.categories.validation.live_mix import MIN_DOCUMENTS, estimate_prior_ratios
+from classmark_engine.categories.validation.live_mix import estimate_live_mix, new_documents
 from classmark_engine.categories.validation.metrics import coverage_curve
-from classmark_engine.categories.verdicts import Verdicts, shift_priors
-from classmark_engine.contract import Arrays, EngineError, Trained, TrainingConfig
+from classmark_engine.categories.validation.thresholds import min_probability
+from classmark_engine.contract import EngineError, Trained, TrainingConfig
+from classmark_engine.encoder.model import Encoder, choose_encoder
 from classmark_engine.page import Content
-from classmark_engine.text.fields import hashes_of
-from classmark_engine.text.tokenizer import batches
+from classmark_engine.text.stop_words import StopWords
 
 _PROFILES = ("fast", "accurate")
-_MULTI_LABEL_SHARE = 0.02
+_MULTI_LABEL_SHARE = 0.02  # of documents with several labels, above which a project is taken as multi-label
 _DEFAULT_CONFIG = TrainingConfig()
-_MAX_COLLECTED = 5000
-_MAX_COLLECTED_TO_EMBED = 2000
 
 
 def train_categories(
@@ -43,128 +37,107 @@ def train_categories(
     collected: Sequence[Content] = (),
     dates: Sequence[float | None] | None = None,
     folds: int = FOLDS,
-    descriptions: Mapping[str, str] | None = None,
-    **settings: Any,
 ) -> Trained[CategoryReport]:
     """Train a model of categories. The same documents give the same model, in whatever order they come.
 
     Only the `accurate` profile reads descriptions, and `unlabelled` only while a category has no labels.
     `collected` is a sample of the documents that the project is sent, from which the live mix is estimated.
     With `dates`, precision thresholds are set on the newest documents.
+    The rows of the result's `validation` are in the order of `documents`.
     """
-    if descriptions or settings:
-        config = TrainingConfig(categories=descriptions, **settings)
-    profile, method, features, stop_words = config.profile, config.method, config.features, config.stop_words
-    if profile not in _PROFILES:
-        raise EngineError(f"There is no profile {profile!r}. Choose {' or '.join(_PROFILES)}.")
+    if config.profile not in _PROFILES:
+        raise EngineError(f"There is no profile {config.profile!r}. Choose {' or '.join(_PROFILES)}.")
     if len(labels) != len(documents) or not all(labels) or (dates and len(dates) != len(documents)):
         raise EngineError("Each document needs its own list of labels, not empty, and its own date if any.")
-    described = dict(sorted((config.categories or {}).items())) if profile == "accurate" else {}
-    categories = _categories(labels, described)
-    check_capacity(labels, described)
-    collected = _distinct(collected, besides=documents)
-    ignored = [] if method or features else list(stop_words)  # named features leave them out themselves
-    if ignored:
-        documents, unlabelled = map(StopWords(ignored).removed, (documents, unlabelled))
+    descriptions = dict(sorted((config.categories or {}).items())) if config.profile == "accurate" else {}
+    categories = _list_categories(labels, descriptions)
+    check_capacity(labels, descriptions)
+    encoder = choose_encoder(config.profile)
+
+    collected = new_documents(collected, known=documents)
+    # A named method's features leave stop words out as they tokenize.
+    stop_words = [] if config.method or config.features else list(config.stop_words)
+    if stop_words:
+        documents, unlabelled = map(StopWords.of(stop_words).remove_from, (documents, unlabelled))
     order = content_order(documents, list(map(sorted, labels)), list(map(str, dates or [None] * len(labels))))
-    documents, labels = [documents[row] for row in order], [labels[row] for row in order]
-    dates = [dates[row] for row in order] if dates else None
-    unlabelled = [unlabelled[row] for row in content_order(unlabelled)]
-    examples = _examples(documents, labels, categories, config.multi_label, described, unlabelled, folds)
-
-    learner = Learner(examples)
-    if learner.matrix("words").vocabulary.width == 1:
+    examples = _build_examples(
+        [documents[row] for row in order],
+        [labels[row] for row in order],
+        categories=categories,
+        descriptions=descriptions,
+        unlabelled=[unlabelled[row] for row in content_order(unlabelled)],
+        encoder=encoder,
+        multi_label=config.multi_label,
+        folds=folds,
+    )
+    matrices = TermMatrices(examples)
+    if matrices["words"].vocabulary.width == 1:
         raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
-    named = None
-    if method or features:
-        from classmark_engine.categories.named.training import NamedDesign  # the default loads no features
 
-        named = NamedDesign(learner, method or "svm", features, stop_words)
-    encoded = None
-    if profile == "accurate":
-        encoded = SketchLearner(examples) if examples.sketchy else MeaningLearner(examples)
+    embedding_learner = None
+    if encoder:
+        embedding_learner = (CentroidLearner if examples.few_shot else KernelRidgeLearner)(examples, encoder)
 
-    def meaning(judged: Sequence[Flags]) -> Floats | None:
-        return examples.held_out(encoded.scores, judged) if encoded else None
+    def embedding_scores(folds: Sequence[Flags]) -> Floats | None:
+        return (
+            examples.cross_validate(embedding_learner.held_out_scores, folds) if embedding_learner else None
+        )
 
-    plans, verdicts = plan_heads(learner, meaning(examples.folds), named)
-    recent, truth = verdicts, examples.truth[: examples.labelled]
-    if dates and (newest := examples.newest(dates)) is not None:
-        recent, truth = judge_held_out(plans, examples, meaning([newest]), newest), examples.truth[newest]
-
-    fitted = [plan.design.fit(plan.judge) for plan in plans]
-    consults = any(plan.judge["consultation"] for plan in plans)
+    heads, out_of_fold = select_heads(matrices, config, embedding_scores(examples.folds))
+    fitted = [head.learner.fit(head.rule) for head in heads]
+    has_cascade = any(head.rule["consultation"] for head in heads)
     vectorizer = {name: part for one in fitted for name, part in one.vectorizer.items()}
     model = Model(
         layout=LAYOUT_VERSION,
         categories=categories,
-        stop_words=ignored,
+        stop_words=stop_words,
         heads=[one.head for one in fitted],
-        meaning=encoded.fit() if encoded and consults else None,
+        meaning=embedding_learner.fit() if embedding_learner and has_cascade else None,
         multi_label=examples.multi_label,
-        novelty_limit=_novelty_limit(learner, consults),
-        min_probability=0.0 if examples.multi_label else min_probability(verdicts.confidence),
+        novelty_limit=np.inf if examples.few_shot and has_cascade else _novelty_limit(matrices),
+        min_probability=0.0 if examples.multi_label else min_probability(out_of_fold.confidence),
         coverage=[],
         prior_ratios=None,
     )
-    metrics, report = describe(categories, verdicts, examples, fitted[0].top_terms())
-    live_shares = None
-    collected = collected[: _MAX_COLLECTED_TO_EMBED if consults else _MAX_COLLECTED]
-    if (ratios := _prior_ratios(vectorizer, model, verdicts, examples, collected)) is not None:
-        live_shares = ratios * examples.truth[: examples.labelled].sum(axis=0, dtype=np.float32)
-        live_shares /= live_shares.sum()
-        shares = {name: round(share, 6) for name, share in zip(categories, live_shares.tolist(), strict=True)}
-        model["prior_ratios"], report["live_mix"] = ratios, LiveMix(documents=len(collected), shares=shares)
-        recent = shift_priors(recent, ratios)
-    model["coverage"] = report["coverage"] = coverage_curve(
-        recent, truth, model["min_probability"], live_shares
-    )
+    metrics, report = measure(categories, out_of_fold, examples, fitted[0].top_terms())
+
+    # Precision is measured on what is most like the documents to come: the newest, at the live mix.
+    recent, recent_truth, live_shares = out_of_fold, examples.truth[: examples.labelled], None
+    if dates and (newest := examples.newest_fold([dates[row] for row in order])) is not None:
+        recent = predict_held_out(heads, examples, embedding_scores([newest]), newest)
+        recent_truth = examples.truth[newest]
+    if mix := estimate_live_mix(vectorizer, model, examples, out_of_fold, collected):
+        model["prior_ratios"], live_shares = mix.prior_ratios, mix.shares
+        recent = shift_priors(recent, mix.prior_ratios)
+        shares = {name: round(share, 6) for name, share in zip(categories, mix.shares.tolist(), strict=True)}
+        report["live_mix"] = LiveMix(documents=mix.documents, shares=shares)
+    model["coverage"] = coverage_curve(recent, recent_truth, model["min_probability"], live_shares)
+    report["coverage"] = model["coverage"] or []
     report["recipe"] = {
-        "profile": profile,
+        "profile": config.profile,
         "multi_label": examples.multi_label,
-        "guessed_labels": len(examples.documents) - examples.labelled - len(described),
-        "heads": [plan.summary() for plan in plans],
+        "guessed_labels": len(examples.documents) - examples.labelled - len(descriptions),
+        "heads": [head.summary() for head in heads],
     }
-    as_given = np.argsort(order)
+
+    given_order = np.argsort(order)
+    validation = {
+        "categories": categories,
+        "probabilities": out_of_fold.probabilities.astype(np.float16)[given_order],
+        "chosen": out_of_fold.chosen[given_order],
+    }
     return Trained(
         vectorizer=vectorizer,
         model=dict(model),
-        validation={
-            "categories": categories,
-            "probabilities": verdicts.probabilities.astype(np.float16)[as_given],
-            "chosen": verdicts.chosen[as_given],
-        },
+        validation=validation,
         metrics=metrics,
         report=report,
         libraries=fitted[0].libraries,
     )
 
 
-def _distinct(documents: Sequence[Content], besides: Sequence[Content]) -> list[Content]:
-    """One document for each body that is not among `besides`, in the order of their hashes."""
-    ordered = [documents[row] for row in content_order(documents)]
-    hashes, firsts = np.unique(hashes_of(ordered), return_index=True)
-    return [ordered[row] for row in firsts[~np.isin(hashes, hashes_of(besides))]] if ordered else []
-
-
-def _prior_ratios(
-    vectorizer: Arrays, model: Model, held_out: Verdicts, examples: Examples, collected: Sequence[Content]
-) -> Floats | None:
-    """Estimate the live mix from the collected documents that the model finds familiar, where it can be."""
-    truth = examples.truth[: examples.labelled]
-    if examples.multi_label or not truth.any(axis=0).all() or min(len(collected), len(truth)) < MIN_DOCUMENTS:
-        return None
-    scorer = CategoryScorer(vectorizer, dict(model))
-    live = [
-        verdicts.probabilities[verdicts.familiar & (novelty < model["novelty_limit"])]
-        for verdicts, novelty in (scorer.judge(batch) for _, batch in batches(collected))
-    ]
-    familiar = held_out.familiar
-    return estimate_prior_ratios(held_out.probabilities[familiar], truth[familiar], np.vstack(live))
-
-
-def _categories(labels: Sequence[Sequence[str]], described: Mapping[str, str]) -> list[str]:
-    categories = sorted({label for given in labels for label in given} | set(described))
+def _list_categories(labels: Sequence[Sequence[str]], descriptions: Mapping[str, str]) -> list[str]:
+    categories = sorted({label for given in labels for label in given} | set(descriptions))
     if len(categories) < 2:
         found = f"only {categories[0]!r}" if categories else "none"
         raise EngineError(
@@ -174,32 +147,38 @@ def _categories(labels: Sequence[Sequence[str]], described: Mapping[str, str]) -
     return categories
 
 
-def _examples(
+def _build_examples(
     documents: Sequence[Content],
     labels: Sequence[Sequence[str]],
+    *,
     categories: Sequence[str],
-    multi_label: bool | None,
-    described: Mapping[str, str],
+    descriptions: Mapping[str, str],
     unlabelled: Sequence[Content],
+    encoder: Encoder | None,
+    multi_label: bool | None,
     folds: int,
 ) -> Examples:
-    """A description is one more example of its category, so labels outweigh it as they come."""
+    """Join the labelled documents, the descriptions and, while a category has no labels, pseudo-labels.
+
+    A description is one more example of its category, so labels outweigh it as they come.
+    """
     labelled = len(documents)
-    documents = [*documents, *(f"{name}: {description}" for name, description in described.items())]
+    documents = [*documents, *(f"{name}: {description}" for name, description in descriptions.items())]
     columns = {name: column for column, name in enumerate(categories)}
     truth = np.zeros((len(documents), len(categories)), bool)
-    for row, given in enumerate([*labels, *([name] for name in described)]):
+    for row, given in enumerate([*labels, *([name] for name in descriptions)]):
         truth[row, [columns[label] for label in given]] = True
     if multi_label is None:
         multi_label = bool(np.count_nonzero(truth.sum(axis=1) > 1) > _MULTI_LABEL_SHARE * labelled)
-    if not truth[:labelled].any(axis=0).all():
-        guessed, guesses = guess_labels(documents, truth, unlabelled)
-        documents, truth = [*documents, *guessed], np.vstack([truth, guesses])
-    return Examples(documents, truth, labelled, multi_label, folds)
+    if encoder and not truth[:labelled].any(axis=0).all():
+        picked, pseudo_labels = assign_pseudo_labels(documents, truth, unlabelled, encoder)
+        documents, truth = [*documents, *picked], np.vstack([truth, pseudo_labels])
+    return Examples(documents, truth, labelled=labelled, multi_label=multi_label, folds=folds)
 
 
-def _novelty_limit(learner: Learner, consults: bool) -> float:
-    """Halfway from the share of new words in nearly any training document to nothing but new words."""
-    if learner.examples.sketchy and consults:
-        return np.inf
-    return (1 + float(np.quantile(learner.matrix("words").novelty(), 0.99))) / 2
+def _novelty_limit(matrices: TermMatrices) -> float:
+    """Return the share of unknown words that makes an answer unsure.
+
+    It lies halfway between the 99th percentile of the training documents and a text of only unknown words.
+    """
+    return (1 + float(np.quantile(matrices["words"].novelty(), 0.99))) / 2

@@ -1,4 +1,4 @@
-"""Learns when the `accurate` profile should ask the sentence encoder, and how far to trust it."""
+"""Fits the `accurate` profile's cascade: which documents go on to the encoder, and its weight."""
 
 from functools import partial
 
@@ -6,46 +6,52 @@ import numpy as np
 
 from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.stored import Calibration, Consultation
+from classmark_engine.categories.predictions import apply_calibration, blend
+from classmark_engine.categories.stored import Calibration, Cascade
 from classmark_engine.categories.validation.calibration import calibrate, fit_curve
 from classmark_engine.categories.validation.metrics import right_answers
-from classmark_engine.categories.verdicts import blend, decide
 
 _SHARES = (0.3, 0.5, 0.7, 0.85)
 _USUAL_SHARE = 0.7
 _PRIOR_WEIGHT = 20
-_USUAL_GATE = 0.95
-_FEWEST_FOR_GATE = 1000
-_ACCURACY_GIVEN_UP = 0.0007  # for not embedding the surest documents
-_SKETCH_SLOPE = 30.0
+_USUAL_CUTOFF = 0.95  # the confidence below which the encoder is asked
+_MIN_ROWS_FOR_CUTOFF = 1000
+_TOLERATED_ACCURACY_LOSS = 0.0007  # for not embedding the surest documents
+_FEW_SHOT_SLOPE = 30.0
 
 
-def plan_consultation(
-    raw: Floats, meaning: Floats, alone: Calibration, examples: Examples, rows: Indices
-) -> Consultation | None:
-    """Consult the encoder on as few documents as keep its gain; on none if it loses on `rows`."""
-    if examples.sketchy:  # so few examples share hardly a word with a new document
-        calibration = calibrate(meaning, examples, rows[:0])
-        calibration["slopes"][:], calibration["floor"] = _SKETCH_SLOPE, -1.0
-        return Consultation(below=np.inf, share=1.0, calibration=calibration)
+def fit_cascade(
+    raw: Floats, embedding_scores: Floats, head_calibration: Calibration, examples: Examples, rows: Indices
+) -> Cascade | None:
+    """Return the cascade that embeds the fewest documents while keeping the encoder's gain on `rows`.
 
-    def implausibility(share: float) -> float:
-        loss = fit_curve(blend(raw, meaning, share), examples, rows)[1]
+    Both kinds of scores are out of fold. The result is None if the encoder lowers the accuracy.
+    """
+    if examples.few_shot:  # so few examples share hardly a word with a new document
+        calibration = calibrate(embedding_scores, examples, rows[:0])
+        calibration["slopes"][:], calibration["floor"] = _FEW_SHOT_SLOPE, -1.0
+        return Cascade(below=np.inf, share=1.0, calibration=calibration)
+
+    def penalized_loss(share: float) -> float:
+        loss = fit_curve(blend(raw, embedding_scores, share), examples, rows)[1]
         return len(rows) * loss + _PRIOR_WEIGHT * (share - _USUAL_SHARE) ** 2
 
-    share = min(_SHARES, key=implausibility)
-    joined = blend(raw, meaning, share)
-    calibration = calibrate(joined, examples, rows)
-    before, after = decide(raw[rows], alone), decide(joined[rows], calibration)
+    share = min(_SHARES, key=penalized_loss)
+    blended = blend(raw, embedding_scores, share)
+    calibration = calibrate(blended, examples, rows)
+    before, after = (
+        apply_calibration(raw[rows], head_calibration),
+        apply_calibration(blended[rows], calibration),
+    )
     right = partial(right_answers, truth=examples.truth[rows], multi_label=examples.multi_label)
     gains = right(after.chosen).astype(int) - right(before.chosen)
 
-    below = _USUAL_GATE
-    if len(rows) >= _FEWEST_FOR_GATE:
+    below = _USUAL_CUTOFF
+    if len(rows) >= _MIN_ROWS_FOR_CUTOFF:
         order = np.argsort(before.confidence, kind="stable")
         gained = np.cumsum(gains[order])
-        enough = np.argmax(gained >= gained.max() - _ACCURACY_GIVEN_UP * len(rows))
+        enough = np.argmax(gained >= gained.max() - _TOLERATED_ACCURACY_LOSS * len(rows))
         below = float(before.confidence[order[enough]]) + 1e-6
     if gains[before.confidence < below].sum() < 0:
         return None
-    return Consultation(below=below, share=share, calibration=calibration)
+    return Cascade(below=below, share=share, calibration=calibration)

@@ -1,48 +1,48 @@
-"""A start without labels: categories' descriptions pick out their examples among unlabelled documents."""
+"""Self-training for a start without labels: unlabelled documents get pseudo-labels from the descriptions."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.encoder.model import load_encoder
+from classmark_engine.encoder.model import Encoder
 from classmark_engine.page import Content
 
 _MAX_POOL = 10_000
-_FEWEST_A_CATEGORY = 5
+_MIN_PER_CATEGORY = 5
 _SUREST_SHARES = (0.3, 0.5, 0.65, 0.8)
 
 
-def guess_labels(
-    seeds: Sequence[Content], truth: Flags, unlabelled: Sequence[Content]
+def assign_pseudo_labels(
+    seeds: Sequence[Content], truth: Flags, unlabelled: Sequence[Content], encoder: Encoder
 ) -> tuple[list[Content], Flags]:
-    """The unlabelled documents that lie clearly nearest one category, with that category.
+    """Return the unlabelled documents that lie clearly nearest one category, and their pseudo-labels.
 
     Each round moves a category's centre to the mean of its seeds and its surest documents.
     """
     categories = truth.shape[1]
-    if len(unlabelled) < _FEWEST_A_CATEGORY * categories:
+    if len(unlabelled) < _MIN_PER_CATEGORY * categories:
         return [], truth[:0]
     pool = unlabelled[:: 1 + (len(unlabelled) - 1) // _MAX_POOL]
-    encoder = load_encoder()
     embeddings = encoder.embed(pool)
     centred = embeddings - embeddings.mean(axis=0)  # or a bland centre would be nearest to everything
     anchors = truth.T @ encoder.embed(seeds)
-    guesses = np.zeros((len(pool), categories), bool)
+    pseudo_labels = np.zeros((len(pool), categories), bool)
     for share in _SUREST_SHARES:
-        centres = anchors + guesses.T @ embeddings
+        centres = anchors + pseudo_labels.T @ embeddings
         centres /= np.linalg.norm(centres, axis=1, keepdims=True)
-        guesses = _surest(centred @ centres.T, share)
-    rows = np.flatnonzero(guesses.any(axis=1))
-    return [pool[row] for row in rows.tolist()], guesses[rows]
+        pseudo_labels = _label_surest(centred @ centres.T, share)
+    rows = np.flatnonzero(pseudo_labels.any(axis=1))
+    return [pool[row] for row in rows.tolist()], pseudo_labels[rows]
 
 
-def _surest(similarity: Floats, share: float) -> Flags:
+def _label_surest(similarity: Floats, share: float) -> Flags:
+    """Label the `share` of each category's nearest documents that have the widest margins."""
     nearest = similarity.argmax(axis=1)
     runner_up, best = np.sort(similarity, axis=1)[:, -2:].T
     margins = best - runner_up
-    guesses = np.zeros(similarity.shape, bool)
+    pseudo_labels = np.zeros(similarity.shape, bool)
     for category in np.unique(nearest):
         members = nearest == category
-        guesses[:, category] = members & (margins >= np.quantile(margins[members], 1 - share))
-    return guesses
+        pseudo_labels[:, category] = members & (margins >= np.quantile(margins[members], 1 - share))
+    return pseudo_labels

@@ -1,1 +1,1 @@
-"""The default model: linear SVMs over TF-IDF features."""
+"""The default model: a linear SVM for each category, over words, pairs of words and character n-grams."""

@@ -1,6 +1,6 @@
-"""The blocks of features that a model can read from documents, and the value of a term in one."""
+"""The blocks of terms that the default model can read from documents, and the TF-IDF values of the terms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,13 +11,13 @@ from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
 from classmark_engine.page import Content
 from classmark_engine.text.fields import MAX_CHARACTERS, body
 from classmark_engine.text.tokenizer import Bounds, Keys, Terms, grams, leading, pairs, runs, words
-from classmark_engine.text.vocabulary import UNKNOWN, Counts
+from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary
 
-_DAMPED = np.log(np.arange(256).clip(1), dtype=np.float32) + 1  # by count; higher counts add nothing
+_SUBLINEAR_TF = np.log(np.arange(256).clip(1), dtype=np.float32) + 1  # by count; higher counts add nothing
 
 
 class Reading:
-    """A batch of documents, with the work that several blocks share."""
+    """Some documents that are tokenized together. Their words are found once, for all blocks."""
 
     def __init__(self, documents: Sequence[Content]) -> None:
         self.documents = documents
@@ -31,10 +31,26 @@ class Reading:
         return [text[:characters] for text in self.bodies]
 
     def field(self, name: str) -> list[str]:
-        return [field(document, name) for document in self.documents]
+        return [read_field(document, name) for document in self.documents]
+
+
+class CountedDocuments(Reading):
+    """Some documents with their terms counted against a model's vocabularies, each block at most once."""
+
+    def __init__(self, documents: Sequence[Content], vocabularies: Mapping[str, Vocabulary]) -> None:
+        super().__init__(documents)
+        self._vocabularies = vocabularies
+        self._counts: dict[str, Counts] = {}
+
+    def counts(self, block: str) -> Counts:
+        if block not in self._counts:
+            self._counts[block] = self._vocabularies[block].count(BLOCKS[block].read(self))
+        return self._counts[block]
 
 
 class Block(NamedTuple):
+    """One kind of term, from one part of a document. Each block has its own vocabulary and weights."""
+
     read: Callable[[Reading], Terms]
     field: str | None = None  # of a page; None for the body, which every document has
 
@@ -43,7 +59,7 @@ def _words_of(name: str) -> Block:
     return Block(lambda reading: words(reading.field(name)), name)
 
 
-def _signals(reading: Reading) -> Terms:
+def _markup_terms(reading: Reading) -> Terms:
     return words([signals.replace("_", "") for signals in reading.field("markup")])
 
 
@@ -59,22 +75,24 @@ BLOCKS = {
     "rest": _words_of("rest"),
     "url": _words_of("url"),
     "url_grams": Block(lambda reading: grams([url[-200:] for url in reading.field("url")]), "url"),
-    "markup": Block(_signals, "markup"),
+    "markup": Block(_markup_terms, "markup"),
 }
 
 
-def field(document: Content, name: str) -> str:
+def read_field(document: Content, name: str) -> str:
+    """Return a field of a page. A bare text has none."""
     return "" if isinstance(document, str) else getattr(document, name)[:MAX_CHARACTERS]
 
 
-def has_most(document: Content, fields: Sequence[str]) -> bool:
-    return 2 * sum(bool(field(document, name)) for name in fields) > len(fields)
+def has_most_fields(document: Content, fields: Sequence[str]) -> bool:
+    """Return whether more than half of `fields` are filled in the document."""
+    return 2 * sum(bool(read_field(document, name)) for name in fields) > len(fields)
 
 
 def weigh(counts: Counts, term_weights: Floats) -> Floats:
-    """The value of each counted term: (1 + ln count) * weight, at unit length for each text.
+    """Return the value of each counted term: (1 + ln count) * weight, at unit length for each text.
 
-    Unknown terms have no value but add to the length, so a text is not judged by its few known words.
+    Unknown terms have no value but add to the length, so a few known words cannot decide a text.
     """
     values = np.empty(len(counts.columns), np.float32)
     _weigh(*counts, term_weights, values)
@@ -89,7 +107,9 @@ def _weigh(counts: Keys, columns: Keys, bounds: Bounds, term_weights: Floats, va
         squares = np.float32(1e-12)
         for at in range(start, end):
             prefetch(term_weights, columns[min(at + LOOKAHEAD, last)])
-            value = _DAMPED[min(counts[at], np.uint32(len(_DAMPED) - 1))] * term_weights[columns[at]]
+            value = (
+                _SUBLINEAR_TF[min(counts[at], np.uint32(len(_SUBLINEAR_TF) - 1))] * term_weights[columns[at]]
+            )
             if columns[at] == UNKNOWN:
                 squares += np.float32(counts[at]) * term_weights[UNKNOWN] * term_weights[UNKNOWN]
                 value = np.float32(0)

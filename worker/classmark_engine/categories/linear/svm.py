@@ -24,14 +24,14 @@ _STRIDE = np.uint64(LANES)
 def solve(
     features: csr_array, truth: Flags, rows: Indices, cost: float
 ) -> Iterator[tuple[slice, Floats, Floats]]:
-    """Learn from `rows`. Yields a slice of the categories with their weights and biases."""
+    """Fit on `rows`, and yield one slice of the categories at a time, with their weights and biases."""
     matrix = features.data, features.indices.astype(np.int32, copy=False).view(np.uint32)
     bounds = features.indptr.astype(np.int64)
     for first in range(0, truth.shape[1], LANES):
-        wanted = truth[:, first : first + LANES]
-        count = wanted.shape[1]
+        members = truth[:, first : first + LANES]
+        count = members.shape[1]
         signs, duals = np.zeros((2, len(truth), LANES), np.float32)
-        signs[:, :count] = np.where(wanted, 1, -1)
+        signs[:, :count] = np.where(members, 1, -1)
         weights, biases = _aligned_zeros(features.shape[1]), np.zeros(LANES, np.float32)
         shuffler = np.random.default_rng(0)
         for _ in range(_MAX_EPOCHS):
@@ -41,18 +41,18 @@ def solve(
         yield slice(first, first + count), weights[:, :count], biases[:count] * np.float32(_BIAS_FEATURE)
 
 
-def held_out_scores(features: csr_array, truth: Flags, judged: Flags, cost: float) -> Floats:
-    """Raw scores for the rows `judged`, by a model of the others."""
-    held_out = features[judged]
-    solutions = solve(features, truth, np.flatnonzero(~judged), cost)
-    return np.hstack([held_out @ weights + biases for _, weights, biases in solutions])
+def held_out_scores(features: csr_array, truth: Flags, test_rows: Flags, cost: float) -> Floats:
+    """Return raw scores for `test_rows`, from a model fitted on all other rows."""
+    test_features = features[test_rows]
+    solutions = solve(features, truth, np.flatnonzero(~test_rows), cost)
+    return np.hstack([test_features @ weights + biases for _, weights, biases in solutions])
 
 
 def _aligned_zeros(rows: int) -> Floats:
-    """One row to a cache line."""
-    room = np.zeros((rows + 1) * LANES, np.float32)
-    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
-    return room[start : start + rows * LANES].reshape(rows, LANES)
+    """Return a table of zeros in which each row fills exactly one cache line."""
+    buffer = np.zeros((rows + 1) * LANES, np.float32)
+    start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
+    return buffer[start : start + rows * LANES].reshape(rows, LANES)
 
 
 @compiled
@@ -60,7 +60,7 @@ def _descend(
     values: Floats, columns: NDArray[np.uint32], bounds: Indices, order: Indices, signs: Floats,
     ridge: float, duals: Floats, weights: Floats, biases: Floats,
 ) -> float:  # fmt: skip
-    """One pass over the documents. Returns the root mean square of the gradients that it acted on."""
+    """Run one epoch of dual coordinate descent, and return the root mean square of the gradients used."""
     margins, steps = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     squared_gradients, moves = 0.0, 1
     for row in order:

@@ -1,36 +1,43 @@
 """The training documents' terms, counted once and weighted for any subset of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from classmark_engine.arrays import Flags, Floats
+from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.linear.blocks import BLOCKS, Reading, weigh
+from classmark_engine.contract import Arrays
 from classmark_engine.page import Content
+from classmark_engine.text.idf import count_document_frequency, smooth_idf
 from classmark_engine.text.tokenizer import NO_RUN, RUN_SIZES, Terms, batches
-from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary, frequencies
+from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary
 
 # A small vocabulary is kept whole. In a large one the rarest terms slow serving and add nothing.
 _SMALL_VOCABULARY = 100_000
-_FEWEST_TERMS = 80_000
-_TERMS_A_DOCUMENT = 6
+_MIN_TERMS = 80_000
+_TERMS_PER_DOCUMENT = 6
 _UNSEEN_PURITY = 0.05
+_MAX_WEIGHTS = 64_000_000  # in a block: terms times categories
 
 
 class TermMatrix:
-    """One block of features."""
+    """The vocabulary of one block, and the count of each of its terms in each training document."""
 
     def __init__(self, block: str, documents: Sequence[Content], truth: Flags, max_terms: int) -> None:
         self._block, self._documents = block, documents
-        keys, users = frequencies(self._read())
-        keys, users = keys[keys != NO_RUN], users[keys != NO_RUN]
+        keys, document_frequency = count_document_frequency(self._read())
+        keys, document_frequency = keys[keys != NO_RUN], document_frequency[keys != NO_RUN]
         kept = len(keys)
         if kept > _SMALL_VOCABULARY:
-            kept = min(int(np.count_nonzero(users > 1)), max(_FEWEST_TERMS, _TERMS_A_DOCUMENT * len(truth)))
+            kept = min(
+                int(np.count_nonzero(document_frequency > 1)),
+                max(_MIN_TERMS, _TERMS_PER_DOCUMENT * len(truth)),
+            )
         kept = min(kept, max_terms)
         self.vocabulary = Vocabulary.of(keys[:kept])
-        self.users = users[:kept]
+        self.document_frequency = document_frequency[:kept]
         counted = list(map(self.vocabulary.count, self._read()))
         self.counts = Counts(
             np.concatenate([batch.counts for batch in counted]),
@@ -40,30 +47,45 @@ class TermMatrix:
         self._members = csr_array(truth.T)
         self._statistics: dict[bytes, tuple[Floats, Floats]] = {}
 
-    def term_weights(self, learnt: Flags, rarity_power: float, purity_power: float) -> Floats:
-        """Rare terms weigh more, as do those kept to few categories, in the documents `learnt` from."""
-        if (key := learnt.tobytes()) not in self._statistics:
-            self._statistics[key] = self._rarity_and_purity(learnt)
-        rarity, purity = self._statistics[key]
-        weights: Floats = rarity**rarity_power * purity**purity_power
+    def term_weights(self, train_rows: Flags, idf_power: float, purity_power: float) -> Floats:
+        """Return each term's weight in `train_rows`: a power of its IDF times a power of its purity."""
+        if (key := train_rows.tobytes()) not in self._statistics:
+            self._statistics[key] = self._idf_and_purity(train_rows)
+        idf, purity = self._statistics[key]
+        weights: Floats = idf**idf_power * purity**purity_power
         weights.flags.writeable = False  # as when served, so that one compilation does for both
         return weights
 
     def features(self, term_weights: Floats, scale: float) -> csr_array:
+        """Return the document-term matrix, with each row weighted and scaled to the length `scale`."""
         values = weigh(self.counts, term_weights)
         values *= scale
         return self._sparse(values)
 
-    def served(self, term_weights: Floats) -> tuple[Floats, csr_array]:
-        """The term weights to store, and the matrix that takes learnt weights to stored ones."""
+    def for_serving(self, term_weights: Floats) -> tuple[Floats, csr_array]:
+        """Return the term weights to store, and the matrix that takes the SVM's weights to stored ones."""
         return term_weights, eye_array(len(term_weights), dtype=np.float32, format="csr")
 
     def novelty(self) -> Floats:
-        """The share of each document's terms that would be unknown had training not seen it."""
-        known = np.concatenate([[False], self.users > self.users.min(initial=2)]).astype(np.float32)
+        """Return the share of each document's terms that would be unknown had training not seen it."""
+        known = np.concatenate(
+            [[False], self.document_frequency > self.document_frequency.min(initial=2)]
+        ).astype(np.float32)
         counts = self._sparse(self.counts.counts.astype(np.float32))
         shares: Floats = 1 - counts @ known / np.maximum(counts.sum(axis=1), 1)
         return shares
+
+    def spellings(self, columns: list[int]) -> dict[int, str]:
+        """Return some columns' terms as the documents spell them, since the vocabulary holds only hashes."""
+        wanted = np.zeros(self.vocabulary.width, bool)
+        wanted[columns] = True
+        spellings = {}
+        for terms in self._read():
+            used = self.vocabulary.columns(terms.keys)
+            for index in np.flatnonzero(wanted[used]).tolist():
+                spellings[int(used[index])] = terms.spelling(index).lower()
+            wanted[used] = False
+        return spellings
 
     def _read(self) -> Iterator[Terms]:
         return (BLOCKS[self._block].read(Reading(batch)) for _, batch in batches(self._documents))
@@ -73,11 +95,14 @@ class TermMatrix:
         shape = len(bounds) - 1, self.vocabulary.width
         return csr_array((values, self.counts.columns.view(np.int32), bounds), shape=shape)
 
-    def _rarity_and_purity(self, learnt: Flags) -> tuple[Floats, Floats]:
-        """Inverse document frequency, and one minus a term's smoothed entropy over equal-sized categories."""
+    def _idf_and_purity(self, train_rows: Flags) -> tuple[Floats, Floats]:
+        """Return each term's IDF and its purity, which is high for a term that few categories use.
+
+        Purity is one minus the term's smoothed entropy over the categories, taken as equal in size.
+        """
         present = self._sparse(np.ones(len(self.counts.columns), np.float32))
-        users = learnt.astype(np.float32) @ present
-        members = csr_array(self._members.multiply(learnt), dtype=np.float32)
+        document_frequency = train_rows.astype(np.float32) @ present
+        members = csr_array(self._members.multiply(train_rows), dtype=np.float32)
         members.eliminate_zeros()
         support = np.maximum(members.sum(axis=1), 1)
         uses = members @ present
@@ -88,16 +113,17 @@ class TermMatrix:
         gains = np.bincount(uses.indices, smoothed * np.log(smoothed) - prior * np.log(prior), width)
         entropy = np.log(totals) - (gains + np.log(prior)) / totals
         purity = 1.02 - entropy / np.log(categories)
-        users[UNKNOWN] = 0
-        purity[users == 0] = _UNSEEN_PURITY
-        rarity = 1 + np.log((1 + learnt.sum()) / (1 + np.maximum(users, 1)))
-        return rarity.astype(np.float32), purity.astype(np.float32)
+        document_frequency[UNKNOWN] = 0
+        purity[document_frequency == 0] = _UNSEEN_PURITY
+        idf = smooth_idf(train_rows.sum(), np.maximum(document_frequency, 1))
+        return idf.astype(np.float32), purity.astype(np.float32)
 
 
 class RunMatrix(TermMatrix):
-    """A block of `runs`. Each use of a run has the same value, so the runs from one character add up.
+    """A `TermMatrix` of character n-grams that is stored so as to need one look-up for each character.
 
-    They are learnt apart and stored as sums, and serving looks up only the longest that it knows.
+    Each use of an n-gram has the same value, so those that start at one character add up. They are fitted
+    apart and stored as sums, and serving looks up only the longest that it knows.
     """
 
     def features(self, term_weights: Floats, scale: float) -> csr_array:
@@ -107,9 +133,9 @@ class RunMatrix(TermMatrix):
         counts.data *= known[self.counts.columns] * np.repeat(scale / lengths, np.diff(self.counts.bounds))
         return counts
 
-    def served(self, term_weights: Floats) -> tuple[Floats, csr_array]:
+    def for_serving(self, term_weights: Floats) -> tuple[Floats, csr_array]:
         width = self.vocabulary.width
-        parts = np.full((width, RUN_SIZES), UNKNOWN, np.uint32)  # of each run: its beginnings and itself
+        parts = np.full((width, RUN_SIZES), UNKNOWN, np.uint32)  # each n-gram and its prefixes
         for terms in self._read():
             columns = self.vocabulary.columns(terms.keys).reshape(-1, RUN_SIZES)
             for size in range(RUN_SIZES):
@@ -123,3 +149,23 @@ class RunMatrix(TermMatrix):
     def _read(self) -> Iterator[Terms]:
         for terms in super()._read():
             yield terms._replace(keys=terms.keys.T.ravel(), bounds=terms.bounds * RUN_SIZES)
+
+
+class TermMatrices:
+    """The `TermMatrix` of each block for a training set, built when it is first asked for."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.examples = examples
+        self._matrices: dict[str, TermMatrix] = {}
+
+    def __getitem__(self, block: str) -> TermMatrix:
+        if block not in self._matrices:
+            documents, truth = self.examples.documents, self.examples.truth
+            kind = RunMatrix if block == "lead_grams" else TermMatrix
+            self._matrices[block] = kind(block, documents, truth, max_terms=_MAX_WEIGHTS // truth.shape[1])
+        return self._matrices[block]
+
+    def stored_vocabularies(self, blocks: Iterable[str]) -> Arrays:
+        """Return the blocks' vocabularies as a vectorizer stores them."""
+        vocabularies = {block: self[block].vocabulary for block in blocks}
+        return {block: {"table": one.table, "width": one.width} for block, one in vocabularies.items()}

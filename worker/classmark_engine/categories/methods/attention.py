@@ -1,6 +1,6 @@
 """GRUs over words and over sentences, with attention to each."""
 
-from classmark_engine.categories.named.deep.method import Deep
-from classmark_engine.categories.named.deep.network import Shape
+from classmark_engine.categories.named.deep.method import DeepMethod
+from classmark_engine.categories.named.deep.network import Architecture
 
-METHOD = Deep(Shape("attention", both_ways=True))
+METHOD = DeepMethod(Architecture("attention", bidirectional=True))

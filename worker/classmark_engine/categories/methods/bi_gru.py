@@ -1,6 +1,6 @@
 """A GRU in each direction, pooled over the document."""
 
-from classmark_engine.categories.named.deep.method import Deep
-from classmark_engine.categories.named.deep.network import Shape
+from classmark_engine.categories.named.deep.method import DeepMethod
+from classmark_engine.categories.named.deep.network import Architecture
 
-METHOD = Deep(Shape("gru", both_ways=True))
+METHOD = DeepMethod(Architecture("gru", bidirectional=True))

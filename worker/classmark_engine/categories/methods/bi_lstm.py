@@ -1,6 +1,6 @@
 """An LSTM in each direction, pooled over the document."""
 
-from classmark_engine.categories.named.deep.method import Deep
-from classmark_engine.categories.named.deep.network import Shape
+from classmark_engine.categories.named.deep.method import DeepMethod
+from classmark_engine.categories.named.deep.network import Architecture
 
-METHOD = Deep(Shape("lstm", both_ways=True))
+METHOD = DeepMethod(Architecture("lstm", bidirectional=True))

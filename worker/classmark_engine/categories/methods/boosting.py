@@ -5,8 +5,8 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from classmark_engine.arrays import Floats
-from classmark_engine.categories.named.feature_matrix import OnFeatures
-from classmark_engine.categories.named.method import Lesson
+from classmark_engine.categories.named.feature_matrix import FeatureMethod
+from classmark_engine.categories.named.method import TrainingData
 from classmark_engine.contract import Arrays
 
 _ROUNDS = 100
@@ -26,9 +26,9 @@ _SETTINGS = {
 }
 
 
-def _learn(lesson: Lesson) -> Arrays:
-    binned = lightgbm.Dataset(csr_matrix(lesson.rows), weight=lesson.weights, params=_SETTINGS).construct()
-    boosters = (lightgbm.train(_SETTINGS, binned.set_label(members), _ROUNDS) for members in lesson.truth.T)
+def _fit(data: TrainingData) -> Arrays:
+    binned = lightgbm.Dataset(csr_matrix(data.rows), weight=data.weights, params=_SETTINGS).construct()
+    boosters = (lightgbm.train(_SETTINGS, binned.set_label(members), _ROUNDS) for members in data.truth.T)
     return {"boosters": [booster.model_to_string() for booster in boosters]}
 
 
@@ -38,10 +38,16 @@ def _open(model: Arrays) -> list[lightgbm.Booster]:
 
 def _predict(boosters: list[lightgbm.Booster], rows: csr_array) -> Floats:
     matrix = csr_matrix(rows)
-    found = [booster.predict(matrix, raw_score=True, num_threads=1) for booster in boosters]
-    return np.array(found, np.float32).T
+    scores = [booster.predict(matrix, raw_score=True, num_threads=1) for booster in boosters]
+    return np.array(scores, np.float32).T
 
 
-METHOD = OnFeatures(
-    _learn, ("words",), _predict, _open, ("lightgbm",), most_documents=30_000, most_columns=2000
+METHOD = FeatureMethod(
+    _fit,
+    ("words",),
+    predict=_predict,
+    open=_open,
+    libraries=("lightgbm",),
+    max_documents=30_000,
+    max_columns=2000,
 )

@@ -1,6 +1,6 @@
 """Convolutions over three words at a time, pooled over the document."""
 
-from classmark_engine.categories.named.deep.method import Deep
-from classmark_engine.categories.named.deep.network import Shape
+from classmark_engine.categories.named.deep.method import DeepMethod
+from classmark_engine.categories.named.deep.network import Architecture
 
-METHOD = Deep(Shape("cnn"))
+METHOD = DeepMethod(Architecture("cnn"))

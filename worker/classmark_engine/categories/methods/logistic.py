@@ -2,16 +2,16 @@
 
 from sklearn.linear_model import LogisticRegression
 
-from classmark_engine.categories.named.feature_matrix import OnFeatures
-from classmark_engine.categories.named.method import Lesson
-from classmark_engine.categories.named.one_vs_rest import against_rest
+from classmark_engine.categories.named.feature_matrix import FeatureMethod
+from classmark_engine.categories.named.method import TrainingData
+from classmark_engine.categories.named.one_vs_rest import fit_one_vs_rest
 from classmark_engine.contract import Arrays
 
 
-def _learn(lesson: Lesson) -> Arrays:
-    return against_rest(
-        LogisticRegression(C=20, solver="liblinear", dual=True, tol=0.1, random_state=0), lesson
+def _fit(data: TrainingData) -> Arrays:
+    return fit_one_vs_rest(
+        LogisticRegression(C=20, solver="liblinear", dual=True, tol=0.1, random_state=0), data
     )
 
 
-METHOD = OnFeatures(_learn, ("words",))
+METHOD = FeatureMethod(_fit, ("words",))

@@ -1,6 +1,6 @@
 """An LSTM, pooled over the document."""
 
-from classmark_engine.categories.named.deep.method import Deep
-from classmark_engine.categories.named.deep.network import Shape
+from classmark_engine.categories.named.deep.method import DeepMethod
+from classmark_engine.categories.named.deep.network import Architecture
 
-METHOD = Deep(Shape("lstm"))
+METHOD = DeepMethod(Architecture("lstm"))

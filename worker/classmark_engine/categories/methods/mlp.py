@@ -9,18 +9,18 @@ from sklearn.neural_network import MLPClassifier
 
 from classmark_engine.arrays import Floats
 from classmark_engine.categories.examples import rarest_labels
-from classmark_engine.categories.named.feature_matrix import OnFeatures
-from classmark_engine.categories.named.method import Lesson
+from classmark_engine.categories.named.feature_matrix import FeatureMethod
+from classmark_engine.categories.named.method import TrainingData
 from classmark_engine.contract import Arrays
 
-_BATCH = 128
-_FEWEST_STEPS = 120  # and twice as many where each label is learnt by itself
-_FEWEST_EPOCHS = 4
+_BATCH_SIZE = 128
+_MIN_STEPS = 120  # and twice as many where each label is learnt by itself
+_MIN_EPOCHS = 4
 
 
-def _learn(lesson: Lesson) -> Arrays:
-    batch = min(_BATCH, len(lesson.truth))
-    epochs = max(_FEWEST_EPOCHS, _FEWEST_STEPS * (1 + lesson.multi_label) * batch // len(lesson.truth))
+def _fit(data: TrainingData) -> Arrays:
+    batch = min(_BATCH_SIZE, len(data.truth))
+    epochs = max(_MIN_EPOCHS, _MIN_STEPS * (1 + data.multi_label) * batch // len(data.truth))
     network = MLPClassifier(
         (96,),
         batch_size=batch,
@@ -29,10 +29,10 @@ def _learn(lesson: Lesson) -> Arrays:
         n_iter_no_change=epochs,
         random_state=0,
     )
-    labels = rarest_labels(lesson.truth)
-    exclusive = not lesson.multi_label and len(np.unique(labels)) == lesson.truth.shape[1] > 2
+    labels = rarest_labels(data.truth)
+    exclusive = not data.multi_label and len(np.unique(labels)) == data.truth.shape[1] > 2
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # more epochs overfit
-        network.fit(lesson.rows, labels if exclusive else lesson.truth, sample_weight=lesson.weights)
+        network.fit(data.rows, labels if exclusive else data.truth, sample_weight=data.weights)
     return {"layers": network.coefs_, "biases": network.intercepts_}
 
 
@@ -41,4 +41,4 @@ def _predict(model: Arrays, rows: csr_array) -> Floats:
     return np.asarray(np.maximum(rows @ inner + inner_biases, 0) @ outer + outer_biases)
 
 
-METHOD = OnFeatures(_learn, ("words",), _predict, most_documents=50_000, most_columns=10_000)
+METHOD = FeatureMethod(_fit, ("words",), _predict, max_documents=50_000, max_columns=10_000)

@@ -4,20 +4,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Floats
-from classmark_engine.categories.named.feature_matrix import OnFeatures
-from classmark_engine.categories.named.method import Lesson
+from classmark_engine.categories.named.feature_matrix import FeatureMethod
+from classmark_engine.categories.named.method import TrainingData
 from classmark_engine.contract import Arrays
 
 _SMOOTHING = 0.05
 
 
-def _learn(lesson: Lesson) -> Arrays:
-    """A category's rival is the rest of the documents, or with one label the mean category."""
-    rows, members = lesson.rows, csr_array(csr_array(lesson.truth.T) * lesson.weights)
+def _fit(data: TrainingData) -> Arrays:
+    """Fit each category's log odds against the other documents or, with one label, the mean category."""
+    rows, members = data.rows, csr_array(csr_array(data.truth.T) * data.weights)
     sums, sizes = (members @ rows).toarray(), members.sum(axis=1)
     weights, biases = _log_likelihoods(rows, sums, sizes)
-    if lesson.multi_label:
-        rest = lesson.weights @ rows - sums, lesson.weights.sum() - sizes
+    if data.multi_label:
+        rest = data.weights @ rows - sums, data.weights.sum() - sizes
         rival_weights, rival_biases = _log_likelihoods(rows, *rest)
     else:
         rival_weights, rival_biases = weights.mean(axis=0), biases.mean()
@@ -25,7 +25,7 @@ def _learn(lesson: Lesson) -> Arrays:
 
 
 def _log_likelihoods(rows: csr_array, sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """As a linear function for each class: weights, class by column, and biases."""
+    """Return each class's log likelihood as a linear function: weights, class by column, and biases."""
     signed = rows.min(axis=0).toarray() < 0
     weights = np.empty_like(sums)
     counts = sums[:, ~signed].clip(0) + _SMOOTHING
@@ -35,4 +35,4 @@ def _log_likelihoods(rows: csr_array, sums: Floats, sizes: Floats) -> tuple[Floa
     return weights, np.log(sizes) - (weights[:, signed] * means).sum(axis=1) / 2
 
 
-METHOD = OnFeatures(_learn, ("words",))
+METHOD = FeatureMethod(_fit, ("words",))

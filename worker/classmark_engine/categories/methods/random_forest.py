@@ -11,8 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.examples import rarest_labels
-from classmark_engine.categories.named.feature_matrix import OnFeatures
-from classmark_engine.categories.named.method import Lesson
+from classmark_engine.categories.named.feature_matrix import FeatureMethod
+from classmark_engine.categories.named.method import TrainingData
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import Arrays
 
@@ -21,34 +21,34 @@ _LABEL_SETS = 100
 _Nodes = NDArray[np.int32]
 
 
-def _learn(lesson: Lesson) -> Arrays:
+def _fit(data: TrainingData) -> Arrays:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of many classes and few examples
-        links, thresholds, votes = zip(*_grow(lesson), strict=True)
+        links, thresholds, votes = zip(*_grow(data), strict=True)
     tally = vstack(votes, format="csr", dtype=np.float32)
     return {
         "roots": np.cumsum([0, *map(len, links[:-1])], dtype=np.int32),
         "links": np.concatenate(links, dtype=np.int32),
         "thresholds": np.concatenate(thresholds, dtype=np.float32),
         "votes": [tally.data, tally.indices, tally.indptr],
-        "categories": lesson.truth.shape[1],
+        "categories": data.truth.shape[1],
     }
 
 
-def _grow(lesson: Lesson) -> Iterator[tuple[Any, Any, csr_array]]:
-    """One at a time, since a fitted tree holds a number for every node and category."""
-    by_column, labels, count = lesson.rows.tocsc(), _classes(lesson.truth), len(lesson.truth)
-    truth, draw = csr_array(lesson.truth, dtype=np.float32), np.random.default_rng(0)
+def _grow(data: TrainingData) -> Iterator[tuple[Any, Any, csr_array]]:
+    """Yield each tree's links, thresholds and votes. A fitted tree is large, so one is held at a time."""
+    by_column, labels, count = data.rows.tocsc(), _classes(data.truth), len(data.truth)
+    truth, draw = csr_array(data.truth, dtype=np.float32), np.random.default_rng(0)
     for seed in range(_TREES):
-        weights = np.bincount(draw.integers(count, size=count), minlength=count) * lesson.weights
+        weights = np.bincount(draw.integers(count, size=count), minlength=count) * data.weights
         grower = DecisionTreeClassifier(max_features="sqrt", random_state=seed)
         tree = grower.fit(by_column, labels, weights).tree_
-        members = csr_array((weights, (tree.apply(lesson.rows), np.arange(count))), (tree.node_count, count))
+        members = csr_array((weights, (tree.apply(data.rows), np.arange(count))), (tree.node_count, count))
         votes = diags_array(1 / members.sum(axis=1).clip(1e-12)) @ members @ truth
         yield np.column_stack([tree.feature, tree.children_left, tree.children_right]), tree.threshold, votes
 
 
 def _classes(truth: Flags) -> Indices:
-    """What the trees tell apart: the commonest sets of labels, and in other sets the rarest label."""
+    """Return the trees' classes: the commonest sets of labels, and in other sets the rarest label."""
     _, sets, sizes = np.unique(np.packbits(truth, axis=1), axis=0, return_inverse=True, return_counts=True)
     common = np.isin(sets, np.argsort(-sizes, kind="stable")[:_LABEL_SETS])
     return np.where(common, truth.shape[1] + sets, rarest_labels(truth))
@@ -59,14 +59,14 @@ def _open(model: Arrays) -> Arrays:
 
 
 def _predict(model: Arrays, rows: csr_array) -> Floats:
-    leaves = _descend(rows.toarray(), model["roots"], model["links"], model["thresholds"])
+    leaves = _find_leaves(rows.toarray(), model["roots"], model["links"], model["thresholds"])
     votes = model["votes"][leaves.ravel()].toarray().reshape(*leaves.shape, -1)
     return np.asarray(np.sqrt(votes.mean(axis=1)))
 
 
 @compiled
-def _descend(rows: Floats, roots: _Nodes, links: _Nodes, thresholds: Floats) -> _Nodes:
-    """Each row's leaf in each tree. A node's links are its column, negative in a leaf, and its children."""
+def _find_leaves(rows: Floats, roots: _Nodes, links: _Nodes, thresholds: Floats) -> _Nodes:
+    """Return each row's leaf in each tree. A node's links are its column (negative: a leaf) and children."""
     leaves = np.empty((len(rows), len(roots)), np.int32)
     for tree, root in enumerate(roots):
         for row in range(len(rows)):
@@ -77,4 +77,4 @@ def _descend(rows: Floats, roots: _Nodes, links: _Nodes, thresholds: Floats) -> 
     return leaves
 
 
-METHOD = OnFeatures(_learn, ("words",), _predict, _open, most_documents=20_000, most_columns=3000)
+METHOD = FeatureMethod(_fit, ("words",), predict=_predict, open=_open, max_documents=20_000, max_columns=3000)

@@ -2,14 +2,14 @@
 
 from sklearn.svm import LinearSVC
 
-from classmark_engine.categories.named.feature_matrix import OnFeatures
-from classmark_engine.categories.named.method import Lesson
-from classmark_engine.categories.named.one_vs_rest import against_rest
+from classmark_engine.categories.named.feature_matrix import FeatureMethod
+from classmark_engine.categories.named.method import TrainingData
+from classmark_engine.categories.named.one_vs_rest import fit_one_vs_rest
 from classmark_engine.contract import Arrays
 
 
-def _learn(lesson: Lesson) -> Arrays:
-    return against_rest(LinearSVC(dual=True, tol=0.1, max_iter=100, random_state=0), lesson)
+def _fit(data: TrainingData) -> Arrays:
+    return fit_one_vs_rest(LinearSVC(dual=True, tol=0.1, max_iter=100, random_state=0), data)
 
 
-METHOD = OnFeatures(_learn, ("words",))
+METHOD = FeatureMethod(_fit, ("words",))

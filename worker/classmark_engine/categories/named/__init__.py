@@ -1,1 +1,1 @@
-"""What the methods in `categories.methods` share."""
+"""Trains and serves the methods that the `method` setting names. The methods themselves are in `methods`."""

@@ -1,4 +1,4 @@
-"""What a categorizing method offers. Validation, calibration, doubt and storage are not its concern."""
+"""The interface of a named method. Cross-validation, calibration and storage are done for it."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
@@ -11,31 +11,40 @@ Rows = Any
 """A sparse or dense array with one row a document."""
 
 
-class Lesson(NamedTuple):
+class TrainingData(NamedTuple):
+    """The vectorized documents and the labels that a method is fitted on."""
+
     rows: Rows
     truth: Flags  # document by category; there are two at least, each with examples for and against
     weights: Floats  # by document, higher in small categories, and 1 on average
     multi_label: bool
 
 
-class Predictor(Protocol):
+class LoadedMethod(Protocol):
+    """A method's fitted model, ready to score documents."""
+
     libraries: tuple[str, ...]  # see `Trained.libraries`
 
     def scores(self, documents: Sequence[Content], like: Content | None = None) -> Floats:
-        """Document by category, on any scale that rises with the fit. `like` is as in `Features`."""
+        """Return a score for each document and category, on any scale. `like` is passed on to `Features`."""
 
-    def explain(self, document: Content, category: int) -> list[Term]: ...
+    def explain(self, document: Content, category: int) -> list[Term]:
+        """Return the terms of the document that raised the category's score the most."""
 
 
 class Method(Protocol):
+    """A way to vectorize documents and fit a classifier. Each module of `methods` has one, as `METHOD`."""
+
     features: tuple[str, ...]  # for a project that names none
-    most_documents: int  # it learns from a sample of any more
+    max_documents: int  # it learns from a sample of any more
 
     def read(
         self, documents: Sequence[Content], features: Sequence[str], stop_words: Sequence[str], truth: Flags
     ) -> tuple[Arrays, Rows]:
-        """A vectorizer to store, and the documents as it reads them."""
+        """Fit a vectorizer, and return its arrays and the vectorized documents."""
 
-    def fit(self, vectorizer: Arrays, lesson: Lesson) -> Arrays: ...
+    def fit(self, vectorizer: Arrays, data: TrainingData) -> Arrays:
+        """Fit the classifier, and return it as plain arrays."""
 
-    def load(self, vectorizer: Arrays, model: Arrays) -> Predictor: ...
+    def load(self, vectorizer: Arrays, model: Arrays) -> LoadedMethod:
+        """Make a model that can score from the arrays that `read` and `fit` returned."""

@@ -1,4 +1,4 @@
-"""Chooses the documents that most deserve a person's attention."""
+"""Active learning: picks the documents that a person should label next, and the labels to check."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.answers import ranked
+from classmark_engine.categories.answers import top_scores
 from classmark_engine.categories.gate.predictions import Predictions, predict
-from classmark_engine.categories.review.diversity import representatives
+from classmark_engine.categories.review.diversity import pick_diverse
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.contract import Score
 from classmark_engine.page import Content
@@ -19,37 +19,45 @@ Queue = list[tuple[int, list[Score]]]
 """Rows, the most deserving first, each with the model's best guesses."""
 
 _POOL = 2000  # documents compared with each other at once
-_LOOKS_WRONG = 20  # odds against the label
-_SLIGHT = 0.005  # keeps a model with no firm opinion from giving long odds
-_EXAMPLES_TO_LEARN = 5
+_MIN_ODDS = 20  # odds against the label
+_SMOOTHING = 0.005  # keeps a model with no firm opinion from giving long odds
+_MIN_EXAMPLES = 5
 
 
 def worth_labelling(scorer: CategoryScorer, documents: Sequence[Content], count: int) -> Queue:
-    """Unsure documents that are typical of many others and unlike each other. Any prefix is a good batch."""
-    doubts = np.empty(len(documents), np.float32)
+    """Pick the documents to label next, by uncertainty (the least margin) and diversity.
+
+    They are typical of many others and unlike each other, and so is any first part of the queue.
+    """
+    uncertainty = np.empty(len(documents), np.float32)
     for first, batch in batches(documents):
-        verdicts, _ = scorer.judge(batch)
-        weakest, other = _rivalry(verdicts.chosen, verdicts.probabilities)
-        doubts[first : first + len(batch)] = 1 - weakest + other
-    waiting = np.argsort(-doubts, kind="stable").tolist()
+        predictions, _ = scorer.judge(batch)
+        weakest, other = _weakest_and_runner_up(predictions.chosen, predictions.probabilities)
+        uncertainty[first : first + len(batch)] = 1 - weakest + other
+    waiting = np.argsort(-uncertainty, kind="stable").tolist()
     rows: list[int] = []
     while waiting and len(rows) < count:  # a second pool is needed only if the first was mostly copies
         pool, waiting = rows + waiting[:_POOL], waiting[_POOL:]
-        picks = representatives([body(documents[row]) for row in pool], doubts[pool], len(rows))
+        picks = pick_diverse([body(documents[row]) for row in pool], uncertainty[pool], len(rows))
         rows += [pool[pick] for pick in itertools.islice(picks, count - len(rows))]
     return _queue(rows, predict(scorer, [documents[row] for row in rows]), scorer.categories)
 
 
 def likely_wrong(predictions: Predictions, count: int) -> Queue:
-    """Labelled documents to which a model that had not seen them firmly gives other labels."""
-    learnt = predictions.sizes >= _EXAMPLES_TO_LEARN
-    objections = np.concatenate([_objection(truth, found, learnt) for truth, found in predictions.chunks()])
-    rows = np.argsort(-objections, kind="stable")[: min(count, np.count_nonzero(objections > _LOOKS_WRONG))]
+    """Find likely label errors: documents whose out-of-fold prediction firmly contradicts their labels."""
+    well_known = predictions.sizes >= _MIN_EXAMPLES
+    odds = np.concatenate(
+        [
+            _odds_against_label(truth, probabilities, well_known)
+            for truth, probabilities in predictions.chunks()
+        ]
+    )
+    rows = np.argsort(-odds, kind="stable")[: min(count, np.count_nonzero(odds > _MIN_ODDS))]
     return _queue(rows.tolist(), predictions.probabilities(rows), predictions.categories)
 
 
 def confused(predictions: Predictions, most: int) -> dict[tuple[str, str], list[int]]:
-    """Rows for each cell of the confusion matrix: hits, and each missed label with each wrongly given one."""
+    """Return up to `most` example rows for each cell of the card's confusion matrix."""
     names, cells = predictions.categories, dict[tuple[str, str], list[int]]()
     for row, (labels, chosen) in enumerate(
         zip(predictions.labels, predictions.validation["chosen"], strict=True)
@@ -62,16 +70,16 @@ def confused(predictions: Predictions, most: int) -> dict[tuple[str, str], list[
     return cells
 
 
-def _rivalry(labels: Flags, probabilities: Floats) -> tuple[Floats, Floats]:
-    """The probability of each row's weakest label, and of the strongest other category."""
+def _weakest_and_runner_up(labels: Flags, probabilities: Floats) -> tuple[Floats, Floats]:
+    """Return the probability of each row's weakest label, and of the strongest other category."""
     return np.where(labels, probabilities, 1).min(axis=1), (probabilities * ~labels).max(axis=1)
 
 
-def _objection(truth: Flags, probabilities: Floats, learnt: Flags) -> Floats:
-    """The odds on a wrong label or, among several, a missing one. Categories not yet `learnt` get none."""
-    weakest, other = _rivalry(truth, probabilities)
-    return np.asarray(other / (np.minimum(weakest, 1 - other) + _SLIGHT) * ~(truth @ ~learnt))
+def _odds_against_label(truth: Flags, probabilities: Floats, well_known: Flags) -> Floats:
+    """Return the odds that a label is wrong or missing, or 0 if a label's category is not `well_known`."""
+    weakest, other = _weakest_and_runner_up(truth, probabilities)
+    return np.asarray(other / (np.minimum(weakest, 1 - other) + _SMOOTHING) * ~(truth @ ~well_known))
 
 
 def _queue(rows: list[int], probabilities: Floats, names: Sequence[str]) -> Queue:
-    return list(zip(rows, ranked(probabilities, names), strict=True))
+    return list(zip(rows, top_scores(probabilities, names), strict=True))

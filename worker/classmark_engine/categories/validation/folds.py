@@ -1,4 +1,4 @@
-"""Splits documents for validation so that none is judged by a model that learnt from its twin."""
+"""Assigns documents to cross-validation folds, keeping near-duplicates together so that none leaks."""
 
 from collections.abc import Sequence
 
@@ -12,66 +12,69 @@ from classmark_engine.text.tokenizer import batches, pairs, words
 
 FOLDS = 5
 
-_PASSAGE_WORDS = 8
-_ONE_PASSAGE_IN = 8
-_SHARED_PASSAGES = 2  # that make two texts relatives
-_MAX_FAMILY = 100
-_FEW = 10 * FOLDS
+_SHINGLE_WORDS = 8
+_ONE_SHINGLE_IN = 8
+_MIN_SHARED_SHINGLES = 2  # for two texts to count as near-duplicates
+_MAX_GROUP = 100
+_SMALL_CATEGORY = 10 * FOLDS
 
 
 def assign_folds(texts: Sequence[str], categories: Indices, count: int = FOLDS) -> Indices:
-    """A fold for each text, from the content of its family: its copies and the texts it shares quotes with.
+    """Return each text's fold, which follows from its content. Copies and texts that quote it share the fold.
 
     `categories` has each text's rarest category. Chance could leave a small one out of a fold's training,
-    so its families are dealt to the folds in turn.
+    so its groups of near-duplicates are dealt to the folds in turn.
     """
     hashes = hashes_of(texts)
     order = np.argsort(hashes, kind="stable")
     categories = categories[order]
     support = np.bincount(categories)[categories]
-    heads = _families([texts[row] for row in order], np.clip(support // 4, 1, _MAX_FAMILY))
+    leaders = _group_near_duplicates([texts[row] for row in order], np.clip(support // 4, 1, _MAX_GROUP))
     folds = (hashes[order] % count).astype(np.int64)
-    dealt = np.unique(heads[support[heads] < _FEW])
+    dealt = np.unique(leaders[support[leaders] < _SMALL_CATEGORY])
     folds[dealt[np.argsort(categories[dealt], kind="stable")]] = np.arange(len(dealt)) % count
-    return folds[heads][np.argsort(order)]
+    return folds[leaders][np.argsort(order)]
 
 
-def _families(texts: Sequence[str], limits: Indices) -> Indices:
-    """The first member of each text's family. The closest relatives join first, while there is room."""
-    families = DisjointSet(range(len(texts)))
-    for one, other in _relatives(texts).tolist():
-        if families.subset_size(one) + families.subset_size(other) <= min(limits[one], limits[other]):
-            families.merge(one, other)
-    heads = np.empty(len(texts), np.int64)
-    for family in families.subsets():
-        heads[list(family)] = min(family)
-    return heads
+def _group_near_duplicates(texts: Sequence[str], limits: Indices) -> Indices:
+    """Return the first member of each text's group. The closest pairs join first, up to the size limits."""
+    groups = DisjointSet(range(len(texts)))
+    for one, other in _overlapping_pairs(texts).tolist():
+        if groups.subset_size(one) + groups.subset_size(other) <= min(limits[one], limits[other]):
+            groups.merge(one, other)
+    leaders = np.empty(len(texts), np.int64)
+    for group in groups.subsets():
+        leaders[list(group)] = min(group)
+    return leaders
 
 
-def _relatives(texts: Sequence[str]) -> Indices:
-    """Pairs of texts with rare passages in common, those with the most first."""
-    sampled = [_passages(batch, first) for first, batch in batches(texts)]
-    passages, owners, evidence = map(np.concatenate, zip(*sampled, strict=True))
-    order = np.argsort(passages, kind="stable")
-    passages, owners, evidence = passages[order], owners[order], evidence[order]
-    uses = np.unique(passages, return_counts=True)[1]
-    rare = np.repeat(uses <= _MAX_FAMILY, uses)
-    linked = (passages[1:] == passages[:-1]) & (owners[1:] != owners[:-1]) & rare[1:]
-    links, link = np.unique((owners[:-1] * len(texts) + owners[1:])[linked], return_inverse=True)
-    shared = np.bincount(link, np.minimum(evidence[1:], evidence[:-1])[linked])
-    closest = np.argsort(-shared, kind="stable")[: np.count_nonzero(shared >= _SHARED_PASSAGES)]
+def _overlapping_pairs(texts: Sequence[str]) -> Indices:
+    """Return the pairs of texts that share rare shingles, those with the most first."""
+    sampled = [_sample_shingles(batch, first) for first, batch in batches(texts)]
+    shingles, rows, weights = map(np.concatenate, zip(*sampled, strict=True))
+    order = np.argsort(shingles, kind="stable")
+    shingles, rows, weights = shingles[order], rows[order], weights[order]
+    uses = np.unique(shingles, return_counts=True)[1]
+    rare = np.repeat(uses <= _MAX_GROUP, uses)
+    linked = (shingles[1:] == shingles[:-1]) & (rows[1:] != rows[:-1]) & rare[1:]
+    links, link = np.unique((rows[:-1] * len(texts) + rows[1:])[linked], return_inverse=True)
+    shared = np.bincount(link, np.minimum(weights[1:], weights[:-1])[linked])
+    closest = np.argsort(-shared, kind="stable")[: np.count_nonzero(shared >= _MIN_SHARED_SHINGLES)]
     return np.column_stack(np.divmod(links[closest], len(texts)))
 
 
-def _passages(texts: Sequence[str], first: int) -> tuple[NDArray[np.uint64], Indices, Indices]:
-    """A sample of hashed passages, each with its text and its worth. A text's opening is enough alone."""
+def _sample_shingles(texts: Sequence[str], first: int) -> tuple[NDArray[np.uint64], Indices, Indices]:
+    """Return a sample of hashed shingles (runs of words), each with its text's row and a weight.
+
+    A text's first shingle is always kept, and weighs enough to pair two texts by itself.
+    """
     runs = single = words(texts)
-    for _ in range(_PASSAGE_WORDS - 1):
+    for _ in range(_SHINGLE_WORDS - 1):
         runs = pairs(runs)
-    owners = np.repeat(np.arange(len(texts)), np.diff(runs.bounds))
-    places = np.arange(len(owners))
-    opening = places == runs.bounds[owners]
-    whole = places + _PASSAGE_WORDS <= runs.bounds[owners + 1]
-    kept = opening | (whole & (runs.keys % _ONE_PASSAGE_IN == 0))
-    passages = runs.keys[kept].astype(np.uint64) << 32 | single.keys[kept]
-    return passages, first + owners[kept], np.where(opening[kept], _SHARED_PASSAGES, 1)
+    rows = np.repeat(np.arange(len(texts)), np.diff(runs.bounds))
+    places = np.arange(len(rows))
+    opening = places == runs.bounds[rows]
+    whole = places + _SHINGLE_WORDS <= runs.bounds[rows + 1]
+    kept = opening | (whole & (runs.keys % _ONE_SHINGLE_IN == 0))
+    shingles = runs.keys[kept].astype(np.uint64) << 32 | single.keys[kept]
+    return shingles, first + rows[kept], np.where(opening[kept], _MIN_SHARED_SHINGLES, 1)

@@ -1,41 +1,41 @@
-"""How well chosen labels match the true ones. Both are tables of document by category."""
+"""Metrics of how well the chosen labels match the true ones. Both are tables of document by category."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.arrays import Flags, Floats
+from classmark_engine.categories.predictions import Predictions
 from classmark_engine.categories.report import CalibrationBin, CoveragePoint
-from classmark_engine.categories.stored import MAX_MARGIN, MORE_LIKELY_THAN_NOT
-from classmark_engine.categories.verdicts import Verdicts
 
 _CURVE_POINTS = 100
-_ASSURANCE = 1.28  # standard errors: nine times in ten
+STANDARD_ERRORS = 1.28  # for a one-sided confidence bound of 90%
 _CONFIDENCE_BINS = 15
 
 
 def right_answers(chosen: Flags, truth: Flags, multi_label: bool) -> Flags:
-    """With several labels a document, only the exact set is right."""
+    """Return whether each document's answer is right. With several labels, only the exact set is."""
     return np.asarray((chosen == truth).all(axis=1) if multi_label else (chosen & truth).any(axis=1))
 
 
 def f1_scores(chosen: Flags, truth: Flags) -> NDArray[np.float64]:
+    """Return each category's F1."""
     hits = (chosen & truth).sum(axis=0)
     return np.asarray(2 * hits / np.maximum(chosen.sum(axis=0) + truth.sum(axis=0), 1))
 
 
 def coverage_curve(
-    verdicts: Verdicts, truth: Flags, min_probability: float, live_shares: Floats | None = None
+    predictions: Predictions, truth: Flags, min_probability: float, live_shares: Floats | None = None
 ) -> list[CoveragePoint]:
     """Measure precision and coverage at a range of thresholds, from the strictest to the default.
 
     Precision is the share of given labels that are right, and coverage the share of documents that get one.
     With `live_shares`, each document counts as much as its category does in the live mix.
     """
-    given = verdicts.chosen & verdicts.eligible[:, None] & (verdicts.probabilities > min_probability)
+    given = predictions.chosen & predictions.eligible[:, None] & (predictions.probabilities > min_probability)
     rows, columns = np.nonzero(given)
     if not len(rows):
         return []
-    scores, right = verdicts.probabilities[rows, columns], truth[rows, columns]
+    scores, right = predictions.probabilities[rows, columns], truth[rows, columns]
     best_scores = np.zeros(len(truth), np.float32)
     np.maximum.at(best_scores, rows, scores)
     weights = np.ones(len(truth))
@@ -59,8 +59,8 @@ def coverage_curve(
     return list(map(point, np.unique([min_probability, *cuts[cuts < scores.max()]])[::-1].tolist()))
 
 
-def reliability(confidence: Floats, right: Flags) -> list[CalibrationBin]:
-    """Mean confidence beside accuracy, in bins of equal width."""
+def calibration_bins(confidence: Floats, right: Flags) -> list[CalibrationBin]:
+    """Return the mean confidence beside the accuracy, in bins of equal width."""
     bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
     return [
         {
@@ -72,12 +72,7 @@ def reliability(confidence: Floats, right: Flags) -> list[CalibrationBin]:
     ]
 
 
-def safely_over_half(count: Indices | int) -> NDArray[np.float64]:
-    """The share of `count` trials that must succeed to show that success is more likely than not."""
-    margin = _ASSURANCE * 0.5 / np.sqrt(np.maximum(count, 1))
-    return np.asarray(MORE_LIKELY_THAN_NOT + np.minimum(margin, MAX_MARGIN))
-
-
 def _wilson_bound(share: float, count: float) -> float:
-    pull = _ASSURANCE**2 / count
+    """Return the lower end of the Wilson interval for a share that was seen in `count` trials."""
+    pull = STANDARD_ERRORS**2 / count
     return float((share + pull / 2 - np.sqrt(pull * (share * (1 - share) + pull / 4))) / (1 + pull))

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.named.deep.descent import descend
-from classmark_engine.categories.named.deep.network import EMBEDDING, Network, Shape
+from classmark_engine.categories.named.deep.network import EMBEDDING, Architecture, Network
+from classmark_engine.categories.named.deep.optimization import train_network
 from classmark_engine.categories.named.deep.passages import Table, passages, word_places
-from classmark_engine.categories.named.method import Lesson
-from classmark_engine.categories.named.occlusion import heaviest, leave_out
+from classmark_engine.categories.named.method import TrainingData
+from classmark_engine.categories.named.occlusion import explain_by_occlusion, top_weights
 from classmark_engine.contract import Arrays, EngineError, Term
 from classmark_engine.features.bag import Bag, Lexicon
 from classmark_engine.features.choices import WORD_OPTIONS, Choices
@@ -21,59 +21,63 @@ from classmark_engine.text.fields import body
 
 _VECTORS = ("word2vec", "word-vectors")
 _UNDERSTOOD = ("words", *_VECTORS, *sorted(WORD_OPTIONS))
-_MOST_WORDS = 20_000
+_MAX_WORDS = 20_000
 _LONG_TEXT = 400  # characters
 
 
 @dataclass
-class Deep:
-    shape: Shape
+class DeepMethod:
+    """A `Method` that trains a neural network over the words of a text, in their order."""
+
+    architecture: Architecture
     features: tuple[str, ...] = ()
-    most_documents: int = 100_000
+    max_documents: int = 100_000
 
     def read(
         self, documents: Sequence[Content], features: Sequence[str], stop_words: Sequence[str], truth: Flags
     ) -> tuple[Arrays, Table]:
-        if strange := [name for name in features if name not in _UNDERSTOOD]:
+        if unsupported := [name for name in features if name not in _UNDERSTOOD]:
             raise EngineError(
-                f"A deep method reads words in order, so it cannot use `{strange[0]}`. "
+                f"A deep method reads words in order, so it cannot use `{unsupported[0]}`. "
                 f"Choose features from {', '.join(_UNDERSTOOD)}."
             )
         texts = list(map(body, documents))
         if not features and np.median(list(map(len, texts))) > _LONG_TEXT:
             features = ["stop-words"]  # which leaves room for more of a text
-        lexicon = Choices(frozenset(features), stop_words, truth).lexicon(texts, "words", _MOST_WORDS)
+        lexicon = Choices(frozenset(features), stop_words, truth).lexicon(texts, "words", _MAX_WORDS)
         vectorizer: Arrays = {"lexicon": lexicon.stored, "vectors": None}
         if set(_VECTORS) & set(features):
             names = [name for name in features if name != "words"]
             fitted, _ = fit_features(texts, names, stop_words=stop_words)
             vectorizer["vectors"] = fitted.transform(Bag(texts, lexicon, lexicon.count(texts)).terms)
-        return vectorizer, passages(lexicon, texts, sentences=self.shape.encoder == "attention")
+        return vectorizer, passages(lexicon, texts, sentences=self.architecture.encoder == "attention")
 
-    def fit(self, vectorizer: Arrays, lesson: Lesson) -> Arrays:
+    def fit(self, vectorizer: Arrays, data: TrainingData) -> Arrays:
         vectors, words = vectorizer["vectors"], Lexicon.load(vectorizer["lexicon"]).width
-        sizes = [words, EMBEDDING if vectors is None else vectors.shape[1], lesson.truth.shape[1]]
+        sizes = [words, EMBEDDING if vectors is None else vectors.shape[1], data.truth.shape[1]]
         with torch.random.fork_rng():
             torch.manual_seed(0)
-            network = Network(self.shape, *sizes)
+            network = Network(self.architecture, *sizes)
             if vectors is not None:
                 known = vectors.any(axis=1)
                 network.embeddings.weight.data[1:][known] = torch.tensor(vectors[known])
-            descend(network, lesson)
+            train_network(network, data)
         return {
             "sizes": sizes,
             "weights": {name: array.numpy() for name, array in network.state_dict().items()},
         }
 
-    def load(self, vectorizer: Arrays, model: Arrays) -> "_Predictor":
-        network = Network(self.shape, *model["sizes"])
+    def load(self, vectorizer: Arrays, model: Arrays) -> "_Loaded":
+        network = Network(self.architecture, *model["sizes"])
         network.load_state_dict({name: torch.tensor(array) for name, array in model["weights"].items()})
         lexicon = Lexicon.load(vectorizer["lexicon"])
-        return _Predictor(lexicon, network.requires_grad_(False), lexicon.splitter.libraries)
+        return _Loaded(lexicon, network.requires_grad_(False), lexicon.splitter.libraries)
 
 
 @dataclass
-class _Predictor:
+class _Loaded:
+    """The `LoadedMethod` of a `DeepMethod`."""
+
     lexicon: Lexicon
     network: Network
     libraries: tuple[str, ...]
@@ -83,13 +87,13 @@ class _Predictor:
 
     def explain(self, document: Content, category: int) -> list[Term]:
         if self.network.kind != "attention":
-            return leave_out(document, lambda texts: self.scores(texts)[:, category])
+            return explain_by_occlusion(document, lambda texts: self.scores(texts)[:, category])
         [(terms, columns)] = self.lexicon.read([body(document)])
         places = word_places(terms, columns, sentences=True)
         read = places[places >= 0]
         _, firsts, which = np.unique(columns[read], return_index=True, return_inverse=True)
         shares = np.bincount(which, self._run([document])[1].numpy()[places >= 0])
-        return heaviest(dict(zip(map(terms.spelling, read[firsts]), shares.tolist(), strict=True)))
+        return top_weights(dict(zip(map(terms.spelling, read[firsts]), shares.tolist(), strict=True)))
 
     def _run(self, documents: Sequence[Content]) -> tuple[torch.Tensor, torch.Tensor]:
         table = passages(self.lexicon, list(map(body, documents)), sentences=self.network.kind == "attention")

@@ -14,15 +14,19 @@ _INITIAL_SPREAD = 0.1
 _EXCLUDED = -1e4
 
 
-class Shape(NamedTuple):
+class Architecture(NamedTuple):
+    """Which layers encode the words, and whether a recurrent one reads in both directions."""
+
     encoder: Literal["cnn", "lstm", "gru", "rcnn", "attention"]
-    both_ways: bool = False
+    bidirectional: bool = False
 
 
 class Network(nn.Module):
-    def __init__(self, shape: Shape, words: int, embedding: int, categories: int) -> None:
+    """A text classifier over passages of word numbers, in any `Architecture`."""
+
+    def __init__(self, architecture: Architecture, words: int, embedding: int, categories: int) -> None:
         super().__init__()
-        self.kind = shape.encoder
+        self.kind = architecture.encoder
         self.embeddings = nn.Embedding(words + 1, embedding, padding_idx=0)
         nn.init.normal_(self.embeddings.weight[1:], std=_INITIAL_SPREAD)
         self.encoder: nn.Module
@@ -30,17 +34,17 @@ class Network(nn.Module):
             self.encoder = nn.Conv1d(embedding, _STATE, 3, padding=1)
         else:
             self.encoder = _recurrent(
-                nn.GRU if self.kind in ("gru", "attention") else nn.LSTM, embedding, shape
+                nn.GRU if self.kind in ("gru", "attention") else nn.LSTM, embedding, architecture
             )
         if self.kind == "rcnn":
             self.joiner = nn.Linear(_STATE + embedding, _STATE)
         if self.kind == "attention":
-            self.sentence_encoder = _recurrent(nn.GRU, _STATE, shape)
+            self.sentence_encoder = _recurrent(nn.GRU, _STATE, architecture)
             self.word_attention, self.sentence_attention = _attention(), _attention()
         self.output = nn.Linear(_STATE, categories)
 
     def forward(self, table: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Scores for a table of passages, and the attention that each of its words got, if any."""
+        """Return the scores for a table of passages, and the attention that each of its words got, if any."""
         used = table.any(dim=2)
         used[:, 0] = True
         words = table[used]
@@ -61,8 +65,13 @@ class Network(nn.Module):
         return states
 
 
-def _recurrent(cell: type[nn.GRU | nn.LSTM], inputs: int, shape: Shape) -> nn.Module:
-    return cell(inputs, _STATE // (1 + shape.both_ways), batch_first=True, bidirectional=shape.both_ways)
+def _recurrent(cell: type[nn.GRU | nn.LSTM], inputs: int, architecture: Architecture) -> nn.Module:
+    return cell(
+        inputs,
+        _STATE // (1 + architecture.bidirectional),
+        batch_first=True,
+        bidirectional=architecture.bidirectional,
+    )
 
 
 def _attention() -> nn.Module:

@@ -16,7 +16,7 @@ _SENTENCE_END = re.compile(r"[.!?]\s|\n\n|。|！|？|।|؟".encode())
 
 
 def passages(lexicon: Lexicon, texts: Sequence[str], *, sentences: bool) -> Table:
-    """Each word's column plus one, and zero for padding."""
+    """Return the texts as a network's input: each word's column plus one, and zero for padding."""
     tables = []
     for terms, columns in lexicon.read(texts):
         places = word_places(terms, columns, sentences=sentences)
@@ -25,7 +25,7 @@ def passages(lexicon: Lexicon, texts: Sequence[str], *, sentences: bool) -> Tabl
 
 
 def word_places(terms: Terms, columns: NDArray[np.int32], *, sentences: bool) -> Table:
-    """Each word's place among `terms`, and -1 for padding. With `sentences`, each starts a passage."""
+    """Return each word's place among `terms`, and -1 for padding. With `sentences`, each starts a passage."""
     known = np.flatnonzero(columns >= 0)
     owners = terms.bounds.searchsorted(known, side="right") - 1
     stretches = owners

@@ -1,4 +1,4 @@
-"""The `accurate` profile: models over sentence embeddings."""
+"""Fits the `accurate` profile's model over sentence embeddings: kernel ridge regression, or centroids."""
 
 import random
 import string
@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
 from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.embedding.predictor import gaussian_kernel, score_embeddings
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.linear.scores import meaning_scores, nearness
-from classmark_engine.categories.stored import Meaning
-from classmark_engine.encoder.model import load_encoder
+from classmark_engine.categories.stored import EmbeddingModel
+from classmark_engine.encoder.model import Encoder
 
 _LANDMARKS = 4000
 _SHARPNESS = 2.0  # at the mean distance between documents
@@ -22,11 +22,10 @@ _CHUNK = 2048
 _Matrix = NDArray[np.float64]
 
 
-class MeaningLearner:
+class KernelRidgeLearner:
     """Kernel ridge regression on a sample of landmarks, so that time grows linearly with the examples."""
 
-    def __init__(self, examples: Examples) -> None:
-        encoder = load_encoder()
+    def __init__(self, examples: Examples, encoder: Encoder) -> None:
         self._fingerprint, self._truth = encoder.fingerprint, examples.truth
         self._embeddings = encoder.embed(examples.documents)
         rows = np.arange(len(self._truth))
@@ -34,31 +33,35 @@ class MeaningLearner:
         mean_distance = 1 - float(np.square(self._landmarks.mean(axis=0)).sum())
         self._sharpness = _SHARPNESS / max(mean_distance, 0.5)
         self._gram, self._targets = self._moments(rows)
-        self._gram += _RIDGE * nearness(self._landmarks, self._landmarks, self._sharpness)
+        self._gram += _RIDGE * gaussian_kernel(self._landmarks, self._landmarks, self._sharpness)
         self._gram[np.diag_indices_from(self._gram)] += _JITTER
 
-    def scores(self, judged: Flags) -> Floats:
-        """Raw scores for the rows `judged`, by a model of the others."""
-        rows = np.flatnonzero(judged)
+    def held_out_scores(self, test_rows: Flags) -> Floats:
+        """Return raw scores for `test_rows`, from a model fitted on all other rows."""
+        rows = np.flatnonzero(test_rows)
         gram, targets = self._moments(rows)
         model = self._solve(self._gram - gram, self._targets - targets)
-        return np.vstack([meaning_scores(model, self._embeddings[chunk]) for chunk in _chunks(rows)])
+        return np.vstack([score_embeddings(model, self._embeddings[chunk]) for chunk in _chunks(rows)])
 
-    def fit(self) -> Meaning:
+    def fit(self) -> EmbeddingModel:
+        """Return the model of all rows."""
         return self._solve(self._gram, self._targets)
 
     def _moments(self, rows: Indices) -> tuple[_Matrix, _Matrix]:
+        """Return the rows' part in the two sides of the normal equations."""
         size = len(self._landmarks)
         gram, targets = np.zeros((size, size)), np.zeros((size, self._truth.shape[1]))
         for chunk in _chunks(rows):
-            near = nearness(self._embeddings[chunk], self._landmarks, self._sharpness).astype(np.float64)
-            gram += near.T @ near
-            targets += near.T @ self._truth[chunk]
+            kernel = gaussian_kernel(self._embeddings[chunk], self._landmarks, self._sharpness).astype(
+                np.float64
+            )
+            gram += kernel.T @ kernel
+            targets += kernel.T @ self._truth[chunk]
         return gram, targets
 
-    def _solve(self, gram: _Matrix, targets: _Matrix) -> Meaning:
+    def _solve(self, gram: _Matrix, targets: _Matrix) -> EmbeddingModel:
         weights = cho_solve(cho_factor(gram), targets).astype(np.float32)
-        return Meaning(
+        return EmbeddingModel(
             encoder=self._fingerprint,
             landmarks=self._landmarks,
             sharpness=self._sharpness,
@@ -67,27 +70,28 @@ class MeaningLearner:
         )
 
 
-class SketchLearner:
-    """Scores by the mean cosine to a category's examples, which is fair however few or uneven they are."""
+class CentroidLearner:
+    """Scores by the mean cosine to a category's examples, which works however few or uneven they are."""
 
-    def __init__(self, examples: Examples) -> None:
-        encoder = load_encoder()
+    def __init__(self, examples: Examples, encoder: Encoder) -> None:
         self._fingerprint, self._truth = encoder.fingerprint, examples.truth
         self._embeddings = encoder.embed(examples.documents)
         centre = encoder.embed(_random_letters()).mean(axis=0)
         self._gibberish = centre / np.linalg.norm(centre)
 
-    def scores(self, judged: Flags) -> Floats:
-        return meaning_scores(self._average(~judged), self._embeddings[judged])
+    def held_out_scores(self, test_rows: Flags) -> Floats:
+        """Return raw scores for `test_rows`, from the centroids of all other rows."""
+        return score_embeddings(self._average(~test_rows), self._embeddings[test_rows])
 
-    def fit(self) -> Meaning:
+    def fit(self) -> EmbeddingModel:
+        """Return the model of all rows."""
         return self._average(np.ones(len(self._truth), bool))
 
-    def _average(self, learnt: Flags) -> Meaning:
-        members = self._truth[learnt].T.astype(np.float32)
-        means = members @ self._embeddings[learnt] / np.maximum(members.sum(axis=1, keepdims=True), 1)
+    def _average(self, train_rows: Flags) -> EmbeddingModel:
+        members = self._truth[train_rows].T.astype(np.float32)
+        means = members @ self._embeddings[train_rows] / np.maximum(members.sum(axis=1, keepdims=True), 1)
         weights = np.eye(len(means), dtype=np.float32)
-        return Meaning(
+        return EmbeddingModel(
             encoder=self._fingerprint,
             landmarks=means,
             sharpness=1.0,

@@ -7,35 +7,36 @@ import torch
 from torch.nn import functional
 
 from classmark_engine.categories.named.deep.network import Network
-from classmark_engine.categories.named.method import Lesson
+from classmark_engine.categories.named.method import TrainingData
 
-_BATCH = 32
+_BATCH_SIZE = 32
 _EPOCHS = 3
-_FEWEST_STEPS, _MOST_STEPS = 60, 4000
+_MIN_STEPS, _MAX_STEPS = 60, 4000
 _RATES = 0.05, 0.005  # for the embeddings, each of which is seldom used, and for the layers
-_WORDS_HIDDEN = 0.15  # at each step, so that no single word decides
+_WORD_DROPOUT = 0.15  # at each step, so that no single word decides
 _SMOOTHING = 0.1
 
 
-def descend(network: Network, lesson: Lesson) -> None:
-    table = torch.tensor(lesson.rows)
-    weights = torch.tensor(lesson.weights).sqrt()  # at full weight, one rare example rules its batch
-    truth = torch.tensor(lesson.truth, dtype=torch.float32)
+def train_network(network: Network, data: TrainingData) -> None:
+    """Train the network in place with Adam, a falling learning rate, word dropout and label smoothing."""
+    table = torch.tensor(data.rows)
+    weights = torch.tensor(data.weights).sqrt()  # at full weight, one rare example rules its batch
+    truth = torch.tensor(data.truth, dtype=torch.float32)
     count = len(truth)
-    steps = int(np.clip(_EPOCHS * count // _BATCH, _FEWEST_STEPS, _MOST_STEPS))
-    order = torch.cat([torch.randperm(count) for _ in range(math.ceil(steps * _BATCH / count))])
-    if lesson.multi_label:
+    steps = int(np.clip(_EPOCHS * count // _BATCH_SIZE, _MIN_STEPS, _MAX_STEPS))
+    order = torch.cat([torch.randperm(count) for _ in range(math.ceil(steps * _BATCH_SIZE / count))])
+    if data.multi_label:
         network.output.bias.data = truth.mean(dim=0).logit()
     embeddings, *layers = network.parameters()
     optimizer = torch.optim.Adam([{"params": [embeddings]}, {"params": layers}], fused=True)
-    for step, rows in enumerate(torch.split(order, min(_BATCH, count))[:steps]):
+    for step, rows in enumerate(torch.split(order, min(_BATCH_SIZE, count))[:steps]):
         for group, rate in zip(optimizer.param_groups, _RATES, strict=True):
             group["lr"] = rate * (1 - step / steps)
         batch = table[rows]
-        scores, _ = network(batch * (torch.rand(batch.shape) > _WORDS_HIDDEN))
+        scores, _ = network(batch * (torch.rand(batch.shape) > _WORD_DROPOUT))
         wanted = truth[rows]
         losses = functional.cross_entropy(scores, wanted, reduction="none", label_smoothing=_SMOOTHING)
-        if lesson.multi_label:  # that teaches the order of the labels, and this teaches where to cut
+        if data.multi_label:  # the first loss ranks the labels, and this one places the threshold
             losses += functional.binary_cross_entropy_with_logits(scores, wanted, reduction="none").sum(1)
         optimizer.zero_grad()
         torch.autograd.backward((losses * weights[rows]).mean())

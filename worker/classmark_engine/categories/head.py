@@ -1,0 +1,69 @@
+"""Serves one head of a category model. The default model and the named methods differ only in `Predictor`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from classmark_engine.arrays import Floats, Indices
+from classmark_engine.categories.embedding.predictor import embed_and_score
+from classmark_engine.categories.linear.blocks import BLOCKS, CountedDocuments, has_most_fields
+from classmark_engine.categories.linear.predictor import LinearPredictor
+from classmark_engine.categories.named.predictor import MethodPredictor
+from classmark_engine.categories.predictions import Predictions, apply_rule
+from classmark_engine.categories.stored import EmbeddingModel, StoredHead, read_only
+from classmark_engine.contract import Arrays, Term
+from classmark_engine.page import Content
+from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
+
+
+class Predictor(Protocol):
+    """The part of a head that depends on the kind of model."""
+
+    def raw_scores(self, counted: CountedDocuments) -> Floats:
+        """Return a score for each document and category: about 1 inside the category, and -1 outside."""
+
+    def explain(self, document: Content, category: int) -> list[Term]:
+        """Return the terms of the document that raised the category's raw score the most."""
+
+
+class Head:
+    """Predicts for the documents that have most of its fields: raw scores, calibration, then the cascade."""
+
+    def __init__(
+        self, stored: StoredHead, vectorizer: Arrays, embedding_model: EmbeddingModel | None
+    ) -> None:
+        self._fields, self._rule, self._embedding_model = stored["fields"], stored["judge"], embedding_model
+        self._vocabularies: Mapping[str, Vocabulary] = {
+            name: Vocabulary(**read_only(arrays)) for name, arrays in vectorizer.items() if name in BLOCKS
+        }
+        self.predictor: Predictor = (
+            MethodPredictor(vectorizer["features"], stored["named"])
+            if "named" in stored
+            else LinearPredictor(stored["blocks"], stored["biases"], self._vocabularies)
+        )
+
+    def suits(self, document: Content) -> bool:
+        """Return whether the document has most of the page fields that this head reads."""
+        return has_most_fields(document, self._fields)
+
+    def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
+        """Return the predictions at the training mix, and each document's share of unknown words."""
+
+        def embedding_scores(rows: Indices) -> Floats:
+            assert self._embedding_model is not None
+            return embed_and_score(self._embedding_model, [documents[row] for row in rows])
+
+        counted = CountedDocuments(documents, self._vocabularies)
+        return apply_rule(self.predictor.raw_scores(counted), self._rule, embedding_scores), _novelty(counted)
+
+
+def _novelty(counted: CountedDocuments) -> Floats:
+    """Return the share of each document's words that are outside the vocabulary, or 1 if it has no words."""
+    counts, bounds = counted.counts("words"), counted.words.bounds
+    unknown = np.flatnonzero(counts.columns == UNKNOWN)
+    rows = counts.bounds.searchsorted(unknown, side="right") - 1
+    totals = bounds[1:] - bounds[:-1]
+    novelty: Floats = (totals == 0).astype(np.float32)
+    novelty[rows] = counts.counts[unknown] / totals[rows]
+    return novelty

@@ -1,0 +1,102 @@
+"""Raw scores and explanations from the default model's stored weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.arrays import Floats
+from classmark_engine.categories.linear.blocks import BLOCKS, CountedDocuments, Reading, weigh
+from classmark_engine.categories.report import TOP_TERMS
+from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights
+from classmark_engine.compiled import LANES, LOOKAHEAD, add_scaled, compiled, load, prefetch, store
+from classmark_engine.contract import Term
+from classmark_engine.page import Content
+from classmark_engine.text.tokenizer import Bounds, Keys, Terms, words
+from classmark_engine.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class LinearPredictor:
+    """The `Predictor` of the default model."""
+
+    blocks: Mapping[str, BlockWeights]
+    biases: Floats
+    vocabularies: Mapping[str, Vocabulary]
+
+    def raw_scores(self, counted: CountedDocuments) -> Floats:
+        categories = len(self.biases)
+        totals = np.zeros((len(counted.documents), -(-categories // LANES) * LANES), np.float32)
+        for name, block in self.blocks.items():
+            counts = counted.counts(name)
+            values = weigh(counts, block["term_weights"])
+            _accumulate(
+                values, counts.columns, counts.bounds, block["weights"], np.uint64(categories), totals
+            )
+        return totals[:, :categories] * np.float32(WEIGHT_STEP) + self.biases
+
+    def explain(self, document: Content, category: int) -> list[Term]:
+        """Return the terms that add most to the category's raw score.
+
+        A word's weight sums all its uses in all blocks, and the character n-grams that are centred on it.
+        """
+        reading = Reading([document])
+        sources: list[Terms] = []
+        weights = []
+        for name, block in self.blocks.items():
+            if name == "markup":  # its terms are not in the document's text
+                continue
+            terms, vocabulary = BLOCKS[name].read(reading), self.vocabularies[name]
+            counts = vocabulary.count(terms)
+            coefficients = block["weights"][counts.columns.astype(np.int64) * len(self.biases) + category]
+            by_column = weigh(counts, block["term_weights"]) * coefficients * WEIGHT_STEP / counts.counts
+            order = np.argsort(counts.columns)
+            by_use = by_column[order[counts.columns[order].searchsorted(vocabulary.columns(terms.keys))]]
+            if name.endswith("grams"):
+                centres = (terms.starts + terms.ends) // 2
+                terms = words([terms.source.decode()])
+                in_word = terms.starts.searchsorted(centres, side="right")
+                by_use = np.bincount(in_word, by_use, minlength=len(terms.keys) + 1)[1:].astype(np.float32)
+            elif name.endswith("pairs"):  # the last one is a word alone
+                terms.keys[-1:] = reading.words.keys[: len(terms.keys)][-1:]
+            sources.append(terms)
+            weights.append(by_use)
+
+        keys = np.concatenate([terms.keys for terms in sources])
+        _, first_uses, which = np.unique(keys, return_index=True, return_inverse=True)
+        totals = np.bincount(which, np.concatenate(weights))
+        return [
+            Term(term=_spelling(sources, first_uses[best]), weight=round(float(totals[best]), 4))
+            for best in np.argsort(-totals)[:TOP_TERMS]
+            if totals[best] >= WEIGHT_STEP
+        ]
+
+
+def _spelling(sources: list[Terms], index: int) -> str:
+    """Return the spelling of the term at `index`, counting through all the sources in turn."""
+    for terms in sources:
+        if index < len(terms.keys):
+            break
+        index -= len(terms.keys)
+    return terms.spelling(index)
+
+
+@compiled
+def _accumulate(
+    values: Floats, columns: Keys, bounds: Bounds, weights: NDArray[np.int16], stride: np.uint64,
+    totals: Floats,
+) -> None:  # fmt: skip
+    """Add the product of a sparse matrix and the weights to `totals`, a register of categories at a time.
+
+    The last register of a row of weights reads on into the next row; the caller drops those lanes.
+    """
+    last = np.uint64(len(columns) - 1)
+    for text in range(len(totals)):
+        for lane in range(0, totals.shape[1], LANES):
+            place = text * totals.shape[1] + lane
+            total = load(totals, place)
+            for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
+                prefetch(weights, columns[min(at + LOOKAHEAD, last)] * stride + np.uint64(lane + LANES - 1))
+                total = add_scaled(total, load(weights, columns[at] * stride + np.uint64(lane)), values[at])
+            store(totals, place, total)

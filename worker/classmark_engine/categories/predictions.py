@@ -1,0 +1,120 @@
+"""Turns raw scores into probabilities and labels. Validation and serving share this arithmetic."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.stored import Calibration, Curve, DecisionRule
+
+NO_FIND = -1
+
+_USUAL_SPREAD = 1 / 3  # the standard deviation of a document's raw scores
+
+
+class Predictions(NamedTuple):
+    """A model's predictions for some documents, with one row for each."""
+
+    probabilities: Floats
+    chosen: Flags  # the best label or, where there may be several, those that reach their thresholds
+    confidence: Floats  # the probability that they are exactly right; 0 if unfamiliar or with a rare find
+    familiar: Flags  # whether the document resembles any category at all
+    rare_find: Indices  # a rare category that is possible though not the best, or NO_FIND
+
+    @property
+    def eligible(self) -> Flags:
+        """Whether each document may be given labels at all."""
+        return np.asarray(self.familiar & (self.rare_find == NO_FIND))
+
+    def put(self, rows: Indices, others: "Predictions") -> None:
+        """Overwrite `rows` with other predictions."""
+        for mine, theirs in zip(self._asdict().values(), others, strict=True):
+            mine[rows] = theirs
+
+    def take(self, rows: Indices | slice) -> "Predictions":
+        """Return the predictions for `rows`."""
+        return Predictions._make(column[rows] for column in self._asdict().values())
+
+
+def apply_curve(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
+    """Return probabilities: a sigmoid for each of several labels, or else a softmax.
+
+    The softmax is gentler where a document's scores lie far apart. One temperature for all documents would
+    be too sure of clear cases, where wrong labels still occur, and not sure enough of faint ones.
+    """
+    odds: Floats = raw * curve["slopes"]
+    odds += curve["offsets"]
+    if multi_label:
+        # Where every score is low, the higher ones are right more often than their level alone suggests.
+        odds -= (curve["damping"] * curve["slopes"][0] * np.minimum(_row_max(raw), 0))[:, None]
+        np.exp(np.minimum(odds, 30, out=odds), out=odds)
+        odds /= 1 + odds
+    else:
+        odds -= _row_max(odds)[:, None]
+        odds *= (_row_std(raw)[:, None] / _USUAL_SPREAD + 0.01) ** -curve["damping"]
+        np.exp(odds, out=odds)
+        odds /= np.einsum("ij->i", odds)[:, None]
+    return odds
+
+
+def apply_calibration(raw: Floats, calibration: Calibration) -> Predictions:
+    """Turn raw scores into probabilities at the training mix, and choose labels by them."""
+    thresholds = calibration["thresholds"]
+    probabilities = apply_curve(raw, calibration, multi_label=thresholds is not None)
+    familiar = _row_max(raw) >= calibration["floor"]
+    rare_find = np.full(len(raw), NO_FIND)
+    if thresholds is not None:
+        chosen = probabilities >= thresholds
+        confidence = np.where(chosen, probabilities, 1 - probabilities).prod(axis=1) * familiar
+        return Predictions(probabilities, chosen, confidence, familiar=familiar, rare_find=rare_find)
+    if rare := calibration["rare"]:
+        favoured = (raw * rare["slopes"] + rare["offsets"]).argmax(axis=1)
+        rare_find = np.where(rare["categories"][favoured], favoured, NO_FIND)
+    return _choose_best(probabilities, familiar, rare_find)
+
+
+def apply_rule(raw: Floats, rule: DecisionRule, embedding_scores: Callable[[Indices], Floats]) -> Predictions:
+    """Calibrate raw scores and, if the rule has a cascade, predict the doubtful rows again with the encoder.
+
+    `embedding_scores` gives the embedding model's raw scores for some rows.
+    """
+    predictions = apply_calibration(raw, rule["calibration"])
+    if cascade := rule["consultation"]:
+        rows = np.flatnonzero(predictions.confidence < cascade["below"])
+        if len(rows):
+            blended = blend(raw[rows], embedding_scores(rows), cascade["share"])
+            predictions.put(rows, apply_calibration(blended, cascade["calibration"]))
+    return predictions
+
+
+def blend(raw: Floats, embedding_scores: Floats, share: float) -> Floats:
+    """Return the weighted mean of a head's raw scores and the embedding model's, which weigh `share`."""
+    return raw + np.float32(share) * (embedding_scores - raw)
+
+
+def shift_priors(predictions: Predictions, prior_ratios: Floats) -> Predictions:
+    """Move single-label predictions from the training mix to the live mix, by Bayes' rule."""
+    probabilities = predictions.probabilities * prior_ratios
+    probabilities /= np.einsum("ij->i", probabilities)[:, None]
+    return _choose_best(probabilities, predictions.familiar, predictions.rare_find)
+
+
+def _choose_best(probabilities: Floats, familiar: Flags, rare_find: Indices) -> Predictions:
+    best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+    chosen = np.zeros(probabilities.shape, bool)
+    chosen[best] = True
+    rare_find = np.where(rare_find == best[1], NO_FIND, rare_find)
+    confidence = probabilities[best] * (familiar & (rare_find == NO_FIND))
+    return Predictions(probabilities, chosen, confidence, familiar=familiar, rare_find=rare_find)
+
+
+def _row_max(table: Floats) -> Floats:
+    """Return each row's maximum. Along short rows, NumPy finds its place much faster than its value."""
+    return np.asarray(table[np.arange(len(table)), table.argmax(axis=1)])
+
+
+def _row_std(table: Floats) -> Floats:
+    """Return each row's standard deviation, faster than `std` does along short rows."""
+    centred = table - np.einsum("ij->i", table)[:, None] / table.shape[1]
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", centred, centred) / table.shape[1]))
