@@ -1,4 +1,4 @@
-"""Between the engine's pages and the columns that they are stored in."""
+"""Converts between the engine's `Page` and the columns that a document is stored in."""
 
 import functools
 
@@ -11,12 +11,15 @@ from classmark_engine.page import Content, Page
 
 @functools.cache
 def prepare() -> None:
-    """Compile the extractor, which must not count against the first page's deadline."""
+    """Compile the extractor ahead of time, so that this does not count against the first page's deadline."""
     extract("<nav>A menu, so that the classifier runs.</nav><p>A paragraph.")
 
 
 def read(html: str, title: str, url: str) -> Page:
-    """A title that came with the document outranks the page's own, and is enough by itself."""
+    """Extract a page from HTML.
+
+    A title that came with the document replaces the page's own, and is enough by itself.
+    """
     try:
         page = extract(html, url)
     except NoContent:
@@ -27,16 +30,18 @@ def read(html: str, title: str, url: str) -> Page:
 
 
 def plain(text: str, title: str, url: str) -> Content:
+    """Build the engine's input for a document that came as text."""
     return Page(text=text, title=title, url=url) if title or url else text
 
 
 def other_fields(page: Page, stored_title: str) -> str:
-    """What a page has beside the columns `text`, `title` and `url`."""
+    """Encode as JSON what a page has beside the columns `text`, `title` and `url`."""
     rest = msgspec.structs.replace(page, text="", url="", title="" if stored_title else page.title)
     return msgspec.json.encode(rest).decode()
 
 
 def restore(row: Stored) -> Content:
+    """Build the engine's input from a stored document."""
     if row.fields is None:
         return plain(row.text, row.title, row.url)
     page = msgspec.json.decode(row.fields, type=Page)

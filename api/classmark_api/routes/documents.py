@@ -1,4 +1,4 @@
-"""Stored documents, their batches and their labels."""
+"""The routes for stored documents, their batches and categories, and the review queue."""
 
 import msgspec
 from flask import request
@@ -23,7 +23,7 @@ from classmark.messages.uploads import AddQuery, FileQuery
 from classmark.readers import Preview, preview
 from classmark.server import erasure
 from classmark.server.services import services
-from classmark.server.store.documents import batches, categories, id_clashes, listing, removal
+from classmark.server.store.documents import batches, categories, id_clashes, listing, removal, renaming
 from classmark.server.store.training import reviews
 from classmark_api import bodies
 from classmark_api.backpressure import poll
@@ -91,7 +91,7 @@ def list_categories(name: str) -> Categories:
 def rename_categories(name: str, body: Renaming) -> Added:
     """Rename or merge categories, as one batch."""
     with opened(name) as (db, project):
-        return batches.rename(db, project.id, body.labels)
+        return renaming.rename(db, project.id, body.labels)
 
 
 @route("GET", "/v1/projects/<name>/review", "teach")

@@ -1,4 +1,4 @@
-"""Documents, and the batches that they are stored in."""
+"""The API's messages about documents, their batches, their categories and the review queue."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ State = Literal["ready", "pending", "failed"]
 
 
 class Document(Reply, frozen=True, omit_defaults=True):
-    """The content is `text`, else `html`, else `title`; with none of them, `url` is fetched."""
+    """A document. Its content is `text`, else `html`, else `title`; with none of them, `url` is fetched."""
 
     id: str | None = None
     text: str | None = None
@@ -25,16 +25,22 @@ class Document(Reply, frozen=True, omit_defaults=True):
 
 
 class Documents(Request, frozen=True):
+    """Documents to add, or corrections by id."""
+
     documents: list[AnyDocument]
 
 
 class Refusal(Reply, frozen=True):
+    """Why a document was not stored. `index` is its place in the request."""
+
     index: int
     code: str
     message: str
 
 
 class Added(Reply, frozen=True):
+    """What a batch did with its documents."""
+
     batch: str
     created: int
     updated: int
@@ -53,6 +59,8 @@ class Prediction(Reply, frozen=True):
 
 
 class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):
+    """A document as it is listed. It can be posted back."""
+
     id: str
     time: datetime
     state: State
@@ -62,6 +70,8 @@ class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class DocumentFilter(Request, frozen=True):
+    """Which stored documents to list."""
+
     id: Annotated[list[str], Meta(max_length=1000)] = []
     label: str | None = None
     labelled: bool | None = None
@@ -78,16 +88,22 @@ class DocumentFilter(Request, frozen=True):
 
 
 class DocumentPage(Reply, frozen=True):
+    """One page of stored documents."""
+
     documents: list[StoredDocument]
     next: Annotated[str | None, Meta(description="Null at the end. A search's page can be empty before it.")]
 
 
 class Removal(Request, frozen=True):
+    """A batch to take out, or a document to erase."""
+
     batch: str | None = None
     id: str | None = None
 
 
 class Batch(Reply, frozen=True):
+    """Documents that were added or relabelled together, and can be taken out together."""
+
     id: str
     time: datetime
     documents: int
@@ -100,6 +116,8 @@ class Batches(Reply, frozen=True):
 
 
 class Category(Reply, frozen=True):
+    """A label, and how many documents have it."""
+
     label: str
     documents: int
 
@@ -109,7 +127,7 @@ class Categories(Reply, frozen=True):
 
 
 class Renaming(Request, frozen=True):
-    """Old label to new label. Two old labels with one new label merge."""
+    """A map from old labels to new ones. Two old labels with one new label merge."""
 
     labels: Annotated[dict[Label, Label], Meta(min_length=1)]
 
@@ -120,11 +138,15 @@ class ReviewQuery(Request, frozen=True):
 
 
 class ReviewItem(Reply, frozen=True):
+    """A document to review, with the serving model's scores."""
+
     document: StoredDocument
     scores: list[Score]
 
 
 class Review(Reply, frozen=True):
+    """The review queue, which active learning picks."""
+
     to_label: Annotated[list[ReviewItem], Meta(description="Unlabelled documents most worth a label.")]
     to_check: Annotated[list[ReviewItem], Meta(description="Labelled documents most likely wrong.")]
     refreshing: bool

@@ -1,4 +1,4 @@
-"""Turns a submitted JSON value into a clean document, or says why it cannot."""
+"""Validates submitted documents: turns a JSON value into a clean document, or says why it cannot."""
 
 import codecs
 import hashlib
@@ -46,6 +46,8 @@ def _has_nul(data: bytes) -> bool:
 
 
 def mend(data: bytes) -> bytes:
+    """Replace the JSON escapes of NUL and of lone surrogates by that of U+FFFD."""
+
     def mended(match: re.Match[bytes]) -> bytes:
         first = match.start()
         while data.endswith(b"\\", 0, first):
@@ -58,6 +60,8 @@ def mend(data: bytes) -> bytes:
 
 
 class Submitted(msgspec.Struct, gc=False):
+    """A document as it was sent, with the keys that are common mistakes."""
+
     id: str | int | float | None = None
     text: str | None = None
     html: str | None = None
@@ -89,9 +93,11 @@ class Clean(msgspec.Struct, gc=False):
 
     @property
     def needs_fetch(self) -> bool:
+        """Whether the document has only a URL."""
         return bool(self.url) and not (self.text or self.html or self.title)
 
     def content_hash(self) -> str:
+        """Hash the content, title and URL. It is the default id, and so a stored format."""
         content = f"{self.title}\0{self.url}\0{self.html}\0{self.text}"
         return hashlib.sha256(content.encode()).hexdigest()[:32]
 
@@ -101,6 +107,7 @@ _labels = msgspec.json.Decoder(list[str | int | float] | str | int | float | Non
 
 
 def parse(raw: bytes | Raw) -> Clean:
+    """Validate one JSON document, or raise `Invalid`. A missing id is derived from the content."""
     if len(raw) > limits.DOCUMENT_BYTES:
         raise too_large(len(raw))
     try:
@@ -135,6 +142,7 @@ def parse(raw: bytes | Raw) -> Clean:
 
 
 def encode(document: object) -> bytes:
+    """Encode a document as JSON, with lone surrogates and NUL replaced."""
     try:
         encoded = msgspec.json.encode(document)
     except UnicodeEncodeError:  # a lone surrogate, which only the standard library will write
@@ -143,12 +151,15 @@ def encode(document: object) -> bytes:
 
 
 def unreadable(reason: str) -> bytes:
-    """Stands in for a line of a file that is no document, so that it keeps its place and gets its error."""
+    """Return a placeholder for a line that is no document.
+
+    It keeps the line's place, and `parse` raises `reason`.
+    """
     return _UNREADABLE + msgspec.json.encode(reason)
 
 
 def salvage(raw: bytes) -> Clean:
-    """The id and metadata of an invalid document, so that its error can be matched to it."""
+    """Recover the id and metadata of an invalid document, so that its error can be matched to it."""
     document = Clean(hashlib.sha256(raw).hexdigest()[:32])
     try:
         fields: Any = msgspec.json.decode(raw, type=dict[str, Any])
@@ -162,7 +173,7 @@ def salvage(raw: bytes) -> Clean:
 
 
 def labels_of(document: Clean) -> list[str] | None:
-    """None when the document says nothing of labels, which is not the same as removing them."""
+    """Validate and return a document's labels. None means that it gives none, while `[]` removes them."""
     try:
         given = _labels.decode(document.labels) if document.labels else None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -176,16 +187,19 @@ def labels_of(document: Clean) -> list[str] | None:
 
 
 def tidy_label(label: str) -> str:
+    """Trim a label, and collapse its runs of white space."""
     return " ".join(label.split())
 
 
 def too_large(size: int) -> Invalid:
+    """Build the error for a document of too many bytes."""
     return Invalid(
         "document_too_large", f"The document has {size:,} bytes; the limit is {limits.DOCUMENT_BYTES:,}."
     )
 
 
 def empty() -> Invalid:
+    """Build the error for a document without content."""
     return Invalid("empty_document", "The document has no `text`, `html`, `title` or `url`.")
 
 

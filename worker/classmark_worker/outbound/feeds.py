@@ -28,43 +28,52 @@ from classmark_worker.outbound.storage import patiently
 JOB_BYTES = 1 << 20
 _ACCEPT = "application/atom+xml,application/rss+xml,application/xml;q=0.9,*/*;q=0.1"
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
-_BACKED_UP = "Polling is paused while so many entries wait for a model, or for room in the project."
+_PAUSED = "Polling is paused while so many entries wait for a model, or for room in the project."
 
 log = structlog.get_logger()
 
 
 def run(services: Services) -> None:
-    async def rounds() -> None:
+    """Poll feeds until no project has any, or until shutdown."""
+
+    async def poll_all() -> None:
         async with exchange.open_pool(services.environment.fetch_allow) as pool:
             await attend(services.ledger, Poller(services, Downloader(services.ledger, pool)).due)
 
-    asyncio.run(rounds())
+    asyncio.run(poll_all())
 
 
 class Poller:
+    """Downloads feeds, stores their new entries, and submits those as jobs."""
+
     def __init__(self, services: Services, downloader: Downloader) -> None:
         self._services, self._database, self._downloader = services, services.database, downloader
         self._parser = ConfinedParser("feed", parsers.feed)
         self._most_bytes = services.ledger.project_memory // 4  # a larger job might never find room
 
     def due(self) -> list[Duty] | None:
-        duties = []
+        """List the polls and submissions that are due, and forget removed feeds.
+
+        Return None if no project has a feed.
+        """
+        tasks = []
         with self._database.begin() as db:
             removed, waiting = feeds.known_ids(db), feed_entries.waiting_projects(db)
             subscribed = [project for project in projects.every(db) if project.settings.feeds]
             for project in subscribed:
                 if project.id in waiting and (project.checksum or not project.capabilities.trains):
                     submitting = functools.partial(patiently, self.submit_some, project)
-                    duties.append(Duty(f"entries:{project.id}", project.id, "", submitting))
+                    tasks.append(Duty(f"entries:{project.id}", project.id, "", submitting))
                 for feed in sorted(feeds.of_project(db, project), key=lambda feed: feed.polled):
                     removed.discard(feed.id)
                     if feed.is_due(project.settings.feeds_every):
                         polling = functools.partial(self.poll, project, feed)
-                        duties.append(Duty(f"feed:{feed.id}", project.id, urls.host_of(feed.url), polling))
+                        tasks.append(Duty(f"feed:{feed.id}", project.id, urls.host_of(feed.url), polling))
             feeds.forget(db, removed)
-        return duties if subscribed else None
+        return tasks if subscribed else None
 
     async def poll(self, project: ProjectRecord, feed: Feed) -> None:
+        """Download a feed, and record its entries or its failure."""
         if not await patiently(self._is_wanted, feed):
             return
         try:
@@ -81,7 +90,10 @@ class Poller:
             await patiently(self._record, feed, _validators(download), listed, _base_url(download))
 
     def submit_some(self, project: ProjectRecord) -> bool:
-        """Whether it did. The key is stored first, so a job that is sent again after a kill is known."""
+        """Submit one job of waiting entries, and return whether it did.
+
+        The idempotency key is stored first, so a job that is sent again after a kill is not run twice.
+        """
         with self._database.begin() as db:
             projects.lock(db, project.id)
             job = feed_entries.next_job(db, project.id, min(JOB_BYTES, self._most_bytes))
@@ -100,12 +112,13 @@ class Poller:
         return True
 
     def _is_wanted(self, feed: Feed) -> bool:
+        """Say whether the feed still needs this poll, and has room for more entries."""
         with self._database.connect() as db:
             if feeds.refreshed(db, feed) != feed:  # another fetcher was quicker
                 return False
             backed_up = feed_entries.too_many_wait(db, feed)
         if backed_up:
-            self._record_failure(feed, _BACKED_UP)
+            self._record_failure(feed, _PAUSED)
         return not backed_up
 
     async def _entries(self, project: ProjectRecord, download: Download) -> list[ListedEntry]:
@@ -120,6 +133,7 @@ class Poller:
         ]
 
     def _encode(self, project: ProjectRecord, entry: dict[str, Any]) -> bytes:
+        """Encode an entry as a job's document."""
         if project.settings.feeds_full_text and "url" in entry:  # only a document with no content is fetched
             entry = {name: value for name, value in entry.items() if name not in ("title", "html")}
         document = validation.encode(entry)
@@ -150,5 +164,6 @@ def _base_url(download: Download) -> str:
 
 
 def _validators(download: Download) -> dict[str, str]:
+    """Return the headers that make the next request for this feed conditional."""
     given = {ask: download.response.headers.get(name, "") for name, ask in _VALIDATORS.items()}
     return {ask: value for ask, value in given.items() if value and value.isascii()}

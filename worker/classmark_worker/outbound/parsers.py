@@ -1,4 +1,4 @@
-"""Parses a fetched PDF or feed. These functions run in the sandbox, and return JSON."""
+"""The parsers that the sandbox process runs on a fetched PDF or feed. Each returns JSON."""
 
 from classmark.errors import ClassmarkError, TooLarge
 from classmark.messages import validation
@@ -8,12 +8,12 @@ EXPANDED_BYTES = 32 << 20
 
 
 def pdf(body: bytes) -> bytes:
-    """Return a PDF's text, as JSON."""
+    """Return the text of a PDF."""
     return _encoded(pdf_text(body, "The PDF", EXPANDED_BYTES), "PDF")
 
 
 def feed(body: bytes, url: str, content_type: str) -> bytes:
-    """Return a feed's entries, as JSON. An error does not repeat the URL, which may hold a token."""
+    """Return a feed's entries as documents. Errors leave out the URL, which may hold a secret."""
     try:
         return _encoded(feed_entries(body, url, content_type), "feed")
     except ClassmarkError as error:

@@ -1,4 +1,4 @@
-"""Sends results and events to the projects' webhooks, at least once."""
+"""Sends results and events to the projects' webhooks, at least once. `webhook_retries` times the retries."""
 
 import asyncio
 import contextlib
@@ -32,55 +32,64 @@ log = structlog.get_logger()
 
 
 def run(services: Services) -> None:
-    async def rounds() -> None:
+    """Call webhooks until no project has one, or until shutdown."""
+
+    async def send_all() -> None:
         async with exchange.open_pool(services.environment.fetch_allow) as pool:
-            await attend(services.ledger, Deliverer(services, pool).due)
+            await attend(services.ledger, WebhookSender(services, pool).due)
 
-    asyncio.run(rounds())
+    asyncio.run(send_all())
 
 
-class Deliverer:
+class WebhookSender:
+    """Makes the signed calls to each project's webhook, and records which failed."""
+
     def __init__(self, services: Services, pool: exchange.Pool) -> None:
-        self._link, self._database, self._pool = services.ledger, services.database, pool
+        self._ledger, self._database, self._pool = services.ledger, services.database, pool
 
     def due(self) -> list[Duty] | None:
+        """List the projects that have something to send now. Return None if none has a webhook."""
         with self._database.connect() as db:
-            hooked = [project for project in projects.every(db) if project.settings.webhook]
-            announcing = webhook_events.waiting_projects(db)
-            ready = {project.id: webhook_retries.ready(db, project) for project in hooked}
-        duties = [
+            with_webhook = [project for project in projects.every(db) if project.settings.webhook]
+            with_events = webhook_events.waiting_projects(db)
+            ready = {project.id: webhook_retries.ready(db, project) for project in with_webhook}
+        tasks = [
             Duty(f"webhook:{project.id}", project.id, "", functools.partial(self.deliver, project.id))
-            for project in hooked
+            for project in with_webhook
             if ("results" in ready[project.id] and self._has_results(project))
-            or ("events" in ready[project.id] and project.id in announcing)
+            or ("events" in ready[project.id] and project.id in with_events)
         ]
-        return duties if hooked else None
+        return tasks if with_webhook else None
 
     async def deliver(self, project_id: str) -> bool:
-        """One event and one read of results. True if anything arrived, since more may be waiting."""
-        project, secret, subjects = await patiently(self._standing, project_id)
+        """Send a project's next event and next results.
+
+        Return whether any was taken, since more may be waiting.
+        """
+        project, secret, subjects = await patiently(self._load, project_id)
         senders = {"events": self._send_event, "results": self._send_results}
-        arrived = False
+        delivered = False
         for subject in subjects:
             try:
                 if await senders[subject](project, secret):
                     await patiently(self._record, project, subject, None)
-                    arrived = True
+                    delivered = True
             except FetchError as error:
                 log.warning("a webhook failed", project=project.name, subject=subject, cause=str(error))
                 await patiently(self._record, project, subject, error)
-        return arrived
+        return delivered
 
     def _has_results(self, project: ProjectRecord) -> bool:
-        for group in stream.groups(self._link, project.name):
+        for group in stream.groups(self._ledger, project.name):
             if group.name == webhooks.GROUP:
                 return group.may_be_behind
         # Someone deleted the group to drop its backlog. The lock keeps a change of the setting out.
         with contextlib.suppress(NotFound), self._database.begin() as db:
-            webhooks.subscribe(self._link, projects.lock(db, project.id))
+            webhooks.subscribe(self._ledger, projects.lock(db, project.id))
         return False
 
-    def _standing(self, project_id: str) -> tuple[ProjectRecord, str, list[Subject]]:
+    def _load(self, project_id: str) -> tuple[ProjectRecord, str, list[Subject]]:
+        """Return the project, its signing secret, and the subjects that may be sent now."""
         with self._database.connect() as db:
             project = projects.by_id(db, project_id)
             subjects = webhook_retries.ready(db, project) if project.settings.webhook else []
@@ -94,21 +103,22 @@ class Deliverer:
         return bool(event)
 
     async def _send_results(self, project: ProjectRecord, secret: str) -> bool:
-        """What is unacknowledged is read before anything new, so a retry makes the same call."""
-        place = self._link, project.name, webhooks.GROUP
-        read = await patiently(functools.partial(stream.read_group, *place, CALL_RESULTS, redelivery=0))
-        for batch in _batches(read):
-            ids, results = zip(*batch, strict=True)
+        """Send the next results. Unacknowledged ones are read first, so a retry makes the same call."""
+        group = self._ledger, project.name, webhooks.GROUP
+        read = await patiently(functools.partial(stream.read_group, *group, CALL_RESULTS, redelivery=0))
+        for entries in _split_into_calls(read):
+            ids, results = zip(*entries, strict=True)
             call_id = hashlib.sha256(" ".join([project.id, *ids]).encode()).hexdigest()[:32]
             body = b'{"type":"results","project":"%b","results":[%b]}' % (
                 project.name.encode(),
                 b",".join(results),
             )
             await self._call(project, secret, call_id, body)
-            await patiently(stream.acknowledge, *place, ids)
+            await patiently(stream.acknowledge, *group, ids)
         return bool(read)
 
     async def _call(self, project: ProjectRecord, secret: str, call_id: str, body: bytes) -> None:
+        """Post a body, signed as Standard Webhooks specifies. Raise `FetchError` unless the answer is 2xx."""
         now, message_id = datetime.now(UTC), f"msg_{call_id}"
         headers = {
             "Content-Type": "application/json",
@@ -132,8 +142,8 @@ class Deliverer:
                 webhook_retries.succeed(db, project, subject)
 
 
-def _batches(read: stream.Entries) -> Iterator[stream.Entries]:
-    """A result that is larger than a call goes alone."""
+def _split_into_calls(read: stream.Entries) -> Iterator[stream.Entries]:
+    """Split results into calls of at most `CALL_BYTES`. A larger result goes alone."""
     start = size = 0
     for end, (_, result) in enumerate(read):
         if size and size + len(result) > CALL_BYTES:

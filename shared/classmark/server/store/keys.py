@@ -18,11 +18,12 @@ _BY_HASH = _ALL.where(keys.c.hash == bindparam("hash"))
 
 
 def digest(secret: str) -> str:
-    """SHA-256, which is also how Redis stores its users' passwords."""
+    """Hash a key's secret with SHA-256, which is also how Redis stores its users' passwords."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def create(db: Connection, wanted: KeyRequest) -> NewKey:
+    """Create a key, and return it with its secret, which is never shown again."""
     if wanted.scope == "consume" and wanted.project is None:
         raise Invalid("invalid_request", "A `consume` key needs a `project`.")
     project_id = projects.find(db, wanted.project).id if wanted.project else None
@@ -42,18 +43,20 @@ def create(db: Connection, wanted: KeyRequest) -> NewKey:
 
 
 def find(engine: Engine, secret: str) -> Key | None:
+    """Return the key that has this secret, if any."""
     row = first_row(engine, _BY_HASH, hash=digest(secret))
     return Key(*row) if row else None
 
 
 def listing(db: Connection) -> list[Key]:
+    """List all keys, without their secrets."""
     return [Key(*row) for row in db.execute(_ALL.order_by(project_table.c.name, keys.c.id))]
 
 
 def consumers(db: Connection) -> dict[str, tuple[str, str]]:
-    """Each Redis user's project and password hash.
+    """Map each `consume` key, which is a Redis user, to its project and password hash.
 
-    Others who ask wait for this transaction's end, so that Redis is never given an older answer last.
+    Other callers wait for this transaction's end, so that Redis is never given an older answer last.
     """
     takes_write_lock = delete(keys).where(false())
     on_sqlite = db.dialect.name == "sqlite"
@@ -66,7 +69,7 @@ def consumers(db: Connection) -> dict[str, tuple[str, str]]:
 
 
 def revoke(db: Connection, key_id: str, within: str | None) -> None:
-    """`within` is the one project whose keys the caller may revoke."""
+    """Delete a key. If `within` names a project, only a key of that project may be deleted."""
     if not any(key.id == key_id and within in (None, key.project) for key in listing(db)):
         raise NotFound("unknown_key", f"There is no key {key_id!r}.")
     db.execute(delete(keys).where(keys.c.id == key_id))

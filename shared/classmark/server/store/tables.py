@@ -1,4 +1,7 @@
-"""The schema. A change here needs a migration; a test holds the two equal. Times are Unix seconds."""
+"""The database schema.
+
+A change here needs a migration, and a test holds the two equal. Times are Unix seconds.
+"""
 
 from typing import Any
 
@@ -25,21 +28,21 @@ def _required(name: str, kind: Any, default: Any = None) -> Column[Any]:
     return Column(name, kind, nullable=False, default=default)
 
 
-def _project(*, key: bool = False, nullable: bool = False, at_commit: bool = False) -> Column[str]:
+def _project_column(*, key: bool = False, nullable: bool = False, at_commit: bool = False) -> Column[str]:
     checked: dict[str, Any] = {"deferrable": True, "initially": "DEFERRED"} if at_commit else {}
     owner = ForeignKey("projects.id", ondelete="CASCADE", **checked)
     return Column("project_id", Text, owner, primary_key=key, nullable=nullable)
 
 
-def _sequence() -> Column[int]:
+def _seq_column() -> Column[int]:
     return Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
 
 
-def _attempted() -> list[Column[Any]]:
-    """What `leases` needs of a queue of the trainer's work."""
+def _leased_columns() -> list[Column[Any]]:
+    """Return the columns that `leases` needs in a queue of the trainer's work."""
     return [
         Column("id", Text, primary_key=True),
-        _project(),
+        _project_column(),
         _required("status", Text),
         _required("created", Double),
         Column("started", Double),
@@ -51,8 +54,11 @@ def _attempted() -> list[Column[Any]]:
     ]
 
 
-def _page() -> list[Column[Any]]:
-    """Last in a row, since SQLite reads through a long text to reach the columns behind it."""
+def _page_columns() -> list[Column[Any]]:
+    """Return the columns of a document's text.
+
+    They go last, since SQLite reads through a long text to reach what follows it.
+    """
     return [
         _required("title", Text),
         _required("url", Text),
@@ -77,27 +83,29 @@ projects = Table(
     _required("drift", JSON, dict),  # the warnings that stand
 )
 
+# Groups of documents that were added or relabelled together, and can be undone together.
 batches = Table(
     "batches",
     metadata,
     Column("id", Text, primary_key=True),
-    _project(),
+    _project_column(),
     _required("time", Double),
     _required("suspect", Boolean, False),
     Index("batches_by_project", "project_id"),
 )
 
+# What added documents hold, once for each distinct content.
 contents = Table(
     "contents",
     metadata,
-    _project(key=True),
+    _project_column(key=True),
     Column("hash", Text, primary_key=True),
     _required("state", Text),  # unfetched, unread, then ready or failed
     _required("extractor", Integer, 0),
     _required("attempts", Integer, 0),
     _required("leased_until", Double, 0),
     Column("error", Text),
-    *_page(),
+    *_page_columns(),
     Column("html", LargeBinary),  # zlib
     Index("contents_by_state", "state", "project_id", "hash"),
 )
@@ -106,10 +114,10 @@ contents = Table(
 documents = Table(
     "documents",
     metadata,
-    _sequence(),
-    _project(),
+    _seq_column(),
+    _project_column(),
     _required("id", Text),
-    _required("id_hash", BigInteger),  # finds the copy that a job brought
+    _required("id_hash", BigInteger),  # finds the copy in `collected`
     _required("current", Boolean),
     _required("labelled", Boolean),
     _required("batch_id", Text),
@@ -120,7 +128,7 @@ documents = Table(
     _required("time", Double),  # when the content was given
     _required("labels", Text),  # a sorted JSON list, under the names of that time; see `renames`
     Column("confirms", Boolean),  # whether these labels hold what a job answered, if one did
-    Column("judged", Double),  # when they were given
+    Column("judged", Double),  # when the labels were given
     Column("date", Double),
     Column("metadata", LargeBinary),
     _required("repeat", Boolean, False),  # it says what was stored already; see `history`
@@ -134,19 +142,21 @@ documents = Table(
     sqlite_autoincrement=True,  # readers resume after a `seq`, so an undone one must not come back
 )
 
+# The spelling of each category, under its label without case.
 categories = Table(
     "categories",
     metadata,
-    _project(key=True),
+    _project_column(key=True),
     Column("folded", Text, primary_key=True),
     _required("label", Text),
 )
 
+# The log of renamed and merged categories; see `documents.categories`.
 renames = Table(
     "renames",
     metadata,
-    _sequence(),
-    _project(),
+    _seq_column(),
+    _project_column(),
     _required("batch_id", Text),
     _required("labels", JSON),  # old label to new
     _required("documents", Integer),  # how many it changed
@@ -154,14 +164,15 @@ renames = Table(
     sqlite_autoincrement=True,  # documents refer to a `seq`, so an undone one must not come back
 )
 
+# The documents of jobs, with their answers.
 # No constraint here can fail halfway through a statement. If one could, SQLite would first copy each page
 # that the statement touches to a temporary file, which takes a third of the time of collecting.
 collected = Table(
     "collected",
     metadata,
-    _sequence(),
+    _seq_column(),
     Column("id_hash", BigInteger),
-    _project(nullable=True, at_commit=True),
+    _project_column(nullable=True, at_commit=True),
     Column("id", Text),
     Column("time", Double),
     Column("size", Integer),
@@ -173,7 +184,7 @@ collected = Table(
     Column("hash", Text),  # of a submitted page, whose HTML is not kept
     Column("date", Double),
     Column("metadata", LargeBinary),
-    *(Column(column.name, column.type) for column in _page()),
+    *(Column(column.name, column.type) for column in _page_columns()),
     Index("collected_by_id", "id_hash", unique=True),
     Index("collected_in_order", "project_id", "time", "seq", "size"),
 )
@@ -181,7 +192,7 @@ collected = Table(
 trainings = Table(
     "trainings",
     metadata,
-    *_attempted(),
+    *_leased_columns(),
     _required("trigger", Text),
     Column("revision", BigInteger),
     Column("model", Integer),
@@ -203,7 +214,7 @@ trainings = Table(
 analyses = Table(
     "analyses",
     metadata,
-    *_attempted(),
+    *_leased_columns(),
     _required("type", Text),
     _required("options", JSON),
     Column("documents", Integer),
@@ -214,10 +225,11 @@ analyses = Table(
     Index("analyses_by_status", "status"),
 )
 
+# Model versions. Their files are in the model registry.
 versions = Table(
     "versions",
     metadata,
-    _project(key=True),
+    _project_column(key=True),
     Column("version", Integer, primary_key=True, autoincrement=False),
     _required("checksum", Text),  # of card.json, which holds the other files' checksums
     _required("state", Text, "sound"),  # or damaged, or retired: pruned, its files not yet removed
@@ -234,10 +246,11 @@ versions = Table(
     Column("members", JSON),  # cluster id to document ids
 )
 
+# Each project's review queue, as active learning last built it.
 reviews = Table(
     "reviews",
     metadata,
-    _project(key=True),
+    _project_column(key=True),
     _required("wanted", Boolean),
     _required("basis", Text),  # what the queue was built from
     _required("built", Double),
@@ -248,26 +261,28 @@ keys = Table(
     "keys",
     metadata,
     Column("id", Text, primary_key=True),
-    _project(nullable=True),
+    _project_column(nullable=True),
     Column("hash", Text, nullable=False, unique=True),
     _required("scope", Text),
     _required("name", Text),
 )
 
+# Webhook events that wait to be sent.
 events = Table(
     "events",
     metadata,
-    _sequence(),
-    _project(),
+    _seq_column(),
+    _project_column(),
     _required("id", Text),
     _required("body", Text),
     Index("events_in_order", "project_id", "seq"),
 )
 
+# Webhooks whose last call failed, and when to retry.
 failed_deliveries = Table(
     "failed_deliveries",
     metadata,
-    _project(key=True),
+    _project_column(key=True),
     Column("subject", Text, primary_key=True),  # results or events
     _required("url", Text),
     _required("failures", Integer),
@@ -279,18 +294,19 @@ feeds = Table(
     "feeds",
     metadata,
     Column("id", Text, primary_key=True),  # a hash, since a URL can be too long for an index
-    _project(),
+    _project_column(),
     _required("polled", Double),
     _required("validators", JSON, dict),  # the headers that make the next request conditional
     _required("failures", Integer),
     Column("error", Text),
 )
 
+# The entries that each feed has listed.
 feed_entries = Table(
     "feed_entries",
     metadata,
-    _sequence(),
-    _project(),
+    _seq_column(),
+    _project_column(),
     Column("feed_id", Text, ForeignKey("feeds.id", ondelete="CASCADE"), nullable=False),
     _required("key", Text),
     _required("seen", Double),

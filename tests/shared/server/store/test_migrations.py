@@ -2,10 +2,13 @@
 
 import pytest
 import sqlalchemy
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
 from classmark.environment import Environment
 from classmark.server.store import database as databases
-from classmark.server.store.documents import batches, categories, removal
+from classmark.server.store import tables
+from classmark.server.store.documents import categories, removal, renaming
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -40,6 +43,11 @@ def upgraded(request, tmp_path):
     engine.dispose()
 
 
+def test_the_migrations_build_the_schema_that_the_code_uses(database):
+    with database.connect() as db:
+        assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
+
+
 def test_a_label_confirmed_before_the_upgrade_outlives_its_batch(upgraded):
     assert categories.sizes(upgraded, "p") == {"kept": 1, "new": 1}
     assert removal.take_out(upgraded, "p", "first") == 1
@@ -48,6 +56,6 @@ def test_a_label_confirmed_before_the_upgrade_outlives_its_batch(upgraded):
 
 def test_a_rename_from_before_the_upgrade_can_be_undone(upgraded):
     categories.refresh(upgraded, "p")
-    batches.rename(upgraded, "p", {"kept": "later"})
+    renaming.rename(upgraded, "p", {"kept": "later"})
     assert removal.take_out(upgraded, "p", "rename") == 1
     assert categories.sizes(upgraded, "p") == {"later": 1, "old": 1}

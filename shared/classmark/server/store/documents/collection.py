@@ -1,4 +1,4 @@
-"""The documents that jobs brought, with the answers that they got."""
+"""Collected documents: the copy of each job's documents that is stored with the answer that it got."""
 
 import contextlib
 import functools
@@ -20,7 +20,7 @@ from classmark.server.store.tables import collected, projects
 
 _ROWS_A_STATEMENT = 32
 _LARGE_BATCH = 200
-_HOLD_PROJECT = (
+_LOCK_PROJECT = (
     select(projects.c.id)
     .where(projects.c.id == bindparam("project"))
     .with_for_update(read=True, key_share=True)
@@ -28,7 +28,7 @@ _HOLD_PROJECT = (
 
 
 class Collected(NamedTuple):
-    """In the order of the table's columns."""
+    """A row of `collected`. The fields are in the order of the table's columns."""
 
     id_hash: int
     project_id: str
@@ -50,20 +50,21 @@ class Collected(NamedTuple):
 
 
 def id_hash(project_id: str, document_id: str) -> int:
-    """Ids come in no order, so every batch rewrites much of their index; as numbers they take a quarter.
+    """Hash a project and a document id to the 64-bit number that `collected` is indexed by.
 
-    The top byte keeps a project's together. This is a stored format.
+    Ids come in no order, so every write touches much of their index, which numbers make four times
+    smaller. The top byte keeps a project's rows together. This is a stored format.
     """
-    return _region(project_id) | xxhash.xxh3_64_intdigest(f"{project_id} {document_id}".encode()) >> 8
+    return _project_prefix(project_id) | xxhash.xxh3_64_intdigest(f"{project_id} {document_id}".encode()) >> 8
 
 
 @functools.lru_cache(maxsize=1024)
-def _region(project_id: str) -> int:
+def _project_prefix(project_id: str) -> int:
     return (xxhash.xxh3_64_intdigest(project_id.encode()) % 256 - 128) << 56
 
 
 def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnElement[bool]:
-    """The rows of `documents` or `collected` that have these ids."""
+    """Build the condition for the rows of `documents` or `collected` that have these ids."""
     if table is not collected:
         return (table.c.project_id == project_id) & table.c.id.in_(ids)
     hashes = [id_hash(project_id, document_id) for document_id in ids]
@@ -72,24 +73,27 @@ def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnEleme
 
 
 def keep(engine: Engine, rows: list[Collected]) -> None:
-    """Rows of one project. Safe to replay, since an id's content never gives way to an older job's."""
+    """Store collected documents of one project.
+
+    This is safe to repeat: a newer row is never replaced by an older one.
+    """
     if not rows:
         return
-    project_id, opening = rows[0].project_id, []
+    project_id, first_statements = rows[0].project_id, []
     if engine.dialect.name == "postgresql":
         # A statement may touch a row only once, and locks taken in one order cannot deadlock.
         newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
         rows = [newest[name] for name in sorted(newest)]
-        opening = [driver.bound(engine, _HOLD_PROJECT, project=project_id)]
+        first_statements = [driver.bound(engine, _LOCK_PROJECT, project=project_id)]
     elif len(rows) >= _LARGE_BATCH:  # SQLite fills the freed pages again, and so writes them once
-        opening = eviction.making_way(engine, project_id, len(rows))
+        first_statements = eviction.making_way(engine, project_id, len(rows))
     whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
     groups = [
         tuple(itertools.chain.from_iterable(rows[at : at + _ROWS_A_STATEMENT]))
         for at in range(0, whole, _ROWS_A_STATEMENT)
     ]
     with contextlib.suppress(IntegrityError), driver.transaction(engine) as cursor:  # or the project is gone
-        for statement in opening:
+        for statement in first_statements:
             cursor.execute(*statement)
         for count, values in ((_ROWS_A_STATEMENT, groups), (1, rows[whole:])):
             if values:
@@ -98,7 +102,7 @@ def keep(engine: Engine, rows: list[Collected]) -> None:
 
 @functools.cache
 def _statement(engine: Engine, rows: int) -> str:
-    """Compiled once and bound by position, which saves a dictionary for each document."""
+    """Compile the upsert of that many rows. It is bound by position, which saves a dict for each document."""
     new = upsert(engine, collected).values(
         [{name: bindparam(f"{name}_{row}") for name in Collected._fields} for row in range(rows)]
     )
@@ -111,11 +115,12 @@ def _statement(engine: Engine, rows: int) -> str:
 
 
 def newest_time(db: Connection, project_id: str) -> float:
+    """Return when the project's newest collected document arrived, or 0."""
     return db.scalar(select(func.max(collected.c.time)).where(collected.c.project_id == project_id)) or 0.0
 
 
 def running_stories(db: Connection, project_id: str, window: float, most: int = 500) -> list[Cluster]:
-    """Fastest growing first."""
+    """List the stories that got an article in the last `window` seconds, fastest growing first."""
     now = time.time()
     recent = func.count().filter(collected.c.time >= now - 3600).label("recent")
     size = func.count().label("size")

@@ -1,4 +1,4 @@
-"""Added documents' contents, each stored once under its hash."""
+"""The contents of added documents, each stored once under its hash."""
 
 import zlib
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ from classmark.server.store.tables import contents, documents
 
 
 def of_document(document: Clean) -> dict[str, Any]:
+    """Build the `contents` row for a submitted document. A page or URL has yet to be read."""
     return {
         "hash": document.content_hash(),
         "state": "unread" if document.html else "unfetched" if document.needs_fetch else "ready",
@@ -25,6 +26,7 @@ def of_document(document: Clean) -> dict[str, Any]:
 
 
 def of_extracted(row: Stored | Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    """Build the `contents` row for a stored or collected document, whose text is already extracted."""
     content = of_document(Clean(row.id, row.text, "", row.title, row.url))
     if row.fields:
         content["hash"] = Clean(row.id, row.text, row.fields, row.title, row.url).content_hash()
@@ -32,6 +34,7 @@ def of_extracted(row: Stored | Row[*tuple[Any, ...]]) -> dict[str, Any]:
 
 
 def store(db: Connection, project_id: str, found: Iterable[dict[str, Any] | None]) -> None:
+    """Insert the contents that are new, and queue those that had failed for another try."""
     rows = {content["hash"]: content | {"project_id": project_id} for content in found if content}
     if rows:
         new = upsert(db, contents)
@@ -44,6 +47,7 @@ def store(db: Connection, project_id: str, found: Iterable[dict[str, Any] | None
 
 
 def drop_unused(db: Connection, project_id: str, hashes: Iterable[str]) -> None:
+    """Delete those of these contents that no document refers to any more."""
     unused = ~exists().where(documents.c.project_id == project_id, documents.c.hash == contents.c.hash)
     for part in slices(hashes):
         db.execute(

@@ -1,4 +1,4 @@
-"""A project's documents as a training, the review queue or a similarity search reads them."""
+"""Reads a project's documents in bulk, for trainings, analyses, the review queue and similarity search."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -15,6 +15,8 @@ _STREAMED = {"yield_per": 1000}
 
 
 class Stored(NamedTuple):
+    """A document with its extracted text. `labels` is packed, and `batch` is the one that gave them."""
+
     seq: int
     id: str
     labels: str
@@ -27,7 +29,10 @@ class Stored(NamedTuple):
 
 
 class Extent(NamedTuple):
-    """Which documents a training read, so that it can be made again."""
+    """Which documents a training read, so that its version can be rebuilt.
+
+    It is stored as a list, in this order.
+    """
 
     without: Sequence[str] = ()  # batches
     last_added: int | None = None  # a `seq`
@@ -36,6 +41,7 @@ class Extent(NamedTuple):
 
 
 def extent(db: Connection, project_id: str, without: Sequence[str]) -> Extent:
+    """Return the extent of all that the project holds now, less the batches `without`."""
     return Extent(
         without,
         _last_added(db, project_id),
@@ -55,14 +61,19 @@ def added(
     until: int | None = None,
     last_rename: int | None = None,
 ) -> Iterator[Stored]:
-    """Readable added documents, newest first, as they stood at `until`, less the batches `without`."""
+    """Iterate over the added documents whose text is ready, newest first.
+
+    `after` and `until` are values of `seq`: documents are as they stood at `until`, and labels have the
+    names that they had after `last_rename`. The batches `without` are treated as if they had been taken
+    out.
+    """
     mine = documents.c.project_id == project_id
     newest = select(func.max(documents.c.seq)).where(
         mine, ~documents.c.repeat, documents.c.origin.not_in(without)
     )
-    as_they_stand = not without  # which is quicker to find
+    only_current = not without  # which is quicker to find
     if until is not None and until < _last_added(db, project_id):
-        newest, as_they_stand = newest.where(documents.c.seq <= until), False
+        newest, only_current = newest.where(documents.c.seq <= until), False
     query = (
         select(
             *documents.c["seq", "id", "labels", "origin", "date"],
@@ -71,7 +82,7 @@ def added(
         )
         .select_from(WITH_CONTENT)
         .where(mine, documents.c.seq > after, contents.c.state == "ready")
-        .where(documents.c.current if as_they_stand else documents.c.seq.in_(newest.group_by(documents.c.id)))
+        .where(documents.c.current if only_current else documents.c.seq.in_(newest.group_by(documents.c.id)))
         .order_by(documents.c.seq.desc())
         .limit(most)
     )
@@ -87,7 +98,7 @@ def added(
 def brought(
     db: Connection, project_id: str, *, most: int | None = None, after: int = 0, until: float | None = None
 ) -> Iterator[Stored]:
-    """The documents that only jobs brought, newest first."""
+    """Iterate over the documents that were collected from jobs and never added, newest first."""
     query = (
         select(
             *collected.c["seq", "id"],
@@ -105,6 +116,7 @@ def brought(
 
 
 def existing(db: Connection, project_id: str, ids: Collection[str]) -> set[str]:
+    """Return those of the ids that belong to an added or a collected document."""
     return {
         found
         for table in (documents, collected)

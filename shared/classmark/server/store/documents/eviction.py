@@ -1,4 +1,4 @@
-"""Keeping each project's collected documents within their age, count and bytes."""
+"""Evicting collected documents, to keep each project's within the limits on age, count and bytes."""
 
 import math
 import threading
@@ -63,13 +63,14 @@ _MARK_SURPLUS = _mark_reused(_SURPLUS)
 
 
 def oldest_time(db: Connection, project_id: str) -> float:
+    """Return when the project's oldest collected document arrived, or infinity."""
     return (
         db.scalar(select(func.min(collected.c.time)).where(collected.c.project_id == project_id)) or math.inf
     )
 
 
 def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
-    """Drop the oldest until the rest are within the age, the count and the bytes allowed."""
+    """Delete the oldest collected documents until the rest are within the age, count and bytes allowed."""
     mine = collected.c.project_id == project_id
     oldest = (
         select(collected.c.seq, collected.c.time, collected.c.size).where(mine).order_by(collected.c.time)
@@ -78,7 +79,7 @@ def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
         count, size = db.execute(select(func.count(), func.sum(collected.c.size)).where(mine)).one()
     cutoff = time.time() - keep_seconds
     while count:
-        doomed = []
+        expired = []
         with engine.begin() as db:
             for seq, arrived, length in db.execute(oldest.limit(EVICTED_AT_ONCE)).all():
                 if (
@@ -87,19 +88,22 @@ def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
                     and size <= limits.COLLECTED_BYTES
                 ):
                     break
-                doomed.append(seq)
+                expired.append(seq)
                 count, size, newest = count - 1, size - length, arrived
-            if doomed:  # the time spares a document that a job has brought again meanwhile
-                evicted = collected.c.seq.in_(doomed) & (collected.c.time <= newest)
+            if expired:  # the time spares a document that a job has sent again meanwhile
+                evicted = collected.c.seq.in_(expired) & (collected.c.time <= newest)
                 db.execute(_mark_reused(evicted))
                 db.execute(delete(collected).where(evicted))
-        if len(doomed) < EVICTED_AT_ONCE:
+        if len(expired) < EVICTED_AT_ONCE:
             return
 
 
 @cached(TTLCache(math.inf, _HORIZON_SECONDS), lock=threading.Lock())
 def horizon(engine: Engine, project_id: str) -> float | None:
-    """The time before which a project's documents are too many. Finding it takes milliseconds."""
+    """Return the arrival time of the oldest document that the count limit allows, or None under the limit.
+
+    It is cached briefly, since finding it takes milliseconds.
+    """
     row = driver.first_row(engine, _LAST_KEPT, project=project_id, newer=limits.COLLECTED_DOCUMENTS - 1)
     return row[0] if row else None
 

@@ -1,4 +1,4 @@
-"""The groups that an analysis sets against each other: categories, clusters or stories."""
+"""The groups that an analysis compares: a project's categories, clusters or stories."""
 
 import collections
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ LARGEST_STORIES = 50
 
 
 def of_documents(db: Connection, project: ProjectRecord, rows: Sequence[Stored]) -> list[list[str]]:
-    """Each document's groups, by name. A model's guess at a category is not a label, so it makes no group."""
+    """Return the names of each document's groups. For categories these are its labels, never a prediction."""
     if project.capabilities.uses_labels:
         return [categories.unpack(row.labels) for row in rows]
     answers = db.execute(
@@ -36,7 +36,7 @@ def of_documents(db: Connection, project: ProjectRecord, rows: Sequence[Stored])
 
 
 def _distinct(names: dict[str, str]) -> dict[str, str]:
-    """Groups that share a name are told apart by their ids."""
+    """Make the groups' names unique, by adding the id to those that share one."""
     while len(uses := collections.Counter(names.values())) < len(names):
         names = {group: f"{name} ({group})" if uses[name] > 1 else name for group, name in names.items()}
     return names

@@ -1,4 +1,4 @@
-"""Telling an update of stored documents from other documents that happen to have the same ids.
+"""Detects id clashes: tells an update of stored documents from other documents with the same ids.
 
 Two exports that both number their rows from 1 are the usual cause.
 """

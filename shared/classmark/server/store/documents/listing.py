@@ -1,4 +1,4 @@
-"""Looking at stored documents: those added in batches, then those that only jobs brought."""
+"""Counting, listing and searching stored documents: the added ones first, then those collected from jobs."""
 
 import collections
 import math
@@ -43,11 +43,12 @@ WITH_CONTENT = documents.join(
 SAME_DOCUMENT = (documents.c.project_id == collected.c.project_id) & (documents.c.id == collected.c.id)
 ONLY_COLLECTED = ~exists().where(SAME_DOCUMENT)
 
-# A row and the cursor that resumes after it. Without a row, it is the end of a stretch.
-Place = tuple[str, Row[*tuple[Any, ...]] | None]
+# A row and the cursor that resumes after it. Without a row, a search has scanned enough for one page.
+RowWithCursor = tuple[str, Row[*tuple[Any, ...]] | None]
 
 
 def counts(db: Connection, project_id: str) -> DocumentCounts:
+    """Count a project's labelled, unlabelled, pending and failed documents."""
     mine = documents.c.project_id == project_id, documents.c.current
     added = select(documents.c.labelled, func.count()).group_by(documents.c.labelled)
     tally: collections.Counter[str] = collections.Counter()
@@ -63,42 +64,46 @@ def counts(db: Connection, project_id: str) -> DocumentCounts:
         tally["labelled" if labelled else "unlabelled"] -= count
         tally[STATES[state]] += count
     # `ONLY_COLLECTED` would read the page of every collected text.
-    brought = select(func.count()).where(collected.c.project_id == project_id)
+    from_jobs = select(func.count()).where(collected.c.project_id == project_id)
     both = select(func.count()).select_from(documents)
     both = both.where(*mine, exists().where(collected.c.id_hash == documents.c.id_hash))
-    tally["unlabelled"] += db.execute(brought).scalar_one() - db.execute(both).scalar_one()
+    tally["unlabelled"] += db.execute(from_jobs).scalar_one() - db.execute(both).scalar_one()
     return DocumentCounts(*(tally[name] for name in DocumentCounts.__struct_fields__))
 
 
 def corrections(db: Connection, project_id: str, since: float) -> list[tuple[float, bool]]:
-    """When people labelled what a job had answered, and whether they agreed with it."""
-    judged = select(documents.c.judged, documents.c.confirms).where(
+    """List when people labelled documents that a job had answered, and whether they agreed."""
+    query = select(documents.c.judged, documents.c.confirms).where(
         documents.c.project_id == project_id,
         documents.c.current,
         documents.c.confirms.is_not(None),
         documents.c.judged >= since,
     )
-    return [(when, confirms) for when, confirms in db.execute(judged)]
+    return [(when, confirms) for when, confirms in db.execute(query)]
 
 
 def page(db: Connection, project_id: str, wanted: DocumentFilter) -> DocumentPage:
-    """A search reads one stretch of documents for each page, so a short page need not be the last."""
+    """Return one page of the documents that match a filter.
+
+    A search scans a limited number of documents for each page, so a short page need not be the last.
+    """
     found: list[StoredDocument] = []
     size, cursor = 0, None
     renames = categories.RenameLog(db, project_id)
-    for place, row in _places(db, project_id, wanted, renames):
+    for next_cursor, row in _rows_with_cursors(db, project_id, wanted, renames):
         if row is None:
-            return DocumentPage(found, place)
+            return DocumentPage(found, next_cursor)
         if len(found) == wanted.limit or size > PAGE_BYTES:
             return DocumentPage(found, cursor)
         found.append(_describe(row, wanted.excerpt, renames))
-        size, cursor = size + len(found[-1].html or found[-1].text or "") + len(row.metadata or b""), place
+        size += len(found[-1].html or found[-1].text or "") + len(row.metadata or b"")
+        cursor = next_cursor
     return DocumentPage(found, None)
 
 
-def _places(
+def _rows_with_cursors(
     db: Connection, project_id: str, wanted: DocumentFilter, renames: categories.RenameLog
-) -> Iterator[Place]:
+) -> Iterator[RowWithCursor]:
     try:
         when, _, seq = (wanted.after or f":{2**62}").partition(":")
         after_time, after_seq = float(when or math.inf), min(abs(int(seq)), 2**62)
@@ -107,12 +112,12 @@ def _places(
     if not when:
         yield from _added(db, project_id, wanted, renames, after_seq)
     if wanted.label is None and wanted.batch is None and not wanted.labelled:
-        yield from _brought(db, project_id, wanted, after_time, after_seq)
+        yield from _collected(db, project_id, wanted, after_time, after_seq)
 
 
 def _added(
     db: Connection, project_id: str, wanted: DocumentFilter, renames: categories.RenameLog, after: int
-) -> Iterator[Place]:
+) -> Iterator[RowWithCursor]:
     query = select(
         *documents.c["seq", "id", "time", "labels", "last_rename", "batch_id", "date", "metadata"],
         *contents.c["state", "error", "title", "url", "fields"],
@@ -129,19 +134,19 @@ def _added(
     if wanted.labelled is not None:
         query = query.where(documents.c.labelled == wanted.labelled)
     ahead = _among(documents, project_id, wanted.id) & documents.c.current & (documents.c.seq < after)
-    last = _stretch_end(db, wanted, documents.c.seq, ahead)
+    last = _scan_end(db, wanted, documents.c.seq, ahead)
     query = query.where(ahead, documents.c.seq >= (last or 0)).order_by(documents.c.seq.desc())
     yield from ((f":{row.seq}", row) for row in _matches(db, query, wanted, documents, contents))
     if last:
         yield f":{last}", None
 
 
-def _brought(
+def _collected(
     db: Connection, project_id: str, wanted: DocumentFilter, after_time: float, after_seq: int
-) -> Iterator[Place]:
+) -> Iterator[RowWithCursor]:
     time, seq = collected.c["time", "seq"]
     mine = _among(collected, project_id, wanted.id)
-    last = _stretch_end(db, wanted, time, mine & (time < after_time))
+    last = _scan_end(db, wanted, time, mine & (time < after_time))
     query = select(
         *collected.c["seq", "id", "time", "date", "metadata", "title", "url", "fields"],
         *collected.c["label", "score", "sure", "model"],
@@ -154,25 +159,33 @@ def _brought(
 
 
 def _among(table: Table, project_id: str, ids: list[str]) -> ColumnElement[bool]:
-    """Ids are looked up on their own, or SQLite would walk the whole project to spare itself a sort."""
+    """Build the condition for a project's rows, or those with these ids.
+
+    Ids are looked up in a subquery, or SQLite would walk the whole project to spare itself a sort.
+    """
     if not ids:
         return table.c.project_id == project_id
     return table.c.seq.in_(select(table.c.seq).where(with_ids(table, project_id, ids)).correlate(None))
 
 
-def _stretch_end(
+def _scan_end(
     db: Connection, wanted: DocumentFilter, order: ColumnElement[Any], ahead: ColumnElement[bool]
 ) -> Any:
-    """Where a filter that no index serves stops for this page; None if it goes to the end."""
+    """Return where a filter that no index serves stops for this page, or None if it reaches the end."""
     if not wanted.search and wanted.cluster is None:
         return None
     return db.scalar(select(order).where(ahead).order_by(order.desc()).offset(STRETCH_DOCUMENTS).limit(1))
 
 
 def _matches(
-    db: Connection, query: Select[*tuple[Any, ...]], wanted: DocumentFilter, named: Table, holder: Table
+    db: Connection,
+    query: Select[*tuple[Any, ...]],
+    wanted: DocumentFilter,
+    id_table: Table,
+    text_table: Table,
 ) -> Iterator[Row[*tuple[Any, ...]]]:
-    text = func.substr(holder.c.text, 1, EXCERPT_CHARACTERS + 1) if wanted.excerpt else holder.c.text
+    """Apply the search and cluster filters to a query, and yield one row more than a page holds."""
+    text = func.substr(text_table.c.text, 1, EXCERPT_CHARACTERS + 1) if wanted.excerpt else text_table.c.text
     query = query.add_columns(text.label("text")).limit(wanted.limit + 1)
     if wanted.cluster is not None:
         query = query.where(collected.c.label == wanted.cluster)
@@ -184,9 +197,9 @@ def _matches(
         found = (
             column.icontains(spelling, autoescape=True)
             for spelling in {search, *cases}
-            for column in holder.c["title", "url", "text"]
+            for column in text_table.c["title", "url", "text"]
         )
-        query = query.where(or_(named.c.id == search, *found))
+        query = query.where(or_(id_table.c.id == search, *found))
     with db.execute(query, execution_options={"yield_per": 50}) as rows:
         yield from rows
 

@@ -1,4 +1,4 @@
-"""Added URLs that wait to be fetched, and added pages that wait to be read."""
+"""The queue of added URLs that wait to be fetched, and of added pages that wait for text extraction."""
 
 import time
 import zlib
@@ -18,6 +18,8 @@ _KEY = tuple_(contents.c.project_id, contents.c.hash)
 
 
 class Pending(NamedTuple):
+    """A content that a worker has leased, to fetch it or to extract its text."""
+
     project_id: str
     hash: str
     stage: Stage
@@ -28,12 +30,15 @@ class Pending(NamedTuple):
 
 
 def waiting(db: Connection, stage: Stage) -> bool:
-    """Whether anything at this stage is free to be claimed."""
+    """Say whether any content at this stage can be claimed."""
     return bool(db.scalar(select(exists().where(_free(stage)))))
 
 
 def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list[Pending]:
-    """Lease contents. One whose earlier holder died comes alone, so that it takes no others down."""
+    """Lease up to `most` contents.
+
+    One whose earlier worker died comes alone, so that it can fail no others.
+    """
     found = db.execute(
         select(*contents.c["project_id", "hash", "attempts"]).where(_free(stage)).limit(most)
     ).all()
@@ -42,6 +47,7 @@ def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list
 
 
 def unfetched_projects(db: Connection) -> list[str]:
+    """List the projects that have URLs to fetch."""
     owners = tables.projects
     return list(
         db.scalars(
@@ -53,14 +59,14 @@ def unfetched_projects(db: Connection) -> list[str]:
 
 
 def unfetched(db: Connection, project_id: str, after: str, most: int) -> list[tuple[str, str]]:
-    """The hash and URL of contents that are free to be leased, from the hash `after` on."""
+    """List the hash and URL of contents that wait to be fetched, in order, after the hash `after`."""
     query = select(contents.c.hash, contents.c.url).order_by(contents.c.hash).limit(most)
     query = query.where(_free("unfetched"), contents.c.project_id == project_id, contents.c.hash > after)
     return [(content_hash, url) for content_hash, url in db.execute(query)]
 
 
 def lease(db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_seconds: float) -> list[Pending]:
-    """Those that are still free, of the contents with these project ids and hashes."""
+    """Lease those that are still free, of the contents with these project ids and hashes."""
     rows = db.execute(
         update(contents)
         .where(_free(stage), _KEY.in_(keys))
@@ -86,23 +92,28 @@ def lease(db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_secon
 
 
 def renew(db: Connection, held: list[Pending], lease_seconds: float) -> None:
+    """Extend the leases of contents that are still being worked on."""
     running = _KEY.in_([(item.project_id, item.hash) for item in held]) & (contents.c.leased_until > 0)
     db.execute(update(contents).where(running).values(leased_until=time.time() + lease_seconds))
 
 
 def hand_back(db: Connection, content: Pending) -> None:
+    """Release a leased content unchanged, without counting the attempt."""
     _advance(db, content)
 
 
 def fetched(db: Connection, content: Pending, html: str) -> None:
+    """Store a fetched page, which then waits for extraction."""
     _advance(db, content, state="unread", html=zlib.compress(html.encode(), 1))
 
 
 def finish(db: Connection, content: Pending, extractor: int, *, text: str, fields: str | None) -> None:
+    """Store a page's extracted text, which makes it ready."""
     _advance(db, content, state="ready", extractor=extractor, text=text, fields=fields)
 
 
 def fail(db: Connection, content: Pending, reason: str) -> None:
+    """Mark a content as failed, with the reason that users are shown."""
     _advance(db, content, state="failed", error=reason)
 
 
@@ -139,11 +150,12 @@ def requeue_outdated(engine: Engine, project_id: str, extractor: int) -> bool:
 
 
 def any_in(db: Connection, project_id: str) -> bool:
+    """Say whether the project has any content that waits to be fetched or extracted."""
     return bool(db.scalar(select(of_project(project_id))))
 
 
 def of_project(project_id: str | ColumnElement[str], stages: Sequence[str] = PENDING) -> Exists:
-    """A condition that holds while the project has anything at these stages."""
+    """Build the condition that the project has a content at one of these stages."""
     return exists().where(contents.c.state.in_(stages), contents.c.project_id == project_id)
 
 
@@ -152,7 +164,7 @@ def _free(stage: Stage) -> ColumnElement[bool]:
 
 
 def _advance(db: Connection, content: Pending, **values: Any) -> None:
-    """A holder whose lease has passed on changes nothing."""
+    """Update a leased content and release it. This does nothing if the lease has passed to another worker."""
     projects.mark_changed(db, content.project_id)
     which = (contents.c.project_id == content.project_id) & (contents.c.hash == content.hash)
     db.execute(

@@ -18,6 +18,8 @@ WORTH_A_WARNING = 3  # failures in a row
 
 
 class Feed(NamedTuple):
+    """A project's feed, with the outcome of its last poll."""
+
     id: str
     project_id: str
     url: str
@@ -27,22 +29,25 @@ class Feed(NamedTuple):
     error: str | None = None
 
     def is_due(self, every: float) -> bool:
-        """Each failure after the first doubles the pause."""
+        """Say whether it is time to poll. Each failure after the first doubles the pause."""
         pause = min(every * 2 ** min(self.failures - 1, 20), LONGEST_PAUSE_SECONDS)
         return not self.polled or time.time() >= self.polled + max(every, pause)
 
 
 def of_project(db: Connection, project: ProjectRecord) -> list[Feed]:
+    """List the feeds in a project's settings, also those that were never polled."""
     stored = _stored(db, feeds.c.project_id == project.id)
     ids = {_id(project, url): url for url in project.settings.feeds}
     return [Feed(feed_id, project.id, url, *stored.get(feed_id, ())) for feed_id, url in ids.items()]
 
 
 def refreshed(db: Connection, feed: Feed) -> Feed:
+    """Read a feed's state again."""
     return Feed(feed.id, feed.project_id, feed.url, *_stored(db, feeds.c.id == feed.id).get(feed.id, ()))
 
 
 def states(db: Connection, project: ProjectRecord) -> list[FeedState]:
+    """Describe a project's feeds for the API."""
     return [
         FeedState(feed.url, moment(feed.polled) if feed.polled else None, feed.failures, feed.error)
         for feed in of_project(db, project)
@@ -50,6 +55,7 @@ def states(db: Connection, project: ProjectRecord) -> list[FeedState]:
 
 
 def record_poll(db: Connection, feed: Feed, validators: dict[str, str], error: str | None = None) -> None:
+    """Store the outcome of a poll, with the headers that make the next one conditional."""
     failures = feed.failures + 1 if error else 0
     values = {"polled": time.time(), "validators": validators, "failures": failures, "error": error}
     new = upsert(db, feeds).values(id=feed.id, project_id=feed.project_id, **values)
@@ -57,11 +63,12 @@ def record_poll(db: Connection, feed: Feed, validators: dict[str, str], error: s
 
 
 def known_ids(db: Connection) -> set[str]:
+    """Return the ids of all feeds that have a stored state."""
     return set(db.scalars(select(feeds.c.id)))
 
 
 def forget(db: Connection, feed_ids: Collection[str]) -> None:
-    """Their entries go with them."""
+    """Delete the state of these feeds, and their entries."""
     for part in slices(feed_ids):
         db.execute(delete(feeds).where(feeds.c.id.in_(part)))
 

@@ -1,4 +1,4 @@
-"""Events for a project's webhook, written in the transaction that causes them so that none is lost."""
+"""The outbox of webhook events. Each is written in the transaction that causes it, so none is lost."""
 
 import secrets
 import time
@@ -15,11 +15,14 @@ MOST_WAITING = 1000
 
 
 class Event(NamedTuple):
+    """An event that waits to be sent. `body` is JSON."""
+
     id: str
     body: str
 
 
 def announce(db: Connection, project: ProjectRecord, event: dict[str, Any]) -> None:
+    """Queue an event if the project has a webhook. Only the newest `MOST_WAITING` are kept."""
     if not project.settings.webhook:
         return
     body = msgspec.json.encode(event | {"project": project.name, "time": moment(time.time())}).decode()
@@ -29,14 +32,17 @@ def announce(db: Connection, project: ProjectRecord, event: dict[str, Any]) -> N
 
 
 def waiting_projects(db: Connection) -> set[str]:
+    """Return the ids of the projects that have events to send."""
     return set(db.scalars(select(events.c.project_id).distinct()))
 
 
 def oldest(db: Connection, project_id: str) -> Event | None:
+    """Return the project's next event to send, if any."""
     query = select(events.c.id, events.c.body).where(events.c.project_id == project_id)
     row = db.execute(query.order_by(events.c.seq).limit(1)).first()
     return Event(*row) if row else None
 
 
 def remove(db: Connection, project_id: str, event: Event) -> None:
+    """Delete an event that has been delivered."""
     db.execute(delete(events).where(events.c.project_id == project_id, events.c.id == event.id))

@@ -1,4 +1,4 @@
-"""Webhooks that are failing, and when each may be called again."""
+"""Retries of failed webhook calls, with exponential backoff."""
 
 import time
 from typing import Any, Literal, get_args
@@ -16,12 +16,13 @@ Subject = Literal["events", "results"]
 
 
 def ready(db: Connection, project: ProjectRecord) -> list[Subject]:
-    """Those that may be sent now."""
-    resting = {subject for subject, row in _failing(db, project).items() if row.retry_at > time.time()}
-    return [subject for subject in get_args(Subject) if subject not in resting]
+    """List the subjects that are not backing off, and so may be sent now."""
+    backing_off = {subject for subject, row in _failing(db, project).items() if row.retry_at > time.time()}
+    return [subject for subject in get_args(Subject) if subject not in backing_off]
 
 
 def warnings(db: Connection, project: ProjectRecord) -> list[str]:
+    """Describe each subject whose calls have failed several times in a row."""
     return [
         f"The webhook has failed to take {subject} {row.failures} times in a row: {row.error}"
         for subject, row in _failing(db, project).items()
@@ -30,6 +31,7 @@ def warnings(db: Connection, project: ProjectRecord) -> list[str]:
 
 
 def fail(db: Connection, project: ProjectRecord, subject: Subject, error: str, retry_after: float) -> None:
+    """Record a failed call. The pause before its retry doubles, and is at least `retry_after`."""
     earlier = _failing(db, project).get(subject)
     failures = earlier.failures if earlier else 0
     pause = max(retry_after, min(2**failures, LONGEST_PAUSE_SECONDS))
@@ -47,12 +49,13 @@ def fail(db: Connection, project: ProjectRecord, subject: Subject, error: str, r
 
 
 def succeed(db: Connection, project: ProjectRecord, subject: Subject) -> None:
+    """Record a successful call, which ends the backoff."""
     if subject in _failing(db, project):  # most calls succeed, and should cost no write
         _clear(db, project, subject)
 
 
 def _failing(db: Connection, project: ProjectRecord) -> dict[Subject, Row[*tuple[Any, ...]]]:
-    """The failures of an earlier URL do not count."""
+    """Return the failure record of each subject. Those of an earlier URL do not count."""
     query = select(failed_deliveries).filter_by(project_id=project.id, url=project.settings.webhook)
     return {row.subject: row for row in db.execute(query)}
 

@@ -1,0 +1,133 @@
+"""Works out what added documents and labels change: which are new, updated, repeated or refused."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, exists, select
+
+from classmark.errors import NotFound
+from classmark.messages.validation import Clean
+from classmark.server.store.database import slices
+from classmark.server.store.documents import categories, contents, corpus, history
+from classmark.server.store.documents.batch_writer import BatchWriter, Columns
+from classmark.server.store.documents.collection import with_ids
+from classmark.server.store.tables import collected, documents
+
+
+class Entry(NamedTuple):
+    """A valid document of a request. `labels` is None if it says nothing of labels."""
+
+    position: int
+    document: Clean
+    labels: list[str] | None
+
+
+class Addition:
+    """Works out what a request's entries change, one by one, and then saves that as a batch."""
+
+    def __init__(self, db: Connection, project_id: str, entries: Sequence[Entry], prefer_added: bool) -> None:
+        self._db, self._project_id, self._prefer_added = db, project_id, prefer_added
+        self.batch = BatchWriter(db, project_id)
+        self.created = self.updated = self.unchanged = 0
+        ids = {entry.document.id for entry in entries}
+        labels = (label for entry in entries for label in entry.labels or ())
+        self._spelled = categories.register(db, project_id, labels)
+        self._renames = categories.RenameLog(db, project_id)
+        stored = self._find(documents, ids, documents.c.current)
+        self._current: dict[str, Columns] = {row.id: row._asdict() for row in stored}
+        without_content = {entry.document.id for entry in entries if not entry.document.has_content}
+        self._collected = {row.id: row for row in self._find(collected, without_content)}
+        self._only_collected = corpus.existing(db, project_id, ids - self._current.keys())
+        self._rows: dict[str, Columns] = {}  # this batch's, by id
+        self._contents: dict[str, dict[str, Any]] = {}  # by hash
+        self._confirmed: set[str] = set()
+        self._sent_again: set[str] = set()
+        self._lost_labels: list[str] = []
+
+    def apply(self, entry: Entry) -> None:
+        """Take in one entry. Raise `NotFound` if its labels have no content to go to."""
+        document = entry.document
+        before, own = self._current.get(document.id), self._rows.get(document.id)
+        row, answer = self._with_content(document, before)
+        labels = entry.labels and [self._spelled[label] for label in entry.labels]
+        row |= self.batch.labelling(labels)
+        if labels and answer is not None:
+            row["confirms"] = answer in labels
+        if labels is None and before and before["hash"] == row["hash"]:  # labels never pass to new content
+            row |= history.labelling(before) | {"gave_labels": bool(own and own["gave_labels"])}
+
+        if before is None or self._state(row) != self._state(before):
+            is_known = before is not None or document.id in self._only_collected
+            self.created += not is_known
+            self.updated += is_known
+            if before and before["labelled"] and labels is None and before["hash"] != row["hash"]:
+                self._lost_labels.append(document.id)
+            self._current[document.id] = self._rows[document.id] = row
+            return
+        self.unchanged += 1
+        (self._sent_again if document.has_content else self._confirmed).add(document.id)
+        if own is None:
+            as_stored = {name: before[name] for name in ("labels", "last_rename")}
+            self._rows[document.id] = row | as_stored | {"current": False, "repeat": True}
+        elif labels is not None and not own["gave_labels"]:
+            own |= {"gave_labels": True, "origin": self.batch.id}
+
+    def notes(self) -> list[str]:
+        """Say what the user may not have meant."""
+        if not self._lost_labels:
+            return []
+        return [
+            "Documents that came with new content and no labels have lost their labels: "
+            f"{len(self._lost_labels):,}, such as {self._lost_labels[0]!r}. Take out this batch to undo it."
+        ]
+
+    def save(self) -> None:
+        rows = list(self._rows.values())
+        contents.store(self._db, self._project_id, (self._contents.get(row["hash"]) for row in rows))
+        self.batch.write(self._db, rows)
+        self.batch.update(self._db, self._confirmed, checked=True)
+        # Content that is sent again is once more the last seen under its id.
+        collected_since = exists().where(
+            collected.c.id_hash == documents.c.id_hash, collected.c.time > documents.c.time
+        )
+        outdated = documents.c.current & (documents.c.reused | collected_since)
+        self.batch.update(self._db, self._sent_again, outdated, time=self.batch.time, reused=False)
+        history.drop_old_repeats(self._db, self._project_id, (row["id"] for row in rows if row["repeat"]))
+
+    def _with_content(self, document: Clean, before: Columns | None) -> tuple[Columns, str | None]:
+        """Return the document's new row without labels, and the answer if the content is a job's."""
+        if document.has_content:
+            content = contents.of_document(document)
+            self._contents[content["hash"]] = content
+            return self.batch.row(document.id, content["hash"], document.date, document.metadata), None
+        job = self._collected.get(document.id)
+        is_settled = before is not None and (self._prefer_added or document.id in self._sent_again)
+        if job and not is_settled and (before is None or job.time >= before["time"]):
+            content = contents.of_extracted(job)
+            content["hash"] = job.hash or content["hash"]
+            self._contents[content["hash"]] = content
+            return self.batch.row(document.id, content["hash"], job.date, job.metadata), job.label
+        if before is None:
+            raise NotFound(
+                "unknown_document",
+                f"No document has the id {document.id!r}. Send its `text` with the labels.",
+            )
+        if before["reused"] and not is_settled:
+            raise NotFound(
+                "unknown_document",
+                f"The text that a job last sent as {document.id!r} is no longer kept, and the stored "
+                "document of that id is another one. Send the `text` with the labels.",
+            )
+        row = self.batch.row(document.id, before["hash"], before["date"], before["metadata"])
+        return row | {"time": before["time"], "reused": before["reused"]}, None
+
+    def _state(self, row: Columns) -> tuple[Any, ...]:
+        """Return what a user sees of a row."""
+        labels = self._renames.apply(row["labels"], row["last_rename"])
+        return row["hash"], labels, row["date"], row["metadata"]
+
+    def _find(
+        self, table: Table, ids: Iterable[str], *conditions: ColumnElement[bool]
+    ) -> list[Row[*tuple[Any, ...]]]:
+        queries = (select(table).where(with_ids(table, self._project_id, part)) for part in slices(ids))
+        return [row for query in queries for row in self._db.execute(query.where(*conditions))]

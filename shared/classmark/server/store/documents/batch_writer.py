@@ -1,0 +1,70 @@
+"""Writes a new batch and its rows of `documents`."""
+
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, insert, update
+
+from classmark.server.store import projects
+from classmark.server.store.database import slices
+from classmark.server.store.documents import categories
+from classmark.server.store.documents.collection import id_hash, with_ids
+from classmark.server.store.tables import batches, documents
+
+Columns = dict[str, Any]  # of a row of `documents`
+
+
+class BatchWriter:
+    """Records a batch, and builds and writes its rows of `documents`. The caller locks the project."""
+
+    def __init__(self, db: Connection, project_id: str) -> None:
+        self._project_id = project_id
+        self.id, self.time = secrets.token_hex(8), time.time()
+        self._last_rename = categories.last_rename(db, project_id)
+        db.execute(insert(batches).values(id=self.id, project_id=project_id, time=self.time))
+
+    def row(self, document_id: str, content_hash: str, date: float | None, metadata: bytes | None) -> Columns:
+        """Return a current row, but for its labels."""
+        return {
+            "project_id": self._project_id,
+            "id": document_id,
+            "id_hash": id_hash(self._project_id, document_id),
+            "batch_id": self.id,
+            "current": True,
+            "repeat": False,
+            "reused": False,
+            "hash": content_hash,
+            "time": self.time,
+            "date": date,
+            "metadata": metadata,
+        }
+
+    def labelling(self, labels: Sequence[str] | None) -> Columns:
+        """Return the columns for labels that this batch gives, or for a document that has none."""
+        return {
+            "labels": categories.pack(labels or ()),
+            "labelled": bool(labels),
+            "gave_labels": labels is not None,
+            "last_rename": self._last_rename,
+            "origin": self.id,
+            "checked": False,
+            "confirms": None,
+            "judged": self.time,
+        }
+
+    def write(self, db: Connection, rows: Sequence[Columns]) -> None:
+        if changed := [row["id"] for row in rows if row["current"]]:
+            self.update(db, changed, documents.c.current, current=False)
+            projects.mark_changed(db, self._project_id)
+        if rows:
+            db.execute(insert(documents), rows)
+
+    def update(
+        self, db: Connection, ids: Iterable[str], *conditions: ColumnElement[bool], **values: Any
+    ) -> None:
+        """Change the earlier rows of these documents."""
+        for part in slices(ids):
+            mine = with_ids(documents, self._project_id, part)
+            db.execute(update(documents).where(mine, *conditions).values(values))
