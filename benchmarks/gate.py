@@ -29,14 +29,17 @@ PROJECTS = [  # a corpus, a size, and how many projects; the quickest to train h
 
 
 class Outcome(NamedTuple):
+    """What the gate decided about one change."""
+
     size: int
     change: str
     kind: str
     rejected: bool
-    blamed: list[str]
+    suspected: list[str]
 
 
 def outcomes(corpora: Path) -> Iterator[Outcome]:
+    """Run every trial of every project, and print each wrong decision."""
     for name, size, count in PROJECTS:
         rows, test = read(corpora, name, "train"), read(corpora, name, "test")[:TEST_DOCUMENTS]
         for seed in range(FIRST_SEED, FIRST_SEED + count):
@@ -45,19 +48,28 @@ def outcomes(corpora: Path) -> Iterator[Outcome]:
                 kind = "honest" if trial.honest else "costly" if trial.cost >= COSTLY else "milder"
                 if kind == ("costly" if decision.passed else "honest"):
                     print(f"{name}, {size}, seed {seed}, {trial.change}: {decision.reason}", file=sys.stderr)
-                yield Outcome(size, trial.change, kind, not decision.passed, list(decision.batches))
+                yield Outcome(
+                    size=size,
+                    change=trial.change,
+                    kind=kind,
+                    rejected=not decision.passed,
+                    suspected=list(decision.batches),
+                )
 
 
 def report(heading: str, found: Sequence[Outcome]) -> None:
+    """Print the share of honest and of harmful changes that were rejected."""
     print(f"\n{heading}")
     for kind in ("honest", "costly", "milder"):
         of_kind = [outcome for outcome in found if outcome.kind == kind]
         _share(f"{kind} changes rejected", [outcome.rejected for outcome in of_kind])
         for change in dict.fromkeys(outcome.change for outcome in of_kind):
             _share(f"  {change}", [outcome.rejected for outcome in of_kind if outcome.change == change])
-    blamed = [set(outcome.blamed) for outcome in found if outcome.rejected and outcome.kind != "honest"]
-    _share("rejections that list both bad batches", [batches >= set(BAD_BATCHES) for batches in blamed])
-    _share("rejections that list an honest batch", [bool(batches - set(BAD_BATCHES)) for batches in blamed])
+    suspected = [set(outcome.suspected) for outcome in found if outcome.rejected and outcome.kind != "honest"]
+    _share("rejections that list both bad batches", [batches >= set(BAD_BATCHES) for batches in suspected])
+    _share(
+        "rejections that list an honest batch", [bool(batches - set(BAD_BATCHES)) for batches in suspected]
+    )
 
 
 def _share(name: str, flags: Sequence[bool]) -> None:

@@ -19,12 +19,16 @@ FIRST_SEED = 100  # the rules were chosen on lower ones, within the training spl
 
 
 class Version(NamedTuple):
+    """A trained model, with what the gate needs of it."""
+
     predictions: Predictions
     scorer: CategoryScorer
     texts: list[str]
 
 
 class Trial(NamedTuple):
+    """One change to a project's documents, and the versions before and after it."""
+
     change: str
     honest: bool
     serving: Version

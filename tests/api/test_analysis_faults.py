@@ -11,17 +11,18 @@ if "classmark_worker" in sys.orig_argv and "trainer" in sys.orig_argv:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     from classmark.server.store.training import leases
     from classmark_worker.training import analyses, lease
-    analyses.TURN_SECONDS, analyses._CLAIM_SECONDS, lease.MOST_DEATHS, leases.LEASE_SECONDS = 0, 0, 1, 0
+    analyses.MAX_BLOCKING_SECONDS = analyses._CLAIM_SECONDS = leases.LEASE_SECONDS = 0
+    lease.MAX_DEATHS = 1
 
     class Sabotaged:
         def run(corpus):
-            (order,) = corpus.stop_words
-            if order.endswith("once") and os.path.exists(order):
-                os.remove(order)
+            (fault,) = corpus.stop_words
+            if fault.endswith("once") and os.path.exists(fault):
+                os.remove(fault)
                 os.kill(os.getpid(), 9)
-            if order == "always":
+            if fault == "always":
                 os.kill(os.getpid(), 9)
-            while order == "endless":
+            while fault == "endless":
                 time.sleep(0.05)
             return {}
 
@@ -35,8 +36,8 @@ def victim(tmp_path_factory):
         yield running
 
 
-def project(victim, order):
-    name = victim.project(stop_words=[str(order)], retrain_every=None)
+def project(victim, fault):
+    name = victim.project(stop_words=[str(fault)], retrain_every=None)
     victim.client.add(name, sample()[::5])
     return name
 

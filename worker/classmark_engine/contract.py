@@ -20,26 +20,34 @@ Arrays = dict[str, Any]
 
 
 class EngineError(ValueError):
-    """The message tells the user what is wrong and what to do."""
+    """The input cannot be trained on or scored. The message tells the user what is wrong and what to do."""
 
 
 class Score(TypedDict):
+    """A category and its probability for one document."""
+
     label: str
     score: float
 
 
 class Term(TypedDict):
+    """A word or phrase, and how much it counted towards an answer."""
+
     term: str
     weight: float
 
 
 class Membership(TypedDict):
+    """The cluster or story that a document belongs to, and how closely."""
+
     id: int
     name: str
     score: float
 
 
 class Answer(msgspec.Struct, gc=False):
+    """What a model says about one document. `sure` becomes the result's status, `ok` or `unsure`."""
+
     sure: bool
     labels: list[str] | None = None  # empty unless sure
     scores: list[Score] | None = None
@@ -50,7 +58,10 @@ class Answer(msgspec.Struct, gc=False):
 
 
 class Scorer(Protocol):
-    """Built as `Scorer(vectorizer, model)` from a `Trained`'s arrays, which may be read-only."""
+    """Answers documents with a stored model.
+
+    It is built as `Scorer(vectorizer, model)` from a `Trained`'s arrays, which may be read-only.
+    """
 
     def assign(
         self,

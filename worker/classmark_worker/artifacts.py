@@ -1,4 +1,4 @@
-"""Saving trained models to the registry, and loading them memory-mapped."""
+"""Saves trained models to the registry, and loads them memory-mapped."""
 
 import functools
 import importlib.metadata
@@ -17,6 +17,7 @@ _LIBRARIES = ("classmark", "numpy", "numba", "scikit-learn", "joblib")
 
 
 def save(registry: Registry, project: str, version: int, trained: Trained, facts: dict[str, Any]) -> str:
+    """Store a trained model as a version, with `facts` added to its card. Return the card's checksum."""
     card = facts | {
         "feature_version": FEATURE_VERSION,
         "libraries": {name: importlib.metadata.version(name) for name in _LIBRARIES},
@@ -33,6 +34,7 @@ def save(registry: Registry, project: str, version: int, trained: Trained, facts
 def load(
     registry: Registry, project: str, version: int, checksum: str, *parts: str
 ) -> tuple[dict[str, Any], list[Arrays]]:
+    """Load a version's card and the named `PARTS`. Raise Damaged, or Outdated after an upgrade."""
     card = registry.read_card(project, version, checksum)
     if card["feature_version"] != FEATURE_VERSION:
         raise Outdated("it was trained with another tokenizer")
@@ -45,6 +47,7 @@ def load(
 
 
 def load_whole(registry: Registry, project: str, version: int, checksum: str) -> Trained:
+    """Load all of a version, as the gate and the review queue need it."""
     card, (vectorizer, model, validation) = load(registry, project, version, checksum, *PARTS)
     return Trained(
         vectorizer, model, validation, card["metrics"], card["report"], tuple(card.get("formats", ()))

@@ -1,4 +1,4 @@
-"""Analyses of a project's documents."""
+"""The routes that queue, show and delete analyses of a project's documents."""
 
 from classmark.messages import validation
 from classmark.messages.analyses import Analyses, Analysis, Options

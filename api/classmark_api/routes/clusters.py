@@ -1,4 +1,4 @@
-"""Clusters and stories."""
+"""The routes that list, name and convert clusters, and list stories."""
 
 from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted, Naming
 from classmark.server.services import services

@@ -1,4 +1,4 @@
-"""Trainings and model versions."""
+"""The routes for trainings and model versions."""
 
 from classmark.messages.trainings import Model, ModelCard, Models, Nothing, Training, Trainings
 from classmark.server.services import services
@@ -45,6 +45,9 @@ def get_model(name: str, version: int) -> ModelCard:
 
 @route("POST", "/v1/projects/<name>/models/<number:version>/promote", "admin")
 def promote_model(name: str, version: int, body: Nothing) -> Model:
-    """Make a version serve. Going back to an older one holds the schedule."""
+    """Make a version serve, with the training settings that it was made with.
+
+    Going back to an older one holds the schedule.
+    """
     with opened(name) as (db, project):
         return versions.promote(db, project.id, version)

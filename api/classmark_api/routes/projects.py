@@ -1,4 +1,4 @@
-"""Projects."""
+"""The routes that create, show, change and delete projects."""
 
 import re
 import urllib.parse
@@ -95,10 +95,11 @@ def get_webhook_secret(name: str) -> WebhookSecret:
 
 
 def _describe(db: Connection, project: ProjectRecord) -> Project:
+    """A project as the API shows it: settings, document counts, feed states and warnings."""
     settings = msgspec.structs.asdict(project.settings)
-    settings["webhook"] = project.settings.webhook and _shown(project.settings.webhook)
-    settings["feeds"] = list(map(_shown, project.settings.feeds))
-    states = [msgspec.structs.replace(feed, url=_shown(feed.url)) for feed in feeds.states(db, project)]
+    settings["webhook"] = project.settings.webhook and _redact_url(project.settings.webhook)
+    settings["feeds"] = list(map(_redact_url, project.settings.feeds))
+    states = [msgspec.structs.replace(feed, url=_redact_url(feed.url)) for feed in feeds.states(db, project)]
     warnings = list(projects.drift(db, project.id).values())
     warnings += [
         f"The feed {feed.url} has failed {feed.failures} times in a row: {feed.error}"
@@ -122,7 +123,7 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
     )
 
 
-def _shown(url: str) -> str:
-    """Only an admin sees more than the host, since the rest of a URL is often a secret."""
+def _redact_url(url: str) -> str:
+    """A URL as the caller may see it. Only an admin sees more than the host, since the rest may be secret."""
     address = urllib.parse.urlsplit(url)
     return url if access.caller().scope == "admin" else f"{address.scheme}://{address.hostname}/..."

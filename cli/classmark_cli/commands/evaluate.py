@@ -1,4 +1,4 @@
-"""`classmark evaluate`."""
+"""`classmark evaluate`: measures a model on labelled documents."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 

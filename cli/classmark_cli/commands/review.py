@@ -80,11 +80,12 @@ def _menu(item: "ReviewItem", known: set[str]) -> dict[str, str]:
 
 
 def _unused(mark: str, known: set[str]) -> str:
-    """A category's name always means that category, so a mark that is one is doubled."""
+    """A key to type that is no category's name. If `mark` is one, it is doubled."""
     return _unused(mark + mark[0], known) if mark in known else mark
 
 
 def _ask(item: "ReviewItem", menu: dict[str, str], progress: str) -> str:
+    """Show a document with its choices, and return what the person types."""
     document = item.document
     terminal.note("")
     terminal.note(f"[{progress}] {document.title or document.url or document.id}")

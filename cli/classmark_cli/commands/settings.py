@@ -1,4 +1,4 @@
-"""`classmark settings`."""
+"""`classmark settings`: prints or changes a project's settings."""
 
 import os.path
 from collections import defaultdict
@@ -27,13 +27,14 @@ def settings(
     """Print a project's settings as JSON, or change some. A new project is created."""
     from classmark.messages.projects import Settings
 
-    given = _given(changes or [])
+    given = _parse_changes(changes or [])
     with connected() as client:
         found = client.put_project(project, **given) if given else client.project(project)
     terminal.json_lines([{name: getattr(found, name) for name in given or Settings.__struct_fields__}])
 
 
-def _given(changes: list[str]) -> dict[str, object]:
+def _parse_changes(changes: list[str]) -> dict[str, object]:
+    """Parse NAME=VALUE arguments into settings. A repeated name makes a list."""
     import msgspec
 
     from classmark.messages.projects import Settings

@@ -23,6 +23,7 @@ class Evaluation:
         return self._answers.total()
 
     def add(self, labels: Iterable[object], result: Result) -> None:
+        """Count one document's result against its known labels."""
         guesses = [score["label"] for score in result.scores or ()]
         self._spellings |= {fold(label): label for label in guesses}  # the model's spelling wins
         given = frozenset(map(fold, result.labels or guesses[:1]))

@@ -1,4 +1,4 @@
-"""What a training came to, for the person who asked for it."""
+"""Prints the outcome of a training: its figures, its clusters, or why it was rejected."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -16,6 +16,7 @@ _TARGETS = (0.9, 0.95, 0.99)
 
 
 def print_report(client: Client, training: Training) -> None:
+    """Print how a finished training ended, and what the person can do next."""
     project, version = training.project, training.model
     headlines = {
         "promoted": f"{project} now serves version {version}, trained in {training.seconds or 0:.1f} s.",
@@ -42,12 +43,14 @@ def print_report(client: Client, training: Training) -> None:
 
 
 def headline_figures(metrics: Mapping[str, float]) -> str:
+    """A model's main metrics in one phrase."""
     several = "micro_f1" in metrics
     figures = f"micro F1 {metrics['micro_f1']:.1%}, exactly right" if several else "accuracy"
     return f"{figures} {metrics['accuracy']:.1%}, macro F1 {metrics['macro_f1']:.1%}"
 
 
 def print_category_table(categories: Iterable[Mapping[str, Any]]) -> None:
+    """Print each category's precision, recall and F1, unless it has too few examples to tell."""
     rows = [
         [one["label"], f"{one['support']:,}", *(_figure(one, name) for name in ("precision", "recall", "f1"))]
         + ([", ".join(one["terms"][:_TERMS])] if "terms" in one else [])
@@ -93,6 +96,7 @@ def _print_categories(card: ModelCard) -> None:
 
 
 def print_coverage(card: ModelCard, precision: float) -> None:
+    """Print the share of documents that get an answer at a precision target."""
     share = _coverage(card, precision)
     terminal.line(f"At a precision of {precision:.1%}, about {share:.0%} of documents get an answer.")
 
@@ -103,6 +107,7 @@ def _coverage(card: ModelCard, precision: float) -> float:
 
 
 def print_clusters(found: Clusters) -> None:
+    """Print the clusters, how they changed, and which other numbers of clusters would suit."""
     terminal.table(
         ["cluster", "documents", "name", "more words"],
         (

@@ -8,6 +8,8 @@ from classmark.errors import Invalid
 
 
 class Entry(NamedTuple):
+    """A method or a feature: what it does, and the optional extra that it needs."""
+
     summary: str
     extra: str | None = None
 
@@ -100,10 +102,12 @@ _CHANGED_BY = {
 
 
 def installed(entry: Entry) -> bool:
+    """Whether the extra that an entry needs is installed."""
     return all(map(importlib.util.find_spec, EXTRAS.get(entry.extra or "", [])))
 
 
 def install_line(extra: str) -> str:
+    """The command that installs an extra."""
     return f'pip install ".[{extra}]"'
 
 

@@ -1,4 +1,4 @@
-"""Clusters and stories."""
+"""The API's messages about clusters and stories."""
 
 from typing import Annotated, Any
 
@@ -10,6 +10,8 @@ from classmark.messages.trainings import Training
 
 
 class Cluster(Reply, frozen=True):
+    """A cluster or a story, with the terms and documents that mark it."""
+
     id: int
     name: str
     terms: list[str]
@@ -20,6 +22,8 @@ class Cluster(Reply, frozen=True):
 
 
 class Clusters(Reply, frozen=True):
+    """A project's clusters, how they changed from the version before, and other numbers that would suit."""
+
     clusters: list[Cluster]
     changes: Any = None
     groupings: Any = None
@@ -27,6 +31,8 @@ class Clusters(Reply, frozen=True):
 
 
 class Naming(Request, frozen=True):
+    """The name that a person gives a cluster."""
+
     name: Annotated[Label | None, Meta(description="Null brings back the model's own name.")]
 
 
@@ -41,6 +47,8 @@ class Conversion(Request, frozen=True):
 
 
 class Converted(Reply, frozen=True):
+    """The new categories project, its documents and its first training."""
+
     project: str
     added: Added
     training: Training

@@ -13,11 +13,11 @@ UNFINISHED = ("queued", "running")
 
 
 class Nothing(Request, frozen=True):
-    pass
+    """The body of a request that takes no options."""
 
 
 class Suspects(Reply, frozen=True):
-    """What is most at odds with the earlier data, worst first."""
+    """What may have made a rejected version worse: batch ids, document ids and settings, the worst first."""
 
     batches: list[str]
     documents: list[str]
@@ -25,6 +25,8 @@ class Suspects(Reply, frozen=True):
 
 
 class Training(Reply, frozen=True):
+    """One run of training: why it started, how it ended, and the version that it made."""
+
     id: str
     project: str
     status: Status
@@ -39,10 +41,14 @@ class Training(Reply, frozen=True):
 
 
 class Trainings(Reply, frozen=True):
+    """A list of trainings."""
+
     trainings: list[Training]
 
 
 class Model(Reply, frozen=True):
+    """One version of a project's model."""
+
     version: int
     serving: bool
     promoted: Annotated[bool, Meta(description="Whether it has ever served.")]
@@ -53,8 +59,12 @@ class Model(Reply, frozen=True):
 
 
 class Models(Reply, frozen=True):
+    """A list of model versions."""
+
     models: list[Model]
 
 
 class ModelCard(Model, frozen=True):
+    """A model version with its full report."""
+
     report: dict[str, Any]

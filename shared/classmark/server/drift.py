@@ -1,4 +1,4 @@
-"""Whether a project's recent documents still look like its earlier ones."""
+"""Drift detection: whether a project's recent answers and corrections still look like its earlier ones."""
 
 import collections
 import math
@@ -13,14 +13,14 @@ from classmark.server.store.documents import listing
 
 Counts = collections.Counter[str]
 
-ENOUGH_ANSWERS = 200
-ENOUGH_CORRECTIONS = 30
+MIN_ANSWERS = 200
+MIN_CORRECTIONS = 30
 RECENT_HOURS = 24
 STANDARD_ERRORS = 4  # many shares are watched all the time, so chance alone must rarely pass this
 
 
 def hourly(services: Services, project_id: str, count: int) -> dict[int, Counts]:
-    """The ledger's counts of answers, with the database's counts of corrections."""
+    """The counts of answers and of corrections for each of the last `count` hours, by the hour's start."""
     hours = activity.hours(services.ledger, project_id, count)
     with services.database.connect() as db:
         for when, confirms in listing.corrections(db, project_id, min(hours)):
@@ -29,6 +29,7 @@ def hourly(services: Services, project_id: str, count: int) -> dict[int, Counts]
 
 
 def periods(hours: dict[int, Counts], hours_each: int) -> list[Period]:
+    """Sum hourly counts into periods of `hours_each` hours, as the activity route shows them."""
     starts, counts = list(hours), list(hours.values())
     return [_period(starts[i], _total(counts[i : i + hours_each])) for i in range(0, len(starts), hours_each)]
 
@@ -38,7 +39,9 @@ def warnings(hours: list[Counts]) -> dict[str, str]:
     return dict(_answer_warnings(hours)) | dict(_accuracy_warnings(hours))
 
 
-class Change(NamedTuple):
+class Comparison(NamedTuple):
+    """The counts of an earlier and a recent span of hours, with the number of answers in each."""
+
     earlier: Counts
     recent: Counts
     sizes: tuple[int, int]
@@ -55,7 +58,7 @@ class Change(NamedTuple):
 
 
 def _answer_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
-    change = _compare(hours, [hour["ok"] + hour["unsure"] for hour in hours], ENOUGH_ANSWERS)
+    change = _compare(hours, [hour["ok"] + hour["unsure"] for hour in hours], MIN_ANSWERS)
     if change is None:
         return
     if change.rise("unsure") >= 0.05:
@@ -75,19 +78,22 @@ def _answer_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
 
 
 def _accuracy_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
-    change = _compare(hours, [hour["corrected"] for hour in hours], ENOUGH_CORRECTIONS)
+    change = _compare(hours, [hour["corrected"] for hour in hours], MIN_CORRECTIONS)
     if change and change.rise("confirmed") <= -0.1:
         before, now = change.shares("confirmed")
         yield "accuracy", f"People agreed with {now:.0%} of recently checked answers, down from {before:.0%}."
 
 
-def _compare(hours: list[Counts], sizes: list[int], enough: int) -> Change | None:
-    """Recent is at least a day, which evens out the daily cycle, unless the project is younger than that."""
+def _compare(hours: list[Counts], sizes: list[int], enough: int) -> Comparison | None:
+    """Split the hours into earlier and recent, each with `enough` answers. None if there are too few.
+
+    Recent is at least a day, which evens out the daily cycle, unless the project is younger than that.
+    """
     cuts = [cut for cut in range(1, len(hours)) if min(sum(sizes[:cut]), sum(sizes[cut:])) >= enough]
     if not cuts:
         return None
     cut = max((cut for cut in cuts if cut <= len(hours) - RECENT_HOURS), default=cuts[-1])
-    return Change(_total(hours[:cut]), _total(hours[cut:]), (sum(sizes[:cut]), sum(sizes[cut:])))
+    return Comparison(_total(hours[:cut]), _total(hours[cut:]), (sum(sizes[:cut]), sum(sizes[cut:])))
 
 
 def _total(hours: Iterable[Counts]) -> Counts:

@@ -1,4 +1,4 @@
-"""Model versions as files: `{project}/{version}/`, on any fsspec file system.
+"""The model registry: each version's files under `{project}/{version}/`, on any fsspec file system.
 
 A store that cannot be reached raises Away, which the roles wait out.
 """
@@ -40,6 +40,8 @@ class Away(OSError):
 
 
 class Registry:
+    """Stores, verifies and removes the files of model versions, locally or in a remote store such as S3."""
+
     def __init__(self, environment: Environment) -> None:
         # Callers retry between other work; botocore's own five tries would hold a worker for seconds.
         os.environ.setdefault("AWS_MAX_ATTEMPTS", "2")
@@ -63,13 +65,13 @@ class Registry:
         if self._local:
             _move_durably(draft, Path(target))
             return _checksum(Path(target, CARD))
-        with self._reaching():
+        with self._translating_errors():
             for name in [*checksums, CARD]:
                 self._files.put_file(str(draft / name), f"{target}/{name}")
         return _checksum(draft / CARD)
 
     def draft(self) -> tempfile.TemporaryDirectory[str]:
-        """A folder to write a version aside in, from which it can be renamed into place."""
+        """A temporary folder to write a version in, from which it can be renamed into place."""
         parent = Path(self._root, ".drafts") if self._local else self._environment.folder("cache")
         parent.mkdir(parents=True, exist_ok=True)
         _drop_old(parent)
@@ -83,7 +85,8 @@ class Registry:
         return card
 
     def remove(self, project: str, version: int | None = None) -> None:
-        with self._reaching(), contextlib.suppress(FileNotFoundError):
+        """Delete the files of one version, or of the whole project."""
+        with self._translating_errors(), contextlib.suppress(FileNotFoundError):
             self._files.rm(self._folder(project, version), recursive=True)
 
     def verified_path(self, project: str, version: int, name: str, checksum: str) -> Path:
@@ -106,7 +109,7 @@ class Registry:
         return f"{self._root}/{project}" + ("" if version is None else f"/{version}")
 
     def _download(self, source: str, target: Path) -> None:
-        with self._reaching():
+        with self._translating_errors():
             try:
                 self._files.get_file(source, str(target))
             except FileNotFoundError:
@@ -117,8 +120,8 @@ class Registry:
                 raise Away(f"The model store has no bucket {bucket!r}.") from None
 
     @contextlib.contextmanager
-    def _reaching(self) -> Iterator[None]:
-        """The clients under fsspec, botocore among them, each have connection errors of their own."""
+    def _translating_errors(self) -> Iterator[None]:
+        """Turn the various connection errors of fsspec's clients into Away."""
         try:
             yield
         except (Away, Damaged, PermissionError):
@@ -130,6 +133,7 @@ class Registry:
 
 
 def _flaw(path: Path, checksum: str) -> str | None:
+    """What is wrong with a file, or None if it matches its checksum."""
     try:
         return None if _checksum(path) == checksum else "does not match its checksum"
     except FileNotFoundError:
@@ -146,6 +150,7 @@ def _checksum(path: Path) -> str:
 
 
 def _move_durably(draft: Path, target: Path) -> None:
+    """Rename a folder into place, and sync it to disk."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft.rename(target)
     for path in [*target.iterdir(), target, target.parent]:

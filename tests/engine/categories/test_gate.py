@@ -1,4 +1,4 @@
-"""The gate and its blame, on real models of made-up topics."""
+"""The gate and its suspects, on real models of made-up topics."""
 
 import functools
 import random
@@ -22,7 +22,7 @@ class Document(NamedTuple):
     batch: str
 
 
-def written(count, batch, topics=TOPICS, most_labels=1, own_words=4):
+def make_documents(count, batch, topics=TOPICS, most_labels=1, own_words=4):
     """Each topic has forty words of its own, and a text has a few strays from the others."""
     chance = random.Random(batch)
     documents = []
@@ -57,7 +57,7 @@ def version(documents, number):
     return Predictions(texts, ids, labels, batches, trained(tuple(documents)).validation, number)
 
 
-def verdict(before, after, earlier=()):
+def decision(before, after, earlier=()):
     served = trained(tuple(before))
     scorer = CategoryScorer(served.vectorizer, served.model)
     return decide(
@@ -68,16 +68,16 @@ def verdict(before, after, earlier=()):
     )
 
 
-FIRST = written(600, "first")
-TAGGED = written(600, "first", most_labels=2)
+FIRST = make_documents(600, "first")
+TAGGED = make_documents(600, "first", most_labels=2)
 MERGED = relabelled(FIRST, {"art": "music"})
 ERRING = FIRST[:400] + shifted(FIRST[400:], "first")
 UNSORTED = relabelled(FIRST, dict.fromkeys(TOPICS, "other"))
 
 ORDINARY = {
-    "more documents": (FIRST, FIRST + written(200, "more")),
+    "more documents": (FIRST, FIRST + make_documents(200, "more")),
     "copies": (FIRST, FIRST + relabelled(FIRST[:100], {}, "again")),
-    "a new category": (FIRST, FIRST + written(300, "more", ["tennis"])),
+    "a new category": (FIRST, FIRST + make_documents(300, "more", ["tennis"])),
     "a rename": (FIRST, relabelled(FIRST, {"art": "painting"})),
     "every category renamed": (FIRST, relabelled(FIRST, {name: name.upper() for name in TOPICS})),
     "a chain of renames": (FIRST, relabelled(FIRST, {"art": "music", "music": "songs"})),
@@ -89,8 +89,8 @@ ORDINARY = {
     "a systematic error corrected": (relabelled(FIRST[:450], {"art": "law"}) + FIRST[450:], FIRST),
     "a catch-all mostly sorted": (UNSORTED[:200] + FIRST[200:], UNSORTED[:20] + FIRST[20:]),
     "a merge that misses a few": (FIRST, FIRST[:12] + MERGED[12:]),
-    "honest labels that outvote wrong ones": (ERRING[300:], ERRING[300:] + written(1500, "more")),
-    "more with several labels": (TAGGED, TAGGED + written(200, "more", most_labels=2)),
+    "honest labels that outvote wrong ones": (ERRING[300:], ERRING[300:] + make_documents(1500, "more")),
+    "more with several labels": (TAGGED, TAGGED + make_documents(200, "more", most_labels=2)),
     "a merge with several labels": (TAGGED, relabelled(TAGGED, {"art": "music"})),
     "second labels added": ([row._replace(labels=row.labels[:1]) for row in TAGGED], TAGGED),
 }
@@ -98,72 +98,85 @@ ORDINARY = {
 
 @pytest.mark.parametrize("change", ORDINARY)
 def test_ordinary_changes_pass(change):
-    passed, reason, batches, documents = verdict(*ORDINARY[change])
+    passed, reason, batches, documents = decision(*ORDINARY[change])
     assert passed, reason
     assert "No clear sign that it is worse than version 7" in reason
     assert not batches and not documents
 
 
 HARMFUL = {
-    "shifted labels": (FIRST, FIRST + shifted(written(400, "bad"), "bad")),
-    "every category mistaken": (FIRST, FIRST + relabelled(written(400, "bad"), NEXT)),
-    "one label for all": (FIRST, FIRST + relabelled(written(300, "bad"), dict.fromkeys(TOPICS, "law"))),
-    "a new label for all": (FIRST, FIRST + relabelled(written(300, "bad"), dict.fromkeys(TOPICS, "?"))),
-    "a second spelling": (FIRST, FIRST + relabelled(written(900, "bad"), {"art": "arts"})),
+    "shifted labels": (FIRST, FIRST + shifted(make_documents(400, "bad"), "bad")),
+    "every category mistaken": (FIRST, FIRST + relabelled(make_documents(400, "bad"), NEXT)),
+    "one label for all": (
+        FIRST,
+        FIRST + relabelled(make_documents(300, "bad"), dict.fromkeys(TOPICS, "law")),
+    ),
+    "a new label for all": (
+        FIRST,
+        FIRST + relabelled(make_documents(300, "bad"), dict.fromkeys(TOPICS, "?")),
+    ),
+    "a second spelling": (FIRST, FIRST + relabelled(make_documents(900, "bad"), {"art": "arts"})),
     "copies with other labels": (FIRST, FIRST + shifted(FIRST, "bad")),
     "every label overwritten": (FIRST, shifted(FIRST, "bad")),
     "most labels overwritten": (FIRST, FIRST[:10] + shifted(FIRST[10:], "bad")),
     "two categories swapped": (FIRST, relabelled(FIRST, {"art": "law", "law": "art"}, "bad")),
-    "all replaced by shifted ones": (FIRST, shifted(written(900, "bad"), "bad")),
-    "shifted with several labels": (TAGGED, TAGGED + shifted(written(400, "bad", most_labels=2), "bad")),
+    "all replaced by shifted ones": (FIRST, shifted(make_documents(900, "bad"), "bad")),
+    "shifted with several labels": (
+        TAGGED,
+        TAGGED + shifted(make_documents(400, "bad", most_labels=2), "bad"),
+    ),
     "overwritten with several labels": (TAGGED, shifted(TAGGED, "bad")),
 }
 
 
 @pytest.mark.parametrize("change", HARMFUL)
-def test_a_harmful_batch_is_rejected_and_its_honest_neighbour_is_not_blamed(change):
+def test_a_harmful_batch_is_rejected_and_its_honest_neighbour_is_not_suspected(change):
     before, after = HARMFUL[change]
-    passed, reason, batches, documents = verdict(before, after + written(60, "honest"))
+    passed, reason, batches, documents = decision(before, after + make_documents(60, "honest"))
     assert not passed and reason.startswith("Worse than version 7")
     assert batches == ["bad"]
     assert len(set(documents)) == 20 and all(name.startswith("bad/") for name in documents)
 
 
 def test_a_ruined_category_is_named_with_its_taker_and_the_whole_import_is_listed():
-    added = written(600, "large") + written(200, "small") + written(300, "honest")
+    added = make_documents(600, "large") + make_documents(200, "small") + make_documents(300, "honest")
     after = FIRST + relabelled(added[:800], {"food": "cars"}) + added[800:]
-    passed, reason, batches, documents = verdict(FIRST, after)
+    passed, reason, batches, documents = decision(FIRST, after)
     assert not passed and "food now leans towards cars" in reason
     assert batches == ["large", "small"]
     assert {added[int(name.split("/")[1]) - len(FIRST)].labels for name in documents} == {("food",)}
 
 
-def test_a_bad_import_sent_one_document_at_a_time_is_blamed():
-    bad = [row._replace(batch=f"bad{at}") for at, row in enumerate(relabelled(written(400, "bad"), NEXT))]
-    batches = verdict(FIRST, FIRST + bad + written(60, "honest")).batches
+def test_a_bad_import_sent_one_document_at_a_time_is_suspected():
+    bad = [
+        row._replace(batch=f"bad{at}") for at, row in enumerate(relabelled(make_documents(400, "bad"), NEXT))
+    ]
+    batches = decision(FIRST, FIRST + bad + make_documents(60, "honest")).batches
     assert len(batches) > 360 and "honest" not in batches
 
 
 def test_losses_cannot_add_up():
-    slipped = FIRST + shifted(written(200, "bad"), "bad")
-    after = slipped + written(10, "honest")
-    assert verdict(slipped, after).passed
-    passed, reason, batches, _ = verdict(slipped, after, [FIRST])
+    slipped = FIRST + shifted(make_documents(200, "bad"), "bad")
+    after = slipped + make_documents(10, "honest")
+    assert decision(slipped, after).passed
+    passed, reason, batches, _ = decision(slipped, after, [FIRST])
     assert not passed and "version 3" in reason and batches == ["bad"]
 
 
-def test_deleting_most_documents_is_rejected_with_no_batch_to_blame():
-    hard = written(1200, "first", own_words=2)
-    passed, reason, batches, documents = verdict(hard, hard[:150])
+def test_deleting_most_documents_is_rejected_with_no_suspect_batch():
+    hard = make_documents(1200, "first", own_words=2)
+    passed, reason, batches, documents = decision(hard, hard[:150])
     assert not passed and "deleted documents" in reason
     assert not batches and not documents
 
 
 @pytest.mark.parametrize(
-    "before", [FIRST[:8], written(300, "other"), written(100, "other", ["tennis", "golf"])], ids=range(3)
+    "before",
+    [FIRST[:8], make_documents(300, "other"), make_documents(100, "other", ["tennis", "golf"])],
+    ids=range(3),
 )
 def test_too_little_in_common_passes_and_says_so(before):
-    passed, reason, _, _ = verdict(before, FIRST)
+    passed, reason, _, _ = decision(before, FIRST)
     assert passed and "too little evidence" in reason
 
 

@@ -24,10 +24,10 @@ from classmark_worker.heartbeat import beating
 from classmark_worker.training import lease
 from classmark_worker.training.dataset import contents
 
-TURN_SECONDS = 30 * 60  # after which an analysis gives way to work that no other trainer takes
+MAX_BLOCKING_SECONDS = 30 * 60  # after which an analysis gives way to work that no other trainer takes
 _CLAIM_SECONDS = 3  # in which an idle trainer takes what is waiting
-GAVE_WAY = (
-    f"It was stopped after more than {TURN_SECONDS // 60} minutes, since a training was waiting. "
+STOPPED_FOR_TRAINING = (
+    f"It was stopped after more than {MAX_BLOCKING_SECONDS // 60} minutes, since a training was waiting. "
     "Ask for less at a time, or run a second trainer."
 )
 
@@ -35,26 +35,28 @@ log = structlog.get_logger()
 
 
 def run_next_analysis(services: Services) -> bool:
-    return lease.run_next(services, "analysis", analyses.claim, _analyse, _end)
+    """Claim one queued analysis and run it under a lease. Return False if none is queued."""
+    return lease.run_next(services, "analysis", analyses.claim, _run, _end)
 
 
-def _analyse(services: Services, attempt: Attempt) -> None:
+def _run(services: Services, attempt: Attempt) -> None:
     options = dict(attempt.row.options)
     if attempt.row.files:
         options["files"] = msgspec.json.decode(attempt.row.files)
     with database.snapshot(services.database) as db:
         project = projects.by_id(db, attempt.project.id)
-        read = _gather(db, project, options.pop("collected", not project.capabilities.uses_labels))
+        documents = _read_corpus(db, project, options.pop("collected", not project.capabilities.uses_labels))
     with services.database.begin() as db:
-        leases.record(db, attempt, documents=len(read.ids), reason=None)
-    if not read.ids and "files" not in options:
+        leases.record(db, attempt, documents=len(documents.ids), reason=None)
+    if not documents.ids and "files" not in options:
         raise EngineError("There are no documents to analyse. Add some, or ask for the `collected` ones.")
-    with beating(functools.partial(_give_way, services, attempt), 1):
-        result = lookup.find("analyses.types", attempt.row.type).run(read, **options)
+    with beating(functools.partial(_stop_if_blocking, services, attempt), 1):
+        result = lookup.find("analyses.types", attempt.row.type).run(documents, **options)
     _end(services, attempt, "done", None, result)
 
 
-def _gather(db: Connection, project: ProjectRecord, collected: bool) -> Corpus:
+def _read_corpus(db: Connection, project: ProjectRecord, collected: bool) -> Corpus:
+    """The project's added documents, with the collected ones if asked, oldest first."""
     rows = list(corpus.brought(db, project.id, most=limits.COLLECTED_DOCUMENTS if collected else 0))
     rows += corpus.added(db, project.id)
     rows.reverse()
@@ -62,16 +64,18 @@ def _gather(db: Connection, project: ProjectRecord, collected: bool) -> Corpus:
     return Corpus(ids, contents(rows), groups.of_documents(db, project, rows), project.settings.stop_words)
 
 
-def _give_way(services: Services, attempt: Attempt) -> None:
-    def wanted() -> bool:
+def _stop_if_blocking(services: Services, attempt: Attempt) -> None:
+    """Fail a long analysis and end its process, if a training waits that no other trainer takes."""
+
+    def other_work_waits() -> bool:
         with services.database.connect() as db:
             return bool(leases.claimable(db, tables.trainings) or pending.waiting(db, "unread"))
 
-    if time.time() < attempt.row.started + TURN_SECONDS or not wanted():
+    if time.time() < attempt.row.started + MAX_BLOCKING_SECONDS or not other_work_waits():
         return
     time.sleep(_CLAIM_SECONDS)
-    if wanted():
-        _end(services, attempt, "failed", GAVE_WAY)
+    if other_work_waits():
+        _end(services, attempt, "failed", STOPPED_FOR_TRAINING)
         os._exit(0)  # compiled code cannot be interrupted
 
 

@@ -1,4 +1,4 @@
-"""One attempt at a training or an analysis: its lease is kept, and every failure gets a reason."""
+"""Runs a training or an analysis under a lease, and turns every failure into a reason for its record."""
 
 import functools
 import os
@@ -17,7 +17,7 @@ from classmark_engine.contract import EngineError
 from classmark_worker import shutdown
 from classmark_worker.heartbeat import beating
 
-MOST_DEATHS = 3  # of trainers, after which the work is still resumed
+MAX_DEATHS = 3  # work is resumed after its trainer has died this many times, and no more
 
 log = structlog.get_logger()
 
@@ -29,17 +29,20 @@ def run_next(
     work: Callable[[Services, Attempt], None],
     end: Callable[[Services, Attempt, Literal["failed"], str], None],
 ) -> bool:
-    """False if there was nothing to claim."""
+    """Claim the next item of a queue and run `work` on it. Return False if there was nothing to claim.
+
+    `end` records a failure, and `noun` names the work in messages. An outage hands the work back.
+    """
     with services.database.begin() as db:
         attempt = claim(db)
     if attempt is None:
         return False
     fail = functools.partial(end, services, attempt, "failed")
-    if attempt.deaths > MOST_DEATHS:
+    if attempt.deaths > MAX_DEATHS:
         fail(f"The trainer died {attempt.deaths} times on this {noun}. It may have run out of memory.")
         return True
     try:
-        with beating(functools.partial(_keep, services, attempt), 1):
+        with beating(functools.partial(_renew_or_exit, services, attempt), 1):
             work(services, attempt)
     except NotFound:
         pass  # the project has been deleted
@@ -62,7 +65,8 @@ def run_next(
     return True
 
 
-def _keep(services: Services, attempt: Attempt) -> None:
+def _renew_or_exit(services: Services, attempt: Attempt) -> None:
+    """Renew the lease. End the process if the lease has passed to another trainer, or on a shutdown."""
     with services.database.begin() as db:
         if shutdown.requested():
             leases.hand_back(db, attempt, "Waiting for a trainer.")

@@ -1,4 +1,4 @@
-"""Extracts the pages that were added as documents."""
+"""Extracts the text of HTML pages that were added as documents, so that trainings can read them."""
 
 from classmark.server.services import Services
 from classmark.server.store.documents import pending
@@ -8,25 +8,29 @@ from classmark_worker import pages
 from classmark_worker.heartbeat import beating
 from classmark_worker.jobs import deadline
 
-AT_ONCE = 64
+PAGES_PER_CLAIM = 64
 LEASE_SECONDS = 15
 
 
 def extract_pending_pages(services: Services) -> bool:
-    """False if there was nothing to read."""
+    """Claim some pages, and store each one's text or why it has none. Return False if none was waiting."""
     with services.database.begin() as db:
-        held = pending.claim(db, "unread", AT_ONCE, LEASE_SECONDS) if pending.waiting(db, "unread") else []
-    if not held:
+        claimed = (
+            pending.claim(db, "unread", PAGES_PER_CLAIM, LEASE_SECONDS)
+            if pending.waiting(db, "unread")
+            else []
+        )
+    if not claimed:
         return False
 
     def renew() -> None:
         deadline.enforce()
         with services.database.begin() as db:
-            pending.renew(db, held, LEASE_SECONDS)
+            pending.renew(db, claimed, LEASE_SECONDS)
 
     with beating(renew, 1):
         pages.prepare()
-        outcomes = {content: _read(services, content) for content in held}
+        outcomes = {content: _extract(services, content) for content in claimed}
     with services.database.begin() as db:
         for content, page in sorted(outcomes.items(), key=lambda outcome: outcome[0].project_id):
             if isinstance(page, Page):
@@ -42,7 +46,9 @@ def extract_pending_pages(services: Services) -> bool:
     return True
 
 
-def _read(services: Services, content: pending.Pending) -> Page | str:
+def _extract(services: Services, content: pending.Pending) -> Page | str:
+    """The extracted page, or the reason why it has no content."""
+
     def give_up() -> None:
         with services.database.begin() as db:
             pending.fail(db, content, deadline.OVERDUE.message)

@@ -28,6 +28,7 @@ def run_next_training(services: Services) -> bool:
 
 
 def _run(services: Services, attempt: Attempt) -> None:
+    """Run a claimed training as a repair or a retraining, once the project's pages are extracted."""
     project, is_repair = attempt.project, attempt.row.trigger == "repair"
     if project.held and not is_repair:
         reason = "The project was rolled back while this training was queued."
@@ -102,6 +103,7 @@ def _train(services: Services, attempt: Attempt, data: TrainingInput, previous: 
 def _gate(
     data: TrainingInput, trained: Trained, serving: Version, earlier: Iterator[EarlierVersion]
 ) -> Candidate:
+    """Ask the gate whether `trained` may replace the serving version."""
     changed = projects.changed_settings(data.project.settings, serving.recipe)
     decision = trainers.find(data.project.settings.kind).gate(trained, data.dataset, earlier, changed)
     if decision.passed:

@@ -91,6 +91,7 @@ def _members(data: TrainingInput, trained: Trained) -> dict[int, list[str]]:
 def _record_outcome(
     db: Connection, attempt: Attempt, data: TrainingInput, candidate: Candidate, number: int
 ) -> None:
+    """Promote or reject the version, update the suspect batches, and retire the versions past keeping."""
     project, metrics, suspects = data.project, candidate.trained.metrics, candidate.suspects
     passed, reason = (
         suspects is None,
@@ -120,6 +121,7 @@ def _describe_coverage(metrics: dict[str, float], precision: float | None) -> st
 
 
 def _finish(db: Connection, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
+    """Record how the training ended, and queue a repair if it left the serving version damaged."""
     project = projects.by_id(db, attempt.project.id)
     versions.retire_unrecorded(db, project.id)
     trainings.finish(db, attempt, status, reason, **outcome)

@@ -15,13 +15,14 @@ from classmark.server.store.training import reviews
 from classmark_worker import artifacts
 from classmark_worker.training.dataset import contents
 
-CANDIDATES = 20_000
-KEPT = 200
+MAX_CANDIDATES = 20_000
+QUEUE_LENGTH = 200
 
 log = structlog.get_logger()
 
 
 def build_wanted_queues(services: Services) -> bool:
+    """Build and store each review queue that has been requested. Return False if none has."""
     with services.database.connect() as db:
         wanted = reviews.wanted(db)
     for project_id in wanted:
@@ -42,6 +43,7 @@ def build_wanted_queues(services: Services) -> bool:
 
 
 def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
+    """Rank the documents most worth labelling (active learning), and the labels most likely wrong."""
     from classmark_engine.categories.gate.predictions import Predictions
     from classmark_engine.categories.review import active_learning
     from classmark_engine.categories.scorer import CategoryScorer
@@ -50,17 +52,15 @@ def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
         return {}
     trained = artifacts.load_whole(services.registry, project.name, project.serving, project.checksum)
     with snapshot(services.database) as db:
-        rows = list(corpus.brought(db, project.id, most=CANDIDATES))
-        rows += corpus.added(db, project.id, labelled=False, most=CANDIDATES)
-    scorer, taught = (
-        CategoryScorer(trained.vectorizer, trained.model),
-        Predictions.of(trained, project.serving),
-    )
-    unsure = active_learning.worth_labelling(scorer, contents(rows), KEPT)
+        rows = list(corpus.brought(db, project.id, most=MAX_CANDIDATES))
+        rows += corpus.added(db, project.id, labelled=False, most=MAX_CANDIDATES)
+    scorer = CategoryScorer(trained.vectorizer, trained.model)
+    predictions = Predictions.of(trained, project.serving)
+    unsure = active_learning.worth_labelling(scorer, contents(rows), QUEUE_LENGTH)
     return {
         "to_label": [{"id": rows[row].id, "labels": [], "scores": scores} for row, scores in unsure],
         "to_check": [
-            {"id": taught.ids[row], "labels": taught.labels[row], "scores": scores}
-            for row, scores in active_learning.likely_wrong(taught, KEPT)
+            {"id": predictions.ids[row], "labels": predictions.labels[row], "scores": scores}
+            for row, scores in active_learning.likely_wrong(predictions, QUEUE_LENGTH)
         ],
     }

@@ -1,4 +1,4 @@
-"""Finds the serving models that an upgrade has outdated, so that their repair waits for no failed job."""
+"""At start-up, finds the serving versions that an upgrade has outdated, and queues their repair."""
 
 import contextlib
 import multiprocessing
@@ -16,7 +16,10 @@ log = structlog.get_logger()
 
 
 def check(services: Services) -> None:
-    """In a process of its own, since the client of a remote model store does not survive a fork."""
+    """Queue a repair for each serving version that this installation cannot load.
+
+    This runs in a process of its own, since the client of a remote model store does not survive a fork.
+    """
     process = multiprocessing.get_context("fork").Process(target=_repair_outdated, args=(services,))
     process.start()
     process.join()

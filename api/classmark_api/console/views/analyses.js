@@ -1,3 +1,5 @@
+// The form that starts an analysis, and the list of earlier ones.
+
 import { go } from "../address.js";
 import { call, poll } from "../api.js";
 import { fill, h } from "../dom.js";

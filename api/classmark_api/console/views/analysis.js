@@ -1,3 +1,5 @@
+// One analysis: its progress while it runs, then its figures.
+
 import { go } from "../address.js";
 import { poll } from "../api.js";
 import { fill, h } from "../dom.js";

@@ -1,3 +1,5 @@
+// A project's stored documents, with search and filters.
+
 import { fill, h } from "../dom.js";
 import { count, number, sum } from "../format.js";
 import { button, link, select } from "../parts/controls.js";

@@ -1,3 +1,5 @@
+// One version's card: its metrics, categories, confusion matrix and precision target.
+
 import { h } from "../dom.js";
 import { ago, number, percent } from "../format.js";
 import { measured } from "../parts/charts.js";

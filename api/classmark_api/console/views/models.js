@@ -1,3 +1,5 @@
+// A project's model versions and trainings.
+
 import { h } from "../dom.js";
 import { ago, count, duration, number, percent } from "../format.js";
 import { measured, shareLine } from "../parts/charts.js";

@@ -1,3 +1,5 @@
+// The form that creates a project from a goal and some documents.
+
 import { go, projectAddress } from "../address.js";
 import { call, projectApi } from "../api.js";
 import { fill, h } from "../dom.js";

@@ -1,3 +1,5 @@
+// A project's first page: its warnings, its answers over time, and its latest results.
+
 import { poll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { ago, count, duration, number, percent, sum } from "../format.js";

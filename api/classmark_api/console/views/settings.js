@@ -1,3 +1,5 @@
+// A project's settings, its keys, and its deletion.
+
 import { go } from "../address.js";
 import { call } from "../api.js";
 import { h } from "../dom.js";

@@ -1,3 +1,5 @@
+// One training: its progress while it runs, then its outcome.
+
 import { poll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, duration, percent, secondsSince } from "../format.js";

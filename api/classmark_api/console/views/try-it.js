@@ -1,3 +1,5 @@
+// Sorts one document that the visitor gives, and shows the answer.
+
 import { call, pause } from "../api.js";
 import { fill, h } from "../dom.js";
 import { percent } from "../format.js";

@@ -1,4 +1,4 @@
-"""Projects: their settings, and the lock that orders changes to one project."""
+"""Stores projects and their settings, and gives the lock that orders changes to one project."""
 
 import base64
 import functools
@@ -19,6 +19,8 @@ from classmark.server.store.tables import projects, versions
 
 
 class ProjectRecord(NamedTuple):
+    """A project's row: its settings, its serving version, and whether a rollback holds its schedule."""
+
     id: str
     name: str
     settings: Settings
@@ -48,7 +50,7 @@ _BY_NAME = _ALL.where(projects.c.name == bindparam("name"))
 
 
 def find(db: Connection | Engine, name: str) -> ProjectRecord:
-    """Given an engine, it looks outside any transaction, which is quicker."""
+    """The project of a name. Given an engine, it looks outside any transaction, which is quicker."""
     row = (
         first_row(db, _BY_NAME, name=name)
         if isinstance(db, Engine)
@@ -67,20 +69,26 @@ def by_id(db: Connection, project_id: str) -> ProjectRecord:
 
 
 def every(db: Connection) -> list[ProjectRecord]:
+    """All projects, by name."""
     return [_record(row) for row in db.execute(_ALL.order_by(projects.c.name))]
 
 
 def lock(db: Connection, project_id: str) -> ProjectRecord:
-    """Hold the project until the transaction ends. A write, since that is the lock both databases have."""
+    """Lock the project until the transaction ends, and return it as it then stands.
+
+    The lock is taken by a write, since SQLite has no other kind.
+    """
     change(db, project_id, held=projects.c.held)
     return by_id(db, project_id)
 
 
 def change(db: Connection, project_id: str, **values: Any) -> None:
+    """Set columns of the project's row."""
     db.execute(update(projects).where(projects.c.id == project_id).values(values))
 
 
 def mark_changed(db: Connection, project_id: str) -> None:
+    """Count a change to what a training would read, so that the schedule trains again."""
     change(db, project_id, revision=projects.c.revision + 1)
 
 
@@ -152,6 +160,7 @@ def remove(db: Connection, project_id: str) -> None:
 
 
 def name_cluster(db: Connection, project_id: str, cluster: int, name: str | None) -> None:
+    """Store the name that a person gave a cluster, or remove it if `name` is None."""
     names = lock(db, project_id).cluster_names | {cluster: name}
     kept = {cluster: name for cluster, name in names.items() if name}
     change(db, project_id, cluster_names=msgspec.json.encode(kept).decode())
@@ -167,6 +176,7 @@ def drift(db: Connection, project_id: str) -> dict[str, str]:
 
 
 def _merge(current: Settings, given: dict[str, Any]) -> Settings:
+    """The current settings with the given ones applied. Raise Invalid if the result is not allowed."""
     if unknown := given.keys() - (names := Settings.__struct_fields__):
         raise Invalid("invalid_setting", f"`{min(unknown)}` is no setting. They are {', '.join(names)}.")
     try:
@@ -196,13 +206,13 @@ def _record(row: Sequence[Any]) -> ProjectRecord:
     project_id, name, settings, serving, held, revision, free_id, names, checksum = row
     cluster_names = msgspec.json.decode(names, type=dict[int, str])
     return ProjectRecord(
-        project_id,
-        name,
-        _decode_settings(settings),
-        serving,
-        bool(held),
-        revision,
-        free_id,
-        cluster_names,
-        checksum,
+        id=project_id,
+        name=name,
+        settings=_decode_settings(settings),
+        serving=serving,
+        held=bool(held),
+        revision=revision,
+        free_cluster_id=free_id,
+        cluster_names=cluster_names,
+        checksum=checksum,
     )

@@ -5,8 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from classmark_engine.categories.gate.pairing import Pairing
 from classmark_engine.categories.gate.predictions import Predictions
-from classmark_engine.categories.gate.regressions import Harm, find_harm, learnt_nothing, less_accurate
-from classmark_engine.categories.gate.suspects import Predict, blame
+from classmark_engine.categories.gate.regressions import (
+    Regression,
+    find_regression,
+    less_accurate,
+    no_better_than_chance,
+)
+from classmark_engine.categories.gate.suspects import Predict, find_suspects
 from classmark_engine.contract import GateDecision
 
 _MIN_SHARED = 50  # documents in common, to call a pass more than a lack of evidence
@@ -27,29 +32,30 @@ def decide(
     """
     pairing = Pairing(candidate, serving)
     for reference, regression in _regressions(pairing, earlier, changed_settings):
-        suspects = blame(pairing, reference, predict)
-        if regression.grave or suspects.batches:
+        suspects = find_suspects(pairing, reference, predict)
+        if regression.severe or suspects.batches:
             advice = _advice(suspects.batches, changed_settings)
-            reason = f"Worse than version {reference.version}: {regression.words}. {advice}"
+            reason = f"Worse than version {reference.version}: {regression.description}. {advice}"
             return GateDecision(False, reason, batches=suspects.batches, documents=suspects.documents)
-    return GateDecision(True, _approval(pairing))
+    return GateDecision(True, _describe_pass(pairing))
 
 
 def _regressions(
     pairing: Pairing, earlier: Iterable[Predictions], changed_settings: Sequence[str]
-) -> Iterator[tuple[Predictions, Harm]]:
+) -> Iterator[tuple[Predictions, Regression]]:
     """Each way in which the candidate is worse, with the version that it is worse than."""
-    candidate, serving = pairing.candidate, pairing.rival
+    candidate, serving = pairing.candidate, pairing.reference
     for against in itertools.chain([pairing], (Pairing(candidate, older) for older in earlier)):
-        if regression := find_harm(against):
-            yield against.rival, regression
+        if regression := find_regression(against):
+            yield against.reference, regression
         if changed_settings and (regression := less_accurate(against)):
-            yield against.rival, regression
-    if regression := learnt_nothing(candidate, serving):
+            yield against.reference, regression
+    if regression := no_better_than_chance(candidate, serving):
         yield serving, regression
 
 
 def _advice(batches: Sequence[str], changed_settings: Sequence[str]) -> str:
+    """What a person can do about a rejection."""
     if batches:
         which, them = (
             ("One batch is", "it") if len(batches) == 1 else (f"{len(batches):,} batches are", "them")
@@ -61,15 +67,16 @@ def _advice(batches: Sequence[str], changed_settings: Sequence[str]) -> str:
     return "No batch stands out, so look for deleted documents or lopsided additions, or promote it anyway."
 
 
-def _approval(pairing: Pairing) -> str:
-    version, before, after = pairing.rival.version, pairing.before, pairing.after
+def _describe_pass(pairing: Pairing) -> str:
+    """The reason that is given when no regression was found."""
+    version, before, after = pairing.reference.version, pairing.before, pairing.after
     if pairing.shared < _MIN_SHARED or after.truth.shape[1] < 2:
         return (
             f"There is too little evidence to compare it with version {version}: "
             "they have few labelled documents or categories in common."
         )
     groups = after.truth.shape[1]
-    coarser = groups < min(len(pairing.rival.categories), len(pairing.candidate.categories))
+    coarser = groups < min(len(pairing.reference.categories), len(pairing.candidate.categories))
     return (
         f"No clear sign that it is worse than version {version}: on {pairing.shared:,} documents "
         f"that both know, accuracy is {after.right.mean():.1%}, against {before.right.mean():.1%} before."

@@ -17,85 +17,98 @@ _LOOKALIKE_DOCUMENTS = 10
 
 
 @dataclass(frozen=True)
-class Side:
-    """One version's labels and predictions, document by common category."""
+class PairedPredictions:
+    """One version's labels and predictions for the shared documents, as document by common category."""
 
     truth: Flags
     probabilities: Floats
 
     @cached_property
     def loss(self) -> Floats:
-        """Half the Brier score: about 1 for a confident mistake, so that no one document weighs much."""
+        """For each document, half the Brier score: 0 if surely right, about 1 if surely wrong."""
         errors = self.probabilities - self.truth
         return np.asarray(np.einsum("ij,ij->i", errors, errors) / 2)
 
     @cached_property
     def right(self) -> Floats:
-        """1 where the best guess is among the labels."""
+        """For each document, 1 if the likeliest category is among its labels, else 0."""
         best = np.arange(len(self.truth)), self.probabilities.argmax(axis=1)
         return np.asarray(self.truth[best], np.float32)
 
 
 class Pairing:
-    """`old` and `new` mark, for each of the rival's and the candidate's categories, its common one if any."""
+    """A candidate's predictions beside those of an earlier version, the reference.
 
-    def __init__(self, candidate: Predictions, rival: Predictions) -> None:
-        self.candidate, self.rival = candidate, rival
-        rows, rival_rows = _shared_rows(candidate, rival)
-        self.old, self.new = _common_categories(_links(rival, rival_rows, candidate, rows), candidate)
-        judged = (rival.truth[rival_rows] @ self.old).any(axis=1) & (candidate.truth[rows] @ self.new).any(
-            axis=1
+    `before` and `after` hold the reference's and the candidate's predictions for the same documents.
+    `old` and `new` map each one's own categories to the common categories, in which renamed, merged and
+    split ones count as one. `unchanged` marks the documents whose labels are the same in both.
+    """
+
+    def __init__(self, candidate: Predictions, reference: Predictions) -> None:
+        self.candidate, self.reference = candidate, reference
+        rows, reference_rows = _shared_rows(candidate, reference)
+        self.old, self.new = _common_categories(
+            _link_categories(reference, reference_rows, candidate, rows), candidate
         )
-        sample = np.flatnonzero(judged)[:: 1 + len(rows) * self.new.shape[0] // _MAX_SCORES]
-        self.before = self._side(rival, rival_rows[sample], self.old)
-        self.after = self._side(candidate, rows[sample], self.new)
+        comparable = (reference.truth[reference_rows] @ self.old).any(axis=1) & (
+            candidate.truth[rows] @ self.new
+        ).any(axis=1)
+        sample = np.flatnonzero(comparable)[:: 1 + len(rows) * self.new.shape[0] // _MAX_SCORES]
+        self.before = self._select(reference, reference_rows[sample], self.old)
+        self.after = self._select(candidate, rows[sample], self.new)
         self.unchanged: Flags = np.asarray((self.before.truth == self.after.truth).all(axis=1))
         self.shared = len(sample)
 
     def name(self, common: int) -> str:
+        """The name of a common category, made of the candidate's categories in it."""
         members = np.flatnonzero(self.new[:, [common]].toarray())
         return " + ".join(self.candidate.categories[member] for member in members)
 
-    def _side(self, predictions: Predictions, rows: Indices, members: csr_array) -> Side:
+    def _select(self, predictions: Predictions, rows: Indices, members: csr_array) -> PairedPredictions:
         probabilities = predictions.probabilities(rows) @ members
-        if not (self.candidate.multi_label and self.rival.multi_label):
+        if not (self.candidate.multi_label and self.reference.multi_label):
             probabilities /= probabilities.sum(axis=1, keepdims=True).clip(1e-30)
-        return Side(predictions.truth[rows] @ members, probabilities.clip(max=1, out=probabilities))
+        return PairedPredictions(
+            predictions.truth[rows] @ members, probabilities.clip(max=1, out=probabilities)
+        )
 
 
-def _shared_rows(candidate: Predictions, rival: Predictions) -> tuple[Indices, Indices]:
-    """One pair of rows for each text. Among copies, one that kept its labels stands for the rest."""
-    by_key = {key: row for row, key in enumerate(rival.keys)}
-    by_lesson = {lesson: row for row, lesson in enumerate(rival.lessons())}
+def _shared_rows(candidate: Predictions, reference: Predictions) -> tuple[Indices, Indices]:
+    """Each version's row for each text that both know. Among copies, one that kept its labels is chosen."""
+    by_key = {key: row for row, key in enumerate(reference.keys)}
+    by_labelled_key = {labelled_key: row for row, labelled_key in enumerate(reference.labelled_keys())}
     pairs: dict[str, tuple[int, int]] = {}
-    for row, (key, lesson) in enumerate(zip(candidate.keys, candidate.lessons(), strict=True)):
-        if lesson in by_lesson:
-            pairs[key] = row, by_lesson[lesson]
+    for row, (key, labelled_key) in enumerate(zip(candidate.keys, candidate.labelled_keys(), strict=True)):
+        if labelled_key in by_labelled_key:
+            pairs[key] = row, by_labelled_key[labelled_key]
         elif key in by_key:
             pairs.setdefault(key, (row, by_key[key]))
-    rows, rival_rows = np.array(list(pairs.values()), np.int64).reshape(-1, 2).T
-    return rows, rival_rows
+    rows, reference_rows = np.array(list(pairs.values()), np.int64).reshape(-1, 2).T
+    return rows, reference_rows
 
 
-def _links(rival: Predictions, rival_rows: Indices, candidate: Predictions, rows: Indices) -> Flags:
-    """Which of the rival's categories live on in which of the candidate's.
+def _link_categories(
+    reference: Predictions, reference_rows: Indices, candidate: Predictions, rows: Indices
+) -> Flags:
+    """Which of the reference's categories live on in which of the candidate's.
 
     Besides those of one name, a category that is gone joins the one that took most of its documents
     (a rename or a merge), and a new one joins the one that gave it most of its own (a split).
     """
-    same = np.equal.outer(np.array(rival.categories, object), np.array(candidate.categories, object))
+    same = np.equal.outer(np.array(reference.categories, object), np.array(candidate.categories, object))
     before, after, kept = (
-        csr_array(flags).astype(np.int32) for flags in (rival.truth[rival_rows], candidate.truth[rows], same)
+        csr_array(flags).astype(np.int32)
+        for flags in (reference.truth[reference_rows], candidate.truth[rows], same)
     )
     lost, gained = before > after @ kept.T, after > before @ kept
     moves = (lost.T.astype(np.int32) @ gained).toarray()
-    merged = (kept @ candidate.sizes == 0)[:, None] & (2 * moves > rival.sizes[:, None])
-    split = (rival.sizes @ kept == 0) & (2 * moves > candidate.sizes)
+    merged = (kept @ candidate.sizes == 0)[:, None] & (2 * moves > reference.sizes[:, None])
+    split = (reference.sizes @ kept == 0) & (2 * moves > candidate.sizes)
     return np.asarray(same | merged | split)
 
 
 def _common_categories(links: Flags, candidate: Predictions) -> tuple[csr_array, csr_array]:
-    """Linked categories count as one. A new category is set aside, unless it mimics another."""
+    """Group linked categories into common ones. A new category is left out, unless it mimics another."""
     olds, news = np.nonzero(links)
     nodes = sum(links.shape)
     graph = coo_array((np.ones(len(olds)), (olds, len(links) + news)), shape=(nodes, nodes))
@@ -110,8 +123,8 @@ def _common_categories(links: Flags, candidate: Predictions) -> tuple[csr_array,
 def _lookalikes(candidate: Predictions) -> Flags:
     """The categories predicted almost as readily for another's documents as for their own.
 
-    Such a one is a second spelling or a label for anything, and takes documents without meaning more.
-    A tag that mostly accompanies other labels takes nothing from them.
+    Such a category is a second spelling or a catch-all, so the documents that it takes count as errors.
+    A tag that mostly accompanies other labels takes none, and is not one.
     """
     totals = sum(csr_array(truth).T @ probabilities for truth, probabilities in candidate.chunks())
     means = totals / candidate.sizes.clip(1)[:, None]

@@ -1,4 +1,4 @@
-"""A version's labelled documents, each with what a model that had not seen it predicted."""
+"""A version's out-of-fold predictions: for each labelled document, by a model that had not seen it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _CHUNK = 4096
 
 @dataclass(frozen=True)
 class Predictions:
-    """The sequences have one item for each row of the validation's probabilities."""
+    """A version's labelled documents and their out-of-fold predictions. Each sequence has an item a row."""
 
     keys: Sequence[str]  # content hashes, which may repeat
     ids: Sequence[str]
@@ -38,7 +38,7 @@ class Predictions:
 
     @cached_property
     def truth(self) -> Flags:
-        """Document by category."""
+        """The given labels, as document by category."""
         columns = {name: column for column, name in enumerate(self.categories)}
         truth = np.zeros((len(self.labels), len(columns)), bool)
         rows = np.repeat(np.arange(len(truth)), np.fromiter(map(len, self.labels), int))
@@ -47,11 +47,12 @@ class Predictions:
 
     @cached_property
     def sizes(self) -> Indices:
+        """The number of documents in each category."""
         return np.asarray(self.truth.sum(axis=0))
 
     @cached_property
     def multi_label(self) -> bool:
-        """One label's probabilities add up to one, and those of several need not."""
+        """Whether the model gives several labels, so that a document's probabilities need not sum to 1."""
         return not np.allclose(self.probabilities(slice(_CHUNK)).sum(axis=1), 1, atol=0.005)
 
     def probabilities(self, rows: Indices | slice) -> Floats:
@@ -62,8 +63,8 @@ class Predictions:
         for rows in in_chunks(len(self.keys)):
             yield self.truth[rows], self.probabilities(rows)
 
-    def lessons(self) -> Iterator[tuple[str, ...]]:
-        """What each row teaches: its content and its labels."""
+    def labelled_keys(self) -> Iterator[tuple[str, ...]]:
+        """Each row's content hash followed by its labels, so that a relabelled document counts as new."""
         return ((key, *sorted(labels)) for key, labels in zip(self.keys, self.labels, strict=True))
 
 
@@ -76,5 +77,5 @@ def predict(scorer: CategoryScorer, documents: Sequence[Content]) -> Floats:
 
 
 def in_chunks(count: int) -> Iterator[slice]:
-    """Slices that keep a table of document by category small. Even no rows make one."""
+    """Slices over `count` rows that keep a table of document by category small. There is at least one."""
     return (slice(first, first + _CHUNK) for first in range(0, max(count, 1), _CHUNK))

@@ -1,4 +1,4 @@
-"""The ways in which a candidate can be worse than an earlier version, each measured and put in words."""
+"""The tests for regressions: the ways in which a candidate can be worse than an earlier version."""
 
 from typing import NamedTuple
 
@@ -9,8 +9,8 @@ from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.gate.pairing import Pairing
 from classmark_engine.categories.gate.predictions import Predictions
 
-_CHANCE = 0.005  # that noise alone passes a test
-_FEWEST = 5  # documents for a test
+_SIGNIFICANCE = 0.005  # the probability that noise alone passes a test
+_MIN_DOCUMENTS = 5  # for a test
 
 # Rises in loss. The first rejects when a batch is at odds with the earlier data, the second regardless.
 _OVERALL_RISE = 0.01, 0.025
@@ -21,111 +21,130 @@ _RELABELLED_FALL = 0.1  # in accuracy; honest corrections can be harder to learn
 _REPLACED = 0.2  # a category that keeps less of its documents, and takes in others, has been replaced
 _LEANING = 0.05  # a gain in mean probability worth naming
 _NO_SKILL, _SOME_SKILL = 0.02, 0.1
-_FEWEST_FOR_SKILL = 100
-_NAMED = 3
+_MIN_DOCUMENTS_FOR_SKILL = 100
+_MAX_NAMED = 3
 
 
-class Harm(NamedTuple):
-    words: str
-    grave: bool  # enough to reject even with no batch to blame
+class Regression(NamedTuple):
+    """One way in which a candidate is worse."""
+
+    description: str
+    severe: bool  # enough to reject even if no batch is suspected
 
 
-def find_harm(pairing: Pairing) -> Harm | None:
-    tests = (_worse_labels, _traded_places, _worse_predictions) if pairing.after.truth.size else ()
-    found = [harm for test in tests if (harm := test(pairing))]
-    return max(found, key=lambda harm: harm.grave, default=None)
+def find_regression(pairing: Pairing) -> Regression | None:
+    """Run the tests that compare two versions on shared documents, and return the most severe finding."""
+    tests = (_worse_labels, _swapped_categories, _worse_predictions) if pairing.after.truth.size else ()
+    found = [regression for test in tests if (regression := test(pairing))]
+    return max(found, key=lambda regression: regression.severe, default=None)
 
 
-def learnt_nothing(candidate: Predictions, serving: Predictions) -> Harm | None:
-    """The one test that needs no document in common."""
-    if len(candidate.keys) < _FEWEST_FOR_SKILL or _skill(candidate) > _NO_SKILL:
+def no_better_than_chance(candidate: Predictions, serving: Predictions) -> Regression | None:
+    """Find a candidate that has learnt nothing. This test needs no documents in common."""
+    if len(candidate.keys) < _MIN_DOCUMENTS_FOR_SKILL or _brier_skill(candidate) > _NO_SKILL:
         return None
-    if len(serving.keys) >= _FEWEST_FOR_SKILL and _skill(serving) < _SOME_SKILL:
+    if len(serving.keys) >= _MIN_DOCUMENTS_FOR_SKILL and _brier_skill(serving) < _SOME_SKILL:
         return None
-    return Harm("it predicts its own labels no better than guessing, so they may have been shuffled", True)
-
-
-def less_accurate(pairing: Pairing) -> Harm | None:
-    """A proven fall in accuracy. Changed settings are held to this, since they are meant to improve it."""
-    rows = pairing.unchanged
-    if (
-        not pairing.after.truth.size
-        or _proven((pairing.before.right - pairing.after.right)[rows]) < _SETTINGS_FALL
-    ):
-        return None
-    return Harm(f"on {rows.sum():,} documents whose labels did not change, {_accuracy(pairing, rows)}", True)
-
-
-def _worse_predictions(pairing: Pairing) -> Harm | None:
-    """Judged on documents whose labels are unchanged, so that a bad batch is not its own judge."""
-    before, after, rows = pairing.before, pairing.after, pairing.unchanged
-    rise, members = after.loss - before.loss, before.truth.T & rows
-    rises = np.array([_proven(rise[member], len(members)) for member in members])
-    rises[rise @ before.truth <= 0] = 0  # what is left of a category that corrections have thinned out
-    # With accuracy up, a higher loss is a surer model meeting the wrong labels among the old ones.
-    overall = _proven(rise[rows]) if after.right[rows].sum() <= before.right[rows].sum() else 0
-    if overall < _OVERALL_RISE[0] and rises.max() < _CATEGORY_RISE[0]:
-        return None
-    harmed = np.flatnonzero(rises >= _CATEGORY_RISE[0])
-    worst = harmed[np.argsort(-rises[harmed])] if len(harmed) else np.argsort(-(members @ rise))[:1]
-    clauses = [_confusion(pairing, category, members[category]) for category in worst[:_NAMED].tolist()]
-    if len(worst) > _NAMED:
-        clauses.append(f"{len(worst) - _NAMED} more of its categories suffered too")
-    if overall >= _OVERALL_RISE[0]:
-        clauses.insert(
-            0, f"on {rows.sum():,} documents whose labels did not change, {_accuracy(pairing, rows)}"
-        )
-    return Harm("; ".join(clauses), overall >= _OVERALL_RISE[1] or rises.max() >= _CATEGORY_RISE[1])
-
-
-def _worse_labels(pairing: Pairing) -> Harm | None:
-    """Each version is held to its own labels: corrections make them easier to learn, shuffling harder."""
-    changed = ~pairing.unchanged
-    fall = pairing.before.right - pairing.after.right
-    if _proven(fall) < _RELABELLED_FALL or fall[changed].sum() < fall.sum() / 2:
-        return None
-    return Harm(
-        f"{changed.sum():,} of {pairing.shared:,} documents were relabelled, and the new labels fit "
-        f"their texts badly: {_accuracy(pairing, np.ones_like(changed))}; {_move(pairing, changed)}",
-        True,
+    return Regression(
+        "it predicts its own labels no better than guessing, so they may have been shuffled", severe=True
     )
 
 
-def _traded_places(pairing: Pairing) -> Harm | None:
-    """Labels swapped wholesale are as easy to learn as the right ones, yet every answer changes."""
+def less_accurate(pairing: Pairing) -> Regression | None:
+    """Find a significant fall in accuracy. Changed settings must pass this stricter test too."""
+    rows = pairing.unchanged
+    if (
+        not pairing.after.truth.size
+        or _significant_mean((pairing.before.right - pairing.after.right)[rows]) < _SETTINGS_FALL
+    ):
+        return None
+    return Regression(
+        f"on {rows.sum():,} documents whose labels did not change, {_describe_accuracy(pairing, rows)}",
+        severe=True,
+    )
+
+
+def _worse_predictions(pairing: Pairing) -> Regression | None:
+    """Find a rise in loss, overall or in one category.
+
+    Only documents whose labels are unchanged count, so that a bad batch cannot vouch for itself.
+    """
+    before, after, rows = pairing.before, pairing.after, pairing.unchanged
+    rise, members = after.loss - before.loss, before.truth.T & rows
+    rises = np.array([_significant_mean(rise[member], len(members)) for member in members])
+    rises[rise @ before.truth <= 0] = 0  # what is left of a category that corrections have thinned out
+    # With accuracy up, a higher loss is a surer model meeting the wrong labels among the old ones.
+    overall = _significant_mean(rise[rows]) if after.right[rows].sum() <= before.right[rows].sum() else 0
+    if overall < _OVERALL_RISE[0] and rises.max() < _CATEGORY_RISE[0]:
+        return None
+    worse = np.flatnonzero(rises >= _CATEGORY_RISE[0])
+    worst = worse[np.argsort(-rises[worse])] if len(worse) else np.argsort(-(members @ rise))[:1]
+    clauses = [
+        _describe_confusion(pairing, category, members[category]) for category in worst[:_MAX_NAMED].tolist()
+    ]
+    if len(worst) > _MAX_NAMED:
+        clauses.append(f"{len(worst) - _MAX_NAMED} more of its categories suffered too")
+    if overall >= _OVERALL_RISE[0]:
+        clauses.insert(
+            0, f"on {rows.sum():,} documents whose labels did not change, {_describe_accuracy(pairing, rows)}"
+        )
+    return Regression(
+        "; ".join(clauses), severe=overall >= _OVERALL_RISE[1] or rises.max() >= _CATEGORY_RISE[1]
+    )
+
+
+def _worse_labels(pairing: Pairing) -> Regression | None:
+    """Find a relabelling that lowers accuracy: corrections make labels easier to learn, shuffling harder."""
+    changed = ~pairing.unchanged
+    fall = pairing.before.right - pairing.after.right
+    if _significant_mean(fall) < _RELABELLED_FALL or fall[changed].sum() < fall.sum() / 2:
+        return None
+    return Regression(
+        f"{changed.sum():,} of {pairing.shared:,} documents were relabelled, and the new labels fit "
+        f"their texts badly: {_describe_accuracy(pairing, np.ones_like(changed))}; "
+        f"{_describe_relabelling(pairing, changed)}",
+        severe=True,
+    )
+
+
+def _swapped_categories(pairing: Pairing) -> Regression | None:
+    """Find categories that swapped their documents, which keeps the accuracy yet changes every answer."""
     before, after = pairing.before, pairing.after
     sizes = np.minimum(before.truth.sum(axis=0), after.truth.sum(axis=0))
-    replaced = (sizes >= _FEWEST) & ((before.truth & after.truth).sum(axis=0) < _REPLACED * sizes)
+    replaced = (sizes >= _MIN_DOCUMENTS) & ((before.truth & after.truth).sum(axis=0) < _REPLACED * sizes)
     rows = before.truth @ replaced
-    if not rows.any() or _proven(before.loss - after.loss) > 0:
+    if not rows.any() or _significant_mean(before.loss - after.loss) > 0:
         return None
-    return Harm(f"categories traded their documents with no gain in accuracy: {_move(pairing, rows)}", True)
+    return Regression(
+        f"categories traded their documents with no gain in accuracy: {_describe_relabelling(pairing, rows)}",
+        severe=True,
+    )
 
 
-def _proven(differences: Floats, tests: int = 1) -> float:
-    """The mean, if a paired t-test that is one of so many shows it to be above zero; otherwise 0."""
+def _significant_mean(differences: Floats, tests: int = 1) -> float:
+    """The mean if a paired t-test, Bonferroni-corrected for `tests`, shows it above zero; otherwise 0."""
     count = len(differences)
-    if count < _FEWEST:
+    if count < _MIN_DOCUMENTS:
         return 0
-    margin = stdtrit(count - 1, 1 - _CHANCE / tests) * differences.std(ddof=1) / np.sqrt(count)
+    margin = stdtrit(count - 1, 1 - _SIGNIFICANCE / tests) * differences.std(ddof=1) / np.sqrt(count)
     return float(differences.mean()) if differences.mean() > margin else 0
 
 
-def _skill(predictions: Predictions) -> float:
-    """The share of the squared error saved, against always answering with the categories' frequencies."""
+def _brier_skill(predictions: Predictions) -> float:
+    """The share of squared error that the model saves over always answering with the categories' shares."""
     error = sum(float(np.square(found - truth).sum()) for truth, found in predictions.chunks())
     guessing = float(predictions.sizes @ (1 - predictions.sizes / len(predictions.keys)))
     return 1 - error / guessing if guessing else 1
 
 
-def _accuracy(pairing: Pairing, rows: Flags) -> str:
+def _describe_accuracy(pairing: Pairing, rows: Flags) -> str:
     before, after = pairing.before.right[rows].mean(), pairing.after.right[rows].mean()
     if before - after < 0.005:
         return f"accuracy stayed near {after:.0%} but the scores are less reliable"
     return f"accuracy fell from {before:.1%} to {after:.1%}"
 
 
-def _confusion(pairing: Pairing, category: int, rows: Flags) -> str:
+def _describe_confusion(pairing: Pairing, category: int, rows: Flags) -> str:
     before, after = pairing.before, pairing.after
     gains = ((after.probabilities[rows] - before.probabilities[rows]) * ~before.truth[rows]).mean(axis=0)
     trouble = (
@@ -138,7 +157,7 @@ def _confusion(pairing: Pairing, category: int, rows: Flags) -> str:
     return f"{pairing.name(category)} {trouble} ({figures})"
 
 
-def _move(pairing: Pairing, rows: Flags) -> str:
+def _describe_relabelling(pairing: Pairing, rows: Flags) -> str:
     before, after = pairing.before.truth[rows], pairing.after.truth[rows]
     source = int((before > after).sum(axis=0).argmax())
     moved = (after > before)[(before > after)[:, source]].sum(axis=0)

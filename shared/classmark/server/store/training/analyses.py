@@ -25,6 +25,7 @@ _SUMMARY = select(*(column for column in analyses.c if column.name not in ("file
 
 
 def request(db: Connection, project_id: str, options: Options) -> Analysis:
+    """Check an analysis's options, and queue it."""
     options.check()
     project = projects.lock(db, project_id)
     if isinstance(options, Compare) and not project.capabilities.uses_labels:
@@ -47,7 +48,7 @@ def claim(db: Connection) -> Attempt | None:
 
 
 def finish(db: Connection, attempt: Attempt, status: Status, reason: str | None, result: Any = None) -> bool:
-    """False if the attempt has lost its lease. The oldest results make room."""
+    """Record an analysis's outcome, and delete the oldest past the limits. False if the lease was lost."""
     encoded = None if result is None else msgspec.json.encode(result)
     finished = leases.finish(db, attempt, status, reason, result=encoded, format=FORMAT, files=None)
     ended = select(analyses.c.id, func.length(analyses.c.result)).order_by(analyses.c.finished.desc())
@@ -61,6 +62,7 @@ def finish(db: Connection, attempt: Attempt, status: Status, reason: str | None,
 
 
 def find(db: Connection, project: ProjectRecord, analysis_id: str) -> Analysis:
+    """An analysis with its result."""
     query = _newest_first(project.id).add_columns(analyses.c.result).where(analyses.c.id == analysis_id)
     row = db.execute(query).first()
     if row is None:
@@ -69,18 +71,19 @@ def find(db: Connection, project: ProjectRecord, analysis_id: str) -> Analysis:
 
 
 def listing(db: Connection, project: ProjectRecord) -> list[Analysis]:
+    """The project's analyses, newest first, without their results."""
     return [_describe(project, row) for row in db.execute(_newest_first(project.id))]
 
 
 def remove(db: Connection, project: ProjectRecord, analysis_id: str) -> None:
-    """A trainer that is at it loses its lease, and stops."""
+    """Delete an analysis. A trainer that is running it loses its lease, and stops."""
     which = (analyses.c.project_id == project.id) & (analyses.c.id == analysis_id)
     if not db.execute(delete(analyses).where(which)).rowcount:
         raise _unknown(project, analysis_id)
 
 
 def forget_texts(db: Connection, project_id: str) -> None:
-    """A document has been deleted. Results quote documents, so they go, and what is running starts again."""
+    """Discard the project's results and restart running analyses, since they may quote a deleted document."""
     mine = update(analyses).where(analyses.c.project_id == project_id)
     db.execute(
         mine.where(analyses.c.status == "running").values(status="queued", excused=analyses.c.excused + 1)
@@ -90,6 +93,7 @@ def forget_texts(db: Connection, project_id: str) -> None:
 
 
 def expire(db: Connection, project: ProjectRecord) -> None:
+    """Delete the analyses that ended longer ago than `keep_results`."""
     old = analyses.c.finished < time.time() - project.settings.keep_results
     # Looked up first, since even a deletion of nothing takes SQLite's one lock for writing.
     if ids := db.scalars(select(analyses.c.id).where(analyses.c.project_id == project.id, old)).all():
@@ -105,16 +109,18 @@ def _unknown(project: ProjectRecord, analysis_id: str) -> NotFound:
 
 
 def _describe(project: ProjectRecord, row: Row[*tuple[Any, ...]], result: bytes | None = None) -> Analysis:
-    foreign = row.status == "done" and row.format != FORMAT
+    other_format = row.status == "done" and row.format != FORMAT
     return Analysis(
         id=row.id,
         project=project.name,
         type=row.type,
         options=row.options,
-        status="failed" if foreign else row.status,
+        status="failed" if other_format else row.status,
         created=moment(row.created),
         seconds=round(row.finished - row.started, 2) if row.finished else None,
         documents=row.documents,
-        reason="Another version of classmark made it. Run the analysis again." if foreign else row.reason,
-        result=msgspec.json.decode(result) if result and not foreign else None,
+        reason="Another version of classmark made it. Run the analysis again."
+        if other_format
+        else row.reason,
+        result=msgspec.json.decode(result) if result and not other_format else None,
     )

@@ -1,4 +1,4 @@
-"""A project's clusters under the names that people gave them, and their way into categories."""
+"""Lists a project's clusters under the names that people gave them, and converts them to categories."""
 
 import itertools
 
@@ -13,25 +13,29 @@ from classmark.server.store.training import trainings, versions
 
 
 def listing(db: Connection, project: ProjectRecord) -> Clusters:
+    """The serving version's clusters or, in a stories project, the running stories."""
     if project.capabilities.tracks_stories:
         return Clusters(collection.running_stories(db, project.id, project.settings.story_window))
     report = _serving(db, project, "report").report
     names = project.cluster_names
     clusters = [
         Cluster(
-            found["id"],
-            names.get(found["id"], found["name"]),
-            found["terms"],
-            found["size"],
-            found["typical"],
-            found["id"] in names,
+            id=found["id"],
+            name=names.get(found["id"], found["name"]),
+            terms=found["terms"],
+            size=found["size"],
+            typical=found["typical"],
+            named=found["id"] in names,
         )
         for found in report["clusters"]
     ]
-    return Clusters(clusters, report["changes"], report["groupings"], report.get("advice"))
+    return Clusters(
+        clusters, changes=report["changes"], groupings=report["groupings"], advice=report.get("advice")
+    )
 
 
 def find(db: Connection, project: ProjectRecord, cluster_id: int) -> Cluster:
+    """One of the serving version's clusters."""
     _serving(db, project)
     for cluster in listing(db, project).clusters:
         if cluster.id == cluster_id:
@@ -41,7 +45,7 @@ def find(db: Connection, project: ProjectRecord, cluster_id: int) -> Cluster:
 
 def convert(db: Connection, project: ProjectRecord, conversion: Conversion) -> Converted:
     """Copy the clusters' members into a new project, labelled, and queue its training."""
-    members = {int(cluster): ids for cluster, ids in _serving(db, project, "members").members.items()}
+    members = versions.members(db, project, _serving(db, project).version)
     names = {cluster: name for cluster, name in project.cluster_names.items() if cluster in members}
     if conversion.categories is not None:
         names = {cluster: label for label, clusters in conversion.categories.items() for cluster in clusters}
@@ -56,10 +60,11 @@ def convert(db: Connection, project: ProjectRecord, conversion: Conversion) -> C
     if not created:
         raise Conflict("project_exists", f"{conversion.project!r} exists already. Choose a new name.")
     added = batches.copy(db, target.id, labelled)
-    return Converted(target.name, added, trainings.request(db, target.id, "request"))
+    return Converted(project=target.name, added=added, training=trainings.request(db, target.id, "request"))
 
 
 def _serving(db: Connection, project: ProjectRecord, *columns: str) -> versions.Version:
+    """The serving version of a clusters project. Raise Conflict for another kind, or if there is none."""
     if not project.capabilities.has_clusters:
         raise Conflict(
             "wrong_kind", f"{project.name!r} is a {project.settings.kind} project, not a clusters one."

@@ -1,4 +1,4 @@
-"""Leases on the trainer's work. In each queue, one project has one trainer at a time."""
+"""Leases on trainings and analyses. In each of the two queues, a project has one trainer at a time."""
 
 import time
 from typing import Any, NamedTuple
@@ -13,7 +13,10 @@ LEASE_SECONDS = 15
 
 
 class Attempt(NamedTuple):
-    """A trainer's hold on a row of a queue. `number` fences out a trainer whose lease has passed on."""
+    """One trainer's lease on a training or an analysis.
+
+    `number` is a fencing token: a trainer whose lease has passed to another can write nothing more.
+    """
 
     queue: Table
     id: str
@@ -28,6 +31,7 @@ def any_claimable(db: Connection) -> bool:
 
 
 def claimable(db: Connection, queue: Table) -> list[Row[*tuple[Any, ...]]]:
+    """The rows that a trainer may take, in order: queued ones whose pages are ready, and lapsed leases."""
     now, other = time.time(), queue.alias()
     busy = exists().where(other.c.status == "running", other.c.project_id == queue.c.project_id)
     fetched = ~pending.of_project(queue.c.project_id, ["unfetched"])
@@ -43,6 +47,7 @@ def claimable(db: Connection, queue: Table) -> list[Row[*tuple[Any, ...]]]:
 
 
 def claim(db: Connection, queue: Table) -> Attempt | None:
+    """Lease the first claimable row of a queue. None if there is none."""
     for candidate in claimable(db, queue)[:1]:
         project = projects.lock(db, candidate.project_id)
         if candidate in claimable(db, queue):  # still, now that no rival can come between
@@ -50,7 +55,14 @@ def claim(db: Connection, queue: Table) -> Attempt | None:
             start = update(queue).where(queue.c.id == candidate.id).values(attempts=queue.c.attempts + 1)
             start = start.values(status="running", started=now, leased_until=now + LEASE_SECONDS)
             row = db.execute(start.returning(queue)).one()
-            return Attempt(queue, row.id, row.attempts, row.attempts - 1 - row.excused, project, row)
+            return Attempt(
+                queue=queue,
+                id=row.id,
+                number=row.attempts,
+                deaths=row.attempts - 1 - row.excused,
+                project=project,
+                row=row,
+            )
     return None
 
 
@@ -62,18 +74,21 @@ def record(db: Connection, attempt: Attempt, **values: Any) -> bool:
 
 
 def renew(db: Connection, attempt: Attempt) -> bool:
+    """Extend the lease. False if it has been lost."""
     return record(db, attempt, leased_until=time.time() + LEASE_SECONDS)
 
 
 def hand_back(db: Connection, attempt: Attempt, reason: str) -> None:
-    """An outage or a shutdown is not the work's fault, so it does not count against it."""
+    """Give up the lease during an outage or a shutdown, without counting it as a death of the trainer."""
     record(db, attempt, leased_until=0, excused=attempt.number - attempt.deaths, reason=reason)
 
 
 def finish(db: Connection, attempt: Attempt, status: str, reason: str | None, **outcome: Any) -> bool:
+    """Record how the work ended. False if the lease has been lost."""
     return record(db, attempt, status=status, reason=reason, finished=time.time(), **outcome)
 
 
 def ended(db: Connection, attempt: Attempt) -> bool:
+    """Whether the work has been recorded as finished."""
     queue = attempt.queue
     return db.scalar(select(queue.c.finished).where(queue.c.id == attempt.id)) is not None

@@ -1,4 +1,4 @@
-"""The review queue. A trainer builds it, since ranking documents takes the model."""
+"""Stores each project's review queue. A trainer builds it, since ranking documents takes the model."""
 
 import time
 from typing import Any
@@ -12,10 +12,11 @@ from classmark.server.store.documents import collection, listing
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import reviews
 
-REST_SECONDS = 10  # between builds, since jobs change the basis all the time
+REBUILD_SECONDS = 10  # between builds, since jobs change the basis all the time
 
 
 def basis(db: Connection, project: ProjectRecord) -> str:
+    """A string that changes whenever the serving version or the documents do, and the queue goes stale."""
     return f"{project.serving} {project.revision} {collection.newest_time(db, project.id)}"
 
 
@@ -29,7 +30,7 @@ def want_if_stale(db: Connection, project: ProjectRecord) -> bool:
         if (
             row.wanted
             or row.basis == basis(db, project)
-            or (same_model and time.time() < row.built + REST_SECONDS)
+            or (same_model and time.time() < row.built + REBUILD_SECONDS)
         ):
             return bool(row.wanted)
     new = upsert(db, reviews).values(project_id=project.id, wanted=True, basis="", built=0, items={})
@@ -38,16 +39,18 @@ def want_if_stale(db: Connection, project: ProjectRecord) -> bool:
 
 
 def wanted(db: Connection) -> list[str]:
+    """The ids of the projects whose queue is waiting to be built."""
     return list(db.scalars(select(reviews.c.project_id).where(reviews.c.wanted)))
 
 
 def save(db: Connection, project_id: str, built_from: str, items: dict[str, Any]) -> None:
+    """Store a built queue with the `basis` that it was built from."""
     done = update(reviews).where(reviews.c.project_id == project_id)
     db.execute(done.values(wanted=False, basis=built_from, built=time.time(), items=items))
 
 
 def read(db: Connection, project_id: str, limit: int) -> Review:
-    """Leaves out what people have dealt with since the queue was built."""
+    """The stored queue, less the documents that people have labelled or confirmed since it was built."""
     refreshing, items = db.execute(
         select(reviews.c.wanted, reviews.c["items"]).where(reviews.c.project_id == project_id)
     ).one()

@@ -45,6 +45,7 @@ def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
 
 
 def due(db: Connection, project: ProjectRecord) -> bool:
+    """Whether the schedule should train the project now: its interval has passed, and something changed."""
     settings = project.settings
     if settings.retrain_every is None or project.held:
         return False
@@ -58,16 +59,17 @@ def due(db: Connection, project: ProjectRecord) -> bool:
 
 
 def claim(db: Connection) -> Attempt | None:
+    """Lease the next training, and note which revision of the project it will learn from."""
     if attempt := leases.claim(db, trainings):
         project = attempt.project
-        # These do not learn from the latest changes, which so remain due.
+        # These do not learn from the latest changes, so a scheduled training must still follow.
         behind = project.held or attempt.row.trigger == "repair"
         leases.record(db, attempt, revision=None if behind else project.revision)
     return attempt
 
 
 def finish(db: Connection, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
-    """The caller holds the project's lock, and has checked its lease."""
+    """Record a training's outcome and announce it to the webhook. The caller holds the lock and the lease."""
     leases.finish(db, attempt, status, reason, **outcome)
     webhook_events.announce(
         db, attempt.project, {"type": "training", "training": find(db, attempt.project, attempt.id)}
@@ -81,8 +83,9 @@ def find(db: Connection, project: ProjectRecord, training_id: str) -> Training:
     return _describe(project, row)
 
 
-def listing(db: Connection, project: ProjectRecord, most: int = 1000) -> list[Training]:
-    return [_describe(project, row) for row in db.execute(_newest_first(project.id).limit(most))]
+def listing(db: Connection, project: ProjectRecord, limit: int = 1000) -> list[Training]:
+    """The project's latest trainings, newest first."""
+    return [_describe(project, row) for row in db.execute(_newest_first(project.id).limit(limit))]
 
 
 def any_unfinished(db: Connection) -> bool:

@@ -1,4 +1,4 @@
-"""Model versions: which exist, which serves, and which may go."""
+"""Stores model versions: which exist, which one serves, and which may be deleted."""
 
 import math
 import time
@@ -43,12 +43,13 @@ def for_job(engine: Engine, project: ProjectRecord, pinned: int | None) -> tuple
 
 
 def retained(db: Connection, project_id: str) -> list[Version]:
-    """Newest first."""
+    """The versions that are not retired, newest first, without their reports and members."""
     query = _SUMMARY.where(versions.c.project_id == project_id, versions.c.state != "retired")
     return list(db.execute(query.order_by(versions.c.version.desc())))
 
 
 def find(db: Connection, project: ProjectRecord, version: int, *columns: str) -> Version:
+    """A retained version's row. The large columns, `report` and `members`, come only if named."""
     query = _SUMMARY.add_columns(*(versions.c[name] for name in columns))
     row = db.execute(query.where(_this(project.id, version), versions.c.state != "retired")).first()
     if row is None:
@@ -61,6 +62,7 @@ def listing(db: Connection, project: ProjectRecord) -> list[Model]:
 
 
 def card(db: Connection, project: ProjectRecord, version: int) -> ModelCard:
+    """A version with its report, as the API shows it."""
     row = find(db, project, version, "report")
     return ModelCard(**msgspec.structs.asdict(_describe(project, row)), report=row.report)
 
@@ -71,7 +73,7 @@ def members(db: Connection, project: ProjectRecord, version: int) -> dict[int, l
 
 
 def reserve(db: Connection, project_id: str) -> int:
-    """Each attempt writes under a number of its own, so a stalled trainer can overwrite nothing.
+    """Take a new version number, so that no two attempts ever write to the same folder.
 
     Until it is recorded, the version is retired with no time: nothing offers it, and its files can be found.
     """
@@ -85,12 +87,16 @@ def reserve(db: Connection, project_id: str) -> int:
 
 
 def record(db: Connection, project_id: str, version: int, **values: Any) -> None:
+    """Write a version's row, in place of its reservation."""
     forget(db, project_id, version)
     db.execute(insert(versions).values(project_id=project_id, version=version, created=time.time(), **values))
 
 
 def retire_unrecorded(db: Connection, project_id: str) -> None:
-    """For the trainer that holds the lease, as it ends: no other attempt can be recorded any more."""
+    """Let the cleanup remove what earlier attempts reserved and never recorded.
+
+    Only the trainer that holds the lease may call this, as its training ends.
+    """
     reserved = (versions.c.state == "retired") & versions.c.retired.is_(None)
     db.execute(
         update(versions).where(versions.c.project_id == project_id, reserved).values(retired=time.time())
@@ -98,6 +104,7 @@ def retire_unrecorded(db: Connection, project_id: str) -> None:
 
 
 def serve(db: Connection, project_id: str, version: int, *, baseline: bool) -> None:
+    """Make a version the serving one. The gate looks no further back than a `baseline`."""
     db.execute(
         update(versions).where(_this(project_id, version)).values(promoted=time.time(), baseline=baseline)
     )
@@ -147,7 +154,7 @@ def mark_damaged(
 
 
 def retire_old(db: Connection, project: ProjectRecord) -> None:
-    """New jobs can no longer ask for these; their files stay until no job needs them."""
+    """Retire the versions past `keep_models`. New jobs cannot use them; their files stay for running ones."""
     rows = retained(db, project.id)
     promoted = sorted((row for row in rows if row.promoted), key=lambda row: -row.promoted)
     kept = {row.version for row in rows[: project.settings.keep_models] + promoted[:PROMOTED_KEPT]}
@@ -161,6 +168,7 @@ def retire_old(db: Connection, project: ProjectRecord) -> None:
 
 
 def retired(db: Connection, project_id: str, before: float) -> list[int]:
+    """The numbers of the versions that were retired before a time."""
     return list(
         db.scalars(
             select(versions.c.version).where(versions.c.project_id == project_id, versions.c.retired < before)
@@ -169,6 +177,7 @@ def retired(db: Connection, project_id: str, before: float) -> list[int]:
 
 
 def forget(db: Connection, project_id: str, version: int) -> None:
+    """Delete a version's row."""
     db.execute(delete(versions).where(_this(project_id, version)))
 
 
@@ -187,7 +196,12 @@ def _damaged(version: int) -> Conflict:
 
 
 def _describe(project: ProjectRecord, row: Version) -> Model:
-    serving, damaged = row.version == project.serving, row.state == "damaged"
     return Model(
-        row.version, serving, bool(row.promoted), damaged, moment(row.created), row.profile, row.metrics
+        version=row.version,
+        serving=row.version == project.serving,
+        promoted=bool(row.promoted),
+        damaged=row.state == "damaged",
+        created=moment(row.created),
+        profile=row.profile,
+        metrics=row.metrics,
     )
