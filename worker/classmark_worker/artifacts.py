@@ -1,6 +1,5 @@
 """Saves trained models to the registry, and loads them memory-mapped."""
 
-import functools
 import importlib.metadata
 from pathlib import Path
 from typing import Any
@@ -54,9 +53,8 @@ def load_whole(registry: Registry, project: str, version: int, checksum: str) ->
     )
 
 
-@functools.lru_cache(maxsize=128)
 def scorer(registry: Registry, kind: Kind, project: str, version: int, checksum: str) -> Scorer:
-    """Cached with the checksum in the key, since a deleted project's name and versions can come back."""
+    """Load the part of a version that answers documents."""
     _, arrays = load(registry, project, version, checksum, "vectorizer", "model")
     if kind == "clusters":
         from classmark_engine.clusters.scorer import ClusterScorer

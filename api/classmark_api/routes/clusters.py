@@ -1,11 +1,12 @@
 """The routes that list, name and convert clusters, and list stories."""
 
 from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted, Naming
+from classmark.server.ledger import retention
 from classmark.server.services import services
 from classmark.server.store import projects
 from classmark.server.store.training import clusters
 from classmark_api import access
-from classmark_api.routing import opened, route, viewed
+from classmark_api.routing import opened, project_named, route, viewed
 
 
 @route("GET", "/v1/projects/<name>/clusters", "teach")
@@ -27,7 +28,11 @@ def name_cluster(name: str, cluster: int, body: Naming) -> Cluster:
 def convert_clusters(name: str, body: Conversion) -> Converted:
     """Start a categories project from clusters, and queue its first training."""
     access.require_project(access.caller(), body.project)
-    with opened(name) as (db, project):
-        converted = clusters.convert(db, project, body)
+    converted = clusters.convert(
+        services().database,
+        project_named(name),
+        body,
+        on_created=lambda: retention.clear_name(services().ledger, body.project),
+    )
     services().wake("train")
     return converted

@@ -19,7 +19,7 @@ from classmark.server.store.documents import listing, removal
 from classmark.server.store.outbound import feeds, webhook_retries
 from classmark.server.store.projects import ProjectRecord
 from classmark_api import access, bodies
-from classmark_api.routing import opened, route, viewed
+from classmark_api.routing import opened, project_named, route, viewed
 
 
 @route("GET", "/v1/projects", "teach")
@@ -57,6 +57,8 @@ def put_project(name: str) -> tuple[Project, int]:
     given = bodies.parse(dict[str, Any])
     with services().database.begin() as db:
         project, created = projects.put(db, name, given)
+        if created:
+            retention.clear_name(services().ledger, name)
         if "webhook" in given:
             webhooks.subscribe(services().ledger, project)
     with viewed(name) as (db, project):
@@ -66,7 +68,7 @@ def put_project(name: str) -> tuple[Project, int]:
 @route("DELETE", "/v1/projects/<name>", "admin")
 def delete_project(name: str) -> Deleted:
     """Delete a project with its documents, models, jobs, results and keys."""
-    removal.empty_project(services().database, projects.find(services().database, name).id)
+    removal.empty_project(services().database, project_named(name).id)
     with opened(name) as (db, project):
         # The row goes last: until then the name is taken, and a failed deletion can be repeated.
         projects.lock(db, project.id)

@@ -37,8 +37,8 @@ def _run(services: Services, attempt: Attempt) -> None:
         reason = f"Version {project.serving} serves, and needs no repair."
         end_without_version(services, attempt, "skipped", reason)
     else:
-        with services.database.begin() as db:
-            outdated = pending.reread_outdated(db, project.id, EXTRACTOR_VERSION)
+        outdated = pending.requeue_outdated(services.database, project.id, EXTRACTOR_VERSION)
+        with services.database.connect() as db:
             retained = versions.retained(db, project.id)
         while outdated and page_extraction.extract_pending_pages(services):
             pass

@@ -1,13 +1,15 @@
 """Lists a project's clusters under the names that people gave them, and converts them to categories."""
 
 import itertools
+from collections.abc import Callable
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine
 
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted
 from classmark.server.store import projects
 from classmark.server.store.documents import batches, categories, collection, corpus
+from classmark.server.store.documents.corpus import Stored
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import trainings, versions
 
@@ -43,8 +45,35 @@ def find(db: Connection, project: ProjectRecord, cluster_id: int) -> Cluster:
     raise _unknown(project, cluster_id)
 
 
-def convert(db: Connection, project: ProjectRecord, conversion: Conversion) -> Converted:
-    """Copy the clusters' members into a new project, labelled, and queue its training."""
+def convert(
+    engine: Engine, project: ProjectRecord, conversion: Conversion, on_created: Callable[[], object]
+) -> Converted:
+    """Copy the clusters' members into a new project, labelled, and queue its training.
+
+    `on_created` is called inside the transaction that creates the project.
+    """
+    with engine.begin() as db:
+        labelled = _labelled_members(db, project, conversion)
+        target, created = projects.put(db, conversion.project, {"profile": project.settings.profile})
+        if not created:
+            raise Conflict("project_exists", f"{conversion.project!r} exists already. Choose a new name.")
+        on_created()
+    try:
+        added = batches.add_copies(engine, target.id, labelled)
+    except Exception:
+        with engine.begin() as db:
+            projects.remove(db, target.id)  # so that the conversion can be tried again
+        raise
+    with engine.begin() as db:
+        return Converted(
+            project=target.name, added=added, training=trainings.request(db, target.id, "request")
+        )
+
+
+def _labelled_members(
+    db: Connection, project: ProjectRecord, conversion: Conversion
+) -> list[tuple[Stored, str]]:
+    """The stored documents of the chosen clusters, each with the label that it is to get."""
     members = versions.members(db, project, _serving(db, project).version)
     names = {cluster: name for cluster, name in project.cluster_names.items() if cluster in members}
     if conversion.categories is not None:
@@ -55,12 +84,7 @@ def convert(db: Connection, project: ProjectRecord, conversion: Conversion) -> C
         raise Invalid("invalid_request", "Name clusters for at least two categories, or give `categories`.")
     labels = {document: name for cluster, name in names.items() for document in members[cluster]}
     stored = itertools.chain(corpus.added(db, project.id), corpus.brought(db, project.id))
-    labelled = [(row, labels[row.id]) for row in stored if row.id in labels]  # before the write lock is taken
-    target, created = projects.put(db, conversion.project, {"profile": project.settings.profile})
-    if not created:
-        raise Conflict("project_exists", f"{conversion.project!r} exists already. Choose a new name.")
-    added = batches.copy(db, target.id, labelled)
-    return Converted(project=target.name, added=added, training=trainings.request(db, target.id, "request"))
+    return [(row, labels[row.id]) for row in stored if row.id in labels]
 
 
 def _serving(db: Connection, project: ProjectRecord, *columns: str) -> versions.Version:
