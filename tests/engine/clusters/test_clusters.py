@@ -244,7 +244,7 @@ def test_names_differ_even_where_terms_do_not():
 
 
 @pytest.mark.encoder
-def test_accurate_groups_by_meaning_and_carries_ids_over(trained):
+def test_accurate_groups_by_embeddings_and_carries_ids_over(trained):
     accurate = train(TEXTS, 4, trained, "accurate")
     assert theme_ids(accurate, FOUR) == theme_ids(trained, FOUR) and accurate.report["advice"] is None
     [answer] = assign(accurate, ["Bake bread with cheese, herbs plus tomatoes"])

@@ -106,7 +106,7 @@ def test_options_decide_which_words_count(names, kept):
     assert sorted(features.terms("the goal keepers referee").values()) == kept
 
 
-def test_character_runs_come_from_a_shorter_opening_in_a_large_collection(monkeypatch):
+def test_character_ngrams_come_from_a_shorter_opening_in_a_large_collection(monkeypatch):
     monkeypatch.setattr(char_ngrams, "_CHARACTERS", 10 * len(TEXTS))
     features, matrix = fit_features(TEXTS, ["char-ngrams"])
     assert same(features.transform([text[:10] for text in TEXTS]), matrix)

@@ -13,8 +13,9 @@ from xxhash import xxh3_64_hexdigest
 
 from classmark_engine.categories.linear.blocks import BLOCKS, Reading
 from classmark_engine.page import Page
+from classmark_engine.text.idf import count_document_frequency
 from classmark_engine.text.tokenizer import FEATURE_VERSION, NO_RUN, grams, leading, pairs, runs, words
-from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary, frequencies
+from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
 from tests.engine import reference_tokenizer as reference
 
 AWKWARD = "aAb1 .\n\x00é\u0301ßsﬁfiİ\u00ad\u200b\u200d北京กี😀\ufe0f\ud800\U00020000\U0010ffff"
@@ -47,9 +48,11 @@ def test_the_compiled_tokenizer_equals_the_reference(texts):
 @seeded
 @given(BATCHES, BATCHES)
 def test_a_vocabulary_counts_known_terms_and_pools_the_others(known, texts):
-    keys, users = frequencies([words(known)])
-    expected_users = collections.Counter(key for text in known for key in set(words([text]).keys.tolist()))
-    assert dict(zip(keys.tolist(), users.tolist(), strict=True)) == expected_users
+    keys, document_frequency = count_document_frequency([words(known)])
+    expected_frequency = collections.Counter(
+        key for text in known for key in set(words([text]).keys.tolist())
+    )
+    assert dict(zip(keys.tolist(), document_frequency.tolist(), strict=True)) == expected_frequency
     column_of = {key: index + 1 for index, key in enumerate(keys.tolist())}
     counts, columns, bounds = Vocabulary.of(keys).count(words(texts))
     for text, (start, end) in zip(texts, itertools.pairwise(bounds), strict=True):
@@ -89,7 +92,7 @@ def test_no_compiled_code_reaches_outside_its_arrays(tmp_path, pytestconfig):
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-k", chosen, *files],
         cwd=pytestconfig.rootpath,
-        env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)},
+        env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)},
         capture_output=True,
         text=True,
     )

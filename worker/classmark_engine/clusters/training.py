@@ -59,23 +59,22 @@ def train_clusters(
     stored_space = fit_space(sample, encoder, stop_words)
     projected = Space(stored_space, encoder).project(sample)
     before = _previous_clusters(dataset, rows, previous)
-    previous_ids = before.members
     search = ClusterSearch(projected.vectors, count)
+    # Once a chosen count is taken away, go to the natural one, and do not continue from the chosen one.
     count_was_given = previous is not None and previous.validation["count"] is not None
-    found = search.best(count or (search.natural_count if count_was_given else None), previous_ids)
+    found = search.best(count or (search.natural_count if count_was_given else None), before.members)
     rule = None
     libraries: tuple[str, ...] = ()
     if config.method or config.features:
-        from classmark_engine.clusters.named.task import (
-            ClusteringTask,  # late, since the default needs none of it
-        )
+        # Imported late, since the default method needs none of the features.
+        from classmark_engine.clusters.named.task import ClusteringTask
 
         wanted = count or int(found.max()) + 1
         task = ClusteringTask(
             documents=sample,
             vectors=projected.vectors,
             search=search,
-            previous_ids=previous_ids,
+            previous_ids=before.members,
             count=wanted,
             count_is_set=bool(count),
             features=config.features,
@@ -101,6 +100,7 @@ def train_clusters(
     )
     if rule:
         model["rule"] = rule
+    # The documents beyond the sample are assigned as new ones would be.
     answers = ClusterScorer(dict(stored_space), dict(model)).assign(rest)
     others = [answer.cluster for answer in answers if answer.cluster]
     validation = Validation(
