@@ -12,11 +12,10 @@ import time
 from pathlib import Path
 
 import platformdirs
-import psutil
 
 from classmark.environment import Environment
 from classmark.errors import Unavailable
-from classmark_cli.service import ports
+from classmark_cli.service import ports, resources
 
 OLDEST = 7
 _LOG_TAIL_BYTES = 64 << 10  # the next write needs the last page
@@ -51,7 +50,7 @@ def prepare(environment: Environment) -> tuple[list[str], str]:
         )
     config = environment.folder("redis") / "redis.conf"
     config.touch(mode=0o600)
-    config.write_text(_CONFIG.format(port=port, password=password, memory=psutil.virtual_memory().total // 2))
+    config.write_text(_CONFIG.format(port=port, password=password, memory=resources.memory_bytes() // 2))
     return [find_server(), str(config)], f"redis://:{password}@127.0.0.1:{port}/0"
 
 

@@ -1,7 +1,8 @@
 """The command line that starts each role."""
 
-import os
 import sys
+
+from classmark_cli.service.resources import count_cores
 
 # Has glibc reuse a job's buffers. Mapping them afresh for each job takes a third of the API's time.
 _MALLOC_SETTINGS = (
@@ -21,8 +22,3 @@ def command(role: str, host: str, port: int, workers: int | None) -> list[str]:
         return [*python, "classmark_api", host, str(port)]
     processes = (workers or count_cores()) if role == "worker" else 1
     return [*python, "classmark_worker", role, str(processes)]
-
-
-def count_cores() -> int:
-    """Return how many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
