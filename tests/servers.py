@@ -64,7 +64,7 @@ def send(processes, number):
 
 
 def freeze(parent):
-    """It and its children. It is stopped first, so that it starts no child that would be missed."""
+    """Suspend a process and then its descendants, so that it starts none that is missed. Return them all."""
 
     def halt(process):
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -86,12 +86,12 @@ def own_variables(**variables):
 
 
 def missing(what):
-    """Under CI a missing program is a failure."""
+    """Skip the test because a program is missing. Under CI, fail it."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
 def sample():
-    """The bundled labelled articles, as documents."""
+    """Return the bundled labelled articles, as documents."""
     path = importlib.resources.files("classmark_cli") / "sample" / "labelled.csv"
     with path.open(encoding="utf-8") as file:
         return [
@@ -116,7 +116,7 @@ class Service:
 
     @classmethod
     def sabotaged(cls, folder, code):
-        """Each of its Python processes runs `code` first."""
+        """Return a service each of whose Python processes runs `code` first."""
         (folder / "sitecustomize.py").write_text(code)
         return cls(folder, PYTHONPATH=str(folder))
 
@@ -164,13 +164,13 @@ class Service:
         return json.loads((self.home / "service.json").read_text())
 
     def processes(self, role):
-        """A role's main process, then its children."""
+        """Return a role's main process, then its children."""
         pid = until(lambda: next((p["pid"] for p in self.record()["processes"] if p["role"] == role), None))
         return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
     @contextlib.contextmanager
     def frozen(self, role):
-        """Yields the function that ends the freeze early."""
+        """Suspend a role's processes during the block. Yield the function that resumes them early."""
         processes = freeze(self.processes(role)[0])
         thaw = functools.partial(send, processes, signal.SIGCONT)
         try:
@@ -187,7 +187,7 @@ class Service:
         return done
 
     def project(self, documents=(), **settings):
-        """A new project's name. It is trained if it is given documents."""
+        """Make a project, train it if it is given documents, and return its name."""
         name = f"p{secrets.token_hex(4)}"
         self.client.put_project(name, **settings)
         if documents:
@@ -197,13 +197,14 @@ class Service:
         return name
 
     def published(self, project):
+        """Return the results on a project's stream."""
         return [
             json.loads(fields["result"]) for _, fields in self.redis.xrange(f"classmark:results:{project}")
         ]
 
 
 class RedisServer:
-    """Set up as `classmark up` sets up its own."""
+    """A Redis, configured as `classmark up` configures its own."""
 
     def __init__(self, folder):
         environment = Environment(home=folder)
@@ -236,7 +237,7 @@ class RedisServer:
 
 
 class Postgres:
-    """A server of its own, in a temporary folder."""
+    """A PostgreSQL server in a temporary folder."""
 
     def __init__(self):
         found = [

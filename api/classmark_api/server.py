@@ -1,4 +1,4 @@
-"""gunicorn, as the API needs it."""
+"""The HTTP server: gunicorn, with the API's settings and its own kind of worker."""
 
 import gc
 import logging
@@ -22,6 +22,8 @@ _LINGER_MILLISECONDS = 10
 
 
 class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
+    """Serves the API at one address, with a process for each core, up to four."""
+
     def __init__(self, host: str, port: str) -> None:
         self._address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         super().__init__()
@@ -38,7 +40,7 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
             "limit_request_line": 8190,
             "loglevel": "warning",
             "control_socket_disable": True,
-            # No proxy's header is heeded, so no time is spent on asking whether the peer is a proxy.
+            # No proxy's header is used, so no time is spent on asking whether the peer is a proxy.
             "forwarded_allow_ips": "*",
             "forwarder_headers": "",
             "secure_scheme_headers": {},
@@ -57,7 +59,10 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
 
 
 class LingeringWorker(gunicorn.workers.gthread.ThreadWorker):  # type: ignore[misc]
-    """A thread stays with a busy client, since passing it through the main thread costs as much as Flask."""
+    """A threaded worker whose threads wait briefly for a keep-alive client's next request.
+
+    Handing the connection back to the main thread would cost as much as Flask does.
+    """
 
     def handle(self, conn: Any) -> Any:
         if not conn.initialized:  # gunicorn blocks for ever, and clears any time-out that is set in Python
@@ -75,7 +80,9 @@ class LingeringWorker(gunicorn.workers.gthread.ThreadWorker):  # type: ignore[mi
 
 
 def _write_problem(client: socket.socket, status: int, reason: str, message: str) -> None:
-    """Answers a request that is not even valid HTTP, such as one with an endless URL."""
-    body = msgspec.json.encode(Problem(status, reason, "bad_request", message or reason))
+    """Answer a request that is not even valid HTTP, such as one with an endless URL."""
+    body = msgspec.json.encode(
+        Problem(status=status, title=reason, code="bad_request", detail=message or reason)
+    )
     headers = f"Connection: close\r\nContent-Type: application/problem+json\r\nContent-Length: {len(body)}"
     gunicorn.util.write_nonblock(client, f"HTTP/1.1 {status} {reason}\r\n{headers}\r\n\r\n".encode() + body)

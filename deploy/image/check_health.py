@@ -12,7 +12,8 @@ def api_answers() -> bool:
     return connection.getresponse().status == 200
 
 
-def beats(role: str) -> bool:
+def is_alive(role: str) -> bool:
+    """Return whether this container's role has announced itself in Redis lately."""
     from classmark.environment import read_environment
     from classmark.server.ledger import presence
     from classmark.server.ledger.connection import Link
@@ -24,4 +25,4 @@ def beats(role: str) -> bool:
 
 if __name__ == "__main__":
     role = sys.argv[1]
-    sys.exit(0 if (api_answers() if role == "api" else beats(role)) else f"The {role} does not answer.")
+    sys.exit(0 if (api_answers() if role == "api" else is_alive(role)) else f"The {role} does not answer.")

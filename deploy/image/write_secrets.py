@@ -7,7 +7,7 @@ from classmark.environment import Environment
 
 
 def share(path: str, text: str) -> None:
-    """Readable by whichever user the server's image runs as."""
+    """Write a file under /secrets, readable by whichever user the server's image runs as."""
     file = Path("/secrets", path)
     file.write_text(text)
     file.chmod(0o644)

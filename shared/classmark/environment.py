@@ -13,6 +13,8 @@ from classmark.errors import Invalid
 
 
 class Environment(BaseSettings):
+    """The service's configuration. Each field is read from the variable CLASSMARK_ plus its name."""
+
     model_config = SettingsConfigDict(
         env_prefix="CLASSMARK_", env_ignore_empty=True, hide_input_in_errors=True
     )
@@ -56,7 +58,7 @@ class Environment(BaseSettings):
 
     @pydantic.field_validator("redis_url")
     @classmethod
-    def _names_redis(cls, url: str | None) -> str | None:
+    def _check_scheme(cls, url: str | None) -> str | None:
         if url and not url.startswith(("redis://", "rediss://")):
             raise ValueError("it should start with redis:// or rediss://")
         return url
@@ -68,7 +70,7 @@ class Environment(BaseSettings):
         return None if str(port).startswith("tcp://") else port
 
     def folder(self, *parts: str) -> Path:
-        """A folder in the home, made if it is missing."""
+        """Return a folder in the home, or the home itself, making it if it is missing."""
         home = self.home.expanduser().absolute()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder = home.joinpath(*parts)
@@ -76,7 +78,7 @@ class Environment(BaseSettings):
         return folder
 
     def kept(self, name: str, first_value: str) -> str:
-        """The text of a private file in the home; whoever asks first decides it."""
+        """Return the text of a private file in the home, creating it with `first_value` if it is missing."""
         path = self.folder() / name
         if not path.exists():
             draft = path.with_name(f".{name}.{secrets.token_hex(4)}")
@@ -95,11 +97,12 @@ class Environment(BaseSettings):
         raise Invalid("invalid_environment", f"{path} is empty. Delete it, and a new one is made.")
 
     def master_key(self) -> str:
+        """Return the API key that reaches everything, generating it at first use."""
         return self.api_key or self.kept("api-key", secrets.token_urlsafe(32))
 
 
 def read_environment() -> Environment:
-    """A variable that is not set may be a file of its name in the folder CLASSMARK_SECRETS."""
+    """Read and validate the variables. One that is not set may be a file in the folder CLASSMARK_SECRETS."""
     folder = os.environ.get("CLASSMARK_SECRETS") or None
     if folder and not Path(folder).is_dir():
         raise Invalid("invalid_environment", f"CLASSMARK_SECRETS: {folder} is not a folder.")

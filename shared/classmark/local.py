@@ -1,4 +1,4 @@
-"""The record of the service that runs on a home."""
+"""The file `service.json`, through which commands and clients find the service that runs on a home."""
 
 import contextlib
 import os
@@ -11,20 +11,25 @@ from classmark.environment import Environment
 
 
 class Process(msgspec.Struct):
+    """The main process of a role, or of Redis."""
+
     role: str
     pid: int
 
 
 class LocalService(msgspec.Struct):
+    """The addresses and processes of a service that `classmark up` runs."""
+
     url: str
     redis_url: str
     processes: list[Process]
     private: bool  # started for commands, and stopping after the last of them
-    pid: int
-    born: float  # tells the supervisor from a later process with its pid
+    pid: int  # the supervisor's
+    born: float  # when the supervisor started, which tells it from a later process with its pid
 
 
 def running(environment: Environment) -> LocalService | None:
+    """Return the home's service, or None if its supervisor is not running."""
     # A power cut can leave the record empty.
     with contextlib.suppress(FileNotFoundError, msgspec.DecodeError, psutil.NoSuchProcess):
         service = msgspec.json.decode(_path(environment).read_bytes(), type=LocalService)
@@ -34,17 +39,25 @@ def running(environment: Environment) -> LocalService | None:
     return None
 
 
-def record(
-    environment: Environment, url: str, redis_url: str, processes: list[Process], private: bool
+def write_record(
+    environment: Environment, *, url: str, redis_url: str, processes: list[Process], private: bool
 ) -> None:
-    service = LocalService(url, redis_url, processes, private, os.getpid(), psutil.Process().create_time())
+    """Record this process as the supervisor of the home's service."""
+    service = LocalService(
+        url=url,
+        redis_url=redis_url,
+        processes=processes,
+        private=private,
+        pid=os.getpid(),
+        born=psutil.Process().create_time(),
+    )
     draft = _path(environment).with_suffix(".new")
     draft.touch(mode=0o600)
     draft.write_bytes(msgspec.json.encode(service))
     draft.replace(_path(environment))
 
 
-def clear(environment: Environment) -> None:
+def remove_record(environment: Environment) -> None:
     _path(environment).unlink(missing_ok=True)
 
 

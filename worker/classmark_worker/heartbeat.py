@@ -1,4 +1,4 @@
-"""Keeps a lease alive from a second thread while the first one works."""
+"""A heartbeat thread, which renews a lease while the main thread works."""
 
 import contextlib
 import threading
@@ -9,6 +9,7 @@ from classmark.server.services import waiting_out_outages
 
 @contextlib.contextmanager
 def beating(beat: Callable[[], None], seconds: float) -> Iterator[None]:
+    """Call `beat` every `seconds` from another thread, for as long as the `with` block lasts."""
     ended = threading.Event()
 
     def run() -> None:

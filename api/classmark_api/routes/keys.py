@@ -1,4 +1,4 @@
-"""Access keys."""
+"""The routes that make, list and revoke access keys."""
 
 import msgspec
 

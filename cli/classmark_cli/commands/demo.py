@@ -1,4 +1,4 @@
-"""`classmark demo`."""
+"""`classmark demo`: a tour of the service on a bundled sample."""
 
 import os
 import tempfile

@@ -1,4 +1,4 @@
-"""`classmark keys`."""
+"""`classmark keys`: making, listing and revoking access keys."""
 
 import urllib.parse
 from typing import Annotated, Literal

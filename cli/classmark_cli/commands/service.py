@@ -15,6 +15,8 @@ Workers = Annotated[int | None, typer.Option(min=1, help="Worker processes; by d
 
 
 class Role(enum.StrEnum):
+    """What `classmark run` can run."""
+
     api = enum.auto()
     worker = enum.auto()
     trainer = enum.auto()
@@ -33,7 +35,7 @@ def up(
     from classmark.environment import read_environment
     from classmark_cli.service.supervisor import Supervisor
 
-    Supervisor(read_environment(), host, port, workers, private_for).run()
+    Supervisor(read_environment(), host=host, port=port, workers=workers, private_for=private_for).run()
 
 
 def run(

@@ -19,9 +19,11 @@ log = structlog.get_logger()
 
 
 class Child:
+    """A process of the service, in a process group of its own. `options` are those of `Popen`."""
+
     def __init__(self, role: str, command: list[str], **options: Any) -> None:
         self.role, self._command, self._options = role, command, options
-        self._pause = 0.0
+        self._backoff = 0.0
         self._restart_at: float | None = None
         self._start()
 
@@ -35,13 +37,13 @@ class Child:
     def running(self) -> bool:
         return self.process.poll() is None
 
-    def revive(self) -> bool:
-        """Restart it if it has died, after a pause if it keeps dying. True if anything changed."""
+    def restart_if_dead(self) -> bool:
+        """Restart the process if it has died, with a back-off. Return whether its state changed."""
         now = time.monotonic()
         if self._restart_at is None and not self.running:
             self.kill()  # its own children, which may hold a port or a lease
-            self._pause = min(2 * self._pause + 0.1, 5) if now < self._started + 5 else 0
-            self._restart_at = now + self._pause
+            self._backoff = min(2 * self._backoff + 0.1, 5) if now < self._started + 5 else 0
+            self._restart_at = now + self._backoff
             log.warning(
                 "a process ended and will be restarted", process=self.role, code=self.process.returncode
             )
@@ -52,6 +54,7 @@ class Child:
         return False
 
     def kill(self) -> None:
+        """Kill the process and its descendants."""
         if self._restart_at is None:  # else its group is long gone, and the id may be another's
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -59,26 +62,30 @@ class Child:
 
 
 class Reaper:
+    """A shell process that kills the supervisor's children if the supervisor itself is killed."""
+
     def __init__(self) -> None:
         self._shell = subprocess.Popen(
             ["/bin/sh", "-c", _REAPER], stdin=subprocess.PIPE, bufsize=0, start_new_session=True
         )
 
-    def guard(self, children: Iterable[Child]) -> None:
+    def watch(self, children: Iterable[Child]) -> None:
+        """Replace the list of children to kill."""
         line = " ".join(f"-{child.process.pid}" for child in children if child.running)
         if self._shell.stdin:
             with contextlib.suppress(BrokenPipeError):
                 self._shell.stdin.write(f"{line}\n".encode())
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
+        """End the shell without killing anything."""
         self._shell.communicate(b"\n")
 
 
-def stop(children: list[Child], *, gently: bool = True) -> None:
-    """Let each finish the work in hand, then end whatever is left."""
+def stop(children: list[Child], *, gracefully: bool = True) -> None:
+    """Stop the children. If `gracefully`, they first get STOP_SECONDS to finish their work."""
     for child in children:
         child.process.terminate()
-    deadline = time.monotonic() + (STOP_SECONDS if gently else 0)
+    deadline = time.monotonic() + (STOP_SECONDS if gracefully else 0)
     for child in children:
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.process.wait(max(0.0, deadline - time.monotonic()))

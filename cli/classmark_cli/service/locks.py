@@ -7,10 +7,12 @@ from classmark.environment import Environment
 
 
 def lock_file(environment: Environment, name: str) -> IO[str]:
+    """Open the home's lock file of this name, without locking it."""
     return (environment.folder() / f"{name}.lock").open("a")
 
 
 def try_exclusive(file: IO[str]) -> bool:
+    """Take an exclusive lock on the file without waiting. Return whether that succeeded."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,4 +1,4 @@
-"""Ports to listen on."""
+"""Finding a free TCP port for the API or Redis."""
 
 import secrets
 import socket
@@ -9,6 +9,7 @@ FOR_REDIS = range(20_000, 30_000)
 
 
 def is_free(host: str, port: int) -> bool:
+    """Return whether a server could listen at this address."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError:
@@ -16,8 +17,8 @@ def is_free(host: str, port: int) -> bool:
     return True
 
 
-def spare(among: range) -> int:
-    """One that is free on loopback."""
+def choose_free(among: range) -> int:
+    """Return a random port of the range that is free on loopback."""
     while not is_free("127.0.0.1", port := secrets.choice(among)):
         pass
     return port

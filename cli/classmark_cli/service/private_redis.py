@@ -17,7 +17,7 @@ from classmark.environment import Environment
 from classmark.errors import Unavailable
 from classmark_cli.service import ports, resources
 
-OLDEST = 7
+OLDEST_VERSION = 7
 _LOG_TAIL_BYTES = 64 << 10  # the next write needs the last page
 
 _CONFIG = """\
@@ -40,8 +40,8 @@ logfile redis.log
 
 
 def prepare(environment: Environment) -> tuple[list[str], str]:
-    """The command that runs it, and its URL, which stays the same from one start to the next."""
-    port = int(environment.kept("redis-port", str(ports.spare(ports.FOR_REDIS))))
+    """Write Redis's configuration. Return its command line, and its URL, which is the same at every start."""
+    port = int(environment.kept("redis-port", str(ports.choose_free(ports.FOR_REDIS))))
     password = environment.kept("redis-password", secrets.token_hex(24))
     if not ports.is_free("127.0.0.1", port):
         path = environment.folder() / "redis-port"
@@ -54,8 +54,11 @@ def prepare(environment: Environment) -> tuple[list[str], str]:
     return [find_server(), str(config)], f"redis://:{password}@127.0.0.1:{port}/0"
 
 
-def uncache_log(folder: Path) -> None:
-    """Only a restart reads the log. Left in the page cache, it makes every write take fresh memory."""
+def drop_log_from_page_cache(folder: Path) -> None:
+    """Tell the kernel to drop Redis's append-only log from the page cache.
+
+    Only a restart reads the log. Left in the cache, it makes every write take fresh memory, which is slow.
+    """
     for path in folder.glob("appendonlydir/*.incr.aof"):
         with contextlib.suppress(OSError), path.open("rb") as log:  # a rewrite may have removed it
             status = os.fstat(log.fileno())
@@ -64,8 +67,9 @@ def uncache_log(folder: Path) -> None:
 
 
 def find_server() -> str:
+    """Return the path of a Redis or Valkey that is new enough, installing one if there is none."""
     for name in ("redis-server", "valkey-server"):
-        if (path := shutil.which(name)) and _major_version(path) >= OLDEST:
+        if (path := shutil.which(name)) and _major_version(path) >= OLDEST_VERSION:
             return path
     prefix = platformdirs.user_cache_path("classmark", ensure_exists=True) / "redis"
     with prefix.with_suffix(".lock").open("a") as lock:
@@ -83,14 +87,15 @@ def _major_version(server: str) -> int:
 
 
 def _install(prefix: Path) -> None:
+    """Install conda-forge's Redis into `prefix`."""
     conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
     advice = "`apt install redis-server` or `brew install redis`, or set CLASSMARK_REDIS_URL"
     if conda is None:
-        raise Unavailable("no_redis", f"Redis {OLDEST} or newer is needed: {advice}.")
+        raise Unavailable("no_redis", f"Redis {OLDEST_VERSION} or newer is needed: {advice}.")
     print("Installing Redis from conda-forge, once.", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)
     command = [conda, "create", "--yes", "--quiet", "--prefix", str(prefix)]
-    command += ["--override-channels", "--channel", "conda-forge", f"redis-server>={OLDEST}"]
+    command += ["--override-channels", "--channel", "conda-forge", f"redis-server>={OLDEST_VERSION}"]
     if subprocess.run(command, stdout=sys.stderr).returncode:
         raise Unavailable("no_redis", f"Redis could not be installed from conda-forge. Try {advice}.")
     (prefix / "installed").touch()

@@ -64,7 +64,7 @@ class Supervisor:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` means it
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
         with self._lock_home() as home_lock, lock_file(self.environment, "commands") as commands:
-            self.reaper, gently, home = Reaper(), True, self.environment.folder()
+            self.reaper, gracefully, home = Reaper(), True, self.environment.folder()
             try:
                 self._start(home_lock)
                 while not self.stopping and not (self.private and try_exclusive(commands)):
@@ -72,18 +72,20 @@ class Supervisor:
                         self._start_roles()
                     if self.private:
                         self._clean_up()
-                    if [child for child in self.children if child.revive()]:
-                        self._record()
+                    if [child for child in self.children if child.restart_if_dead()]:
+                        self._write_record()
                     if sys.platform == "linux":
-                        private_redis.uncache_log(home / "redis")
+                        private_redis.drop_log_from_page_cache(home / "redis")
                     time.sleep(0.05)
                 # Celery's own shutdown would add seconds to every command.
-                gently = not (self.private and self._is_idle())
+                gracefully = not (self.private and self._is_idle())
             finally:
-                children.stop([child for child in self.children if child.role != "redis"], gently=gently)
+                children.stop(
+                    [child for child in self.children if child.role != "redis"], gracefully=gracefully
+                )
                 children.stop([child for child in self.children if child.role == "redis"])
-                self.reaper.dismiss()
-                local.clear(self.environment)
+                self.reaper.close()
+                local.remove_record(self.environment)
 
     def _lock_home(self) -> IO[str]:
         """Take the lock that lets only one service run on a home."""
@@ -99,8 +101,9 @@ class Supervisor:
         return lock
 
     def _start(self, home_lock: IO[str]) -> None:
+        """Start Redis if none is named, prepare the storage, and start the roles."""
         if self.private:
-            self.port = ports.spare(ports.FOR_PRIVATE_API)
+            self.port = ports.choose_free(ports.FOR_PRIVATE_API)
         elif not ports.is_free(self.host, self.port):
             raise Unavailable(
                 "port_in_use", f"Cannot listen on {self.host}:{self.port}. Choose another with --port."
@@ -112,7 +115,7 @@ class Supervisor:
             self.children.append(
                 Child("redis", command, cwd=self.environment.folder("redis"), pass_fds=[home_lock.fileno()])
             )
-        self._record()
+        self._write_record()
         try:
             storage.prepare_storage(
                 self.environment, lambda: not self.stopping and all(child.running for child in self.children)
@@ -153,7 +156,7 @@ class Supervisor:
                 }
                 command = roles.command(role, self.host, self.port, self.workers)
                 self.children.append(Child(role, command, env=variables))
-                self._record()
+                self._write_record()
 
     def _clean_up(self) -> None:
         """Run the cleanup if it is due, in place of the scheduler that a private service lacks."""
@@ -176,11 +179,15 @@ class Supervisor:
             )
         return False
 
-    def _record(self) -> None:
+    def _write_record(self) -> None:
         """Tell the reaper and the home's `service.json` which processes run."""
-        self.reaper.guard(self.children)
+        self.reaper.watch(self.children)
         processes = [local.Process(child.role, child.process.pid) for child in self.children if child.running]
         with contextlib.suppress(OSError):  # a full disk must not stop the restarts
-            local.record(
-                self.environment, self.url, self.environment.redis_url or "", processes, self.private
+            local.write_record(
+                self.environment,
+                url=self.url,
+                redis_url=self.environment.redis_url or "",
+                processes=processes,
+                private=self.private,
             )

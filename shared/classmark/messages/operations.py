@@ -11,12 +11,16 @@ Scope = Literal["consume", "submit", "teach", "admin"]
 
 
 class KeyRequest(Request, frozen=True):
+    """The access key to make."""
+
     scope: Annotated[Scope, Meta(description="`consume` makes a Redis user that reads one result stream.")]
     project: Annotated[ProjectName | None, Meta(description="Null reaches every project.")] = None
     name: Annotated[str, Meta(max_length=200)] = ""
 
 
 class Key(Reply, frozen=True):
+    """An access key, without its secret."""
+
     id: str
     scope: Scope
     project: str | None
@@ -24,6 +28,8 @@ class Key(Reply, frozen=True):
 
 
 class NewKey(Key, frozen=True):
+    """An access key that was just made, with its secret."""
+
     secret: Annotated[
         str, Meta(description="Shown once. For `consume`, the password of the Redis user `id`.")
     ]
@@ -33,16 +39,22 @@ class NewKey(Key, frozen=True):
 
 
 class Keys(Reply, frozen=True):
+    """A list of access keys."""
+
     keys: list[Key]
 
 
 class Health(Reply, frozen=True):
+    """Whether the service answers jobs, and what is wrong with it."""
+
     ready: bool
     roles: Annotated[dict[str, int], Meta(description="How many of each role are alive.")]
     problems: list[str]
 
 
 class Backlog(Reply, frozen=True):
+    """A project's documents that wait for a worker, and its use of Redis."""
+
     documents: int
     oldest_seconds: float
     bytes: Annotated[int, Meta(description="What the project holds in Redis.")]
@@ -50,11 +62,15 @@ class Backlog(Reply, frozen=True):
 
 
 class ActivityQuery(Request, frozen=True):
+    """The periods of activity to list."""
+
     step: Literal["hour", "day"] = "hour"
     count: Annotated[int, Meta(ge=1, le=720)] = 48
 
 
 class Period(Reply, frozen=True):
+    """The counts of a project's answers in one hour or day."""
+
     start: datetime
     ok: int
     unsure: int
@@ -66,6 +82,8 @@ class Period(Reply, frozen=True):
 
 
 class Activity(Reply, frozen=True):
+    """A project's backlog, its answers over time, and its drift warnings."""
+
     backlog: Backlog
     periods: list[Period]
     warnings: list[str]

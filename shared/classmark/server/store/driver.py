@@ -1,4 +1,7 @@
-"""The statements that every job runs. Straight on the driver they take a third of the time."""
+"""Running SQLAlchemy statements straight on the database driver.
+
+It is for the few statements that every job runs, which take a third of the time this way.
+"""
 
 import contextlib
 import functools
@@ -15,35 +18,40 @@ from sqlalchemy.pool import PoolProxiedConnection
 
 @contextlib.contextmanager
 def transaction(engine: Engine) -> Iterator[DBAPICursor]:
-    """Its errors are SQLAlchemy's, like those of any other."""
-    base, own = engine.dialect.loaded_dbapi.Error, engine.dialect.name == "sqlite"
+    """Yield a driver's cursor, and commit at the end. The driver's errors are raised as SQLAlchemy's."""
+    driver_error, on_sqlite = engine.dialect.loaded_dbapi.Error, engine.dialect.name == "sqlite"
     try:
-        connection = _own(engine, os.getpid(), threading.get_ident()) if own else engine.raw_connection()
+        connection = (
+            _thread_connection(engine, os.getpid(), threading.get_ident())
+            if on_sqlite
+            else engine.raw_connection()
+        )
         try:
             yield connection.cursor()
             connection.commit()  # also after a query: on a rollback, psycopg forgets its prepared statements
         except BaseException:
             try:
                 connection.rollback()
-            except base:  # the connection is lost, and the first error says why
-                _own.cache_clear()
+            except driver_error:  # the connection is lost, and the first error says why
+                _thread_connection.cache_clear()
                 connection.invalidate()
             raise
         finally:
-            if not own:
+            if not on_sqlite:
                 connection.close()
-    except base as error:
-        raise DBAPIError.instance(None, None, error, base) from None
+    except driver_error as error:
+        raise DBAPIError.instance(None, None, error, driver_error) from None
 
 
 def bound(engine: Engine, statement: ClauseElement, **values: object) -> tuple[str, list[Any]]:
-    """The arguments of a cursor's `execute`."""
-    sql, names, constants = _compiled(engine, statement)
+    """Return a statement's SQL and parameters, as the arguments of a cursor's `execute`."""
+    sql, names, constants = _compile(engine, statement)
     given = constants | values
     return sql, [given[name] for name in names]
 
 
 def first_row(engine: Engine, query: ClauseElement, **values: object) -> Sequence[Any] | None:
+    """Run a query in a transaction of its own, and return its first row, if any."""
     with transaction(engine) as cursor:
         cursor.execute(*bound(engine, query, **values))
         rows = cursor.fetchall()
@@ -51,12 +59,13 @@ def first_row(engine: Engine, query: ClauseElement, **values: object) -> Sequenc
 
 
 @functools.lru_cache(maxsize=256)
-def _own(engine: Engine, _process: int, _thread: int) -> PoolProxiedConnection:
-    """SQLite has connections to spare, and borrowing one from the pool costs more than a query."""
+def _thread_connection(engine: Engine, _process: int, _thread: int) -> PoolProxiedConnection:
+    """Return this thread's own SQLite connection. Borrowing one from the pool costs more than a query."""
     return engine.raw_connection()
 
 
 @functools.cache
-def _compiled(engine: Engine, statement: ClauseElement) -> tuple[str, list[str], dict[str, Any]]:
+def _compile(engine: Engine, statement: ClauseElement) -> tuple[str, list[str], dict[str, Any]]:
+    """Return a statement's SQL, its parameters' names in order, and the values that it fixes itself."""
     compiled: Any = statement.compile(engine)
     return str(compiled), compiled.positiontup or [], dict(compiled.params)
