@@ -16,6 +16,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("steady")
 
+SHARED_PROJECT = "shared-news"
 MOST_PROCESSES = 6  # each starts a service of its own
 # The slow files go first, so that the quick ones fill the gaps at the end.
 SLOW_FIRST = (
@@ -47,17 +48,28 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def service(tmp_path_factory):
-    """A running service. It is shared, so a test makes its own projects in it and kills nothing."""
+def session_service(tmp_path_factory):
     variables = {"CLASSMARK_FETCH_ALLOW": "127.0.0.1", "CLASSMARK_REDIS_PORT": PUBLISHED_REDIS_PORT}
     with Service(tmp_path_factory.mktemp("service"), **variables) as running:
         yield running
 
 
+@pytest.fixture(scope="module")
+def service(session_service):
+    """A running service. It is shared, so a test makes its own projects in it and kills nothing.
+
+    They are deleted after the file's last test, or the service would go on polling and cleaning them all.
+    """
+    yield session_service
+    for project in session_service.client.projects():
+        if project.name != SHARED_PROJECT:
+            session_service.client.delete_project(project.name)
+
+
 @pytest.fixture(scope="session")
-def news(service):
+def news(session_service):
     """The name of a project trained on the bundled sample."""
-    return service.project(sample(), retrain_every=None)
+    return session_service.project(sample(), name=SHARED_PROJECT, retrain_every=None)
 
 
 @pytest.fixture(scope="session")

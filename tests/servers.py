@@ -103,6 +103,8 @@ def sample():
 class Service:
     """`classmark up` on a home of its own. Until it is started, `cli` brings private services."""
 
+    arguments, probe = ("up", "--workers", "2"), "/readyz"
+
     def __init__(self, folder, program=COMMAND, **variables):
         self.program = program
         self.home, self.log = folder / "home", folder / "up.log"
@@ -115,10 +117,10 @@ class Service:
         )
 
     @classmethod
-    def sabotaged(cls, folder, code):
+    def sabotaged(cls, folder, code, **variables):
         """Return a service each of whose Python processes runs `code` first."""
         (folder / "sitecustomize.py").write_text(code)
-        return cls(folder, PYTHONPATH=str(folder))
+        return cls(folder, PYTHONPATH=str(folder), **variables)
 
     def __enter__(self):
         try:
@@ -133,15 +135,16 @@ class Service:
 
     def start(self):
         with self.log.open("ab") as log:
-            command = [self.program, "up", "--port", str(self.port), "--workers", "2"]
+            command = [self.program, *self.arguments, "--port", str(self.port)]
             self.process = subprocess.Popen(command, env=self.variables, stdout=log, stderr=log)
         until(self.ready)
-        self.redis = redis.Redis.from_url(self.record()["redis_url"], decode_responses=True, protocol=2)
+        url = self.variables.get("CLASSMARK_REDIS_URL") or self.record()["redis_url"]
+        self.redis = redis.Redis.from_url(url, decode_responses=True, protocol=2)
 
     def ready(self):
         assert self.process.poll() is None, self.log.read_text()
         with contextlib.suppress(httpx.TransportError):
-            return self.http.get("/readyz").is_success
+            return self.http.get(self.probe).is_success
         return False
 
     def stop(self):
@@ -186,9 +189,9 @@ class Service:
         assert not check or done.returncode == 0, done.stderr
         return done
 
-    def project(self, documents=(), **settings):
+    def project(self, documents=(), name=None, **settings):
         """Make a project, train it if it is given documents, and return its name."""
-        name = f"p{secrets.token_hex(4)}"
+        name = name or f"p{secrets.token_hex(4)}"
         self.client.put_project(name, **settings)
         if documents:
             self.client.add(name, documents)
@@ -201,6 +204,12 @@ class Service:
         return [
             json.loads(fields["result"]) for _, fields in self.redis.xrange(f"classmark:results:{project}")
         ]
+
+
+class ApiOnly(Service):
+    """The API with no other role, which starts in a quarter of the time. It needs CLASSMARK_REDIS_URL."""
+
+    arguments, probe = ("run", "api"), "/healthz"
 
 
 class RedisServer:

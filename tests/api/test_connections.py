@@ -8,7 +8,7 @@ import socket
 import pytest
 
 from classmark_api.backpressure import THREADS
-from tests.servers import Service
+from tests.servers import ApiOnly, RedisServer
 
 LINE = '{"text": "a"}\n'
 UNFINISHED = f"Content-Length: 500\r\n\r\n{LINE}", f"Transfer-Encoding: chunked\r\n\r\ne\r\n{LINE}\r\n"
@@ -21,7 +21,10 @@ def test_a_body_that_is_cut_short_adds_nothing(service, rest):
 
 def test_a_body_that_stalls_is_given_up(tmp_path):
     impatient = "from classmark_api import backpressure; backpressure.STALL_SECONDS = 1"
-    with Service.sabotaged(tmp_path, impatient) as service:
+    with (
+        RedisServer(tmp_path) as redis,
+        ApiOnly.sabotaged(tmp_path, impatient, CLASSMARK_REDIS_URL=redis.url) as service,
+    ):
         for rest in UNFINISHED:
             assert_refused(service, rest, lambda _: None)
 

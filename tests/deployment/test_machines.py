@@ -69,14 +69,14 @@ def workers(site):
 def test_a_worker_taken_away_mid_job_loses_and_doubles_nothing(site, workers):
     (one, two), stream = workers, "classmark:results:news"
     before = site.redis.xlen(stream)
-    documents = [{"id": str(n), "text": ARTICLES[n % len(ARTICLES)]["text"]} for n in range(10_000)]
+    documents = [{"id": str(n), "text": ARTICLES[n % len(ARTICLES)]["text"]} for n in range(4000)]
     # Explanations make the work last seconds.
     jobs = [site.client.submit("news", documents, include=["explanation"]) for _ in range(2)]
 
     one.run("worker")
     until(lambda: site.redis.xlen(stream) > before, 120)
     one.cut_power()
-    assert site.redis.xlen(stream) - before < 20_000, "the jobs ended before the machine did"
+    assert site.redis.xlen(stream) - before < 8000, "the jobs ended before the machine did"
     two.run("worker")
     for job in jobs:
         results = list(site.client.results(job))
@@ -87,7 +87,7 @@ def test_a_worker_taken_away_mid_job_loses_and_doubles_nothing(site, workers):
     one.run("worker")
     assert site.client.assign("news", ARTICLES[:1])[0].labels == ARTICLES[0]["labels"]
     published = [json.loads(fields[b"result"]) for _, fields in site.redis.xrange(stream)[before:]]
-    assert len({(result["job"], result["index"]) for result in published}) == len(published) == 20_001
+    assert len({(result["job"], result["index"]) for result in published}) == len(published) == 8001
 
 
 def test_jobs_and_trainings_wait_while_s3_is_away(site, workers, object_store):

@@ -1,6 +1,7 @@
 """`up`, `status`, `results`, and the private service that commands bring."""
 
 import concurrent.futures
+import contextlib
 import json
 import socket
 import stat
@@ -13,6 +14,23 @@ import psutil
 from classmark import local
 from classmark.environment import Environment
 from tests.servers import Service, free_port, sample, until
+
+LONG_COMMAND = """
+import sys
+from classmark_cli.service.connection import connected
+with connected():
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+@contextlib.contextmanager
+def long_command(service):
+    """Run a command that holds a private service until the block ends."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", LONG_COMMAND], env=service.variables, **pipes) as command:
+        command.stdout.readline()
+        yield command
 
 
 def test_help_and_the_client_load_nothing_heavy():
@@ -75,9 +93,10 @@ def test_overlapping_commands_share_a_private_service_that_ends_with_them(tmp_pa
 def test_brief_commands_alone_drop_what_has_had_its_time(tmp_path):
     alone = Service(tmp_path)
     (table := tmp_path / "t.csv").write_text("text,label\nrain,weather\npasta,food\n")
-    alone.cli("train", "brief", table)
-    alone.cli("settings", "brief", "keep_results=1")
-    assert "weather" in alone.cli("assign", "brief", table).stdout
+    with long_command(alone):  # so that these three share one start
+        alone.cli("train", "brief", table)
+        alone.cli("settings", "brief", "keep_results=1")
+        assert "weather" in alone.cli("assign", "brief", table).stdout
     time.sleep(1)
     assert alone.cli("results", "brief").stdout == ""
 
@@ -89,13 +108,7 @@ def test_a_record_that_a_power_cut_left_empty_names_no_service(tmp_path):
 
 def test_a_private_service_ends_when_its_command_is_killed(tmp_path):
     alone = Service(tmp_path)
-    hold = (
-        "from classmark_cli.service.connection import connected\nwith connected(): print(flush=True); input()"
-    )
-    with subprocess.Popen(
-        [sys.executable, "-c", hold], env=alone.variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as command:
-        command.stdout.readline()
+    with long_command(alone) as command:
         pids = [process["pid"] for process in alone.record()["processes"]]
         assert "scheduler" not in str(alone.record()["processes"])
         command.kill()
