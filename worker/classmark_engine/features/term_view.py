@@ -38,12 +38,12 @@ class TermView(BaseView):
         return dict(zip(used[used >= 0].tolist(), map(terms.spelling, firsts[used >= 0]), strict=True))
 
 
-def fit_terms(texts: Sequence[str], choices: Choices, lexicon: Lexicon) -> Arrays:
+def fit_terms(texts: Sequence[str], options: Choices, lexicon: Lexicon) -> Arrays:
     """Learn the chosen weighting for a lexicon's terms, and return what a `TermView` is built from."""
-    factors = learn_factors(choices.weighting, lexicon.count(texts), choices.truth)
-    if "topic-terms" in choices.names:
-        factors[lexicon.count(_topic_terms(texts, choices.stop_words)).indices] *= _TOPIC_TERM_WEIGHT
-    return {**lexicon.stored, "weighting": choices.weighting, "factors": factors}
+    factors = learn_factors(options.weighting, lexicon.count(texts), options.truth)
+    if "topic-terms" in options.names:
+        factors[lexicon.count(_topic_terms(texts, options.stop_words)).indices] *= _TOPIC_TERM_WEIGHT
+    return {**lexicon.stored, "weighting": options.weighting, "factors": factors}
 
 
 def _topic_terms(texts: Sequence[str], stop_words: Sequence[str]) -> list[str]:

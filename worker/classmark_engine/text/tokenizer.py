@@ -17,7 +17,7 @@ FEATURE_VERSION = 2
 """Raise it whenever a text's terms change: stored weights mean nothing under other terms."""
 
 RUN_SIZES = 4  # of two to five characters
-NO_RUN = 0  # the key of a run that would pass the end of its text
+NO_RUN = 0  # the key of an n-gram that would pass the end of its text
 
 Keys = NDArray[np.uint32]
 Bounds = NDArray[np.int64]
@@ -99,7 +99,7 @@ def grams(texts: Sequence[str]) -> Terms:
     """Return the character n-grams of two to five characters. A stretch of white space counts as one."""
     characters, places, bounds, source = _characters(texts)
     keys, starts, ends = np.empty((3, RUN_SIZES * len(characters)), np.uint32)
-    count = _hash_grams(characters, places, bounds, keys, starts, ends)
+    count = _hash_ngrams(characters, places, bounds, keys, starts, ends)
     return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
 
 
@@ -107,7 +107,7 @@ def runs(texts: Sequence[str]) -> Terms:
     """Return the character n-grams as a table, with a row for each size and a column for each start."""
     characters, places, bounds, source = _characters(texts)
     keys = np.empty((RUN_SIZES, bounds[-1]), np.uint32)
-    _hash_runs(characters, bounds, keys)
+    _hash_ngram_table(characters, bounds, keys)
     return Terms(keys, bounds, places[:-RUN_SIZES], places[RUN_SIZES:], source)
 
 
@@ -239,7 +239,7 @@ def _fold_characters(
 
 
 @compiled
-def _hash_grams(
+def _hash_ngrams(
     characters: _Hashes, places: Keys, bounds: Bounds, keys: Keys, starts: Keys, ends: Keys
 ) -> int:
     count = start = _ZERO
@@ -257,7 +257,7 @@ def _hash_grams(
 
 
 @compiled
-def _hash_runs(characters: _Hashes, bounds: Bounds, keys: Keys) -> None:
+def _hash_ngram_table(characters: _Hashes, bounds: Bounds, keys: Keys) -> None:
     for first in range(keys.shape[1]):
         state = (_ONE + characters[first]) * _MIXER
         for row in range(RUN_SIZES):

@@ -1,1 +1,1 @@
-"""One module for each view, with `fit(texts, choices) -> Arrays` and a `View` built from those arrays."""
+"""One module for each view, with `fit(texts, options) -> Arrays` and a `View` built from those arrays."""

@@ -9,7 +9,7 @@ from classmark_engine.features.choices import Choices
 from classmark_engine.features.term_view import TermView, fit_terms
 from classmark_engine.features.weightings import WEIGHTINGS
 
-_CHARACTERS = 25_000_000  # of all the documents together; each character starts four runs
+_CHARACTERS = 25_000_000  # of all the documents together; each character starts four n-grams
 
 
 class View(TermView):
@@ -28,10 +28,10 @@ class View(TermView):
         return super().terms(text[: self._opening])
 
 
-def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: Choices) -> Arrays:
     opening = _CHARACTERS // len(texts)
     texts = [text[:opening] for text in texts]
     return {
-        **fit_terms(texts, choices, choices.lexicon(texts, "characters", max_terms=300_000)),
+        **fit_terms(texts, options, options.lexicon(texts, "characters", max_terms=300_000)),
         "opening": opening,
     }

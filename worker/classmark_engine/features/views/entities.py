@@ -29,10 +29,10 @@ class View(TermView):
         return super().terms(*_names([text], self._fingerprint))
 
 
-def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: Choices) -> Arrays:
     if not any(names := _names(texts)):
         raise EngineError("The documents name no people, places or organisations. Leave out `entities`.")
-    terms = fit_terms(names, choices, choices.lexicon(names, "phrases", max_terms=100_000))
+    terms = fit_terms(names, options, options.lexicon(names, "phrases", max_terms=100_000))
     return {**terms, "recognizer": load_recognizer().fingerprint}
 
 

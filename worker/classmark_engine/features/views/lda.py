@@ -29,8 +29,8 @@ class View(BaseView):
         return infer_topic_mixes(self._factors, self._lexicon.count(texts))
 
 
-def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: Choices) -> Arrays:
     sample = even_sample(texts, _SAMPLE)
-    lexicon = choices.lexicon(sample, "words", max_terms=20_000, topical=True)
+    lexicon = options.lexicon(sample, "words", max_terms=20_000, topical=True)
     factors = fit_lda(lexicon.count(sample), _TOPICS, restarts=1)
     return {**lexicon.stored, "factors": factors, "segmented": needs_dictionary(sample)}

@@ -14,8 +14,8 @@ _SAMPLE = 30_000
 View = VectorView
 
 
-def fit(texts: Sequence[str], choices: Choices) -> Arrays:
-    words = fit_terms(texts, choices, choices.lexicon(texts, "words", MAX_WORDS))
+def fit(texts: Sequence[str], options: Choices) -> Arrays:
+    words = fit_terms(texts, options, options.lexicon(texts, "words", MAX_WORDS))
     return {
         **words,
         "vectors": truncated_svd(TermView(words).transform(even_sample(texts, _SAMPLE)), DIMENSIONS),

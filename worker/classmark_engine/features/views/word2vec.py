@@ -25,14 +25,14 @@ _EPOCHS = (3, 20)
 View = VectorView
 
 
-def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: Choices) -> Arrays:
     gensim = lookup.imported("gensim", "word2vec")  # serving needs only the vectors
     sample = sample_by_length(texts, _CHARACTERS)
-    lexicon = choices.lexicon(sample, "words", MAX_WORDS)
+    lexicon = options.lexicon(sample, "words", MAX_WORDS)
     names = np.array(list(map(str, range(lexicon.width))), object)
     sentences = [names[columns].tolist() for columns in sequences(lexicon, sample)]
     epochs = int(np.clip(_WORDS_READ // sum(map(len, sentences)), *_EPOCHS))
     model = gensim.models.Word2Vec(
         sentences, vector_size=DIMENSIONS, window=WINDOW, min_count=1, sg=1, epochs=epochs, workers=1, seed=0
     )
-    return {**fit_terms(texts, choices, lexicon), "vectors": centred(model.wv[names.tolist()])}
+    return {**fit_terms(texts, options, lexicon), "vectors": centred(model.wv[names.tolist()])}

@@ -26,15 +26,15 @@ _SMOOTHING = 0.75  # as in word2vec, it keeps rare neighbours from seeming the m
 View = VectorView
 
 
-def fit(texts: Sequence[str], choices: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: Choices) -> Arrays:
     sample = sample_by_length(texts, _CHARACTERS)
-    lexicon = choices.lexicon(sample, "words", MAX_WORDS)
+    lexicon = options.lexicon(sample, "words", MAX_WORDS)
     cooccurrences = _cooccurrences(lexicon, sample).tocoo()
     totals = cooccurrences.sum(axis=0)
     chance = totals[cooccurrences.col] * totals[cooccurrences.row] ** _SMOOTHING / (totals**_SMOOTHING).sum()
     cooccurrences.data = np.log(cooccurrences.data / chance).clip(0)
     vectors = centred(truncated_svd(cooccurrences.tocsr(), DIMENSIONS))
-    return {**fit_terms(texts, choices, lexicon), "vectors": vectors}
+    return {**fit_terms(texts, options, lexicon), "vectors": vectors}
 
 
 def _cooccurrences(lexicon: Lexicon, texts: Sequence[str]) -> csr_array:

@@ -9,5 +9,5 @@ from classmark_engine.features.term_view import TermView, fit_terms
 View = TermView
 
 
-def fit(texts: Sequence[str], choices: Choices) -> Arrays:
-    return fit_terms(texts, choices, choices.lexicon(texts, "words", max_terms=100_000))
+def fit(texts: Sequence[str], options: Choices) -> Arrays:
+    return fit_terms(texts, options, options.lexicon(texts, "words", max_terms=100_000))
