@@ -1,4 +1,4 @@
-"""Drops what has had its time: results, collected documents, analyses and old model versions."""
+"""The periodic cleanup: drops expired results, collected documents, analyses and old model versions."""
 
 import math
 import time
@@ -7,8 +7,8 @@ from cachetools import TTLCache
 
 from classmark.server.ledger import activity, consumers, retention
 from classmark.server.services import Services, waiting_out_outages
-from classmark.server.store import keys, projects
-from classmark.server.store.documents import collection, eviction
+from classmark.server.store import ages, keys, projects
+from classmark.server.store.documents import eviction
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import analyses, versions
 
@@ -21,33 +21,37 @@ _evicted_lately = TTLCache[str, bool](math.inf, BUSY_EVICTION_SECONDS)
 
 
 def run(services: Services) -> None:
+    """Clean up every project once, and restore Redis's consumer users. It runs every two seconds."""
     link, crowded = services.ledger, retention.redis_is_full(services.ledger, retention.CROWDED)
     with services.database.connect() as db:
-        everyone = projects.every(db)
-    for project in everyone:
-        # Redis can fill before any one project does. Delivered results then go early too.
-        backlog = activity.backlog(link, project.id)
-        target = retention.cleanup_target(link, project.id, backlog.bytes, crowded=crowded)
-        retention.expire(link, project.id, project.name, project.settings, target)
-        # Workers with a backlog make way for their own batches, which is cheaper, and need the write lock.
-        if not (backlog.documents and project.id in _evicted_lately):
-            _evict(services, project)
+        everyone, ages_by_id = projects.every(db), ages.by_project(db)
+    for project, usage in zip(
+        everyone, activity.usages(link, [project.id for project in everyone]), strict=True
+    ):
+        age, now = ages_by_id.get(project.id, ages.Ages()), time.time()
+        if usage.bytes:
+            target = retention.cleanup_target(link, project.id, usage.bytes, crowded=crowded)
+            retention.expire(link, project.id, project.name, project.settings, target)
+        # Workers with a backlog evict as they collect, which is cheaper, and they need the write lock.
+        if not (usage.waiting and project.id in _evicted_lately):
+            _evict(services, project, age)
             _evicted_lately[project.id] = True
-        with services.database.begin() as db:
-            analyses.expire(db, project)
-        with waiting_out_outages(project=project.name):  # a model store that is away holds up nothing else
-            _remove_retired(services, project)
+        if age.oldest_analysis < now - project.settings.keep_results:
+            with services.database.begin() as db:
+                analyses.expire(db, project)
+        if age.oldest_retirement < now - RETIREMENT_SECONDS:
+            with waiting_out_outages(project=project.name):  # a model store that is away stops nothing else
+                _remove_retired(services, project)
     with services.database.begin() as db:
         consumers.synchronize(link, keys.consumers(db))
 
 
-def _evict(services: Services, project: ProjectRecord) -> None:
-    """Counting a full project takes a while, so a quiet one is counted only once a minute."""
-    with services.database.connect() as db:
-        oldest, newest = eviction.oldest_time(db, project.id), collection.newest_time(db, project.id)
-    if oldest < time.time() - project.settings.keep_documents or _counted_up_to.get(project.id) != newest:
+def _evict(services: Services, project: ProjectRecord, age: ages.Ages) -> None:
+    """Drop surplus collected documents. Counting is slow, so a quiet project is counted once a minute."""
+    expired = age.oldest_collected < time.time() - project.settings.keep_documents
+    if expired or _counted_up_to.get(project.id) != age.newest_collected:
         eviction.evict(services.database, project.id, project.settings.keep_documents)
-        _counted_up_to[project.id] = newest
+        _counted_up_to[project.id] = age.newest_collected
 
 
 def _remove_retired(services: Services, project: ProjectRecord) -> None:

@@ -2,6 +2,8 @@
 
 import collections
 import time
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from classmark.messages.operations import Backlog
 from classmark.server.ledger.connection import Link, key
@@ -14,7 +16,23 @@ LATENCY_BASE = 4  # the counter `latency:N` holds the jobs that took up to 4 ** 
 _CURSORS = (b"read", b"received")  # the fields of a project's hash that are no counts
 
 
+class Usage(NamedTuple):
+    """What a project holds in Redis."""
+
+    bytes: int
+    waiting: int  # documents
+
+
+def usages(link: Link, project_ids: Sequence[str]) -> list[Usage]:
+    """Read the usage of many projects in one round trip."""
+    reads = [("HMGET", key("project", project_id), "bytes", "waiting") for project_id in project_ids]
+    return [
+        Usage(int(held or 0), int(waiting or 0)) for held, waiting in (link.send(*reads) if reads else ())
+    ]
+
+
 def totals(link: Link, project_id: str) -> collections.Counter[str]:
+    """Read all of a project's counters."""
     found = link.redis.hgetall(key("project", project_id))
     return _counter({name: value for name, value in found.items() if name not in _CURSORS})
 

@@ -42,8 +42,10 @@ def cleanup_target(link: Link, project_id: str, held: int, *, crowded: bool) -> 
     """The bytes down to which the periodic cleanup should drop a project's delivered results."""
     if crowded:
         return held // 2
-    has_urls = link.redis.exists(key("filed", project_id))
-    return link.project_memory * 3 // 4 if has_urls else link.project_memory  # pages need room to arrive
+    leaving_room = link.project_memory * 3 // 4  # for the pages of waiting URLs
+    if held > leaving_room and link.redis.exists(key("filed", project_id)):
+        return leaving_room
+    return link.project_memory
 
 
 def fetch_limits(link: Link) -> FetchLimits:
