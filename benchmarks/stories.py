@@ -24,6 +24,7 @@ WORDS, VOCABULARY = 150, 2_000_000
 
 
 def follow(tracker: StoryTracker, texts: list[str]) -> tuple[list[int], list[bytes]]:
+    """Feed texts to a tracker. Return each one's story id, and the records that were made."""
     stories, records = [], []
     for first in range(0, len(texts), BATCH):
         batch = texts[first : first + BATCH]
@@ -40,6 +41,7 @@ def made_up_articles(count: int, seed: int) -> list[str]:
 
 
 def quality(corpora: Path) -> Iterator[str]:
+    """Yield, for each profile, how well stories match the events of the Google News corpus."""
     rows = read(corpora, "google_news_stories", "all")
     texts, events = [row["text"] for row in rows], [row["labels"][0] for row in rows]
     for profile in ("fast", "accurate"):
@@ -52,6 +54,7 @@ def quality(corpora: Path) -> Iterator[str]:
 
 
 def scaling() -> Iterator[str]:
+    """Yield the time and memory of stories and of `similar` at each size."""
     arrivals = made_up_articles(TIMED, 0)
     for size in SIZES:
         texts = made_up_articles(size, 1)

@@ -1,4 +1,4 @@
-"""A short way in for the commonest request, a job as plain JSON. Flask's work on one would double its cost.
+"""Serves the commonest request, a job as plain JSON, without Flask, whose work would double its cost.
 
 It takes the same steps as the route, and passes every other request on to Flask.
 """
@@ -25,6 +25,8 @@ _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in h
 
 
 def in_front_of(app: flask.Flask) -> WSGIApplication:
+    """Wrap the Flask app in a WSGI application that answers plain JSON jobs itself."""
+
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = environ["REQUEST_METHOD"] == "POST" and _JOBS.fullmatch(environ["PATH_INFO"])
         length = int(environ.get("CONTENT_LENGTH", 0))  # the server has refused any that is no number

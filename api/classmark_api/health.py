@@ -1,4 +1,4 @@
-"""What is wrong with the service, in words."""
+"""Health checks: whether the service is ready, and what is wrong with it, in sentences."""
 
 from collections.abc import Iterator
 
@@ -20,6 +20,7 @@ WITHOUT = {
 
 
 def require_ready(services: Services) -> None:
+    """Raise unless the database and Redis answer and a worker is running."""
     with services.database.connect() as db:
         projects.every(db)
     if not presence.alive(services.ledger)["worker"]:
@@ -27,6 +28,7 @@ def require_ready(services: Services) -> None:
 
 
 def examine(services: Services, only: str | None) -> Health:
+    """List the living roles and the problems of the service, and of one project or, with None, of all."""
     part = "Redis"
     try:
         roles = presence.alive(services.ledger)
@@ -38,13 +40,14 @@ def examine(services: Services, only: str | None) -> Health:
     except Exception as error:
         if not is_outage(error):
             raise
-        return Health(False, {}, [f"{part} does not answer, so jobs are refused. Accepted ones wait for it."])
+        problem = f"{part} does not answer, so jobs are refused. Accepted ones wait for it."
+        return Health(ready=False, roles={}, problems=[problem])
     problems += [
         f"{project.name}: {problem}"
         for project in watched
         for problem in _project_problems(services, project)
     ]
-    return Health(bool(roles["worker"]), dict(roles), problems)
+    return Health(ready=bool(roles["worker"]), roles=dict(roles), problems=problems)
 
 
 def _redis_problems(services: Services) -> Iterator[str]:

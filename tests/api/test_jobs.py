@@ -81,7 +81,7 @@ def test_json_lines_and_uploads_keep_a_bad_lines_place(service, news):
         assert "line 3" in bad["error"]["message"].lower()
 
 
-def test_an_uploaded_table_teaches(service):
+def test_an_uploaded_table_is_trained_on(service):
     path = f"/v1/projects/{service.project()}/documents"
     table = {"file": ("tickets.csv", "Note;Desk\nMy parcel is late;Shipping\nI was charged twice;Billing\n")}
     assert service.http.post(f"{path}?text_column=Note&label_column=Desk", files=table).json()["created"] == 2
@@ -137,7 +137,7 @@ def test_a_body_past_the_limit_is_refused_announced_or_not(service, news):
     assert service.http.post(jobs, content=chunked).status_code == 413
 
 
-def test_two_label_columns_stop_an_upload_only_where_labels_teach(service):
+def test_two_label_columns_stop_an_upload_only_where_labels_are_stored(service):
     table = {"file": ("notes.csv", b"text,label,category\nHeavy rain,wet,weather\n")}
     for kind, status in (("categories", 422), ("clusters", 200)):
         path = f"/v1/projects/{service.project(kind=kind)}/documents"

@@ -1,4 +1,4 @@
-"""Jobs."""
+"""The routes that submit, follow and cancel jobs."""
 
 from wsgiref.types import WSGIEnvironment
 
@@ -26,14 +26,14 @@ def submit_job(name: str, query: JobQuery) -> tuple[Job, int]:
     202 means that the job is on disk. With `wait`, a job that ends in time comes back with its results.
     """
     with bodies.turn():
-        job = accept(request.environ, name, query, _body(query))
+        job = accept(request.environ, name, query, _read_body(query))
     return follow(job, query.wait)
 
 
 @route("GET", "/v1/jobs/<token:job_id>", SCOPE)
 def get_job(job_id: str, query: Waiting) -> Job:
     """Show a job; with `wait`, as soon as it is done."""
-    return _await(_find(job_id), query.wait)
+    return _wait_for(_find(job_id), query.wait)
 
 
 @route("GET", "/v1/jobs/<token:job_id>/results", SCOPE)
@@ -54,6 +54,7 @@ def cancel_job(job_id: str) -> Job:
 
 
 def accept(environ: WSGIEnvironment, name: str, query: JobQuery, body: JobRequest) -> Job:
+    """Submit a job with the options of its body and its query together."""
     options = JobOptions(
         model=body.model or query.model,
         include=body.include or query.include,
@@ -66,14 +67,14 @@ def accept(environ: WSGIEnvironment, name: str, query: JobQuery, body: JobReques
 
 
 def follow(job: Job, seconds: float) -> tuple[Job, int]:
-    """The answer to a submission."""
+    """Wait up to `seconds` for a submitted job, and return it with the HTTP status to answer with."""
     if not seconds:
         return job, 202
-    job = _await(job, seconds, with_results=True)
+    job = _wait_for(job, seconds, with_results=True)
     return job, 200 if job.status == "done" else 202
 
 
-def _body(query: JobQuery) -> JobRequest:
+def _read_body(query: JobQuery) -> JobRequest:
     if (uploaded := bodies.from_file(query, stored=False)) is not None:
         return JobRequest(list(map(Raw, uploaded.documents)))
     return bodies.with_documents(JobRequest, bodies.read())
@@ -86,6 +87,6 @@ def _find(job_id: str) -> Job:
     return job
 
 
-def _await(job: Job, wanted: float, *, with_results: bool = False) -> Job:
+def _wait_for(job: Job, wanted: float, *, with_results: bool = False) -> Job:
     with waiting(wanted) as seconds:
         return jobs.wait(services().ledger, job, seconds, with_results=with_results)

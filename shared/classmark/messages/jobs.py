@@ -16,33 +16,45 @@ Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}-[0-9]{1,15}(?!\n)$", descrip
 
 
 class Score(TypedDict):
+    """A label's calibrated probability."""
+
     label: str
     score: float
 
 
 class Term(TypedDict):
+    """A word or phrase of the document, and how much it speaks for the best label."""
+
     term: str
     weight: float
 
 
 class Membership(TypedDict):
+    """The cluster or story that a document was put in, and how near it is."""
+
     id: int
     name: str
     score: float
 
 
 class Neighbour(TypedDict):
+    """A stored document, and its similarity to the one that was submitted."""
+
     id: str
     score: float
 
 
 class Failure(Reply, frozen=True):
+    """Why a document has no answer, and whether submitting it again may help."""
+
     code: str
     message: str
     retryable: bool
 
 
 class Result(Reply, frozen=True, omit_defaults=True, gc=False):
+    """One document's answer."""
+
     project: str
     job: str
     index: int
@@ -65,6 +77,8 @@ class Result(Reply, frozen=True, omit_defaults=True, gc=False):
 
 
 class JobOptions(Request, frozen=True, kw_only=True):
+    """What a job asks for, besides its documents."""
+
     model: Number | None = None
     include: list[Extra] = []
     top: Top = DEFAULT_TOP
@@ -73,10 +87,14 @@ class JobOptions(Request, frozen=True, kw_only=True):
 
 
 class JobRequest(JobOptions, frozen=True):
+    """A job to submit."""
+
     documents: list[AnyDocument]
 
 
 class Job(Reply, frozen=True, omit_defaults=True):
+    """A job's state."""
+
     id: str
     project: str
     status: JobStatus
@@ -87,16 +105,22 @@ class Job(Reply, frozen=True, omit_defaults=True):
 
 
 class ResultRange(Request, frozen=True):
+    """Which of a job's results to list."""
+
     offset: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
     limit: PageSize = 1000
 
 
 class ResultPage(Reply, frozen=True):
+    """Some of a job's results, and the offset of the next ones."""
+
     results: list[Result]
     next: int | None
 
 
 class StreamQuery(Request, frozen=True):
+    """Which results to read from a project's stream."""
+
     after: Cursor = "0-0"
     latest: Annotated[bool, Meta(description="The newest results; they do not count as delivered.")] = False
     limit: PageSize = 1000
@@ -104,22 +128,30 @@ class StreamQuery(Request, frozen=True):
 
 
 class StreamPage(Reply, frozen=True):
+    """Results from a project's stream, and the cursor to go on from."""
+
     results: list[Result]
     next: Cursor
 
 
 class GroupRead(Request, frozen=True):
+    """A consumer group's request: the results that it has handled, and how many more it wants."""
+
     acknowledge: Annotated[list[Cursor], Meta(max_length=10_000)] = []
     limit: Annotated[int, Meta(ge=0, le=10_000)] = 1000
     wait: Wait = 0
 
 
 class Delivery(Reply, frozen=True):
+    """The results that are delivered to a consumer group."""
+
     results: list[Result]
     entries: Annotated[list[Cursor], Meta(description="One for each result, to acknowledge it with.")]
 
 
 class Group(Reply, frozen=True):
+    """A consumer group, and how far behind it is."""
+
     name: str
     pending: Annotated[int, Meta(description="Read, but not acknowledged.")]
     unread: Annotated[int | None, Meta(description="Null when Redis cannot tell.")]
@@ -135,4 +167,6 @@ class Group(Reply, frozen=True):
 
 
 class Groups(Reply, frozen=True):
+    """A project's consumer groups."""
+
     groups: list[Group]

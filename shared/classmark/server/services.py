@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether storage is away or full, which is waited out and never blamed on a document."""
+    """Whether an error means that storage is away or full. That is waited out, and fails no document."""
     refusing = isinstance(error, redis.ResponseError) and str(error).startswith(("MISCONF", "BUSY "))
     return refusing or isinstance(error, (*connection.OUTAGES, *database.OUTAGES, OSError))
 
@@ -44,6 +44,8 @@ def waiting_out_outages(**context: Any) -> Iterator[None]:
 
 
 class Services:
+    """One process's connections to the database, the ledger, the model registry and Celery."""
+
     def __init__(self, environment: Environment) -> None:
         if not environment.redis_url:
             raise Invalid(
@@ -76,4 +78,5 @@ class Services:
 
 @functools.cache
 def services() -> Services:
+    """Return this process's Services, which are made from the environment on first use."""
     return Services(read_environment())

@@ -1,4 +1,4 @@
-"""A webhook reads results as a consumer group, so that they wait for it as for any consumer."""
+"""The consumer group through which a webhook reads results, so that they wait for it as for any consumer."""
 
 import contextlib
 
@@ -11,7 +11,7 @@ GROUP = "classmark-webhook"
 
 
 def subscribe(link: Link, project: ProjectRecord) -> None:
-    """Make the group match the setting. A new webhook gets the results from now on."""
+    """Make or delete the group, to match the project's `webhook`. A new one gets the results from now on."""
     if project.settings.webhook:
         stream.ensure_group(link, project.id, project.name, GROUP, start="$")
     else:

@@ -7,8 +7,10 @@ import time
 import psutil
 import pytest
 
+from classmark_worker.outbound.http import downloads
 from tests.servers import Service, freeze, send, until
 from tests.worker.jobs.load import await_progress, steady_load
+from tests.worker.sites import Site
 from tests.worker.training.test_retraining import made_up
 
 # Loaded by every Python process of the service: it makes chosen pages and trainings misbehave.
@@ -42,8 +44,10 @@ if "classmark_worker" in sys.orig_argv and {"worker", "trainer"} & set(sys.orig_
 
 @pytest.fixture(scope="module")
 def victim(tmp_path_factory):
-    with Service.sabotaged(tmp_path_factory.mktemp("victim"), SABOTAGE) as running:
-        yield running
+    service = Service.sabotaged(tmp_path_factory.mktemp("victim"), SABOTAGE)
+    service.variables["CLASSMARK_FETCH_ALLOW"] = "127.0.0.1"
+    with service:
+        yield service
 
 
 @pytest.fixture
@@ -208,8 +212,24 @@ def test_logs_hold_job_ids_but_neither_the_key_nor_document_text(victim, project
     assert " any1" not in log
 
 
-def test_no_process_outlives_a_killed_up(tmp_path):
-    with Service(tmp_path) as doomed:
-        family = psutil.Process(doomed.process.pid).children(recursive=True)
-        doomed.process.kill()
-        until(lambda: all(map(gone, family)))
+def test_urls_outlive_their_fetcher(victim):
+    with Site() as site:
+        project = victim.project(kind="stories")
+        job = victim.client.submit(project, [{"url": f"{site.url}/held?{n}"} for n in range(12)])
+        until(lambda: len(site.to("/held")) == downloads.HOST_REQUESTS)
+        fetcher, *_ = victim.processes("fetcher")
+        fetcher.terminate()
+        until(lambda: len(site.to("/held")) == 2 * downloads.HOST_REQUESTS)
+        queue = victim.redis.xrange(next(victim.redis.scan_iter("classmark:fetch:*", _type="stream")))
+        assert [fields["deaths"] for _, fields in queue] == ["0"] * 12  # they were handed back
+        victim.processes("fetcher")[0].kill()
+        site.released.set()
+        assert all(result.cluster for result in victim.client.results(job))
+        assert sorted(result["index"] for result in victim.published(project)) == list(range(12))
+
+
+def test_no_process_outlives_a_killed_up(victim):
+    """It comes last, since it leaves the service dead."""
+    family = psutil.Process(victim.process.pid).children(recursive=True)
+    victim.process.kill()
+    until(lambda: all(map(gone, family)))

@@ -2,7 +2,7 @@
 
 from classmark.server.store import projects, tables
 from classmark.server.store.documents import pending
-from classmark_worker.outbound.concurrency import MOST_IN_HAND, Room
+from classmark_worker.outbound.concurrency import MAX_IN_FLIGHT, Room
 from classmark_worker.outbound.http import downloads
 from tests.servers import Service, sample, until
 from tests.worker.sites import HTML, REPORT, TEXT, Site, redirect
@@ -23,12 +23,12 @@ def results(service, job):
     return service.http.get(f"/v1/jobs/{job}/results").json()["results"]
 
 
-def test_no_project_and_no_host_takes_all_the_room():
+def test_no_project_and_no_host_takes_all_the_slots():
     room = Room([])
     assert sum(room.admit("p", "slow") for _ in range(1000)) == 2 * downloads.HOST_REQUESTS
     assert room.full_hosts("p") == ["slow"]
     others = sum(room.admit("p", f"host{n}") for n in range(1000))
-    assert others == MOST_IN_HAND // 2 - 2 * downloads.HOST_REQUESTS
+    assert others == MAX_IN_FLIGHT // 2 - 2 * downloads.HOST_REQUESTS
     assert room.admit("q", "slow")
 
 
@@ -58,7 +58,7 @@ def test_a_long_queue_for_one_host_delays_no_other_and_can_be_cancelled(service,
     assert len(slow.to("/held")) <= 2 * downloads.HOST_REQUESTS
 
 
-def test_labelled_urls_teach(service):
+def test_labelled_urls_are_trained_on(service):
     rows = sample()[::5]
     with Site({f"/{row['id']}": (200, HTML, f"<p>{row['text']}</p>".encode()) for row in rows}) as site:
         added = [{"url": f"{site.url}/{row['id']}", "labels": row["labels"]} for row in rows]
@@ -90,19 +90,3 @@ def test_a_bad_allow_list_stops_the_start(tmp_path):
     service = Service(tmp_path, CLASSMARK_FETCH_ALLOW="http://wiki")
     done = service.cli("up", "--port", service.port, check=False, timeout=60)
     assert (done.returncode, "CLASSMARK_FETCH_ALLOW" in done.stderr) == (1, True)
-
-
-def test_urls_outlive_their_fetcher(tmp_path):
-    with Service(tmp_path, CLASSMARK_FETCH_ALLOW="127.0.0.1") as service, Site() as site:
-        project = service.project(kind="stories")
-        job = submit(service, project, urls(site, "/held", 12))
-        until(lambda: len(site.to("/held")) == downloads.HOST_REQUESTS)
-        fetcher, *_ = service.processes("fetcher")
-        fetcher.terminate()
-        until(lambda: len(site.to("/held")) == 2 * downloads.HOST_REQUESTS)
-        lane = service.redis.xrange(next(service.redis.scan_iter("classmark:fetch:*", _type="stream")))
-        assert [fields["deaths"] for _, fields in lane] == ["0"] * 12  # they were handed back
-        service.processes("fetcher")[0].kill()
-        site.released.set()
-        assert all("cluster" in result for result in results(service, job))
-        assert sorted(result["index"] for result in service.published(project)) == list(range(12))

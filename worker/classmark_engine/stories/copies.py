@@ -37,6 +37,7 @@ class Originals:
         self._arrivals.append((time, original))
 
     def expire(self, before: float) -> None:
+        """Forget the articles that arrived before this time."""
         while self._arrivals and self._arrivals[0][0] < before:
             self._index.discard(self._arrivals.popleft()[1])
 

@@ -97,6 +97,7 @@ class StoryTracker:
         return zip(texts, keywords_of(texts), minhash_sketches(texts), embeddings, strict=True)
 
     def _advance(self, now: float) -> None:
+        """Move the clock on, and end the stories that have left the window."""
         self._time = max(self._time, now)  # another worker's clock may have been ahead
         oldest = self._time - self.window
         self._originals.expire(oldest)

@@ -1,4 +1,4 @@
-"""A limit on the work that one page may take, which a second thread watches."""
+"""A limit on the CPU time that extracting one page may take, which a second thread enforces."""
 
 import contextlib
 import os
@@ -18,6 +18,7 @@ _running: tuple[Callable[[], None], float] | None = None
 
 @contextlib.contextmanager
 def limited(give_up: Callable[[], None]) -> Iterator[None]:
+    """Run the block under the deadline. If it is passed, `give_up` is called and the process ends."""
     global _running
     _running = give_up, time.process_time()
     try:

@@ -14,19 +14,22 @@ from classmark.server.ledger.job_spec import Chunk
 from classmark_worker.heartbeat import beating
 from classmark_worker.jobs import deadline
 
-BATCH_SECONDS = 600  # room to download a model and to compile, on a busy machine
+CLAIM_SECONDS = 600  # room to download a model and to compile, on a busy machine
 _FROZEN_SECONDS = 120
 
 log = structlog.get_logger()
 
 
 class Watchdog:
+    """A thread that renews a worker's lease, and ends the process if a claim or a page takes too long."""
+
     def __init__(self, link: Link) -> None:
         self._link = link
         self._held: tuple[Sequence[Chunk], float] = ((), 0)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
+        """Run the thread while the block runs."""
         try:
             with beating(self._beat, queues.LEASE_SECONDS / 6):
                 yield
@@ -34,13 +37,14 @@ class Watchdog:
             signal.alarm(0)
 
     def hold(self, chunks: Sequence[Chunk]) -> None:
+        """Note the chunks that the worker now has leased."""
         self._held = chunks, time.monotonic()
 
     def _beat(self) -> None:
         signal.alarm(_FROZEN_SECONDS)  # the kernel ends a process in which not even this thread runs
         deadline.enforce()
         chunks, since = self._held
-        if chunks and time.monotonic() - since > BATCH_SECONDS:
-            log.error("a batch is stuck, so this process ends", jobs=[chunk.job for chunk in chunks])
+        if chunks and time.monotonic() - since > CLAIM_SECONDS:
+            log.error("a claim is stuck, so this process ends", jobs=[chunk.job for chunk in chunks])
             os._exit(1)
         queues.renew(self._link, "assign", chunks)

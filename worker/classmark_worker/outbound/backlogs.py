@@ -1,4 +1,4 @@
-"""The two places where URLs wait: jobs' in the ledger, and added documents' in the database."""
+"""The two scanned_up_to where URLs wait: jobs' in the ledger, and added documents' in the database."""
 
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -13,41 +13,51 @@ from classmark_worker.outbound.concurrency import Room
 from classmark_worker.outbound.http.urls import host_of
 
 T = TypeVar("T")
-AT_ONCE = 256
+URLS_PER_READ = 256
 
 
-class Wanted(NamedTuple, Generic[T]):
+class LeasedUrl(NamedTuple, Generic[T]):
+    """A URL to fetch, with the lease that its backlog holds on it."""
+
     lease: T
     project_id: str
     url: str
 
 
 class Backlog(Protocol[T]):
+    """A source of URLs to fetch, which leases them out."""
+
     pause_seconds: float  # between two looks
     lease_seconds: float
 
-    def take(self, room: Room) -> list[Wanted[T]]: ...
+    def take(self, slots: Room) -> list[LeasedUrl[T]]:
+        """Lease as many URLs as there are free slots for."""
 
-    def renew(self, leases: list[T]) -> None: ...
+    def renew(self, leases: list[T]) -> None:
+        """Extend these leases."""
 
     def settle(self, outcomes: list[tuple[T, Fetched | None]]) -> None:
-        """A URL with no outcome is handed back. It is safe to repeat this."""
+        """End leases with their pages. A URL with none is handed back. It is safe to repeat this."""
 
 
 class JobUrls:
+    """The backlog of jobs' URLs, in the ledger's fetch queue."""
+
     pause_seconds = 0.05
     lease_seconds: float = queues.LEASE_SECONDS
 
     def __init__(self, link: Link) -> None:
         self._link = link
 
-    def take(self, room: Room) -> list[Wanted[Chunk]]:
-        if arrived := self._worth_fetching(queues.claim(self._link, "fetch", max_documents=AT_ONCE).chunks):
+    def take(self, slots: Room) -> list[LeasedUrl[Chunk]]:
+        if arrived := self._worth_fetching(
+            queues.claim(self._link, "fetch", max_documents=URLS_PER_READ).chunks
+        ):
             hosts.queue_by_host(self._link, arrived, [host_of(_url(chunk)) for chunk in arrived])
         if not (waiting := hosts.waiting_projects(self._link)):
             return []
         limits = retention.fetch_limits(self._link)
-        return [url for project_id in waiting for url in self._claim_urls(project_id, room, limits)]
+        return [url for project_id in waiting for url in self._claim_urls(project_id, slots, limits)]
 
     def renew(self, leases: list[Chunk]) -> None:
         queues.renew(self._link, "fetch", sorted(leases, key=lambda chunk: chunk.spec.project_id))
@@ -58,48 +68,54 @@ class JobUrls:
                 self._link, "fetch", [chunk], [Requeue("assign", page) if page else Requeue("fetch")]
             )
 
-    def _claim_urls(self, project_id: str, room: Room, limits: retention.FetchLimits) -> list[Wanted[Chunk]]:
+    def _claim_urls(
+        self, project_id: str, slots: Room, limits: retention.FetchLimits
+    ) -> list[LeasedUrl[Chunk]]:
         taken = []
-        for _ in range(AT_ONCE // 8):  # bounded, since cancelled URLs take no room
-            most = room.left_for(project_id)
-            drawn = (
-                hosts.claim_urls(self._link, project_id, most, room.full_hosts(project_id), limits)
-                if most
+        for _ in range(URLS_PER_READ // 8):  # bounded, since cancelled URLs take no slot
+            free = slots.left_for(project_id)
+            claimed = (
+                hosts.claim_urls(self._link, project_id, free, slots.full_hosts(project_id), limits)
+                if free
                 else []
             )
-            if not drawn:
+            if not claimed:
                 break
-            for chunk in self._worth_fetching(drawn):
-                taken.append(Wanted(chunk, project_id, _url(chunk)))
-                room.take(project_id, host_of(taken[-1].url))
+            for chunk in self._worth_fetching(claimed):
+                taken.append(LeasedUrl(chunk, project_id, _url(chunk)))
+                slots.take(project_id, host_of(taken[-1].url))
         return taken
 
     def _worth_fetching(self, chunks: list[Chunk]) -> list[Chunk]:
-        """The others go straight to a worker, which gives them their error."""
+        """Pass cancelled and crashing URLs on to a worker, which gives their errors, and return the rest."""
         if ended := [chunk for chunk in chunks if _is_ended(chunk)]:
             queues.settle(self._link, "fetch", ended, [Requeue("assign")] * len(ended))
         return [chunk for chunk in chunks if not _is_ended(chunk)]
 
 
 class AddedUrls:
+    """The backlog of added documents' URLs, in the database."""
+
     pause_seconds = 0.2
     lease_seconds: float = 10
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._places: dict[str, str] = {}  # the hash up to which each project's URLs have been looked through
+        self._scanned_up_to: dict[str, str] = {}  # a content hash for each project
 
-    def take(self, room: Room) -> list[Wanted[Pending]]:
-        chosen, places = [], {}
+    def take(self, slots: Room) -> list[LeasedUrl[Pending]]:
+        chosen, scanned_up_to = [], {}
         with self._services.database.begin() as db:
             for project_id in pending.unfetched_projects(db):
-                found = pending.unfetched(db, project_id, self._places.get(project_id, ""), AT_ONCE)
-                chosen += [(project_id, key) for key, url in found if room.admit(project_id, host_of(url))]
-                if len(found) == AT_ONCE:
-                    places[project_id] = found[-1][0]
+                found = pending.unfetched(
+                    db, project_id, self._scanned_up_to.get(project_id, ""), URLS_PER_READ
+                )
+                chosen += [(project_id, key) for key, url in found if slots.admit(project_id, host_of(url))]
+                if len(found) == URLS_PER_READ:
+                    scanned_up_to[project_id] = found[-1][0]
             leased = pending.lease(db, "unfetched", chosen, self.lease_seconds) if chosen else []
-        self._places = places
-        return [Wanted(content, content.project_id, content.url) for content in leased]
+        self._scanned_up_to = scanned_up_to
+        return [LeasedUrl(content, content.project_id, content.url) for content in leased]
 
     def renew(self, leases: list[Pending]) -> None:
         with self._services.database.begin() as db:

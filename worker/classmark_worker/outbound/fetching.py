@@ -1,4 +1,4 @@
-"""The fetcher's loop: lease URLs as there is room for them, fetch them side by side, pass them on."""
+"""The fetcher's loop: lease URLs as slots come free, fetch them concurrently, and pass the pages on."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ from classmark.messages.jobs import Failure
 from classmark.server.ledger.job_spec import Fetched
 from classmark.server.services import Services, is_outage
 from classmark_worker import shutdown
-from classmark_worker.outbound.backlogs import AddedUrls, Backlog, JobUrls, Wanted
+from classmark_worker.outbound.backlogs import AddedUrls, Backlog, JobUrls, LeasedUrl
 from classmark_worker.outbound.concurrency import Room
 from classmark_worker.outbound.content import PageSource
 from classmark_worker.outbound.http import exchange, robots
@@ -23,75 +23,85 @@ LINGER_SECONDS = 10
 UNREADABLE = Failure("bad_response", "The server's answer could not be read.", False)
 
 log = structlog.get_logger()
-_rules = robots.new_cache()  # outlasts a drain; a process runs one drain at a time
+_robots_cache = robots.new_cache()  # outlasts a drain; a process runs one drain at a time
 
 
 def drain(services: Services) -> None:
+    """Fetch waiting URLs until none has come for a while. This is the `fetch` task."""
     asyncio.run(_drain(services))
 
 
 async def _drain(services: Services) -> None:
     async with exchange.open_pool(services.environment.fetch_allow) as pool:
         downloader = Downloader(services.ledger, pool)
-        source = PageSource(downloader, robots.Robots(downloader, _rules))
+        source = PageSource(downloader, robots.Robots(downloader, _robots_cache))
         # Apart, so that a busy database lets no lease in Redis run out.
-        crews: list[Crew[Any]] = [Crew(JobUrls(services.ledger), source), Crew(AddedUrls(services), source)]
-        await asyncio.gather(*(crew.work(crews) for crew in crews))
+        loops: list[FetchLoop[Any]] = [
+            FetchLoop(JobUrls(services.ledger), source),
+            FetchLoop(AddedUrls(services), source),
+        ]
+        await asyncio.gather(*(loop.run(loops) for loop in loops))
 
 
-class Crew(Generic[T]):
-    """The fetches in hand from one backlog."""
+class FetchLoop(Generic[T]):
+    """Fetches the URLs of one backlog."""
 
     def __init__(self, backlog: Backlog[T], source: PageSource) -> None:
         self._backlog, self._source = backlog, source
-        self._in_hand: dict[asyncio.Task[Fetched | None], Wanted[T]] = {}
-        self._renewed = self._busy = time.monotonic()
-        self._left = False
+        self._in_flight: dict[asyncio.Task[Fetched | None], LeasedUrl[T]] = {}
+        self._last_renewed = self._last_busy = time.monotonic()
+        self._ended = False
 
-    async def work(self, crews: list["Crew[Any]"]) -> None:
-        """All crews leave together: while one stays, a wake-up for another is turned away."""
+    async def run(self, loops: list["FetchLoop[Any]"]) -> None:
+        """Fetch until every loop is idle or one has ended.
+
+        They end together because, while one runs, the task turns away the wake-ups for the others.
+        """
         try:
-            while not shutdown.requested() and not any(crew._left for crew in crews):
-                await self._turn()
-                if all(time.monotonic() > crew._busy + LINGER_SECONDS for crew in crews):
+            while not shutdown.requested() and not any(loop._ended for loop in loops):
+                await self._step()
+                if all(time.monotonic() > loop._last_busy + LINGER_SECONDS for loop in loops):
                     break
                 await asyncio.sleep(self._backlog.pause_seconds)
         finally:
-            self._left = True
-            for task in self._in_hand:
+            self._ended = True
+            for task in self._in_flight:
                 task.cancel()
-            await asyncio.gather(*self._in_hand, return_exceptions=True)
-            await self._pass_on()
+            await asyncio.gather(*self._in_flight, return_exceptions=True)
+            await self._settle_finished()
 
-    async def _turn(self) -> None:
-        await self._pass_on()
-        for wanted in await patiently(self._renew_and_take, list(self._in_hand.values())):
-            self._in_hand[asyncio.create_task(self._fetch(wanted))] = wanted
-        if self._in_hand:
-            self._busy = time.monotonic()
+    async def _step(self) -> None:
+        await self._settle_finished()
+        for leased in await patiently(self._renew_and_take, list(self._in_flight.values())):
+            self._in_flight[asyncio.create_task(self._fetch(leased))] = leased
+        if self._in_flight:
+            self._last_busy = time.monotonic()
 
-    async def _pass_on(self) -> None:
+    async def _settle_finished(self) -> None:
         outcomes = [
-            (self._in_hand.pop(task).lease, None if task.cancelled() else task.result())
-            for task in list(self._in_hand)
+            (self._in_flight.pop(task).lease, None if task.cancelled() else task.result())
+            for task in list(self._in_flight)
             if task.done()
         ]
         if outcomes:
             await patiently(self._backlog.settle, outcomes)
 
-    def _renew_and_take(self, held: list[Wanted[T]]) -> list[Wanted[T]]:
-        """In one call, so that after an outage no fetcher takes its own leases for abandoned ones."""
-        now = time.monotonic()
-        if held and now > self._renewed + self._backlog.lease_seconds / 6:
-            self._backlog.renew([wanted.lease for wanted in held])
-            self._renewed = now
-        return self._backlog.take(Room((wanted.project_id, host_of(wanted.url)) for wanted in held))
+    def _renew_and_take(self, held: list[LeasedUrl[T]]) -> list[LeasedUrl[T]]:
+        """Renew the leases in flight, and lease more URLs.
 
-    async def _fetch(self, wanted: Wanted[T]) -> Fetched | None:
+        It is one call, so that after an outage no fetcher takes its own leases for abandoned ones.
+        """
+        now = time.monotonic()
+        if held and now > self._last_renewed + self._backlog.lease_seconds / 6:
+            self._backlog.renew([leased.lease for leased in held])
+            self._last_renewed = now
+        return self._backlog.take(Room((leased.project_id, host_of(leased.url)) for leased in held))
+
+    async def _fetch(self, leased: LeasedUrl[T]) -> Fetched | None:
         try:
-            return await self._source.fetch(wanted.url)
+            return await self._source.fetch(leased.url)
         except Exception as error:
             if is_outage(error):
                 return None
-            log.exception("a fetch failed unexpectedly", project_id=wanted.project_id)
+            log.exception("a fetch failed unexpectedly", project_id=leased.project_id)
             return Fetched(error=UNREADABLE)

@@ -1,4 +1,4 @@
-"""Redis and the database, as coroutines use them."""
+"""Calls to Redis and the database from coroutines, each in a thread and retried through outages."""
 
 import asyncio
 import contextlib
@@ -39,6 +39,8 @@ async def patiently(call: Callable[[*Arguments], T], *arguments: *Arguments) -> 
 async def transact(
     database: Engine, call: Callable[[Connection, *Arguments], T], *arguments: *Arguments
 ) -> T:
+    """Run a call in a database transaction, and again for as long as the database is away."""
+
     def run() -> T:
         with database.begin() as db:
             return call(db, *arguments)
@@ -47,16 +49,18 @@ async def transact(
 
 
 class Permit:
+    """One holder's slot of a rate limit."""
+
     def __init__(self, link: Link, limit: rate_limits.Limit) -> None:
         self._arguments = link, limit, secrets.token_hex(8)
 
     async def request(self) -> float:
-        """0 if it is granted, else the seconds to wait before asking again."""
+        """Ask for the slot. Return 0 if it is granted, else the seconds to wait before asking again."""
         return await patiently(rate_limits.request, *self._arguments)
 
     @contextlib.asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
-        """Renews a granted permit while the block runs, and then releases it."""
+        """Renew a granted slot while the block runs, and then release it."""
         renewing = asyncio.create_task(self._renew())
         try:
             yield

@@ -1,4 +1,4 @@
-"""The counters that the ledger keeps as it publishes results."""
+"""Reads the counters that the ledger keeps for each project: its backlog, and its answers by the hour."""
 
 import collections
 import time
@@ -38,20 +38,23 @@ def totals(link: Link, project_id: str) -> collections.Counter[str]:
 
 
 def backlog(link: Link, project_id: str) -> Backlog:
+    """Report a project's waiting documents, the age of its oldest job, its bytes and its answers so far."""
     counts = totals(link, project_id)
     oldest = link.redis.zrange(key("open", project_id), 0, 0, withscores=True)
     age = max(0.0, time.time() - oldest[0][1]) if oldest else 0.0
+    answered = sum(counts[status] for status in STATUSES)
     return Backlog(
-        counts["waiting"], round(age, 3), counts["bytes"], sum(counts[status] for status in STATUSES)
+        documents=counts["waiting"], oldest_seconds=round(age, 3), bytes=counts["bytes"], results=answered
     )
 
 
 def model_in_use(link: Link, project_id: str, version: int) -> bool:
+    """Whether an unfinished job is fixed to this model version."""
     return totals(link, project_id)[f"model:{version}"] > 0
 
 
 def hours(link: Link, project_id: str, count: int) -> dict[int, collections.Counter[str]]:
-    """The counts of the last hours, oldest first, by the Unix time at which each began."""
+    """Read the counts of the last hours, oldest first, by the Unix time at which each began."""
     now = int(time.time() // 3600)
     wanted = range(now - min(count, KEPT_HOURS) + 1, now + 1)
     reads = link.redis.pipeline(transaction=False)

@@ -1,4 +1,4 @@
-"""Redis users that can read one project's results and nothing else."""
+"""The Redis users behind `consume` keys, each of which can read one project's results and nothing else."""
 
 import re
 
@@ -15,7 +15,7 @@ _COMMANDS = (
 
 
 def synchronize(link: Link, wanted: dict[str, tuple[str, str]]) -> None:
-    """Make Redis's users those of the database, which Redis forgets at a restart.
+    """Make Redis's users match the database's keys. Redis forgets them at a restart.
 
     `wanted` gives each user's project and password hash.
     """

@@ -104,6 +104,7 @@ def find(link: Link, job_id: str) -> Job:
 
 
 def not_found(job_id: str) -> NotFound:
+    """The error for a job that does not exist, or that the caller may not see."""
     return NotFound(
         "unknown_job", f"There is no job {job_id!r}. Jobs stay for their project's `keep_results`."
     )

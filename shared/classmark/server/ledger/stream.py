@@ -1,4 +1,4 @@
-"""Reading a project's result stream for those who have no Redis client, and managing its groups."""
+"""Reads a project's result stream for HTTP clients and webhooks, and manages its consumer groups."""
 
 import contextlib
 import time
@@ -13,16 +13,18 @@ from classmark.server.ledger.connection import LONGEST_BLOCK, Link, key
 
 REDELIVERY_SECONDS = 30
 PAGE_BYTES = 16 << 20
-_STEP_RESULTS = 64  # by which a page can pass that, where large results follow small ones
+_STEP_RESULTS = 64  # read at a time, so a page can pass its bytes by this many large results
 Entries = list[tuple[str, bytes]]  # each entry's id and its encoded result
 
 
 def read_after(link: Link, project_id: str, name: str, cursor: str, limit: int, wait: float) -> Entries:
-    def read(count: int, last: str | None, block: int | None) -> Any:
-        return _of_stream(link.redis.xread({key("results", name): last or cursor}, count, block))
+    """Read the results after a cursor, waiting up to `wait` seconds for some. They count as delivered."""
 
-    for block in _blocks(wait):
-        entries = _page(read, limit, block)
+    def read(count: int, last: str | None, block: int | None) -> Any:
+        return _entries_of(link.redis.xread({key("results", name): last or cursor}, count, block))
+
+    for block in _block_times(wait):
+        entries = _read_page(read, limit, block)
         if entries or block is None:  # even an empty read shows that the results before its cursor arrived
             last = entries[-1][0] if entries else cursor
             link.run("mark_read", {"project": project_id, "cursor": cursor, "last": last})
@@ -32,10 +34,12 @@ def read_after(link: Link, project_id: str, name: str, cursor: str, limit: int, 
 
 
 def latest(link: Link, name: str, limit: int) -> Entries:
+    """Read the newest results, oldest first. They do not count as delivered."""
+
     def read(count: int, last: str | None, _: int | None) -> Any:
         return link.redis.xrevrange(key("results", name), f"({last}" if last else "+", count=count)
 
-    return _page(read, limit)[::-1]
+    return _read_page(read, limit)[::-1]
 
 
 def ensure_group(link: Link, project_id: str, name: str, group: str, start: str = "0") -> None:
@@ -46,7 +50,7 @@ def ensure_group(link: Link, project_id: str, name: str, group: str, start: str 
 def read_group(
     link: Link, name: str, group: str, limit: int, wait: float = 0, redelivery: float = REDELIVERY_SECONDS
 ) -> Entries:
-    """What has gone unacknowledged for `redelivery` seconds, or else what is new."""
+    """Read a group's results that have gone unacknowledged for `redelivery` seconds, or else its new ones."""
     stream, idle = key("results", name), int(redelivery * 1000)
 
     def lapsed(count: int, last: str | None, _: int | None) -> Any:
@@ -55,40 +59,47 @@ def read_group(
         return link.redis.xclaim(stream, group, "classmark", idle, ids) if ids else []
 
     def new(count: int, _: str | None, block: int | None) -> Any:
-        return _of_stream(link.redis.xreadgroup(group, "classmark", {stream: ">"}, count, block))
+        return _entries_of(link.redis.xreadgroup(group, "classmark", {stream: ">"}, count, block))
 
     with _ignoring("NOGROUP", "UNBLOCKED"):  # the group or the project was deleted meanwhile
-        for block in _blocks(wait):
-            if entries := _page(lapsed, limit) or _page(new, limit, block):
+        for block in _block_times(wait):
+            if entries := _read_page(lapsed, limit) or _read_page(new, limit, block):
                 return entries
     return []
 
 
 def acknowledge(link: Link, name: str, group: str, entries: Sequence[str]) -> None:
+    """Tell Redis that a group has handled these entries."""
     if entries:
         link.redis.xack(key("results", name), group, *entries)
 
 
 def groups(link: Link, name: str) -> list[Group]:
+    """List a project's consumer groups, with how far behind each is."""
     with _ignoring("no such key"):
         found = link.redis.xinfo_groups(key("results", name))
         return [
-            Group(group["name"].decode(errors="replace"), group["pending"], group["lag"]) for group in found
+            Group(name=group["name"].decode(errors="replace"), pending=group["pending"], unread=group["lag"])
+            for group in found
         ]
     return []
 
 
 def delete_group(link: Link, name: str, group: str) -> None:
+    """Delete a consumer group, or raise NotFound."""
     if not link.redis.exists(key("results", name)) or not link.redis.xgroup_destroy(
         key("results", name), group
     ):
         raise NotFound("unknown_group", f"The result stream of {name!r} has no group {group!r}.")
 
 
-def _page(
+def _read_page(
     read: Callable[[int, str | None, int | None], Any], limit: int, block: int | None = None
 ) -> Entries:
-    """Redis limits a read by count alone, so each step is sized by the largest result so far."""
+    """Read up to `limit` entries and about PAGE_BYTES.
+
+    Redis limits a read by count alone, so each step is sized by the largest result so far.
+    """
     entries: Entries = []
     count, room, largest = min(limit, 8), PAGE_BYTES, 1
     while count > 0:
@@ -102,12 +113,12 @@ def _page(
     return entries
 
 
-def _of_stream(read: Any) -> Any:
+def _entries_of(read: Any) -> Any:
     return read[0][1] if read else []
 
 
-def _blocks(wait: float) -> Iterator[int | None]:
-    """Milliseconds to block for, turn by turn; at first none, since Redis reads 0 as for ever."""
+def _block_times(wait: float) -> Iterator[int | None]:
+    """Yield the milliseconds to block for, turn by turn; at first None, since Redis reads 0 as for ever."""
     deadline = time.monotonic() + wait
     yield None
     while (left := deadline - time.monotonic()) > 0:
