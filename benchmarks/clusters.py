@@ -30,7 +30,7 @@ from classmark_engine.categories.training import train_categories
 from classmark_engine.clusters.scorer import ClusterScorer
 from classmark_engine.clusters.training import train_clusters
 from classmark_engine.contract import Dataset, Scorer, Trained, TrainingConfig
-from classmark_engine.encoder.model import load_encoder
+from classmark_engine.encoder.model import choose_encoder
 
 CORPORA = [("bbc", "train"), ("20newsgroups", "test"), ("ag_news", "test")]
 MANY = 100_000
@@ -48,13 +48,19 @@ def tfidf_kmeans(texts: list[str], count: int) -> Any:
     return KMeans(count, n_init=10, random_state=0).fit_predict(matrix)
 
 
+def embed(texts: list[str]) -> Any:
+    encoder = choose_encoder("accurate")
+    assert encoder
+    return encoder.embed(texts)
+
+
 def bertopic(texts: list[str], count: int) -> Any:
     """With k-means in place of HDBSCAN, which leaves no outliers and scores higher than `nr_topics`."""
     from bertopic import BERTopic
 
     model = BERTopic(hdbscan_model=KMeans(count, n_init=10, random_state=0))
     model.umap_model.random_state = 0
-    return model.fit_transform(texts, load_encoder().embed(texts))[0]
+    return model.fit_transform(texts, embed(texts))[0]
 
 
 METHODS: dict[str, Callable[[list[str], int], Any]] = {
@@ -161,7 +167,7 @@ def compare_with_peers(corpora: Path) -> None:
     print("Embeddings are computed beforehand, once for all methods.")
     for name, part in CORPORA:
         texts, labels = labelled(corpora, name, part)
-        load_encoder().embed(texts)
+        embed(texts)
         print(f"{name} {part}, {len(texts):,} documents")
         for method in methods:
             print(in_own_process(method, texts, labels), flush=True)

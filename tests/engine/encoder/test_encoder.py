@@ -8,7 +8,7 @@ import pytest
 from classmark_engine.contract import EngineError
 from classmark_engine.encoder import cache as embedding_cache
 from classmark_engine.encoder.cache import EmbeddingCache
-from classmark_engine.encoder.model import DEFAULT_ENCODER, load_encoder, save_encoder
+from classmark_engine.encoder.model import DEFAULT_ENCODER, choose_encoder, load_encoder, save_encoder
 from classmark_engine.page import Page
 
 TEXTS = ["The striker scored twice.", "A late goal won the match.", "Interest rates rose again. " * 50]
@@ -16,27 +16,27 @@ TEXTS = ["The striker scored twice.", "A late goal won the match.", "Interest ra
 
 @pytest.mark.encoder
 def test_texts_of_like_meaning_lie_close():
-    striker, goal, rates = load_encoder().embed(TEXTS)
+    striker, goal, rates = choose_encoder("accurate").embed(TEXTS)
     assert striker @ goal > striker @ rates + 0.2
     assert striker @ striker == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.encoder
 def test_an_embedding_does_not_depend_on_its_batch():
-    encoder = load_encoder()
+    encoder = choose_encoder("accurate")
     alone = [encoder.embed([Page(text=text)])[0] for text in TEXTS]
     assert np.array_equal(encoder.embed(TEXTS), alone)
 
 
 @pytest.mark.encoder
 def test_odd_texts_are_embedded():
-    assert np.isfinite(load_encoder().embed(["", "\ud800", "a" * 8_000_000, Page()])).all()
-    assert load_encoder().embed([]).shape == (0, DEFAULT_ENCODER.dimensions)
+    assert np.isfinite(choose_encoder("accurate").embed(["", "\ud800", "a" * 8_000_000, Page()])).all()
+    assert choose_encoder("accurate").embed([]).shape == (0, DEFAULT_ENCODER.dimensions)
 
 
 @pytest.mark.encoder
 def test_a_saved_folder_and_the_cache_give_the_same_embeddings(tmp_path, monkeypatch):
-    downloaded = load_encoder()
+    downloaded = choose_encoder("accurate")
     save_encoder(tmp_path / "encoder")
     monkeypatch.setenv("CLASSMARK_ENCODER", str(tmp_path / "encoder"))
     monkeypatch.setenv("CLASSMARK_ENCODER_CACHE", str(tmp_path / "cache"))
@@ -54,12 +54,12 @@ def test_a_model_notices_another_encoder():
 def test_a_folder_without_the_encoder_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("CLASSMARK_ENCODER", str(tmp_path))
     with pytest.raises(EngineError, match=r"must hold .*tokenizer\.json"):
-        load_encoder()
+        choose_encoder("accurate")
 
 
 def test_without_a_network_or_a_copy_the_error_names_the_ways_out(tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "CLASSMARK_ENCODER": ""}
-    program = "from classmark_engine.encoder.model import load_encoder; load_encoder()"
+    program = "from classmark_engine.encoder.model import choose_encoder; choose_encoder('accurate')"
     run = subprocess.run([sys.executable, "-c", program], env=os.environ | offline, capture_output=True)
     assert b"`fast` profile, which needs none, or set CLASSMARK_ENCODER" in run.stderr.splitlines()[-1]
 
@@ -87,4 +87,4 @@ def test_a_damaged_entry_is_a_miss(tmp_path):
 def test_the_download_is_the_pinned_revision_that_stored_models_were_trained_with():
     source = DEFAULT_ENCODER.source
     assert all(source.revision in path.parts for path in source.paths(None))
-    assert load_encoder().fingerprint == "05f2387aa08aae18"
+    assert choose_encoder("accurate").fingerprint == "05f2387aa08aae18"

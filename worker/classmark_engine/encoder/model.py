@@ -100,8 +100,8 @@ def choose_encoder(profile: str) -> Encoder | None:
     return _open(DEFAULT_ENCODER) if profile == "accurate" else None
 
 
-def load_encoder(fingerprint: str | None = None) -> Encoder:
-    """Return the encoder whose `fingerprint` a stored model recorded, or with none the default encoder."""
+def load_encoder(fingerprint: str) -> Encoder:
+    """Return the encoder whose `fingerprint` a stored model recorded, or raise an error if it is gone."""
     encoder = _open(DEFAULT_ENCODER)
     encoder.spec.source.check_fingerprint(fingerprint, encoder.fingerprint)
     return encoder

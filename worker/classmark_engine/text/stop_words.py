@@ -29,8 +29,6 @@ _PAGE_FIELDS = ("text", "title", "description", "headings", "rest", "url")
 _SPACE = ord(" ")
 _ERASED = 0xFF  # no UTF-8 has this byte, so decoding drops it
 
-subject_terms = word_terms
-
 
 class StopWords:
     """A set of stop words, matched as the tokenizer matches words: in any case and any Unicode form."""
@@ -51,7 +49,7 @@ class StopWords:
         if segmented:
             single = [word for word in words if " " not in word]
             return cls(np.unique(whole_words(single, np.empty(0, np.uint32)).keys))
-        return cls(np.unique(listed_keys(words)))
+        return cls(np.unique(_hash_stop_list(words)))
 
     def contains(self, keys: Keys) -> Flags:
         """Return whether each term is a stop word."""
@@ -116,7 +114,7 @@ def _match_stop_lists(terms: Terms) -> Iterator[tuple[str, Flags]]:
 @functools.cache
 def _stop_list_table() -> tuple[Vocabulary, Flags]:
     """Return the stop words of all languages, and a term-by-language table of the lists that hold each."""
-    keys = [listed_keys(_stop_list(language)) for language in _LANGUAGES]
+    keys = [_hash_stop_list(_stop_list(language)) for language in _LANGUAGES]
     vocabulary = Vocabulary.of(np.unique(np.concatenate(keys)))
     listed = np.zeros((vocabulary.width, len(keys)), np.bool_)
     for language, language_keys in enumerate(keys):
@@ -128,7 +126,7 @@ def _stop_list(language: str) -> list[str]:
     return sorted(stopwordsiso.stopwords(language) - (_ENGLISH_SUBJECTS if language == "en" else set()))
 
 
-def listed_keys(entries: list[str]) -> Keys:
+def _hash_stop_list(entries: list[str]) -> Keys:
     """Hash a stop list. Phrases are skipped, and a two-character Chinese word does not stop its halves."""
     terms = word_terms([entry for entry in entries if " " not in entry])
     paired = np.flatnonzero(terms.starts[1:] == terms.starts[:-1])

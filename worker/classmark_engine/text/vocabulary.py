@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
-from classmark_engine.text.idf import count_document_frequency
 from classmark_engine.text.tokenizer import Bounds, Keys, Terms
 
 UNKNOWN = 0
@@ -18,8 +17,6 @@ _HALF = np.uint64(32)
 _ONE = np.uint64(1)
 
 Table = NDArray[np.uint64]
-
-frequencies = count_document_frequency
 
 
 class Counts(NamedTuple):
