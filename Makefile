@@ -66,7 +66,7 @@ extras: setup
 
 redis: install
 	@echo "Looking for Redis 7 or newer"
-	@$(BIN)/python -c 'from classmark_cli.service.private_redis import find_server; print(find_server())' 2>/dev/null \
+	@$(BIN)/python -c 'from classmark_cli.service.redis_program import find_server; print(find_server())' 2>/dev/null \
 		|| deploy/install_system.sh redis-server
 
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv

@@ -122,9 +122,7 @@ class Supervisor:
             )
         except Unavailable:
             if not all(child.running for child in self.children):
-                raise Unavailable(
-                    "no_redis", f"Redis did not start; see {self.environment.folder('redis') / 'redis.log'}."
-                ) from None
+                raise private_redis.start_failure(self.environment.folder("redis")) from None
             raise
 
         self._services = Services(self.environment)
