@@ -67,23 +67,6 @@ def add(
     )
 
 
-def copy(db: Connection, project_id: str, labelled: Iterable[tuple[Stored, str]]) -> Added:
-    """Add documents of another project, as they were extracted, each under one label."""
-    copies = [
-        (stored, contents.of_extracted(stored), validation.tidy_label(label)) for stored, label in labelled
-    ]
-    projects.lock(db, project_id)
-    spelled = categories.register(db, project_id, (label for _, _, label in copies))
-    contents.store(db, project_id, (content for _, content, _ in copies))
-    batch = BatchWriter(db, project_id)
-    rows = [
-        batch.row(stored.id, content["hash"], stored.date, None) | batch.labelling([spelled[label]])
-        for stored, content, label in copies
-    ]
-    batch.write(db, rows)
-    return Added(batch=batch.id, created=len(rows), updated=0, unchanged=0, errors=[])
-
-
 def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[Stored, str]]) -> Added:
     """Fill a new project with another's documents, as they were extracted, each under one label.
 

@@ -6,8 +6,8 @@ import itertools
 import operator
 import time
 from collections.abc import Collection
-from typing import NamedTuple
 
+import msgspec
 import xxhash
 from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, func, select
 from sqlalchemy.exc import IntegrityError
@@ -27,7 +27,7 @@ _LOCK_PROJECT = (
 )
 
 
-class Collected(NamedTuple):
+class Collected(msgspec.Struct, gc=False):
     """A row of `collected`. The fields are in the order of the table's columns."""
 
     id_hash: int
@@ -87,15 +87,16 @@ def keep(engine: Engine, rows: list[Collected]) -> None:
         first_statements = [driver.bound(engine, _LOCK_PROJECT, project=project_id)]
     elif len(rows) >= _LARGE_BATCH:  # SQLite fills the freed pages again, and so writes them once
         first_statements = eviction.making_way(engine, project_id, len(rows))
+    tuples = list(map(msgspec.structs.astuple, rows))
     whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
     groups = [
-        tuple(itertools.chain.from_iterable(rows[at : at + _ROWS_A_STATEMENT]))
+        tuple(itertools.chain.from_iterable(tuples[at : at + _ROWS_A_STATEMENT]))
         for at in range(0, whole, _ROWS_A_STATEMENT)
     ]
     with contextlib.suppress(IntegrityError), driver.transaction(engine) as cursor:  # or the project is gone
         for statement in first_statements:
             cursor.execute(*statement)
-        for count, values in ((_ROWS_A_STATEMENT, groups), (1, rows[whole:])):
+        for count, values in ((_ROWS_A_STATEMENT, groups), (1, tuples[whole:])):
             if values:
                 cursor.executemany(_statement(engine, count), values)
 
@@ -104,11 +105,11 @@ def keep(engine: Engine, rows: list[Collected]) -> None:
 def _statement(engine: Engine, rows: int) -> str:
     """Compile the upsert of that many rows. It is bound by position, which saves a dict for each document."""
     new = upsert(engine, collected).values(
-        [{name: bindparam(f"{name}_{row}") for name in Collected._fields} for row in range(rows)]
+        [{name: bindparam(f"{name}_{row}") for name in Collected.__struct_fields__} for row in range(rows)]
     )
     statement = new.on_conflict_do_update(
         index_elements=["id_hash"],
-        set_={name: new.excluded[name] for name in Collected._fields if name != "id_hash"},
+        set_={name: new.excluded[name] for name in Collected.__struct_fields__ if name != "id_hash"},
         where=new.excluded.time >= collected.c.time,
     )
     return str(statement.inline().compile(engine))

@@ -8,7 +8,6 @@ from typing import Any
 from cachetools import TTLCache, cached
 from sqlalchemy import (
     ColumnElement,
-    Connection,
     Engine,
     Update,
     bindparam,
@@ -60,13 +59,6 @@ def _mark_reused(evicted: ColumnElement[bool]) -> Update:
 
 
 _MARK_SURPLUS = _mark_reused(_SURPLUS)
-
-
-def oldest_time(db: Connection, project_id: str) -> float:
-    """Return when the project's oldest collected document arrived, or infinity."""
-    return (
-        db.scalar(select(func.min(collected.c.time)).where(collected.c.project_id == project_id)) or math.inf
-    )
 
 
 def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:

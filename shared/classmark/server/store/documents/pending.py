@@ -117,18 +117,6 @@ def fail(db: Connection, content: Pending, reason: str) -> None:
     _advance(db, content, state="failed", error=reason)
 
 
-def reread_outdated(db: Connection, project_id: str, extractor: int) -> bool:
-    """Pages keep their HTML so that a better extractor can read them again."""
-    outdated = (
-        (contents.c.extractor > 0) & (contents.c.extractor != extractor) & (contents.c.state == "ready")
-    )
-    return bool(
-        db.execute(
-            update(contents).where(contents.c.project_id == project_id, outdated).values(state="unread")
-        ).rowcount
-    )
-
-
 def requeue_outdated(engine: Engine, project_id: str, extractor: int) -> bool:
     """Queue the pages that another version of the extractor has read. Return whether there were any."""
     last = ""

@@ -2,6 +2,7 @@
 
 import time
 
+import msgspec
 import pytest
 from sqlalchemy import select
 
@@ -73,7 +74,7 @@ def test_a_deleted_projects_batch_is_dropped_and_holds_up_no_other(store):
 def test_ids_with_one_hash_never_mix_their_contents(store):
     first = collected(store.id, "a", "text of a", time=1)
     collection.keep(store.engine, [first])
-    collection.keep(store.engine, [first._replace(id="b", text="text of b", time=2)])
+    collection.keep(store.engine, [msgspec.structs.replace(first, id="b", text="text of b", time=2)])
     assert [(document.id, document.text) for document in store.listed()] == [("b", "text of b")]
 
 

@@ -1,5 +1,6 @@
 import json
 
+import msgspec
 import pytest
 import sqlalchemy
 
@@ -74,8 +75,8 @@ def test_the_stored_hash_of_an_id_does_not_change():
 
 def test_a_batch_keeps_the_newest_copy_of_each_id_whole(database, project):
     first = [collected(project, f"a{n}", "first", time=2, metadata=b"1") for n in range(70)]
-    collection.keep(database, [*first, first[0]._replace(time=1, text="older")])
-    collection.keep(database, [first[1]._replace(time=3, text="newer", metadata=None)])
+    collection.keep(database, [*first, msgspec.structs.replace(first[0], time=1, text="older")])
+    collection.keep(database, [msgspec.structs.replace(first[1], time=3, text="newer", metadata=None)])
     with database.connect() as db:
         found = listing.page(db, project, DocumentFilter(limit=100)).documents
     kept = {document.id: (document.text, bool(document.metadata)) for document in found}
