@@ -64,6 +64,7 @@ def test_a_dump_of_a_running_service_comes_back(tmp_path, folders, postgres):
         project = old.project(ARTICLES, retrain_every=None)
         before = state(old, project)
         follow(back_up, old, tmp_path)
+    assert [path.stat().st_mode & 0o077 for path in tmp_path.glob("*.*")] == [0, 0]
     shutil.rmtree(old.home)
 
     follow(restore, new, tmp_path)
