@@ -19,6 +19,8 @@ LATENCY_STEPS = range(11)  # 1 ms to 17 minutes
 
 
 class _Snapshot(NamedTuple):
+    """A collector that hands prometheus_client metrics which have already been read."""
+
     families: list[Metric]
 
     def collect(self) -> Iterable[Metric]:
@@ -26,6 +28,7 @@ class _Snapshot(NamedTuple):
 
 
 def exposition(services: Services, only: str | None) -> bytes:
+    """Return the metrics in Prometheus's text format, for all projects or `only` the named one."""
     def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
         return GaugeMetricFamily(f"classmark_{name}", meaning, labels=labels)
 
@@ -71,6 +74,7 @@ def exposition(services: Services, only: str | None) -> bytes:
 
 
 def _buckets(totals: collections.Counter[str]) -> list[tuple[str, float]]:
+    """Return the cumulative buckets of the job latency histogram."""
     bounds = [str(activity.LATENCY_BASE**step / 1000) for step in LATENCY_STEPS]
     within = itertools.accumulate(totals[f"latency:{step}"] for step in LATENCY_STEPS)
     jobs = sum(count for name, count in totals.items() if name.startswith("latency:"))
