@@ -1,10 +1,12 @@
 """The models and indexes that a worker keeps, and jobs whose model an upgrade has outdated."""
 
 import time
+from pathlib import Path
 
 import pytest
 
 from classmark.server.ledger import jobs
+from classmark.server.store import projects
 from classmark_worker import artifacts
 from classmark_worker.jobs import caches, models, similar
 from tests.worker.jobs.steps import assign, create, results, submit, work
@@ -42,6 +44,19 @@ def test_a_job_that_waits_across_an_upgrade_is_answered_by_the_rebuilt_model(tra
 def test_top_is_how_many_scores_a_result_has(trained, services):
     counts = [len(assign(services, "news", made_up(0, 1), top=top)[0]["scores"]) for top in (1, 3, 100)]
     assert counts == [1, 3, 4]
+
+
+def test_a_deleted_projects_model_is_unmapped(trained, services):
+    def mapped():
+        caches.sweep(services)
+        return str(trained.folder) in Path("/proc/self/maps").read_text()
+
+    if not Path("/proc/self/maps").exists():
+        pytest.skip("only Linux lists the mapped files")
+    assign(services, "news", made_up(0, 1))
+    assert mapped()
+    trained.run(projects.remove)
+    assert not mapped()
 
 
 def test_similar_keeps_the_index_of_each_of_many_small_projects(services):
