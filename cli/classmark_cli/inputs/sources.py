@@ -51,6 +51,7 @@ class Inputs:
             columns = ", ".join(column[:40] for column in self.layout.columns[:60])
             may_lack_header = self.options.header and sum(map(bool, map(role_of, self.layout.columns))) < 2
             hint = " (after --no-header, if the first row is a document)" if may_lack_header else ""
+            hint += ", or repeat it for 0/1 columns" if len(self.layout.columns) > 3 else ""
             return f"The columns are {columns}. Choose one with --label-column{hint}"
         return "Put each category's files in a folder of its own, and name the folder above those"
 

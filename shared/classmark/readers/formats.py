@@ -29,6 +29,7 @@ _ROOT = _PROLOG + r"<(?:\w+:)?(?:%s)[\s>/]"
 _HTML = rf"(?:\s*<\?xml[^>]*>\s*<!DOCTYPE html|{_ROOT % 'html'}|\s*<[a-z!])"
 _HEADERS = r"(?:HTTP/.*\n)?(?:\w[\w -]{0,40}:.*\n(?:[ \t].*\n)*)*?Content-Type: *\w+/"
 _URLS = r"(?:\s*#.*\n)*\s*https?://\S+[ \t]*(?:\n\s*(?:https?://|#)|\s*\Z)"
+_FASTTEXT = r"\s*+(?:__label__\S|(?:.*\n){0,5}?(?:(?=.*?(?<!\S)__label__\S).*\n\s*){2}(?:.*__label__|\Z))"
 _COMPRESSED = rb"\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ\x00|\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"
 _OFFICE_ZIP = rb"PK\x03\x04.{26}(?=\[Content_Types\]|_rels/|xl/|word/|docProps/|mimetype)"
 
@@ -53,7 +54,7 @@ FORMATS = {
     "opml": Format("web.opml", ".opml", opening=_ROOT % "opml"),
     "mbox": Format("documents.mbox", ".mbox .mbx", opening=r"\s*From \S+ .*\d:\d\d.*\n[\w-]+:"),
     "mime": Format("documents.mime", ".eml .mht .mhtml", opening=_HEADERS),
-    "fasttext": Format("tables.fasttext", opening=r"\s*+(?:__label__\S|.*[ \t]__label__\S+ *\n.*__label__)"),
+    "fasttext": Format("tables.fasttext", opening=_FASTTEXT),
     "html": Format("web.page", ".html .htm .xhtml", opening=_HTML),
     "urls": Format("tables.lines", ".urls", opening=_URLS),
     "lines": Format("tables.lines"),

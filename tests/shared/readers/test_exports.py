@@ -189,6 +189,7 @@ def test_prodigy_gives_the_accepted_labels_of_a_text():
         ('[{"taxonomy": [["Sport", "Tennis"]]}]', ["Sport > Tennis"]),
         ("[0. 1. 0.]", ["1"]),
         ("3.0", ["3"]),
+        ("1.200000e+01", ["12"]),
         ("1.10", ["1.10"]),
     ],
 )
@@ -220,6 +221,18 @@ def test_flags_beside_a_column_of_names_are_labels_only_on_request():
     assert labelled(saved, "t.csv", label_columns=["urgent", "closed"])[0] == (LATE, ["urgent", "closed"])
     levels = table(["text", "one", "two"], [LATE, "a", "b"], [TWICE, "a", ""])
     assert labelled(levels, "t.csv", label_columns=["one", "two"]) == [(LATE, ["a > b"]), (TWICE, ["a"])]
+
+
+def test_one_mistyped_flag_does_not_lose_its_category():
+    rows = [[f"{LATE} {n}", n % 2, 1 - n % 2] for n in range(12)]
+    *sound, mistyped = read(table(["text", "a", "b"], *rows, [TWICE, "1?", 1]), "t.csv")
+    assert [record.document["labels"] for record in sound] == [["b"], ["a"]] * 6
+    assert "other than 0 and 1" in mistyped.notes[0]
+
+
+def test_a_short_first_document_is_not_the_header():
+    saved = table(["text", "queue", "note"], ["Help", "z", ""], [LATE, "a", "seen"], [TWICE, "a", "seen"])
+    assert [text for text, _ in labelled(saved, "t.csv")] == ["Help", LATE, TWICE]
 
 
 def test_a_post_of_the_wordpress_api():

@@ -62,6 +62,8 @@ def name(tag: str, attributes: Attributes) -> str:
     """The element's tag, and what the author calls it."""
     if not attributes or tag in ("html", "body"):  # their classes describe the site, as in `has-sidebar`
         return f"<{tag}>"
+    if len(attributes) == 1 and "class" in attributes:  # most elements, so it is worth the shortcut
+        return f"<{tag}>     {attributes['class']}"
     get = attributes.get
     mark = "undisplayed" if is_hidden(attributes) else ""
     return f"<{tag}> {mark} {get('id', '')} {get('role', '')} {get('itemprop', '')} {get('class', '')}"

@@ -126,15 +126,17 @@ class _Reader:
         if self._unseen:
             self._unseen_pieces.append(text)
             return
-        if size := len(text.strip()):
+        if stripped := text.strip():
+            size = len(stripped)
             self._size += size
             if self._link:
                 self._linked += size
             if size > self._longest:
                 self._longest, self._holder = size, self._element
-        if self._size:
-            self._pieces.append(text)
-            self._just_ended = False
+        elif not self._size:
+            return
+        self._pieces.append(text)
+        self._just_ended = False
 
     def end(self, tag: str) -> None:
         element = self._element

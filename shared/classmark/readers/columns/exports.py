@@ -38,8 +38,11 @@ class Exports:
                     return self._label_studio(value, done)
                 case {"annotations": [{"label": _, "user": _}, *_] as done} if "label" not in value:
                     return value | {"label": list(map(_doccano_label, done))}
-        if value.get("answer") in ("accept", "reject", "ignore") and self._labelled:
-            return self._prodigy(value) if value.keys() & {"label", "accept", "_task_hash"} else value
+        if "answer" in value and self._labelled and value.keys() & {"label", "accept", "_task_hash"}:
+            answer = str(value["answer"]).strip().lower()
+            if answer in ("accept", "reject", "ignore") or _PRODIGY in self.notes:
+                self.notes = (_PRODIGY,)
+                return self._prodigy(value) if answer == "accept" else self.SKIPPED
         if "date_gmt" in value and "categories" in value:
             return self._wordpress(value)
         return value
@@ -61,11 +64,8 @@ class Exports:
         data = {key: cell for key, cell in task["data"].items() if key not in self.label_columns}
         return data | {"id": task.get("id"), "annotation_id": chosen.get("id")} | answers
 
-    def _prodigy(self, task: dict[str, Any]) -> Any:
-        """Keep accepted answers. A yes-or-no recipe asks about each label apart, so those add up."""
-        self.notes = (_PRODIGY,)
-        if task["answer"] != "accept":
-            return self.SKIPPED
+    def _prodigy(self, task: dict[str, Any]) -> dict[str, Any]:
+        """Label an accepted task. A yes-or-no recipe asks about each label apart, so those add up."""
         if isinstance(chosen := task.get("accept"), list):
             options = _objects(task.get("options"))
             # An option's id is the label, unless it is only a number.

@@ -71,7 +71,7 @@ def find_header(grid: Sequence[Cells], options: ReadOptions) -> int:
         names = count_known_names(cells, options)
         if names == 2:
             return names, True, len(cells)
-        is_title = is_title_line(cells) or _precedes_header(texts, index)
+        is_title = is_title_line(cells) or _precedes_header(texts, index, has_known_name=bool(names))
         if is_title or (names and index and _is_data(texts, index)):
             names = 0
         return names, not is_title, min(len(cells), body_width)
@@ -89,12 +89,14 @@ def is_title_line(cells: Sequence[str]) -> bool:
     )
 
 
-def _precedes_header(texts: Sequence[list[str]], index: int) -> bool:
+def _precedes_header(texts: Sequence[list[str]], index: int, *, has_known_name: bool) -> bool:
     """Tell whether a row is a title, because the next one is short words above long texts."""
     below = next((at for at in range(index + 1, len(texts)) if texts[at]), None)
     if below is None or not _names_long_texts(texts, below):
         return False
     is_set_apart = below > index + 1 and bool(texts[below + 1])
+    if has_known_name:  # a short first document is likelier than a title with that name
+        return is_set_apart
     return is_set_apart or len(texts[index]) != len(texts[below]) or _has_date(texts[index])
 
 

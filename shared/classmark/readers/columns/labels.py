@@ -11,8 +11,8 @@ from typing import Any
 from classmark.readers.columns.names import NO_VALUE, PLURAL_LABELS, cell_text, normalize_name
 
 LEVEL_SEPARATOR = " > "
-_FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "x", "wahr", "vrai"), True) | dict.fromkeys(
-    ("0", "0.0", "false", "no", "falsch", "faux"), False
+_FLAGS = dict.fromkeys(("1", "true", "yes", "x", "wahr", "vrai"), True) | dict.fromkeys(
+    ("0", "false", "no", "falsch", "faux"), False
 )
 _NAME_KEYS = ("name", "label", "term", "title", "value", "slug")
 _MAX_LITERAL = 100_000  # characters; Python's parser needs many times that in memory
@@ -21,6 +21,7 @@ _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _WITHOUT_COMMAS = re.compile(r"""["']\s+["']""")  # as NumPy prints a list; Python would join the strings
 _NUMBERS = re.compile(r"[\d.\s]+")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")  # 1.000 may be a thousand
+_EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE]\+0\d")  # as NumPy saves every number
 # doccano joins labels with #. Those of "C#", "Issue #5", "Room#5" and a URI belong to the name.
 _HASH_BETWEEN_NAMES = re.compile(r"(?<=\S)#(?=[^\W\d])|(?<=\d)#(?=\d)")
 _HASH_IN_NAME = re.compile(r"^#|://|\b[CF]#\w\w")
@@ -69,7 +70,8 @@ def parse_cell(cell: Any) -> Any:
 
 def flag(cell: Any) -> bool | None:
     """Return whether a cell such as 1, 0, TRUE or "no" is set; None if it is no flag."""
-    return _FLAGS.get(cell_text(cell).strip().lower())
+    text = cell_text(cell).strip().lower()
+    return _FLAGS.get(text if len(text) < 2 else _whole_number(text))
 
 
 def is_one_hot(cells: Iterable[Any]) -> bool:
@@ -80,14 +82,16 @@ def is_one_hot(cells: Iterable[Any]) -> bool:
 
 def is_annotation(value: dict[str, Any]) -> bool:
     """Tell whether an object is Label Studio's choices, or a score for each category, as in spaCy."""
-    has_scores = "id" not in value and all(isinstance(score, int | float) for score in value.values())
+    has_scores = not value.keys() & {"id", "name"} and all(
+        isinstance(score, int | float | None) for score in value.values()
+    )
     return has_scores or "choices" in value or "taxonomy" in value
 
 
 def _flag_vector(value: Any) -> list[bool | None]:
     if not isinstance(value, list) or len(value) < 2:
         return []
-    flags = [flag(f"{each}0" if each in ("0.", "1.") else each) for each in value]
+    flags = [flag(each.removesuffix(".") if isinstance(each, str) else each) for each in value]
     return [] if None in flags else flags
 
 
@@ -124,7 +128,7 @@ def _object_names(value: dict[Any, Any]) -> list[str]:
     if (key := next((key for key in _NAME_KEYS if isinstance(value.get(key), str)), None)) is not None:
         return [value[key]]
     if is_annotation(value) and not value.keys() & {"choices", "taxonomy"}:
-        return [str(name) for name, score in value.items() if score >= 0.5]
+        return [str(name) for name, score in value.items() if (score or 0) >= 0.5]
     raise NotLabels("an object that names no category")
 
 
@@ -136,4 +140,6 @@ def _name(value: Any) -> str:
 
 def _whole_number(label: str) -> str:
     """Spell 1.0 as 1: pandas writes a column of whole numbers so as soon as one cell is empty."""
+    if _EXPONENT.fullmatch(label) and float(label).is_integer():
+        return str(int(float(label)))
     return match[1] if (match := _WHOLE_NUMBER.fullmatch(label)) else label

@@ -138,14 +138,17 @@ class Sample:
         unused = [column for column in unused if not column.isdigit()]  # it has no name
         flags = [column for column in unused if self._holds_flags(column)]
         rivals = [column for column in unused if column not in flags and self._repeats_names(column)]
-        one_each = all(sum(bool(flag(row.get(column))) for column in flags) == 1 for row in self._rows)
+        set_flags = [{column for column in flags if flag(row.get(column))} for row in self._rows]
+        # Categories cover every row, and none of them applies to all.
+        covers_all = bool(set_flags) and all(set_flags) and not set.intersection(*set_flags)
         if any(not cell_text(row.get(column)).strip() for row in self._rows for column in flags):
             # Where a blank means no, a category that the first rows lack has an empty column.
             flags = [column for column in unused if column in flags or self._is_empty(column)]
         elif len(flags) < 2:
             return ()
-        is_set = any(flag(row.get(column)) for row in self._rows for column in flags)
-        is_clear = (not rivals or one_each or len(flags) >= _MANY_FLAGS) and (is_set or not rivals)
+        is_clear = (
+            not rivals or covers_all or (any(set_flags) and sum(map(self._holds_flags, flags)) >= _MANY_FLAGS)
+        )
         return tuple(flags) if len(flags) > 1 and is_clear else ()
 
     def _values(self, column: str) -> list[str]:
@@ -155,11 +158,12 @@ class Sample:
         return all(row.get(column) in (None, "") for row in self._rows)
 
     def _holds_flags(self, column: str) -> bool:
-        """A column with a text's name needs digits to count, since "yes" and "x" are texts too."""
+        """Tell whether a column is 0/1. One with a usual name needs digits, as "yes" is a text too."""
         values = self._values(column)
         if role_of(column) not in (None, "labels") and any(value.isalpha() for value in values):
             return False
-        return bool(values) and all(flag(value) is not None for value in values)
+        flags = sum(flag(value) is not None for value in values)
+        return flags > 0 and len(values) - flags <= (2 if flags >= 10 else 0)  # a typing error, a total
 
     def _repeats_names(self, column: str) -> bool:
         """Tell whether a column could hold labels: short words, not all different."""

@@ -31,8 +31,9 @@ def read(source: Source) -> Iterator[Record]:
 
 def _messages(source: Source) -> Iterator[bytearray]:
     """Yield each message without its separator. One that is too long comes cut to just past the limit."""
-    file, message = io.BufferedReader(source, 1 << 16), bytearray()
-    while line := file.readline(MAX_RECORD):
+    # In Latin-1 each byte is a character, so only the line ends change.
+    file, message = io.TextIOWrapper(io.BufferedReader(source, 1 << 16), "latin-1"), bytearray()
+    while line := file.readline(MAX_RECORD).encode("latin-1"):
         if _SEPARATOR.match(line.removeprefix(codecs.BOM_UTF8)):
             if message.strip():
                 yield message

@@ -41,7 +41,7 @@ def message_document(data: bytes, place: str, encoding: str | None, *, dated: bo
     if title := "".join(
         word if isinstance(word, str) else decode_page(word, charset) for word, charset in subject
     ):
-        document["title"] = title
+        document["title"] = " ".join(title.split())  # a long one is folded over several lines
     if dated:
         with suppress(ValueError, OverflowError):
             document["date"] = parsedate_to_datetime(str(message.get("Date"))).isoformat()
