@@ -46,5 +46,5 @@ def check_repeats(records: Iterable[Record], options: ReadOptions) -> Iterator[R
 
 def _first_spelling(label: str, spellings: dict[tuple[str, ...], str]) -> str:
     """Unify 1, 01 and +1, or 1.5 and 1,5. In a scheme's codes 1.1 and 1.10 differ, so those stay apart."""
-    number = _NUMBER.fullmatch(label)
+    number = label[-1:].isdigit() and _NUMBER.fullmatch(label)
     return spellings.setdefault(number.groups(), label) if number else label

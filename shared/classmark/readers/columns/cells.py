@@ -95,7 +95,7 @@ def _labels(
 ) -> tuple[list[str] | None, tuple[str, ...]]:
     """Return a row's labels and notes. None says nothing of the labels; [] says that there are none."""
     columns = layout.roles.get("labels", ())
-    cells = {column: cell for column in columns if cell_text(cell := row.get(column)).strip()}
+    cells = {column: cell for column in columns if _has_value(cell := row.get(column))}
     if not cells:
         return None, ()
     if layout.label_style == "flags":
@@ -116,8 +116,11 @@ def _labels(
         labels, notes = labels + found, notes + noted
     if labels and layout.label_style == "levels":
         labels = [LEVEL_SEPARATOR.join(labels)]
-    is_blank = all(cell_text(cell).strip() in NO_VALUE for cell in cells.values())
-    return None if is_blank else labels, notes
+    return labels, notes
+
+
+def _has_value(cell: Any) -> bool:
+    return isinstance(cell, list | dict) or bool((text := cell_text(cell).strip()) and text not in NO_VALUE)
 
 
 def _relabels(document: Mapping[str, Any], row: Mapping[str, Any], layout: Layout) -> bool:

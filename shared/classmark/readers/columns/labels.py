@@ -40,12 +40,11 @@ def cell_labels(
 ) -> tuple[list[str], tuple[str, ...]]:
     """Return a cell's labels, and notes on what was guessed. `one_hot` says that its column holds vectors."""
     value, notes = parse_cell(cell), ()
-    if (flags := _flag_vector(value)) and (one_hot or len(flags) > 2):
+    if isinstance(value, list) and (one_hot or len(value) > 2) and (flags := _flag_vector(value)):
         return [str(position) for position, flag in enumerate(flags) if flag], (_BY_POSITION,)
     if isinstance(value, str):
         value, notes = _split(value, column, separator)  # type: ignore[assignment]
-    names = (name.strip() for name in _names(value))
-    return [_whole_number(name) for name in names if name and name not in NO_VALUE], notes
+    return list(filter(None, map(_tidy, _names(value)))), notes
 
 
 def parse_cell(cell: Any) -> Any:
@@ -112,7 +111,9 @@ def _split(cell: str, column: str, separator: str | None) -> tuple[list[str], tu
 
 def _names(value: Any) -> Iterator[str]:
     for item in value if isinstance(value, list) else [value]:
-        if isinstance(item, dict):
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict):
             yield from _object_names(item)
         else:
             yield _name(item)
@@ -135,7 +136,13 @@ def _object_names(value: dict[Any, Any]) -> list[str]:
 def _name(value: Any) -> str:
     if isinstance(value, list | tuple | dict):
         raise NotLabels("a list of lists")
-    return cell_text(value).encode(errors="replace").decode()  # JSON in a cell may spell half an emoji
+    return cell_text(value)
+
+
+def _tidy(name: str) -> str:
+    """Return a label as it is stored, or "" for the mark of an empty cell."""
+    name = name.strip().encode(errors="replace").decode()  # JSON in a cell may spell half an emoji
+    return "" if name in NO_VALUE else _whole_number(name)
 
 
 def _whole_number(label: str) -> str:

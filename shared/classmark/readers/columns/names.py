@@ -67,9 +67,13 @@ _BY_NAME = {
 DESCRIPTION_RANK = _BY_NAME["description"].rank  # from here on, a text may be less than the whole document
 
 
-@lru_cache(4096)
 def usual_name(column: str) -> UsualName | None:
     """Return what a column's name stands for, if it is a usual one."""
+    return _look_up(column) if len(column) < 200 else None
+
+
+@lru_cache(4096)
+def _look_up(column: str) -> UsualName | None:
     if usual := _BY_NAME.get(normalize_name(column)):
         return usual
     usual = _BY_NAME.get(normalize_name(_WRAPPERS.sub("", column)))
@@ -78,7 +82,7 @@ def usual_name(column: str) -> UsualName | None:
 
 def role_of(column: str) -> str | None:
     """Return the field of a document that a column of this name usually gives."""
-    return usual.role if len(column) < 200 and (usual := usual_name(column)) else None
+    return usual.role if (usual := usual_name(column)) else None
 
 
 def normalize_name(name: str) -> str:
