@@ -39,6 +39,7 @@ EXTRACTORS: dict[str, Callable[[str], str | None]] = {
 
 
 def f1(found: str, truth: str, size: int) -> float:
+    """Return the F1 of an extracted text over runs of `size` words."""
     ours, theirs = _runs(found, size), _runs(truth, size)
     return 2 * (ours & theirs).total() / max(1, ours.total() + theirs.total())
 
@@ -49,6 +50,7 @@ def _runs(text: str, size: int) -> Counter[tuple[str, ...]]:
 
 
 def refusals(rows: list[Row]) -> Counter[str]:
+    """Count the pages that the extractor refuses, by error code."""
     codes: Counter[str] = Counter()
     for row in rows:
         try:

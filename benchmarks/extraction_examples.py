@@ -19,6 +19,8 @@ _RUN = 3  # words in a row that count as a match
 
 @dataclass(frozen=True)
 class Example:
+    """A page, or a shortened version of one, with a label for each block."""
+
     row: Row
     site: str
     tree: Tree
@@ -28,7 +30,7 @@ class Example:
 
 
 def examples(row: Row, random: np.random.Generator) -> Iterator[Example]:
-    """The page and, for an article, versions of kinds that the corpus has too few of."""
+    """Yield the page and, for an article, versions of kinds that the corpus has too few of."""
     outline = parse(row["html"])
     if not (outline.texts and row["main_text"].strip()):
         return
@@ -65,7 +67,7 @@ def _part(page: Example, variant: str, kept: Flags, outline: Outline, random: np
 
 
 def _label(texts: list[str], main_text: str) -> Floats:
-    """Longer matches go first and use the main text up, so a table of contents does not match headings."""
+    """Return each block's share of main text. Longer matches go first, so a contents list gets none."""
     blocks = [re.findall(r"\w+", text.lower()) for text in texts]
     page, truth = [word for block in blocks for word in block], re.findall(r"\w+", main_text.lower())
     matched, used = np.zeros(len(page), dtype=bool), np.zeros(len(truth), dtype=bool)

@@ -17,10 +17,10 @@ from sklearn.linear_model import Ridge
 
 from benchmarks.corpora import read
 from benchmarks.extraction_examples import Example, examples
-from classmark_engine.extraction.arrays import Floats, Rows
-from classmark_engine.extraction.features import context, evidence
+from classmark_engine.extraction.arrays import FeatureMatrix, Floats
+from classmark_engine.extraction.features import block_features, context_features
 from classmark_engine.extraction.forest import Forest
-from classmark_engine.extraction.main_text import WEIGHTS, Weights, likeliest
+from classmark_engine.extraction.main_text import WEIGHTS, Weights, select_blocks
 from classmark_engine.extraction.phrases import BUCKETS, Phrases
 
 FOLDS = 4
@@ -42,23 +42,26 @@ Model = TypeVar("Model")
 
 
 def learn(pages: list[Example]) -> tuple[Weights, list[Floats]]:
-    """The weights, and each block's chance as judged without its site, which is what stages pass on."""
+    """Return the weights, and each block's probability by a model that has not seen its site."""
     names, name_scores = _lexicon(pages, [page.tree.names for page in pages], _name_targets, min_sites=6)
     words, word_scores = _lexicon(pages, [page.tree.openings for page in pages], _block_targets, min_sites=12)
     rows = [
-        evidence(page.tree, by_name, by_word * (not page.foreign))
+        block_features(page.tree, by_name, by_word * (not page.foreign))
         for page, by_name, by_word in zip(pages, name_scores, word_scores, strict=True)
     ]
-    first, chances = _forest(pages, rows, trees=130)
-    rows = [np.hstack([r, context(page.tree, c)]) for page, r, c in zip(pages, rows, chances, strict=True)]
-    second, chances = _forest(pages, rows, trees=100)
-    return Weights(names, words, first, second), chances
+    first, probabilities = _forest(pages, rows, trees=130)
+    rows = [
+        np.hstack([r, context_features(page.tree, c)])
+        for page, r, c in zip(pages, rows, probabilities, strict=True)
+    ]
+    second, probabilities = _forest(pages, rows, trees=100)
+    return Weights(names, words, first, second), probabilities
 
 
 def _cross_fit(
     pages: list[Example], fit: Callable[[list[int]], Model], predict: Callable[[Model, int], Floats]
 ) -> tuple[Model, list[Floats]]:
-    """A model of all pages, and each page's prediction by a model of other sites."""
+    """Return a model of all pages, and each page's prediction by a model of other sites."""
     folds = [zlib.crc32(page.site.encode()) % FOLDS for page in pages]
     # Where most of the main text is not in the HTML, the labels mean little.
     usable = [n for n, p in enumerate(pages) if p.variant != "original" or _recall(p) > 0.6]
@@ -92,6 +95,8 @@ def _lexicon(
     targets: Callable[[Example], tuple[Floats, Floats]],
     min_sites: int,
 ) -> tuple[Floats, list[Floats]]:
+    """Fit a weight for each word that occurs on enough sites, by ridge regression."""
+
     def fit(chosen: list[int]) -> Floats:
         chosen = [n for n in chosen if pages[n].variant == "original"]
         sites = {(pages[n].site, bucket) for n in chosen for bucket in phrases[n].buckets.tolist()}
@@ -110,7 +115,7 @@ def _word_counts(phrases: Phrases) -> sparse.csr_array:
     return sparse.csr_array(cells, shape=(phrases.count, BUCKETS))
 
 
-def _forest(pages: list[Example], rows: list[Rows], trees: int) -> tuple[Forest, list[Floats]]:
+def _forest(pages: list[Example], rows: list[FeatureMatrix], trees: int) -> tuple[Forest, list[Floats]]:
     random = np.random.default_rng(0)
     samples = [_sample(page, table, random) for page, table in zip(pages, rows, strict=True)]
 
@@ -119,10 +124,10 @@ def _forest(pages: list[Example], rows: list[Rows], trees: int) -> tuple[Forest,
         data = lightgbm.Dataset(table[:, 2:].copy(), label=table[:, 0].copy(), weight=table[:, 1].copy())
         return _flatten(lightgbm.train(BOOSTING, data, trees).dump_model()["tree_info"])
 
-    return _cross_fit(pages, fit, lambda forest, n: forest.chances(rows[n]))
+    return _cross_fit(pages, fit, lambda forest, n: forest.predict(rows[n]))
 
 
-def _sample(page: Example, rows: Rows, random: np.random.Generator) -> Rows:
+def _sample(page: Example, rows: FeatureMatrix, random: np.random.Generator) -> FeatureMatrix:
     """Label, weight and features of some blocks, drawn by how much each one matters to its page's F1."""
     sizes = page.tree.sizes + 10
     weights = 50 * sizes / np.sqrt(sizes.sum() * (sizes @ page.labels + 100))
@@ -132,6 +137,7 @@ def _sample(page: Example, rows: Rows, random: np.random.Generator) -> Rows:
 
 
 def _flatten(trees: list[dict[str, Any]]) -> Forest:
+    """Convert LightGBM's trees to complete trees in arrays."""
     inner = 2**DEPTH - 1
     forest = Forest(
         np.zeros((len(trees), inner), np.uint8),
@@ -153,10 +159,11 @@ def _flatten(trees: list[dict[str, Any]]) -> Forest:
     return forest
 
 
-def report(pages: list[Example], chances: list[Floats]) -> None:
+def report(pages: list[Example], probabilities: list[Floats]) -> None:
+    """Print the F1 over blocks for each kind of page."""
     results = defaultdict(list)
-    for page, chance in zip(pages, chances, strict=True):
-        sizes, chosen = page.tree.sizes, likeliest(page.tree, chance)
+    for page, probability in zip(pages, probabilities, strict=True):
+        sizes, chosen = page.tree.sizes, select_blocks(page.tree, probability)
         f1 = 2 * (sizes * page.labels)[chosen].sum() / (sizes[chosen].sum() + sizes @ page.labels)
         results[page.variant, "all"].append(f1)
         if page.variant == "original":
@@ -168,9 +175,9 @@ def report(pages: list[Example], chances: list[Floats]) -> None:
 def main(corpora: Path) -> None:
     random = np.random.default_rng(0)
     pages = [page for row in read(corpora, "wcxb", "train") for page in examples(row, random)]
-    weights, chances = learn(pages)
+    weights, probabilities = learn(pages)
     weights.save(WEIGHTS)
-    report(pages, chances)
+    report(pages, probabilities)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Request bodies: JSON, JSON Lines or an uploaded file, each within the limits."""
+"""Reads a request's body, as JSON, JSON Lines or an uploaded file, within the limits on its size."""
 
 import codecs
 import contextlib
@@ -30,19 +30,25 @@ JSON_LINES = "application/x-ndjson"
 MULTIPART = "multipart/form-data"
 
 
-class File(NamedTuple):
+class FileBody(NamedTuple):
+    """The documents of a file, each as JSON, and the notes on how it was read."""
+
     documents: list[bytes]
     notes: list[str]
 
 
 def too_large() -> TooLarge:
+    """Return the error for a body over the limit."""
     return TooLarge(
         "request_too_large", f"A request holds at most {limits.REQUEST_BYTES >> 20} MiB. Split it."
     )
 
 
 def turn() -> contextlib.AbstractContextManager[None]:
-    """Around all use of a body of documents. Uploads can be compressed, and chunks announce no length."""
+    """Hold one of the few slots for large bodies, if this one may be large.
+
+    An upload may be compressed and a chunked body announces no length, so both count as large.
+    """
     length = request.content_length or limits.REQUEST_BYTES
     return (
         large_body()
@@ -52,7 +58,7 @@ def turn() -> contextlib.AbstractContextManager[None]:
 
 
 def parse(kind: type[T]) -> T:
-    """A body that holds no documents, and so has no need to be large."""
+    """Decode a small JSON body, which is any that holds no documents."""
     data = request.stream.read(LARGE_BODY_BYTES + 1)
     if len(data) > LARGE_BODY_BYTES:
         raise TooLarge("request_too_large", f"This request holds at most {LARGE_BODY_BYTES >> 20} MiB.")
@@ -60,22 +66,24 @@ def parse(kind: type[T]) -> T:
 
 
 def with_documents(kind: type[WithDocuments], data: bytes) -> WithDocuments:
+    """Decode a JSON body with documents, and refuse one with too many."""
     if len(data) > LARGE_BODY_BYTES:  # millions of tiny documents would fill memory before they were counted
         first = validation.decode_json(data, _first_documents()).documents
-        _counted(filter(None, msgspec.structs.astuple(first)))
+        _within_limit(filter(None, msgspec.structs.astuple(first)))
     body = validation.decode_json(data or b"{}", kind)
-    _counted(body.documents)
+    _within_limit(body.documents)
     return body
 
 
 @functools.cache
 def _first_documents() -> Any:
-    """A type that takes one document more than the limit, and skips the rest."""
+    """Return a type that decodes one document more than the limit, and skips the rest."""
     slots = [(f"d{number}", Raw, Raw()) for number in range(limits.REQUEST_DOCUMENTS + 1)]
     return msgspec.defstruct("Body", [("documents", msgspec.defstruct("First", slots, array_like=True))])
 
 
-def _counted(documents: Iterable[T]) -> list[T]:
+def _within_limit(documents: Iterable[T]) -> list[T]:
+    """Return the documents as a list, or raise as soon as they are more than a request may hold."""
     within = list(itertools.islice(documents, limits.REQUEST_DOCUMENTS + 1))
     if len(within) > limits.REQUEST_DOCUMENTS:
         raise TooLarge(
@@ -84,26 +92,26 @@ def _counted(documents: Iterable[T]) -> list[T]:
     return within
 
 
-def from_file(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> File | None:
-    """A body that is JSON Lines or an upload; None for any other. `stored` is false for a job."""
+def from_file(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> FileBody | None:
+    """Read a body that is JSON Lines or an upload; return None for another. A job's is not `stored`."""
     if request.mimetype == JSON_LINES:
-        return File(_counted(_lines(read().removeprefix(codecs.BOM_UTF8))), [])
+        return FileBody(_within_limit(_json_lines(read().removeprefix(codecs.BOM_UTF8))), [])
     if request.mimetype != MULTIPART:
         return None
     options = dataclasses.replace(read_options(query, labelled=stored), needs_labels=needs_labels)
     records = read_stream(*upload(), options, max_bytes=limits.REQUEST_BYTES)
     if stored and not query.labelled:  # rows that share an id must not replace each other, labels or none
         records = check_repeats(records, ReadOptions())
-    rows = _counted(records)
+    rows = _within_limit(records)
     documents = [
         validation.unreadable(record.problem.detail) if record.problem else validation.encode(record.document)
         for record in rows
     ]
-    return File(documents, list(dict.fromkeys(note for record in rows for note in record.notes)))
+    return FileBody(documents, list(dict.fromkeys(note for record in rows for note in record.notes)))
 
 
 def upload() -> tuple[BinaryIO, str]:
-    """The uploaded file and its name."""
+    """Return the uploaded file and its name."""
     if stray := [name for name in request.form if name != "file"]:
         raise Invalid(
             "invalid_request", f"The form field `{stray[0]}` is not read. Options go in the query string."
@@ -115,6 +123,7 @@ def upload() -> tuple[BinaryIO, str]:
 
 
 def read_options(query: FileQuery, *, labelled: bool) -> ReadOptions:
+    """Return the readers' options from the query string."""
     return ReadOptions(
         text_columns=tuple(query.text_column),
         label_columns=tuple(filter(None, query.label_column)),
@@ -129,6 +138,7 @@ def read_options(query: FileQuery, *, labelled: bool) -> ReadOptions:
 
 
 def read() -> bytes:
+    """Return the whole body."""
     if announced := request.content_length:
         return read_announced(request.environ, announced)
     data = request.get_data(cache=False)
@@ -138,14 +148,15 @@ def read() -> bytes:
 
 
 def read_announced(environ: WSGIEnvironment, length: int) -> bytes:
-    """In one piece, which Werkzeug would copy over in small ones. It would also pass a body cut short."""
+    """Read a body of known length in one piece; Werkzeug would copy it, and accept one cut short."""
     data: bytes = environ["wsgi.input"].read(length)
     if len(data) < length:
         raise Malformed("bad_request", f"The body ended after {len(data):,} of its {length:,} bytes.")
     return data
 
 
-def _lines(data: bytes) -> Iterator[bytes]:
+def _json_lines(data: bytes) -> Iterator[bytes]:
+    """Yield each line's JSON. A bad line keeps its place, as a document that will get an error."""
     number, counted_to = 1, 0
     for line in re.finditer(rb"\S[^\n]*", data):
         number, counted_to = number + data.count(b"\n", counted_to, line.start()), line.end()

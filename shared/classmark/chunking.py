@@ -1,4 +1,4 @@
-"""Documents of any origin, cut into the parts that one request holds."""
+"""Splits documents from lists, iterators and files into chunks that each fit in one request."""
 
 import os
 import warnings
@@ -19,13 +19,17 @@ Documents = Iterable[Any] | Path
 
 @dataclass
 class Part:
-    """A record with a problem goes as an empty document, so that it keeps its place and gets an error."""
+    """The records of one request, and their documents as JSON.
+
+    A record with a problem goes as an empty document, so that it keeps its place and gets an error.
+    """
 
     records: list[Record] = field(default_factory=list)
     documents: list[Raw] = field(default_factory=list)
 
 
 def as_records(documents: Documents, *, labelled: bool) -> Iterator[Record]:
+    """Yield records for texts, dicts and paths, or for one of them."""
     items = [documents] if isinstance(documents, str | dict | os.PathLike) else documents
     for number, item in enumerate(items, 1):
         if isinstance(item, Record):
@@ -37,32 +41,33 @@ def as_records(documents: Documents, *, labelled: bool) -> Iterator[Record]:
 
 
 def _with_warnings(path: Path, options: ReadOptions) -> Iterator[Record]:
-    told: set[str] = set()
+    """Read a path, and raise each of the readers' notes once as a warning."""
+    warned: set[str] = set()
     for record in read_path(path, options):
-        for note in set(record.notes) - told:
-            told.add(note)
+        for note in set(record.notes) - warned:
+            warned.add(note)
             warnings.warn(f"{record.place}: {note}", stacklevel=1)
         yield record
 
 
-def split(records: Iterable[Record], most: int, most_bytes: int, most_urls: int) -> Iterator[Part]:
-    """A part ends with the record that reaches one of the limits."""
-    part, size, urls = Part(), 0, 0
+def split(records: Iterable[Record], max_documents: int, max_bytes: int, max_urls: int) -> Iterator[Part]:
+    """Yield chunks of records. A chunk ends with the record that reaches one of the limits."""
+    chunk, size, urls = Part(), 0, 0
     for record in records:
         encoded = validation.encode(record.document)
         if len(encoded) > limits.DOCUMENT_BYTES:
             record.problem = validation.too_large(len(encoded))
         if record.problem:
             encoded = validation.encode({"id": _own_id(record) or record.place[-200:]})
-        part.records.append(record)
-        part.documents.append(Raw(encoded))
+        chunk.records.append(record)
+        chunk.documents.append(Raw(encoded))
         size += max(len(encoded), _row_size(record))
         urls += _needs_fetch(record.document)
-        if len(part.records) == most or size >= most_bytes or urls == most_urls:
-            yield part
-            part, size, urls = Part(), 0, 0
-    if part.records:
-        yield part
+        if len(chunk.records) == max_documents or size >= max_bytes or urls == max_urls:
+            yield chunk
+            chunk, size, urls = Part(), 0, 0
+    if chunk.records:
+        yield chunk
 
 
 def _needs_fetch(document: object) -> bool:
@@ -74,11 +79,12 @@ def _needs_fetch(document: object) -> bool:
 
 
 def _row_size(record: Record) -> int:
-    """A row's other columns are held in memory too."""
+    """Return the characters of a row, whose unused columns are held in memory too."""
     return sum(len(cell) if isinstance(cell, str) else len(str(cell)) for cell in (record.row or {}).values())
 
 
 def _own_id(record: Record) -> str:
+    """Return the id that the file gave a record, even if the record has a problem."""
     if record.row and record.layout and "id" in record.layout.roles:
         return cell_text(record.row.get(record.layout.roles["id"][0]))
     return cell_text(record.document.get("id")) if isinstance(record.document, dict) else ""

@@ -86,7 +86,7 @@ def assign(
 
     with contextlib.ExitStack() as stack:
         command = project, [Path(source).absolute() for source in sources], options
-        journal = stack.enter_context(journal_for(command, restart=restart))
+        checkpoint = stack.enter_context(journal_for(command, restart=restart))
         writers: list[Callable[[Answered], object]] = []
         if output:
             writers.append(stack.enter_context(open_output(output, result_output(all_scores=bool(top)))))
@@ -97,7 +97,7 @@ def assign(
         client = stack.enter_context(connected(for_jobs=True))
         require(client, project)
         advance = stack.enter_context(progress("Assigning", shown=not on_screen))
-        for answered in client.stream(project, inputs, journal=journal, **options):
+        for answered in client.stream(project, inputs, journal=checkpoint, **options):
             for write in writers:
                 write(answered)
             for record, result in answered:

@@ -1,4 +1,4 @@
-"""Categories given by their descriptions: from a file, or the ready set."""
+"""Reads categories with their descriptions, from a file or from the built-in set."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ SAMPLE = Path(__file__).parent.parent / "sample"
 
 
 def read_descriptions(name: str) -> dict[str, str]:
+    """Return each category's description by its label. `name` is a path, or `general`."""
     path = SAMPLE / "general.csv" if name == READY_SET else Path(name)
     wanted = (
         'a table with the columns category and description, or JSON such as {"sport": "Matches and teams"}'

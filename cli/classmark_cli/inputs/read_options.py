@@ -39,7 +39,7 @@ def _declaration(
     ] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as utf-8 or cp1252.")] = None,
 ) -> None:
-    """These become the fields of `ReadOptions`."""
+    """Declare the options by its signature; it is never called. They become a `ReadOptions`."""
 
 
 def with_read_options(*, labelled: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:

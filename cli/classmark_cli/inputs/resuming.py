@@ -1,4 +1,4 @@
-"""Finds the journal that an interrupted run of the same command left in the home."""
+"""Finds the checkpoint that an interrupted run of the same command left in the home folder."""
 
 import contextlib
 import hashlib
@@ -18,7 +18,7 @@ KEPT_SECONDS = 7 * 86_400
 
 @contextlib.contextmanager
 def journal_for(command: object, *, restart: bool) -> Iterator[Journal]:
-    """It goes once the command has succeeded, so a finished run that is repeated is assigned afresh."""
+    """Open a command's checkpoint. It is deleted on success, so repeating a finished run starts afresh."""
     environment = read_environment()
     runs = environment.folder("runs")
     for old in runs.iterdir():
@@ -34,18 +34,18 @@ def journal_for(command: object, *, restart: bool) -> Iterator[Journal]:
                 continue
             if restart:
                 shutil.rmtree(folder / "journal", ignore_errors=True)
-            journal = Journal(folder / "journal")
-            if journal.resumed:
+            checkpoint = Journal(folder / "journal")
+            if checkpoint.resumed:
                 terminal.note("Resuming an interrupted run. To start afresh instead, give --restart.")
             try:
-                yield journal
+                yield checkpoint
             except KeyboardInterrupt:
                 terminal.note("Interrupted. The same command resumes from here.")
                 raise
             except (ClassmarkError, BrokenPipeError) as error:
                 # Nothing is left to resume once the reader has had enough, or if the run never began.
                 if isinstance(error, BrokenPipeError) or not (
-                    journal.has_results() or isinstance(error, Unavailable)
+                    checkpoint.has_results() or isinstance(error, Unavailable)
                 ):
                     shutil.rmtree(folder, ignore_errors=True)
                 raise

@@ -36,7 +36,9 @@ def preview(
         further_rows = takewhile(lambda record: record.layout, islice(stream, limits.REQUEST_DOCUMENTS))
         notes = dict.fromkeys(note for record in chain(records, further_rows) for note in record.notes)
     except UnclearColumns as error:
-        return Preview(list(error.columns), {}, _shortened(error.columns, error.rows), error.detail)
+        return Preview(
+            list(error.columns), roles={}, rows=_shortened(error.columns, error.rows), unclear=error.detail
+        )
     layout = next((record.layout for record in records if record.layout), Layout((), {}))
     rows = _shortened(layout.columns, [record.row for record in records if record.row])
     roles = {role: list(names) for role, names in layout.roles.items()}

@@ -1,12 +1,16 @@
-"""Splits a page's HTML into the fields of a `Page`."""
+"""Extracts a page's main text, title and other fields from its HTML.
+
+`outline.py` parses the page into blocks of text and `features.py` describes each. `main_text.py` picks
+the main ones with boosted trees, and `boilerplate.py` removes what those let through.
+"""
 
 from itertools import compress
 
-from classmark_engine.extraction.emptiness import is_consent_wall, is_script_shell
 from classmark_engine.extraction.errors import NoContent
-from classmark_engine.extraction.main_text import main_blocks
-from classmark_engine.extraction.markup import signals
+from classmark_engine.extraction.main_text import find_main_blocks
+from classmark_engine.extraction.markup import markup_signals
 from classmark_engine.extraction.outline import Outline, parse
+from classmark_engine.extraction.placeholders import is_consent_wall, is_script_shell
 from classmark_engine.extraction.tree import Tree
 from classmark_engine.page import Page
 
@@ -18,20 +22,20 @@ EXTRACTOR_VERSION = 7  # raise it whenever the output changes, so that stored pa
 _MAX_HEADINGS = 2000
 _MAX_REST = 10_000
 
-_TELLING = 80  # bytes of title and description; a shorter pair is mostly the name of a site
+_MIN_METADATA = 80  # bytes of title and description; a shorter pair is mostly the name of a site
 
 
 def extract(html: str, url: str = "") -> Page:
-    """Raises `NoContent` for a page with nothing to categorize, or one past the limits."""
+    """Return the fields of a page. Raises `NoContent` if it has nothing to categorize or is too complex."""
     outline = parse(html)
     if is_script_shell(outline):
-        return _from_metadata(outline, url, at_least=_TELLING, otherwise="script_shell")
+        return _from_metadata(outline, url, at_least=_MIN_METADATA, otherwise="script_shell")
     if not outline.texts:
         return _from_metadata(outline, url, at_least=1, otherwise="empty_document")
     tree = Tree(outline)
     if is_consent_wall(tree):
-        return _from_metadata(outline, url, at_least=_TELLING, otherwise="consent_wall")
-    main = main_blocks(tree)
+        return _from_metadata(outline, url, at_least=_MIN_METADATA, otherwise="consent_wall")
+    main = find_main_blocks(tree)
     text = "\n".join(compress(tree.texts, main))
     return Page(
         text=text,
@@ -40,11 +44,14 @@ def extract(html: str, url: str = "") -> Page:
         headings="\n".join(compress(tree.texts, tree.inside("heading")))[:_MAX_HEADINGS],
         rest="\n".join(compress(tree.texts, ~main))[:_MAX_REST],
         url=url,
-        markup=signals(outline, len(text)),
+        markup=markup_signals(outline, len(text)),
     )
 
 
 def _from_metadata(outline: Outline, url: str, at_least: int, otherwise: str) -> Page:
+    """Return a page of only its title and description, if those have `at_least` so many bytes."""
     if len((outline.title + outline.description).encode()) < at_least:
         raise NoContent(otherwise)
-    return Page(title=outline.title, description=outline.description, url=url, markup=signals(outline, 0))
+    return Page(
+        title=outline.title, description=outline.description, url=url, markup=markup_signals(outline, 0)
+    )

@@ -1,4 +1,4 @@
-"""The kinds of array that this package passes around."""
+"""Type aliases for the NumPy arrays of this package."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,4 +7,4 @@ Codes = NDArray[np.uint32]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.int64]
-Rows = NDArray[np.float32]  # a row of features for each block
+FeatureMatrix = NDArray[np.float32]  # a row of features for each block

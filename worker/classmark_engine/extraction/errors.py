@@ -1,4 +1,4 @@
-"""The ways in which a page gives nothing to categorize."""
+"""The error for a page that gives nothing to categorize."""
 
 from classmark_engine.contract import EngineError
 
@@ -11,6 +11,8 @@ _DETAILS = {
 
 
 class NoContent(EngineError):
+    """A page has no usable content. `code` says why, and the message what to send instead."""
+
     def __init__(self, code: str) -> None:
         super().__init__(code)
         self.code = code

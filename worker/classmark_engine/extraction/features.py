@@ -1,4 +1,4 @@
-"""The numbers by which a block is judged: first on its own evidence, then by the verdicts around it."""
+"""Computes the features from which a block of text is classified as main text or boilerplate."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.compiled import compiled
-from classmark_engine.extraction.arrays import Codes, Flags, Floats, Indexes, Rows
-from classmark_engine.extraction.hints import CHROME
+from classmark_engine.extraction.arrays import Codes, FeatureMatrix, Flags, Floats, Indexes
+from classmark_engine.extraction.hints import BOILERPLATE_HINTS
 from classmark_engine.extraction.phrases import CATEGORIES, code_points
 from classmark_engine.extraction.tree import Tree
 
@@ -17,16 +17,19 @@ _KIND_OF = np.select([kind == CATEGORIES for kind in ("Lu", "Nd", "Po")], [1, 2,
 _KIND_OF[code_points(".!?。！？।؟")] = 4
 
 
-def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Rows:
-    """A row for each block. The scores are those of each distinct name and of each block's opening words."""
+def block_features(tree: Tree, name_scores: Floats, word_scores: Floats) -> FeatureMatrix:
+    """Return the first stage's features for each block: its size, links, markup and neighbours.
+
+    The scores are the learned weights of each distinct element name, and of each block's opening words.
+    """
     sizes, linked, name_scores = tree.sizes, tree.linked, name_scores[tree.name_numbers]
     seen: dict[str, int] = {}
     first = np.array([seen.setdefault(text, block) for block, text in enumerate(tree.texts)])
     copies = np.bincount(first)[first]
     prose = np.maximum(sizes * (1 - linked) - 50, 0) / copies
-    clean = prose * ~tree.inside(*CHROME)
+    clean = prose * ~tree.inside(*BOILERPLATE_HINTS)
     page_prose, page_clean = prose.sum() + 1, clean.sum() + 1
-    is_title, is_summary = _anchors(tree)
+    is_title, is_summary = _metadata_matches(tree)
     totals = tree.totals(np.ones_like(sizes), sizes * linked, sizes * word_scores, prose, clean)
     prose_shares = totals[:, 3] / page_prose
     containers = np.column_stack(
@@ -47,12 +50,12 @@ def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Rows:
         *_declared_kinds(tree),
         *(prose[tree.inside(hint)].sum() / page_prose for hint in ("comments", "main", "article", "prose")),
     ]
-    return _rows(
+    return _stack(
         [
             own,
             _shifted(own, 1),
             _shifted(own, -1),
-            _characters(code_points("\0".join(tree.texts) + "\0"), len(sizes), _KIND_OF),
+            _character_shares(code_points("\0".join(tree.texts) + "\0"), len(sizes), _KIND_OF),
             # A hint on a small element means much; on one that wraps the whole page, little.
             np.where(tree.hinted > 0, prose_shares[tree.hinted], -1),
             tree.along_paths(name_scores),
@@ -69,16 +72,16 @@ def evidence(tree: Tree, name_scores: Floats, word_scores: Floats) -> Rows:
             siblings / (siblings.max() + 1),
             alike / page_clean,
             alike / (alike.max() + 1),
-            *(_around(values, reach) for values in (prose, linked) for reach in (2, 8)),
+            *(_window_sums(values, reach) for values in (prose, linked) for reach in (2, 8)),
             np.tile(page, (len(sizes), 1)),
         ]
     )
 
 
-def context(tree: Tree, chances: Floats) -> Rows:
-    """A row for each block, from the chance that each one is main text."""
+def context_features(tree: Tree, probabilities: Floats) -> FeatureMatrix:
+    """Return the second stage's features for each block, from the first stage's probabilities."""
     sizes = tree.sizes
-    expected = chances * sizes
+    expected = probabilities * sizes
     page_expected = expected.sum()
     inside = tree.totals(expected)[:, 0]
     containers = np.column_stack([inside / tree.element_sizes, inside / page_expected])
@@ -86,17 +89,17 @@ def context(tree: Tree, chances: Floats) -> Rows:
     fits = 2 * inside / (tree.element_sizes + page_expected)
     is_best = np.arange(len(fits)) == fits.argmax()
     alike = _group_sums(tree.styles, expected)
-    rejected = np.cumsum(sizes * (chances < 0.5))
-    return _rows(
+    rejected = np.cumsum(sizes * (probabilities < 0.5))
+    return _stack(
         [
-            chances,
-            *(_shifted(chances, step) for step in (-2, -1, 1, 2)),
-            *(_around(expected, reach) / _around(sizes, reach) for reach in (2, 6, 20)),
+            probabilities,
+            *(_shifted(probabilities, step) for step in (-2, -1, 1, 2)),
+            *(_window_sums(expected, reach) / _window_sums(sizes, reach) for reach in (2, 6, 20)),
             *(containers[level] for level in tree.ancestors),
             tree.along_paths(is_best.astype(float))[:, 2],
             tree.along_paths(fits)[:, 2] / fits.max(),
             np.full_like(sizes, fits.max()),
-            np.full_like(sizes, (expected * chances).sum() / page_expected),
+            np.full_like(sizes, (expected * probabilities).sum() / page_expected),
             alike / _group_sums(tree.styles, sizes),
             alike / page_expected,
             _group_sums(tree.parents[tree.boxes], expected) / page_expected,
@@ -107,13 +110,13 @@ def context(tree: Tree, chances: Floats) -> Rows:
     )
 
 
-def _rows(columns: list[NDArray[Any]]) -> Rows:
+def _stack(columns: list[NDArray[Any]]) -> FeatureMatrix:
     return np.concatenate([each.reshape(len(each), -1) for each in columns], axis=1, dtype=np.float32)
 
 
 @compiled
-def _characters(codes: Codes, count: int, kind_of: NDArray[np.uint8]) -> Floats:
-    """For each text before a NUL: the kind of its last character, and each kind's share."""
+def _character_shares(codes: Codes, count: int, kind_of: NDArray[np.uint8]) -> Floats:
+    """Return, for each NUL-terminated text, the kind of its last character and each kind's share."""
     shares = np.zeros((count, 5))
     block = length = kind = 0
     for code in codes:
@@ -129,8 +132,8 @@ def _characters(codes: Codes, count: int, kind_of: NDArray[np.uint8]) -> Floats:
     return shares
 
 
-def _anchors(tree: Tree) -> tuple[Flags, Flags]:
-    """The blocks that repeat the page's title, and those that start as its description does."""
+def _metadata_matches(tree: Tree) -> tuple[Flags, Flags]:
+    """Find the blocks that repeat the page's title, and those that start as its description does."""
     outline = tree.outline
     titles = f"{outline.title[:300]} {outline.meta.get('og:title', '')[:300]}"
     opening = outline.description[:40]
@@ -141,26 +144,28 @@ def _anchors(tree: Tree) -> tuple[Flags, Flags]:
 
 
 def _elements_before(tree: Tree) -> Floats:
-    """How many elements, and how many images, lie between each block and the one before."""
+    """Count the elements, and the images, between each block and the one before."""
     holders, images = np.array(tree.outline.holders), tree.outline.images
     return np.diff(np.column_stack([holders, np.searchsorted(images, holders)]), axis=0, prepend=0.0)
 
 
 def _declared_kinds(tree: Tree) -> list[bool]:
+    """Tell whether the page's metadata calls it an article, a forum or a product."""
     declared = " ".join([tree.outline.meta.get("og:type", ""), *tree.outline.schema_types]).lower()
     return [any(word in declared for word in kind) for kind in _PAGE_KINDS]
 
 
 def _group_sums(groups: Indexes, values: Floats) -> Floats:
+    """Return, for each block, the sum of the values of its group."""
     return np.bincount(groups, values)[groups].astype(float)
 
 
 def _shifted(values: Floats, step: int) -> Floats:
-    """The values of the block `step` places on; the first and last blocks stand in beyond the ends."""
+    """Return the values of the block `step` places on; the first and last stand in beyond the ends."""
     return values.take(np.arange(len(values)) + step, axis=0, mode="clip")
 
 
-def _around(values: Floats, reach: int) -> Floats:
+def _window_sums(values: Floats, reach: int) -> Floats:
     return np.convolve(values, np.ones(2 * reach + 1))[reach:-reach]
 
 

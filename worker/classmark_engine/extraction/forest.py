@@ -1,4 +1,4 @@
-"""Boosted decision trees, as plain arrays."""
+"""Evaluates gradient-boosted decision trees that are stored as plain arrays."""
 
 from typing import NamedTuple
 
@@ -6,29 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.compiled import compiled
-from classmark_engine.extraction.arrays import Floats, Rows
+from classmark_engine.extraction.arrays import FeatureMatrix, Floats
 
 
 class Forest(NamedTuple):
-    """Every tree is full and equally deep, so node n's children are 2n + 1 and 2n + 2."""
+    """A binary classifier of complete trees of one depth, so node n's children are 2n + 1 and 2n + 2."""
 
     columns: NDArray[np.uint8]  # by tree and inner node
     thresholds: NDArray[np.float32]  # a greater value goes to the second child
     leaves: NDArray[np.float32]  # log odds, by tree and leaf
 
-    def chances(self, rows: Rows) -> Floats:
-        return _chances(rows, *self)
+    def predict(self, rows: FeatureMatrix) -> Floats:
+        """Return the probability of the positive class for each row."""
+        return _predict(rows, *self)
 
 
 @compiled
-def _chances(
-    rows: Rows,
+def _predict(
+    rows: FeatureMatrix,
     columns: NDArray[np.uint8],
     thresholds: NDArray[np.float32],
     leaves: NDArray[np.float32],
 ) -> Floats:
     trees, inner = columns.shape
-    chances = np.empty(len(rows))
+    probabilities = np.empty(len(rows))
     nodes = np.empty(trees, dtype=np.uint32)
     for row in range(len(rows)):
         nodes[:] = 0
@@ -40,5 +41,5 @@ def _chances(
         log_odds = 0.0
         for tree in range(trees):
             log_odds += leaves[tree, nodes[tree] - inner]
-        chances[row] = 1 / (1 + np.exp(-log_odds))
-    return chances
+        probabilities[row] = 1 / (1 + np.exp(-log_odds))
+    return probabilities

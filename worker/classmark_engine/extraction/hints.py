@@ -1,9 +1,9 @@
-"""What an element's tag, class, id and role say about its purpose."""
+"""Keywords in an element's tag, class, id and role that hint at its purpose, such as navigation."""
 
 import re
 
 from classmark_engine.extraction.outline import Attributes
-from classmark_engine.extraction.phrases import Marks
+from classmark_engine.extraction.phrases import KeywordTrie
 
 _CONTAINERS = [
     kind + gap + part
@@ -46,8 +46,10 @@ HINTS = {
     "italic": "<i> <em> <small>",
 }
 COLUMNS = {hint: column for column, hint in enumerate(HINTS)}
-CHROME = ("navigation", "footer", "aside", "comments", "related", "consent", "dialog")
-MARKS = Marks([re.sub("[$^]", " ", mark) for mark in marks.split()] for marks in HINTS.values())
+BOILERPLATE_HINTS = ("navigation", "footer", "aside", "comments", "related", "consent", "dialog")
+HINT_KEYWORDS = KeywordTrie(
+    [re.sub("[$^]", " ", keyword) for keyword in keywords.split()] for keywords in HINTS.values()
+)
 _UNDISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 
 
@@ -58,8 +60,8 @@ def is_hidden(attributes: Attributes) -> bool:
     )
 
 
-def name(tag: str, attributes: Attributes) -> str:
-    """The element's tag, and what the author calls it."""
+def element_name(tag: str, attributes: Attributes) -> str:
+    """Return an element's tag, id, role and classes as one string, in which hints are searched."""
     if not attributes or tag in ("html", "body"):  # their classes describe the site, as in `has-sidebar`
         return f"<{tag}>"
     if len(attributes) == 1 and "class" in attributes:  # most elements, so it is worth the shortcut

@@ -8,25 +8,27 @@ import numpy as np
 
 from classmark_engine.extraction.arrays import Flags, Floats
 from classmark_engine.extraction.boilerplate import without_boilerplate
-from classmark_engine.extraction.features import context, evidence
+from classmark_engine.extraction.features import block_features, context_features
 from classmark_engine.extraction.forest import Forest
-from classmark_engine.extraction.hints import CHROME
-from classmark_engine.extraction.phrases import Marks
+from classmark_engine.extraction.hints import BOILERPLATE_HINTS
+from classmark_engine.extraction.phrases import KeywordTrie
 from classmark_engine.extraction.tree import Tree
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 
 _MAX_NOTICE = 1000  # bytes
 _NOTICE_DISCOUNT = 0.001  # not zero: a page may have nothing else
-_NOTICE_WORDING = Marks([["all rights reserved", " we use cookies", "site uses cookies"]])
+_NOTICE_WORDING = KeywordTrie([["all rights reserved", " we use cookies", "site uses cookies"]])
 
 
 @dataclass(frozen=True)
 class Weights:
-    names: Floats  # a lexicon of the words of tags, classes and ids
-    words: Floats  # a lexicon of the words that a block opens with
-    first: Forest  # judges each block by its evidence
-    second: Forest  # judges again, knowing the first verdicts
+    """The learned parameters of the block classifier, as `benchmarks/learn_extraction.py` writes them."""
+
+    names: Floats  # a weight for each hashed word of tags, classes and ids
+    words: Floats  # a weight for each hashed word that a block opens with
+    first: Forest  # scores each block by its own features
+    second: Forest  # scores it again, knowing the first scores of the blocks around it
 
     def save(self, path: Path) -> None:
         lexicons = np.array([self.names, self.words], dtype=np.float16)
@@ -40,27 +42,30 @@ class Weights:
         return cls(names, words, Forest(*forests[:3]), Forest(*forests[3:]))
 
 
-def main_blocks(tree: Tree) -> Flags:
-    """Which blocks are main text; at least one always is."""
+def find_main_blocks(tree: Tree) -> Flags:
+    """Return which blocks are main text; at least one always is."""
     if _is_bare(tree):
         return np.ones(len(tree.texts), dtype=bool)
     weights = _shipped_weights()
-    rows = evidence(tree, tree.names.scores(weights.names), tree.openings.scores(weights.words))
-    rows = np.hstack([rows, context(tree, weights.first.chances(rows))])
-    return without_boilerplate(tree, likeliest(tree, weights.second.chances(rows)))
+    rows = block_features(tree, tree.names.scores(weights.names), tree.openings.scores(weights.words))
+    rows = np.hstack([rows, context_features(tree, weights.first.predict(rows))])
+    return without_boilerplate(tree, select_blocks(tree, weights.second.predict(rows)))
 
 
-def likeliest(tree: Tree, chances: Floats) -> Flags:
-    """The blocks above whichever cut gives the best expected F1."""
-    sizes, chances = tree.sizes, np.where(_notices(tree), chances * _NOTICE_DISCOUNT, chances)
-    order = np.argsort(-chances)
-    found = np.cumsum((chances * sizes)[order])
+def select_blocks(tree: Tree, probabilities: Floats) -> Flags:
+    """Select the blocks above the probability threshold that gives the best expected F1."""
+    sizes, probabilities = (
+        tree.sizes,
+        np.where(_notices(tree), probabilities * _NOTICE_DISCOUNT, probabilities),
+    )
+    order = np.argsort(-probabilities)
+    found = np.cumsum((probabilities * sizes)[order])
     cut = order[np.argmax(found / (np.cumsum(sizes[order]) + found[-1]))]
-    return chances >= float(chances[cut])
+    return probabilities >= float(probabilities[cut])
 
 
 def _notices(tree: Tree) -> Flags:
-    """Small menus, footers and cookie notices. Beside a very short article the forests take them for it."""
+    """Find small menus, footers and cookie notices, which the trees mistake for a very short article."""
     around = tree.closest("navigation", "footer", "aside", "consent")
     landmarks = tree.totals(tree.inside("title", "main", "article", "prose").astype(float))[:, 0]
     is_named = (around > 0) & (tree.element_sizes[around] <= _MAX_NOTICE) & (landmarks[around] == 0)
@@ -69,10 +74,10 @@ def _notices(tree: Tree) -> Flags:
 
 
 def _is_bare(tree: Tree) -> bool:
-    """Text with no site around it, such as a feed's summary."""
+    """Tell whether the HTML is text with no site around it, such as a feed's summary."""
     return not (
         tree.linked.max() > 0.5
-        or tree.inside("header", "form", "concealed", "fallback", *CHROME).any()
+        or tree.inside("header", "form", "concealed", "fallback", *BOILERPLATE_HINTS).any()
         or any("class" in each or "id" in each for each in tree.outline.attributes)
     )
 

@@ -1,4 +1,4 @@
-"""Signals of what kind of page this is, whatever its subject."""
+"""Describes a page's markup as words, which tell its kind (shop, forum, article) whatever its subject."""
 
 import re
 from collections import Counter
@@ -19,8 +19,8 @@ _LINK_KINDS = {scheme: f"\n{scheme}:" for scheme in ("mailto", "tel", "ftp")} | 
 _PUNCTUATION = re.compile("[^a-z0-9]")
 
 
-def signals(outline: Outline, main_size: int) -> str:
-    """Words such as `schema_product`, `og_article`, and `table_4` for four tables or more."""
+def markup_signals(outline: Outline, main_size: int) -> str:
+    """Return words such as `schema_product`, `og_article`, and `table_4` for four tables or more."""
     tags = Counter(outline.tags)
     links = "\n".join(["", *outline.links, ""])
     kinds: dict[str, Iterable[str]] = {

@@ -1,4 +1,4 @@
-"""One streaming parse of a page into its elements, blocks of text and metadata.
+"""Parses a page, in one streaming pass, into its elements, blocks of text and metadata.
 
 libxml2 builds no tree here, and can be stopped at any element. A parser that follows the whole HTML
 standard cannot be stopped, and takes quadratic time or memory on deep or misnested markup.
@@ -25,7 +25,7 @@ INLINE = frozenset({
     "font", "i", "img", "ins", "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span",
     "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
 })  # fmt: skip
-_UNSEEN = frozenset(
+_INVISIBLE = frozenset(
     {"script", "style", "title", "svg", "select", "datalist", "textarea", "iframe", "noframes", "rt", "rp"}
 )
 
@@ -35,6 +35,8 @@ _NO_ATTRIBUTES: Attributes = {}  # far quicker to search than the empty mapping 
 
 @dataclass
 class Outline:
+    """A parsed page: flat lists of its elements and of its blocks of text, and its metadata."""
+
     # For each element, in document order; number 0 is the document itself.
     tags: list[str] = field(default_factory=lambda: ["html"])
     attributes: list[Attributes] = field(default_factory=lambda: [{}])
@@ -52,11 +54,11 @@ class Outline:
 
     @cached_property
     def title(self) -> str:
-        return _squeeze(self.title_tag or self.meta.get("og:title", ""))[:_MAX_TITLE]
+        return _collapse_spaces(self.title_tag or self.meta.get("og:title", ""))[:_MAX_TITLE]
 
     @cached_property
     def description(self) -> str:
-        return _squeeze(self.meta.get("description") or self.meta.get("og:description", ""))[
+        return _collapse_spaces(self.meta.get("description") or self.meta.get("og:description", ""))[
             :_MAX_DESCRIPTION
         ]
 
@@ -67,20 +69,21 @@ class Outline:
 
 
 def parse(html: str) -> Outline:
+    """Parse a page. Raises `NoContent` if it has too many elements or nests them too deeply."""
     outline = Outline()
-    target: Any = _Reader(outline, html)  # lxml's stubs ask for methods that a target may leave out
+    target: Any = _OutlineBuilder(outline, html)  # lxml's stubs ask for methods that a target may leave out
     parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
     etree.fromstring(html.encode(errors="replace").replace(b"\0", b""), parser)
     return outline
 
 
-def _squeeze(text: str) -> str:
+def _collapse_spaces(text: str) -> str:
     text = text.strip()
     return text if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
-class _Reader:
-    """A parser target: lxml calls `start`, `data` and `end` in document order, then `close`."""
+class _OutlineBuilder:
+    """Fills an `Outline` as lxml's parser target: it calls `start`, `data` and `end`, then `close`."""
 
     def __init__(self, outline: Outline, html: str) -> None:
         self._outline = outline
@@ -89,8 +92,8 @@ class _Reader:
         self._depth = 0
         self._element = 0  # the innermost open one
         self._link = 0  # the open link
-        self._unseen = 0  # the outermost open element whose text a browser does not show
-        self._unseen_pieces: list[str] = []
+        self._invisible = 0  # the outermost open element whose text a browser does not show
+        self._invisible_pieces: list[str] = []
         self._just_ended = False
         self._pieces: list[str] = []
         self._size = self._linked = self._longest = self._holder = 0
@@ -104,7 +107,7 @@ class _Reader:
         self._depth += 1
         if element > MAX_ELEMENTS or self._depth > self._max_depth:
             self._check_limits()
-        if self._unseen:
+        if self._invisible:
             return
         if tag in INLINE:
             if tag == "a" and "href" in attributes:
@@ -114,8 +117,8 @@ class _Reader:
                 outline.images.append(element)
             if self._just_ended and self._size and tag in ("a", "span"):
                 self._pieces.append(" ")  # such neighbours are set apart by a style sheet
-        elif tag in _UNSEEN:
-            self._unseen = element
+        elif tag in _INVISIBLE:
+            self._invisible = element
         elif tag == "meta":
             if name := attributes.get("property") or attributes.get("name"):
                 outline.meta.setdefault(name.lower(), attributes.get("content", ""))
@@ -123,8 +126,8 @@ class _Reader:
             self._end_block()
 
     def data(self, text: str) -> None:
-        if self._unseen:
-            self._unseen_pieces.append(text)
+        if self._invisible:
+            self._invisible_pieces.append(text)
             return
         if stripped := text.strip():
             size = len(stripped)
@@ -143,11 +146,11 @@ class _Reader:
         self._element = self._outline.parents[element]
         self._depth -= 1
         self._just_ended = True
-        if element == self._unseen:
-            self._end_unseen(tag, element)
+        if element == self._invisible:
+            self._end_invisible(tag, element)
         elif element == self._link:
             self._link = 0
-        elif self._size and not self._unseen and tag not in INLINE:
+        elif self._size and not self._invisible and tag not in INLINE:
             self._end_block()
 
     def close(self) -> None:
@@ -160,18 +163,18 @@ class _Reader:
         if self._element > MAX_ELEMENTS or self._depth > self._max_depth:
             raise NoContent("too_complex")
 
-    def _end_unseen(self, tag: str, element: int) -> None:
+    def _end_invisible(self, tag: str, element: int) -> None:
         outline = self._outline
         if tag == "title":
-            outline.title_tag = outline.title_tag or "".join(self._unseen_pieces).strip()
+            outline.title_tag = outline.title_tag or "".join(self._invisible_pieces).strip()
         elif tag == "script" and "ld+json" in outline.attributes[element].get("type", ""):
-            outline.json_ld.append("".join(self._unseen_pieces))
-        self._unseen = 0
-        self._unseen_pieces.clear()
+            outline.json_ld.append("".join(self._invisible_pieces))
+        self._invisible = 0
+        self._invisible_pieces.clear()
 
     def _end_block(self) -> None:
         outline = self._outline
-        outline.texts.append(_squeeze("".join(self._pieces)))
+        outline.texts.append(_collapse_spaces("".join(self._pieces)))
         outline.holders.append(self._holder)
         outline.linked.append(self._linked / self._size)
         self._size = self._linked = self._longest = 0

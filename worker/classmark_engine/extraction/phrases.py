@@ -1,4 +1,4 @@
-"""A page's many short texts, split into words and searched all at once."""
+"""Splits a page's many short strings into hashed words, and searches them for keywords, all at once."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -19,18 +19,19 @@ _FOLDED[_END] = _END
 
 
 def code_points(text: str) -> Codes:
+    """Return a text's Unicode code points as an array."""
     return np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
 
 
-class Marks:
-    """Groups of ASCII strings to search for, as a trie."""
+class KeywordTrie:
+    """Groups of ASCII keywords to search for, as a trie in two arrays."""
 
     def __init__(self, groups: Iterable[Iterable[str]]) -> None:
         steps, bits = [[0] * 128], [0]
-        for number, marks in enumerate(groups):
-            for mark in marks:
+        for number, keywords in enumerate(groups):
+            for keyword in keywords:
                 state = 0
-                for code in mark.encode("ascii"):
+                for code in keyword.encode("ascii"):
                     if not steps[state][code]:
                         steps[state][code] = len(steps)
                         steps.append([0] * 128)
@@ -41,7 +42,7 @@ class Marks:
 
 
 class Phrases:
-    """Words end at punctuation and before the capitals of camelCase. Their digits are ignored."""
+    """Short strings as hashed words, which end at punctuation and within camelCase. Digits are ignored."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.count = len(texts)
@@ -50,15 +51,16 @@ class Phrases:
         self.buckets, self.owners = _hash_words(self._folded)
 
     def scores(self, lexicon: Floats) -> Floats:
+        """Return the sum of each phrase's word weights."""
         return self._sums(lexicon[self.buckets])
 
     def checksums(self) -> Floats:
-        """Equal for phrases with the same words."""
+        """Return a number for each phrase that is equal for phrases with the same words."""
         return self._sums(self.buckets.astype(float) ** 2)
 
-    def matches(self, marks: Marks) -> Indexes:
-        """For each phrase, a bit for each group of marks. A space in a mark is the edge of a word."""
-        return _match(self._folded, self.count, marks.steps, marks.bits)
+    def matches(self, keywords: KeywordTrie) -> Indexes:
+        """Return, for each phrase, a bit for each group that it matches. A space marks a word's edge."""
+        return _match(self._folded, self.count, keywords.steps, keywords.bits)
 
     def _sums(self, values: Floats) -> Floats:
         return np.bincount(self.owners, values, self.count).astype(float)

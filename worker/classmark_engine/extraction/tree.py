@@ -1,4 +1,4 @@
-"""The elements that hold a page's text, and sums over them."""
+"""The tree of the elements that hold a page's text, as arrays, with sums over it."""
 
 from functools import cached_property, reduce
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from classmark_engine.compiled import compiled
 from classmark_engine.extraction.arrays import Flags, Floats, Indexes
-from classmark_engine.extraction.hints import COLUMNS, MARKS, name
+from classmark_engine.extraction.hints import COLUMNS, HINT_KEYWORDS, element_name
 from classmark_engine.extraction.outline import INLINE, Outline
 from classmark_engine.extraction.phrases import Phrases
 
@@ -17,7 +17,10 @@ _MAX_NAME = 200  # characters
 
 
 class Tree:
-    """Elements without text are left out. A parent's number is lower than its children's."""
+    """The elements with text, and the blocks in them. A parent's number is lower than its children's.
+
+    For each block, `holders` is the element with its longest piece and `boxes` the nearest block element.
+    """
 
     def __init__(self, outline: Outline) -> None:
         parents, holders = np.array(outline.parents), np.array(outline.holders)
@@ -25,7 +28,9 @@ class Tree:
         kept, number = np.flatnonzero(has_text).tolist(), np.cumsum(has_text) - 1
         tags, attributes = outline.tags, outline.attributes
         distinct: dict[str, int] = {}
-        name_numbers = [distinct.setdefault(name(tags[e], attributes[e]), len(distinct)) for e in kept]
+        name_numbers = [
+            distinct.setdefault(element_name(tags[e], attributes[e]), len(distinct)) for e in kept
+        ]
         is_box = np.array([tags[e] not in INLINE for e in kept], dtype=np.int64)
 
         self.outline = outline
@@ -41,25 +46,26 @@ class Tree:
         self.holders: Indexes = number[holders]
         self.boxes: Indexes = _nearest(self.parents, is_box, 1)[self.holders, 0]
         # For each block and hint, the closest element around it that has the hint, or 0.
-        bits = self.names.matches(MARKS)[self.name_numbers]
+        bits = self.names.matches(HINT_KEYWORDS)[self.name_numbers]
         self.hinted: Indexes = _nearest(self.parents, bits, len(COLUMNS))[self.holders]
         self.element_sizes: Floats = self.totals(self.sizes)[:, 0]
 
     @cached_property
     def styles(self) -> Indexes:
-        """Blocks share a style when the elements around them have the same words in their names."""
+        """A group number for each block, equal where the elements around them have the same names."""
         paths = _fold_down(self.parents, self.names.checksums()[self.name_numbers])[self.boxes, 0]
         return np.unique(paths, return_inverse=True)[1]
 
     def totals(self, *values: Floats) -> Floats:
-        """For each element, the sum of each of these values over the blocks inside it."""
+        """Return, for each element, the sum of each of these values over the blocks inside it."""
         return _sum_up(self.parents, self.holders, np.column_stack(values))
 
     def closest(self, *hints: str) -> Indexes:
-        """For each block, the closest element around it with one of these hints, or 0."""
+        """Return, for each block, the closest element around it with one of these hints, or 0."""
         return reduce(np.maximum, (self.hinted[:, COLUMNS[hint]] for hint in hints))
 
     def inside(self, *hints: str) -> Flags:
+        """Return which blocks are inside an element with one of these hints."""
         return self.closest(*hints) > 0
 
     @cached_property
@@ -74,12 +80,13 @@ class Tree:
         return levels
 
     def along_paths(self, values: Floats) -> Floats:
-        """For each block, the sum, minimum and maximum of the values of the elements around it."""
+        """Return, for each block, the sum, minimum and maximum of the values of the elements around it."""
         return _fold_down(self.parents, values)[self.holders]
 
 
 @compiled
 def _sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
+    """Add each block's values to its element and to all that element's ancestors."""
     totals = np.zeros((len(parents), values.shape[1]))
     for column in range(values.shape[1]):
         for block in range(len(holders)):
@@ -91,6 +98,7 @@ def _sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
 
 @compiled
 def _nearest(parents: Indexes, bits: Indexes, count: int) -> Indexes:
+    """Return, for each element and bit, the element or its nearest ancestor with that bit set, or 0."""
     nearest = np.zeros((len(parents), count), dtype=np.int64)
     for element in range(1, len(parents)):
         for bit in range(count):
@@ -100,6 +108,7 @@ def _nearest(parents: Indexes, bits: Indexes, count: int) -> Indexes:
 
 @compiled
 def _fold_down(parents: Indexes, values: Floats) -> Floats:
+    """Return the sum, minimum and maximum of the values from the root down to each element."""
     folded = np.zeros((len(parents), 3))
     for element in range(1, len(parents)):
         parent, value = parents[element], values[element]

@@ -27,7 +27,7 @@ _ACCEPT = re.compile(
 
 
 def is_script_shell(outline: Outline) -> bool:
-    """It has scripts, and says at most that it needs them."""
+    """Tell whether a page has scripts, and says at most that it needs them."""
     return "script" in outline.tags and all(
         len(text) <= _MAX_NOTICE
         and (_SCRIPT_NOTICE.search(text) or _is_fallback_notice(outline, element, text))
@@ -41,7 +41,7 @@ def _is_fallback_notice(outline: Outline, element: int, text: str) -> bool:
 
 
 def is_consent_wall(tree: Tree) -> bool:
-    """It mentions cookies, offers to accept them, and has no other text but menus and headings."""
+    """Tell whether a page asks to accept cookies, and has no other text but menus and headings."""
     # Blogs put a post's tags in its class, so an article named for cookies is no notice.
     request = tree.closest("consent") > tree.closest("article")
     unlinked = tree.linked < 0.5
@@ -57,6 +57,6 @@ def is_consent_wall(tree: Tree) -> bool:
         return False
     if not request[offer]:  # nothing marks it, so it runs from the first mention to the offer
         request[: offer + 1] |= (mentions & ~tree.inside("article", "prose"))[: offer + 1]
-    furniture = tree.inside("navigation", "footer", "heading", "form", "fallback")
+    boilerplate = tree.inside("navigation", "footer", "heading", "form", "fallback")
     is_body = tree.inside("article", "main") & tree.inside("paragraph")
-    return not (unlinked & ~request & (is_body | ~furniture)).any()
+    return not (unlinked & ~request & (is_body | ~boilerplate)).any()
