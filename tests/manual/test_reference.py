@@ -4,13 +4,15 @@ import re
 import tomllib
 
 import pytest
+import typer
 
 from classmark import Client
 from classmark.messages import catalogue
 from classmark.messages.jobs import Result
 from classmark.readers.formats import FORMATS
+from classmark_cli.main import app
 from docs.generate import current
-from tests.manual.pages import PAGES, ROOT, prose
+from tests.manual.pages import PAGES, ROOT, blocks, prose
 
 _RAISING = "Invalid|NotFound|Conflict|Gone|TooLarge|Full|Unavailable|Malformed|Unsupported|Failure|FetchError"
 
@@ -73,6 +75,19 @@ def test_every_source_file_that_a_page_names_exists(page):
     modules = re.findall(r"python -m (benchmarks\.\w+)", page.read_text())
     paths += [module.replace(".", "/") + ".py" for module in modules]
     assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_every_command_that_a_page_shows_has_those_options():
+    """Also the commands that no test runs, because they need a download, a site or a person."""
+    scripts = "".join(script for page in PAGES for script in blocks(page.read_text(), "sh"))
+    lines = re.findall(r"(?:^|\(|=\S+ |api )classmark (.*)", re.sub(r" #.*", "", scripts), re.MULTILINE)
+    assert lines
+    for line in lines:
+        command, words = typer.main.get_command(app), line.split()
+        while isinstance(command, typer.core.TyperGroup):
+            command = command.commands[words.pop(0)]
+        known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
+        assert {word for word in words if re.match(r"--?[a-z]", word)} <= known, line
 
 
 def test_the_readme_leads_to_every_page():

@@ -110,6 +110,8 @@ class Analysis(Reply, frozen=True):
 
 
 class Analyses(Reply, frozen=True):
+    """A project's analyses, newest first."""
+
     analyses: list[Analysis]
 
 
