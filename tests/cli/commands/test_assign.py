@@ -75,3 +75,11 @@ def test_mistakes_are_named(service, arguments, status, message):
 def test_the_ready_categories_need_no_training(service):
     done = service.cli("assign", "general", "-", "--json", input=MATCH)
     assert json.loads(done.stdout)["scores"][0]["label"] == "sport"
+
+
+def test_top_adds_the_best_scores_to_a_table(service, news, tmp_path):
+    service.cli("assign", news, "-", "--top", 4, "-o", tmp_path / "out.csv", input=MATCH)
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        [row] = csv.DictReader(file)
+    scores = row["result_scores"].split("; ")
+    assert len(scores) == 4 and scores[0] == f"sport: {row['result_score']}"
