@@ -1,4 +1,4 @@
-"""A role's pool, under both of the ways in which Celery starts its processes."""
+"""How a Celery role ends: on request, with a forked or a spawned pool, and on a failure."""
 
 import json
 import subprocess
@@ -46,3 +46,13 @@ def test_a_running_task_sees_the_request_to_stop(tmp_path, method):
             role.kill()
     entries = [json.loads(line) for line in log.read_text().splitlines()]
     assert ("trainer", "asked to stop") in [(entry["role"], entry["event"]) for entry in entries]
+
+
+def test_a_role_that_cannot_go_on_exits_with_a_failure(tmp_path, redis_url):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import celery.worker.consumer\ncelery.worker.consumer.Consumer.start = lambda _: 1 / 0"
+    )
+    variables = own_variables(CLASSMARK_HOME=tmp_path, CLASSMARK_REDIS_URL=redis_url, PYTHONPATH=tmp_path)
+    command = [sys.executable, "-m", "classmark_worker", "fetcher"]
+    role = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120)
+    assert (role.returncode, "ZeroDivisionError" in role.stderr) == (1, True)

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import socket
+import sys
 import warnings
 from typing import Any
 
@@ -25,22 +27,31 @@ def run_role(role: str, processes: str = "1") -> None:
         scheduler.run(tasks.app)
         return
 
-    options = ["--concurrency", processes]
+    options: dict[str, Any] = {"concurrency": int(processes)}
     if role == "worker":
         _preload_worker()
         _check_models()  # before this worker counts as ready
     elif role == "trainer":
         _check_models()  # in a rolling upgrade, it may be the last to know of the new version
         os.nice(5)  # jobs come first
-        options += ["--max-tasks-per-child", "1"]  # so that an idle trainer holds no training's memory
+        options["max_tasks_per_child"] = 1  # so that an idle trainer holds no training's memory
     else:
-        options = ["--pool", "threads", "--concurrency", str(FETCHER_THREADS)]
+        options = {"pool_cls": "threads", "concurrency": FETCHER_THREADS}
     # A spawned child inherits nothing but the configuration, and imports the modules in `include`.
     tasks.app.conf.update(include=[__name__], role=role, stop_channel=shutdown.channel)
     timers.install(tasks.app, role)
     gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
-    options += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    tasks.app.start(["--quiet", "worker", "--queues", role, "--hostname", f"{role}@%h", *options])
+    worker = tasks.app.Worker(
+        hostname=f"{role}@{socket.gethostname()}",
+        queues=[role],
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        **options,
+    )
+    worker.start()
+    sys.exit(worker.exitcode)  # whatever restarts the role must be able to tell a failure
 
 
 def _set_library_defaults() -> None:
