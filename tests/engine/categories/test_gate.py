@@ -189,3 +189,15 @@ def test_a_version_from_descriptions_yields_to_labels_unless_they_teach_nothing(
     assert against_descriptions(described).passed
     assert against_descriptions(version(FIRST, 0)).passed
     assert "no better than guessing" in against_descriptions(version(shifted(FIRST, "bad"), 0)).reason
+
+
+@pytest.mark.parametrize(("changed_settings", "passed"), [([], True), (["method"], False)])
+def test_a_small_fall_in_accuracy_is_rejected_only_after_a_change_of_settings(changed_settings, passed):
+    def predictions(mistakes):
+        probabilities = np.tile([[0.9, 0.1], [0.1, 0.9]], (500, 1))
+        probabilities[:mistakes] = probabilities[:mistakes, ::-1]
+        keys, validation = list(map(str, range(1000))), {"categories": "ab", "probabilities": probabilities}
+        return Predictions(keys, keys, [["a"], ["b"]] * 500, ["first"] * 1000, validation, 1)
+
+    found = decide(predictions(20), predictions(0), predict=None, changed_settings=changed_settings)
+    assert found.passed == passed

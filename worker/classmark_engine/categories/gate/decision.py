@@ -48,8 +48,8 @@ def _regressions(
     for against in itertools.chain([pairing], (Pairing(candidate, older) for older in earlier)):
         if regression := find_regression(against):
             yield against.reference, regression
-        if changed_settings and (regression := less_accurate(against)):
-            yield against.reference, regression
+    if changed_settings and (regression := less_accurate(pairing)):
+        yield serving, regression
     if regression := no_better_than_chance(candidate, serving):
         yield serving, regression
 

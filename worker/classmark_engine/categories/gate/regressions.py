@@ -16,6 +16,7 @@ _MIN_DOCUMENTS = 5  # for a test
 _OVERALL_RISE = 0.01, 0.025
 _CATEGORY_RISE = 0.1, 0.3
 
+_SETTINGS_SIGNIFICANCE = 0.05  # a person who changed a setting sees a false alarm, and can overrule it
 _SETTINGS_FALL = 0.01  # in accuracy
 _RELABELLED_FALL = 0.1  # in accuracy; honest corrections can be harder to learn than the labels they replace
 _REPLACED = 0.2  # a category that keeps less of its documents, and takes in others, has been replaced
@@ -52,11 +53,11 @@ def no_better_than_chance(candidate: Predictions, serving: Predictions) -> Regre
 
 def less_accurate(pairing: Pairing) -> Regression | None:
     """Find a significant fall in accuracy. Changed settings must pass this stricter test too."""
+    if not pairing.after.truth.size:
+        return None
     rows = pairing.unchanged
-    if (
-        not pairing.after.truth.size
-        or _significant_mean((pairing.before.right - pairing.after.right)[rows]) < _SETTINGS_FALL
-    ):
+    fall = (pairing.before.right - pairing.after.right)[rows]
+    if _significant_mean(fall, _SETTINGS_SIGNIFICANCE) < _SETTINGS_FALL:
         return None
     return Regression(
         f"on {rows.sum():,} documents whose labels did not change, {_describe_accuracy(pairing, rows)}",
@@ -71,7 +72,7 @@ def _worse_predictions(pairing: Pairing) -> Regression | None:
     """
     before, after, rows = pairing.before, pairing.after, pairing.unchanged
     rise, members = after.loss - before.loss, before.truth.T & rows
-    rises = np.array([_significant_mean(rise[member], len(members)) for member in members])
+    rises = np.array([_significant_mean(rise[member], _SIGNIFICANCE / len(members)) for member in members])
     rises[rise @ before.truth <= 0] = 0  # what is left of a category that corrections have thinned out
     # With accuracy up, a higher loss is a surer model meeting the wrong labels among the old ones.
     overall = _significant_mean(rise[rows]) if after.right[rows].sum() <= before.right[rows].sum() else 0
@@ -121,12 +122,12 @@ def _swapped_categories(pairing: Pairing) -> Regression | None:
     )
 
 
-def _significant_mean(differences: Floats, tests: int = 1) -> float:
-    """The mean if a paired t-test, Bonferroni-corrected for `tests`, shows it above zero; otherwise 0."""
+def _significant_mean(differences: Floats, significance: float = _SIGNIFICANCE) -> float:
+    """The mean, if a one-sided paired t-test shows it to be above zero; otherwise 0."""
     count = len(differences)
     if count < _MIN_DOCUMENTS:
         return 0
-    margin = stdtrit(count - 1, 1 - _SIGNIFICANCE / tests) * differences.std(ddof=1) / np.sqrt(count)
+    margin = stdtrit(count - 1, 1 - significance) * differences.std(ddof=1) / np.sqrt(count)
     return float(differences.mean()) if differences.mean() > margin else 0
 
 
