@@ -77,6 +77,7 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     """The settings of a project that decide what a training makes, under the settings' own names."""
 
     profile: str = "fast"
+    encoder: str = "auto"  # or english, multilingual, or a model's name or folder
     method: str | None = None
     features: Sequence[str] = ()
     stop_words: Sequence[str] = ()

@@ -53,6 +53,14 @@ class Settings(Request, frozen=True, kw_only=True):
         Profile,
         _about("`accurate` adds a sentence encoder. A stories project cannot change it.", training="model"),
     ] = "fast"
+    encoder: Annotated[
+        Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+(?!\n)$", max_length=500)],
+        _about(
+            "The sentence encoder of the `accurate` profile: `auto`, `english`, `multilingual`, or the name "
+            "or folder of a sentence-transformers model that the server allows.",
+            training="model",
+        ),
+    ] = "auto"
     method: Annotated[
         Name | None,
         _about(
