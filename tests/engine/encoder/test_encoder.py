@@ -8,7 +8,7 @@ import pytest
 from classmark_engine.contract import EngineError
 from classmark_engine.encoder import cache as embedding_cache
 from classmark_engine.encoder.cache import EmbeddingCache
-from classmark_engine.encoder.model import DEFAULT_ENCODER, choose_encoder, load_encoder, save_encoder
+from classmark_engine.encoder.model import ENGLISH, choose_encoder, load_encoder, save_encoder
 from classmark_engine.page import Page
 
 TEXTS = ["The striker scored twice.", "A late goal won the match.", "Interest rates rose again. " * 50]
@@ -31,13 +31,13 @@ def test_an_embedding_does_not_depend_on_its_batch():
 @pytest.mark.encoder
 def test_odd_texts_are_embedded():
     assert np.isfinite(choose_encoder("accurate").embed(["", "\ud800", "a" * 8_000_000, Page()])).all()
-    assert choose_encoder("accurate").embed([]).shape == (0, DEFAULT_ENCODER.dimensions)
+    assert choose_encoder("accurate").embed([]).shape == (0, 384)
 
 
 @pytest.mark.encoder
 def test_a_saved_folder_and_the_cache_give_the_same_embeddings(tmp_path, monkeypatch):
     downloaded = choose_encoder("accurate")
-    save_encoder(tmp_path / "encoder")
+    save_encoder(tmp_path / "encoder", ["english"])
     monkeypatch.setenv("CLASSMARK_ENCODER", str(tmp_path / "encoder"))
     monkeypatch.setenv("CLASSMARK_ENCODER_CACHE", str(tmp_path / "cache"))
     saved = load_encoder(downloaded.fingerprint)
@@ -85,6 +85,6 @@ def test_a_damaged_entry_is_a_miss(tmp_path):
 
 @pytest.mark.encoder
 def test_the_download_is_the_pinned_revision_that_stored_models_were_trained_with():
-    source = DEFAULT_ENCODER.source
+    source = ENGLISH
     assert all(source.revision in path.parts for path in source.paths(None))
     assert choose_encoder("accurate").fingerprint == "05f2387aa08aae18"

@@ -1,0 +1,164 @@
+"""Converts a BERT-style sentence-transformers model into an 8-bit network for ONNX Runtime.
+
+Only JSON and safetensors files are read, and the graph is built here, so a model cannot run code of its own.
+"""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+from safetensors import SafetensorError, safe_open
+
+from classmark_engine.arrays import Floats
+from classmark_engine.contract import EngineError
+from classmark_engine.encoder.networks import NETWORK, SETTINGS, TOKEN_TABLE, TOKENIZER, NetworkSettings
+
+FindFile = Callable[[str], Path]
+"""Returns the path of one of a model's files, given its name in the model's repository."""
+
+_MAX_TOKENS = 512
+_MAX_DIMENSIONS = 1024
+_MAX_WEIGHT = 63  # seven bits: with eight, sums overflow on x86 processors that lack VNNI
+_CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's fused operators
+_T = TypeVar("_T")
+
+
+class _Config(msgspec.Struct):
+    """What is read of `config.json`. Values that the graph does not implement fail to decode."""
+
+    model_type: Literal["bert", "camembert", "roberta", "xlm-roberta"]
+    num_hidden_layers: int
+    num_attention_heads: int
+    hidden_size: int
+    max_position_embeddings: int
+    hidden_act: Literal["gelu"] = "gelu"
+    position_embedding_type: Literal["absolute"] = "absolute"
+    layer_norm_eps: float = 1e-12
+    pad_token_id: int = 0
+
+    @property
+    def first_position(self) -> int:
+        return 0 if self.model_type == "bert" else self.pad_token_id + 1
+
+
+class _Module(msgspec.Struct):
+    type: str
+
+
+class _SentenceConfig(msgspec.Struct):
+    max_seq_length: int | None = None
+    do_lower_case: bool = False
+
+
+def convert(name: str, find: FindFile, target: Path) -> None:
+    """Write the files of a `ConvertedNetwork` into the folder `target`. `name` is for error messages."""
+    try:
+        config = _read_json(find, "config.json", _Config)
+        settings = _read_settings(find, config)
+        with safe_open(find("model.safetensors"), "numpy") as weights:
+            graph = _GraphBuilder(config, weights)
+            np.save(target / TOKEN_TABLE, graph.weight("embeddings.word_embeddings.weight", np.float16))
+            network = graph.build()
+    except (msgspec.DecodeError, SafetensorError, NotImplementedError) as error:
+        raise EngineError(
+            f"{name} cannot be used as an encoder: {error}. It must be a sentence-transformers model "
+            "of the BERT or RoBERTa family, with mean or CLS pooling."
+        ) from error
+    onnx.save(network, target / NETWORK, save_as_external_data=True, location="weights.bin")
+    shutil.copyfile(find("tokenizer.json"), target / TOKENIZER)
+    (target / SETTINGS).write_bytes(msgspec.json.encode(settings))
+
+
+def _read_json(find: FindFile, file: str, schema: type[_T]) -> _T:
+    return msgspec.json.decode(find(file).read_bytes(), type=schema)
+
+
+def _read_settings(find: FindFile, config: _Config) -> NetworkSettings:
+    modules = [module.type.rpartition(".")[2] for module in _read_json(find, "modules.json", list[_Module])]
+    if modules not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
+        raise NotImplementedError(f"its modules are {', '.join(modules)}")
+    if config.hidden_size > _MAX_DIMENSIONS:
+        raise NotImplementedError(f"its embeddings have over {_MAX_DIMENSIONS} dimensions")
+    pooling = _read_json(find, "1_Pooling/config.json", dict[str, Any])
+    modes = [key.removeprefix("pooling_mode_") for key in pooling if "pooling_mode_" in key and pooling[key]]
+    mode = pooling.get("pooling_mode") or " and ".join(modes)  # newer releases name it in one key
+    if mode not in ("mean", "mean_tokens", "cls", "cls_token"):
+        raise NotImplementedError(f"its pooling is {mode}")
+    sentence = _read_json(find, "sentence_bert_config.json", _SentenceConfig)
+    positions = config.max_position_embeddings - config.first_position
+    return NetworkSettings(
+        max_tokens=min(sentence.max_seq_length or _MAX_TOKENS, _MAX_TOKENS, positions),
+        lowercase=sentence.do_lower_case,
+        pooling="cls" if mode.startswith("cls") else "mean",
+    )
+
+
+class _GraphBuilder:
+    """Builds BERT's graph for one text: from its token vectors and their positions to its hidden states."""
+
+    def __init__(self, config: _Config, weights: Any) -> None:
+        self._config, self._weights = config, weights
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def weight(self, name: str, dtype: type = np.float32) -> Floats:
+        """Return one of the model's tensors."""
+        return np.asarray(self._weights.get_tensor(name), dtype)
+
+    def build(self) -> onnx.ModelProto:
+        """Return the whole network."""
+        table = self.weight("embeddings.position_embeddings.weight")[self._config.first_position :]
+        table = table + self.weight("embeddings.token_type_embeddings.weight")[0]
+        positions = self._node("Gather", self._constant(table), "positions")
+        states = self._add_and_normalize("embeddings", "tokens", positions)
+        for number in range(self._config.num_hidden_layers):
+            states = self._layer(f"encoder.layer.{number}", states)
+        shape: list[int | str] = [1, "length", self._config.hidden_size]
+        inputs = [
+            helper.make_tensor_value_info("tokens", onnx.TensorProto.FLOAT, shape),
+            helper.make_tensor_value_info("positions", onnx.TensorProto.INT64, shape[:2]),
+        ]
+        output = helper.make_tensor_value_info(states, onnx.TensorProto.FLOAT, shape)
+        graph = helper.make_graph(self._nodes, "encoder", inputs, [output], self._constants)
+        operators = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
+        return helper.make_model(graph, opset_imports=operators, ir_version=8)
+
+    def _layer(self, name: str, states: str) -> str:
+        parts = (self._linear(f"{name}.attention.self.{part}", states) for part in ("query", "key", "value"))
+        heads = self._config.num_attention_heads
+        attended = self._node("MultiHeadAttention", *parts, domain=_CONTRIB, num_heads=heads)
+        change = self._linear(f"{name}.attention.output.dense", attended)
+        states = self._add_and_normalize(f"{name}.attention.output", states, change)
+        widened = self._node("Gelu", self._linear(f"{name}.intermediate.dense", states), domain=_CONTRIB)
+        change = self._linear(f"{name}.output.dense", widened)
+        return self._add_and_normalize(f"{name}.output", states, change)
+
+    def _linear(self, name: str, states: str) -> str:
+        """Add a linear layer whose weights are quantized with a scale for each output."""
+        weight = self.weight(f"{name}.weight").T
+        scales = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _MAX_WEIGHT
+        quantized = np.rint(weight / scales).astype(np.int8)
+        constants = (quantized, scales, np.zeros(len(scales), np.int8), self.weight(f"{name}.bias"))
+        return self._node("DynamicQuantizeMatMul", states, *map(self._constant, constants), domain=_CONTRIB)
+
+    def _add_and_normalize(self, name: str, states: str, change: str) -> str:
+        gain, bias = (self._constant(self.weight(f"{name}.LayerNorm.{part}")) for part in ("weight", "bias"))
+        epsilon = self._config.layer_norm_eps
+        return self._node(
+            "SkipLayerNormalization", states, change, gain, bias, domain=_CONTRIB, epsilon=epsilon
+        )
+
+    def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"node{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def _constant(self, value: NDArray[Any]) -> str:
+        self._constants.append(numpy_helper.from_array(value, f"constant{len(self._constants)}"))
+        return str(self._constants[-1].name)
