@@ -4,8 +4,8 @@ The keys of the reports are stored in model cards and shown by the API, so they 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypedDict
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, NotRequired, Protocol, TypedDict
 
 import msgspec
 from typing_extensions import TypeVar
@@ -28,6 +28,7 @@ class Score(TypedDict):
 
     label: str
     score: float
+    id: NotRequired[str]  # the category's code or URI in its scheme
 
 
 class Term(TypedDict):
@@ -55,6 +56,7 @@ class Answer(msgspec.Struct, gc=False):
     duplicate_of: str | None = None
     explanation: list[Term] | None = None
     novelty: float = 0.0  # the share of the document's words that training never saw
+    rule: int | None = None  # the index of the rule that confined the answer
 
 
 class Scorer(Protocol):
@@ -73,6 +75,13 @@ class Scorer(Protocol):
     ) -> list[Answer]: ...
 
 
+class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Confines the answer for the documents that meet all its conditions to one category and those below."""
+
+    conditions: Mapping[str, str | bool | int | float] = msgspec.field(name="if")
+    then: str
+
+
 class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The settings of a project that decide what a training makes, under the settings' own names."""
 
@@ -83,6 +92,8 @@ class TrainingConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     stop_words: Sequence[str] = ()
     multi_label: bool | None = None
     categories: Mapping[str, str] | None = None  # a description for each label
+    rules: Sequence[Rule] = ()
+    metadata_features: Sequence[str] = ()
     clusters: int | None = None
     precision: float | None = None  # only for the `coverage` metric: a change of it needs no training
 
@@ -99,6 +110,7 @@ class Dataset:
     dates: Sequence[float | None] = ()
     unlabelled: Sequence[Content] = ()  # for a categories model to give pseudo-labels to
     collected: Sequence[Content] = ()  # recent documents of jobs, from which to estimate the live mix
+    category_ids: Mapping[str, str] = field(default_factory=dict)  # by label
     # For a clusters model: the serving clusters' documents, known even when that version's files are lost.
     previous_members: Mapping[int, Sequence[str]] | None = None
     first_free_id: int = 1

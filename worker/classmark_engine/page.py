@@ -13,6 +13,7 @@ class Page(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     rest: str = ""  # visible text outside the main text
     url: str = ""
     markup: str = ""  # space-separated signals: schema.org and Open Graph types, structure
+    metadata: str = ""  # a JSON object, for rules and metadata features; stored apart from the page
 
 
 Content = str | Page

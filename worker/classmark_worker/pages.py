@@ -34,6 +34,15 @@ def plain(text: str, title: str, url: str) -> Content:
     return Page(text=text, title=title, url=url) if title or url else text
 
 
+def with_metadata(content: Content, metadata: bytes | None) -> Content:
+    """Add a document's metadata, as JSON, to the engine's input."""
+    if not metadata:
+        return content
+    if isinstance(content, str):
+        return Page(text=content, metadata=metadata.decode())
+    return msgspec.structs.replace(content, metadata=metadata.decode())
+
+
 def other_fields(page: Page, stored_title: str) -> str:
     """Encode as JSON what a page has beside the columns `text`, `title` and `url`."""
     rest = msgspec.structs.replace(page, text="", url="", title="" if stored_title else page.title)

@@ -1,7 +1,7 @@
 """Jobs and their results."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
@@ -16,10 +16,11 @@ Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}-[0-9]{1,15}(?!\n)$", descrip
 
 
 class Score(TypedDict):
-    """A label's calibrated probability."""
+    """A label's calibrated probability, with the category's id if its scheme gives it one."""
 
     label: str
     score: float
+    id: NotRequired[str]
 
 
 class Term(TypedDict):
@@ -74,6 +75,7 @@ class Result(Reply, frozen=True, omit_defaults=True, gc=False):
     text: str | None = None
     explanation: list[Term] | None = None
     similar: list[Neighbour] | None = None
+    rule: Annotated[int | None, Meta(description="The index of the rule that confined the answer.")] = None
 
 
 class JobOptions(Request, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """Projects: the kinds of project, their settings, and how the API shows one."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -11,6 +12,7 @@ from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds,
 Kind = Literal["categories", "clusters", "stories"]
 Profile = Literal["fast", "accurate"]
 Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]\S*$", max_length=2000)]
+MetadataKey = Annotated[str, Meta(min_length=1, max_length=200)]
 DAY = 86_400
 
 
@@ -41,6 +43,25 @@ class SettingRules(NamedTuple):
 
 def _about(description: str, **rules: Any) -> Meta:
     return Meta(description=description, extra={"rules": SettingRules(**rules)})
+
+
+class Rule(Request, frozen=True):
+    """Confines the answer for the documents that meet all its conditions to one category and those below."""
+
+    conditions: Annotated[
+        dict[MetadataKey, Annotated[str, Meta(pattern=r"\S", max_length=1000)] | bool | int | float],
+        Meta(min_length=1, max_length=20, description="`domain`, `phrase` or `metadata.KEY`."),
+    ] = msgspec.field(name="if")
+    then: Annotated[str, Meta(pattern=r"\S", max_length=5000, description="A category.")]
+
+    def __post_init__(self) -> None:
+        for name, value in self.conditions.items():
+            if not re.fullmatch(r"domain|phrase|metadata\..+", name):
+                raise ValueError(f"`{name}` is no condition. They are domain, phrase and metadata.KEY")
+            if name in ("domain", "phrase") and not isinstance(value, str):
+                raise ValueError(f"A rule's `{name}` must be text")
+            if name == "domain" and not re.fullmatch(r"(?!\.)[^\s/:*@?#,]+", str(value)):
+                raise ValueError(f"{value!r} is no domain. Write it as example.org; subdomains are included")
 
 
 class Settings(Request, frozen=True, kw_only=True):
@@ -94,6 +115,22 @@ class Settings(Request, frozen=True, kw_only=True):
             training="data",
         ),
     ] = None
+    rules: Annotated[
+        list[Rule],
+        Meta(max_length=1000),
+        _about(
+            "The first rule that holds for a document confines its answer, from the next training on.",
+            needs="uses_labels",
+            training="model",
+        ),
+    ] = []
+    metadata_features: Annotated[
+        list[MetadataKey],
+        Meta(max_length=50),
+        _about(
+            "The keys of a document's metadata that the model reads.", needs="uses_labels", training="model"
+        ),
+    ] = []
     precision: Annotated[
         Annotated[float, Meta(gt=0, le=1)] | None,
         _about(

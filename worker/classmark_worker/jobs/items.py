@@ -55,7 +55,7 @@ class Item(msgspec.Struct, gc=False):
             title=title or None,
             metadata=msgspec.Raw(document.metadata) if document.metadata else None,
         )
-        if error or fetched or spec.include:
+        if error or fetched or spec.include or answer.rule is not None:
             result = msgspec.structs.replace(
                 result,
                 error=error,
@@ -63,6 +63,7 @@ class Item(msgspec.Struct, gc=False):
                 text=text if "text" in spec.include and not error else None,
                 explanation=answer.explanation,
                 similar=similar,
+                rule=answer.rule,
             )
         return _encode(result)
 

@@ -110,7 +110,7 @@ class Pipeline:
         model = models.for_job(self._services, spec)
         self._version = model.version
         return model.scorer.assign(
-            [item.content for item in items],
+            [pages.with_metadata(item.content, item.document.metadata) for item in items],
             precision=spec.precision,
             explain="explanation" in spec.include,
             top=spec.top,

@@ -54,7 +54,7 @@ class TrainingInput:
                 spellings.get(categories.fold(name), name): description
                 for name, description in sorted(settings.categories.items())
             }
-        return msgspec.convert(values, TrainingConfig)
+        return msgspec.convert(msgspec.to_builtins(values), TrainingConfig)
 
     @functools.cached_property
     def dataset(self) -> Dataset:
