@@ -29,6 +29,7 @@ class _Snapshot(NamedTuple):
 
 def exposition(services: Services, only: str | None) -> bytes:
     """Return the metrics in Prometheus's text format, for all projects or `only` the named one."""
+
     def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
         return GaugeMetricFamily(f"classmark_{name}", meaning, labels=labels)
 
