@@ -3,7 +3,7 @@
 Only JSON and safetensors files are read, and the graph is built here, so a model cannot run code of its own.
 """
 
-import shutil
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -11,13 +11,20 @@ from typing import Any, Literal, TypeVar
 import msgspec
 import numpy as np
 import onnx
+from huggingface_hub import metadata_load
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 
 from classmark_engine.arrays import Floats
-from classmark_engine.contract import EngineError
-from classmark_engine.encoder.networks import NETWORK, SETTINGS, TOKEN_TABLE, TOKENIZER, NetworkSettings
+from classmark_engine.encoder.networks import (
+    NETWORK,
+    SETTINGS,
+    TOKEN_TABLE,
+    ConvertedNetwork,
+    NetworkSettings,
+)
+from classmark_engine.encoder.tokenization import convert_tokenizer
 
 FindFile = Callable[[str], Path]
 """Returns the path of one of a model's files, given its name in the model's repository."""
@@ -56,23 +63,17 @@ class _SentenceConfig(msgspec.Struct):
     do_lower_case: bool = False
 
 
-def convert(name: str, find: FindFile, target: Path) -> None:
-    """Write the files of a `ConvertedNetwork` into the folder `target`. `name` is for error messages."""
-    try:
-        config = _read_json(find, "config.json", _Config)
-        settings = _read_settings(find, config)
-        with safe_open(find("model.safetensors"), "numpy") as weights:
-            graph = _GraphBuilder(config, weights)
-            np.save(target / TOKEN_TABLE, graph.weight("embeddings.word_embeddings.weight", np.float16))
-            network = graph.build()
-    except (msgspec.DecodeError, SafetensorError, NotImplementedError) as error:
-        raise EngineError(
-            f"{name} cannot be used as an encoder: {error}. It must be a sentence-transformers model "
-            "of the BERT or RoBERTa family, with mean or CLS pooling."
-        ) from error
-    onnx.save(network, target / NETWORK, save_as_external_data=True, location="weights.bin")
-    shutil.copyfile(find("tokenizer.json"), target / TOKENIZER)
-    (target / SETTINGS).write_bytes(msgspec.json.encode(settings))
+def convert(find: FindFile, target: Path) -> None:
+    """Write the files of a `ConvertedNetwork` into the folder `target`, and check that they run."""
+    config = _read_json(find, "config.json", _Config)
+    (target / SETTINGS).write_bytes(msgspec.json.encode(_read_settings(find, config)))
+    convert_tokenizer(find("tokenizer.json"), target)
+    with safe_open(find("model.safetensors"), "numpy") as weights:
+        graph = _GraphBuilder(config, weights)
+        np.save(target / TOKEN_TABLE, graph.weight("embeddings.word_embeddings.weight", np.float16))
+        onnx.save(graph.build(), target / NETWORK, save_as_external_data=True, location="weights.bin")
+    if not np.isfinite(ConvertedNetwork(target)("A short text.")).all():
+        raise ValueError("its embeddings are not numbers")
 
 
 def _read_json(find: FindFile, file: str, schema: type[_T]) -> _T:
@@ -82,21 +83,36 @@ def _read_json(find: FindFile, file: str, schema: type[_T]) -> _T:
 def _read_settings(find: FindFile, config: _Config) -> NetworkSettings:
     modules = [module.type.rpartition(".")[2] for module in _read_json(find, "modules.json", list[_Module])]
     if modules not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
-        raise NotImplementedError(f"its modules are {', '.join(modules)}")
+        raise ValueError(f"its modules are {', '.join(modules)}")
     if config.hidden_size > _MAX_DIMENSIONS:
-        raise NotImplementedError(f"its embeddings have over {_MAX_DIMENSIONS} dimensions")
+        raise ValueError(f"its embeddings have over {_MAX_DIMENSIONS} dimensions")
     pooling = _read_json(find, "1_Pooling/config.json", dict[str, Any])
     modes = [key.removeprefix("pooling_mode_") for key in pooling if "pooling_mode_" in key and pooling[key]]
     mode = pooling.get("pooling_mode") or " and ".join(modes)  # newer releases name it in one key
     if mode not in ("mean", "mean_tokens", "cls", "cls_token"):
-        raise NotImplementedError(f"its pooling is {mode}")
+        raise ValueError(f"its pooling is {mode}")
     sentence = _read_json(find, "sentence_bert_config.json", _SentenceConfig)
     positions = config.max_position_embeddings - config.first_position
     return NetworkSettings(
         max_tokens=min(sentence.max_seq_length or _MAX_TOKENS, _MAX_TOKENS, positions),
         lowercase=sentence.do_lower_case,
         pooling="cls" if mode.startswith("cls") else "mean",
+        languages=_read_languages(find),
     )
+
+
+def _read_languages(find: FindFile) -> list[str]:
+    """Return the ISO 639-1 codes of the languages that the model's card lists."""
+    try:
+        metadata = metadata_load(find("README.md")) or {}
+    except FileNotFoundError:
+        return []
+    listed = [metadata.get(key) or [] for key in ("language", "language_bcp47")]
+    tags = [str(tag) for value in listed for tag in (value if isinstance(value, list) else [value])]
+    codes = {tag[:2].lower() for tag in tags if re.fullmatch(r"\w\w(-.+)?", tag)}
+    if "nb" in codes or "False" in tags:  # Bokmål is identified as `no`, which YAML reads as false
+        codes.add("no")
+    return sorted(codes)
 
 
 class _GraphBuilder:

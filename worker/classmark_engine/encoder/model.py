@@ -45,6 +45,7 @@ class Encoder:
     """Turns documents into sentence embeddings. Its `fingerprint` identifies it in a stored model."""
 
     def __init__(self, network: Network, *, name: str, fingerprint: str, cache_folder: str | None) -> None:
+        self.languages = network.languages  # those that it was trained on; none if its card does not say
         self.name = name  # english, multilingual, or the name that the user gave
         self.fingerprint, self.dimensions = fingerprint, network.dimensions
         self._network = network

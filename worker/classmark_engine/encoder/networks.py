@@ -4,6 +4,7 @@ Each takes one text at a time, because it scales its 8-bit activations by the ra
 batch, a text's vector would depend on its neighbours.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -11,8 +12,9 @@ import msgspec
 import numpy as np
 
 from classmark_engine.arrays import Floats
+from classmark_engine.encoder.tokenization import open_converted_tokenizer, open_tokenizer
 
-NETWORK, TOKENIZER, TOKEN_TABLE, SETTINGS = "network.onnx", "tokenizer.json", "tokens.npy", "settings.json"
+NETWORK, TOKEN_TABLE, SETTINGS = "network.onnx", "tokens.npy", "settings.json"
 
 
 class Network(Protocol):
@@ -20,6 +22,7 @@ class Network(Protocol):
 
     dimensions: int
     max_tokens: int
+    languages: Sequence[str]
 
     def __call__(self, text: str) -> Floats: ...
 
@@ -30,18 +33,20 @@ class NetworkSettings(msgspec.Struct, frozen=True, kw_only=True):
     max_tokens: int
     lowercase: bool
     pooling: Literal["mean", "cls"]
+    languages: list[str] = []
 
 
 class ExportedNetwork:
     """A network that its publisher exported to ONNX: the English encoder."""
 
     dimensions, max_tokens = 384, 128
+    languages: Sequence[str] = ("en",)
 
     def __init__(self, network: Path, tokenizer: Path) -> None:
-        self._session, self._tokenizer = _open_session(network), _open_tokenizer(tokenizer, self.max_tokens)
+        self._session, self._tokenize = _open_session(network), open_tokenizer(tokenizer, self.max_tokens)
 
     def __call__(self, text: str) -> Floats:
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        ids = np.array([self._tokenize(text)], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return np.asarray(self._session.run(None, inputs)[0][0].mean(axis=0))
 
@@ -58,29 +63,19 @@ class ConvertedNetwork:
         self._table = np.load(folder / TOKEN_TABLE, mmap_mode="r")
         self.dimensions, self.max_tokens = self._table.shape[1], self._settings.max_tokens
         self._session = _open_session(folder / NETWORK)
-        self._tokenizer = _open_tokenizer(folder / TOKENIZER, self.max_tokens)
+        self._tokenize = open_converted_tokenizer(folder, self.max_tokens)
+        self.languages: Sequence[str] = self._settings.languages
 
     def __call__(self, text: str) -> Floats:
-        ids = self._tokenizer.encode(text.lower() if self._settings.lowercase else text).ids
+        ids = self._tokenize(text.lower() if self._settings.lowercase else text)
         inputs = {"tokens": self._table[ids][None].astype(np.float32), "positions": np.arange(len(ids))[None]}
         states = self._session.run(None, inputs)[0][0]
         return np.asarray(states[0] if self._settings.pooling == "cls" else states.mean(axis=0))
 
 
-# The libraries are imported late, so that the `fast` profile never pays for them.
-
-
 def _open_session(network: Path) -> Any:
-    import onnxruntime
+    import onnxruntime  # late, so that the `fast` profile never pays for it
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
-
-
-def _open_tokenizer(file: Path, max_tokens: int) -> Any:
-    from tokenizers import Tokenizer, Truncation
-
-    tokenizer = Tokenizer.from_file(file)
-    tokenizer.padding, tokenizer.truncation = None, Truncation(max_tokens)
-    return tokenizer.compile()

@@ -39,7 +39,10 @@ class Source:
             return cls(name, _hash_folder(name))
         repository, _, revision = name.partition("@")
         # Hugging Face's cache keeps a file in a folder named for its commit.
-        return cls(repository, _download(repository, "config.json", revision or "main").parent.name)
+        try:
+            return cls(repository, _download(repository, "config.json", revision or "main").parent.name)
+        except FileNotFoundError as error:
+            raise _unusable(name, error) from error
 
     @classmethod
     def of(cls, fingerprint: str) -> "Source | None":
@@ -78,12 +81,24 @@ class Source:
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
-            convert(self.name, self._find, draft)
+            try:
+                convert(self._find, draft)
+            except EngineError:
+                raise
+            except Exception as error:  # each of the libraries that read the files has errors of its own
+                raise _unusable(self.name, error) from error
             draft.rename(folder)
 
     def _find(self, file: str) -> Path:
         in_folder = Path(self.name).is_absolute()
         return Path(self.name, file) if in_folder else _download(self.name, file, self.revision)
+
+
+def _unusable(name: str, error: Exception) -> EngineError:
+    return EngineError(
+        f"{name} could not be made an encoder: {error}. It must be a sentence-transformers model of the "
+        "BERT or RoBERTa family, with weights in model.safetensors and mean or CLS pooling."
+    )
 
 
 def _hash_folder(folder: str) -> str:
@@ -98,9 +113,12 @@ def _hash_folder(folder: str) -> str:
 
 def _download(repository: str, file: str, revision: str) -> Path:
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     try:
         return Path(hf_hub_download(repository, file, revision=revision))
+    except RemoteEntryNotFoundError as error:
+        raise FileNotFoundError(f"it has no {file}") from error
     except Exception as error:  # the client's network errors share no base class
         raise EngineError(
             f"The sentence encoder {repository} is not on this machine, and its {file} could not be "
