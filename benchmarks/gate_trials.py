@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from benchmarks.corpora import Row
 from classmark_engine.categories.gate.decision import decide
-from classmark_engine.categories.gate.predictions import Predictions, predict
-from classmark_engine.categories.review.active_learning import worth_labelling
+from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities
+from classmark_engine.categories.review.active_learning import pick_to_label
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 from classmark_engine.contract import GateDecision
@@ -21,7 +21,7 @@ FIRST_SEED = 100  # the rules were chosen on lower ones, within the training spl
 class Version(NamedTuple):
     """A trained model, with what the gate needs of it."""
 
-    predictions: Predictions
+    predictions: VersionPredictions
     scorer: CategoryScorer
     texts: list[str]
 
@@ -39,7 +39,9 @@ class Trial(NamedTuple):
         return decide(
             self.candidate.predictions,
             self.serving.predictions,
-            predict=lambda rows: predict(self.serving.scorer, [self.candidate.texts[row] for row in rows]),
+            predict=lambda rows: predict_probabilities(
+                self.serving.scorer, [self.candidate.texts[row] for row in rows]
+            ),
         )
 
 
@@ -47,7 +49,7 @@ def train(rows: Sequence[Row]) -> Version:
     texts, labels = [row["text"] for row in rows], [row["labels"] for row in rows]
     trained = train_categories(texts, labels)
     ids, batches = [str(row["id"]) for row in rows], [row.get("batch", "first") for row in rows]
-    predictions = Predictions(
+    predictions = VersionPredictions(
         [str(hash(text)) for text in texts], ids, labels, batches, trained.validation, 1
     )
     return Version(predictions, CategoryScorer(trained.vectorizer, trained.model), texts)
@@ -80,7 +82,7 @@ class Project:
     def _honest(self) -> Iterator[Trial]:
         serving, (one, other) = self.serving, self.chance.sample(self.names[:10], 2)
         pool = self._draw(1, 1)
-        queue = worth_labelling(self.serving.scorer, [row["text"] for row in pool], len(self.first) // 10)
+        queue = pick_to_label(self.serving.scorer, [row["text"] for row in pool], len(self.first) // 10)
         additions = {
             "a few more": self._draw(0.005, 0.05),
             "many more": self._draw(0.1, 0.6),

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.corpora import Row, read
 from benchmarks.gate_trials import FIRST_SEED, accuracy, train
-from classmark_engine.categories.review.active_learning import likely_wrong, worth_labelling
+from classmark_engine.categories.review.active_learning import find_label_errors, pick_to_label
 
 SEEDS = range(FIRST_SEED, FIRST_SEED + 3)
 RANDOM_LABELS = 2000
@@ -30,7 +30,7 @@ def learning_curve(rows: Sequence[Row], test: Sequence[Row]) -> Iterator[float]:
     for _ in range(ROUNDS):
         scorer = train(labelled).scorer
         yield accuracy(scorer, test)
-        picks = {row for row, _ in worth_labelling(scorer, [row["text"] for row in pool], ROUND)}
+        picks = {row for row, _ in pick_to_label(scorer, [row["text"] for row in pool], ROUND)}
         labelled += [pool[row] for row in sorted(picks)]
         pool = [document for row, document in enumerate(pool) if row not in picks]
 
@@ -62,7 +62,8 @@ def wrong_labels_found(corpora: Path, name: str) -> None:
         for row in rows[:planted]
     ]
     hits = [
-        row < planted for row, _ in likely_wrong(train(mislabelled + rows[planted:]).predictions, CHECKED)
+        row < planted
+        for row, _ in find_label_errors(train(mislabelled + rows[planted:]).predictions, CHECKED)
     ]
     print(
         f"{name}: {len(hits)} listed, with {sum(hits)} of the {planted} planted; "

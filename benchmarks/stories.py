@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks.corpora import read
 from classmark_engine.encoder.model import choose_encoder
-from classmark_engine.similar import Neighbours
+from classmark_engine.similar import SimilarityIndex
 from classmark_engine.stories.tracker import StoryTracker
 
 BATCH = 200
@@ -73,7 +73,7 @@ def scaling() -> Iterator[str]:
         )
 
         before, start = mebibytes(), time.process_time()
-        neighbours = Neighbours()
+        neighbours = SimilarityIndex()
         neighbours.add(list(map(str, range(size))), texts)
         held, built, start = mebibytes() - before, time.process_time() - start, time.process_time()
         neighbours.nearest(arrivals, 5)

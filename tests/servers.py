@@ -217,7 +217,7 @@ class RedisServer:
 
     def __init__(self, folder):
         environment = Environment(home=folder)
-        self.port = int(environment.kept("redis-port", str(free_port())))
+        self.port = int(environment.read_or_create("redis-port", str(free_port())))
         self.command, self.url = private_redis.prepare(environment)
         self.folder = environment.folder("redis")
 

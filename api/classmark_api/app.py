@@ -39,7 +39,7 @@ def create_app() -> flask.Flask:
     app.url_map.converters |= {"token": _TokenConverter, "number": _NumberConverter}
     app.url_map.merge_slashes = False
     app.before_request(_check_request)
-    app.register_error_handler(Exception, problem)
+    app.register_error_handler(Exception, problem_response)
     for entry in ROUTES:
         endpoint = f"{entry.method} {entry.rule}"
         app.add_url_rule(
@@ -58,7 +58,7 @@ def _check_request() -> None:
         raise Invalid("invalid_request", "The URL holds a NUL character.")
 
 
-def problem(error: Exception) -> Response:
+def problem_response(error: Exception) -> Response:
     """Return the HTTP response for any exception."""
     known = _client_error(error)
     document = Problem(known.status, http.HTTPStatus(known.status).phrase, known.code, known.detail)

@@ -18,7 +18,7 @@ _large_bodies = threading.BoundedSemaphore(4)
 
 
 @contextlib.contextmanager
-def waiting(seconds: float) -> Iterator[float]:
+def wait_slot(seconds: float) -> Iterator[float]:
     """Yield the seconds that this request may wait, which is 0 if too many requests are waiting already."""
     if not seconds or not _waiters.acquire(blocking=False):
         yield 0
@@ -31,7 +31,7 @@ def waiting(seconds: float) -> Iterator[float]:
 
 def poll(read: Callable[[], T], unfinished: Callable[[T], bool], seconds: float) -> T:
     """Call `read` until its value is finished or the time is up, and return the last value."""
-    with waiting(seconds) as allowed:
+    with wait_slot(seconds) as allowed:
         deadline = time.monotonic() + allowed
         while unfinished(found := read()) and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -39,7 +39,7 @@ def poll(read: Callable[[], T], unfinished: Callable[[T], bool], seconds: float)
 
 
 @contextlib.contextmanager
-def large_body() -> Iterator[None]:
+def large_body_slot() -> Iterator[None]:
     """Hold one of the few slots for a large body, which takes several times its size in memory."""
     if not _large_bodies.acquire(timeout=10):
         raise Full("too_busy", "Too many large requests are being read at once. Retry shortly.")

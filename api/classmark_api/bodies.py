@@ -22,7 +22,7 @@ from classmark.messages.jobs import JobRequest
 from classmark.messages.uploads import FileQuery
 from classmark.readers import ReadOptions, read_stream
 from classmark.readers.repeats import check_repeats
-from classmark_api.backpressure import LARGE_BODY_BYTES, large_body
+from classmark_api.backpressure import LARGE_BODY_BYTES, large_body_slot
 
 T = TypeVar("T")
 WithDocuments = TypeVar("WithDocuments", Documents, JobRequest)
@@ -44,20 +44,20 @@ def too_large() -> TooLarge:
     )
 
 
-def turn() -> contextlib.AbstractContextManager[None]:
+def slot_if_large() -> contextlib.AbstractContextManager[None]:
     """Hold one of the few slots for large bodies, if this one may be large.
 
     An upload may be compressed and a chunked body announces no length, so both count as large.
     """
     length = request.content_length or limits.REQUEST_BYTES
     return (
-        large_body()
+        large_body_slot()
         if request.mimetype == MULTIPART or length > LARGE_BODY_BYTES
         else contextlib.nullcontext()
     )
 
 
-def parse(kind: type[T]) -> T:
+def parse_json(kind: type[T]) -> T:
     """Decode a small JSON body, which is any that holds no documents."""
     data = request.stream.read(LARGE_BODY_BYTES + 1)
     if len(data) > LARGE_BODY_BYTES:
@@ -65,7 +65,7 @@ def parse(kind: type[T]) -> T:
     return validation.decode_json(data or b"{}", kind)
 
 
-def with_documents(kind: type[WithDocuments], data: bytes) -> WithDocuments:
+def parse_documents(kind: type[WithDocuments], data: bytes) -> WithDocuments:
     """Decode a JSON body with documents, and refuse one with too many."""
     if len(data) > LARGE_BODY_BYTES:  # millions of tiny documents would fill memory before they were counted
         first = validation.decode_json(data, _first_documents()).documents
@@ -92,14 +92,14 @@ def _within_limit(documents: Iterable[T]) -> list[T]:
     return within
 
 
-def from_file(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> FileBody | None:
+def read_file_body(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> FileBody | None:
     """Read a body that is JSON Lines or an upload; return None for another. A job's is not `stored`."""
     if request.mimetype == JSON_LINES:
         return FileBody(_within_limit(_json_lines(read().removeprefix(codecs.BOM_UTF8))), [])
     if request.mimetype != MULTIPART:
         return None
     options = dataclasses.replace(read_options(query, labelled=stored), needs_labels=needs_labels)
-    records = read_stream(*upload(), options, max_bytes=limits.REQUEST_BYTES)
+    records = read_stream(*uploaded_file(), options, max_bytes=limits.REQUEST_BYTES)
     if stored and not query.labelled:  # rows that share an id must not replace each other, labels or none
         records = check_repeats(records, ReadOptions())
     rows = _within_limit(records)
@@ -110,7 +110,7 @@ def from_file(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> 
     return FileBody(documents, list(dict.fromkeys(note for record in rows for note in record.notes)))
 
 
-def upload() -> tuple[BinaryIO, str]:
+def uploaded_file() -> tuple[BinaryIO, str]:
     """Return the uploaded file and its name."""
     if stray := [name for name in request.form if name != "file"]:
         raise Invalid(

@@ -15,7 +15,7 @@ from classmark.messages.base import PROJECT_NAME
 from classmark.messages.jobs import Job, JobRequest
 from classmark.messages.uploads import JobQuery
 from classmark_api import access, bodies
-from classmark_api.app import problem
+from classmark_api.app import problem_response
 from classmark_api.backpressure import LARGE_BODY_BYTES
 from classmark_api.routes import jobs
 from classmark_api.routing import JSON, parse_query
@@ -24,7 +24,7 @@ _JOBS = re.compile(f"/v1/projects/({PROJECT_NAME})/jobs")
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in http.HTTPStatus}
 
 
-def in_front_of(app: flask.Flask) -> WSGIApplication:
+def wrap_app(app: flask.Flask) -> WSGIApplication:
     """Wrap the Flask app in a WSGI application that answers plain JSON jobs itself."""
 
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -37,7 +37,7 @@ def in_front_of(app: flask.Flask) -> WSGIApplication:
             job, status = _submit(environ, path[1], length)
         except Exception as error:
             with app.request_context(environ):
-                return problem(error)(environ, start_response)
+                return problem_response(error)(environ, start_response)
         body = msgspec.json.encode(job)
         start_response(_STATUS_LINES[status], [("Content-Type", JSON), ("Content-Length", str(len(body)))])
         return [body]
@@ -49,6 +49,6 @@ def _submit(environ: WSGIEnvironment, name: str, length: int) -> tuple[Job, int]
     access.require(access.identify(environ), jobs.SCOPE, name)
     query = parse_query(JobQuery, environ["QUERY_STRING"])
     job = jobs.accept(
-        environ, name, query, bodies.with_documents(JobRequest, bodies.read_announced(environ, length))
+        environ, name, query, bodies.parse_documents(JobRequest, bodies.read_announced(environ, length))
     )
     return jobs.follow(job, query.wait)

@@ -22,12 +22,12 @@ WITHOUT = {
 def require_ready(services: Services) -> None:
     """Raise unless the database and Redis answer and a worker is running."""
     with services.database.connect() as db:
-        projects.every(db)
+        projects.list_all(db)
     if not presence.alive(services.ledger)["worker"]:
         raise Unavailable("no_worker", WITHOUT["worker"])
 
 
-def examine(services: Services, only: str | None) -> Health:
+def check_health(services: Services, only: str | None) -> Health:
     """List the living roles and the problems of the service, and of one project or, with None, of all."""
     part = "Redis"
     try:
@@ -36,7 +36,7 @@ def examine(services: Services, only: str | None) -> Health:
         problems += _redis_problems(services)
         part = "The database"
         with services.database.connect() as db:
-            watched = [project for project in projects.every(db) if only in (None, project.name)]
+            watched = [project for project in projects.list_all(db) if only in (None, project.name)]
     except Exception as error:
         if not is_outage(error):
             raise
@@ -77,7 +77,9 @@ def _project_problems(services: Services, project: ProjectRecord) -> Iterator[st
         yield f"Model {project.serving} is damaged."
     with services.database.connect() as db:
         last = trainings.listing(db, project, 1)
-        failing = sum(feed.failures >= feeds.WORTH_A_WARNING for feed in feeds.of_project(db, project))
+        failing = sum(
+            feed.failures >= feeds.FAILURES_BEFORE_WARNING for feed in feeds.of_project(db, project)
+        )
         undelivered = webhook_retries.warnings(db, project)
     yield from undelivered
     if failing:

@@ -48,8 +48,8 @@ def exposition(services: Services, only: str | None) -> bytes:
     alive = gauge("roles_alive", "Running instances of a role.", "role")
 
     with services.database.connect() as db:
-        watched = {project.id: project for project in projects.every(db) if only in (None, project.name)}
-        for project_id, status, count in trainings.outcomes(db):
+        watched = {project.id: project for project in projects.list_all(db) if only in (None, project.name)}
+        for project_id, status, count in trainings.count_outcomes(db):
             if project_id in watched:
                 trained.add_metric([watched[project_id].name, status], count)
     for project in watched.values():

@@ -47,7 +47,7 @@ class Route:
         if self.query:
             arguments["query"] = parse_query(self.query, request.environ["QUERY_STRING"])
         if self.takes_body:
-            arguments["body"] = bodies.parse(self.body)
+            arguments["body"] = bodies.parse_json(self.body)
         answer = self.view(**arguments)
         if isinstance(answer, Response):
             return answer
@@ -96,20 +96,20 @@ def route(
 
 
 @contextlib.contextmanager
-def opened(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
+def project_transaction(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
     """Yield a database transaction and the named project."""
     with services().database.begin() as db:
         yield db, projects.find(db, name)
 
 
 @contextlib.contextmanager
-def viewed(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
+def project_snapshot(name: str) -> Iterator[tuple[Connection, ProjectRecord]]:
     """Yield a read-only snapshot and the named project, for an answer that takes several queries."""
     with database.snapshot(services().database) as db:
         yield db, projects.find(db, name)
 
 
-def project_named(name: str) -> ProjectRecord:
+def find_project(name: str) -> ProjectRecord:
     """Return a project's record, without opening a transaction."""
     return projects.find(services().database, name)
 

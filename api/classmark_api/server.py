@@ -52,7 +52,7 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
         gunicorn.util.write_error = _write_problem  # it has no setting for its own error pages
         own_log = logging.getLogger("gunicorn.error")
         own_log.handlers, own_log.propagate = [], True
-        app = fast_path.in_front_of(create_app())
+        app = fast_path.wrap_app(create_app())
         gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
         gc.enable()
         return app

@@ -3,11 +3,11 @@
 from classmark.client.client import Client
 from classmark.errors import Forbidden, Invalid, NotFound
 from classmark.messages.projects import Project
-from classmark_cli.inputs.descriptions import READY_SET, SAMPLE, read_descriptions
+from classmark_cli.inputs.descriptions import BUILT_IN_CATEGORIES, SAMPLE, read_descriptions
 from classmark_cli.output.progress import progress
 
 
-def existing(client: Client, name: str) -> Project | None:
+def find(client: Client, name: str) -> Project | None:
     """Return the project, or None if there is none of that name."""
     try:
         return client.project(name)
@@ -21,17 +21,17 @@ def require(client: Client, name: str) -> Project | None:
     Raise NotFound if it does not exist, unless it is `general`, which is then created.
     """
     try:
-        project = existing(client, name)
+        project = find(client, name)
     except Forbidden:  # a key that may only submit
         return None
-    if project is None and name == READY_SET:
+    if project is None and name == BUILT_IN_CATEGORIES:
         _make_ready_set(client)
         return client.project(name)
     if project is None:
         raise NotFound(
             "unknown_project",
             f"There is no project {name!r}. Make it with `classmark train {name} FILE`, "
-            f"or use `{READY_SET}`, which has ready news and web categories.",
+            f"or use `{BUILT_IN_CATEGORIES}`, which has ready news and web categories.",
         )
     return project
 
@@ -40,14 +40,17 @@ def _make_ready_set(client: Client) -> None:
     """Create and train the project `general` from the bundled categories and examples."""
     # No schedule: learning from whatever happens to be assigned would shift the answers unasked.
     client.put_project(
-        READY_SET, profile="accurate", categories=read_descriptions(READY_SET), retrain_every=None
+        BUILT_IN_CATEGORIES,
+        profile="accurate",
+        categories=read_descriptions(BUILT_IN_CATEGORIES),
+        retrain_every=None,
     )
     try:
         with progress("Preparing the ready categories"):
-            client.add(READY_SET, SAMPLE / "general-examples.csv")
-            training = client.train(READY_SET)
+            client.add(BUILT_IN_CATEGORIES, SAMPLE / "general-examples.csv")
+            training = client.train(BUILT_IN_CATEGORIES)
         if training.status == "failed":
             raise Invalid("training_failed", f"The ready categories cannot be prepared. {training.reason}")
     except BaseException:
-        client.delete_project(READY_SET)  # so that the next use tries again
+        client.delete_project(BUILT_IN_CATEGORIES)  # so that the next use tries again
         raise

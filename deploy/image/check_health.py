@@ -16,11 +16,11 @@ def is_alive(role: str) -> bool:
     """Return whether this container's role has announced itself in Redis lately."""
     from classmark.environment import read_environment
     from classmark.server.ledger import presence
-    from classmark.server.ledger.connection import Link
+    from classmark.server.ledger.connection import LedgerConnection
 
     environment = read_environment()
-    link = Link(environment.redis_url or "", environment.project_memory, wake=lambda _: None)
-    return presence.alive(link, socket.gethostname())[role] > 0
+    ledger = LedgerConnection(environment.redis_url or "", environment.project_memory, wake=lambda _: None)
+    return presence.alive(ledger, socket.gethostname())[role] > 0
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ def share(path: str, text: str) -> None:
 
 
 def main() -> None:
-    keep = Environment(home=Path("/secrets/classmark")).kept
+    keep = Environment(home=Path("/secrets/classmark")).read_or_create
     redis, postgres = (keep(f"{server}-password", secrets.token_hex(24)) for server in ("redis", "postgres"))
     keep("classmark_api_key", secrets.token_urlsafe(32))
     keep("classmark_redis_url", f"redis://:{redis}@redis:6379/0")

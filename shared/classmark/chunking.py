@@ -18,7 +18,7 @@ Documents = Iterable[Any] | Path
 
 
 @dataclass
-class Part:
+class Chunk:
     """The records of one request, and their documents as JSON.
 
     A record with a problem goes as an empty document, so that it keeps its place and gets an error.
@@ -50,9 +50,11 @@ def _with_warnings(path: Path, options: ReadOptions) -> Iterator[Record]:
         yield record
 
 
-def split(records: Iterable[Record], max_documents: int, max_bytes: int, max_urls: int) -> Iterator[Part]:
+def split_into_chunks(
+    records: Iterable[Record], max_documents: int, max_bytes: int, max_urls: int
+) -> Iterator[Chunk]:
     """Yield chunks of records. A chunk ends with the record that reaches one of the limits."""
-    chunk, size, urls = Part(), 0, 0
+    chunk, size, urls = Chunk(), 0, 0
     for record in records:
         encoded = validation.encode(record.document)
         if len(encoded) > limits.DOCUMENT_BYTES:
@@ -65,7 +67,7 @@ def split(records: Iterable[Record], max_documents: int, max_bytes: int, max_url
         urls += _needs_fetch(record.document)
         if len(chunk.records) == max_documents or size >= max_bytes or urls == max_urls:
             yield chunk
-            chunk, size, urls = Part(), 0, 0
+            chunk, size, urls = Chunk(), 0, 0
     if chunk.records:
         yield chunk
 

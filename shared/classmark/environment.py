@@ -77,7 +77,7 @@ class Environment(BaseSettings):
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def kept(self, name: str, first_value: str) -> str:
+    def read_or_create(self, name: str, first_value: str) -> str:
         """Return the text of a private file in the home, creating it with `first_value` if it is missing."""
         path = self.folder() / name
         if not path.exists():
@@ -98,7 +98,7 @@ class Environment(BaseSettings):
 
     def master_key(self) -> str:
         """Return the API key that reaches everything, generating it at first use."""
-        return self.api_key or self.kept("api-key", secrets.token_urlsafe(32))
+        return self.api_key or self.read_or_create("api-key", secrets.token_urlsafe(32))
 
 
 def read_environment() -> Environment:

@@ -28,7 +28,7 @@ class LocalService(msgspec.Struct):
     born: float  # when the supervisor started, which tells it from a later process with its pid
 
 
-def running(environment: Environment) -> LocalService | None:
+def find_service(environment: Environment) -> LocalService | None:
     """Return the home's service, or None if its supervisor is not running."""
     # A power cut can leave the record empty.
     with contextlib.suppress(FileNotFoundError, msgspec.DecodeError, psutil.NoSuchProcess):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from classmark_engine.page import Page
-from classmark_engine.similar import Neighbours
+from classmark_engine.similar import SimilarityIndex
 from classmark_engine.text.keyword_index import KeywordIndex
 from classmark_engine.text.keywords import Keywords
 from tests.engine.themes import THEMES, texts_on, unrelated
@@ -14,7 +14,7 @@ KEYS = st.sets(st.sampled_from([0, 1, 2, 3, 1 << 20, (1 << 20) + 1, 2**32 - 1]),
 
 
 def test_the_nearest_documents_are_on_the_same_theme():
-    neighbours = Neighbours()
+    neighbours = SimilarityIndex()
     for theme in THEMES:
         neighbours.add([f"{theme} {row}" for row in range(100)], texts_on(theme, 100))
     [found] = neighbours.nearest([Page(text=texts_on("space", 8)[7])], 5)
@@ -24,7 +24,7 @@ def test_the_nearest_documents_are_on_the_same_theme():
 
 
 def test_a_known_id_is_replaced():
-    neighbours, (old, new) = Neighbours(), unrelated(2)
+    neighbours, (old, new) = SimilarityIndex(), unrelated(2)
     assert neighbours.nearest([old], 3) == [[]]
     neighbours.add(["a", "a", "empty"], [old, new, ""])
     assert neighbours.nearest([old, new, ""], 3) == [[], [("a", 1)], []]
@@ -39,7 +39,7 @@ def test_a_known_id_is_replaced():
     ],
 )
 def test_stop_words_are_those_of_each_texts_language(texts, query):
-    neighbours = Neighbours()
+    neighbours = SimilarityIndex()
     neighbours.add(["other", "wanted"], texts)
     assert [id_ for id_, _ in neighbours.nearest([query], 2)[0]] == ["wanted"]
 

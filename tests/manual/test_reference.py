@@ -27,7 +27,7 @@ NAMES = {
     "variables": lambda: in_source(r"CLASSMARK_[A-Z_]+"),
     "file formats": lambda: FORMATS,
     "methods": lambda: [name for methods in catalogue.METHODS.values() for name in methods],
-    "features": lambda: catalogue.EVERY_FEATURE,
+    "features": lambda: catalogue.ALL_FEATURES,
     "result fields": lambda: Result.__struct_fields__,
     "client methods": lambda: [name for name in vars(Client) if not name.startswith("_")],
     "extras": lambda: tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from classmark.server.store.documents.collection import Collected, id_hash
+from classmark.server.store.documents.collection import CollectedDocument, id_hash
 
-_BLANK = Collected(0, "", "", 0, 0, 1, True, "x", 0.9, None, None, None, None, "", "", None, "")
+_BLANK = CollectedDocument(0, "", "", 0, 0, 1, True, "x", 0.9, None, None, None, None, "", "", None, "")
 
 
 def collected(project, name, text="", **columns):

@@ -45,7 +45,7 @@ def load(
     return card, [joblib.load(path, mmap_mode="r") for path in paths]
 
 
-def load_whole(registry: Registry, project: str, version: int, checksum: str) -> Trained:
+def load_trained(registry: Registry, project: str, version: int, checksum: str) -> Trained:
     """Load all of a version, as the gate and the review queue need it."""
     card, (vectorizer, model, validation) = load(registry, project, version, checksum, *PARTS)
     return Trained(
@@ -53,7 +53,7 @@ def load_whole(registry: Registry, project: str, version: int, checksum: str) ->
     )
 
 
-def scorer(registry: Registry, kind: Kind, project: str, version: int, checksum: str) -> Scorer:
+def load_scorer(registry: Registry, kind: Kind, project: str, version: int, checksum: str) -> Scorer:
     """Load the part of a version that answers documents."""
     _, arrays = load(registry, project, version, checksum, "vectorizer", "model")
     if kind == "clusters":

@@ -8,7 +8,7 @@ from classmark.server.services import waiting_out_outages
 
 
 @contextlib.contextmanager
-def beating(beat: Callable[[], None], seconds: float) -> Iterator[None]:
+def heartbeat_thread(beat: Callable[[], None], seconds: float) -> Iterator[None]:
     """Call `beat` every `seconds` from another thread, for as long as the `with` block lasts."""
     ended = threading.Event()
 

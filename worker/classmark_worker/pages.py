@@ -4,18 +4,18 @@ import functools
 
 import msgspec
 
-from classmark.server.store.documents.corpus import Stored
+from classmark.server.store.documents.corpus import CorpusDocument
 from classmark_engine.extraction import NoContent, extract
 from classmark_engine.page import Content, Page
 
 
 @functools.cache
-def prepare() -> None:
+def compile_extractor() -> None:
     """Compile the extractor ahead of time, so that this does not count against the first page's deadline."""
     extract("<nav>A menu, so that the classifier runs.</nav><p>A paragraph.")
 
 
-def read(html: str, title: str, url: str) -> Page:
+def extract_page(html: str, title: str, url: str) -> Page:
     """Extract a page from HTML.
 
     A title that came with the document replaces the page's own, and is enough by itself.
@@ -29,7 +29,7 @@ def read(html: str, title: str, url: str) -> Page:
     return msgspec.structs.replace(page, title=title) if title else page
 
 
-def plain(text: str, title: str, url: str) -> Content:
+def from_text(text: str, title: str, url: str) -> Content:
     """Build the engine's input for a document that came as text."""
     return Page(text=text, title=title, url=url) if title or url else text
 
@@ -49,9 +49,9 @@ def other_fields(page: Page, stored_title: str) -> str:
     return msgspec.json.encode(rest).decode()
 
 
-def restore(row: Stored) -> Content:
+def from_stored(row: CorpusDocument) -> Content:
     """Build the engine's input from a stored document."""
     if row.fields is None:
-        return plain(row.text, row.title, row.url)
+        return from_text(row.text, row.title, row.url)
     page = msgspec.json.decode(row.fields, type=Page)
     return msgspec.structs.replace(page, text=row.text, url=row.url, title=row.title or page.title)

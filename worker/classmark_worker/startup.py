@@ -78,7 +78,7 @@ def _check_models() -> None:
     """Have the models that an upgrade outdated retrained."""
     from classmark_worker.training import upgrades
 
-    upgrades.check(services())
+    upgrades.repair_outdated_models(services())
 
 
 @celery.signals.setup_logging.connect

@@ -22,12 +22,16 @@ def _worker_has_work(services: Services) -> bool:
 
 def _trainer_has_work(services: Services) -> bool:
     with services.database.connect() as db:
-        return bool(pending.waiting(db, "unread") or leases.any_claimable(db) or reviews.wanted(db))
+        return bool(
+            pending.any_claimable(db, "unread")
+            or leases.any_claimable(db)
+            or reviews.requested_project_ids(db)
+        )
 
 
 def _fetcher_has_work(services: Services) -> bool:
     with services.database.connect() as db:
-        return queues.has_work(services.ledger, "fetch") or pending.waiting(db, "unfetched")
+        return queues.has_work(services.ledger, "fetch") or pending.any_claimable(db, "unfetched")
 
 
 class _Poll(NamedTuple):

@@ -6,20 +6,20 @@ from classmark.server.services import services
 from classmark.server.store import projects
 from classmark.server.store.training import clusters
 from classmark_api import access
-from classmark_api.routing import opened, project_named, route, viewed
+from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
 
 @route("GET", "/v1/projects/<name>/clusters", "teach")
 def list_clusters(name: str) -> Clusters:
     """List the serving version's clusters or, in a stories project, the running stories by growth."""
-    with viewed(name) as (db, project):
+    with project_snapshot(name) as (db, project):
         return clusters.listing(db, project)
 
 
 @route("PUT", "/v1/projects/<name>/clusters/<number:cluster>", "teach")
 def name_cluster(name: str, cluster: int, body: Naming) -> Cluster:
     """Name a cluster. The name stays with its id through retrainings."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         projects.name_cluster(db, project.id, cluster, body.name)
         return clusters.find(db, projects.find(db, name), cluster)
 
@@ -30,7 +30,7 @@ def convert_clusters(name: str, body: Conversion) -> Converted:
     access.require_project(access.caller(), body.project)
     converted = clusters.convert(
         services().database,
-        project_named(name),
+        find_project(name),
         body,
         on_created=lambda: retention.clear_name(services().ledger, body.project),
     )

@@ -19,7 +19,7 @@ from classmark.messages.base import Reply, Request
 from classmark.server.ledger.connection import key
 from classmark.server.services import services
 from classmark.server.store.training import analyses
-from classmark_api.routing import opened, route
+from classmark_api.routing import project_transaction, route
 
 FILES = Path(__file__).parent.parent / "console"
 TICKET_SECONDS = 3600
@@ -102,7 +102,7 @@ def redeem_ticket(body: Ticket) -> SignIn:
 
 
 def _finished_analysis(name: str, analysis_id: str) -> Analysis:
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         analysis = analyses.find(db, project, analysis_id)
     if analysis.result is None:
         raise Conflict("no_result", analysis.reason or "The analysis has not ended yet.")

@@ -27,7 +27,7 @@ from classmark.server.store.documents import batches, categories, id_clashes, li
 from classmark.server.store.training import reviews
 from classmark_api import bodies
 from classmark_api.backpressure import poll
-from classmark_api.routing import opened, project_named, route, viewed
+from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
 
 @route("POST", "/v1/projects/<name>/documents", "teach", body=Documents, files=True)
@@ -36,11 +36,11 @@ def add_documents(name: str, query: AddQuery) -> Added:
 
     A document with only `id` and `labels` labels the content last seen under that id.
     """
-    project = project_named(name)
-    with bodies.turn():
-        uploaded = bodies.from_file(query, stored=True, needs_labels=project.capabilities.uses_labels)
-        entries, errors = batches.read(
-            (uploaded or bodies.with_documents(Documents, bodies.read())).documents
+    project = find_project(name)
+    with bodies.slot_if_large():
+        uploaded = bodies.read_file_body(query, stored=True, needs_labels=project.capabilities.uses_labels)
+        entries, errors = batches.parse_documents(
+            (uploaded or bodies.parse_documents(Documents, bodies.read())).documents
         )
         on_id_clash = query.on_id_clash or ("refuse" if request.mimetype == bodies.MULTIPART else "replace")
         with services().database.begin() as db:
@@ -54,14 +54,14 @@ def add_documents(name: str, query: AddQuery) -> Added:
 @route("GET", "/v1/projects/<name>/documents", "teach")
 def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
     """List stored documents, in a form that can be posted back."""
-    with viewed(name) as (db, project):
+    with project_snapshot(name) as (db, project):
         return listing.page(db, project.id, query)
 
 
 @route("DELETE", "/v1/projects/<name>/documents", "teach")
 def delete_documents(name: str, query: Removal) -> Deleted:
     """Take out a `batch`, restoring what it changed, or erase the document `id` with its history."""
-    project = project_named(name)
+    project = find_project(name)
     if query.batch is not None and query.id is None:
         with services().database.begin() as db:
             return Deleted(removal.take_out(db, project.id, query.batch))
@@ -76,21 +76,21 @@ def delete_documents(name: str, query: Removal) -> Deleted:
 @route("GET", "/v1/projects/<name>/batches", "teach")
 def list_batches(name: str) -> Batches:
     """List the newest 1,000 batches."""
-    with opened(name) as (db, project):
-        return Batches(batches.listing(db, project.id))
+    with project_transaction(name) as (db, project):
+        return Batches(batches.list_batches(db, project.id))
 
 
 @route("GET", "/v1/projects/<name>/categories", "teach")
 def list_categories(name: str) -> Categories:
     """List the labels in use, commonest first."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return Categories([Category(*counted) for counted in categories.sizes(db, project.id).most_common()])
 
 
 @route("PATCH", "/v1/projects/<name>/categories", "teach")
 def rename_categories(name: str, body: Renaming) -> Added:
     """Rename or merge categories, as one batch."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return renaming.rename(db, project.id, body.labels)
 
 
@@ -100,24 +100,26 @@ def get_review(name: str, query: ReviewQuery) -> Review:
 
     A queue that is out of date is rebuilt, which `wait` waits for.
     """
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         if not project.capabilities.uses_labels or project.serving is None:
             raise Conflict("no_model", "The review queue needs a trained categories project.")
-        stale = reviews.want_if_stale(db, project)
+        stale = reviews.request_if_stale(db, project)
     if stale:
         services().wake("train")
 
     def rebuilding() -> bool:
-        with opened(name) as (db, project):
-            return project.id in reviews.wanted(db)
+        with project_transaction(name) as (db, project):
+            return project.id in reviews.requested_project_ids(db)
 
     poll(rebuilding, bool, query.wait)
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return reviews.read(db, project.id, query.limit)
 
 
 @route("POST", "/v1/previews", "teach", files=True)
 def preview_file(query: FileQuery) -> Preview:
     """Show a file's columns, the roles that they would get and its first rows. Nothing is stored."""
-    with bodies.turn():
-        return preview(*bodies.upload(), bodies.read_options(query, labelled=True), limits.REQUEST_BYTES)
+    with bodies.slot_if_large():
+        return preview(
+            *bodies.uploaded_file(), bodies.read_options(query, labelled=True), limits.REQUEST_BYTES
+        )

@@ -5,7 +5,7 @@ from wsgiref.types import WSGIEnvironment
 from flask import request
 from msgspec import Raw
 
-from classmark.messages.base import Waiting
+from classmark.messages.base import WaitQuery
 from classmark.messages.jobs import DEFAULT_TOP, Job, JobOptions, JobRequest, ResultPage, ResultRange
 from classmark.messages.operations import Scope
 from classmark.messages.uploads import JobQuery
@@ -13,7 +13,7 @@ from classmark.server import submission
 from classmark.server.ledger import jobs
 from classmark.server.services import services
 from classmark_api import access, bodies
-from classmark_api.backpressure import waiting
+from classmark_api.backpressure import wait_slot
 from classmark_api.routing import route
 
 SCOPE: Scope = "submit"
@@ -25,13 +25,13 @@ def submit_job(name: str, query: JobQuery) -> tuple[Job, int]:
 
     202 means that the job is on disk. With `wait`, a job that ends in time comes back with its results.
     """
-    with bodies.turn():
+    with bodies.slot_if_large():
         job = accept(request.environ, name, query, _read_body(query))
     return follow(job, query.wait)
 
 
 @route("GET", "/v1/jobs/<token:job_id>", SCOPE)
-def get_job(job_id: str, query: Waiting) -> Job:
+def get_job(job_id: str, query: WaitQuery) -> Job:
     """Show a job; with `wait`, as soon as it is done."""
     return _wait_for(_find(job_id), query.wait)
 
@@ -75,9 +75,9 @@ def follow(job: Job, seconds: float) -> tuple[Job, int]:
 
 
 def _read_body(query: JobQuery) -> JobRequest:
-    if (uploaded := bodies.from_file(query, stored=False)) is not None:
+    if (uploaded := bodies.read_file_body(query, stored=False)) is not None:
         return JobRequest(list(map(Raw, uploaded.documents)))
-    return bodies.with_documents(JobRequest, bodies.read())
+    return bodies.parse_documents(JobRequest, bodies.read())
 
 
 def _find(job_id: str) -> Job:
@@ -88,5 +88,5 @@ def _find(job_id: str) -> Job:
 
 
 def _wait_for(job: Job, wanted: float, *, with_results: bool = False) -> Job:
-    with waiting(wanted) as seconds:
+    with wait_slot(wanted) as seconds:
         return jobs.wait(services().ledger, job, seconds, with_results=with_results)

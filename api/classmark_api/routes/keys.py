@@ -33,7 +33,7 @@ def create_key(body: KeyRequest) -> NewKey:
 def list_keys() -> Keys:
     """List keys."""
     with services().database.connect() as db:
-        return Keys([key for key in keys.listing(db) if access.reaches(access.caller(), key.project)])
+        return Keys([key for key in keys.list_keys(db) if access.reaches(access.caller(), key.project)])
 
 
 @route("DELETE", "/v1/keys/<token:key_id>", "admin")

@@ -3,13 +3,13 @@
 from classmark.messages.trainings import Model, ModelCard, Models, Nothing, Training, Trainings
 from classmark.server.services import services
 from classmark.server.store.training import trainings, versions
-from classmark_api.routing import opened, route
+from classmark_api.routing import project_transaction, route
 
 
 @route("POST", "/v1/projects/<name>/trainings", "teach", (202,))
 def request_training(name: str, body: Nothing) -> Training:
     """Queue a training. This also ends the hold that a rollback puts on the schedule."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         training = trainings.request(db, project.id, "request")
     services().wake("train")
     return training
@@ -18,28 +18,28 @@ def request_training(name: str, body: Nothing) -> Training:
 @route("GET", "/v1/projects/<name>/trainings", "teach")
 def list_trainings(name: str) -> Trainings:
     """List the last 1,000 trainings, newest first."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return Trainings(trainings.listing(db, project))
 
 
 @route("GET", "/v1/projects/<name>/trainings/<token:training_id>", "teach")
 def get_training(name: str, training_id: str) -> Training:
     """Show a training."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return trainings.find(db, project, training_id)
 
 
 @route("GET", "/v1/projects/<name>/models", "teach")
 def list_models(name: str) -> Models:
     """List the retained model versions, newest first."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return Models(versions.listing(db, project))
 
 
 @route("GET", "/v1/projects/<name>/models/<number:version>", "teach")
 def get_model(name: str, version: int) -> ModelCard:
     """Show a version's card."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return versions.card(db, project, version)
 
 
@@ -49,5 +49,5 @@ def promote_model(name: str, version: int, body: Nothing) -> Model:
 
     Going back to an older one holds the schedule.
     """
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return versions.promote(db, project.id, version)

@@ -27,7 +27,7 @@ def get_readiness() -> Nothing:
 @route("GET", "/v1/status", "submit")
 def get_status() -> Health:
     """Say which roles are alive and what is wrong, for the projects that the key reaches."""
-    return health.examine(services(), access.caller().project)
+    return health.check_health(services(), access.caller().project)
 
 
 @route("GET", "/metrics", "submit")

@@ -19,7 +19,7 @@ from classmark.server.store.documents import listing, removal
 from classmark.server.store.outbound import feeds, webhook_retries
 from classmark.server.store.projects import ProjectRecord
 from classmark_api import access, bodies
-from classmark_api.routing import opened, project_named, route, viewed
+from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
 
 @route("GET", "/v1/projects", "teach")
@@ -29,7 +29,7 @@ def list_projects() -> Projects:
         return Projects(
             [
                 _describe(db, project)
-                for project in projects.every(db)
+                for project in projects.list_all(db)
                 if access.reaches(access.caller(), project.name)
             ]
         )
@@ -38,7 +38,7 @@ def list_projects() -> Projects:
 @route("GET", "/v1/projects/<name>", "teach")
 def get_project(name: str) -> Project:
     """Show a project: its settings, serving model, document counts and warnings."""
-    with viewed(name) as (db, project):
+    with project_snapshot(name) as (db, project):
         return _describe(db, project)
 
 
@@ -54,22 +54,22 @@ def put_project(name: str) -> tuple[Project, int]:
             f"{name!r} is no project name: use up to 63 of a-z, 0-9, - and _, "
             "starting with a letter or digit.",
         )
-    given = bodies.parse(dict[str, Any])
+    given = bodies.parse_json(dict[str, Any])
     with services().database.begin() as db:
         project, created = projects.put(db, name, given)
         if created:
             retention.clear_name(services().ledger, name)
         if "webhook" in given:
             webhooks.subscribe(services().ledger, project)
-    with viewed(name) as (db, project):
+    with project_snapshot(name) as (db, project):
         return _describe(db, project), 201 if created else 200
 
 
 @route("DELETE", "/v1/projects/<name>", "admin")
 def delete_project(name: str) -> Deleted:
     """Delete a project with its documents, models, jobs, results and keys."""
-    removal.empty_project(services().database, project_named(name).id)
-    with opened(name) as (db, project):
+    removal.empty_project(services().database, find_project(name).id)
+    with project_transaction(name) as (db, project):
         # The row goes last: until then the name is taken, and a failed deletion can be repeated.
         projects.lock(db, project.id)
         retention.purge(services().ledger, project.id, name)
@@ -82,17 +82,17 @@ def delete_project(name: str) -> Deleted:
 @route("GET", "/v1/projects/<name>/activity", "teach")
 def get_activity(name: str, query: ActivityQuery) -> Activity:
     """Show the backlog, the answers over time, and drift warnings."""
-    with opened(name) as (db, project):
-        warnings = list(projects.drift(db, project.id).values())
+    with project_transaction(name) as (db, project):
+        warnings = list(projects.drift_warnings(db, project.id).values())
     hours_each = 24 if query.step == "day" else 1
-    periods = drift.periods(drift.hourly(services(), project.id, hours_each * query.count), hours_each)
+    periods = drift.periods(drift.hourly_counts(services(), project.id, hours_each * query.count), hours_each)
     return Activity(activity.backlog(services().ledger, project.id), periods, warnings)
 
 
 @route("GET", "/v1/projects/<name>/webhook", "admin")
 def get_webhook_secret(name: str) -> WebhookSecret:
     """Show the secret that the project's webhook calls are signed with."""
-    with opened(name) as (db, project):
+    with project_transaction(name) as (db, project):
         return WebhookSecret(projects.webhook_secret(db, project.id))
 
 
@@ -102,11 +102,11 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
     settings["webhook"] = project.settings.webhook and _redact_url(project.settings.webhook)
     settings["feeds"] = list(map(_redact_url, project.settings.feeds))
     states = [msgspec.structs.replace(feed, url=_redact_url(feed.url)) for feed in feeds.states(db, project)]
-    warnings = list(projects.drift(db, project.id).values())
+    warnings = list(projects.drift_warnings(db, project.id).values())
     warnings += [
         f"The feed {feed.url} has failed {feed.failures} times in a row: {feed.error}"
         for feed in states
-        if feed.failures >= feeds.WORTH_A_WARNING
+        if feed.failures >= feeds.FAILURES_BEFORE_WARNING
     ]
     warnings += webhook_retries.warnings(db, project)
     if project.serving and not project.checksum:

@@ -15,7 +15,7 @@ from classmark_cli.service.connection import connected
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from classmark.client.streaming import Answered
+    from classmark.client.streaming import RecordResults
     from classmark.readers import ReadOptions
 
 Version = Annotated[
@@ -68,12 +68,12 @@ def assign(
     import contextlib
     import sys
 
-    from classmark_cli.inputs.resuming import journal_for
+    from classmark_cli.inputs.resuming import open_checkpoint
     from classmark_cli.inputs.sources import Inputs, Problems
     from classmark_cli.output.output_files import check_output, open_output
     from classmark_cli.output.progress import progress
     from classmark_cli.output.result_files import result_output
-    from classmark_cli.output.result_listing import Listing
+    from classmark_cli.output.result_listing import ResultListing
     from classmark_cli.projects import require
 
     if output:
@@ -86,14 +86,14 @@ def assign(
 
     with contextlib.ExitStack() as stack:
         command = project, [Path(source).absolute() for source in sources], options
-        checkpoint = stack.enter_context(journal_for(command, restart=restart))
-        writers: list[Callable[[Answered], object]] = []
+        checkpoint = stack.enter_context(open_checkpoint(command, restart=restart))
+        writers: list[Callable[[RecordResults], object]] = []
         if output:
             writers.append(stack.enter_context(open_output(output, result_output(all_scores=bool(top)))))
         if as_json:
             writers.append(lambda answered: terminal.json_lines(result for _, result in answered))
         elif listed:
-            writers.append(Listing(all_scores=bool(top)).write)
+            writers.append(ResultListing(all_scores=bool(top)).write)
         client = stack.enter_context(connected(for_jobs=True))
         require(client, project)
         advance = stack.enter_context(progress("Assigning", shown=not on_screen))

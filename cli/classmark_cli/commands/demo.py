@@ -28,7 +28,7 @@ def demo() -> None:
 def _tour(client: "Client") -> None:
     from classmark.readers import read_path
     from classmark_cli.inputs.descriptions import SAMPLE
-    from classmark_cli.output.result_listing import Listing
+    from classmark_cli.output.result_listing import ResultListing
 
     _step("1. Train on 100 short, model-written articles in five categories.")
     _train(client, "news", kind="categories")
@@ -39,7 +39,7 @@ def _tour(client: "Client") -> None:
     terminal.line(f"Job {job.id} is {job.status}.")
 
     _step("3. Read the Redis stream classmark:results:news as the consumer group `demo`.")
-    stream, listing, waiting = client.consume("news", group="demo", follow=True), Listing(), job.total
+    stream, listing, waiting = client.consume("news", group="demo", follow=True), ResultListing(), job.total
     while waiting:
         results = next(stream)
         listing.write([(records[result.index], result) for result in results])

@@ -31,7 +31,7 @@ def create(
     with connected() as client:
         key = client.call(NewKey, "POST", "/v1/keys", {"scope": scope, "project": project, "name": name})
         environment = read_environment()
-        here = None if environment.url else local.running(environment)
+        here = None if environment.url else local.find_service(environment)
     terminal.note(f"Made {key.id}. It is not shown again.")
     if scope != "consume":
         terminal.line(key.secret)

@@ -15,10 +15,10 @@ _HEADINGS = {
 
 def methods(as_json: Json = False) -> None:
     """List the methods and features, and the extras that this machine lacks for them."""
-    from classmark.messages.analyses import on_offer
-    from classmark.messages.catalogue import install_line
+    from classmark.messages.analyses import available_methods
+    from classmark.messages.catalogue import install_command
 
-    available = on_offer()
+    available = available_methods()
     if as_json:
         terminal.json_lines([available])
         return
@@ -33,4 +33,4 @@ def methods(as_json: Json = False) -> None:
     terminal.line("A project needs neither option. `classmark analyze PROJECT compare` tries them.")
     missing = {entry.extra for entries in sections.values() for entry in entries if not entry.installed}
     if extras := ",".join(sorted(filter(None, missing))):
-        terminal.line(f"For the rest, in classmark's source folder: {install_line(extras)}")
+        terminal.line(f"For the rest, in classmark's source folder: {install_command(extras)}")

@@ -64,7 +64,7 @@ def status(as_json: Json = False) -> None:
     from classmark.messages.operations import Health
 
     environment = read_environment()
-    here = None if environment.url else local.running(environment)
+    here = None if environment.url else local.find_service(environment)
     with Client(patience=0) as client:
         health = client.call(Health, "GET", "/v1/status")
     if as_json:

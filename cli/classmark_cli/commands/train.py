@@ -72,10 +72,10 @@ def train(
     from classmark.messages.projects import KINDS
     from classmark_cli.inputs.descriptions import read_descriptions
     from classmark_cli.inputs.sources import Inputs
-    from classmark_cli.inputs.staging import Staged
+    from classmark_cli.inputs.staging import StagedDocuments
     from classmark_cli.output.progress import progress
     from classmark_cli.output.training_report import print_coverage, print_report
-    from classmark_cli.projects import existing
+    from classmark_cli.projects import find
 
     if categories and (profile == "fast" or kind == "clusters" or clusters):
         raise typer.BadParameter("--categories is for a categories project with the `accurate` profile.")
@@ -98,7 +98,7 @@ def train(
 
     inputs = Inputs(files or [], reading)
     with tempfile.TemporaryFile() as spool, connected() as client:
-        known = existing(client, project)
+        known = find(client, project)
         if not (known or files or categories):
             raise Invalid("no_documents", f"There is no project {project!r}. Name a file to make it from.")
         if known and not known.capabilities.trains:
@@ -107,7 +107,7 @@ def train(
             )
         learns_labels = KINDS[settings.get("kind", known.kind if known else "categories")].uses_labels
         inputs.options = dataclasses.replace(reading, needs_labels=learns_labels)
-        staged = Staged(inputs, spool)
+        staged = StagedDocuments(inputs, spool)
         if files and not staged.count:
             raise Invalid("no_documents", "There is no document to train on.")
         if learns_labels and not (categories or (known and known.categories)):

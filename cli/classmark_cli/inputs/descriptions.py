@@ -7,13 +7,13 @@ import msgspec
 from classmark.errors import Invalid
 from classmark.readers import read_path
 
-READY_SET = "general"
+BUILT_IN_CATEGORIES = "general"
 SAMPLE = Path(__file__).parent.parent / "sample"
 
 
 def read_descriptions(name: str) -> dict[str, str]:
     """Return each category's description by its label. `name` is a path, or `general`."""
-    path = SAMPLE / "general.csv" if name == READY_SET else Path(name)
+    path = SAMPLE / "general.csv" if name == BUILT_IN_CATEGORIES else Path(name)
     wanted = (
         'a table with the columns category and description, or JSON such as {"sport": "Matches and teams"}'
     )

@@ -7,17 +7,17 @@ import shutil
 import time
 from collections.abc import Iterator
 
-from classmark.client.checkpoint import Journal
+from classmark.client.checkpoint import Checkpoint
 from classmark.environment import read_environment
 from classmark.errors import ClassmarkError, Unavailable
 from classmark_cli.output import terminal
-from classmark_cli.service.locks import try_exclusive
+from classmark_cli.service.locks import try_lock
 
 KEPT_SECONDS = 7 * 86_400
 
 
 @contextlib.contextmanager
-def journal_for(command: object, *, restart: bool) -> Iterator[Journal]:
+def open_checkpoint(command: object, *, restart: bool) -> Iterator[Checkpoint]:
     """Open a command's checkpoint. It is deleted on success, so repeating a finished run starts afresh."""
     environment = read_environment()
     runs = environment.folder("runs")
@@ -30,11 +30,11 @@ def journal_for(command: object, *, restart: bool) -> Iterator[Journal]:
     for slot in itertools.count():  # the same command may be running now
         folder = environment.folder("runs", f"{name}-{slot}")
         with (folder / "lock").open("w") as lock:
-            if not try_exclusive(lock):
+            if not try_lock(lock):
                 continue
             if restart:
                 shutil.rmtree(folder / "journal", ignore_errors=True)
-            checkpoint = Journal(folder / "journal")
+            checkpoint = Checkpoint(folder / "journal")
             if checkpoint.resumed:
                 terminal.note("Resuming an interrupted run. To start afresh instead, give --restart.")
             try:

@@ -26,7 +26,7 @@ _LIKE_JSON = re.compile(r"""[\[{]\s*[\[{"']|.*["']\s*[\]}]$|\{.*:.*\}$""", re.S)
 _SENTENCE = 80  # characters
 
 
-class Staged:
+class StagedDocuments:
     """The documents of some inputs, kept in a temporary file until they are added to a project.
 
     Creating it reads them, says what was read, and raises `Invalid` if that is plainly a misreading.

@@ -6,7 +6,7 @@ import sys
 
 from rich.cells import cell_len, set_cell_size
 
-from classmark.client.streaming import Answered
+from classmark.client.streaming import RecordResults
 from classmark.messages.jobs import Result
 from classmark.readers import Record
 from classmark_cli.inputs.sources import with_place
@@ -16,7 +16,7 @@ from classmark_cli.output.result_files import result_cells
 _DETAILS = ("scores", "duplicate_of", "explanation", "similar", "text")
 
 
-class Listing:
+class ResultListing:
     """Prints results under a heading. The first ones set the width of the answers' column."""
 
     def __init__(self, *, all_scores: bool = False) -> None:
@@ -24,7 +24,7 @@ class Listing:
         self._width = shutil.get_terminal_size((120, 0)).columns - 1
         self._answer_width = 0
 
-    def write(self, answered: Answered) -> None:
+    def write(self, answered: RecordResults) -> None:
         rows = [
             (record, result, result_cells(result, all_scores=self._all_scores)) for record, result in answered
         ]

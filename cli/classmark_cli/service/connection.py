@@ -53,7 +53,7 @@ def local_service(environment: "Environment", needed: str) -> Iterator["LocalSer
     Commands that overlap share one private service, which stops after the last of them.
     """
     from classmark import local
-    from classmark_cli.service.locks import lock_file, try_exclusive
+    from classmark_cli.service.locks import lock_file, try_lock
 
     with lock_file(environment, "commands") as using:
         fcntl.flock(using, fcntl.LOCK_SH)
@@ -63,10 +63,10 @@ def local_service(environment: "Environment", needed: str) -> Iterator["LocalSer
                 service = _await_service(environment, needed)
             yield service
         finally:
-            running = local.running(environment)
-            if running and running.private and try_exclusive(using):
+            running = local.find_service(environment)
+            if running and running.private and try_lock(using):
                 os.kill(running.pid, signal.SIGTERM)
-                while (still := local.running(environment)) and still.pid == running.pid:
+                while (still := local.find_service(environment)) and still.pid == running.pid:
                     time.sleep(0.02)
 
 
@@ -94,7 +94,7 @@ def _await_service(environment: "Environment", needed: str) -> "LocalService":
     slow_after = time.monotonic() + SLOW_START_SECONDS
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
-        if service := local.running(environment):
+        if service := local.find_service(environment):
             address = urllib.parse.urlsplit(service.url)
             with contextlib.suppress(OSError), socket.create_connection((address.hostname, address.port), 1):
                 return service

@@ -11,7 +11,7 @@ def lock_file(environment: Environment, name: str) -> IO[str]:
     return (environment.folder() / f"{name}.lock").open("a")
 
 
-def try_exclusive(file: IO[str]) -> bool:
+def try_lock(file: IO[str]) -> bool:
     """Take an exclusive lock on the file without waiting. Return whether that succeeded."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -34,8 +34,8 @@ logfile redis.log
 
 def prepare(environment: Environment) -> tuple[list[str], str]:
     """Write Redis's configuration. Return its command line, and its URL, which is the same at every start."""
-    port = int(environment.kept("redis-port", str(ports.choose_free(ports.FOR_REDIS))))
-    password = environment.kept("redis-password", secrets.token_hex(24))
+    port = int(environment.read_or_create("redis-port", str(ports.choose_free(ports.FOR_REDIS))))
+    password = environment.read_or_create("redis-password", secrets.token_hex(24))
     if not ports.is_free("127.0.0.1", port):
         path = environment.folder() / "redis-port"
         raise Unavailable(

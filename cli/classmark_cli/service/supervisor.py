@@ -22,7 +22,7 @@ from classmark.server.store.training import trainings
 from classmark_cli.commands import console
 from classmark_cli.service import children, ports, private_redis, roles, storage
 from classmark_cli.service.children import Child, Reaper
-from classmark_cli.service.locks import lock_file, try_exclusive
+from classmark_cli.service.locks import lock_file, try_lock
 
 ROLES = ("api", "worker", "trainer", "fetcher", "scheduler")
 DEFERRED_START_SECONDS = 4
@@ -67,7 +67,7 @@ class Supervisor:
             self.reaper, gracefully, home = Reaper(), True, self.environment.folder()
             try:
                 self._start(home_lock)
-                while not self.stopping and not (self.private and try_exclusive(commands)):
+                while not self.stopping and not (self.private and try_lock(commands)):
                     with waiting_out_outages():
                         self._start_roles()
                     if self.private:
@@ -90,8 +90,8 @@ class Supervisor:
     def _lock_home(self) -> IO[str]:
         """Take the lock that lets only one service run on a home."""
         lock, deadline = lock_file(self.environment, "service"), time.monotonic() + 10
-        while not try_exclusive(lock):  # the Redis of a killed service takes a moment to let go
-            other = local.running(self.environment)
+        while not try_lock(lock):  # the Redis of a killed service takes a moment to let go
+            other = local.find_service(self.environment)
             if (other and not other.private) or time.monotonic() > deadline:
                 place = str(self.environment.folder())
                 if other:
@@ -172,8 +172,8 @@ class Supervisor:
         ledger = self._services.ledger
         with waiting_out_outages(), self._services.database.connect() as db:
             return not trainings.any_unfinished(db) and not any(
-                pending.any_in(db, project.id) or activity.backlog(ledger, project.id).documents
-                for project in projects.every(db)
+                pending.any_in_project(db, project.id) or activity.backlog(ledger, project.id).documents
+                for project in projects.list_all(db)
             )
         return False
 

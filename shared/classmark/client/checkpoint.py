@@ -9,7 +9,7 @@ import msgspec
 from classmark.messages.jobs import Result
 
 
-class Journal:
+class Checkpoint:
     """The saved results of one run, with a file for each job.
 
     A run with the same folder and documents gets the saved results, and submits no document twice.

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 from classmark import limits, local
-from classmark.chunking import Documents, as_records, split
-from classmark.client.checkpoint import Journal
-from classmark.client.streaming import Answered, Pipeline
+from classmark.chunking import Documents, as_records, split_into_chunks
+from classmark.client.checkpoint import Checkpoint
+from classmark.client.streaming import JobPipeline, RecordResults
 from classmark.client.transport import Transport
 from classmark.environment import read_environment
 from classmark.errors import ClassmarkError, Unavailable
@@ -73,7 +73,7 @@ class Client:
         environment = read_environment()
         url = url or environment.url
         if url is None:
-            service = local.running(environment)
+            service = local.find_service(environment)
             if service is None:
                 raise Unavailable(
                     "unreachable", "No service is running. Start `classmark up`, or set CLASSMARK_URL."
@@ -168,7 +168,9 @@ class Client:
         if on_id_clash is None and any(isinstance(item, os.PathLike) for item in given):
             on_id_clash = "refuse"
         query = {"on_id_clash": on_id_clash, "prefer_added": prefer_added or None}
-        for part in split(as_records(documents, labelled=True), most, limits.REQUEST_BYTES // 2, most):
+        for part in split_into_chunks(
+            as_records(documents, labelled=True), most, limits.REQUEST_BYTES // 2, most
+        ):
             added = self.call(
                 Added, "POST", project_path(project, "documents"), {"documents": part.documents}, query=query
             )
@@ -462,8 +464,8 @@ class Client:
         return [result for some in self.stream(project, documents, **options) for _, result in some]
 
     def stream(
-        self, project: str, documents: Documents, *, journal: Journal | None = None, **options: Any
-    ) -> Iterator[Answered]:
+        self, project: str, documents: Documents, *, journal: Checkpoint | None = None, **options: Any
+    ) -> Iterator[RecordResults]:
         """Do as `assign` does in bounded memory: yield each job's records, paired with their results.
 
         Args:
@@ -478,7 +480,7 @@ class Client:
             ...         print(record.place, result.labels)
             document 1 ['billing']
         """
-        return Pipeline(self, project, journal, options).run(as_records(documents, labelled=False))
+        return JobPipeline(self, project, journal, options).run(as_records(documents, labelled=False))
 
     def consume(
         self, project: str, *, group: str | None = None, follow: bool = False

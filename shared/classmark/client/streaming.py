@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from classmark.chunking import Part, split
-from classmark.client.checkpoint import Journal
+from classmark.chunking import Chunk, split_into_chunks
+from classmark.client.checkpoint import Checkpoint
 from classmark.errors import ClassmarkError
 from classmark.messages.jobs import Failure, Job, Result
 from classmark.readers import Record
@@ -18,7 +18,7 @@ from classmark.readers import Record
 if TYPE_CHECKING:
     from classmark.client.client import Client
 
-Answered = list[tuple[Record, Result]]
+RecordResults = list[tuple[Record, Result]]
 JOB_DOCUMENTS = 1000
 JOB_BYTES = 4 << 20
 JOB_URLS = 50  # fetching is slow, and nothing of a job is delivered before all of it
@@ -26,20 +26,20 @@ JOBS_IN_FLIGHT = 4
 _SMALL_JOB = 16  # a second request would take longer than the job
 
 
-class Pipeline:
+class JobPipeline:
     """Keeps a few jobs in flight at a time. The first job's model version is used for all the others."""
 
     def __init__(
-        self, client: "Client", project: str, checkpoint: Journal | None, options: dict[str, Any]
+        self, client: "Client", project: str, checkpoint: Checkpoint | None, options: dict[str, Any]
     ) -> None:
         self._client, self._project, self._checkpoint, self._options = client, project, checkpoint, options
         self._in_flight: collections.deque[tuple[list[Record], Future[list[Result]]]] = collections.deque()
 
-    def run(self, records: Iterable[Record]) -> Iterator[Answered]:
+    def run(self, records: Iterable[Record]) -> Iterator[RecordResults]:
         """Yield each job's records, paired with their results, in the order of the input."""
         failure = None
         try:
-            for number, part in enumerate(split(records, JOB_DOCUMENTS, JOB_BYTES, JOB_URLS)):
+            for number, part in enumerate(split_into_chunks(records, JOB_DOCUMENTS, JOB_BYTES, JOB_URLS)):
                 self._in_flight.append((part.records, self._submit(number, part)))
                 while len(self._in_flight) > JOBS_IN_FLIGHT or (
                     self._in_flight and self._in_flight[0][1].done()
@@ -52,7 +52,7 @@ class Pipeline:
         if failure:
             raise failure
 
-    def _submit(self, number: int, part: Part) -> Future[list[Result]]:
+    def _submit(self, number: int, part: Chunk) -> Future[list[Result]]:
         """Submit one job and start to fetch its results, unless the checkpoint has them already."""
         results: Future[list[Result]] = Future()
         checkpoint, name = self._checkpoint, ""
@@ -88,7 +88,7 @@ class Pipeline:
             fetch(job)
         return results
 
-    def _await_oldest(self) -> Answered:
+    def _await_oldest(self) -> RecordResults:
         records, results = self._in_flight[0]
         answered = [
             (record, _with_problem(result, record.problem) if record.problem else result)

@@ -8,7 +8,7 @@ from msgspec import Meta
 from classmark.errors import Invalid
 from classmark.messages import catalogue
 from classmark.messages.analysis_choices import Counting, Leaves, Linkage, Measure, Type
-from classmark.messages.base import Label, Name, Names, Reply, Request, listed
+from classmark.messages.base import Label, Name, Names, Reply, Request, sorted_names
 
 Status = Literal["queued", "running", "done", "failed"]
 ExchangeFile = Literal["models", "ifs", "vocab", "docs"]
@@ -38,7 +38,7 @@ class Compare(_Options, frozen=True, tag="compare"):
         for method in set(self.methods or ()) - {"default"}:
             catalogue.check("invalid_request", "categories", method)
         for names in self.features or ():
-            catalogue.check("invalid_request", "categories", None, listed(names))
+            catalogue.check("invalid_request", "categories", None, sorted_names(names))
 
 
 class Terms(_Options, frozen=True, tag="terms"):
@@ -131,7 +131,7 @@ class Methods(Reply, frozen=True):
     features: Annotated[dict[str, list[Method]], Meta(description="Views, weightings and options.")]
 
 
-def on_offer() -> Methods:
+def available_methods() -> Methods:
     """Return the catalogue of methods and features, marking those that this machine has installed."""
 
     def described(entries: dict[str, catalogue.Entry]) -> list[Method]:

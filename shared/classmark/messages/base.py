@@ -47,17 +47,17 @@ class Deleted(Reply, frozen=True):
     deleted: int
 
 
-class Waiting(Request, frozen=True):
+class WaitQuery(Request, frozen=True):
     """The query of a route that can wait for its work to end."""
 
     wait: Wait = 0
 
 
-def moment(timestamp: float) -> datetime:
+def utc_datetime(timestamp: float) -> datetime:
     """Convert a Unix timestamp to a UTC time in whole seconds."""
     return datetime.fromtimestamp(int(timestamp), UTC)
 
 
-def listed(names: str | list[str] | None) -> list[str]:
+def sorted_names(names: str | list[str] | None) -> list[str]:
     """Return one name, several or none as a sorted list without repeats."""
     return [names] if isinstance(names, str) else sorted(set(names or []))

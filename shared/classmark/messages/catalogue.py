@@ -87,7 +87,7 @@ FEATURES = {
         "topic-terms": Entry("Give the leading terms of each topic more weight"),
     },
 }
-EVERY_FEATURE = {name: entry for entries in FEATURES.values() for name, entry in entries.items()}
+ALL_FEATURES = {name: entry for entries in FEATURES.values() for name, entry in entries.items()}
 _NEED_LABELS = ("icf", "importance")
 # The engine refuses the same, but a stored setting would fail every training until it was changed.
 _WEIGHTINGS = tuple(FEATURES["weightings"])
@@ -106,7 +106,7 @@ def installed(entry: Entry) -> bool:
     return all(map(importlib.util.find_spec, EXTRAS.get(entry.extra or "", [])))
 
 
-def install_line(extra: str) -> str:
+def install_command(extra: str) -> str:
     """The command that installs an extra."""
     return f'pip install ".[{extra}]"'
 
@@ -117,7 +117,7 @@ def check(code: str, kind: str, method: str | None, features: Iterable[str] = ()
     if method is not None:
         _require(code, f"method for {kind}", method, METHODS[kind])
     for name in features:
-        _require(code, "feature", name, EVERY_FEATURE)
+        _require(code, "feature", name, ALL_FEATURES)
         if name in _NEED_LABELS and kind != "categories":
             raise Invalid(code, f"`{name}` weighs terms by their categories, so it cannot serve {kind}.")
     for rivals in (_WEIGHTINGS, ("stems", "porter")):
@@ -139,5 +139,6 @@ def _require(code: str, what: str, name: str, entries: Mapping[str, Entry]) -> N
     if (extra := entries[name].extra) and not installed(entries[name]):
         raise Invalid(
             "missing_extra",
-            f"`{name}` needs the `{extra}` extra. In classmark's source folder, run: {install_line(extra)}",
+            f"`{name}` needs the `{extra}` extra. "
+            f"In classmark's source folder, run: {install_command(extra)}",
         )

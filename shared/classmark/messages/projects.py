@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds, listed
+from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds, sorted_names
 
 Kind = Literal["categories", "clusters", "stories"]
 Profile = Literal["fast", "accurate"]
@@ -163,7 +163,7 @@ class Settings(Request, frozen=True, kw_only=True):
 
     @property
     def feature_names(self) -> list[str]:
-        return listed(self.features)
+        return sorted_names(self.features)
 
 
 SETTING_RULES: dict[str, SettingRules] = {

@@ -32,7 +32,7 @@ def decode_json(data: bytes, kind: type[T]) -> T:
                 return msgspec.json.decode(data, type=kind)
         except msgspec.DecodeError:
             pass  # msgspec refuses a whole body over one lone surrogate
-        return msgspec.json.decode(mend(data), type=kind)
+        return msgspec.json.decode(replace_invalid_escapes(data), type=kind)
     except msgspec.ValidationError as error:
         raise Invalid("invalid_request", f"{error}.") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -45,7 +45,7 @@ def _has_nul(data: bytes) -> bool:
     return data.rfind(rb"\u0000") >= 0  # in prose, three times as quick as searching forwards
 
 
-def mend(data: bytes) -> bytes:
+def replace_invalid_escapes(data: bytes) -> bytes:
     """Replace the JSON escapes of NUL and of lone surrogates by that of U+FFFD."""
 
     def mended(match: re.Match[bytes]) -> bytes:
@@ -75,7 +75,7 @@ class Submitted(msgspec.Struct, gc=False):
     body: Raw = ABSENT
 
 
-class Clean(msgspec.Struct, gc=False):
+class ValidDocument(msgspec.Struct, gc=False):
     """A valid document. Absent parts are empty, and at most one of `text` and `html` is set."""
 
     id: str
@@ -106,7 +106,7 @@ _submitted = msgspec.json.Decoder(Submitted)
 _labels = msgspec.json.Decoder(list[str | int | float] | str | int | float | None)
 
 
-def parse(raw: bytes | Raw) -> Clean:
+def parse(raw: bytes | Raw) -> ValidDocument:
     """Validate one JSON document, or raise `Invalid`. A missing id is derived from the content."""
     if len(raw) > limits.DOCUMENT_BYTES:
         raise too_large(len(raw))
@@ -124,7 +124,7 @@ def parse(raw: bytes | Raw) -> Clean:
         miss = next(name for name in NEAR_MISSES if getattr(given, name))
         raise Invalid("invalid_document", f"A document has no `{miss}`. Did you mean `{NEAR_MISSES[miss]}`?")
     text = _present(given.text)
-    document = Clean(
+    document = ValidDocument(
         _name(given.id),
         text,
         "" if text else _present(given.html),
@@ -146,8 +146,8 @@ def encode(document: object) -> bytes:
     try:
         encoded = msgspec.json.encode(document)
     except UnicodeEncodeError:  # a lone surrogate, which only the standard library will write
-        return mend(json.dumps(document, default=msgspec.to_builtins).encode())
-    return mend(encoded) if _has_nul(encoded) else encoded
+        return replace_invalid_escapes(json.dumps(document, default=msgspec.to_builtins).encode())
+    return replace_invalid_escapes(encoded) if _has_nul(encoded) else encoded
 
 
 def unreadable(reason: str) -> bytes:
@@ -158,9 +158,9 @@ def unreadable(reason: str) -> bytes:
     return _UNREADABLE + msgspec.json.encode(reason)
 
 
-def salvage(raw: bytes) -> Clean:
+def recover_id_and_metadata(raw: bytes) -> ValidDocument:
     """Recover the id and metadata of an invalid document, so that its error can be matched to it."""
-    document = Clean(hashlib.sha256(raw).hexdigest()[:32])
+    document = ValidDocument(hashlib.sha256(raw).hexdigest()[:32])
     try:
         fields: Any = msgspec.json.decode(raw, type=dict[str, Any])
         if isinstance(fields.get("id"), str | int | float):
@@ -172,7 +172,7 @@ def salvage(raw: bytes) -> Clean:
     return document
 
 
-def labels_of(document: Clean) -> list[str] | None:
+def labels_of(document: ValidDocument) -> list[str] | None:
     """Validate and return a document's labels. None means that it gives none, while `[]` removes them."""
     try:
         given = _labels.decode(document.labels) if document.labels else None
@@ -180,13 +180,13 @@ def labels_of(document: Clean) -> list[str] | None:
         raise Invalid("invalid_document", f"`labels` is a list of strings: {error}.") from None
     if given is None:
         return None
-    labels = [tidy_label(_name(label)) for label in (given if isinstance(given, list) else [given])]
+    labels = [normalize_label(_name(label)) for label in (given if isinstance(given, list) else [given])]
     if any(len(label) > limits.LABEL_CHARACTERS for label in labels):
         raise Invalid("invalid_document", f"A label holds at most {limits.LABEL_CHARACTERS} characters.")
     return [label for label in labels if label]
 
 
-def tidy_label(label: str) -> str:
+def normalize_label(label: str) -> str:
     """Trim a label, and collapse its runs of white space."""
     return " ".join(label.split())
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from classmark.server.ledger.connection import Link, connection_options, key
+from classmark.server.ledger.connection import LedgerConnection, connection_options, key
 
 ROLES = ("worker", "trainer", "fetcher")  # each has a Celery queue of its name
 MAX_WAITING_WAKE_UPS = 64
@@ -51,7 +51,7 @@ def make_app(redis_url: str) -> Any:
     return app
 
 
-def send_wake_up(link: Link, role: str, task: str) -> None:
+def send_wake_up(ledger: LedgerConnection, role: str, task: str) -> None:
     """Ask a role to run a task. Celery's own `send_task` would be refused by a full Redis."""
     task_id = str(uuid.uuid4())
     message = {  # version 2 of Celery's message protocol, in the envelope of its Redis transport
@@ -71,12 +71,12 @@ def send_wake_up(link: Link, role: str, task: str) -> None:
             "delivery_info": {"exchange": "", "routing_key": role},
         },
     }
-    link.run("wake", {"role": role, "max_waiting": MAX_WAITING_WAKE_UPS}, msgspec.json.encode(message))
+    ledger.run("wake", {"role": role, "max_waiting": MAX_WAITING_WAKE_UPS}, msgspec.json.encode(message))
 
 
-def has_wake_up(link: Link, role: str) -> bool:
+def has_wake_up(ledger: LedgerConnection, role: str) -> bool:
     """Whether a wake-up is waiting for this role."""
-    return bool(link.redis.exists(key("celery", role)))
+    return bool(ledger.redis.exists(key("celery", role)))
 
 
 def _plain_url(options: dict[str, Any]) -> str:

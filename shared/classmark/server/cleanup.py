@@ -22,16 +22,16 @@ _evicted_lately = TTLCache[str, bool](math.inf, BUSY_EVICTION_SECONDS)
 
 def run(services: Services) -> None:
     """Clean up every project once, and restore Redis's consumer users. It runs every two seconds."""
-    link, crowded = services.ledger, retention.redis_is_full(services.ledger, retention.CROWDED)
+    ledger, crowded = services.ledger, retention.redis_is_full(services.ledger, retention.CROWDED)
     with services.database.connect() as db:
-        everyone, ages_by_id = projects.every(db), ages.by_project(db)
+        everyone, ages_by_id = projects.list_all(db), ages.by_project(db)
     for project, usage in zip(
-        everyone, activity.usages(link, [project.id for project in everyone]), strict=True
+        everyone, activity.usages(ledger, [project.id for project in everyone]), strict=True
     ):
         age, now = ages_by_id.get(project.id, ages.Ages()), time.time()
         if usage.bytes:
-            target = retention.cleanup_target(link, project.id, usage.bytes, crowded=crowded)
-            retention.expire(link, project.id, project.name, project.settings, target)
+            target = retention.cleanup_target(ledger, project.id, usage.bytes, crowded=crowded)
+            retention.expire(ledger, project.id, project.name, project.settings, target)
         # Workers with a backlog evict as they collect, which is cheaper, and they need the write lock.
         if not (usage.waiting and project.id in _evicted_lately):
             _evict(services, project, age)
@@ -43,7 +43,7 @@ def run(services: Services) -> None:
             with waiting_out_outages(project=project.name):  # a model store that is away stops nothing else
                 _remove_retired(services, project)
     with services.database.begin() as db:
-        consumers.synchronize(link, keys.consumers(db))
+        consumers.synchronize(ledger, keys.consumers(db))
 
 
 def _evict(services: Services, project: ProjectRecord, age: ages.Ages) -> None:
@@ -61,4 +61,4 @@ def _remove_retired(services: Services, project: ProjectRecord) -> None:
         if not activity.model_in_use(services.ledger, project.id, version):
             services.registry.remove(project.name, version)
             with services.database.begin() as db:
-                versions.forget(db, project.id, version)
+                versions.remove(db, project.id, version)

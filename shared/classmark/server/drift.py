@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.messages.operations import Period
 from classmark.server.ledger import activity
 from classmark.server.services import Services
@@ -19,9 +19,9 @@ RECENT_HOURS = 24
 STANDARD_ERRORS = 4  # many shares are watched all the time, so chance alone must rarely pass this
 
 
-def hourly(services: Services, project_id: str, count: int) -> dict[int, Counts]:
+def hourly_counts(services: Services, project_id: str, count: int) -> dict[int, Counts]:
     """The counts of answers and of corrections for each of the last `count` hours, by the hour's start."""
-    hours = activity.hours(services.ledger, project_id, count)
+    hours = activity.hourly_counts(services.ledger, project_id, count)
     with services.database.connect() as db:
         for when, confirms in listing.corrections(db, project_id, min(hours)):
             hours.get(int(when // 3600 * 3600), Counts()).update(corrected=1, confirmed=int(confirms))
@@ -109,7 +109,7 @@ def _period(start: int, counts: Counts) -> Period:
     }
     new_words = counts[activity.NEW_WORDS] / 1000 / max(1, counts["ok"] + counts["unsure"])
     return Period(
-        start=moment(start),
+        start=utc_datetime(start),
         ok=counts["ok"],
         unsure=counts["unsure"],
         errors=counts["error"],

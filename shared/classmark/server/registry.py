@@ -35,7 +35,7 @@ class Outdated(Damaged):
     """A version's files are whole, but another version of classmark or of a library wrote them."""
 
 
-class Away(OSError):
+class StoreUnavailable(OSError):
     """A remote store does not answer, or not as it should."""
 
 
@@ -117,19 +117,19 @@ class Registry:
                 bucket = self._root.partition("/")[0] or "/"
                 if self._files.exists(bucket):
                     raise Damaged(f"{target.name} is missing") from None
-                raise Away(f"The model store has no bucket {bucket!r}.") from None
+                raise StoreUnavailable(f"The model store has no bucket {bucket!r}.") from None
 
     @contextlib.contextmanager
     def _translating_errors(self) -> Iterator[None]:
         """Turn the various connection errors of fsspec's clients into Away."""
         try:
             yield
-        except (Away, Damaged, PermissionError):
+        except (StoreUnavailable, Damaged, PermissionError):
             raise
         except Exception as error:
             if isinstance(error, OSError) and (self._local or error.errno in _UNWRITABLE):
                 raise
-            raise Away(f"The model store does not answer: {error}") from error
+            raise StoreUnavailable(f"The model store does not answer: {error}") from error
 
 
 def _flaw(path: Path, checksum: str) -> str | None:

@@ -13,7 +13,7 @@ from classmark.environment import Environment, read_environment
 from classmark.errors import Invalid
 from classmark.server import broker
 from classmark.server.ledger import connection
-from classmark.server.registry import Away, Registry
+from classmark.server.registry import Registry, StoreUnavailable
 from classmark.server.store import database
 
 _ROLES = {"assign": "worker", "train": "trainer"}  # by task; every other is the fetcher's
@@ -29,7 +29,9 @@ def is_outage(error: BaseException) -> bool:
 
 def is_lasting(error: BaseException) -> bool:
     """Whether only a person can end this outage, as with a full disk. Jobs wait, but a training fails."""
-    return isinstance(error, OSError) and not isinstance(error, (Away, ConnectionError, TimeoutError))
+    return isinstance(error, OSError) and not isinstance(
+        error, (StoreUnavailable, ConnectionError, TimeoutError)
+    )
 
 
 @contextlib.contextmanager
@@ -53,7 +55,9 @@ class Services:
             )
         self.environment = environment
         self.database = database.connect(environment)
-        self.ledger = connection.Link(environment.redis_url, environment.project_memory, self.wake)
+        self.ledger = connection.LedgerConnection(
+            environment.redis_url, environment.project_memory, self.wake
+        )
         # A child must not talk over its parent's connections.
         os.register_at_fork(after_in_child=lambda: self.database.dispose(close=False))
 

@@ -8,7 +8,7 @@ from msgspec import Raw
 from classmark.errors import Full, Invalid
 from classmark.messages.jobs import Job, JobOptions
 from classmark.server.ledger import jobs, retention
-from classmark.server.ledger.job_spec import Order
+from classmark.server.ledger.job_spec import JobSpec
 from classmark.server.services import Services
 from classmark.server.store import projects
 from classmark.server.store.training import versions
@@ -33,7 +33,7 @@ def submit(
     if stories and "explanation" in options.include and not trial:  # a submit key cannot know the kind
         raise Invalid("invalid_request", "A stories project has no model, so it gives no `explanation`.")
     _check_redis_has_room(services, len(documents))
-    spec = Order(
+    spec = JobSpec(
         project_id=project.id,
         project=name,
         model=model,

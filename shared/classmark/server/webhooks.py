@@ -4,16 +4,16 @@ import contextlib
 
 from classmark.errors import NotFound
 from classmark.server.ledger import stream
-from classmark.server.ledger.connection import Link
+from classmark.server.ledger.connection import LedgerConnection
 from classmark.server.store.projects import ProjectRecord
 
 GROUP = "classmark-webhook"
 
 
-def subscribe(link: Link, project: ProjectRecord) -> None:
+def subscribe(ledger: LedgerConnection, project: ProjectRecord) -> None:
     """Make or delete the group, to match the project's `webhook`. A new one gets the results from now on."""
     if project.settings.webhook:
-        stream.ensure_group(link, project.id, project.name, GROUP, start="$")
+        stream.ensure_group(ledger, project.id, project.name, GROUP, start="$")
     else:
         with contextlib.suppress(NotFound):
-            stream.delete_group(link, project.name, GROUP)
+            stream.delete_group(ledger, project.name, GROUP)

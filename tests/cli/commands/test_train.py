@@ -8,7 +8,7 @@ from classmark.errors import Conflict
 from classmark.readers import ReadOptions
 from classmark_cli.inputs.descriptions import SAMPLE, read_descriptions
 from classmark_cli.inputs.sources import Inputs
-from classmark_cli.inputs.staging import Staged
+from classmark_cli.inputs.staging import StagedDocuments
 from tests.servers import sample
 
 
@@ -85,7 +85,7 @@ def test_a_wrong_label_column_is_pointed_out(service, name, news, tmp_path):
 )
 def test_a_space_is_advised_only_between_whole_labels(tmp_path, capsys, labels, advised):
     file = write_lines(tmp_path / "t.jsonl", [{"text": label, "labels": [label]} for label in labels])
-    Staged(Inputs([str(file)], ReadOptions()), io.BytesIO()).check_labels()
+    StagedDocuments(Inputs([str(file)], ReadOptions()), io.BytesIO()).check_labels()
     assert ("--label-separator ' '" in capsys.readouterr().err) == advised
 
 

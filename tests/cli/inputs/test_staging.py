@@ -5,14 +5,14 @@ import pytest
 from classmark.errors import Invalid
 from classmark.readers import ReadOptions
 from classmark_cli.inputs.sources import Inputs
-from classmark_cli.inputs.staging import Staged
+from classmark_cli.inputs.staging import StagedDocuments
 
 LINES = "My parcel came late.\n" * 200
 
 
 def stage(path, content, **options):
     path.write_text(content)
-    return Staged(Inputs([str(path)], ReadOptions(**options)), io.BytesIO())
+    return StagedDocuments(Inputs([str(path)], ReadOptions(**options)), io.BytesIO())
 
 
 def test_what_was_read_is_said(tmp_path, capsys):

@@ -103,7 +103,7 @@ def test_brief_commands_alone_drop_what_has_had_its_time(tmp_path):
 
 def test_a_record_that_a_power_cut_left_empty_names_no_service(tmp_path):
     (tmp_path / "service.json").touch()
-    assert local.running(Environment(home=tmp_path)) is None
+    assert local.find_service(Environment(home=tmp_path)) is None
 
 
 def test_a_private_service_ends_when_its_command_is_killed(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from classmark_engine.categories.gate.decision import decide
-from classmark_engine.categories.gate.predictions import Predictions, predict
+from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 
@@ -54,7 +54,7 @@ def trained(documents):
 def version(documents, number):
     texts, labels, batches = zip(*documents, strict=True)
     ids = [f"{batch}/{row}" for row, batch in enumerate(batches)]
-    return Predictions(texts, ids, labels, batches, trained(tuple(documents)).validation, number)
+    return VersionPredictions(texts, ids, labels, batches, trained(tuple(documents)).validation, number)
 
 
 def decision(before, after, earlier=()):
@@ -64,7 +64,7 @@ def decision(before, after, earlier=()):
         version(after, 0),
         version(before, 7),
         (version(documents, 3) for documents in earlier),
-        predict=lambda rows: predict(scorer, [after[row].text for row in rows]),
+        predict=lambda rows: predict_probabilities(scorer, [after[row].text for row in rows]),
     )
 
 
@@ -181,7 +181,9 @@ def test_too_little_in_common_passes_and_says_so(before):
 
 
 def test_a_version_from_descriptions_yields_to_labels_unless_they_teach_nothing():
-    described = Predictions([], [], [], [], {"categories": TOPICS, "probabilities": np.empty((0, 6))}, 1)
+    described = VersionPredictions(
+        [], [], [], [], {"categories": TOPICS, "probabilities": np.empty((0, 6))}, 1
+    )
 
     def against_descriptions(candidate):
         return decide(candidate, described, predict=lambda rows: np.full((len(rows), 6), 1 / 6, np.float32))
@@ -197,7 +199,7 @@ def test_a_small_fall_in_accuracy_is_rejected_only_after_a_change_of_settings(ch
         probabilities = np.tile([[0.9, 0.1], [0.1, 0.9]], (500, 1))
         probabilities[:mistakes] = probabilities[:mistakes, ::-1]
         keys, validation = list(map(str, range(1000))), {"categories": "ab", "probabilities": probabilities}
-        return Predictions(keys, keys, [["a"], ["b"]] * 500, ["first"] * 1000, validation, 1)
+        return VersionPredictions(keys, keys, [["a"], ["b"]] * 500, ["first"] * 1000, validation, 1)
 
     found = decide(predictions(20), predictions(0), predict=None, changed_settings=changed_settings)
     assert found.passed == passed

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from classmark.messages import catalogue
 from classmark_engine import Categorizer, lookup
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.gate.predictions import predict
+from classmark_engine.categories.gate.predictions import predict_probabilities
 from classmark_engine.categories.linear.term_matrix import TermMatrices
 from classmark_engine.categories.named.learner import MethodLearner, even_sample
 from classmark_engine.categories.named.predictor import find_method
@@ -73,8 +73,8 @@ def test_it_serves_from_mapped_arrays_the_same_alone_as_in_a_batch(method, tmp_p
     assert plain([trained.vectorizer, trained.model])
     joblib.dump([trained.vectorizer, trained.model], tmp_path / "model")
     loaded = CategoryScorer(*joblib.load(tmp_path / "model", mmap_mode="r"))
-    alone = np.vstack([predict(loaded, [document]) for document in documents])
-    np.testing.assert_allclose(alone, predict(scorer_of(trained), documents), atol=1e-3)
+    alone = np.vstack([predict_probabilities(loaded, [document]) for document in documents])
+    np.testing.assert_allclose(alone, predict_probabilities(scorer_of(trained), documents), atol=1e-3)
     np.testing.assert_allclose(alone.sum(axis=1), 1, atol=1e-4)
 
 
@@ -99,7 +99,7 @@ def test_it_gives_several_labels(method):
     mixes = [[name] for name in NAMES] + [NAMES[:2], NAMES[1:]]
     texts = [" ".join(texts_on(name, 1, seed)[0] for name in mix) for seed in range(21) for mix in mixes]
     trained = train(texts[:100], mixes * 20, method=method, folds=2)
-    chosen = scorer_of(trained).judge(texts[100:])[0].chosen
+    chosen = scorer_of(trained).predict(texts[100:])[0].chosen
     assert chosen.tolist() == [[name in mix for name in NAMES] for mix in mixes]
 
 
@@ -108,7 +108,9 @@ def test_two_examples_of_two_categories_are_enough_and_give_the_same_model_twice
     texts, labels = ["火箭发射", "火箭卫星", "Zwiebel Soße", "Zwiebel Öl"], [["a"], ["a"], ["b"], ["b"]]
     first, second = (train(texts, labels, method=method, folds=2) for _ in range(2))
     assert guesses(first, texts) == ["a", "a", "b", "b"]
-    assert np.array_equal(predict(scorer_of(first), texts), predict(scorer_of(second), texts))
+    assert np.array_equal(
+        predict_probabilities(scorer_of(first), texts), predict_probabilities(scorer_of(second), texts)
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,7 @@ def test_two_examples_of_two_categories_are_enough_and_give_the_same_model_twice
 )
 def test_categories_with_every_example_or_only_one(labels):
     texts = ["orbit rocket", "garlic onion"]
-    likely = predict(scorer_of(train(texts, labels, method="logistic")), texts) > 0.5
+    likely = predict_probabilities(scorer_of(train(texts, labels, method="logistic")), texts) > 0.5
     assert all(row["abc".index(label)] for row, given in zip(likely, labels, strict=True) for label in given)
 
 

@@ -193,5 +193,5 @@ def test_a_model_of_layout_1_no_longer_favours_its_rare_category(with_rare):
     assert sum(answer.labels == ["space"] for answer in answers) <= 2
     assert sum(not answer.sure and answer.scores[-1]["label"] == "space" for answer in answers) > 2
     finds = texts_on("space", 20)
-    upgraded, new = (scorer_of(model).judge(finds)[0].probabilities for model in (old, with_rare))
+    upgraded, new = (scorer_of(model).predict(finds)[0].probabilities for model in (old, with_rare))
     assert upgraded == pytest.approx(new, abs=0.02)

@@ -3,8 +3,12 @@ import random
 import numpy as np
 import pytest
 
-from classmark_engine.categories.gate.predictions import Predictions
-from classmark_engine.categories.review.active_learning import confused, likely_wrong, worth_labelling
+from classmark_engine.categories.gate.predictions import VersionPredictions
+from classmark_engine.categories.review.active_learning import (
+    find_confusion_examples,
+    find_label_errors,
+    pick_to_label,
+)
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
 from classmark_engine.page import Page
@@ -22,7 +26,7 @@ def text(generator, *topics):
 
 def train_and_predict(texts, labels):
     trained = train_categories(texts, labels)
-    return trained, Predictions(texts, texts, labels, ["first"] * len(texts), trained.validation, 1)
+    return trained, VersionPredictions(texts, texts, labels, ["first"] * len(texts), trained.validation, 1)
 
 
 def examples(count, most_labels=1):
@@ -46,48 +50,48 @@ def test_unsure_documents_come_first_with_their_best_guesses(scorer):
     documents = [text(generator, "food") for _ in range(100)] + [
         text(generator, "law", "space") for _ in range(40)
     ]
-    queue = worth_labelling(scorer, documents, 5)
+    queue = pick_to_label(scorer, documents, 5)
     assert len(queue) == 5 and min(rows(queue)) >= 100
     assert all({scores[0]["label"], scores[1]["label"]} == {"law", "space"} for _, scores in queue)
-    assert worth_labelling(scorer, documents, 30)[:5] == queue
+    assert pick_to_label(scorer, documents, 30)[:5] == queue
 
 
 def test_each_unknown_subject_is_asked_about_before_any_is_repeated(scorer):
     generator = random.Random(2)
     subjects = [[f"{subject}{number}" for number in range(8)] for subject in (1, 2, 3)]
     documents = [" ".join(generator.sample(words, 5)) for words in subjects for _ in range(30)]
-    assert {row // 30 for row in rows(worth_labelling(scorer, documents, 3))} == {0, 1, 2}
+    assert {row // 30 for row in rows(pick_to_label(scorer, documents, 3))} == {0, 1, 2}
 
 
 def test_a_flood_of_near_copies_is_asked_about_once_and_hides_nothing(scorer):
     notice = " ".join(map(str, range(5000, 5020)))
     documents = [f"{notice} {number}" for number in range(2100)] + ["bread soup", "orbit comet"]
-    assert sorted(rows(worth_labelling(scorer, documents, 10)))[1:] == [2100, 2101]
+    assert sorted(rows(pick_to_label(scorer, documents, 10)))[1:] == [2100, 2101]
 
 
 def test_documents_without_words_are_not_offered(scorer):
-    assert worth_labelling(scorer, [], 5) == worth_labelling(scorer, ["", " . "], 5) == []
-    assert rows(worth_labelling(scorer, ["", Page(title="Soup on trial")], 5)) == [1]
+    assert pick_to_label(scorer, [], 5) == pick_to_label(scorer, ["", " . "], 5) == []
+    assert rows(pick_to_label(scorer, ["", Page(title="Soup on trial")], 5)) == [1]
 
 
 @pytest.mark.parametrize("most_labels", [1, 2])
 def test_planted_wrong_labels_are_found_and_nothing_else(most_labels):
     texts, labels = examples(400, most_labels)
-    assert likely_wrong(train_and_predict(texts, labels)[1], 10) == []
+    assert find_label_errors(train_and_predict(texts, labels)[1], 10) == []
     right = labels.copy()
     for row in (5, 50, 250):
         labels[row] = [min(WORDS.keys() - labels[row])]
     predictions = train_and_predict(texts, labels)[1]
-    queue = likely_wrong(predictions, 10)
+    queue = find_label_errors(predictions, 10)
     assert sorted(rows(queue)) == [5, 50, 250]
     assert all(scores[0]["label"] in right[row] for row, scores in queue)
-    assert likely_wrong(predictions, 2) == queue[:2]
+    assert find_label_errors(predictions, 2) == queue[:2]
 
 
 def test_the_first_example_of_a_category_is_not_called_wrong():
     texts, labels = examples(150)
     assert (
-        likely_wrong(train_and_predict([*texts, "rocket launch insurance"], [*labels, ["money"]])[1], 10)
+        find_label_errors(train_and_predict([*texts, "rocket launch insurance"], [*labels, ["money"]])[1], 10)
         == []
     )
 
@@ -99,7 +103,7 @@ def test_confused_rows_match_the_cards_matrix(most_labels):
     counts = {(cell["label"], cell["predicted"]): cell["count"] for cell in trained.report["confusion"]}
     assert len(counts) > len(WORDS)
     for most in (2, 200):
-        cells = confused(predictions, most)
+        cells = find_confusion_examples(predictions, most)
         assert {cell: len(found) for cell, found in cells.items()} == {
             cell: min(count, most) for cell, count in counts.items()
         }
@@ -109,5 +113,5 @@ def test_confused_rows_match_the_cards_matrix(most_labels):
 def test_a_version_without_labelled_documents_has_nothing_to_check():
     nothing = np.empty((0, 2))
     validation = {"categories": ["a", "b"], "probabilities": nothing, "chosen": nothing > 0}
-    predictions = Predictions([], [], [], [], validation, 1)
-    assert likely_wrong(predictions, 5) == [] and confused(predictions, 5) == {}
+    predictions = VersionPredictions([], [], [], [], validation, 1)
+    assert find_label_errors(predictions, 5) == [] and find_confusion_examples(predictions, 5) == {}

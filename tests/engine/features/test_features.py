@@ -25,7 +25,7 @@ ODD_TEXTS = ["", " \n", "\ud800 😀", "北京大学的学生", "การแข
 OF_STYLE = ("measures", "parts-of-speech")
 NAMES = [
     pytest.param(name, marks=[pytest.mark.extras] if entry.extra else [])
-    for name, entry in catalogue.EVERY_FEATURE.items()
+    for name, entry in catalogue.ALL_FEATURES.items()
     if name != "entities"  # it has its own test, which downloads a model
 ]
 

@@ -11,10 +11,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from xxhash import xxh3_64_hexdigest
 
-from classmark_engine.categories.linear.blocks import BLOCKS, Reading
+from classmark_engine.categories.linear.blocks import BLOCKS, TokenizedDocuments
 from classmark_engine.page import Page
 from classmark_engine.text.idf import count_document_frequency
-from classmark_engine.text.tokenizer import FEATURE_VERSION, NO_RUN, grams, leading, pairs, runs, words
+from classmark_engine.text.tokenizer import (
+    FEATURE_VERSION,
+    NO_NGRAM,
+    character_ngrams,
+    first_terms,
+    ngram_table,
+    word_pairs,
+    words,
+)
 from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
 from tests.engine import reference_tokenizer as reference
 
@@ -38,11 +46,11 @@ def test_the_compiled_tokenizer_equals_the_reference(texts):
     found = words(texts)
     assert list(map(found.spelling, range(len(found.keys)))) == list(itertools.chain(*spelt))
     assert_same_terms(found, folded)
-    assert_same_terms(leading(found, 2), [text[:2] for text in folded])
-    assert_same_terms(pairs(found), [list(itertools.pairwise([*text, None])) for text in folded])
-    assert_same_terms(grams(texts), list(map(reference.grams, texts)))
-    table = runs(texts).keys.T
-    assert table[table != NO_RUN].tolist() == grams(texts).keys.tolist()
+    assert_same_terms(first_terms(found, 2), [text[:2] for text in folded])
+    assert_same_terms(word_pairs(found), [list(itertools.pairwise([*text, None])) for text in folded])
+    assert_same_terms(character_ngrams(texts), list(map(reference.grams, texts)))
+    table = ngram_table(texts).keys.T
+    assert table[table != NO_NGRAM].tolist() == character_ngrams(texts).keys.tolist()
 
 
 @seeded
@@ -82,7 +90,7 @@ def test_case_and_unicode_form_do_not_matter():
 def test_features_change_only_with_their_version():
     text = " ".join(f"Größe {n}, 北京 ที่นี่ 😀" for n in range(200))
     page = Page(text, "A title", "In brief", "Heading", "Home", "https://example.org/a-1", "og_article")
-    keys = b"".join(block.read(Reading([text, page])).keys.tobytes() for block in BLOCKS.values())
+    keys = b"".join(block.read(TokenizedDocuments([text, page])).keys.tobytes() for block in BLOCKS.values())
     assert (FEATURE_VERSION, xxh3_64_hexdigest(keys)) == (2, "c41c892113f52a87")
 
 

@@ -32,9 +32,9 @@ def test_a_view_takes_what_changes_it(view):
 
 @pytest.mark.extras
 def test_a_deep_method_takes_what_it_reads():
-    from classmark_engine.categories.named.deep.method import _UNDERSTOOD
+    from classmark_engine.categories.named.deep.method import SUPPORTED_FEATURES
 
-    assert {name for name in catalogue.EVERY_FEATURE if accepted("cnn", name)} == set(_UNDERSTOOD)
+    assert {name for name in catalogue.ALL_FEATURES if accepted("cnn", name)} == set(SUPPORTED_FEATURES)
 
 
 def test_the_weightings_that_need_labels_are_the_engines():

@@ -70,7 +70,7 @@ def test_an_error_names_its_cause(document, word):
 
 
 def test_an_invalid_document_keeps_its_id_and_metadata():
-    kept = validation.salvage(b'{"id": 5, "text": 7, "metadata": {"row": 2}}')
+    kept = validation.recover_id_and_metadata(b'{"id": 5, "text": 7, "metadata": {"row": 2}}')
     assert (kept.id, kept.metadata) == ("5", b'{"row":2}')
 
 

@@ -11,7 +11,7 @@ from classmark.messages.jobs import JobOptions
 from classmark.messages.operations import KeyRequest
 from classmark.server import cleanup
 from classmark.server.ledger import consumers, jobs, retention
-from classmark.server.ledger.job_spec import Order
+from classmark.server.ledger.job_spec import JobSpec
 from classmark.server.services import Services
 from classmark.server.store import keys, projects, tables
 from classmark.server.store.documents import collection, listing
@@ -62,12 +62,12 @@ def test_a_busy_project_is_evicted_less_often_but_still_is(services, database, m
         cleanup, "_evicted_lately", TTLCache(9, cleanup.BUSY_EVICTION_SECONDS, lambda: now[0])
     )
     jobs.accept(
-        services.ledger, Order(project.id, "news", 1, ""), project.settings, JobOptions(), [b"1"], None
+        services.ledger, JobSpec(project.id, "news", 1, ""), project.settings, JobOptions(), [b"1"], None
     )
 
     def left_at(second):
         now[0] = second
-        collection.keep(database, [collected(project.id, f"long expired {second}", time=1)])
+        collection.store_collected(database, [collected(project.id, f"long expired {second}", time=1)])
         cleanup.run(services)
         with database.connect() as db:
             return listing.counts(db, project.id).unlabelled

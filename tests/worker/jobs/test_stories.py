@@ -92,14 +92,14 @@ def test_erasing_a_later_article_keeps_the_name(services, project):
 @only_sqlite
 def test_an_erasure_overtakes_the_answers_that_a_worker_is_making(services, project, monkeypatch):
     assign(services, "news", [SECRET])
-    job, keep = submit(services, "news", [COPY]), collection.keep
+    job, keep = submit(services, "news", [COPY]), collection.store_collected
 
     def erase_and_keep(*arguments):
         erasure.erase_from_stories(services, project, "secret-id")
         keep(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(collection, "keep", erase_and_keep)
+        patch.setattr(collection, "store_collected", erase_and_keep)
         work(services)
     assert results(services, job) == []
     work(services)

@@ -16,10 +16,10 @@ import pytest
 
 from classmark import limits
 from classmark.messages.jobs import Failure
-from classmark.server.ledger.connection import Link
-from classmark_worker.outbound.content import PageSource
+from classmark.server.ledger.connection import LedgerConnection
+from classmark_worker.outbound.content import PageFetcher
 from classmark_worker.outbound.http import connections, downloads, exchange, robots, urls
-from classmark_worker.outbound.http.downloads import Downloader, Terms
+from classmark_worker.outbound.http.downloads import Downloader, DownloadOptions
 from classmark_worker.outbound.http.failures import FetchError
 from tests.worker.sites import HTML, PAGE, REPORT, TEXT, Site, in_turn, redirect, self_signed
 
@@ -27,11 +27,11 @@ GZIP = HTML | {"Content-Encoding": "gzip"}
 
 
 @pytest.fixture
-def link(redis_url):
-    link = Link(redis_url, 1 << 30, print)
-    yield link
-    for name in link.redis.scan_iter("classmark:rest:*"):  # a later site may get the same port
-        link.redis.delete(name)
+def ledger(redis_url):
+    ledger = LedgerConnection(redis_url, 1 << 30, print)
+    yield ledger
+    for name in ledger.redis.scan_iter("classmark:rest:*"):  # a later site may get the same port
+        ledger.redis.delete(name)
 
 
 @pytest.fixture
@@ -46,27 +46,27 @@ def offline(host):
     return connections.resolve(host)
 
 
-async def fetcher(link, addresses, allow="127.0.0.1", resolver=offline):
+async def fetcher(ledger, addresses, allow="127.0.0.1", resolver=offline):
     async with exchange.open_pool(allow, resolver) as pool:
-        downloader = Downloader(link, pool)
-        source = PageSource(downloader, robots.Robots(downloader, robots.new_cache()))
+        downloader = Downloader(ledger, pool)
+        source = PageFetcher(downloader, robots.Robots(downloader, robots.new_cache()))
         return await asyncio.gather(*map(source.fetch, addresses))
 
 
-def fetch(link, address, **options):
-    return asyncio.run(fetcher(link, [address], **options))[0]
+def fetch(ledger, address, **options):
+    return asyncio.run(fetcher(ledger, [address], **options))[0]
 
 
 def verdict(page):
     return page.error.code, page.error.retryable
 
 
-def refusal(link, address, options, resolver=offline):
+def refusal(ledger, address, options, resolver=offline):
     """Of a download with no robots.txt, under options that keep the test short."""
 
     async def download():
         async with exchange.open_pool("127.0.0.1", resolver) as pool:
-            await Downloader(link, pool).get(urls.parse(address), options)
+            await Downloader(ledger, pool).get(urls.parse(address), options)
 
     with pytest.raises(FetchError) as raised:
         asyncio.run(download())
@@ -99,9 +99,9 @@ def pdf(text):
     ],
     ids=["html", "untyped", "gzip", "deflate", "charset", "text", "pdf"],
 )
-def test_an_answer_becomes_html(link, site, headers, body, expected):
+def test_an_answer_becomes_html(ledger, site, headers, body, expected):
     site.routes["/page"] = 200, headers, body
-    page = fetch(link, f"{site.url}/page")
+    page = fetch(ledger, f"{site.url}/page")
     assert (page.error, page.final_url) == (None, None)
     assert expected in page.html
     assert {visit.headers["User-Agent"].partition("/")[0] for visit in site.visits} == {"classmark"}
@@ -124,9 +124,9 @@ def test_an_answer_becomes_html(link, site, headers, body, expected):
         ((200, HTML | {"Content-Length": 1 << 40}, []), ("page_too_large", False)),
     ],
 )
-def test_each_failure_has_its_code(link, site, answer, expected):
+def test_each_failure_has_its_code(ledger, site, answer, expected):
     site.routes["/page"] = answer
-    assert verdict(fetch(link, f"{site.url}/page")) == expected
+    assert verdict(fetch(ledger, f"{site.url}/page")) == expected
 
 
 @pytest.mark.parametrize("address", ["http://", "http://xn--/", "http://a\nb/", "http://127.0.0.1:99999/"])
@@ -136,52 +136,57 @@ def test_a_malformed_url_is_refused(address):
     assert raised.value.failure.code == "invalid_url"
 
 
-def test_a_compression_bomb_is_not_unpacked(link, site):
+def test_a_compression_bomb_is_not_unpacked(ledger, site):
     packer, block = zlib.compressobj(1, wbits=31), bytes(1 << 20)
     site.routes["/page"] = 200, GZIP, b"".join(packer.compress(block) for _ in range(200)) + packer.flush()
     tracemalloc.start()
-    page = fetch(link, f"{site.url}/page")
+    page = fetch(ledger, f"{site.url}/page")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert verdict(page) == ("page_too_large", False)
     assert peak < 3 * limits.DOCUMENT_BYTES
 
 
-def test_a_dripping_answer_runs_out_of_time(link, site):
+def test_a_dripping_answer_runs_out_of_time(ledger, site):
     site.routes["/page"] = 200, HTML, (time.sleep(0.05) or b"x" for _ in itertools.count())
-    assert refusal(link, f"{site.url}/page", Terms(seconds=0.5)) == ("fetch_timeout", True)
+    assert refusal(ledger, f"{site.url}/page", DownloadOptions(seconds=0.5)) == ("fetch_timeout", True)
     assert len(site.visits) <= 1  # no time is left to try again
 
 
 @pytest.mark.parametrize(
     "answer", [(200, HTML | {"Content-Length": 99}, [b"short"]), (200, GZIP, gzip.compress(PAGE[2])[:-20])]
 )
-def test_a_cut_answer_is_no_page(link, site, answer):
+def test_a_cut_answer_is_no_page(ledger, site, answer):
     site.routes["/page"] = answer
-    assert refusal(link, f"{site.url}/page", Terms(attempts=1)) == ("connection_failed", True)
+    assert refusal(ledger, f"{site.url}/page", DownloadOptions(attempts=1)) == ("connection_failed", True)
 
 
-def test_a_closed_port_can_be_retried(link):
+def test_a_closed_port_can_be_retried(ledger):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{unheard.getsockname()[1]}/"
-        assert refusal(link, address, Terms(attempts=1)) == ("connection_failed", True)
+        assert refusal(ledger, address, DownloadOptions(attempts=1)) == ("connection_failed", True)
 
 
 @pytest.mark.parametrize(("number", "retryable"), [(socket.EAI_NONAME, False), (socket.EAI_AGAIN, True)])
-def test_a_name_that_does_not_resolve(link, number, retryable):
+def test_a_name_that_does_not_resolve(ledger, number, retryable):
     def resolver(_):
         raise socket.gaierror(number, "no answer")
 
-    assert refusal(link, "http://nowhere.test/", Terms(attempts=1), resolver) == ("unknown_host", retryable)
+    assert refusal(ledger, "http://nowhere.test/", DownloadOptions(attempts=1), resolver) == (
+        "unknown_host",
+        retryable,
+    )
 
 
-def test_a_certificate_must_be_trusted_and_for_the_name(link, tmp_path, monkeypatch):
+def test_a_certificate_must_be_trusted_and_for_the_name(ledger, tmp_path, monkeypatch):
     both = tmp_path / "certificate.pem"
     with Site(tls=self_signed(both)) as secure, Site() as plain:
 
         def visit(name, server=secure):
-            return fetch(link, f"https://{name}:{server.server_port}/page", resolver=lambda _: ["127.0.0.1"])
+            return fetch(
+                ledger, f"https://{name}:{server.server_port}/page", resolver=lambda _: ["127.0.0.1"]
+            )
 
         assert verdict(visit("site.test")) == ("tls_failed", False)
         monkeypatch.setattr(exchange, "_ssl_context", lambda: ssl.create_default_context(cafile=both))
@@ -190,38 +195,38 @@ def test_a_certificate_must_be_trusted_and_for_the_name(link, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"])
-def test_loopback_is_refused_however_it_is_spelt(link, site, host):
-    assert verdict(fetch(link, f"http://{host}:{site.server_port}/page", allow="")) == (
+def test_loopback_is_refused_however_it_is_spelt(ledger, site, host):
+    assert verdict(fetch(ledger, f"http://{host}:{site.server_port}/page", allow="")) == (
         "address_refused",
         False,
     )
     assert not site.visits
 
 
-def test_a_redirect_cannot_leave_what_is_allowed(link, site):
+def test_a_redirect_cannot_leave_what_is_allowed(ledger, site):
     with Site({"/page": redirect(f"{site.url}/page")}) as allowed:
         address = f"http://wiki.test:{allowed.server_port}/page"
-        page = fetch(link, address, allow="wiki.test", resolver=lambda _: ["127.0.0.1"])
+        page = fetch(ledger, address, allow="wiki.test", resolver=lambda _: ["127.0.0.1"])
     assert verdict(page) == ("address_refused", False)
     assert allowed.to("/page")
     assert not site.visits
 
 
-def test_proxy_variables_are_not_used(link, site, monkeypatch):
+def test_proxy_variables_are_not_used(ledger, site, monkeypatch):
     with Site() as proxy:
         for name in ("http_proxy", "all_proxy"):
             monkeypatch.setenv(name, proxy.url)
         monkeypatch.setenv("no_proxy", "")
-        assert REPORT in fetch(link, f"{site.url}/page").html
+        assert REPORT in fetch(ledger, f"{site.url}/page").html
     assert not proxy.visits
 
 
-def test_a_redirect_keeps_cookies_and_passwords_to_their_host(link, site):
+def test_a_redirect_keeps_cookies_and_passwords_to_their_host(ledger, site):
     site.routes["/in"] = 302, {"Location": "/on", "Set-Cookie": "seen=1"}, b""
     with Site() as other:
         final = f"http://other.test:{other.server_port}/page"
         site.routes["/on"] = redirect(final)
-        page = fetch(link, site.url.replace("//", "//me:secret@") + "/in", resolver=lambda _: ["127.0.0.1"])
+        page = fetch(ledger, site.url.replace("//", "//me:secret@") + "/in", resolver=lambda _: ["127.0.0.1"])
     own, foreign = site.to("/on")[0].headers, other.to("/page")[0].headers
     assert page.final_url == final
     assert (own["Cookie"], own["Authorization"]) == (
@@ -231,29 +236,29 @@ def test_a_redirect_keeps_cookies_and_passwords_to_their_host(link, site):
     assert (foreign["Cookie"], foreign["Authorization"]) == (None, None)
 
 
-def test_retries_are_bounded(link, site):
+def test_retries_are_bounded(ledger, site):
     site.routes["/page"] = 503, {}, b""
-    assert refusal(link, f"{site.url}/page", Terms(attempts=2)) == ("http_status", True)
+    assert refusal(ledger, f"{site.url}/page", DownloadOptions(attempts=2)) == ("http_status", True)
     assert len(site.visits) == 2
 
 
-def test_retry_after_is_waited_for(link, site):
+def test_retry_after_is_waited_for(ledger, site):
     site.routes["/page"] = in_turn((429, {"Retry-After": 2}, b""), PAGE)
-    assert REPORT in fetch(link, f"{site.url}/page").html
+    assert REPORT in fetch(ledger, f"{site.url}/page").html
     first, second = site.to("/page")
     assert second.time - first.time >= 2
 
 
-def test_a_long_retry_after_keeps_every_fetcher_away(link, site):
+def test_a_long_retry_after_keeps_every_fetcher_away(ledger, site):
     site.routes["/page"] = 503, {"Retry-After": email.utils.formatdate(time.time() + 900, usegmt=True)}, b""
-    assert verdict(fetch(link, f"{site.url}/page")) == ("http_status", True)
-    assert verdict(fetch(link, f"{site.url}/other")) == ("rate_limited", True)
+    assert verdict(fetch(ledger, f"{site.url}/page")) == ("http_status", True)
+    assert verdict(fetch(ledger, f"{site.url}/other")) == ("rate_limited", True)
     assert [visit.path for visit in site.visits] == ["/robots.txt", "/page"]
 
 
-def test_fetchers_share_the_limit_on_a_host(link, site):
+def test_fetchers_share_the_limit_on_a_host(ledger, site):
     async def two_fetchers():
-        both = asyncio.gather(*(fetcher(link, [f"{site.url}/held"] * 4) for _ in range(2)))
+        both = asyncio.gather(*(fetcher(ledger, [f"{site.url}/held"] * 4) for _ in range(2)))
         while len(site.to("/held")) < downloads.HOST_REQUESTS:
             await asyncio.sleep(0.05)
         await asyncio.sleep(0.4)
@@ -266,39 +271,39 @@ def test_fetchers_share_the_limit_on_a_host(link, site):
     assert [page.error for page in itertools.chain(*pages)] == [None] * 8
 
 
-def test_robots_txt_is_read_once_and_obeyed_after_redirects(link, site):
+def test_robots_txt_is_read_once_and_obeyed_after_redirects(ledger, site):
     rules = b"\xef\xbb\xbfUser-agent: classmark\nDisallow: /private\n\nUser-agent: *\nDisallow: /\n"
     site.routes |= {
         "/robots.txt": redirect("/rules"),
         "/rules": (200, TEXT, rules),
         "/in": redirect("/private"),
     }
-    page, *barred = asyncio.run(fetcher(link, [site.url + path for path in ("/page", "/private", "/in")]))
+    page, *barred = asyncio.run(fetcher(ledger, [site.url + path for path in ("/page", "/private", "/in")]))
     assert REPORT in page.html
     assert [verdict(page) for page in barred] == [("robots_disallowed", False)] * 2
     assert (len(site.to("/rules")), site.to("/private")) == (1, [])
 
 
-def test_an_endless_robots_txt_counts_as_far_as_it_is_read(link, site):
+def test_an_endless_robots_txt_counts_as_far_as_it_is_read(ledger, site):
     site.routes["/robots.txt"] = (
         200,
         TEXT,
         itertools.chain([b"User-agent: *\nDisallow: /p\n"], itertools.repeat(b"#" * 9999 + b"\n")),
     )
-    assert verdict(fetch(link, f"{site.url}/page")) == ("robots_disallowed", False)
+    assert verdict(fetch(ledger, f"{site.url}/page")) == ("robots_disallowed", False)
 
 
-def test_a_site_whose_robots_txt_fails_is_left_alone(link, site):
+def test_a_site_whose_robots_txt_fails_is_left_alone(ledger, site):
     site.routes["/robots.txt"] = 500, {"Retry-After": 600}, b""
-    assert verdict(fetch(link, f"{site.url}/page")) == ("robots_unavailable", True)
+    assert verdict(fetch(ledger, f"{site.url}/page")) == ("robots_unavailable", True)
     assert not site.to("/page")
 
 
-def test_crawl_delay_is_kept_up_to_a_bound(link, site, monkeypatch):
+def test_crawl_delay_is_kept_up_to_a_bound(ledger, site, monkeypatch):
     monkeypatch.setattr(robots, "MAX_CRAWL_DELAY_SECONDS", 0.5)
     site.routes["/robots.txt"] = 200, TEXT, b"User-agent: *\nCrawl-delay: 86400\n"
     started = time.monotonic()
-    pages = asyncio.run(fetcher(link, [f"{site.url}/page"] * 2))
+    pages = asyncio.run(fetcher(ledger, [f"{site.url}/page"] * 2))
     assert [page.error for page in pages] == [None, None]
     assert site.visits[-1].time - started >= 0.5
 

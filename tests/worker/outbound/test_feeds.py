@@ -133,7 +133,7 @@ def test_feeds_share_an_entry_only_if_its_id_is_a_uri(bench):
 
 def test_feeds_in_one_folder_that_number_their_entries_alike_get_distinct_ids(bench):
     with bench.services.database.begin() as db:
-        batches.add(db, bench.project.id, *batches.read([b'{"id": "2", "text": "An upload"}']))
+        batches.add(db, bench.project.id, *batches.parse_documents([b'{"id": "2", "text": "An upload"}']))
     bench.subscribe("/feeds/jobs", "/feeds/news")
     for name in ("jobs", "news"):
         bench.site.routes[f"/feeds/{name}"] = items(("2", f"{name} 2"), ("1", f"{name} 1"))

@@ -2,7 +2,7 @@
 
 from classmark.server.store import projects, tables
 from classmark.server.store.documents import pending
-from classmark_worker.outbound.concurrency import MAX_IN_FLIGHT, Room
+from classmark_worker.outbound.concurrency import MAX_IN_FLIGHT, RequestSlots
 from classmark_worker.outbound.http import downloads
 from tests.servers import Service, sample, until
 from tests.worker.sites import HTML, REPORT, TEXT, Site, redirect
@@ -24,12 +24,12 @@ def results(service, job):
 
 
 def test_no_project_and_no_host_takes_all_the_slots():
-    room = Room([])
-    assert sum(room.admit("p", "slow") for _ in range(1000)) == 2 * downloads.HOST_REQUESTS
+    room = RequestSlots([])
+    assert sum(room.try_take("p", "slow") for _ in range(1000)) == 2 * downloads.HOST_REQUESTS
     assert room.full_hosts("p") == ["slow"]
-    others = sum(room.admit("p", f"host{n}") for n in range(1000))
+    others = sum(room.try_take("p", f"host{n}") for n in range(1000))
     assert others == MAX_IN_FLIGHT // 2 - 2 * downloads.HOST_REQUESTS
-    assert room.admit("q", "slow")
+    assert room.try_take("q", "slow")
 
 
 def test_a_job_gives_each_url_its_result(service, news):
@@ -82,7 +82,7 @@ def test_a_fetcher_whose_lease_on_an_added_url_passed_on_changes_nothing(databas
         db.execute(tables.contents.insert(), row)
         [stale], [holder] = (pending.claim(db, "unfetched", 1, seconds) for seconds in (-1, 60))
         pending.fail(db, stale, "It timed out while the fetcher was frozen.")
-        pending.fetched(db, holder, "<p>page")
+        pending.store_fetched(db, holder, "<p>page")
         assert [content.html for content in pending.claim(db, "unread", 1, 60)] == ["<p>page"]
 
 

@@ -82,19 +82,19 @@ def test_a_deleted_group_starts_again_with_new_results(service):
 def test_failures_show_until_a_call_succeeds_or_the_url_changes(database):
     with database.begin() as db:
         project, _ = projects.put(db, "news", {"webhook": "https://hook.test/old"})
-        for _ in range(webhook_retries.WORTH_A_WARNING):
+        for _ in range(webhook_retries.FAILURES_BEFORE_WARNING):
             assert not webhook_retries.warnings(db, project)
-            webhook_retries.fail(db, project, "results", "The server answered 500.", 0)
+            webhook_retries.record_failure(db, project, "results", "The server answered 500.", 0)
         [warning] = webhook_retries.warnings(db, project)
         assert "answered 500" in warning
-        assert webhook_retries.ready(db, project) == ["events"]
+        assert webhook_retries.ready_subjects(db, project) == ["events"]
 
         moved, _ = projects.put(db, "news", {"webhook": "https://hook.test/new"})
-        assert (webhook_retries.warnings(db, moved), webhook_retries.ready(db, moved)) == (
+        assert (webhook_retries.warnings(db, moved), webhook_retries.ready_subjects(db, moved)) == (
             [],
             ["events", "results"],
         )
-        webhook_retries.succeed(db, project, "results")
+        webhook_retries.record_success(db, project, "results")
         assert not webhook_retries.warnings(db, project)
 
 
@@ -103,7 +103,7 @@ def test_only_the_newest_events_wait(database, monkeypatch):
     with database.begin() as db:
         project, _ = projects.put(db, "news", {"webhook": "https://hook.test/"})
         for number in range(4):
-            webhook_events.announce(db, project, {"number": number})
+            webhook_events.enqueue(db, project, {"number": number})
         waiting = []
         while event := webhook_events.oldest(db, project.id):
             waiting.append(json.loads(event.body)["number"])

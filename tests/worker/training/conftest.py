@@ -33,7 +33,7 @@ class Trainer:
 
     def add(self, documents):
         encoded = [json.dumps(document).encode() for document in documents]
-        return self.run(batches.add, *batches.read(encoded)).batch
+        return self.run(batches.add, *batches.parse_documents(encoded)).batch
 
     def step(self):
         """Run the next training, and return its record."""

@@ -37,7 +37,7 @@ def test_a_model_whose_library_is_gone_does_not_load(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     registry, trained = Registry(Environment(home=tmp_path)), Trained({}, {}, {}, {}, {}, ("someformat",))
     checksum = artifacts.save(registry, "project", 1, trained, {})
-    assert artifacts.load_whole(registry, "project", 1, checksum) == trained
+    assert artifacts.load_trained(registry, "project", 1, checksum) == trained
     shutil.rmtree(record)
     with pytest.raises(Damaged, match=r"stored by someformat 1\.0, and this machine has none"):
         artifacts.load(registry, "project", 1, checksum, "model")

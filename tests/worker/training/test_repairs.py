@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import delete, update
 
 from classmark.server import cleanup
-from classmark.server.registry import Away
+from classmark.server.registry import StoreUnavailable
 from classmark.server.store import projects, tables
 from classmark.server.store.documents import collection
 from classmark.server.store.training import clusters, versions
@@ -29,7 +29,7 @@ def test_repaired_clusters_keep_their_ids_and_names(trainer):
         listing = clusters.listing(db, project)
     assert {cluster.id for cluster in listing.clusters} == {1, 2, 3, 4}
     assert [cluster.id for cluster in listing.clusters if cluster.name == "Mine"] == [alpha]
-    scorer = artifacts.scorer(trainer.services.registry, "clusters", "news", 2, project.checksum)
+    scorer = artifacts.load_scorer(trainer.services.registry, "clusters", "news", 2, project.checksum)
     assert scorer.assign([made_up(0, 1)[0]["text"]])[0].cluster["id"] == alpha
     assert (project.free_cluster_id, trainer.train(made_up(400, 20)).status) == (5, "promoted")
     assert "0" in trainer.version(3).members[str(alpha)]
@@ -39,7 +39,7 @@ def test_repaired_clusters_keep_their_ids_and_names(trainer):
 def test_a_repair_after_a_rollback_rebuilds_what_was_serving(trainer, kind):
     def collect(name):
         row = collected(trainer.project.id, name, f"{name} alpha1", time=time.time())
-        collection.keep(trainer.database, [row])
+        collection.store_collected(trainer.database, [row])
 
     trainer.put(kind=kind)
     collect("before")
@@ -77,7 +77,7 @@ def test_an_unreadable_model_counts_as_damaged(trainer):
 @on_sqlite
 def test_a_lasting_error_fails_a_training_and_a_store_that_is_away_does_not(trainer, monkeypatch):
     def away(*_):
-        raise Away("The model store does not answer.")
+        raise StoreUnavailable("The model store does not answer.")
 
     trainer.put()
     trainer.folder.write_text("in the way")

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csr_array
 from classmark_engine.analyses.association import phi_coefficient
 from classmark_engine.arrays import top_positive
 from classmark_engine.contract import EngineError
-from classmark_engine.features.bag import Bag
+from classmark_engine.features.bag import BagOfWords
 from classmark_engine.features.splitter import adjoins_next, select_terms
 from classmark_engine.text.idf import column_document_frequency
 
@@ -19,7 +19,7 @@ _MIN_SHARED = 3  # documents
 _MAX_PHRASE_SHARE = 0.5
 
 
-def bigrams(bag: Bag) -> csr_array:
+def bigrams(bag: BagOfWords) -> csr_array:
     """Count, word by word, how often the second comes straight after the first."""
     firsts, seconds = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
     for terms, columns in bag.lexicon.read(bag.texts):
@@ -40,7 +40,7 @@ def top_pairs(scores: Any, count: int) -> list[Pair]:
     ]
 
 
-def correlations(bag: Bag, followers: csr_array, count: int) -> list[Pair]:
+def correlations(bag: BagOfWords, followers: csr_array, count: int) -> list[Pair]:
     """Return the most correlated pairs of common words, without those that meet mostly as a phrase."""
     present = bag.counts[:, :_COMMON_WORDS].sign()
     both, phrases = (present.T @ present).toarray(), followers[:_COMMON_WORDS, :_COMMON_WORDS].toarray()
@@ -50,7 +50,7 @@ def correlations(bag: Bag, followers: csr_array, count: int) -> list[Pair]:
     )
 
 
-def correlations_of(word: str, bag: Bag, count: int) -> list[Pair]:
+def correlations_of(word: str, bag: BagOfWords, count: int) -> list[Pair]:
     """Return the words that are most correlated with one word."""
     columns = bag.lexicon.count([word]).indices
     if len(columns) != 1:

@@ -9,7 +9,7 @@ from classmark_engine.arrays import Floats
 from classmark_engine.clusters.lsa import fit_space
 from classmark_engine.clusters.space import Space
 from classmark_engine.contract import EngineError
-from classmark_engine.text.fields import hashes_of
+from classmark_engine.text.fields import content_hashes
 
 _SPACE_SAMPLE = 10_000
 
@@ -19,7 +19,7 @@ class CorpusSpace:
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._distinct: list[int] = np.unique(hashes_of(corpus.documents), return_index=True)[1].tolist()
+        self._distinct: list[int] = np.unique(content_hashes(corpus.documents), return_index=True)[1].tolist()
         if len(self._distinct) < 2:
             raise EngineError("This analysis compares documents, so it takes two different ones. Add more.")
         sample = [corpus.documents[row] for row in self._distinct[:_SPACE_SAMPLE]]

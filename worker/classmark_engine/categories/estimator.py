@@ -159,7 +159,7 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _by_batch(self, X: Iterable[Content], field: str) -> list[NDArray[Any]]:
         """Return one field of the predictions, batch by batch."""
-        parts = [getattr(self.scorer_.judge(batch)[0], field) for _, batch in batches(_documents(X))]
+        parts = [getattr(self.scorer_.predict(batch)[0], field) for _, batch in batches(_documents(X))]
         return parts or [np.zeros((0, len(self._places)))]
 
     def __sklearn_tags__(self) -> Tags:

@@ -11,7 +11,7 @@ from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.validation.folds import FOLDS, assign_folds
 from classmark_engine.contract import EngineError
 from classmark_engine.page import Content, Page
-from classmark_engine.text.fields import body, hashes_of
+from classmark_engine.text.fields import body, content_hashes
 
 _MIN_LABELLED_CATEGORIES = 0.8  # the share that must have labels, for the labels to represent them all
 _FEW_SHOT_LABELS = 4  # per category; from there on, labels take over from descriptions
@@ -80,7 +80,7 @@ class Examples:
 def content_order(documents: Sequence[Content], *tie_breakers: Sequence[Any]) -> list[int]:
     """Return the rows in an order that depends only on what they hold, and that mixes the categories."""
     fields = [astuple(document) if isinstance(document, Page) else () for document in documents]
-    keys = list(zip(hashes_of(documents).tolist(), fields, *tie_breakers, strict=True))
+    keys = list(zip(content_hashes(documents).tolist(), fields, *tie_breakers, strict=True))
     return sorted(range(len(keys)), key=keys.__getitem__)
 
 

@@ -46,7 +46,7 @@ class CategoryScorer:
         model, threshold = self._model, self._threshold(precision)
         answers: list[Answer] = []
         for _, batch in batches(documents):
-            predictions, novelty = self.judge(batch)
+            predictions, novelty = self.predict(batch)
             if model["prior_ratios"] is not None:
                 predictions = shift_priors(predictions, model["prior_ratios"])
             if model["multi_label"]:
@@ -65,7 +65,7 @@ class CategoryScorer:
                     answer.explanation = self._explain(document, category)
         return answers
 
-    def judge(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
+    def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
         """Return the predictions at the training mix, and each document's share of unknown words.
 
         The documents are tokenized together, so pass no more than one of `tokenizer.batches`.

@@ -11,7 +11,7 @@ from classmark_engine.clusters.kmeans import group_sums
 from classmark_engine.clusters.lsa import fit_tfidf
 from classmark_engine.contract import ClusterReport, Trained
 from classmark_engine.page import Content
-from classmark_engine.text.fields import hashes_of
+from classmark_engine.text.fields import content_hashes
 
 _MIN_DOCUMENTS, _MAX_DOCUMENTS = 50, 5000
 _MIN_SEPARATION_KEPT = 0.6  # a new theme that merges two clusters of five loses less than this allows
@@ -23,7 +23,7 @@ def find_regression(serving: Trained, candidate: Trained, documents: Sequence[Co
     A flood of junk forms tight clusters, so only documents that both versions were trained on count. They are
     compared by their TF-IDF vectors, which favours neither version's space.
     """
-    hashes, rows = np.unique(hashes_of(documents), return_index=True)
+    hashes, rows = np.unique(content_hashes(documents), return_index=True)
     before, after = trained_members(serving, hashes), trained_members(candidate, hashes)
     known = np.flatnonzero((before != NO_GROUP) & (after != NO_GROUP))[:_MAX_DOCUMENTS]
     if len(known) < _MIN_DOCUMENTS:

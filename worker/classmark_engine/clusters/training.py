@@ -33,7 +33,7 @@ from classmark_engine.contract import (
 )
 from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Content
-from classmark_engine.text.fields import body, hashes_of
+from classmark_engine.text.fields import body, content_hashes
 from classmark_engine.text.stop_words import share_of_english
 from classmark_engine.text.tokenizer import batches
 
@@ -49,7 +49,7 @@ def train_clusters(
 ) -> Trained[ClusterReport]:
     """Cluster the documents, and name and describe the clusters. Those of `previous` keep their ids."""
     documents, ids, count, stop_words = dataset.documents, dataset.ids, config.clusters, config.stop_words
-    hashes = hashes_of(documents)
+    hashes = content_hashes(documents)
     distinct, originals = _distinct_rows(hashes, ids)
     rows = distinct[:_SAMPLE]
     _require_enough(len(rows), count)
@@ -170,7 +170,7 @@ def _previous_clusters(
         sizes = {cluster: len(own) for cluster, own in recorded.items()}
         return PreviousClusters(members=members, answers=members, sizes=sizes)
     documents = [dataset.documents[row] for row in rows]
-    members = trained_members(previous, hashes_of(documents))
+    members = trained_members(previous, content_hashes(documents))
     answers, newer = members.copy(), np.flatnonzero(members == NO_GROUP).tolist()
     median_scores = previous.validation["usual_scores"]
     with suppress(EngineError):  # its encoder is gone, or a library that its features need

@@ -80,7 +80,7 @@ class Lexicon(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bag:
+class BagOfWords:
     """Some texts with their document-term matrix of counts."""
 
     texts: Sequence[str]
@@ -122,14 +122,14 @@ def count_terms(
     stems: Stems = None,
     min_documents: int = 2,
     max_terms: int = 50_000,
-) -> Bag:
+) -> BagOfWords:
     """Count the words worth showing to a person, and with `phrases` the pairs of them too."""
     unit: Unit = "phrases" if phrases else "words"
     splitter = fit_splitter(
         texts, unit, keep_stop_words=keep_stop_words, stop_words=stop_words, stems=stems, readable=True
     )
     lexicon = Lexicon.learn(texts, splitter, min_documents, max_terms)
-    return Bag(texts, lexicon, lexicon.count(texts))
+    return BagOfWords(texts, lexicon, lexicon.count(texts))
 
 
 @compiled

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack, issparse
 
 from classmark_engine import lookup
 from classmark_engine.contract import Arrays, EngineError
-from classmark_engine.features.choices import Choices
+from classmark_engine.features.options import ViewOptions
 from classmark_engine.features.view import BaseView, Matrix
 from classmark_engine.features.weightings import LabelMatrix
 from classmark_engine.page import Content
@@ -70,7 +70,9 @@ def fit_features(
         )
     texts = list(map(body, documents))
     fitted = {
-        name: module.fit(texts, Choices(module.View.supported_options.intersection(names), stop_words, truth))
+        name: module.fit(
+            texts, ViewOptions(module.View.supported_options.intersection(names), stop_words, truth)
+        )
         for name, module in modules.items()
     }
     features = Features({"views": fitted})

@@ -7,7 +7,7 @@ import numpy as np
 
 from classmark_engine.arrays import Floats
 from classmark_engine.contract import Arrays
-from classmark_engine.features.choices import Choices
+from classmark_engine.features.options import ViewOptions
 from classmark_engine.features.view import BaseView
 from classmark_engine.text.sampling import even_sample
 
@@ -29,7 +29,7 @@ class MeasureView(BaseView):
         """Return the raw measures, one row for each text."""
 
     @classmethod
-    def fit(cls, texts: Sequence[str], _: Choices) -> Arrays:
+    def fit(cls, texts: Sequence[str], _: ViewOptions) -> Arrays:
         """Learn each measure's mean and standard deviation from a sample."""
         logs = np.log1p(cls.measure(even_sample(texts, _SAMPLE)))
         return {"means": logs.mean(axis=0), "deviations": logs.std(axis=0).clip(0.01)}

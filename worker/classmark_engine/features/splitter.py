@@ -10,7 +10,7 @@ from classmark_engine.contract import EngineError
 from classmark_engine.text.segmentation import whole_words
 from classmark_engine.text.stemming import SNOWBALL, stem_keys
 from classmark_engine.text.stop_words import StopWords, detect_languages
-from classmark_engine.text.tokenizer import Keys, Terms, grams, pairs, word_terms
+from classmark_engine.text.tokenizer import Keys, Terms, character_ngrams, word_pairs, word_terms
 
 Unit = Literal["words", "phrases", "characters"]
 Stems = Literal["snowball", "porter"] | None
@@ -34,7 +34,7 @@ class Splitter(NamedTuple):
     def split(self, texts: Sequence[str]) -> Terms:
         """Return the terms in reading order. A phrase is two words with nothing dropped between them."""
         if self.unit == "characters":
-            return grams(texts)
+            return character_ngrams(texts)
         terms = whole_words(texts, self.stops) if self.readable else word_terms(texts)
         kept = ~StopWords(self.stops).contains(terms.keys)
         if self.readable:
@@ -85,7 +85,7 @@ def adjoins_next(terms: Terms) -> NDArray[np.bool_]:
 
 def _with_phrases(single: Terms) -> Terms:
     """Insert each pair of adjoining words after the first of the two."""
-    double, firsts = pairs(single), np.flatnonzero(adjoins_next(single))
+    double, firsts = word_pairs(single), np.flatnonzero(adjoins_next(single))
     keys, starts, ends = (
         np.insert(one, firsts + 1, two[firsts])
         for one, two in (

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from classmark_engine.contract import Arrays
 from classmark_engine.decomposition.factorization import fit_nmf
 from classmark_engine.features.bag import Lexicon, count_terms
-from classmark_engine.features.choices import WORD_OPTIONS, Choices
+from classmark_engine.features.options import WORD_OPTIONS, ViewOptions
 from classmark_engine.features.view import BaseView
 from classmark_engine.features.weightings import WEIGHTINGS, learn_factors, weigh
 from classmark_engine.text.sampling import even_sample
@@ -38,7 +38,7 @@ class TermView(BaseView):
         return dict(zip(used[used >= 0].tolist(), map(terms.spelling, firsts[used >= 0]), strict=True))
 
 
-def fit_terms(texts: Sequence[str], options: Choices, lexicon: Lexicon) -> Arrays:
+def fit_terms(texts: Sequence[str], options: ViewOptions, lexicon: Lexicon) -> Arrays:
     """Learn the chosen weighting for a lexicon's terms, and return what a `TermView` is built from."""
     factors = learn_factors(options.weighting, lexicon.count(texts), options.truth)
     if "topic-terms" in options.names:

@@ -8,7 +8,7 @@ import numpy as np
 from classmark_engine.stories.record import Original
 from classmark_engine.text.keyword_index import KeywordIndex
 from classmark_engine.text.keywords import Keywords
-from classmark_engine.text.tokenizer import batches, pairs, words
+from classmark_engine.text.tokenizer import batches, word_pairs, words
 
 _SKETCH = 24
 _SHARED = 0.7  # of the longer sketch
@@ -18,7 +18,7 @@ _CANDIDATES, _EFFORT = 3, 128
 def minhash_sketches(texts: Sequence[str]) -> Iterator[bytes]:
     """Yield each text's smallest word-pair hashes: a sample that two texts draw alike."""
     for _, batch in batches(texts):
-        terms = pairs(words(batch))
+        terms = word_pairs(words(batch))
         yield from (np.unique(keys)[:_SKETCH].tobytes() for keys in np.split(terms.keys, terms.bounds[1:-1]))
 
 

@@ -15,7 +15,7 @@ from classmark_engine.stories.copies import Originals, minhash_sketches
 from classmark_engine.stories.record import Change, Original, Story, decode, encode
 from classmark_engine.text.fields import body
 from classmark_engine.text.keyword_index import KeywordIndex
-from classmark_engine.text.keywords import KEYWORDS, Keywords, blend, keywords_of
+from classmark_engine.text.keywords import MAX_KEYWORDS, Keywords, blend_keywords, extract_keywords
 
 # The least score to join a story, for a snippet and for a full article: long texts on one theme
 # have much in common even when their events differ.
@@ -46,7 +46,7 @@ class StoryTracker:
         self._time = -math.inf
         self.free_id = 1
         self._stories = OrderedDict[int, tuple[float, Story]]()  # by when each was last joined
-        self._index = KeywordIndex[int](KEYWORDS)
+        self._index = KeywordIndex[int](MAX_KEYWORDS)
         self._originals = Originals()
 
     def assign(
@@ -94,7 +94,7 @@ class StoryTracker:
     def _read(self, documents: Sequence[Content]) -> Iterator[tuple[str, Keywords, bytes, _Embedding | None]]:
         texts = list(map(body, documents))
         embeddings = self._encoder.embed(documents) if self._encoder else [None] * len(texts)
-        return zip(texts, keywords_of(texts), minhash_sketches(texts), embeddings, strict=True)
+        return zip(texts, extract_keywords(texts), minhash_sketches(texts), embeddings, strict=True)
 
     def _advance(self, now: float) -> None:
         """Move the clock on, and end the stories that have left the window."""
@@ -111,7 +111,7 @@ class StoryTracker:
 
     def _join(self, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float] | None:
         """Return the best story that is near enough, with the article added, and the article's score."""
-        length = max(len(keywords.keys) - _SNIPPET, 0) / (KEYWORDS - _SNIPPET)
+        length = max(len(keywords.keys) - _SNIPPET, 0) / (MAX_KEYWORDS - _SNIPPET)
         caution = 1 + _CAUTION / (1 + len(self._originals) / _ENOUGH_ARTICLES)
         matches = []
         for id_, cosine in self._index.search(keywords, _CANDIDATES, _EFFORT):
@@ -129,7 +129,7 @@ class StoryTracker:
         share = 1 / min(story.size + 1, _MEMORY)
         if embedding is not None and story.embedding:
             embedding = share * embedding + (1 - share) * _embedding(story)
-        return _grown(story, blend(_keywords(story), keywords, share), embedding), score
+        return _grown(story, blend_keywords(_keywords(story), keywords, share), embedding), score
 
     def _start(self, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float]:
         self.free_id += 1

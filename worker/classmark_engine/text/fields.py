@@ -20,7 +20,7 @@ def body(document: Content) -> str:
     return document[:MAX_CHARACTERS]
 
 
-def hashes_of(documents: Sequence[Content]) -> NDArray[np.uint64]:
+def content_hashes(documents: Sequence[Content]) -> NDArray[np.uint64]:
     """Return a 64-bit hash of each document's `body`."""
     texts = (body(document).encode(errors="replace") for document in documents)
     return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from classmark_engine.text.stop_words import is_language_stop_word
 from classmark_engine.text.tokenizer import Keys, batches, word_terms
 
-KEYWORDS = 64
+MAX_KEYWORDS = 64
 
 
 class Keywords(NamedTuple):
@@ -19,7 +19,7 @@ class Keywords(NamedTuple):
     weights: NDArray[np.uint8]  # only their ratios matter
 
 
-def keywords_of(texts: Sequence[str]) -> Iterator[Keywords]:
+def extract_keywords(texts: Sequence[str]) -> Iterator[Keywords]:
     """Yield each text's most frequent terms, without stop words. Ties go to the earlier term."""
     for _, batch in batches(texts):
         terms = word_terms(batch)
@@ -32,7 +32,7 @@ def keywords_of(texts: Sequence[str]) -> Iterator[Keywords]:
             yield _top_keywords(keys, 1 + np.log(counts) - first_uses * 1e-6)
 
 
-def blend(old: Keywords, new: Keywords, share: float) -> Keywords:
+def blend_keywords(old: Keywords, new: Keywords, share: float) -> Keywords:
     """Return the weighted mean of two sets of keywords, in which `new` has the given share."""
     keys, which = np.unique(np.concatenate([old.keys, new.keys]), return_inverse=True)
     weights = [
@@ -43,7 +43,7 @@ def blend(old: Keywords, new: Keywords, share: float) -> Keywords:
 
 
 def _top_keywords(keys: Keys, weights: NDArray[np.number]) -> Keywords:
-    if len(keys) > KEYWORDS:
-        kept = np.sort(np.argsort(-weights, kind="stable")[:KEYWORDS])
+    if len(keys) > MAX_KEYWORDS:
+        kept = np.sort(np.argsort(-weights, kind="stable")[:MAX_KEYWORDS])
         keys, weights = keys[kept], weights[kept]
     return Keywords(keys, np.ceil(weights * (254 / weights.max(initial=1e-9))).astype(np.uint8))

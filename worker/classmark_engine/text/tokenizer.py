@@ -16,8 +16,8 @@ from classmark_engine.text.alphabet import BASE, LETTER, MARK, SPACE, STANDALONE
 FEATURE_VERSION = 2
 """Raise it whenever a text's terms change: stored weights mean nothing under other terms."""
 
-RUN_SIZES = 4  # of two to five characters
-NO_RUN = 0  # the key of an n-gram that would pass the end of its text
+NGRAM_SIZES = 4  # of two to five characters
+NO_NGRAM = 0  # the key of an n-gram that would pass the end of its text
 
 Keys = NDArray[np.uint32]
 Bounds = NDArray[np.int64]
@@ -70,7 +70,7 @@ def word_terms(texts: Sequence[str]) -> Terms:
     touching = np.flatnonzero(single.ends[:-1] == single.starts[1:])
     if not len(touching):
         return single
-    double, places = pairs(single), touching + 1
+    double, places = word_pairs(single), touching + 1
     return Terms(
         np.insert(single.keys, places, double.keys[touching]),
         single.bounds + touching.searchsorted(single.bounds),
@@ -80,7 +80,7 @@ def word_terms(texts: Sequence[str]) -> Terms:
     )
 
 
-def leading(terms: Terms, count: int) -> Terms:
+def first_terms(terms: Terms, count: int) -> Terms:
     """Keep the first `count` terms of each text."""
     bounds = terms.bounds.copy()
     keys, starts, ends = np.empty((3, min(len(terms.keys), count * len(bounds))), np.uint32)
@@ -88,36 +88,36 @@ def leading(terms: Terms, count: int) -> Terms:
     return Terms(keys[:kept], bounds, starts[:kept], ends[:kept], terms.source)
 
 
-def pairs(words: Terms) -> Terms:
+def word_pairs(words: Terms) -> Terms:
     """Return the word bigrams. A text's last word pairs with the end of the text."""
     keys, ends = np.empty((2, len(words.keys)), np.uint32)
     _hash_pairs(words.keys, words.bounds, words.ends, keys, ends)
     return Terms(keys, words.bounds, words.starts, ends, words.source)
 
 
-def grams(texts: Sequence[str]) -> Terms:
+def character_ngrams(texts: Sequence[str]) -> Terms:
     """Return the character n-grams of two to five characters. A stretch of white space counts as one."""
     characters, places, bounds, source = _characters(texts)
-    keys, starts, ends = np.empty((3, RUN_SIZES * len(characters)), np.uint32)
+    keys, starts, ends = np.empty((3, NGRAM_SIZES * len(characters)), np.uint32)
     count = _hash_ngrams(characters, places, bounds, keys, starts, ends)
     return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
 
 
-def runs(texts: Sequence[str]) -> Terms:
+def ngram_table(texts: Sequence[str]) -> Terms:
     """Return the character n-grams as a table, with a row for each size and a column for each start."""
     characters, places, bounds, source = _characters(texts)
-    keys = np.empty((RUN_SIZES, bounds[-1]), np.uint32)
+    keys = np.empty((NGRAM_SIZES, bounds[-1]), np.uint32)
     _hash_ngram_table(characters, bounds, keys)
-    return Terms(keys, bounds, places[:-RUN_SIZES], places[RUN_SIZES:], source)
+    return Terms(keys, bounds, places[:-NGRAM_SIZES], places[NGRAM_SIZES:], source)
 
 
 def _characters(texts: Sequence[str]) -> tuple[_Hashes, Keys, Bounds, bytes]:
     """Return the normalized characters and their offsets, padded so that the last n-grams can be read."""
     source, bounds = _encode(texts)
-    room = len(source) + len(texts) + RUN_SIZES
+    room = len(source) + len(texts) + NGRAM_SIZES
     characters, places = np.empty(room, np.uint64), np.full(room, len(source), np.uint32)
     _fold_characters(np.frombuffer(source, np.uint8), bounds, *alphabet(), characters, places)
-    return characters[: bounds[-1] + RUN_SIZES], places[: bounds[-1] + RUN_SIZES], bounds, source
+    return characters[: bounds[-1] + NGRAM_SIZES], places[: bounds[-1] + NGRAM_SIZES], bounds, source
 
 
 def _encode(texts: Sequence[str]) -> tuple[bytes, Bounds]:
@@ -247,7 +247,7 @@ def _hash_ngrams(
         final = np.uint64(bounds[text] - 1)
         for first in range(start, final):
             state = (_ONE + characters[first]) * _MIXER
-            for last in range(first + _ONE, min(first + np.uint64(RUN_SIZES), final) + _ONE):
+            for last in range(first + _ONE, min(first + np.uint64(NGRAM_SIZES), final) + _ONE):
                 state = (state + characters[last]) * _MIXER
                 keys[count], starts[count] = _key(state), places[first]
                 ends[count] = places[min(last + _ONE, final)]
@@ -260,10 +260,10 @@ def _hash_ngrams(
 def _hash_ngram_table(characters: _Hashes, bounds: Bounds, keys: Keys) -> None:
     for first in range(keys.shape[1]):
         state = (_ONE + characters[first]) * _MIXER
-        for row in range(RUN_SIZES):
+        for row in range(NGRAM_SIZES):
             state = (state + characters[first + row + 1]) * _MIXER
             keys[row, first] = _key(state)
     for end in bounds:
-        for row in range(RUN_SIZES):
+        for row in range(NGRAM_SIZES):
             for first in range(max(end - row - 1, 0), end):
-                keys[row, first] = NO_RUN
+                keys[row, first] = NO_NGRAM

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from classmark_engine.categories.gate import decision
-from classmark_engine.categories.gate.predictions import Predictions, predict
+from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities
 from classmark_engine.categories.review import active_learning
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.training import train_categories
@@ -25,7 +25,7 @@ def train(dataset: Dataset, config: TrainingConfig, previous: Trained | None) ->
     )
     rows = {"keys": dataset.keys, "ids": dataset.ids, "labels": dataset.labels, "batches": dataset.batches}
     trained = dataclasses.replace(trained, validation=trained.validation | {"taught": rows})
-    examples = active_learning.confused(Predictions.of(trained), EXAMPLES_PER_CELL)
+    examples = active_learning.find_confusion_examples(VersionPredictions.of(trained), EXAMPLES_PER_CELL)
     for cell in trained.report["confusion"]:
         cell["documents"] = [dataset.ids[row] for row in examples.get((cell["label"], cell["predicted"]), [])]
     if config.precision is not None:
@@ -41,9 +41,9 @@ def gate(
     serving = next(earlier)
     scorer = CategoryScorer(serving.trained.vectorizer, serving.trained.model)
     return decision.decide(
-        Predictions.of(candidate),
-        Predictions.of(serving.trained, serving.version),
-        (Predictions.of(older.trained, older.version) for older in earlier),
-        predict=lambda rows: predict(scorer, [dataset.documents[row] for row in rows]),
+        VersionPredictions.of(candidate),
+        VersionPredictions.of(serving.trained, serving.version),
+        (VersionPredictions.of(older.trained, older.version) for older in earlier),
+        predict=lambda rows: predict_probabilities(scorer, [dataset.documents[row] for row in rows]),
         changed_settings=changed_settings,
     )

@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 def drain(services: Services) -> None:
     """Answer waiting documents until none has come for a while. This is the `assign` task."""
-    link, watchdog = services.ledger, Watchdog(services.ledger)
+    ledger, watchdog = services.ledger, Watchdog(services.ledger)
     caches.start_sweeping(services)
     last_worked, last_woke_another, idle = time.monotonic(), 0.0, False
     paused: dict[str, float] = {}  # projects that wait for their storage or their model, and until when
@@ -34,7 +34,7 @@ def drain(services: Services) -> None:
             staying = time.monotonic() < last_worked + LINGER_SECONDS
             paused = {project: until for project, until in paused.items() if until > time.monotonic()}
             chunks, more = queues.claim(
-                link, "assign", skip=paused, staying=staying, wait=PAUSE_SECONDS if staying and idle else 0
+                ledger, "assign", skip=paused, staying=staying, wait=PAUSE_SECONDS if staying and idle else 0
             )
             if idle := not chunks:
                 if not staying:

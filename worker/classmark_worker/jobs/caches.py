@@ -73,7 +73,7 @@ def sweep(services: Services) -> None:
     if not (cached := {key for cache in _caches for key in cache.keys()}):  # noqa: SIM118 (it is no dict)
         return
     with services.database.connect() as db:
-        alive = {CacheKey(project.id) for project in projects.every(db)}
+        alive = {CacheKey(project.id) for project in projects.list_all(db)}
         for project_id in {key.project_id for key in cached if key.version}:
             alive |= {CacheKey(project_id, row.version) for row in versions.retained(db, project_id)}
     if gone := cached - alive:

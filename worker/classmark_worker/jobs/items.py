@@ -5,9 +5,9 @@ from datetime import datetime
 import msgspec
 
 from classmark.messages.jobs import Failure, Neighbour, Result
-from classmark.messages.validation import Clean
+from classmark.messages.validation import ValidDocument
 from classmark.server.ledger.job_spec import Chunk
-from classmark.server.store.documents.collection import Collected, id_hash
+from classmark.server.store.documents.collection import CollectedDocument, id_hash
 from classmark_engine.contract import Answer
 from classmark_engine.page import Content, Page
 from classmark_worker import pages
@@ -24,7 +24,7 @@ class Item(msgspec.Struct, gc=False):
     position: int  # in the claim
     chunk: Chunk
     index: int  # in the job
-    document: Clean
+    document: ValidDocument
     content: Content = ""
 
     def encode_result(
@@ -67,7 +67,7 @@ class Item(msgspec.Struct, gc=False):
             )
         return _encode(result)
 
-    def collected_row(self, model: int | None, answer: Answer, label: str, score: float) -> Collected:
+    def collected_row(self, model: int | None, answer: Answer, label: str, score: float) -> CollectedDocument:
         """The row under which the document is stored, with its best label and that label's score."""
         spec, document, page = self.chunk.spec, self.document, self.content
         title, url, fields, text = document.title, document.url, None, document.text
@@ -76,7 +76,7 @@ class Item(msgspec.Struct, gc=False):
         size = len(text) if text.isascii() else len(text.encode())
         if title or url or fields:
             size += len(f"{title}{url}{fields or ''}".encode())
-        return Collected(
+        return CollectedDocument(
             id_hash(spec.project_id, document.id),
             spec.project_id,
             document.id,

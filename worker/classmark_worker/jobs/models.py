@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple
 
 from classmark.errors import NotFound
-from classmark.server.ledger.job_spec import Order
+from classmark.server.ledger.job_spec import JobSpec
 from classmark.server.registry import Damaged, Outdated
 from classmark.server.services import Services
 from classmark.server.store import projects
@@ -34,7 +34,7 @@ class AwaitingRebuild(Exception):
 _models = ProjectCache[Model](MAX_CACHED)
 
 
-def for_job(services: Services, spec: Order) -> Model:
+def for_job(services: Services, spec: JobSpec) -> Model:
     """Return the job's model or, if an upgrade has outdated that one, the model that now serves.
 
     Raises Damaged if the files are, and AwaitingRebuild if the documents have to wait for a training.
@@ -51,12 +51,12 @@ def for_job(services: Services, spec: Order) -> Model:
     raise AwaitingRebuild(f"model {spec.model} is out of date")
 
 
-def _load(services: Services, spec: Order, version: int, checksum: str) -> Model:
+def _load(services: Services, spec: JobSpec, version: int, checksum: str) -> Model:
     key = CacheKey(spec.project_id, version)
     if (model := _models.get(key)) and model.checksum == checksum:  # a restored database can reuse a number
         return model
     try:
-        scorer = artifacts.scorer(services.registry, spec.kind, spec.project, version, checksum)
+        scorer = artifacts.load_scorer(services.registry, spec.kind, spec.project, version, checksum)
     except Damaged as error:
         # A version that was trained after this process started is outdated only by this worker's libraries.
         created_before = _STARTED if isinstance(error, Outdated) else math.inf

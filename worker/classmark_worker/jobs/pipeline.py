@@ -9,7 +9,7 @@ import structlog
 
 from classmark.errors import Invalid
 from classmark.messages import validation
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.messages.jobs import Failure, Neighbour
 from classmark.server.ledger import activity, queues
 from classmark.server.ledger.job_spec import Chunk, Requeue
@@ -33,7 +33,7 @@ class Pipeline:
 
     def __init__(self, services: Services, chunks: Sequence[Chunk]) -> None:
         self._services, self._chunks, self._spec = services, chunks, chunks[0].spec
-        self._time, self._version = moment(time.time()), self._spec.model
+        self._time, self._version = utc_datetime(time.time()), self._spec.model
         self._counts: collections.Counter[str] = collections.Counter()
         # A document that gets no other outcome is queued again.
         self._outcomes: list[bytes | Requeue] = []
@@ -70,7 +70,7 @@ class Pipeline:
                         raise validation.empty()
                 except Invalid as error:
                     self._fail(
-                        Item(position, chunk, index, validation.salvage(raw)),
+                        Item(position, chunk, index, validation.recover_id_and_metadata(raw)),
                         Failure(error.code, error.detail, retryable=False),
                     )
                     continue
@@ -82,7 +82,7 @@ class Pipeline:
                 elif document.needs_fetch:
                     self._outcomes[position] = Requeue("fetch")
                 else:
-                    item.content = pages.plain(document.text, document.title, document.url)
+                    item.content = pages.from_text(document.text, document.title, document.url)
                     items.append(item)
         return items
 
@@ -92,10 +92,10 @@ class Pipeline:
         html, url = (
             (fetched.html, fetched.final_url or document.url) if fetched else (document.html, document.url)
         )
-        pages.prepare()
+        pages.compile_extractor()
         try:
             with deadline.limited(functools.partial(self._give_up_on, item)):
-                item.content = pages.read(html, document.title, url)
+                item.content = pages.extract_page(html, document.title, url)
         except NoContent as error:
             self._fail(item, Failure(error.code, str(error), retryable=False))
             return []
@@ -153,7 +153,7 @@ class Pipeline:
             self._outcomes[item.position] = item.encode_result(self._time, version, answer, near)
             if spec.collect:
                 rows.append(item.collected_row(version, answer, label, score))
-        collection.keep(self._services.database, rows)
+        collection.store_collected(self._services.database, rows)
         sure = sum(answer.sure for answer in answers)
         self._counts.update(ok=sure, unsure=len(answers) - sure)
         self._counts[activity.NEW_WORDS] = round(1000 * sum(answer.novelty for answer in answers))

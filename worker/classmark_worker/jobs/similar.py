@@ -10,14 +10,14 @@ from sqlalchemy import Connection
 from classmark.messages.jobs import Neighbour
 from classmark.server.services import Services
 from classmark.server.store import projects
-from classmark.server.store.database import slices
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import corpus, pending
 from classmark_engine.page import Content
 from classmark_worker import pages
 from classmark_worker.jobs.caches import CacheKey, ProjectCache
 
 if TYPE_CHECKING:
-    from classmark_engine.similar import Neighbours
+    from classmark_engine.similar import SimilarityIndex
 
 COUNT = 5
 MAX_CACHED_DOCUMENTS = 1_000_000  # of all projects together, at about a kilobyte each
@@ -29,7 +29,7 @@ _EMPTY_INDEX_DOCUMENTS = 8000  # that would take as much memory as an index does
 class _Index:
     """One project's documents, and how far along its tables they have been read."""
 
-    neighbours: "Neighbours"
+    neighbours: "SimilarityIndex"
     built: float = field(default_factory=time.monotonic)
     size: int = _EMPTY_INDEX_DOCUMENTS
     revision: int = -1
@@ -39,16 +39,16 @@ class _Index:
     def catch_up(self, db: Connection, project_id: str) -> None:
         revision = projects.by_id(db, project_id).revision
         if revision != self.revision:
-            complete = not pending.any_in(db, project_id)  # else earlier rows are still to come
+            complete = not pending.any_in_project(db, project_id)  # else earlier rows are still to come
             newest = self._add(corpus.added(db, project_id, after=self.last_added), self.last_added)
             self.revision, self.last_added = revision, newest if complete else self.last_added
         self.last_collected = self._add(
-            corpus.brought(db, project_id, after=self.last_collected), self.last_collected
+            corpus.collected_only(db, project_id, after=self.last_collected), self.last_collected
         )
 
-    def _add(self, rows: Iterable[corpus.Stored], newest: int) -> int:
-        for part in slices(rows, 1000):
-            self.neighbours.add([row.id for row in part], [pages.restore(row) for row in part])
+    def _add(self, rows: Iterable[corpus.CorpusDocument], newest: int) -> int:
+        for part in in_clause_slices(rows, 1000):
+            self.neighbours.add([row.id for row in part], [pages.from_stored(row) for row in part])
             self.size += len(part)
             newest = max(newest, *(row.seq for row in part))
         return newest
@@ -61,16 +61,16 @@ def nearest(
     services: Services, project_id: str, documents: Sequence[tuple[str, Content]]
 ) -> list[list[Neighbour]]:
     """For each document, given with its id, list the project's most similar other documents, best first."""
-    from classmark_engine.similar import Neighbours
+    from classmark_engine.similar import SimilarityIndex
 
     index = _indexes.pop(CacheKey(project_id))
     if index is None or time.monotonic() > index.built + REBUILD_SECONDS:
-        index = _Index(Neighbours())
+        index = _Index(SimilarityIndex())
     with services.database.connect() as db:
         index.catch_up(db, project_id)
         _indexes.put(CacheKey(project_id), index)
         found = index.neighbours.nearest([content for _, content in documents], 2 * COUNT)
-        stored = corpus.existing(db, project_id, {other for near in found for other, _ in near})
+        stored = corpus.existing_ids(db, project_id, {other for near in found for other, _ in near})
     return [
         [
             Neighbour(id=other, score=round(score, 4))

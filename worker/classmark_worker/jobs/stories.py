@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from classmark.server.ledger import story_log
-from classmark.server.ledger.job_spec import Order
+from classmark.server.ledger.job_spec import JobSpec
 from classmark.server.services import Services
 from classmark.server.store import stories
 from classmark_worker.jobs.caches import CacheKey, ProjectCache
@@ -30,7 +30,7 @@ _states = ProjectCache[StoryState](MAX_CACHED)
 
 
 @contextlib.contextmanager
-def current_state(services: Services, spec: Order) -> Iterator[StoryState]:
+def current_state(services: Services, spec: JobSpec) -> Iterator[StoryState]:
     """Yield the up-to-date state, which is cached again unless the caller fails or clears `log_end`."""
     key = CacheKey(spec.project_id)
     state = _states.pop(key)
@@ -49,7 +49,7 @@ def use_ids(services: Services, project_id: str, below: int) -> None:
         stories.use_ids(db, project_id, below)
 
 
-def _catch_up(services: Services, spec: Order, state: StoryState) -> bool:
+def _catch_up(services: Services, spec: JobSpec, state: StoryState) -> bool:
     """Apply the records that other workers have added. Return False if the log has been rewritten or lost."""
     if not (state.log_end and story_log.contains(services.ledger, spec.project_id, state.log_end)):
         return False
@@ -61,7 +61,7 @@ def _catch_up(services: Services, spec: Order, state: StoryState) -> bool:
     return True
 
 
-def _replay_log(services: Services, spec: Order) -> StoryState:
+def _replay_log(services: Services, spec: JobSpec) -> StoryState:
     from classmark_engine.encoder.model import choose_encoder
     from classmark_engine.stories.tracker import StoryTracker
 

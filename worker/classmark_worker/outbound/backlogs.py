@@ -4,12 +4,12 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from classmark.messages import validation
 from classmark.server.ledger import hosts, queues, retention
-from classmark.server.ledger.connection import Link
-from classmark.server.ledger.job_spec import Chunk, Fetched, Requeue
+from classmark.server.ledger.connection import LedgerConnection
+from classmark.server.ledger.job_spec import Chunk, FetchedPage, Requeue
 from classmark.server.services import Services
 from classmark.server.store.documents import pending
-from classmark.server.store.documents.pending import Pending
-from classmark_worker.outbound.concurrency import Room
+from classmark.server.store.documents.pending import PendingContent
+from classmark_worker.outbound.concurrency import RequestSlots
 from classmark_worker.outbound.http.urls import host_of
 
 T = TypeVar("T")
@@ -30,13 +30,13 @@ class Backlog(Protocol[T]):
     pause_seconds: float  # between two looks
     lease_seconds: float
 
-    def take(self, slots: Room) -> list[LeasedUrl[T]]:
+    def take(self, slots: RequestSlots) -> list[LeasedUrl[T]]:
         """Lease as many URLs as there are free slots for."""
 
     def renew(self, leases: list[T]) -> None:
         """Extend these leases."""
 
-    def settle(self, outcomes: list[tuple[T, Fetched | None]]) -> None:
+    def settle(self, outcomes: list[tuple[T, FetchedPage | None]]) -> None:
         """End leases with their pages. A URL with none is handed back. It is safe to repeat this."""
 
 
@@ -46,36 +46,36 @@ class JobUrls:
     pause_seconds = 0.05
     lease_seconds: float = queues.LEASE_SECONDS
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, ledger: LedgerConnection) -> None:
+        self._ledger = ledger
 
-    def take(self, slots: Room) -> list[LeasedUrl[Chunk]]:
+    def take(self, slots: RequestSlots) -> list[LeasedUrl[Chunk]]:
         if arrived := self._worth_fetching(
-            queues.claim(self._link, "fetch", max_documents=URLS_PER_READ).chunks
+            queues.claim(self._ledger, "fetch", max_documents=URLS_PER_READ).chunks
         ):
-            hosts.queue_by_host(self._link, arrived, [host_of(_url(chunk)) for chunk in arrived])
-        if not (waiting := hosts.waiting_projects(self._link)):
+            hosts.queue_by_host(self._ledger, arrived, [host_of(_url(chunk)) for chunk in arrived])
+        if not (waiting := hosts.waiting_projects(self._ledger)):
             return []
-        limits = retention.fetch_limits(self._link)
+        limits = retention.fetch_limits(self._ledger)
         return [url for project_id in waiting for url in self._claim_urls(project_id, slots, limits)]
 
     def renew(self, leases: list[Chunk]) -> None:
-        queues.renew(self._link, "fetch", sorted(leases, key=lambda chunk: chunk.spec.project_id))
+        queues.renew(self._ledger, "fetch", sorted(leases, key=lambda chunk: chunk.spec.project_id))
 
-    def settle(self, outcomes: list[tuple[Chunk, Fetched | None]]) -> None:
+    def settle(self, outcomes: list[tuple[Chunk, FetchedPage | None]]) -> None:
         for chunk, page in outcomes:  # singly, since one lost lease would void all that are settled with it
             queues.settle(
-                self._link, "fetch", [chunk], [Requeue("assign", page) if page else Requeue("fetch")]
+                self._ledger, "fetch", [chunk], [Requeue("assign", page) if page else Requeue("fetch")]
             )
 
     def _claim_urls(
-        self, project_id: str, slots: Room, limits: retention.FetchLimits
+        self, project_id: str, slots: RequestSlots, limits: retention.FetchLimits
     ) -> list[LeasedUrl[Chunk]]:
         taken = []
         for _ in range(URLS_PER_READ // 8):  # bounded, since cancelled URLs take no slot
             free = slots.left_for(project_id)
             claimed = (
-                hosts.claim_urls(self._link, project_id, free, slots.full_hosts(project_id), limits)
+                hosts.claim_urls(self._ledger, project_id, free, slots.full_hosts(project_id), limits)
                 if free
                 else []
             )
@@ -89,7 +89,7 @@ class JobUrls:
     def _worth_fetching(self, chunks: list[Chunk]) -> list[Chunk]:
         """Pass cancelled and crashing URLs on to a worker, which gives their errors, and return the rest."""
         if ended := [chunk for chunk in chunks if _is_ended(chunk)]:
-            queues.settle(self._link, "fetch", ended, [Requeue("assign")] * len(ended))
+            queues.settle(self._ledger, "fetch", ended, [Requeue("assign")] * len(ended))
         return [chunk for chunk in chunks if not _is_ended(chunk)]
 
 
@@ -103,34 +103,36 @@ class AddedUrls:
         self._services = services
         self._scanned_up_to: dict[str, str] = {}  # a content hash for each project
 
-    def take(self, slots: Room) -> list[LeasedUrl[Pending]]:
+    def take(self, slots: RequestSlots) -> list[LeasedUrl[PendingContent]]:
         chosen, scanned_up_to = [], {}
         with self._services.database.begin() as db:
             for project_id in pending.unfetched_projects(db):
                 found = pending.unfetched(
                     db, project_id, self._scanned_up_to.get(project_id, ""), URLS_PER_READ
                 )
-                chosen += [(project_id, key) for key, url in found if slots.admit(project_id, host_of(url))]
+                chosen += [
+                    (project_id, key) for key, url in found if slots.try_take(project_id, host_of(url))
+                ]
                 if len(found) == URLS_PER_READ:
                     scanned_up_to[project_id] = found[-1][0]
             leased = pending.lease(db, "unfetched", chosen, self.lease_seconds) if chosen else []
         self._scanned_up_to = scanned_up_to
         return [LeasedUrl(content, content.project_id, content.url) for content in leased]
 
-    def renew(self, leases: list[Pending]) -> None:
+    def renew(self, leases: list[PendingContent]) -> None:
         with self._services.database.begin() as db:
             pending.renew(db, leases, self.lease_seconds)
 
-    def settle(self, outcomes: list[tuple[Pending, Fetched | None]]) -> None:
+    def settle(self, outcomes: list[tuple[PendingContent, FetchedPage | None]]) -> None:
         with self._services.database.begin() as db:
             for content, page in sorted(outcomes, key=lambda outcome: outcome[0].project_id):  # lock order
                 if page is None:
-                    pending.hand_back(db, content)
+                    pending.release(db, content)
                 elif page.error:
                     pending.fail(db, content, f"{page.error.code}: {page.error.message}")
                 else:
-                    pending.fetched(db, content, page.html)
-            more = pending.waiting(db, "unfetched")
+                    pending.store_fetched(db, content, page.html)
+            more = pending.any_claimable(db, "unfetched")
         if not more:  # until then the trainer's own tick is soon enough
             self._services.wake("train")
 

@@ -7,7 +7,7 @@ MAX_IN_FLIGHT = 128
 _HOST_SHARE = 8
 
 
-class Room:
+class RequestSlots:
     """The slots for concurrent requests.
 
     A project may hold as many as are still free, and a host an eighth of what its project may still take.
@@ -39,7 +39,7 @@ class Room:
         self._projects[project_id] += 1
         self._free -= 1
 
-    def admit(self, project_id: str, host: str) -> bool:
+    def try_take(self, project_id: str, host: str) -> bool:
         """Take a slot if the project and the host may have one, and say whether they may."""
         if space := self.has_space(project_id, host):
             self.take(project_id, host)

@@ -6,13 +6,13 @@ import html
 import httpx
 
 from classmark.readers import decode_page
-from classmark.server.ledger.job_spec import Fetched
+from classmark.server.ledger.job_spec import FetchedPage
 from classmark_worker.outbound import parsers
 from classmark_worker.outbound.http import urls
-from classmark_worker.outbound.http.downloads import Downloader, Terms
+from classmark_worker.outbound.http.downloads import Downloader, DownloadOptions
 from classmark_worker.outbound.http.failures import FetchError
 from classmark_worker.outbound.http.robots import Robots
-from classmark_worker.outbound.sandbox import ConfinedParser
+from classmark_worker.outbound.sandbox import SandboxedParser
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml", "")
 _TEXT_TYPES = ("text/plain", "text/markdown")
@@ -20,22 +20,22 @@ _PDF_TYPES = ("application/pdf", "application/octet-stream", "binary/octet-strea
 _ACCEPT = "text/html,application/xhtml+xml,text/plain;q=0.9,application/pdf;q=0.8,*/*;q=0.1"
 
 
-class PageSource:
+class PageFetcher:
     """Fetches the URLs of documents, obeying robots.txt."""
 
     def __init__(self, downloader: Downloader, robots: Robots) -> None:
-        self._downloader, self._pdfs = downloader, ConfinedParser("PDF", parsers.pdf)
-        self._options = Terms({"Accept": _ACCEPT}, admit=robots.admit, check=_check_type)
+        self._downloader, self._pdfs = downloader, SandboxedParser("PDF", parsers.pdf)
+        self._options = DownloadOptions({"Accept": _ACCEPT}, admit=robots.admit, check=_check_type)
 
-    async def fetch(self, address: str) -> Fetched:
+    async def fetch(self, address: str) -> FetchedPage:
         """Return the URL's content as HTML. A failure is returned too, and not raised."""
         try:
             url = urls.parse(address)
             response, body = await self._downloader.get(url, self._options)
             page = await self._as_html(response, body)
         except FetchError as error:
-            return Fetched(error=error.failure)
-        return Fetched(page, None if response.url == url else str(response.url))
+            return FetchedPage(error=error.failure)
+        return FetchedPage(page, None if response.url == url else str(response.url))
 
     async def _as_html(self, response: httpx.Response, body: bytes) -> str:
         media_type = _media_type(response)

@@ -19,11 +19,11 @@ from classmark.server.store.projects import ProjectRecord
 from classmark.server.submission import submit
 from classmark_worker.outbound import parsers
 from classmark_worker.outbound.http import exchange, urls
-from classmark_worker.outbound.http.downloads import Download, Downloader, Terms
+from classmark_worker.outbound.http.downloads import Download, Downloader, DownloadOptions
 from classmark_worker.outbound.http.failures import FetchError
-from classmark_worker.outbound.periodic import Duty, attend
-from classmark_worker.outbound.sandbox import ConfinedParser
-from classmark_worker.outbound.storage import patiently
+from classmark_worker.outbound.periodic import PeriodicTask, run_periodic
+from classmark_worker.outbound.sandbox import SandboxedParser
+from classmark_worker.outbound.storage import retry_through_outages
 
 JOB_BYTES = 1 << 20
 _ACCEPT = "application/atom+xml,application/rss+xml,application/xml;q=0.9,*/*;q=0.1"
@@ -38,7 +38,7 @@ def run(services: Services) -> None:
 
     async def poll_all() -> None:
         async with exchange.open_pool(services.environment.fetch_allow) as pool:
-            await attend(services.ledger, Poller(services, Downloader(services.ledger, pool)).due)
+            await run_periodic(services.ledger, Poller(services, Downloader(services.ledger, pool)).due)
 
     asyncio.run(poll_all())
 
@@ -48,10 +48,10 @@ class Poller:
 
     def __init__(self, services: Services, downloader: Downloader) -> None:
         self._services, self._database, self._downloader = services, services.database, downloader
-        self._parser = ConfinedParser("feed", parsers.feed)
+        self._parser = SandboxedParser("feed", parsers.feed)
         self._most_bytes = services.ledger.project_memory // 4  # a larger job might never find room
 
-    def due(self) -> list[Duty] | None:
+    def due(self) -> list[PeriodicTask] | None:
         """List the polls and submissions that are due, and forget removed feeds.
 
         Return None if no project has a feed.
@@ -59,35 +59,39 @@ class Poller:
         tasks = []
         with self._database.begin() as db:
             removed, waiting = feeds.known_ids(db), feed_entries.waiting_projects(db)
-            subscribed = [project for project in projects.every(db) if project.settings.feeds]
+            subscribed = [project for project in projects.list_all(db) if project.settings.feeds]
             for project in subscribed:
                 if project.id in waiting and (project.checksum or not project.capabilities.trains):
-                    submitting = functools.partial(patiently, self.submit_some, project)
-                    tasks.append(Duty(f"entries:{project.id}", project.id, "", submitting))
+                    submitting = functools.partial(retry_through_outages, self.submit_some, project)
+                    tasks.append(PeriodicTask(f"entries:{project.id}", project.id, "", submitting))
                 for feed in sorted(feeds.of_project(db, project), key=lambda feed: feed.polled):
                     removed.discard(feed.id)
                     if feed.is_due(project.settings.feeds_every):
                         polling = functools.partial(self.poll, project, feed)
-                        tasks.append(Duty(f"feed:{feed.id}", project.id, urls.host_of(feed.url), polling))
+                        tasks.append(
+                            PeriodicTask(f"feed:{feed.id}", project.id, urls.host_of(feed.url), polling)
+                        )
             feeds.forget(db, removed)
         return tasks if subscribed else None
 
     async def poll(self, project: ProjectRecord, feed: Feed) -> None:
         """Download a feed, and record its entries or its failure."""
-        if not await patiently(self._is_wanted, feed):
+        if not await retry_through_outages(self._is_wanted, feed):
             return
         try:
-            terms = Terms({"Accept": _ACCEPT, **feed.validators}, attempts=1)
+            terms = DownloadOptions({"Accept": _ACCEPT, **feed.validators}, attempts=1)
             download = await self._downloader.get(urls.parse(feed.url), terms)
             if download.response.status_code == 304:
-                await patiently(self._record, feed, feed.validators)
+                await retry_through_outages(self._record, feed, feed.validators)
                 return
             listed = await self._entries(project, download)
         except FetchError as error:
             log.warning("a feed failed", project=project.name, feed=feed.id, code=error.failure.code)
-            await patiently(self._record_failure, feed, str(error))
+            await retry_through_outages(self._record_failure, feed, str(error))
         else:
-            await patiently(self._record, feed, _validators(download), listed, _base_url(download))
+            await retry_through_outages(
+                self._record, feed, _validators(download), listed, _base_url(download)
+            )
 
     def submit_some(self, project: ProjectRecord) -> bool:
         """Submit one job of waiting entries, and return whether it did.

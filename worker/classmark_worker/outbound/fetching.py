@@ -7,16 +7,16 @@ from typing import Any, Generic, TypeVar
 import structlog
 
 from classmark.messages.jobs import Failure
-from classmark.server.ledger.job_spec import Fetched
+from classmark.server.ledger.job_spec import FetchedPage
 from classmark.server.services import Services, is_outage
 from classmark_worker import shutdown
 from classmark_worker.outbound.backlogs import AddedUrls, Backlog, JobUrls, LeasedUrl
-from classmark_worker.outbound.concurrency import Room
-from classmark_worker.outbound.content import PageSource
+from classmark_worker.outbound.concurrency import RequestSlots
+from classmark_worker.outbound.content import PageFetcher
 from classmark_worker.outbound.http import exchange, robots
 from classmark_worker.outbound.http.downloads import Downloader
 from classmark_worker.outbound.http.urls import host_of
-from classmark_worker.outbound.storage import patiently
+from classmark_worker.outbound.storage import retry_through_outages
 
 T = TypeVar("T")
 LINGER_SECONDS = 10
@@ -34,7 +34,7 @@ def drain(services: Services) -> None:
 async def _drain(services: Services) -> None:
     async with exchange.open_pool(services.environment.fetch_allow) as pool:
         downloader = Downloader(services.ledger, pool)
-        source = PageSource(downloader, robots.Robots(downloader, _robots_cache))
+        source = PageFetcher(downloader, robots.Robots(downloader, _robots_cache))
         # Apart, so that a busy database lets no lease in Redis run out.
         loops: list[FetchLoop[Any]] = [
             FetchLoop(JobUrls(services.ledger), source),
@@ -46,9 +46,9 @@ async def _drain(services: Services) -> None:
 class FetchLoop(Generic[T]):
     """Fetches the URLs of one backlog."""
 
-    def __init__(self, backlog: Backlog[T], source: PageSource) -> None:
+    def __init__(self, backlog: Backlog[T], source: PageFetcher) -> None:
         self._backlog, self._source = backlog, source
-        self._in_flight: dict[asyncio.Task[Fetched | None], LeasedUrl[T]] = {}
+        self._in_flight: dict[asyncio.Task[FetchedPage | None], LeasedUrl[T]] = {}
         self._last_renewed = self._last_busy = time.monotonic()
         self._ended = False
 
@@ -72,7 +72,7 @@ class FetchLoop(Generic[T]):
 
     async def _step(self) -> None:
         await self._settle_finished()
-        for leased in await patiently(self._renew_and_take, list(self._in_flight.values())):
+        for leased in await retry_through_outages(self._renew_and_take, list(self._in_flight.values())):
             self._in_flight[asyncio.create_task(self._fetch(leased))] = leased
         if self._in_flight:
             self._last_busy = time.monotonic()
@@ -84,7 +84,7 @@ class FetchLoop(Generic[T]):
             if task.done()
         ]
         if outcomes:
-            await patiently(self._backlog.settle, outcomes)
+            await retry_through_outages(self._backlog.settle, outcomes)
 
     def _renew_and_take(self, held: list[LeasedUrl[T]]) -> list[LeasedUrl[T]]:
         """Renew the leases in flight, and lease more URLs.
@@ -95,13 +95,13 @@ class FetchLoop(Generic[T]):
         if held and now > self._last_renewed + self._backlog.lease_seconds / 6:
             self._backlog.renew([leased.lease for leased in held])
             self._last_renewed = now
-        return self._backlog.take(Room((leased.project_id, host_of(leased.url)) for leased in held))
+        return self._backlog.take(RequestSlots((leased.project_id, host_of(leased.url)) for leased in held))
 
-    async def _fetch(self, leased: LeasedUrl[T]) -> Fetched | None:
+    async def _fetch(self, leased: LeasedUrl[T]) -> FetchedPage | None:
         try:
             return await self._source.fetch(leased.url)
         except Exception as error:
             if is_outage(error):
                 return None
             log.exception("a fetch failed unexpectedly", project_id=leased.project_id)
-            return Fetched(error=UNREADABLE)
+            return FetchedPage(error=UNREADABLE)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import structlog
 
 from classmark.errors import NotFound
-from classmark.server.ledger.connection import Link
-from classmark.server.ledger.rate_limits import Limit
+from classmark.server.ledger.connection import LedgerConnection
+from classmark.server.ledger.rate_limits import RateLimit
 from classmark.server.services import waiting_out_outages
 from classmark_worker import shutdown
-from classmark_worker.outbound.concurrency import Room
-from classmark_worker.outbound.storage import Permit, patiently
+from classmark_worker.outbound.concurrency import RequestSlots
+from classmark_worker.outbound.storage import RateLimitSlot, retry_through_outages
 
 POLL_SECONDS = 0.5
 SECONDS_AFTER_A_FAULT = 30
@@ -24,7 +24,7 @@ SECONDS_AFTER_A_FAULT = 30
 log = structlog.get_logger()
 
 
-class Duty(NamedTuple):
+class PeriodicTask(NamedTuple):
     """A feed to poll or a webhook to call. `name` identifies its lease."""
 
     name: str
@@ -33,16 +33,16 @@ class Duty(NamedTuple):
     perform: Callable[[], Awaitable[bool | None]]  # true if it should be performed again at once
 
 
-async def attend(link: Link, due: Callable[[], list[Duty] | None]) -> None:
+async def run_periodic(ledger: LedgerConnection, due: Callable[[], list[PeriodicTask] | None]) -> None:
     """Start the tasks that `due` lists, twice a second, until it returns None or a shutdown is asked for."""
-    running: dict[str, tuple[Duty, asyncio.Task[None]]] = {}
+    running: dict[str, tuple[PeriodicTask, asyncio.Task[None]]] = {}
     try:
-        while not shutdown.requested() and (duties := await patiently(due)) is not None:
+        while not shutdown.requested() and (duties := await retry_through_outages(due)) is not None:
             running = {name: (duty, task) for name, (duty, task) in running.items() if not task.done()}
-            room = Room((duty.project_id, duty.host) for duty, _ in running.values())
+            room = RequestSlots((duty.project_id, duty.host) for duty, _ in running.values())
             for duty in duties:
-                if duty.name not in running and room.admit(duty.project_id, duty.host):
-                    running[duty.name] = duty, asyncio.create_task(_perform(link, duty))
+                if duty.name not in running and room.try_take(duty.project_id, duty.host):
+                    running[duty.name] = duty, asyncio.create_task(_perform(ledger, duty))
             await asyncio.sleep(POLL_SECONDS)
     finally:
         tasks = [task for _, task in running.values()]
@@ -53,9 +53,9 @@ async def attend(link: Link, due: Callable[[], list[Duty] | None]) -> None:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _perform(link: Link, duty: Duty) -> None:
+async def _perform(ledger: LedgerConnection, duty: PeriodicTask) -> None:
     """Run a task under its lease, unless another fetcher holds that."""
-    permit, again = Permit(link, Limit(duty.name)), True
+    permit, again = RateLimitSlot(ledger, RateLimit(duty.name)), True
     try:
         with waiting_out_outages(duty=duty.name), contextlib.suppress(NotFound):  # the project is deleted
             while again and not shutdown.requested() and not await permit.request():

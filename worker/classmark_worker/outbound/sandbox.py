@@ -15,7 +15,7 @@ from classmark_worker.outbound.http.failures import FetchError
 MAX_PROCESSES = 2
 
 
-class ConfinedParser:
+class SandboxedParser:
     """Runs one function of `parsers` under limits of time and memory. `kind` names the format in errors."""
 
     def __init__(self, kind: str, parser: Callable[..., bytes]) -> None:

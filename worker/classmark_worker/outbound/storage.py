@@ -10,7 +10,7 @@ import structlog
 from sqlalchemy import Connection, Engine
 
 from classmark.server.ledger import rate_limits
-from classmark.server.ledger.connection import Link
+from classmark.server.ledger.connection import LedgerConnection
 from classmark.server.services import is_outage
 from classmark_worker import shutdown
 
@@ -21,7 +21,7 @@ PAUSE_SECONDS = 0.5
 log = structlog.get_logger()
 
 
-async def patiently(call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+async def retry_through_outages(call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     """Run a storage call in a thread, and again for as long as storage is away. A shutdown ends the wait."""
     reported = False
     while True:
@@ -45,18 +45,18 @@ async def transact(
         with database.begin() as db:
             return call(db, *arguments)
 
-    return await patiently(run)
+    return await retry_through_outages(run)
 
 
-class Permit:
+class RateLimitSlot:
     """One holder's slot of a rate limit."""
 
-    def __init__(self, link: Link, limit: rate_limits.Limit) -> None:
-        self._arguments = link, limit, secrets.token_hex(8)
+    def __init__(self, ledger: LedgerConnection, limit: rate_limits.RateLimit) -> None:
+        self._arguments = ledger, limit, secrets.token_hex(8)
 
     async def request(self) -> float:
         """Ask for the slot. Return 0 if it is granted, else the seconds to wait before asking again."""
-        return await patiently(rate_limits.request, *self._arguments)
+        return await retry_through_outages(rate_limits.request, *self._arguments)
 
     @contextlib.asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
@@ -66,9 +66,9 @@ class Permit:
             yield
         finally:
             renewing.cancel()
-            await patiently(rate_limits.release, *self._arguments)
+            await retry_through_outages(rate_limits.release, *self._arguments)
 
     async def _renew(self) -> None:
         while True:
             await asyncio.sleep(rate_limits.LEASE_SECONDS / 4)
-            await patiently(rate_limits.renew, *self._arguments)
+            await retry_through_outages(rate_limits.renew, *self._arguments)

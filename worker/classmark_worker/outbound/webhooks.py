@@ -21,8 +21,8 @@ from classmark.server.store.outbound.webhook_retries import Subject
 from classmark.server.store.projects import ProjectRecord
 from classmark_worker.outbound.http import exchange, urls
 from classmark_worker.outbound.http.failures import FetchError, status_error
-from classmark_worker.outbound.periodic import Duty, attend
-from classmark_worker.outbound.storage import patiently, transact
+from classmark_worker.outbound.periodic import PeriodicTask, run_periodic
+from classmark_worker.outbound.storage import retry_through_outages, transact
 
 CALL_RESULTS = 256
 CALL_BYTES = 512 << 10  # many servers refuse a body over 1 MiB
@@ -36,7 +36,7 @@ def run(services: Services) -> None:
 
     async def send_all() -> None:
         async with exchange.open_pool(services.environment.fetch_allow) as pool:
-            await attend(services.ledger, WebhookSender(services, pool).due)
+            await run_periodic(services.ledger, WebhookSender(services, pool).due)
 
     asyncio.run(send_all())
 
@@ -47,14 +47,14 @@ class WebhookSender:
     def __init__(self, services: Services, pool: exchange.Pool) -> None:
         self._ledger, self._database, self._pool = services.ledger, services.database, pool
 
-    def due(self) -> list[Duty] | None:
+    def due(self) -> list[PeriodicTask] | None:
         """List the projects that have something to send now. Return None if none has a webhook."""
         with self._database.connect() as db:
-            with_webhook = [project for project in projects.every(db) if project.settings.webhook]
+            with_webhook = [project for project in projects.list_all(db) if project.settings.webhook]
             with_events = webhook_events.waiting_projects(db)
-            ready = {project.id: webhook_retries.ready(db, project) for project in with_webhook}
+            ready = {project.id: webhook_retries.ready_subjects(db, project) for project in with_webhook}
         tasks = [
-            Duty(f"webhook:{project.id}", project.id, "", functools.partial(self.deliver, project.id))
+            PeriodicTask(f"webhook:{project.id}", project.id, "", functools.partial(self.deliver, project.id))
             for project in with_webhook
             if ("results" in ready[project.id] and self._has_results(project))
             or ("events" in ready[project.id] and project.id in with_events)
@@ -66,17 +66,17 @@ class WebhookSender:
 
         Return whether any was taken, since more may be waiting.
         """
-        project, secret, subjects = await patiently(self._load, project_id)
+        project, secret, subjects = await retry_through_outages(self._load, project_id)
         senders = {"events": self._send_event, "results": self._send_results}
         delivered = False
         for subject in subjects:
             try:
                 if await senders[subject](project, secret):
-                    await patiently(self._record, project, subject, None)
+                    await retry_through_outages(self._record, project, subject, None)
                     delivered = True
             except FetchError as error:
                 log.warning("a webhook failed", project=project.name, subject=subject, cause=str(error))
-                await patiently(self._record, project, subject, error)
+                await retry_through_outages(self._record, project, subject, error)
         return delivered
 
     def _has_results(self, project: ProjectRecord) -> bool:
@@ -92,7 +92,7 @@ class WebhookSender:
         """Return the project, its signing secret, and the subjects that may be sent now."""
         with self._database.connect() as db:
             project = projects.by_id(db, project_id)
-            subjects = webhook_retries.ready(db, project) if project.settings.webhook else []
+            subjects = webhook_retries.ready_subjects(db, project) if project.settings.webhook else []
             return project, projects.webhook_secret(db, project_id), subjects
 
     async def _send_event(self, project: ProjectRecord, secret: str) -> bool:
@@ -105,7 +105,9 @@ class WebhookSender:
     async def _send_results(self, project: ProjectRecord, secret: str) -> bool:
         """Send the next results. Unacknowledged ones are read first, so a retry makes the same call."""
         group = self._ledger, project.name, webhooks.GROUP
-        read = await patiently(functools.partial(stream.read_group, *group, CALL_RESULTS, redelivery=0))
+        read = await retry_through_outages(
+            functools.partial(stream.read_group, *group, CALL_RESULTS, redelivery=0)
+        )
         for entries in _split_into_calls(read):
             ids, results = zip(*entries, strict=True)
             call_id = hashlib.sha256(" ".join([project.id, *ids]).encode()).hexdigest()[:32]
@@ -114,7 +116,7 @@ class WebhookSender:
                 b",".join(results),
             )
             await self._call(project, secret, call_id, body)
-            await patiently(stream.acknowledge, *group, ids)
+            await retry_through_outages(stream.acknowledge, *group, ids)
         return bool(read)
 
     async def _call(self, project: ProjectRecord, secret: str, call_id: str, body: bytes) -> None:
@@ -137,9 +139,9 @@ class WebhookSender:
         with self._database.begin() as db:
             if error:
                 projects.lock(db, project.id)
-                webhook_retries.fail(db, project, subject, str(error), error.retry_after)
+                webhook_retries.record_failure(db, project, subject, str(error), error.retry_after)
             else:
-                webhook_retries.succeed(db, project, subject)
+                webhook_retries.record_success(db, project, subject)
 
 
 def _split_into_calls(read: stream.Entries) -> Iterator[stream.Entries]:

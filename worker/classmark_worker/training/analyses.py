@@ -20,7 +20,7 @@ from classmark.server.store.training.leases import Attempt
 from classmark_engine import lookup
 from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.contract import EngineError
-from classmark_worker.heartbeat import beating
+from classmark_worker.heartbeat import heartbeat_thread
 from classmark_worker.training import lease
 from classmark_worker.training.dataset import contents
 
@@ -50,14 +50,14 @@ def _run(services: Services, attempt: Attempt) -> None:
         leases.record(db, attempt, documents=len(documents.ids), reason=None)
     if not documents.ids and "files" not in options:
         raise EngineError("There are no documents to analyse. Add some, or ask for the `collected` ones.")
-    with beating(functools.partial(_stop_if_blocking, services, attempt), 1):
+    with heartbeat_thread(functools.partial(_stop_if_blocking, services, attempt), 1):
         result = lookup.find("analyses.types", attempt.row.type).run(documents, **options)
     _end(services, attempt, "done", None, result)
 
 
 def _read_corpus(db: Connection, project: ProjectRecord, collected: bool) -> Corpus:
     """The project's added documents, with the collected ones if asked, oldest first."""
-    rows = list(corpus.brought(db, project.id, most=limits.COLLECTED_DOCUMENTS if collected else 0))
+    rows = list(corpus.collected_only(db, project.id, most=limits.COLLECTED_DOCUMENTS if collected else 0))
     rows += corpus.added(db, project.id)
     rows.reverse()
     ids = [row.id for row in rows]
@@ -69,7 +69,7 @@ def _stop_if_blocking(services: Services, attempt: Attempt) -> None:
 
     def other_work_waits() -> bool:
         with services.database.connect() as db:
-            return bool(leases.claimable(db, tables.trainings) or pending.waiting(db, "unread"))
+            return bool(leases.claimable(db, tables.trainings) or pending.any_claimable(db, "unread"))
 
     if time.time() < attempt.row.started + MAX_BLOCKING_SECONDS or not other_work_waits():
         return

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from classmark import limits
 from classmark.server.store import projects
 from classmark.server.store.documents import categories, corpus
-from classmark.server.store.documents.corpus import Extent, Stored
+from classmark.server.store.documents.corpus import CorpusDocument, Extent
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import versions
 from classmark_engine.contract import TRAINING_VERSION, Dataset, TrainingConfig
@@ -30,9 +30,11 @@ class TrainingInput:
 
     project: ProjectRecord
     extent: Extent
-    labelled: Sequence[Stored] = ()
-    unlabelled: Sequence[Stored] = ()
-    collected: Sequence[Stored] = ()  # a sample of the live traffic, which alone is no reason to train
+    labelled: Sequence[CorpusDocument] = ()
+    unlabelled: Sequence[CorpusDocument] = ()
+    collected: Sequence[
+        CorpusDocument
+    ] = ()  # a sample of the live traffic, which alone is no reason to train
     serving_members: dict[int, list[str]] | None = None  # the document ids of each serving cluster
 
     @functools.cached_property
@@ -92,14 +94,14 @@ def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInpu
         until=extent.last_added,
         last_rename=extent.last_rename,
     )
-    collected = functools.partial(corpus.brought, db, project.id, until=extent.last_brought)
+    collected = functools.partial(corpus.collected_only, db, project.id, until=extent.last_collected)
     if not project.capabilities.uses_labels:
         rows = _sorted([*added(), *collected(most=limits.COLLECTED_DOCUMENTS)])
         members = versions.members(db, project, project.serving) if project.serving else None
         return TrainingInput(project=project, extent=extent, unlabelled=rows, serving_members=members)
 
     labelled = _sorted(_respell(db, project, list(added(labelled=True))))
-    unlabelled: list[Stored] = []
+    unlabelled: list[CorpusDocument] = []
     if _needs_pseudo_labels(project, labelled):
         unlabelled = heapq.nsmallest(MAX_PSEUDO_LABELLED, added(labelled=False), key=_content_hash)
         unlabelled += collected(most=MAX_PSEUDO_LABELLED - len(unlabelled))
@@ -112,33 +114,33 @@ def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInpu
     )
 
 
-def contents(rows: Iterable[Stored]) -> list[Content]:
+def contents(rows: Iterable[CorpusDocument]) -> list[Content]:
     """The stored documents as the texts and pages that the engine reads."""
-    return [pages.restore(row) for row in rows]
+    return [pages.from_stored(row) for row in rows]
 
 
-def _respell(db: Connection, project: ProjectRecord, rows: list[Stored]) -> list[Stored]:
+def _respell(db: Connection, project: ProjectRecord, rows: list[CorpusDocument]) -> list[CorpusDocument]:
     """Give each category one spelling, since an undone rename can leave two in use."""
     spellings = categories.spellings(db, project.id)
     packed = {labels: categories.respelled(labels, spellings) for labels in {row.labels for row in rows}}
     return [row._replace(labels=packed[row.labels]) for row in rows]
 
 
-def _needs_pseudo_labels(project: ProjectRecord, labelled: Sequence[Stored]) -> bool:
+def _needs_pseudo_labels(project: ProjectRecord, labelled: Sequence[CorpusDocument]) -> bool:
     """Whether some category is known only by its description."""
     described = set(map(categories.fold, project.settings.categories or ()))
     without_labels = described - set(map(categories.fold, _labels(labelled)))
     return project.settings.profile == "accurate" and bool(without_labels)
 
 
-def _labels(rows: Sequence[Stored]) -> set[str]:
+def _labels(rows: Sequence[CorpusDocument]) -> set[str]:
     return {label for labels in {row.labels for row in rows} for label in categories.unpack(labels)}
 
 
-def _sorted(rows: Iterable[Stored]) -> list[Stored]:
+def _sorted(rows: Iterable[CorpusDocument]) -> list[CorpusDocument]:
     return sorted(rows, key=lambda row: (_content_hash(row), row.labels, row.date or 0, row.id))
 
 
-def _content_hash(row: Stored) -> str:
+def _content_hash(row: CorpusDocument) -> str:
     """Versions store these to pair their predictions by, so the formula must not change."""
     return hashlib.sha256(f"{row.title}\0{row.url}\0{row.fields}\0{row.text}".encode()).hexdigest()[:24]

@@ -15,7 +15,7 @@ from classmark.server.store.training import leases
 from classmark.server.store.training.leases import Attempt
 from classmark_engine.contract import EngineError
 from classmark_worker import shutdown
-from classmark_worker.heartbeat import beating
+from classmark_worker.heartbeat import heartbeat_thread
 
 MAX_DEATHS = 3  # work is resumed after its trainer has died this many times, and no more
 
@@ -42,7 +42,7 @@ def run_next(
         fail(f"The trainer died {attempt.deaths} times on this {noun}. It may have run out of memory.")
         return True
     try:
-        with beating(functools.partial(_renew_or_exit, services, attempt), 1):
+        with heartbeat_thread(functools.partial(_renew_or_exit, services, attempt), 1):
             work(services, attempt)
     except NotFound:
         pass  # the project has been deleted
@@ -57,7 +57,7 @@ def run_next(
         elif is_outage(error):
             log.warning(f"storage is unavailable; the {noun} waits", error=str(error), **{noun: attempt.id})
             with services.database.begin() as db:
-                leases.hand_back(db, attempt, f"Waiting for storage: {type(error).__name__}.")
+                leases.release(db, attempt, f"Waiting for storage: {type(error).__name__}.")
             time.sleep(1)
         else:
             log.exception(f"the {noun} failed", **{noun: attempt.id})
@@ -69,7 +69,7 @@ def _renew_or_exit(services: Services, attempt: Attempt) -> None:
     """Renew the lease. End the process if the lease has passed to another trainer, or on a shutdown."""
     with services.database.begin() as db:
         if shutdown.requested():
-            leases.hand_back(db, attempt, "Waiting for a trainer.")
+            leases.release(db, attempt, "Waiting for a trainer.")
         elif leases.renew(db, attempt) or leases.ended(db, attempt):
             return
     os._exit(0)  # compiled code cannot be interrupted, and nothing that it makes would be used

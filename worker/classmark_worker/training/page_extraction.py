@@ -5,7 +5,7 @@ from classmark.server.store.documents import pending
 from classmark_engine.extraction import EXTRACTOR_VERSION, NoContent
 from classmark_engine.page import Page
 from classmark_worker import pages
-from classmark_worker.heartbeat import beating
+from classmark_worker.heartbeat import heartbeat_thread
 from classmark_worker.jobs import deadline
 
 PAGES_PER_CLAIM = 64
@@ -17,7 +17,7 @@ def extract_pending_pages(services: Services) -> bool:
     with services.database.begin() as db:
         claimed = (
             pending.claim(db, "unread", PAGES_PER_CLAIM, LEASE_SECONDS)
-            if pending.waiting(db, "unread")
+            if pending.any_claimable(db, "unread")
             else []
         )
     if not claimed:
@@ -28,13 +28,13 @@ def extract_pending_pages(services: Services) -> bool:
         with services.database.begin() as db:
             pending.renew(db, claimed, LEASE_SECONDS)
 
-    with beating(renew, 1):
-        pages.prepare()
+    with heartbeat_thread(renew, 1):
+        pages.compile_extractor()
         outcomes = {content: _extract(services, content) for content in claimed}
     with services.database.begin() as db:
         for content, page in sorted(outcomes.items(), key=lambda outcome: outcome[0].project_id):
             if isinstance(page, Page):
-                pending.finish(
+                pending.store_extracted(
                     db,
                     content,
                     EXTRACTOR_VERSION,
@@ -46,7 +46,7 @@ def extract_pending_pages(services: Services) -> bool:
     return True
 
 
-def _extract(services: Services, content: pending.Pending) -> Page | str:
+def _extract(services: Services, content: pending.PendingContent) -> Page | str:
     """The extracted page, or the reason why it has no content."""
 
     def give_up() -> None:
@@ -55,6 +55,6 @@ def _extract(services: Services, content: pending.Pending) -> Page | str:
 
     try:
         with deadline.limited(give_up):
-            return pages.read(content.html, content.title, content.url)
+            return pages.extract_page(content.html, content.title, content.url)
     except NoContent as error:
         return str(error)

@@ -172,7 +172,7 @@ def _load(services: Services, project: ProjectRecord, version: Version) -> Train
     """A version's files. If they cannot be used, mark it as damaged and return None."""
     try:
         if version.state == "sound":
-            return artifacts.load_whole(services.registry, project.name, version.version, version.checksum)
+            return artifacts.load_trained(services.registry, project.name, version.version, version.checksum)
     except Damaged:
         with services.database.begin() as db:
             versions.mark_damaged(db, project.id, version.version, repair=False)

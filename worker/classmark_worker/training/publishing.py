@@ -64,7 +64,7 @@ def _record_version(
     project, members = data.project, None
     if project.capabilities.has_clusters:
         members = _members(data, trained)
-        projects.change(db, project.id, free_cluster_id=max(project.free_cluster_id, max(members) + 1))
+        projects.set_columns(db, project.id, free_cluster_id=max(project.free_cluster_id, max(members) + 1))
     versions.record(
         db,
         project.id,

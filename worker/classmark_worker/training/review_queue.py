@@ -24,7 +24,7 @@ log = structlog.get_logger()
 def build_wanted_queues(services: Services) -> bool:
     """Build and store each review queue that has been requested. Return False if none has."""
     with services.database.connect() as db:
-        wanted = reviews.wanted(db)
+        wanted = reviews.requested_project_ids(db)
     for project_id in wanted:
         with contextlib.suppress(NotFound):
             with services.database.connect() as db:
@@ -44,23 +44,23 @@ def build_wanted_queues(services: Services) -> bool:
 
 def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
     """Rank the documents most worth labelling (active learning), and the labels most likely wrong."""
-    from classmark_engine.categories.gate.predictions import Predictions
+    from classmark_engine.categories.gate.predictions import VersionPredictions
     from classmark_engine.categories.review import active_learning
     from classmark_engine.categories.scorer import CategoryScorer
 
     if project.serving is None or project.checksum is None:
         return {}
-    trained = artifacts.load_whole(services.registry, project.name, project.serving, project.checksum)
+    trained = artifacts.load_trained(services.registry, project.name, project.serving, project.checksum)
     with snapshot(services.database) as db:
-        rows = list(corpus.brought(db, project.id, most=MAX_CANDIDATES))
+        rows = list(corpus.collected_only(db, project.id, most=MAX_CANDIDATES))
         rows += corpus.added(db, project.id, labelled=False, most=MAX_CANDIDATES)
     scorer = CategoryScorer(trained.vectorizer, trained.model)
-    predictions = Predictions.of(trained, project.serving)
-    unsure = active_learning.worth_labelling(scorer, contents(rows), QUEUE_LENGTH)
+    predictions = VersionPredictions.of(trained, project.serving)
+    unsure = active_learning.pick_to_label(scorer, contents(rows), QUEUE_LENGTH)
     return {
         "to_label": [{"id": rows[row].id, "labels": [], "scores": scores} for row, scores in unsure],
         "to_check": [
             {"id": predictions.ids[row], "labels": predictions.labels[row], "scores": scores}
-            for row, scores in active_learning.likely_wrong(predictions, QUEUE_LENGTH)
+            for row, scores in active_learning.find_label_errors(predictions, QUEUE_LENGTH)
         ],
     }

@@ -25,11 +25,13 @@ _drift_checked = TTLCache[str, bool](math.inf, DRIFT_SECONDS)  # by project id
 def run(services: Services) -> None:
     """Queue the trainings that are due, wake the roles that have periodic work, and check for drift."""
     with services.database.connect() as db:
-        everyone = projects.every(db)
-        due = [project for project in everyone if trainings.due(db, project)]
+        everyone = projects.list_all(db)
+        due = [project for project in everyone if trainings.is_due(db, project)]
     for project in due:
         with contextlib.suppress(NotFound), services.database.begin() as db:
-            if trainings.due(db, projects.lock(db, project.id)):  # still, now that no rival can come between
+            if trainings.is_due(
+                db, projects.lock(db, project.id)
+            ):  # still, now that no rival can come between
                 trainings.request(db, project.id, "schedule")
     if due:
         services.wake("train")
@@ -46,10 +48,10 @@ def run(services: Services) -> None:
 
 def check_drift(services: Services, project: ProjectRecord) -> None:
     """Keep the standing warnings up to date, and announce each new one once."""
-    found = drift.warnings(list(drift.hourly(services, project.id, DRIFT_HOURS).values()))
+    found = drift.warnings(list(drift.hourly_counts(services, project.id, DRIFT_HOURS).values()))
     with services.database.begin() as db:
-        if found != projects.drift(db, project.id):
+        if found != projects.drift_warnings(db, project.id):
             projects.lock(db, project.id)
-            for what in found.keys() - projects.drift(db, project.id).keys():
-                webhook_events.announce(db, project, {"type": "drift", "what": what, "warning": found[what]})
-            projects.change(db, project.id, drift=found)
+            for what in found.keys() - projects.drift_warnings(db, project.id).keys():
+                webhook_events.enqueue(db, project, {"type": "drift", "what": what, "warning": found[what]})
+            projects.set_columns(db, project.id, drift=found)

@@ -15,7 +15,7 @@ from classmark_worker import artifacts
 log = structlog.get_logger()
 
 
-def check(services: Services) -> None:
+def repair_outdated_models(services: Services) -> None:
     """Queue a repair for each serving version that this installation cannot load.
 
     This runs in a process of its own, since the client of a remote model store does not survive a fork.
@@ -28,7 +28,7 @@ def check(services: Services) -> None:
 def _repair_outdated(services: Services) -> None:
     with waiting_out_outages():
         with services.database.connect() as db:
-            everyone = projects.every(db)
+            everyone = projects.list_all(db)
         for project in everyone:
             if not (project.serving and project.checksum):
                 continue

@@ -34,7 +34,7 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
         if _SURROGATE.search(text, start, end):  # half an emoji, as truncated posts have, cannot be sent on
-            value = _DECODER.decode(validation.mend(text[start:end].encode()).decode())
+            value = _DECODER.decode(validation.replace_invalid_escapes(text[start:end].encode()).decode())
     except json.JSONDecodeError:
         raise
     except (RecursionError, ValueError):

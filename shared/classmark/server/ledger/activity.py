@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from classmark.messages.operations import Backlog
-from classmark.server.ledger.connection import Link, key
+from classmark.server.ledger.connection import LedgerConnection, key
 
 KEPT_HOURS = 720
 STATUSES = ("ok", "unsure", "error")
@@ -23,24 +23,24 @@ class Usage(NamedTuple):
     waiting: int  # documents
 
 
-def usages(link: Link, project_ids: Sequence[str]) -> list[Usage]:
+def usages(ledger: LedgerConnection, project_ids: Sequence[str]) -> list[Usage]:
     """Read the usage of many projects in one round trip."""
     reads = [("HMGET", key("project", project_id), "bytes", "waiting") for project_id in project_ids]
     return [
-        Usage(int(held or 0), int(waiting or 0)) for held, waiting in (link.send(*reads) if reads else ())
+        Usage(int(held or 0), int(waiting or 0)) for held, waiting in (ledger.send(*reads) if reads else ())
     ]
 
 
-def totals(link: Link, project_id: str) -> collections.Counter[str]:
+def totals(ledger: LedgerConnection, project_id: str) -> collections.Counter[str]:
     """Read all of a project's counters."""
-    found = link.redis.hgetall(key("project", project_id))
+    found = ledger.redis.hgetall(key("project", project_id))
     return _counter({name: value for name, value in found.items() if name not in _CURSORS})
 
 
-def backlog(link: Link, project_id: str) -> Backlog:
+def backlog(ledger: LedgerConnection, project_id: str) -> Backlog:
     """Report a project's waiting documents, the age of its oldest job, its bytes and its answers so far."""
-    counts = totals(link, project_id)
-    oldest = link.redis.zrange(key("open", project_id), 0, 0, withscores=True)
+    counts = totals(ledger, project_id)
+    oldest = ledger.redis.zrange(key("open", project_id), 0, 0, withscores=True)
     age = max(0.0, time.time() - oldest[0][1]) if oldest else 0.0
     answered = sum(counts[status] for status in STATUSES)
     return Backlog(
@@ -48,16 +48,18 @@ def backlog(link: Link, project_id: str) -> Backlog:
     )
 
 
-def model_in_use(link: Link, project_id: str, version: int) -> bool:
+def model_in_use(ledger: LedgerConnection, project_id: str, version: int) -> bool:
     """Whether an unfinished job is fixed to this model version."""
-    return totals(link, project_id)[f"model:{version}"] > 0
+    return totals(ledger, project_id)[f"model:{version}"] > 0
 
 
-def hours(link: Link, project_id: str, count: int) -> dict[int, collections.Counter[str]]:
+def hourly_counts(
+    ledger: LedgerConnection, project_id: str, count: int
+) -> dict[int, collections.Counter[str]]:
     """Read the counts of the last hours, oldest first, by the Unix time at which each began."""
     now = int(time.time() // 3600)
     wanted = range(now - min(count, KEPT_HOURS) + 1, now + 1)
-    reads = link.redis.pipeline(transaction=False)
+    reads = ledger.redis.pipeline(transaction=False)
     for hour in wanted:
         reads.hgetall(key("activity", project_id, hour))
     return {hour * 3600: _counter(found) for hour, found in zip(wanted, reads.execute(), strict=True)}

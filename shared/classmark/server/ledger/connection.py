@@ -46,7 +46,7 @@ def connection_options(url: str) -> dict[str, Any]:
     return options
 
 
-class Link:
+class LedgerConnection:
     """A process's connection to the ledger in Redis.
 
     `project_memory` is the most bytes that one project may hold there. `wake` is called with a queue's name

@@ -5,7 +5,7 @@ import re
 import redis
 
 from classmark.errors import Conflict
-from classmark.server.ledger.connection import Link, key
+from classmark.server.ledger.connection import LedgerConnection, key
 
 _OURS = re.compile(r"classmark-[0-9a-f]{12}")  # a key's id
 _COMMANDS = (
@@ -14,19 +14,19 @@ _COMMANDS = (
 )
 
 
-def synchronize(link: Link, wanted: dict[str, tuple[str, str]]) -> None:
+def synchronize(ledger: LedgerConnection, wanted: dict[str, tuple[str, str]]) -> None:
     """Make Redis's users match the database's keys. Redis forgets them at a restart.
 
     `wanted` gives each user's project and password hash.
     """
     try:
-        present = set(filter(_OURS.fullmatch, link.redis.acl_users()))
+        present = set(filter(_OURS.fullmatch, ledger.redis.acl_users()))
     except redis.ResponseError as error:  # managed Redis services often withhold the command
         if wanted:
             raise Conflict("no_redis_users", f"This Redis lets classmark make no users: {error}.") from None
         return
     for user in present - wanted.keys():
-        link.redis.acl_deluser(user)
+        ledger.redis.acl_deluser(user)
     for user in wanted.keys() - present:
         project, hashed = wanted[user]
         rules = [
@@ -36,4 +36,4 @@ def synchronize(link: Link, wanted: dict[str, tuple[str, str]]) -> None:
             f"~{key('results', project)}",
             *(f"+{name}" for name in _COMMANDS.split()),
         ]
-        link.redis.execute_command("ACL SETUSER", user, *rules)
+        ledger.redis.execute_command("ACL SETUSER", user, *rules)

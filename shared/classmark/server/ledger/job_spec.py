@@ -7,11 +7,11 @@ import msgspec
 from classmark.messages.jobs import DEFAULT_TOP, Extra, Failure
 from classmark.messages.projects import KINDS, Kind, Profile
 
-Lane = Literal["assign", "fetch"]
+Queue = Literal["assign", "fetch"]
 SEPARATOR = b"\x1e"  # between a chunk's documents; JSON has no unescaped control characters
 
 
-class Order(msgspec.Struct, frozen=True, omit_defaults=True):
+class JobSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     """The job spec: all that a worker needs to know of a job, fixed when the job is accepted.
 
     It is stored in Redis as JSON, so its fields keep their names and each new one needs a default.
@@ -39,7 +39,7 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
         return KINDS[self.kind].tracks_stories
 
 
-class Fetched(msgspec.Struct, omit_defaults=True):
+class FetchedPage(msgspec.Struct, omit_defaults=True):
     """What a fetcher found at a document's URL: a page, or why there is none."""
 
     html: str = ""
@@ -56,8 +56,8 @@ class Chunk(msgspec.Struct, gc=False):
     deaths: int  # how often a lease on these documents has run out
     size: int  # the bytes that it counts for in the project's memory
     documents: list[bytes]
-    page: Fetched | None
-    spec: Order
+    page: FetchedPage | None
+    spec: JobSpec
     accepted: float  # when the job was
     cancelled: bool
 
@@ -65,5 +65,5 @@ class Chunk(msgspec.Struct, gc=False):
 class Requeue(NamedTuple):
     """The outcome of a document that gets no result yet, but goes into a queue again."""
 
-    queue: Lane
-    page: Fetched | None = None
+    queue: Queue
+    page: FetchedPage | None = None

@@ -14,8 +14,8 @@ from classmark.errors import Conflict, Gone, NotFound, TooLarge
 from classmark.messages.jobs import DEFAULT_TOP, Job, JobOptions, JobStatus, Result, ResultPage
 from classmark.messages.projects import Settings
 from classmark.server.ledger import retention
-from classmark.server.ledger.connection import LONGEST_BLOCK, Argument, Link, key
-from classmark.server.ledger.job_spec import SEPARATOR, Order
+from classmark.server.ledger.connection import LONGEST_BLOCK, Argument, LedgerConnection, key
+from classmark.server.ledger.job_spec import SEPARATOR, JobSpec
 
 CHUNK_DOCUMENTS = 256
 CHUNK_BYTES = 1 << 20
@@ -25,8 +25,8 @@ _EXTRA_BYTES = {"explanation": 400, "similar": 300}  # `text` takes the place of
 
 
 def accept(
-    link: Link,
-    spec: Order,
+    ledger: LedgerConnection,
+    spec: JobSpec,
     settings: Settings,
     options: JobOptions,
     documents: Sequence[bytes | Raw],
@@ -53,42 +53,42 @@ def accept(
         "key": hashed_key,
         "digest": digest,
         "serial": spec.tracks_stories,
-        "memory": link.project_memory,
+        "memory": ledger.project_memory,
         "extra_result_bytes": _extra_result_bytes(spec),
         "counts": [count for count, _ in chunks],
     }
-    outcome, detail = _try_to_accept(link, request, spec, chunks)
-    if outcome == b"full" and detail <= link.project_memory:
-        retention.make_room(link, spec.project_id, spec.project, settings, detail)
-        outcome, detail = _try_to_accept(link, request, spec, chunks)
+    outcome, detail = _try_to_accept(ledger, request, spec, chunks)
+    if outcome == b"full" and detail <= ledger.project_memory:
+        retention.make_room(ledger, spec.project_id, spec.project, settings, detail)
+        outcome, detail = _try_to_accept(ledger, request, spec, chunks)
 
     match outcome:
         case b"new":
             if detail:
-                link.wake("assign")
+                ledger.wake("assign")
             status: JobStatus = "queued" if documents else "done"
             return Job(
                 id=job_id, project=spec.project, status=status, total=len(documents), done=0, model=spec.model
             )
         case b"known":
-            return find(link, detail.decode())
+            return find(ledger, detail.decode())
         case b"conflict":
             raise Conflict(
                 "idempotency_conflict", "This Idempotency-Key was used for a job with another body."
             )
         case b"deleted":
             raise NotFound("unknown_project", f"{spec.project!r} has been deleted.")
-    if detail > link.project_memory:
+    if detail > ledger.project_memory:
         raise TooLarge(
             "job_too_large",
-            f"The job needs {detail:,} bytes; a project may hold {link.project_memory:,}. Split it.",
+            f"The job needs {detail:,} bytes; a project may hold {ledger.project_memory:,}. Split it.",
         )
-    raise retention.why_full(link, spec.project_id, spec.project)
+    raise retention.why_full(ledger, spec.project_id, spec.project)
 
 
-def find(link: Link, job_id: str) -> Job:
+def find(ledger: LedgerConnection, job_id: str) -> Job:
     """Look up a job's state, or raise NotFound."""
-    name, total, done, model, started = link.redis.hmget(
+    name, total, done, model, started = ledger.redis.hmget(
         key("job", job_id), "name", "total", "done", "model", "started"
     )
     if name is None:
@@ -110,28 +110,28 @@ def not_found(job_id: str) -> NotFound:
     )
 
 
-def wait(link: Link, job: Job, seconds: float, *, with_results: bool = False) -> Job:
+def wait(ledger: LedgerConnection, job: Job, seconds: float, *, with_results: bool = False) -> Job:
     """Wait up to `seconds` for a job to end, and return its state. Only a job that has ended has results."""
     deadline, page = time.monotonic() + seconds, ResultPage([], 0)
     while job.status != "done":
         left = deadline - time.monotonic()
-        if reply := _results_once_done(link, job.id, job.total if with_results else 0, left):
+        if reply := _results_once_done(ledger, job.id, job.total if with_results else 0, left):
             job, page = msgspec.structs.replace(job, status="done", done=job.total), _as_page(reply, 0)
         else:
-            job = find(link, job.id)
+            job = find(ledger, job.id)
         if time.monotonic() >= deadline:
             break
     if job.status != "done" or not with_results:
         return job
     while page.next is not None:
-        more = results(link, job.id, page.next, job.total)
+        more = results(ledger, job.id, page.next, job.total)
         page = ResultPage(page.results + more.results, more.next)
     return msgspec.structs.replace(job, results=page.results)
 
 
-def results(link: Link, job_id: str, offset: int, limit: int) -> ResultPage:
+def results(ledger: LedgerConnection, job_id: str, offset: int, limit: int) -> ResultPage:
     """Read a page of a job's results in input order, as far as they exist without a gap."""
-    return _as_page(link.run("results", {"job": job_id, "offset": offset, "limit": limit}), offset)
+    return _as_page(ledger.run("results", {"job": job_id, "offset": offset, "limit": limit}), offset)
 
 
 def as_results(encoded: list[bytes]) -> list[Result]:
@@ -139,18 +139,20 @@ def as_results(encoded: list[bytes]) -> list[Result]:
     return list(map(Raw, encoded))  # type: ignore[arg-type]
 
 
-def cancel(link: Link, job_id: str) -> None:
+def cancel(ledger: LedgerConnection, job_id: str) -> None:
     """Have the documents of a job that are not yet started answered with the error `cancelled`."""
-    link.run("cancel", {"job": job_id})
+    ledger.run("cancel", {"job": job_id})
 
 
-def _extra_result_bytes(spec: Order) -> int:
+def _extra_result_bytes(spec: JobSpec) -> int:
     """The memory to reserve for what a job's options add to each result."""
     extras = sum(_EXTRA_BYTES.get(extra, 0) for extra in spec.include)
     return extras + _SCORE_BYTES * max(0, spec.top - DEFAULT_TOP)
 
 
-def _try_to_accept(link: Link, request: dict[str, Any], spec: Order, chunks: list[tuple[int, bytes]]) -> Any:
+def _try_to_accept(
+    ledger: LedgerConnection, request: dict[str, Any], spec: JobSpec, chunks: list[tuple[int, bytes]]
+) -> Any:
     payloads, first = [msgspec.json.encode(spec)], 0
     bulky: list[Argument] = []
     for count, payload in chunks:
@@ -159,21 +161,21 @@ def _try_to_accept(link: Link, request: dict[str, Any], spec: Order, chunks: lis
         payloads.append(b"" if len(payload) > BULKY_BYTES else payload)
         first += count
     if bulky:
-        return link.run_with(("HSET", key("arriving"), *bulky), "accept", request, *payloads)
-    return link.run("accept", request, *payloads)
+        return ledger.run_with(("HSET", key("arriving"), *bulky), "accept", request, *payloads)
+    return ledger.run("accept", request, *payloads)
 
 
-def _results_once_done(link: Link, job_id: str, limit: int, seconds: float) -> Any:
+def _results_once_done(ledger: LedgerConnection, job_id: str, limit: int, seconds: float) -> Any:
     """Block until the job ends, for a second at most. Return the script's reply, or None if it goes on."""
     request = {"job": job_id, "offset": 0, "limit": limit, "only_if_done": True}
     if seconds > 0:
         # Moving the signal onto its own list leaves it there for every other waiter.
         done, block = key("job", job_id, "done"), max(0.01, min(seconds, LONGEST_BLOCK))
         try:
-            return link.run("results", request, after=("BLMOVE", done, done, "LEFT", "RIGHT", block))
+            return ledger.run("results", request, after=("BLMOVE", done, done, "LEFT", "RIGHT", block))
         except redis.OutOfMemoryError:  # a full Redis refuses BLMOVE
             time.sleep(min(block, 0.1))
-    return link.run("results", request)
+    return ledger.run("results", request)
 
 
 def _as_page(reply: Any, offset: int) -> ResultPage:

@@ -4,27 +4,27 @@ import collections
 import os
 import socket
 
-from classmark.server.ledger.connection import Link, key
+from classmark.server.ledger.connection import LedgerConnection, key
 
 SILENCE_SECONDS = 6
 
 
-def announce(link: Link, role: str) -> None:
+def announce(ledger: LedgerConnection, role: str) -> None:
     """Record that this process is alive. Each role does so every second."""
     process = f"{role} {socket.gethostname()} {os.getpid()}"
-    link.run("announce", {"process": process, "silence_seconds": SILENCE_SECONDS})
+    ledger.run("announce", {"process": process, "silence_seconds": SILENCE_SECONDS})
 
 
-def forget_all(link: Link) -> None:
+def forget_all(ledger: LedgerConnection) -> None:
     """Forget every process. Those that still live announce themselves again within a second."""
-    link.redis.delete(key("roles"))
+    ledger.redis.delete(key("roles"))
 
 
-def alive(link: Link, host: str | None = None) -> collections.Counter[str]:
+def alive(ledger: LedgerConnection, host: str | None = None) -> collections.Counter[str]:
     """Count the living processes of each role, on one host or on all."""
-    now, _ = link.redis.time()
+    now, _ = ledger.redis.time()
     members = [
         member.decode().split()
-        for member in link.redis.zrangebyscore(key("roles"), now - SILENCE_SECONDS, "+inf")
+        for member in ledger.redis.zrangebyscore(key("roles"), now - SILENCE_SECONDS, "+inf")
     ]
     return collections.Counter(role for role, where, _ in members if host in (None, where))

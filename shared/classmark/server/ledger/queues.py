@@ -9,8 +9,8 @@ import msgspec
 import redis
 
 from classmark.server.ledger.activity import KEPT_HOURS
-from classmark.server.ledger.connection import Link, key
-from classmark.server.ledger.job_spec import SEPARATOR, Chunk, Fetched, Lane, Order, Requeue
+from classmark.server.ledger.connection import LedgerConnection, key
+from classmark.server.ledger.job_spec import SEPARATOR, Chunk, FetchedPage, JobSpec, Queue, Requeue
 from classmark.server.ledger.jobs import CHUNK_BYTES, CHUNK_DOCUMENTS
 
 LEASE_SECONDS = 3
@@ -40,14 +40,14 @@ class _Header(msgspec.Struct, gc=False):
 _decode_header = msgspec.json.Decoder(_Header, strict=False).decode  # Redis holds numbers as strings
 
 
-def has_work(link: Link, queue: Lane) -> bool:
+def has_work(ledger: LedgerConnection, queue: Queue) -> bool:
     """Whether any project has chunks in this queue, leased or not."""
-    return bool(link.redis.exists(key(queue, "turns")))
+    return bool(ledger.redis.exists(key(queue, "turns")))
 
 
 def claim(
-    link: Link,
-    queue: Lane,
+    ledger: LedgerConnection,
+    queue: Queue,
     *,
     max_documents: int = CHUNK_DOCUMENTS,
     skip: Collection[str] = (),
@@ -68,15 +68,15 @@ def claim(
         "staying": staying,
         "skip": list(skip),
     }
-    more, rows = link.run("claim", request, after=("BLPOP", key(queue, "bell"), wait) if wait else ())
-    return Claim(decode_chunks(link, rows), bool(more))
+    more, rows = ledger.run("claim", request, after=("BLPOP", key(queue, "bell"), wait) if wait else ())
+    return Claim(decode_chunks(ledger, rows), bool(more))
 
 
-def renew(link: Link, queue: Lane, chunks: Sequence[Chunk]) -> None:
+def renew(ledger: LedgerConnection, queue: Queue, chunks: Sequence[Chunk]) -> None:
     """Start the lease on these chunks afresh."""
     for project_id, own in itertools.groupby(chunks, lambda chunk: chunk.spec.project_id):
         try:
-            link.redis.xclaim(
+            ledger.redis.xclaim(
                 key(queue, project_id), "workers", "all", 0, [chunk.entry for chunk in own], justid=True
             )
         except redis.ResponseError as error:
@@ -85,8 +85,8 @@ def renew(link: Link, queue: Lane, chunks: Sequence[Chunk]) -> None:
 
 
 def settle(
-    link: Link,
-    queue: Lane,
+    ledger: LedgerConnection,
+    queue: Queue,
     chunks: Sequence[Chunk],
     outcomes: Sequence[bytes | Requeue],
     *,
@@ -117,21 +117,21 @@ def settle(
         "keep_activity": KEPT_HOURS * 3600,
         "story_log_end": story_log_end,
     }
-    settled = link.run("settle", request, story_record, *payloads)
+    settled = ledger.run("settle", request, story_record, *payloads)
     if not settled:
         return None
     story_entry, to_wake = settled
     for unattended in to_wake:
-        link.wake(unattended.decode())
+        ledger.wake(unattended.decode())
     return str(story_entry.decode())
 
 
-def hand_back(link: Link, queue: Lane, chunks: Sequence[Chunk]) -> None:
+def hand_back(ledger: LedgerConnection, queue: Queue, chunks: Sequence[Chunk]) -> None:
     """Queue chunks again as they were, counting no death against their documents."""
-    settle(link, queue, chunks, [Requeue(queue, chunk.page) for chunk in chunks for _ in chunk.documents])
+    settle(ledger, queue, chunks, [Requeue(queue, chunk.page) for chunk in chunks for _ in chunk.documents])
 
 
-def decode_chunks(link: Link, rows: list[list[bytes]]) -> list[Chunk]:
+def decode_chunks(ledger: LedgerConnection, rows: list[list[bytes]]) -> list[Chunk]:
     """Decode the chunks that a script has leased, reading the bulky ones' documents from their jobs."""
     headers = [_decode_header(header) for header, _, _ in rows]
     reads = [
@@ -139,7 +139,7 @@ def decode_chunks(link: Link, rows: list[list[bytes]]) -> list[Chunk]:
         for header, (_, documents, _) in zip(headers, rows, strict=True)
         if not documents
     ]
-    bulky, chunks = iter(link.send(*reads) if reads else ()), []
+    bulky, chunks = iter(ledger.send(*reads) if reads else ()), []
     for header, (_, documents, page) in zip(headers, rows, strict=True):
         cancelled = header.cancelled
         if not documents:
@@ -153,7 +153,7 @@ def decode_chunks(link: Link, rows: list[list[bytes]]) -> list[Chunk]:
                     deaths=header.deaths,
                     size=header.size,
                     documents=documents.split(SEPARATOR),
-                    page=msgspec.msgpack.decode(page, type=Fetched) if page else None,
+                    page=msgspec.msgpack.decode(page, type=FetchedPage) if page else None,
                     spec=_decode_spec(header.spec),
                     accepted=header.accepted,
                     cancelled=bool(cancelled),
@@ -163,8 +163,8 @@ def decode_chunks(link: Link, rows: list[list[bytes]]) -> list[Chunk]:
 
 
 @functools.lru_cache(maxsize=256)
-def _decode_spec(encoded: str) -> Order:
-    return msgspec.json.decode(encoded, type=Order)
+def _decode_spec(encoded: str) -> JobSpec:
+    return msgspec.json.decode(encoded, type=JobSpec)
 
 
 def _plan(chunk: Chunk, outcomes: Sequence[bytes | Requeue]) -> tuple[dict[str, Any], list[bytes]]:

@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-from classmark.server.ledger.connection import Link, key
+from classmark.server.ledger.connection import LedgerConnection, key
 
 LEASE_SECONDS = 5
 
 
-class Limit(NamedTuple):
+class RateLimit(NamedTuple):
     """A rate limit: a number of slots, each leased to one holder, and a least time between two grants."""
 
     name: str
@@ -16,7 +16,7 @@ class Limit(NamedTuple):
     gap: float = 0  # in seconds
 
 
-def request(link: Link, limit: Limit, holder: str) -> float:
+def request(ledger: LedgerConnection, limit: RateLimit, holder: str) -> float:
     """Ask for a slot. Return 0 if it is granted, else the seconds to wait before asking again."""
     parameters = {
         "name": limit.name,
@@ -25,19 +25,19 @@ def request(link: Link, limit: Limit, holder: str) -> float:
         "gap_ms": math.ceil(limit.gap * 1000),
         "lease_ms": LEASE_SECONDS * 1000,
     }
-    return int(link.run("rate_limit", parameters)) / 1000
+    return int(ledger.run("rate_limit", parameters)) / 1000
 
 
-def renew(link: Link, limit: Limit, holder: str) -> None:
+def renew(ledger: LedgerConnection, limit: RateLimit, holder: str) -> None:
     """Extend a slot's lease. One that has been released or has passed on is not taken again."""
-    request(link, limit._replace(max_holders=0), holder)
+    request(ledger, limit._replace(max_holders=0), holder)
 
 
-def release(link: Link, limit: Limit, holder: str) -> None:
+def release(ledger: LedgerConnection, limit: RateLimit, holder: str) -> None:
     """Give a slot back."""
-    link.redis.zrem(key("permits", limit.name), holder)
+    ledger.redis.zrem(key("permits", limit.name), holder)
 
 
-def pause(link: Link, limit: Limit, seconds: float) -> None:
+def pause(ledger: LedgerConnection, limit: RateLimit, seconds: float) -> None:
     """Grant no slot for at least this long."""
-    link.run("pause_rate_limit", {"name": limit.name, "ms": math.ceil(seconds * 1000)})
+    ledger.run("pause_rate_limit", {"name": limit.name, "ms": math.ceil(seconds * 1000)})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from classmark.server.ledger.connection import Link, key
+from classmark.server.ledger.connection import LedgerConnection, key
 
 START = "0-0"  # an entry id that comes before every other
 _PAGE = 200
@@ -21,9 +21,9 @@ class LogEntry(NamedTuple):
         return tuple(map(int, self.position.split("-")))
 
 
-def read(link: Link, project_id: str, after: str = START) -> Iterator[LogEntry]:
+def read(ledger: LedgerConnection, project_id: str, after: str = START) -> Iterator[LogEntry]:
     """Yield the entries that were added after the given one."""
-    while entries := link.redis.xrange(key("stories", project_id), f"({after}", count=_PAGE):
+    while entries := ledger.redis.xrange(key("stories", project_id), f"({after}", count=_PAGE):
         for entry_id, fields in entries:
             after = entry_id.decode()
             yield LogEntry(after, fields.get(b"position", entry_id).decode(), fields[b"record"])
@@ -31,13 +31,15 @@ def read(link: Link, project_id: str, after: str = START) -> Iterator[LogEntry]:
             return
 
 
-def contains(link: Link, project_id: str, entry_id: str) -> bool:
+def contains(ledger: LedgerConnection, project_id: str, entry_id: str) -> bool:
     """Whether the log still has this entry."""
-    return bool(link.redis.xrange(key("stories", project_id), entry_id, entry_id))
+    return bool(ledger.redis.xrange(key("stories", project_id), entry_id, entry_id))
 
 
-def rewrite(link: Link, project_id: str, entries: Sequence[LogEntry], *, last_seen: str) -> bool:
+def rewrite(
+    ledger: LedgerConnection, project_id: str, entries: Sequence[LogEntry], *, last_seen: str
+) -> bool:
     """Replace these entries' records. Return False, changing nothing, if any was added after `last_seen`."""
     places = [{"entry": entry.id, "position": entry.position} for entry in entries]
     request = {"project": project_id, "last": last_seen, "records": places}
-    return bool(link.run("rewrite_stories", request, *(entry.record for entry in entries)))
+    return bool(ledger.run("rewrite_stories", request, *(entry.record for entry in entries)))

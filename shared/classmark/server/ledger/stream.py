@@ -9,7 +9,7 @@ import redis
 
 from classmark.errors import NotFound
 from classmark.messages.jobs import Group
-from classmark.server.ledger.connection import LONGEST_BLOCK, Link, key
+from classmark.server.ledger.connection import LONGEST_BLOCK, LedgerConnection, key
 
 REDELIVERY_SECONDS = 30
 PAGE_BYTES = 16 << 20
@@ -17,49 +17,58 @@ _STEP_RESULTS = 64  # read at a time, so a page can pass its bytes by this many 
 Entries = list[tuple[str, bytes]]  # each entry's id and its encoded result
 
 
-def read_after(link: Link, project_id: str, name: str, cursor: str, limit: int, wait: float) -> Entries:
+def read_after(
+    ledger: LedgerConnection, project_id: str, name: str, cursor: str, limit: int, wait: float
+) -> Entries:
     """Read the results after a cursor, waiting up to `wait` seconds for some. They count as delivered."""
 
     def read(count: int, last: str | None, block: int | None) -> Any:
-        return _entries_of(link.redis.xread({key("results", name): last or cursor}, count, block))
+        return _entries_of(ledger.redis.xread({key("results", name): last or cursor}, count, block))
 
     for block in _block_times(wait):
         entries = _read_page(read, limit, block)
         if entries or block is None:  # even an empty read shows that the results before its cursor arrived
             last = entries[-1][0] if entries else cursor
-            link.run("mark_read", {"project": project_id, "cursor": cursor, "last": last})
+            ledger.run("mark_read", {"project": project_id, "cursor": cursor, "last": last})
         if entries:
             return entries
     return []
 
 
-def latest(link: Link, name: str, limit: int) -> Entries:
+def latest(ledger: LedgerConnection, name: str, limit: int) -> Entries:
     """Read the newest results, oldest first. They do not count as delivered."""
 
     def read(count: int, last: str | None, _: int | None) -> Any:
-        return link.redis.xrevrange(key("results", name), f"({last}" if last else "+", count=count)
+        return ledger.redis.xrevrange(key("results", name), f"({last}" if last else "+", count=count)
 
     return _read_page(read, limit)[::-1]
 
 
-def ensure_group(link: Link, project_id: str, name: str, group: str, start: str = "0") -> None:
+def ensure_group(ledger: LedgerConnection, project_id: str, name: str, group: str, start: str = "0") -> None:
     """Make a consumer group unless it exists. By default it starts with the oldest result that is held."""
-    link.run("create_group", {"project": project_id, "name": name, "group": group, "start": start})
+    ledger.run("create_group", {"project": project_id, "name": name, "group": group, "start": start})
 
 
 def read_group(
-    link: Link, name: str, group: str, limit: int, wait: float = 0, redelivery: float = REDELIVERY_SECONDS
+    ledger: LedgerConnection,
+    name: str,
+    group: str,
+    limit: int,
+    wait: float = 0,
+    redelivery: float = REDELIVERY_SECONDS,
 ) -> Entries:
     """Read a group's results that have gone unacknowledged for `redelivery` seconds, or else its new ones."""
     stream, idle = key("results", name), int(redelivery * 1000)
 
     def lapsed(count: int, last: str | None, _: int | None) -> Any:
-        pending = link.redis.xpending_range(stream, group, f"({last}" if last else "-", "+", count, idle=idle)
+        pending = ledger.redis.xpending_range(
+            stream, group, f"({last}" if last else "-", "+", count, idle=idle
+        )
         ids = [entry["message_id"] for entry in pending]
-        return link.redis.xclaim(stream, group, "classmark", idle, ids) if ids else []
+        return ledger.redis.xclaim(stream, group, "classmark", idle, ids) if ids else []
 
     def new(count: int, _: str | None, block: int | None) -> Any:
-        return _entries_of(link.redis.xreadgroup(group, "classmark", {stream: ">"}, count, block))
+        return _entries_of(ledger.redis.xreadgroup(group, "classmark", {stream: ">"}, count, block))
 
     with _ignoring("NOGROUP", "UNBLOCKED"):  # the group or the project was deleted meanwhile
         for block in _block_times(wait):
@@ -68,16 +77,16 @@ def read_group(
     return []
 
 
-def acknowledge(link: Link, name: str, group: str, entries: Sequence[str]) -> None:
+def acknowledge(ledger: LedgerConnection, name: str, group: str, entries: Sequence[str]) -> None:
     """Tell Redis that a group has handled these entries."""
     if entries:
-        link.redis.xack(key("results", name), group, *entries)
+        ledger.redis.xack(key("results", name), group, *entries)
 
 
-def groups(link: Link, name: str) -> list[Group]:
+def groups(ledger: LedgerConnection, name: str) -> list[Group]:
     """List a project's consumer groups, with how far behind each is."""
     with _ignoring("no such key"):
-        found = link.redis.xinfo_groups(key("results", name))
+        found = ledger.redis.xinfo_groups(key("results", name))
         return [
             Group(name=group["name"].decode(errors="replace"), pending=group["pending"], unread=group["lag"])
             for group in found
@@ -85,9 +94,9 @@ def groups(link: Link, name: str) -> list[Group]:
     return []
 
 
-def delete_group(link: Link, name: str, group: str) -> None:
+def delete_group(ledger: LedgerConnection, name: str, group: str) -> None:
     """Delete a consumer group, or raise NotFound."""
-    if not link.redis.exists(key("results", name)) or not link.redis.xgroup_destroy(
+    if not ledger.redis.exists(key("results", name)) or not ledger.redis.xgroup_destroy(
         key("results", name), group
     ):
         raise NotFound("unknown_group", f"The result stream of {name!r} has no group {group!r}.")

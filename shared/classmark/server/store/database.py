@@ -168,7 +168,7 @@ def upsert(db: Connection | Engine, table: Table) -> sqlite.Insert | postgresql.
     return (sqlite if db.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
-def slices(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+def in_clause_slices(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
     """Split items into lists that fit one IN clause: SQLite binds 32,766 values, PostgreSQL 65,535."""
     remaining = iter(items)
     while part := list(itertools.islice(remaining, size)):

@@ -43,7 +43,7 @@ def transaction(engine: Engine) -> Iterator[DBAPICursor]:
         raise DBAPIError.instance(None, None, error, driver_error) from None
 
 
-def bound(engine: Engine, statement: ClauseElement, **values: object) -> tuple[str, list[Any]]:
+def bind_parameters(engine: Engine, statement: ClauseElement, **values: object) -> tuple[str, list[Any]]:
     """Return a statement's SQL and parameters, as the arguments of a cursor's `execute`."""
     sql, names, constants = _compile(engine, statement)
     given = constants | values
@@ -53,7 +53,7 @@ def bound(engine: Engine, statement: ClauseElement, **values: object) -> tuple[s
 def first_row(engine: Engine, query: ClauseElement, **values: object) -> Sequence[Any] | None:
     """Run a query in a transaction of its own, and return its first row, if any."""
     with transaction(engine) as cursor:
-        cursor.execute(*bound(engine, query, **values))
+        cursor.execute(*bind_parameters(engine, query, **values))
         rows = cursor.fetchall()
     return rows[0] if rows else None
 

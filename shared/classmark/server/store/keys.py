@@ -48,7 +48,7 @@ def find(engine: Engine, secret: str) -> Key | None:
     return Key(*row) if row else None
 
 
-def listing(db: Connection) -> list[Key]:
+def list_keys(db: Connection) -> list[Key]:
     """List all keys, without their secrets."""
     return [Key(*row) for row in db.execute(_ALL.order_by(project_table.c.name, keys.c.id))]
 
@@ -70,6 +70,6 @@ def consumers(db: Connection) -> dict[str, tuple[str, str]]:
 
 def revoke(db: Connection, key_id: str, within: str | None) -> None:
     """Delete a key. If `within` names a project, only a key of that project may be deleted."""
-    if not any(key.id == key_id and within in (None, key.project) for key in listing(db)):
+    if not any(key.id == key_id and within in (None, key.project) for key in list_keys(db)):
         raise NotFound("unknown_key", f"There is no key {key_id!r}.")
     db.execute(delete(keys).where(keys.c.id == key_id))

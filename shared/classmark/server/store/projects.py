@@ -68,7 +68,7 @@ def by_id(db: Connection, project_id: str) -> ProjectRecord:
     return _record(row)
 
 
-def every(db: Connection) -> list[ProjectRecord]:
+def list_all(db: Connection) -> list[ProjectRecord]:
     """All projects, by name."""
     return [_record(row) for row in db.execute(_ALL.order_by(projects.c.name))]
 
@@ -78,18 +78,18 @@ def lock(db: Connection, project_id: str) -> ProjectRecord:
 
     The lock is taken by a write, since SQLite has no other kind.
     """
-    change(db, project_id, held=projects.c.held)
+    set_columns(db, project_id, held=projects.c.held)
     return by_id(db, project_id)
 
 
-def change(db: Connection, project_id: str, **values: Any) -> None:
+def set_columns(db: Connection, project_id: str, **values: Any) -> None:
     """Set columns of the project's row."""
     db.execute(update(projects).where(projects.c.id == project_id).values(values))
 
 
 def mark_changed(db: Connection, project_id: str) -> None:
     """Count a change to what a training would read, so that the schedule trains again."""
-    change(db, project_id, revision=projects.c.revision + 1)
+    set_columns(db, project_id, revision=projects.c.revision + 1)
 
 
 def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord, bool]:
@@ -150,7 +150,7 @@ def restore_config(db: Connection, project: ProjectRecord, config: str) -> None:
 
 
 def _save_settings(db: Connection, project: ProjectRecord, settings: Settings) -> None:
-    change(db, project.id, settings=msgspec.json.encode(settings).decode())
+    set_columns(db, project.id, settings=msgspec.json.encode(settings).decode())
     if training_settings(settings) != training_settings(project.settings):
         mark_changed(db, project.id)
 
@@ -163,14 +163,14 @@ def name_cluster(db: Connection, project_id: str, cluster: int, name: str | None
     """Store the name that a person gave a cluster, or remove it if `name` is None."""
     names = lock(db, project_id).cluster_names | {cluster: name}
     kept = {cluster: name for cluster, name in names.items() if name}
-    change(db, project_id, cluster_names=msgspec.json.encode(kept).decode())
+    set_columns(db, project_id, cluster_names=msgspec.json.encode(kept).decode())
 
 
 def webhook_secret(db: Connection, project_id: str) -> str:
     return str(db.scalar(select(projects.c.webhook_secret).where(projects.c.id == project_id)))
 
 
-def drift(db: Connection, project_id: str) -> dict[str, str]:
+def drift_warnings(db: Connection, project_id: str) -> dict[str, str]:
     """The drift warnings that stand, by the name of what moved."""
     return dict(db.scalar(select(projects.c.drift).where(projects.c.id == project_id)) or {})
 

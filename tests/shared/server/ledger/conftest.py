@@ -1,21 +1,21 @@
 import pytest
 
 from classmark.server.ledger import queues, rate_limits
-from classmark.server.ledger.connection import Link
+from classmark.server.ledger.connection import LedgerConnection
 from tests.shared.server.ledger.project import LedgerProject
 
 
 @pytest.fixture
-def link(redis_url, monkeypatch):
+def ledger(redis_url, monkeypatch):
     for leasing in (queues, rate_limits):  # so that a lease lapses only where a test ages it
         monkeypatch.setattr(leasing, "LEASE_SECONDS", 50)
     woken = []
-    link = Link(redis_url, 1 << 20, woken.append)
-    link.woken = woken
-    link.redis.flushall()
-    return link
+    ledger = LedgerConnection(redis_url, 1 << 20, woken.append)
+    ledger.woken = woken
+    ledger.redis.flushall()
+    return ledger
 
 
 @pytest.fixture
-def project(link):
-    return LedgerProject(link)
+def project(ledger):
+    return LedgerProject(ledger)

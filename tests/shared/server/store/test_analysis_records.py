@@ -24,7 +24,9 @@ def project(db):
 
 
 def add(db, project, *documents):
-    return batches.add(db, project.id, *batches.read([json.dumps(one).encode() for one in documents])).batch
+    return batches.add(
+        db, project.id, *batches.parse_documents([json.dumps(one).encode() for one in documents])
+    ).batch
 
 
 def done(db, project, result):
@@ -53,7 +55,7 @@ def test_the_queue_and_the_results_are_bounded(db, project, monkeypatch):
     large = done(db, project, {"text": "x" * 200})
     assert [kept.id for kept in analyses.listing(db, project)] == [large]
 
-    for _ in range(analyses.MOST_UNFINISHED):
+    for _ in range(analyses.MAX_UNFINISHED):
         analyses.request(db, project.id, Terms())
     with pytest.raises(Full):
         analyses.request(db, project.id, Terms())

@@ -42,7 +42,7 @@ def add_version(db, project_id, serve):
 
 
 def add_document(db, project_id, **document):
-    batches.add(db, project_id, *batches.read([json.dumps(document).encode()]))
+    batches.add(db, project_id, *batches.parse_documents([json.dumps(document).encode()]))
 
 
 def test_rivals_claim_a_training_once(database, project_id):
@@ -64,7 +64,7 @@ def test_a_lapsed_training_resumes_under_its_id_and_fences_out_its_first_trainer
     leases.record(db, first, leased_until=0)
     second = trainings.claim(db)
     assert (second.id, second.deaths, leases.renew(db, first)) == (first.id, 1, False)
-    leases.hand_back(db, second, "An outage.")
+    leases.release(db, second, "An outage.")
     assert trainings.claim(db).deaths == 1
 
 
@@ -88,13 +88,13 @@ def test_a_training_that_is_handed_back_lets_others_have_their_turn(db, project_
     other = projects.put(db, "other", {})[0].id
     for one in (project_id, other):
         trainings.request(db, one, "request")
-    leases.hand_back(db, trainings.claim(db), "An outage.")
+    leases.release(db, trainings.claim(db), "An outage.")
     assert [trainings.claim(db).project.id for _ in range(2)] == [other, project_id]
 
 
 def test_a_project_is_due_only_after_a_first_training_its_interval_and_a_change(db, project_id):
     def due():
-        return trainings.due(db, projects.by_id(db, project_id))
+        return trainings.is_due(db, projects.by_id(db, project_id))
 
     add_document(db, project_id, text="one", labels="x")
     assert not due()
@@ -116,7 +116,7 @@ def test_changes_that_a_repair_left_out_are_due_when_the_hold_ends(db, project_i
     trainings.finish(db, trainings.claim(db), "promoted", "")
     db.execute(update(tables.trainings).values(finished=1))
     versions.promote(db, project_id, 2)
-    assert trainings.due(db, projects.by_id(db, project_id))
+    assert trainings.is_due(db, projects.by_id(db, project_id))
 
 
 def test_a_rollback_holds_until_a_person_acts(db, project_id):

@@ -12,7 +12,7 @@ from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.arrays import Floats, top_positive
 from classmark_engine.contract import EngineError
 from classmark_engine.features import weightings
-from classmark_engine.features.bag import Bag, count_terms
+from classmark_engine.features.bag import BagOfWords, count_terms
 from classmark_engine.text.boilerplate import remove_boilerplate
 from classmark_engine.text.idf import column_document_frequency
 from classmark_engine.text.phrases import PhraseFinder
@@ -99,7 +99,7 @@ _MEASURES = {"importance": weightings.importance_factors, "tfidf": _mean_tfidf}
 
 
 def _distinct_phrases(
-    candidates: dict[int, str], bag: Bag, rows: list[int], stop_words: Sequence[str]
+    candidates: dict[int, str], bag: BagOfWords, rows: list[int], stop_words: Sequence[str]
 ) -> Iterator[tuple[int, str]]:
     """Yield each term as the phrase in which it usually occurs, unless better ones showed all its words."""
     finder = PhraseFinder(

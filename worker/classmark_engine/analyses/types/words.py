@@ -11,7 +11,7 @@ from classmark_engine.analyses.corpus import Corpus
 from classmark_engine.analyses.layout import lay_out_graph
 from classmark_engine.arrays import Floats, top_positive
 from classmark_engine.contract import EngineError
-from classmark_engine.features.bag import Bag, count_terms
+from classmark_engine.features.bag import BagOfWords, count_terms
 from classmark_engine.features.views import measures
 from classmark_engine.text.boilerplate import remove_boilerplate
 from classmark_engine.text.fields import body
@@ -59,7 +59,7 @@ def _contrasted_groups(groups: list[str], between: Sequence[str] | None) -> Sequ
     return between or groups[:2]
 
 
-def _frequencies(bag: Bag, count: int) -> dict[str, Any]:
+def _frequencies(bag: BagOfWords, count: int) -> dict[str, Any]:
     """Return word frequencies by rank, and Zipf's line.
 
     The line is fitted to ranks with evenly spaced logarithms, so that the many rare words do not decide it.
@@ -79,7 +79,7 @@ def _frequencies(bag: Bag, count: int) -> dict[str, Any]:
     }
 
 
-def _commonest(bag: Bag, count: int) -> list[dict[str, Any]]:
+def _commonest(bag: BagOfWords, count: int) -> list[dict[str, Any]]:
     totals = bag.counts.sum(axis=0, dtype=np.float64)
     columns = top_positive(totals, count)
     listed = zip(bag.names(columns), totals[columns], strict=True)
@@ -87,7 +87,7 @@ def _commonest(bag: Bag, count: int) -> list[dict[str, Any]]:
 
 
 def _contrast(
-    bag: Bag, contrasted: dict[str, list[int]], lengths: Floats, count: int
+    bag: BagOfWords, contrasted: dict[str, list[int]], lengths: Floats, count: int
 ) -> dict[str, Any] | None:
     """Return the words that most set two groups apart, half for each, with their rates of use.
 
@@ -111,7 +111,7 @@ def _contrast(
     return {"groups": list(contrasted), "words": [{"word": word, "rates": pair} for word, pair in listed]}
 
 
-def _cooccurrences(bag: Bag, count: int, word: str | None) -> dict[str, Any]:
+def _cooccurrences(bag: BagOfWords, count: int, word: str | None) -> dict[str, Any]:
     """Return the most correlated words, and the graph of the commonest bigrams."""
     followers = cooccurrence.bigrams(bag)
     edges = cooccurrence.top_pairs(followers, count)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from classmark_engine.categories.gate.pairing import Pairing
-from classmark_engine.categories.gate.predictions import Predictions
+from classmark_engine.categories.gate.predictions import VersionPredictions
 from classmark_engine.categories.gate.regressions import (
     Regression,
     find_regression,
@@ -18,9 +18,9 @@ _MIN_SHARED = 50  # documents in common, to call a pass more than a lack of evid
 
 
 def decide(
-    candidate: Predictions,
-    serving: Predictions,
-    earlier: Iterable[Predictions] = (),
+    candidate: VersionPredictions,
+    serving: VersionPredictions,
+    earlier: Iterable[VersionPredictions] = (),
     *,
     predict: Predict,
     changed_settings: Sequence[str] = (),
@@ -41,8 +41,8 @@ def decide(
 
 
 def _regressions(
-    pairing: Pairing, earlier: Iterable[Predictions], changed_settings: Sequence[str]
-) -> Iterator[tuple[Predictions, Regression]]:
+    pairing: Pairing, earlier: Iterable[VersionPredictions], changed_settings: Sequence[str]
+) -> Iterator[tuple[VersionPredictions, Regression]]:
     """Each way in which the candidate is worse, with the version that it is worse than."""
     candidate, serving = pairing.candidate, pairing.reference
     for against in itertools.chain([pairing], (Pairing(candidate, older) for older in earlier)):

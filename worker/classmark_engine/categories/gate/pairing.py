@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.gate.predictions import Predictions
+from classmark_engine.categories.gate.predictions import VersionPredictions
 
 _MAX_SCORES = 10_000_000  # documents times categories; past that, a sample is evidence enough
 _LOOKALIKE_SHARE = 0.8  # of the probability that a category gets on its own documents
@@ -44,7 +44,7 @@ class Pairing:
     split ones count as one. `unchanged` marks the documents whose labels are the same in both.
     """
 
-    def __init__(self, candidate: Predictions, reference: Predictions) -> None:
+    def __init__(self, candidate: VersionPredictions, reference: VersionPredictions) -> None:
         self.candidate, self.reference = candidate, reference
         rows, reference_rows = _shared_rows(candidate, reference)
         self.old, self.new = _common_categories(
@@ -64,7 +64,9 @@ class Pairing:
         members = np.flatnonzero(self.new[:, [common]].toarray())
         return " + ".join(self.candidate.categories[member] for member in members)
 
-    def _select(self, predictions: Predictions, rows: Indices, members: csr_array) -> PairedPredictions:
+    def _select(
+        self, predictions: VersionPredictions, rows: Indices, members: csr_array
+    ) -> PairedPredictions:
         probabilities = predictions.probabilities(rows) @ members
         if not (self.candidate.multi_label and self.reference.multi_label):
             probabilities /= probabilities.sum(axis=1, keepdims=True).clip(1e-30)
@@ -73,7 +75,7 @@ class Pairing:
         )
 
 
-def _shared_rows(candidate: Predictions, reference: Predictions) -> tuple[Indices, Indices]:
+def _shared_rows(candidate: VersionPredictions, reference: VersionPredictions) -> tuple[Indices, Indices]:
     """Each version's row for each text that both know. Among copies, one that kept its labels is chosen."""
     by_key = {key: row for row, key in enumerate(reference.keys)}
     by_labelled_key = {labelled_key: row for row, labelled_key in enumerate(reference.labelled_keys())}
@@ -88,7 +90,7 @@ def _shared_rows(candidate: Predictions, reference: Predictions) -> tuple[Indice
 
 
 def _link_categories(
-    reference: Predictions, reference_rows: Indices, candidate: Predictions, rows: Indices
+    reference: VersionPredictions, reference_rows: Indices, candidate: VersionPredictions, rows: Indices
 ) -> Flags:
     """Which of the reference's categories live on in which of the candidate's.
 
@@ -107,7 +109,7 @@ def _link_categories(
     return np.asarray(same | merged | split)
 
 
-def _common_categories(links: Flags, candidate: Predictions) -> tuple[csr_array, csr_array]:
+def _common_categories(links: Flags, candidate: VersionPredictions) -> tuple[csr_array, csr_array]:
     """Group linked categories into common ones. A new category is left out, unless it mimics another."""
     olds, news = np.nonzero(links)
     nodes = sum(links.shape)
@@ -120,7 +122,7 @@ def _common_categories(links: Flags, candidate: Predictions) -> tuple[csr_array,
     return csr_array(old[:, None] == common), csr_array(new[:, None] == common)
 
 
-def _lookalikes(candidate: Predictions) -> Flags:
+def _lookalikes(candidate: VersionPredictions) -> Flags:
     """The categories predicted almost as readily for another's documents as for their own.
 
     Such a category is a second spelling or a catch-all, so the documents that it takes count as errors.

@@ -17,7 +17,7 @@ _CHUNK = 4096
 
 
 @dataclass(frozen=True)
-class Predictions:
+class VersionPredictions:
     """A version's labelled documents and their out-of-fold predictions. Each sequence has an item a row."""
 
     keys: Sequence[str]  # content hashes, which may repeat
@@ -68,11 +68,11 @@ class Predictions:
         return ((key, *sorted(labels)) for key, labels in zip(self.keys, self.labels, strict=True))
 
 
-def predict(scorer: CategoryScorer, documents: Sequence[Content]) -> Floats:
+def predict_probabilities(scorer: CategoryScorer, documents: Sequence[Content]) -> Floats:
     """A served model's probabilities, document by category."""
     found = np.empty((len(documents), len(scorer.categories)), np.float32)
     for first, batch in batches(documents):
-        found[first : first + len(batch)] = scorer.judge(batch)[0].probabilities
+        found[first : first + len(batch)] = scorer.predict(batch)[0].probabilities
     return found
 
 

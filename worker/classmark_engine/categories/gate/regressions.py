@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.gate.pairing import Pairing
-from classmark_engine.categories.gate.predictions import Predictions
+from classmark_engine.categories.gate.predictions import VersionPredictions
 
 _SIGNIFICANCE = 0.005  # the probability that noise alone passes a test
 _MIN_DOCUMENTS = 5  # for a test
@@ -40,7 +40,7 @@ def find_regression(pairing: Pairing) -> Regression | None:
     return max(found, key=lambda regression: regression.severe, default=None)
 
 
-def no_better_than_chance(candidate: Predictions, serving: Predictions) -> Regression | None:
+def no_better_than_chance(candidate: VersionPredictions, serving: VersionPredictions) -> Regression | None:
     """Find a candidate that has learnt nothing. This test needs no documents in common."""
     if len(candidate.keys) < _MIN_DOCUMENTS_FOR_SKILL or _brier_skill(candidate) > _NO_SKILL:
         return None
@@ -131,7 +131,7 @@ def _significant_mean(differences: Floats, significance: float = _SIGNIFICANCE) 
     return float(differences.mean()) if differences.mean() > margin else 0
 
 
-def _brier_skill(predictions: Predictions) -> float:
+def _brier_skill(predictions: VersionPredictions) -> float:
     """The share of squared error that the model saves over always answering with the categories' shares."""
     error = sum(float(np.square(found - truth).sum()) for truth, found in predictions.chunks())
     guessing = float(predictions.sizes @ (1 - predictions.sizes / len(predictions.keys)))

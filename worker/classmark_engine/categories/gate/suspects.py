@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.gate.pairing import Pairing
-from classmark_engine.categories.gate.predictions import Predictions, in_chunks
+from classmark_engine.categories.gate.predictions import VersionPredictions, in_chunks
 
 Predict = Callable[[Indices], Floats]
 """The serving model's probabilities, over its own categories, for some of the candidate's rows."""
@@ -39,7 +39,7 @@ class _GivenLabels(NamedTuple):
     lifts: Floats  # the label's probability for this document, over that for any document
 
 
-def find_suspects(pairing: Pairing, trusted: Predictions, predict: Predict) -> Suspects:
+def find_suspects(pairing: Pairing, trusted: VersionPredictions, predict: Predict) -> Suspects:
     """Find the batches whose labels disagree with the serving version, among those that `trusted` lacked.
 
     `pairing` is with the serving version. For each batch, a likelihood ratio weighs two explanations:

@@ -10,13 +10,22 @@ from classmark_engine.arrays import Floats
 from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
 from classmark_engine.page import Content
 from classmark_engine.text.fields import MAX_CHARACTERS, body
-from classmark_engine.text.tokenizer import Bounds, Keys, Terms, grams, leading, pairs, runs, words
+from classmark_engine.text.tokenizer import (
+    Bounds,
+    Keys,
+    Terms,
+    character_ngrams,
+    first_terms,
+    ngram_table,
+    word_pairs,
+    words,
+)
 from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary
 
 _SUBLINEAR_TF = np.log(np.arange(256).clip(1), dtype=np.float32) + 1  # by count; higher counts add nothing
 
 
-class Reading:
+class TokenizedDocuments:
     """Some documents that are tokenized together. Their words are found once, for all blocks."""
 
     def __init__(self, documents: Sequence[Content]) -> None:
@@ -34,7 +43,7 @@ class Reading:
         return [read_field(document, name) for document in self.documents]
 
 
-class CountedDocuments(Reading):
+class CountedDocuments(TokenizedDocuments):
     """Some documents with their terms counted against a model's vocabularies, each block at most once."""
 
     def __init__(self, documents: Sequence[Content], vocabularies: Mapping[str, Vocabulary]) -> None:
@@ -51,7 +60,7 @@ class CountedDocuments(Reading):
 class Block(NamedTuple):
     """One kind of term, from one part of a document. Each block has its own vocabulary and weights."""
 
-    read: Callable[[Reading], Terms]
+    read: Callable[[TokenizedDocuments], Terms]
     field: str | None = None  # of a page; None for the body, which every document has
 
 
@@ -59,22 +68,22 @@ def _words_of(name: str) -> Block:
     return Block(lambda reading: words(reading.field(name)), name)
 
 
-def _markup_terms(reading: Reading) -> Terms:
+def _markup_terms(reading: TokenizedDocuments) -> Terms:
     return words([signals.replace("_", "") for signals in reading.field("markup")])
 
 
 BLOCKS = {
     "words": Block(lambda reading: reading.words),
-    "pairs": Block(lambda reading: pairs(reading.words)),
-    "lead": Block(lambda reading: leading(reading.words, 32)),
-    "lead_pairs": Block(lambda reading: pairs(leading(reading.words, 160))),
-    "grams": Block(lambda reading: grams(reading.openings(1000))),
-    "lead_grams": Block(lambda reading: runs(reading.openings(300))),
+    "pairs": Block(lambda reading: word_pairs(reading.words)),
+    "lead": Block(lambda reading: first_terms(reading.words, 32)),
+    "lead_pairs": Block(lambda reading: word_pairs(first_terms(reading.words, 160))),
+    "grams": Block(lambda reading: character_ngrams(reading.openings(1000))),
+    "lead_grams": Block(lambda reading: ngram_table(reading.openings(300))),
     "title": _words_of("title"),
     "headings": _words_of("headings"),
     "rest": _words_of("rest"),
     "url": _words_of("url"),
-    "url_grams": Block(lambda reading: grams([url[-200:] for url in reading.field("url")]), "url"),
+    "url_grams": Block(lambda reading: character_ngrams([url[-200:] for url in reading.field("url")]), "url"),
     "markup": Block(_markup_terms, "markup"),
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.arrays import Floats
-from classmark_engine.categories.linear.blocks import BLOCKS, CountedDocuments, Reading, weigh
+from classmark_engine.categories.linear.blocks import BLOCKS, CountedDocuments, TokenizedDocuments, weigh
 from classmark_engine.categories.report import TOP_TERMS
 from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights
 from classmark_engine.compiled import LANES, LOOKAHEAD, add_scaled, compiled, load, prefetch, store
@@ -41,7 +41,7 @@ class LinearPredictor:
 
         A word's weight sums all its uses in all blocks, and the character n-grams that are centred on it.
         """
-        reading = Reading([document])
+        reading = TokenizedDocuments([document])
         sources: list[Terms] = []
         weights = []
         for name, block in self.blocks.items():

@@ -7,11 +7,11 @@ from scipy.sparse import csr_array, eye_array
 
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.linear.blocks import BLOCKS, Reading, weigh
+from classmark_engine.categories.linear.blocks import BLOCKS, TokenizedDocuments, weigh
 from classmark_engine.contract import Arrays
 from classmark_engine.page import Content
 from classmark_engine.text.idf import count_document_frequency, smooth_idf
-from classmark_engine.text.tokenizer import NO_RUN, RUN_SIZES, Terms, batches
+from classmark_engine.text.tokenizer import NGRAM_SIZES, NO_NGRAM, Terms, batches
 from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary
 
 # A small vocabulary is kept whole. In a large one the rarest terms slow serving and add nothing.
@@ -28,7 +28,7 @@ class TermMatrix:
     def __init__(self, block: str, documents: Sequence[Content], truth: Flags, max_terms: int) -> None:
         self._block, self._documents = block, documents
         keys, document_frequency = count_document_frequency(self._read())
-        keys, document_frequency = keys[keys != NO_RUN], document_frequency[keys != NO_RUN]
+        keys, document_frequency = keys[keys != NO_NGRAM], document_frequency[keys != NO_NGRAM]
         kept = len(keys)
         if kept > _SMALL_VOCABULARY:
             kept = min(
@@ -88,7 +88,7 @@ class TermMatrix:
         return spellings
 
     def _read(self) -> Iterator[Terms]:
-        return (BLOCKS[self._block].read(Reading(batch)) for _, batch in batches(self._documents))
+        return (BLOCKS[self._block].read(TokenizedDocuments(batch)) for _, batch in batches(self._documents))
 
     def _sparse(self, values: Floats) -> csr_array:
         bounds = self.counts.bounds.astype(np.int32)
@@ -135,20 +135,20 @@ class RunMatrix(TermMatrix):
 
     def for_serving(self, term_weights: Floats) -> tuple[Floats, csr_array]:
         width = self.vocabulary.width
-        parts = np.full((width, RUN_SIZES), UNKNOWN, np.uint32)  # each n-gram and its prefixes
+        parts = np.full((width, NGRAM_SIZES), UNKNOWN, np.uint32)  # each n-gram and its prefixes
         for terms in self._read():
-            columns = self.vocabulary.columns(terms.keys).reshape(-1, RUN_SIZES)
-            for size in range(RUN_SIZES):
+            columns = self.vocabulary.columns(terms.keys).reshape(-1, NGRAM_SIZES)
+            for size in range(NGRAM_SIZES):
                 parts[columns[:, size], : size + 1] = columns[:, : size + 1]
         parts[UNKNOWN] = UNKNOWN
         lengths = np.linalg.norm(term_weights[parts], axis=1)
         shares = term_weights[parts] / lengths[:, None]
-        bounds = np.arange(width + 1) * RUN_SIZES
+        bounds = np.arange(width + 1) * NGRAM_SIZES
         return lengths, csr_array((shares.ravel(), parts.ravel(), bounds), shape=(width, width))
 
     def _read(self) -> Iterator[Terms]:
         for terms in super()._read():
-            yield terms._replace(keys=terms.keys.T.ravel(), bounds=terms.bounds * RUN_SIZES)
+            yield terms._replace(keys=terms.keys.T.ravel(), bounds=terms.bounds * NGRAM_SIZES)
 
 
 class TermMatrices:

@@ -7,7 +7,7 @@ import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.answers import top_scores
-from classmark_engine.categories.gate.predictions import Predictions, predict
+from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities
 from classmark_engine.categories.review.diversity import pick_diverse
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.contract import Score
@@ -24,14 +24,14 @@ _SMOOTHING = 0.005  # keeps a model with no firm opinion from giving long odds
 _MIN_EXAMPLES = 5
 
 
-def worth_labelling(scorer: CategoryScorer, documents: Sequence[Content], count: int) -> Queue:
+def pick_to_label(scorer: CategoryScorer, documents: Sequence[Content], count: int) -> Queue:
     """Pick the documents to label next, by uncertainty (the least margin) and diversity.
 
     They are typical of many others and unlike each other, and so is any first part of the queue.
     """
     uncertainty = np.empty(len(documents), np.float32)
     for first, batch in batches(documents):
-        predictions, _ = scorer.judge(batch)
+        predictions, _ = scorer.predict(batch)
         weakest, other = _weakest_and_runner_up(predictions.chosen, predictions.probabilities)
         uncertainty[first : first + len(batch)] = 1 - weakest + other
     waiting = np.argsort(-uncertainty, kind="stable").tolist()
@@ -40,10 +40,10 @@ def worth_labelling(scorer: CategoryScorer, documents: Sequence[Content], count:
         pool, waiting = rows + waiting[:_POOL], waiting[_POOL:]
         picks = pick_diverse([body(documents[row]) for row in pool], uncertainty[pool], len(rows))
         rows += [pool[pick] for pick in itertools.islice(picks, count - len(rows))]
-    return _queue(rows, predict(scorer, [documents[row] for row in rows]), scorer.categories)
+    return _queue(rows, predict_probabilities(scorer, [documents[row] for row in rows]), scorer.categories)
 
 
-def likely_wrong(predictions: Predictions, count: int) -> Queue:
+def find_label_errors(predictions: VersionPredictions, count: int) -> Queue:
     """Find likely label errors: documents whose out-of-fold prediction firmly contradicts their labels."""
     well_known = predictions.sizes >= _MIN_EXAMPLES
     odds = np.concatenate(
@@ -56,7 +56,7 @@ def likely_wrong(predictions: Predictions, count: int) -> Queue:
     return _queue(rows.tolist(), predictions.probabilities(rows), predictions.categories)
 
 
-def confused(predictions: Predictions, most: int) -> dict[tuple[str, str], list[int]]:
+def find_confusion_examples(predictions: VersionPredictions, most: int) -> dict[tuple[str, str], list[int]]:
     """Return up to `most` example rows for each cell of the card's confusion matrix."""
     names, cells = predictions.categories, dict[tuple[str, str], list[int]]()
     for row, (labels, chosen) in enumerate(

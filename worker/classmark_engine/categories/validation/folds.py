@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from classmark_engine.arrays import Indices
-from classmark_engine.text.fields import hashes_of
-from classmark_engine.text.tokenizer import batches, pairs, words
+from classmark_engine.text.fields import content_hashes
+from classmark_engine.text.tokenizer import batches, word_pairs, words
 
 FOLDS = 5
 
@@ -25,7 +25,7 @@ def assign_folds(texts: Sequence[str], categories: Indices, count: int = FOLDS) 
     `categories` has each text's rarest category. Chance could leave a small one out of a fold's training,
     so its groups of near-duplicates are dealt to the folds in turn.
     """
-    hashes = hashes_of(texts)
+    hashes = content_hashes(texts)
     order = np.argsort(hashes, kind="stable")
     categories = categories[order]
     support = np.bincount(categories)[categories]
@@ -70,7 +70,7 @@ def _sample_shingles(texts: Sequence[str], first: int) -> tuple[NDArray[np.uint6
     """
     runs = single = words(texts)
     for _ in range(_SHINGLE_WORDS - 1):
-        runs = pairs(runs)
+        runs = word_pairs(runs)
     rows = np.repeat(np.arange(len(texts)), np.diff(runs.bounds))
     places = np.arange(len(rows))
     opening = places == runs.bounds[rows]

@@ -17,7 +17,7 @@ from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.stored import Model
 from classmark_engine.contract import Arrays
 from classmark_engine.page import Content
-from classmark_engine.text.fields import hashes_of
+from classmark_engine.text.fields import content_hashes
 from classmark_engine.text.tokenizer import batches
 
 _MIN_DOCUMENTS = 200  # both held out and collected
@@ -43,8 +43,8 @@ def new_documents(collected: Sequence[Content], known: Sequence[Content]) -> lis
     if not collected:
         return []
     ordered = [collected[row] for row in content_order(collected)]
-    hashes, firsts = np.unique(hashes_of(ordered), return_index=True)
-    return [ordered[row] for row in firsts[~np.isin(hashes, hashes_of(known))]]
+    hashes, firsts = np.unique(content_hashes(ordered), return_index=True)
+    return [ordered[row] for row in firsts[~np.isin(hashes, content_hashes(known))]]
 
 
 def estimate_live_mix(
@@ -70,7 +70,7 @@ def estimate_live_mix(
     scorer = CategoryScorer(vectorizer, dict(model))
     live = [
         predictions.probabilities[predictions.familiar & (novelty < model["novelty_limit"])]
-        for predictions, novelty in (scorer.judge(batch) for _, batch in batches(collected))
+        for predictions, novelty in (scorer.predict(batch) for _, batch in batches(collected))
     ]
     familiar = out_of_fold.familiar
     ratios = _estimate_prior_ratios(out_of_fold.probabilities[familiar], truth[familiar], np.vstack(live))

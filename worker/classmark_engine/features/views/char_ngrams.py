@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from scipy.sparse import csr_array
 
 from classmark_engine.contract import Arrays
-from classmark_engine.features.choices import Choices
+from classmark_engine.features.options import ViewOptions
 from classmark_engine.features.term_view import TermView, fit_terms
 from classmark_engine.features.weightings import WEIGHTINGS
 
@@ -28,7 +28,7 @@ class View(TermView):
         return super().terms(text[: self._opening])
 
 
-def fit(texts: Sequence[str], options: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: ViewOptions) -> Arrays:
     opening = _CHARACTERS // len(texts)
     texts = [text[:opening] for text in texts]
     return {

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from scipy.sparse import csr_array
 
 from classmark_engine.contract import Arrays, EngineError
-from classmark_engine.features.choices import Choices
 from classmark_engine.features.ner import load_recognizer
+from classmark_engine.features.options import ViewOptions
 from classmark_engine.features.term_view import TermView, fit_terms
 from classmark_engine.features.weightings import WEIGHTINGS
 
@@ -29,7 +29,7 @@ class View(TermView):
         return super().terms(*_names([text], self._fingerprint))
 
 
-def fit(texts: Sequence[str], options: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: ViewOptions) -> Arrays:
     if not any(names := _names(texts)):
         raise EngineError("The documents name no people, places or organisations. Leave out `entities`.")
     terms = fit_terms(names, options, options.lexicon(names, "phrases", max_terms=100_000))

@@ -6,7 +6,7 @@ from classmark_engine.arrays import Floats
 from classmark_engine.contract import Arrays
 from classmark_engine.decomposition.factorization import fit_lda, infer_topic_mixes
 from classmark_engine.features.bag import Lexicon
-from classmark_engine.features.choices import WORD_OPTIONS, Choices
+from classmark_engine.features.options import WORD_OPTIONS, ViewOptions
 from classmark_engine.features.view import BaseView
 from classmark_engine.text.sampling import even_sample
 from classmark_engine.text.segmentation import needs_dictionary
@@ -29,7 +29,7 @@ class View(BaseView):
         return infer_topic_mixes(self._factors, self._lexicon.count(texts))
 
 
-def fit(texts: Sequence[str], options: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: ViewOptions) -> Arrays:
     sample = even_sample(texts, _SAMPLE)
     lexicon = options.lexicon(sample, "words", max_terms=20_000, topical=True)
     factors = fit_lda(lexicon.count(sample), _TOPICS, restarts=1)

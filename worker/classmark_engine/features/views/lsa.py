@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from classmark_engine.contract import Arrays
 from classmark_engine.decomposition.svd import truncated_svd
-from classmark_engine.features.choices import Choices
+from classmark_engine.features.options import ViewOptions
 from classmark_engine.features.term_view import TermView, fit_terms
 from classmark_engine.features.vector_view import DIMENSIONS, MAX_WORDS, VectorView
 from classmark_engine.text.sampling import even_sample
@@ -14,7 +14,7 @@ _SAMPLE = 30_000
 View = VectorView
 
 
-def fit(texts: Sequence[str], options: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: ViewOptions) -> Arrays:
     words = fit_terms(texts, options, options.lexicon(texts, "words", MAX_WORDS))
     return {
         **words,

@@ -6,7 +6,7 @@ import numpy as np
 
 from classmark_engine import lookup
 from classmark_engine.contract import Arrays
-from classmark_engine.features.choices import Choices
+from classmark_engine.features.options import ViewOptions
 from classmark_engine.features.term_view import fit_terms
 from classmark_engine.features.vector_view import (
     DIMENSIONS,
@@ -25,7 +25,7 @@ _EPOCHS = (3, 20)
 View = VectorView
 
 
-def fit(texts: Sequence[str], options: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: ViewOptions) -> Arrays:
     gensim = lookup.imported("gensim", "word2vec")  # serving needs only the vectors
     sample = sample_by_length(texts, _CHARACTERS)
     lexicon = options.lexicon(sample, "words", MAX_WORDS)

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, csr_array
 from classmark_engine.contract import Arrays
 from classmark_engine.decomposition.svd import truncated_svd
 from classmark_engine.features.bag import Lexicon
-from classmark_engine.features.choices import Choices
+from classmark_engine.features.options import ViewOptions
 from classmark_engine.features.term_view import fit_terms
 from classmark_engine.features.vector_view import (
     DIMENSIONS,
@@ -26,7 +26,7 @@ _SMOOTHING = 0.75  # as in word2vec, it keeps rare neighbours from seeming the m
 View = VectorView
 
 
-def fit(texts: Sequence[str], options: Choices) -> Arrays:
+def fit(texts: Sequence[str], options: ViewOptions) -> Arrays:
     sample = sample_by_length(texts, _CHARACTERS)
     lexicon = options.lexicon(sample, "words", MAX_WORDS)
     cooccurrences = _cooccurrences(lexicon, sample).tocoo()

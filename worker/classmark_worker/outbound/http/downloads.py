@@ -12,10 +12,10 @@ import httpx
 
 from classmark import limits
 from classmark.server.ledger import rate_limits
-from classmark.server.ledger.connection import Link
+from classmark.server.ledger.connection import LedgerConnection
 from classmark_worker.outbound.http import exchange, urls
 from classmark_worker.outbound.http.failures import FetchError, status_error
-from classmark_worker.outbound.storage import Permit, patiently
+from classmark_worker.outbound.storage import RateLimitSlot, retry_through_outages
 
 HOST_REQUESTS = 4  # at a time
 HOST_GAP_SECONDS = 0.05
@@ -24,7 +24,7 @@ MAX_REDIRECTS = 10
 
 
 @dataclass(frozen=True)
-class Terms:
+class DownloadOptions:
     """The headers, limits and checks of one download."""
 
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -47,11 +47,11 @@ class Download(NamedTuple):
 class Downloader:
     """Downloads URLs. Each host's rate limit is shared with the other fetchers through Redis."""
 
-    def __init__(self, link: Link, pool: exchange.Pool) -> None:
-        self._link, self._pool = link, pool
+    def __init__(self, ledger: LedgerConnection, pool: exchange.Pool) -> None:
+        self._ledger, self._pool = ledger, pool
         self._host_locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
-    async def get(self, url: httpx.URL, options: Terms) -> Download:
+    async def get(self, url: httpx.URL, options: DownloadOptions) -> Download:
         """Download a URL and return its 2xx or 304 response. Raise FetchError for anything else."""
         cookies = httpx.Cookies()  # some sites redirect until they get their cookie back
         seconds, attempt, redirects = options.seconds, 1, 0
@@ -80,9 +80,9 @@ class Downloader:
                 url, redirects = urls.parse(outcome.response.headers["location"], url), redirects + 1
 
     @contextlib.asynccontextmanager
-    async def _rate_limited(self, limit: rate_limits.Limit) -> AsyncIterator[None]:
+    async def _rate_limited(self, limit: rate_limits.RateLimit) -> AsyncIterator[None]:
         """Wait until the host's rate limit allows a request, and hold that slot during the block."""
-        permit = Permit(self._link, limit)
+        permit = RateLimitSlot(self._ledger, limit)
         async with self._host_locks.setdefault(
             limit.name, asyncio.Lock()
         ):  # only the first in line asks Redis
@@ -95,7 +95,7 @@ class Downloader:
             yield
 
     async def _request_once(
-        self, request: httpx.Request, options: Terms, seconds: float, limit: rate_limits.Limit
+        self, request: httpx.Request, options: DownloadOptions, seconds: float, limit: rate_limits.RateLimit
     ) -> Download | FetchError:
         """Make one request. If the answer has Retry-After, pause the whole host."""
         try:
@@ -103,15 +103,15 @@ class Downloader:
                 return Download(response, await _read_checked_body(response, options))
         except FetchError as error:
             if error.retry_after:
-                await patiently(rate_limits.pause, self._link, limit, error.retry_after)
+                await retry_through_outages(rate_limits.pause, self._ledger, limit, error.retry_after)
             return error
 
 
-def _host_rate_limit(url: httpx.URL, gap: float) -> rate_limits.Limit:
-    return rate_limits.Limit(f"host:{url.netloc.decode()}", HOST_REQUESTS, max(gap, HOST_GAP_SECONDS))
+def _host_rate_limit(url: httpx.URL, gap: float) -> rate_limits.RateLimit:
+    return rate_limits.RateLimit(f"host:{url.netloc.decode()}", HOST_REQUESTS, max(gap, HOST_GAP_SECONDS))
 
 
-async def _read_checked_body(response: httpx.Response, options: Terms) -> bytes:
+async def _read_checked_body(response: httpx.Response, options: DownloadOptions) -> bytes:
     """Read the body of a successful response. A redirect's or a 304's is not read."""
     unchanged = response.status_code == 304 and any(name.startswith("If-") for name in options.headers)
     if response.has_redirect_location or unchanged:

@@ -10,7 +10,7 @@ from cachetools import TLRUCache
 from protego import Protego
 
 from classmark.messages.jobs import Failure
-from classmark_worker.outbound.http.downloads import Downloader, Terms
+from classmark_worker.outbound.http.downloads import Downloader, DownloadOptions
 from classmark_worker.outbound.http.exchange import PRODUCT
 from classmark_worker.outbound.http.failures import FetchError
 
@@ -19,7 +19,7 @@ CACHE_SECONDS = 3600
 CACHE_FAILURE_SECONDS = 30  # long enough that the queue for a dead host fails at once
 CACHE_BYTES = 4 << 20  # of text; parsed rules take some twenty times as much
 
-_DOWNLOAD_OPTIONS = Terms(seconds=15, max_bytes=500 << 10, truncate=True)
+_DOWNLOAD_OPTIONS = DownloadOptions(seconds=15, max_bytes=500 << 10, truncate=True)
 _ENTRY_BYTES = 200
 
 

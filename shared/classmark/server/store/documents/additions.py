@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, Table, exists, select
 
 from classmark.errors import NotFound
-from classmark.messages.validation import Clean
-from classmark.server.store.database import slices
+from classmark.messages.validation import ValidDocument
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import categories, contents, corpus, history
 from classmark.server.store.documents.batch_writer import BatchWriter, Columns
 from classmark.server.store.documents.collection import with_ids
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     """A valid document of a request. `labels` is None if it says nothing of labels."""
 
     position: int
-    document: Clean
+    document: ValidDocument
     labels: list[str] | None
 
 
@@ -37,7 +37,7 @@ class Addition:
         self._current: dict[str, Columns] = {row.id: row._asdict() for row in stored}
         without_content = {entry.document.id for entry in entries if not entry.document.has_content}
         self._collected = {row.id: row for row in self._find(collected, without_content)}
-        self._only_collected = corpus.existing(db, project_id, ids - self._current.keys())
+        self._only_collected = corpus.existing_ids(db, project_id, ids - self._current.keys())
         self._rows: dict[str, Columns] = {}  # this batch's, by id
         self._contents: dict[str, dict[str, Any]] = {}  # by hash
         self._confirmed: set[str] = set()
@@ -94,7 +94,7 @@ class Addition:
         self.batch.update(self._db, self._sent_again, outdated, time=self.batch.time, reused=False)
         history.drop_old_repeats(self._db, self._project_id, (row["id"] for row in rows if row["repeat"]))
 
-    def _with_content(self, document: Clean, before: Columns | None) -> tuple[Columns, str | None]:
+    def _with_content(self, document: ValidDocument, before: Columns | None) -> tuple[Columns, str | None]:
         """Return the document's new row without labels, and the answer if the content is a job's."""
         if document.has_content:
             content = contents.of_document(document)
@@ -129,5 +129,7 @@ class Addition:
     def _find(
         self, table: Table, ids: Iterable[str], *conditions: ColumnElement[bool]
     ) -> list[Row[*tuple[Any, ...]]]:
-        queries = (select(table).where(with_ids(table, self._project_id, part)) for part in slices(ids))
+        queries = (
+            select(table).where(with_ids(table, self._project_id, part)) for part in in_clause_slices(ids)
+        )
         return [row for query in queries for row in self._db.execute(query.where(*conditions))]

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, insert, update
 
 from classmark.server.store import projects
-from classmark.server.store.database import slices
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import categories
 from classmark.server.store.documents.collection import id_hash, with_ids
 from classmark.server.store.tables import batches, documents
@@ -65,6 +65,6 @@ class BatchWriter:
         self, db: Connection, ids: Iterable[str], *conditions: ColumnElement[bool], **values: Any
     ) -> None:
         """Change the earlier rows of these documents."""
-        for part in slices(ids):
+        for part in in_clause_slices(ids):
             mine = with_ids(documents, self._project_id, part)
             db.execute(update(documents).where(mine, *conditions).values(values))

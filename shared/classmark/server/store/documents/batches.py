@@ -8,19 +8,19 @@ from sqlalchemy import Connection, Engine, func, select, update
 
 from classmark.errors import Invalid, NotFound
 from classmark.messages import validation
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.messages.documents import Added, Batch, Refusal
 from classmark.server.store import projects
-from classmark.server.store.database import slices
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import categories, contents
 from classmark.server.store.documents.additions import Addition, Entry
 from classmark.server.store.documents.batch_writer import BatchWriter
-from classmark.server.store.documents.corpus import Stored
+from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.short_writes import write_in_steps
 from classmark.server.store.tables import batches, documents, renames
 
 
-def read(raws: Sequence[bytes | Raw]) -> tuple[list[Entry], list[Refusal]]:
+def parse_documents(raws: Sequence[bytes | Raw]) -> tuple[list[Entry], list[Refusal]]:
     """Parse a request's documents into valid entries and errors. This needs no transaction."""
     entries, errors = [], []
     for position, raw in enumerate(raws):
@@ -67,7 +67,7 @@ def add(
     )
 
 
-def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[Stored, str]]) -> Added:
+def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[CorpusDocument, str]]) -> Added:
     """Fill a new project with another's documents, as they were extracted, each under one label.
 
     They make one batch, which is written in several transactions.
@@ -78,7 +78,7 @@ def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[Stored,
 
     def add_some(db: Connection, most: int) -> int:
         copies = [
-            (stored, contents.of_extracted(stored), validation.tidy_label(label))
+            (stored, contents.of_extracted(stored), validation.normalize_label(label))
             for stored, label in itertools.islice(remaining, most)
         ]
         projects.lock(db, project_id)
@@ -94,7 +94,7 @@ def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[Stored,
     return Added(batch=batch.id, created=write_in_steps(engine, add_some), updated=0, unchanged=0, errors=[])
 
 
-def listing(db: Connection, project_id: str) -> list[Batch]:
+def list_batches(db: Connection, project_id: str) -> list[Batch]:
     """List the newest 1,000 batches."""
     rows = select(func.count()).where(documents.c.batch_id == batches.c.id)
     renamed = select(renames.c.documents).where(
@@ -108,7 +108,7 @@ def listing(db: Connection, project_id: str) -> list[Batch]:
     return [
         Batch(
             id=row.id,
-            time=moment(row.time),
+            time=utc_datetime(row.time),
             documents=row.total - row.repeated,
             suspect=row.suspect,
             repeated=row.repeated,
@@ -125,6 +125,6 @@ def suspects(db: Connection, project_id: str) -> list[str]:
 def mark_suspect(db: Connection, project_id: str, ids: Iterable[str], suspect: bool) -> None:
     """Mark or clear suspect batches. Scheduled trainings leave them out, so a change makes one due."""
     others = (batches.c.project_id == project_id) & (batches.c.suspect != suspect)
-    for part in slices(ids):
+    for part in in_clause_slices(ids):
         if db.execute(update(batches).where(others, batches.c.id.in_(part)).values(suspect=suspect)).rowcount:
             projects.mark_changed(db, project_id)

@@ -17,15 +17,15 @@ from collections.abc import Callable, Iterable
 import msgspec
 from sqlalchemy import ColumnElement, Connection, delete, false, func, or_, select, true
 
-from classmark.messages.validation import tidy_label
-from classmark.server.store.database import slices, upsert
+from classmark.messages.validation import normalize_label
+from classmark.server.store.database import in_clause_slices, upsert
 from classmark.server.store.tables import categories, documents, renames
 
 
 @functools.lru_cache(maxsize=4096)
 def fold(label: str) -> str:
     """Return the form that all spellings of a label share."""
-    return unicodedata.normalize("NFC", tidy_label(label).casefold())
+    return unicodedata.normalize("NFC", normalize_label(label).casefold())
 
 
 def pack(labels: Iterable[str]) -> str:
@@ -109,7 +109,7 @@ class RenameLog:
                     within = documents.c.last_rename.between(starts[periods[0]], starts[periods[-1] + 1] - 1)
                     conditions.append(within & _was_given(name))
         # SQLite nests a chain of ORs, and refuses an expression that is 1,000 levels deep.
-        return or_(false(), *(or_(*part).is_(true()) for part in slices(conditions, 100)))
+        return or_(false(), *(or_(*part).is_(true()) for part in in_clause_slices(conditions, 100)))
 
 
 def last_rename(db: Connection, project_id: str) -> int:
@@ -146,7 +146,7 @@ def respell(db: Connection, project_id: str, labels: Iterable[str]) -> None:
 
 def forget(db: Connection, project_id: str, folded: Iterable[str]) -> None:
     """Delete the categories that have these folded labels."""
-    for part in slices(folded):
+    for part in in_clause_slices(folded):
         db.execute(
             delete(categories).where(categories.c.project_id == project_id, categories.c.folded.in_(part))
         )

@@ -27,7 +27,7 @@ _LOCK_PROJECT = (
 )
 
 
-class Collected(msgspec.Struct, gc=False):
+class CollectedDocument(msgspec.Struct, gc=False):
     """A row of `collected`. The fields are in the order of the table's columns."""
 
     id_hash: int
@@ -72,7 +72,7 @@ def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnEleme
     return table.c.id_hash.in_(hashes) & mine & table.c.id.in_(ids)
 
 
-def keep(engine: Engine, rows: list[Collected]) -> None:
+def store_collected(engine: Engine, rows: list[CollectedDocument]) -> None:
     """Store collected documents of one project.
 
     This is safe to repeat: a newer row is never replaced by an older one.
@@ -84,9 +84,9 @@ def keep(engine: Engine, rows: list[Collected]) -> None:
         # A statement may touch a row only once, and locks taken in one order cannot deadlock.
         newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
         rows = [newest[name] for name in sorted(newest)]
-        first_statements = [driver.bound(engine, _LOCK_PROJECT, project=project_id)]
+        first_statements = [driver.bind_parameters(engine, _LOCK_PROJECT, project=project_id)]
     elif len(rows) >= _LARGE_BATCH:  # SQLite fills the freed pages again, and so writes them once
-        first_statements = eviction.making_way(engine, project_id, len(rows))
+        first_statements = eviction.eviction_statements(engine, project_id, len(rows))
     tuples = list(map(msgspec.structs.astuple, rows))
     whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
     groups = [
@@ -105,11 +105,14 @@ def keep(engine: Engine, rows: list[Collected]) -> None:
 def _statement(engine: Engine, rows: int) -> str:
     """Compile the upsert of that many rows. It is bound by position, which saves a dict for each document."""
     new = upsert(engine, collected).values(
-        [{name: bindparam(f"{name}_{row}") for name in Collected.__struct_fields__} for row in range(rows)]
+        [
+            {name: bindparam(f"{name}_{row}") for name in CollectedDocument.__struct_fields__}
+            for row in range(rows)
+        ]
     )
     statement = new.on_conflict_do_update(
         index_elements=["id_hash"],
-        set_={name: new.excluded[name] for name in Collected.__struct_fields__ if name != "id_hash"},
+        set_={name: new.excluded[name] for name in CollectedDocument.__struct_fields__ if name != "id_hash"},
         where=new.excluded.time >= collected.c.time,
     )
     return str(statement.inline().compile(engine))

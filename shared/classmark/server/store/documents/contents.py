@@ -6,13 +6,13 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, exists
 
-from classmark.messages.validation import Clean
-from classmark.server.store.database import slices, upsert
-from classmark.server.store.documents.corpus import Stored
+from classmark.messages.validation import ValidDocument
+from classmark.server.store.database import in_clause_slices, upsert
+from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.tables import contents, documents
 
 
-def of_document(document: Clean) -> dict[str, Any]:
+def of_document(document: ValidDocument) -> dict[str, Any]:
     """Build the `contents` row for a submitted document. A page or URL has yet to be read."""
     return {
         "hash": document.content_hash(),
@@ -25,11 +25,11 @@ def of_document(document: Clean) -> dict[str, Any]:
     }
 
 
-def of_extracted(row: Stored | Row[*tuple[Any, ...]]) -> dict[str, Any]:
+def of_extracted(row: CorpusDocument | Row[*tuple[Any, ...]]) -> dict[str, Any]:
     """Build the `contents` row for a stored or collected document, whose text is already extracted."""
-    content = of_document(Clean(row.id, row.text, "", row.title, row.url))
+    content = of_document(ValidDocument(row.id, row.text, "", row.title, row.url))
     if row.fields:
-        content["hash"] = Clean(row.id, row.text, row.fields, row.title, row.url).content_hash()
+        content["hash"] = ValidDocument(row.id, row.text, row.fields, row.title, row.url).content_hash()
     return content | {"state": "ready", "fields": row.fields}
 
 
@@ -49,7 +49,7 @@ def store(db: Connection, project_id: str, found: Iterable[dict[str, Any] | None
 def drop_unused(db: Connection, project_id: str, hashes: Iterable[str]) -> None:
     """Delete those of these contents that no document refers to any more."""
     unused = ~exists().where(documents.c.project_id == project_id, documents.c.hash == contents.c.hash)
-    for part in slices(hashes):
+    for part in in_clause_slices(hashes):
         db.execute(
             delete(contents).where(contents.c.project_id == project_id, contents.c.hash.in_(part), unused)
         )

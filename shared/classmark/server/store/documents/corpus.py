@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, literal, null, select
 
-from classmark.server.store.database import slices
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import categories
 from classmark.server.store.documents.collection import newest_time, with_ids
 from classmark.server.store.documents.listing import ONLY_COLLECTED, WITH_CONTENT
@@ -14,7 +14,7 @@ from classmark.server.store.tables import collected, contents, documents
 _STREAMED = {"yield_per": 1000}
 
 
-class Stored(NamedTuple):
+class CorpusDocument(NamedTuple):
     """A document with its extracted text. `labels` is packed, and `batch` is the one that gave them."""
 
     seq: int
@@ -36,7 +36,7 @@ class Extent(NamedTuple):
 
     without: Sequence[str] = ()  # batches
     last_added: int | None = None  # a `seq`
-    last_brought: float | None = None  # a time
+    last_collected: float | None = None  # a time
     last_rename: int = 0  # a `seq` of `renames`
 
 
@@ -60,7 +60,7 @@ def added(
     after: int = 0,
     until: int | None = None,
     last_rename: int | None = None,
-) -> Iterator[Stored]:
+) -> Iterator[CorpusDocument]:
     """Iterate over the added documents whose text is ready, newest first.
 
     `after` and `until` are values of `seq`: documents are as they stood at `until`, and labels have the
@@ -90,14 +90,14 @@ def added(
         query = query.where(documents.c.labelled == labelled)
     renames = categories.RenameLog(db, project_id, last_rename)
     return (
-        Stored(seq, document_id, renames.apply(labels, given_after), *rest)
+        CorpusDocument(seq, document_id, renames.apply(labels, given_after), *rest)
         for seq, document_id, labels, *rest, given_after in db.execute(query, execution_options=_STREAMED)
     )
 
 
-def brought(
+def collected_only(
     db: Connection, project_id: str, *, most: int | None = None, after: int = 0, until: float | None = None
-) -> Iterator[Stored]:
+) -> Iterator[CorpusDocument]:
     """Iterate over the documents that were collected from jobs and never added, newest first."""
     query = (
         select(
@@ -112,15 +112,15 @@ def brought(
     )
     if until is not None:
         query = query.where(collected.c.time <= until)
-    return map(Stored._make, db.execute(query, execution_options=_STREAMED))
+    return map(CorpusDocument._make, db.execute(query, execution_options=_STREAMED))
 
 
-def existing(db: Connection, project_id: str, ids: Collection[str]) -> set[str]:
+def existing_ids(db: Connection, project_id: str, ids: Collection[str]) -> set[str]:
     """Return those of the ids that belong to an added or a collected document."""
     return {
         found
         for table in (documents, collected)
-        for part in slices(ids)
+        for part in in_clause_slices(ids)
         for found in db.scalars(select(table.c.id).where(with_ids(table, project_id, part)))
     }
 

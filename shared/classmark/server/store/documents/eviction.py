@@ -100,8 +100,11 @@ def horizon(engine: Engine, project_id: str) -> float | None:
     return row[0] if row else None
 
 
-def making_way(engine: Engine, project_id: str, most: int) -> list[tuple[str, list[Any]]]:
+def eviction_statements(engine: Engine, project_id: str, most: int) -> list[tuple[str, list[Any]]]:
     """Return statements that drop up to `most` of what `evict` would drop later; none while there is room."""
     before = horizon(engine, project_id)
     statements = (_MARK_SURPLUS, _DROP_SURPLUS) if before else ()
-    return [driver.bound(engine, one, project=project_id, horizon=before, most=most) for one in statements]
+    return [
+        driver.bind_parameters(engine, one, project=project_id, horizon=before, most=most)
+        for one in statements
+    ]

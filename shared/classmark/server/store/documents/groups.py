@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from classmark.server.store.documents import categories
-from classmark.server.store.documents.corpus import Stored
+from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import collected
 from classmark.server.store.training import clusters, versions
@@ -14,7 +14,7 @@ from classmark.server.store.training import clusters, versions
 LARGEST_STORIES = 50
 
 
-def of_documents(db: Connection, project: ProjectRecord, rows: Sequence[Stored]) -> list[list[str]]:
+def of_documents(db: Connection, project: ProjectRecord, rows: Sequence[CorpusDocument]) -> list[list[str]]:
     """Return the names of each document's groups. For categories these are its labels, never a prediction."""
     if project.capabilities.uses_labels:
         return [categories.unpack(row.labels) for row in rows]

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
-from classmark.server.store.database import slices
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.tables import documents
 
@@ -29,7 +29,7 @@ def labelling(row: Mapping[Any, Any]) -> dict[str, Any]:
 def replay(db: Connection, project_id: str, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
     """Bring these documents' rows up to date after some were deleted. Return the current row of each."""
     current: dict[str, dict[str, Any]] = {}
-    for part in slices(ids):
+    for part in in_clause_slices(ids):
         query = select(documents).where(with_ids(documents, project_id, part)).order_by(documents.c.seq)
         stored = [dict(row) for row in db.execute(query).mappings()]
         replayed = []
@@ -57,7 +57,7 @@ def drop_old_repeats(db: Connection, project_id: str, ids: Iterable[str]) -> Non
     """Of these documents' repeats that say the same, keep only the newest few."""
     alike = documents.c["id", "hash", "labels", "gave_labels"]
     age = func.row_number().over(partition_by=list(alike), order_by=documents.c.seq.desc()).label("age")
-    for part in slices(ids):
+    for part in in_clause_slices(ids):
         mine = with_ids(documents, project_id, part)
         repeats = select(documents.c.seq, age).where(mine, documents.c.repeat).subquery()
         old = select(repeats.c.seq).where(repeats.c.age > REPEATS_KEPT)

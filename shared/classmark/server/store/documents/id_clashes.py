@@ -15,8 +15,8 @@ from sqlalchemy import Connection, select
 from classmark import limits
 from classmark.errors import Conflict
 from classmark.messages.uploads import OnIdClash
-from classmark.messages.validation import Clean
-from classmark.server.store.database import slices
+from classmark.messages.validation import ValidDocument
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.documents.listing import WITH_CONTENT
 from classmark.server.store.tables import contents, documents
@@ -32,11 +32,11 @@ _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|\w+")  # scripts without space
 class Replacement(NamedTuple):
     """A document whose id already stands for other content."""
 
-    document: Clean
-    earlier: Clean | None  # of the same request; None if the other content is stored
+    document: ValidDocument
+    earlier: ValidDocument | None  # of the same request; None if the other content is stored
 
 
-def resolve(db: Connection, project_id: str, given: Sequence[Clean], choice: OnIdClash) -> list[str]:
+def resolve(db: Connection, project_id: str, given: Sequence[ValidDocument], choice: OnIdClash) -> list[str]:
     """Deal with the documents whose ids stand for other content, and return notes for the user.
 
     `keep` gives those documents new ids, in place. If most known ids bring unrelated texts, `refuse`
@@ -75,16 +75,16 @@ def distinct_id(taken: str, digest: str) -> str:
 
 
 def _find_replacements(
-    db: Connection, project_id: str, given: Sequence[Clean]
+    db: Connection, project_id: str, given: Sequence[ValidDocument]
 ) -> tuple[int, list[Replacement]]:
     """Return how many documents bring content under a known id, and those whose content differs."""
     with_content = [document for document in given if document.has_content]
     stored: dict[str, str] = {}
-    for ids in slices({document.id for document in with_content}):
+    for ids in in_clause_slices({document.id for document in with_content}):
         query = select(documents.c.id, documents.c.hash).where(with_ids(documents, project_id, ids))
         stored |= {row.id: row.hash for row in db.execute(query.where(documents.c.current))}
     known, replacements = 0, []
-    first: dict[str, Clean] = {}
+    first: dict[str, ValidDocument] = {}
     for document in with_content:
         earlier = None if document.id in stored else first.setdefault(document.id, document)
         if earlier is not document:
@@ -94,16 +94,16 @@ def _find_replacements(
     return known, replacements
 
 
-def _stored(db: Connection, project_id: str, document_id: str) -> Clean:
+def _stored(db: Connection, project_id: str, document_id: str) -> ValidDocument:
     query = select(*contents.c["text", "html", "title", "url"]).select_from(WITH_CONTENT)
     row = db.execute(query.where(with_ids(documents, project_id, [document_id]), documents.c.current)).first()
     if row is None:  # erased meanwhile
-        return Clean(document_id)
+        return ValidDocument(document_id)
     html = zlib.decompress(row.html).decode() if row.html else ""
-    return Clean(document_id, text=row.text, html=html, title=row.title, url=row.url)
+    return ValidDocument(document_id, text=row.text, html=html, title=row.title, url=row.url)
 
 
-def _are_related(old: Sequence[Clean], new: Sequence[Clean]) -> list[bool]:
+def _are_related(old: Sequence[ValidDocument], new: Sequence[ValidDocument]) -> list[bool]:
     """Say for each pair whether the new document looks like a version of the old one."""
     old_pairs, new_pairs = [_word_pairs(one) for one in old], [_word_pairs(one) for one in new]
     # A signature or a site's menu is shared by unrelated documents too.
@@ -118,7 +118,7 @@ def _are_related(old: Sequence[Clean], new: Sequence[Clean]) -> list[bool]:
     return related
 
 
-def _word_pairs(document: Clean) -> set[tuple[str, str]]:
+def _word_pairs(document: ValidDocument) -> set[tuple[str, str]]:
     text = f"{document.title} {_TAG.sub(' ', document.html) or document.text}"[:COMPARED_CHARACTERS]
     words = _WORD.findall(text.casefold())
     return set(itertools.pairwise(words if len(words) > 1 else ["", *words]))

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 from classmark.errors import Invalid
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.messages.documents import DocumentFilter, DocumentPage, Prediction, State, StoredDocument
 from classmark.messages.projects import DocumentCounts
 from classmark.server.store.documents import categories
@@ -33,7 +33,7 @@ from classmark.server.store.tables import collected, contents, documents
 
 PAGE_BYTES = 16 << 20
 EXCERPT_CHARACTERS = 1200
-STRETCH_DOCUMENTS = 20_000
+SCANNED_DOCUMENTS = 20_000
 PENDING = ("unfetched", "unread")
 STATES: dict[str, State] = {"unfetched": "pending", "unread": "pending", "ready": "ready", "failed": "failed"}
 
@@ -174,7 +174,7 @@ def _scan_end(
     """Return where a filter that no index serves stops for this page, or None if it reaches the end."""
     if not wanted.search and wanted.cluster is None:
         return None
-    return db.scalar(select(order).where(ahead).order_by(order.desc()).offset(STRETCH_DOCUMENTS).limit(1))
+    return db.scalar(select(order).where(ahead).order_by(order.desc()).offset(SCANNED_DOCUMENTS).limit(1))
 
 
 def _matches(
@@ -218,7 +218,7 @@ def _describe(row: Row[*tuple[Any, ...]], excerpt: bool, renames: categories.Ren
         labels=categories.unpack(renames.apply(row.labels, row.last_rename) if row.labels else "[]") or None,
         date=None if row.date is None else datetime.fromtimestamp(row.date, UTC).isoformat(),
         metadata=msgspec.Raw(row.metadata) if row.metadata else None,
-        time=moment(row.time),
+        time=utc_datetime(row.time),
         state=STATES[row.state or "ready"],
         batch=row.batch_id,
         prediction=None if row.label is None else Prediction(row.label, row.score, row.sure, row.model),

@@ -17,7 +17,7 @@ Stage = Literal["unfetched", "unread"]
 _KEY = tuple_(contents.c.project_id, contents.c.hash)
 
 
-class Pending(NamedTuple):
+class PendingContent(NamedTuple):
     """A content that a worker has leased, to fetch it or to extract its text."""
 
     project_id: str
@@ -29,12 +29,12 @@ class Pending(NamedTuple):
     html: str
 
 
-def waiting(db: Connection, stage: Stage) -> bool:
+def any_claimable(db: Connection, stage: Stage) -> bool:
     """Say whether any content at this stage can be claimed."""
     return bool(db.scalar(select(exists().where(_free(stage)))))
 
 
-def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list[Pending]:
+def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list[PendingContent]:
     """Lease up to `most` contents.
 
     One whose earlier worker died comes alone, so that it can fail no others.
@@ -65,7 +65,9 @@ def unfetched(db: Connection, project_id: str, after: str, most: int) -> list[tu
     return [(content_hash, url) for content_hash, url in db.execute(query)]
 
 
-def lease(db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_seconds: float) -> list[Pending]:
+def lease(
+    db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_seconds: float
+) -> list[PendingContent]:
     """Lease those that are still free, of the contents with these project ids and hashes."""
     rows = db.execute(
         update(contents)
@@ -75,7 +77,7 @@ def lease(db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_secon
     ).all()
     claimed = []
     for project_id, content_hash, title, url, html, attempts in rows:
-        content = Pending(
+        content = PendingContent(
             project_id,
             content_hash,
             stage,
@@ -91,28 +93,30 @@ def lease(db: Connection, stage: Stage, keys: list[tuple[str, str]], lease_secon
     return claimed
 
 
-def renew(db: Connection, held: list[Pending], lease_seconds: float) -> None:
+def renew(db: Connection, held: list[PendingContent], lease_seconds: float) -> None:
     """Extend the leases of contents that are still being worked on."""
     running = _KEY.in_([(item.project_id, item.hash) for item in held]) & (contents.c.leased_until > 0)
     db.execute(update(contents).where(running).values(leased_until=time.time() + lease_seconds))
 
 
-def hand_back(db: Connection, content: Pending) -> None:
+def release(db: Connection, content: PendingContent) -> None:
     """Release a leased content unchanged, without counting the attempt."""
     _advance(db, content)
 
 
-def fetched(db: Connection, content: Pending, html: str) -> None:
+def store_fetched(db: Connection, content: PendingContent, html: str) -> None:
     """Store a fetched page, which then waits for extraction."""
     _advance(db, content, state="unread", html=zlib.compress(html.encode(), 1))
 
 
-def finish(db: Connection, content: Pending, extractor: int, *, text: str, fields: str | None) -> None:
+def store_extracted(
+    db: Connection, content: PendingContent, extractor: int, *, text: str, fields: str | None
+) -> None:
     """Store a page's extracted text, which makes it ready."""
     _advance(db, content, state="ready", extractor=extractor, text=text, fields=fields)
 
 
-def fail(db: Connection, content: Pending, reason: str) -> None:
+def fail(db: Connection, content: PendingContent, reason: str) -> None:
     """Mark a content as failed, with the reason that users are shown."""
     _advance(db, content, state="failed", error=reason)
 
@@ -137,7 +141,7 @@ def requeue_outdated(engine: Engine, project_id: str, extractor: int) -> bool:
     return write_in_steps(engine, requeue_some) > 0
 
 
-def any_in(db: Connection, project_id: str) -> bool:
+def any_in_project(db: Connection, project_id: str) -> bool:
     """Say whether the project has any content that waits to be fetched or extracted."""
     return bool(db.scalar(select(of_project(project_id))))
 
@@ -151,7 +155,7 @@ def _free(stage: Stage) -> ColumnElement[bool]:
     return (contents.c.state == stage) & (contents.c.leased_until < time.time())
 
 
-def _advance(db: Connection, content: Pending, **values: Any) -> None:
+def _advance(db: Connection, content: PendingContent, **values: Any) -> None:
     """Update a leased content and release it. This does nothing if the lease has passed to another worker."""
     projects.mark_changed(db, content.project_id)
     which = (contents.c.project_id == content.project_id) & (contents.c.hash == content.hash)

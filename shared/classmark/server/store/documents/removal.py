@@ -35,8 +35,8 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
     undone = [row for row in deleted if not row.repeat]
     ids = {row.id for row in undone}
     replaced = any(row.id in current and current[row.id]["hash"] != row.hash for row in undone)
-    if replaced or ids - corpus.existing(db, project_id, ids):  # not when a label is merely undone
-        analyses.forget_texts(db, project_id)
+    if replaced or ids - corpus.existing_ids(db, project_id, ids):  # not when a label is merely undone
+        analyses.discard_results(db, project_id)
     taken_over = {
         row.id
         for row in undone
@@ -56,7 +56,7 @@ def erase(db: Connection, project_id: str, document_id: str, *, missing_ok: bool
         raise NotFound("unknown_document", f"No document has the id {document_id!r}.")
     if any(row.labels != "[]" for row in deleted):
         categories.refresh(db, project_id)
-    analyses.forget_texts(db, project_id)
+    analyses.discard_results(db, project_id)
     return 1
 
 

@@ -18,7 +18,7 @@ def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
     known = categories.spellings(db, project_id)
     if unknown := [old for old in renaming if categories.fold(old) not in known]:
         raise NotFound("unknown_category", f"No document has the label {unknown[0]!r}.")
-    wanted = {categories.fold(old): validation.tidy_label(new) for old, new in renaming.items()}
+    wanted = {categories.fold(old): validation.normalize_label(new) for old, new in renaming.items()}
     categories.forget(db, project_id, wanted)
     spelled = categories.register(db, project_id, wanted.values())
     target = {old: spelled[new] for old, new in wanted.items()}

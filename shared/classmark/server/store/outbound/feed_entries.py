@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, true, update
 
-from classmark.server.store.database import slices
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import corpus
 from classmark.server.store.documents.id_clashes import distinct_id
 from classmark.server.store.outbound.feeds import Feed
@@ -149,7 +149,7 @@ def _stored(db: Connection, project_id: str, keys: set[str]) -> dict[str, list[S
     """Return the rows that the project's feeds have under each of these keys."""
     stored: dict[str, list[StoredEntry]] = {key: [] for key in keys}
     query = select(*entries.c["seq", "key", "feed_id", "fingerprint", "waiting", "document_id"])
-    for part in slices(keys):
+    for part in in_clause_slices(keys):
         for row in db.execute(query.where(entries.c.project_id == project_id, entries.c.key.in_(part))):
             stored[row.key].append(row)
     return stored
@@ -191,7 +191,9 @@ def _start_job(db: Connection, project_id: str, job: str, chosen: Sequence[int])
         [_digest(guid) for guid in guids]
     )
     taken = set(db.scalars(select(entries.c.document_id).where(same_id)))
-    taken.update(map(_digest, corpus.existing(db, project_id, [guid for guid in guids if not _is_uri(guid)])))
+    taken.update(
+        map(_digest, corpus.existing_ids(db, project_id, [guid for guid in guids if not _is_uri(guid)]))
+    )
     changes = []
     for row in rows:
         change = {"row": row.seq, "job": job, "document": row.document, "document_id": None}

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, select
 
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.messages.projects import FeedState
-from classmark.server.store.database import slices, upsert
+from classmark.server.store.database import in_clause_slices, upsert
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import feeds
 
 LONGEST_PAUSE_SECONDS = 6 * 3600
-WORTH_A_WARNING = 3  # failures in a row
+FAILURES_BEFORE_WARNING = 3  # failures in a row
 
 
 class Feed(NamedTuple):
@@ -49,7 +49,7 @@ def refreshed(db: Connection, feed: Feed) -> Feed:
 def states(db: Connection, project: ProjectRecord) -> list[FeedState]:
     """Describe a project's feeds for the API."""
     return [
-        FeedState(feed.url, moment(feed.polled) if feed.polled else None, feed.failures, feed.error)
+        FeedState(feed.url, utc_datetime(feed.polled) if feed.polled else None, feed.failures, feed.error)
         for feed in of_project(db, project)
     ]
 
@@ -69,7 +69,7 @@ def known_ids(db: Connection) -> set[str]:
 
 def forget(db: Connection, feed_ids: Collection[str]) -> None:
     """Delete the state of these feeds, and their entries."""
-    for part in slices(feed_ids):
+    for part in in_clause_slices(feed_ids):
         db.execute(delete(feeds).where(feeds.c.id.in_(part)))
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection, delete, insert, select
 
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import events
 
@@ -21,11 +21,11 @@ class Event(NamedTuple):
     body: str
 
 
-def announce(db: Connection, project: ProjectRecord, event: dict[str, Any]) -> None:
+def enqueue(db: Connection, project: ProjectRecord, event: dict[str, Any]) -> None:
     """Queue an event if the project has a webhook. Only the newest `MOST_WAITING` are kept."""
     if not project.settings.webhook:
         return
-    body = msgspec.json.encode(event | {"project": project.name, "time": moment(time.time())}).decode()
+    body = msgspec.json.encode(event | {"project": project.name, "time": utc_datetime(time.time())}).decode()
     db.execute(insert(events).values(project_id=project.id, id=secrets.token_hex(16), body=body))
     newest_first = select(events.c.seq).where(events.c.project_id == project.id).order_by(events.c.seq.desc())
     db.execute(delete(events).where(events.c.seq.in_(newest_first.offset(MOST_WAITING))))

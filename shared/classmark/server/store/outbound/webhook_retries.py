@@ -9,13 +9,13 @@ from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import failed_deliveries
 
 LONGEST_PAUSE_SECONDS = 300
-WORTH_A_WARNING = 3  # failures in a row
+FAILURES_BEFORE_WARNING = 3  # failures in a row
 
 # Each backs off by itself, so an endpoint that refuses one of them still gets the other.
 Subject = Literal["events", "results"]
 
 
-def ready(db: Connection, project: ProjectRecord) -> list[Subject]:
+def ready_subjects(db: Connection, project: ProjectRecord) -> list[Subject]:
     """List the subjects that are not backing off, and so may be sent now."""
     backing_off = {subject for subject, row in _failing(db, project).items() if row.retry_at > time.time()}
     return [subject for subject in get_args(Subject) if subject not in backing_off]
@@ -26,11 +26,13 @@ def warnings(db: Connection, project: ProjectRecord) -> list[str]:
     return [
         f"The webhook has failed to take {subject} {row.failures} times in a row: {row.error}"
         for subject, row in _failing(db, project).items()
-        if row.failures >= WORTH_A_WARNING
+        if row.failures >= FAILURES_BEFORE_WARNING
     ]
 
 
-def fail(db: Connection, project: ProjectRecord, subject: Subject, error: str, retry_after: float) -> None:
+def record_failure(
+    db: Connection, project: ProjectRecord, subject: Subject, error: str, retry_after: float
+) -> None:
     """Record a failed call. The pause before its retry doubles, and is at least `retry_after`."""
     earlier = _failing(db, project).get(subject)
     failures = earlier.failures if earlier else 0
@@ -48,7 +50,7 @@ def fail(db: Connection, project: ProjectRecord, subject: Subject, error: str, r
     )
 
 
-def succeed(db: Connection, project: ProjectRecord, subject: Subject) -> None:
+def record_success(db: Connection, project: ProjectRecord, subject: Subject) -> None:
     """Record a successful call, which ends the backoff."""
     if subject in _failing(db, project):  # most calls succeed, and should cost no write
         _clear(db, project, subject)

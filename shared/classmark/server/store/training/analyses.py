@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, Select, delete, func, insert, select, up
 
 from classmark.errors import Conflict, Full, NotFound
 from classmark.messages.analyses import Analysis, Compare, Options, Status
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.messages.trainings import UNFINISHED
 from classmark.server.store import projects
 from classmark.server.store.projects import ProjectRecord
@@ -18,7 +18,7 @@ from classmark.server.store.training import leases
 from classmark.server.store.training.leases import Attempt
 
 FORMAT = 1  # raised when the figures can no longer be drawn from an older result
-MOST_UNFINISHED = 10
+MAX_UNFINISHED = 10
 KEPT = 30
 KEPT_BYTES = 128 << 20
 _SUMMARY = select(*(column for column in analyses.c if column.name not in ("files", "result")))
@@ -32,9 +32,9 @@ def request(db: Connection, project_id: str, options: Options) -> Analysis:
         kind = project.settings.kind
         raise Conflict("wrong_kind", f"A comparison needs labels, and {project.name!r} is a {kind} project.")
     unfinished = (analyses.c.project_id == project_id) & analyses.c.status.in_(UNFINISHED)
-    if db.execute(select(func.count()).where(unfinished)).scalar_one() >= MOST_UNFINISHED:
+    if db.execute(select(func.count()).where(unfinished)).scalar_one() >= MAX_UNFINISHED:
         raise Full(
-            "too_many_analyses", f"{MOST_UNFINISHED} analyses are waiting already. Wait, or delete one."
+            "too_many_analyses", f"{MAX_UNFINISHED} analyses are waiting already. Wait, or delete one."
         )
     given, analysis_id = msgspec.to_builtins(options), secrets.token_hex(8)
     files = msgspec.json.encode(given.pop("files")) if "files" in given else None
@@ -82,7 +82,7 @@ def remove(db: Connection, project: ProjectRecord, analysis_id: str) -> None:
         raise _unknown(project, analysis_id)
 
 
-def forget_texts(db: Connection, project_id: str) -> None:
+def discard_results(db: Connection, project_id: str) -> None:
     """Discard the project's results and restart running analyses, since they may quote a deleted document."""
     mine = update(analyses).where(analyses.c.project_id == project_id)
     db.execute(
@@ -116,7 +116,7 @@ def _describe(project: ProjectRecord, row: Row[*tuple[Any, ...]], result: bytes 
         type=row.type,
         options=row.options,
         status="failed" if other_format else row.status,
-        created=moment(row.created),
+        created=utc_datetime(row.created),
         seconds=round(row.finished - row.started, 2) if row.finished else None,
         documents=row.documents,
         reason="Another version of classmark made it. Run the analysis again."

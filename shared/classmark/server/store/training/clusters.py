@@ -9,7 +9,7 @@ from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted
 from classmark.server.store import projects
 from classmark.server.store.documents import batches, categories, collection, corpus
-from classmark.server.store.documents.corpus import Stored
+from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import trainings, versions
 
@@ -72,7 +72,7 @@ def convert(
 
 def _labelled_members(
     db: Connection, project: ProjectRecord, conversion: Conversion
-) -> list[tuple[Stored, str]]:
+) -> list[tuple[CorpusDocument, str]]:
     """The stored documents of the chosen clusters, each with the label that it is to get."""
     members = versions.members(db, project, _serving(db, project).version)
     names = {cluster: name for cluster, name in project.cluster_names.items() if cluster in members}
@@ -83,7 +83,7 @@ def _labelled_members(
     if len(set(map(categories.fold, names.values()))) < 2:
         raise Invalid("invalid_request", "Name clusters for at least two categories, or give `categories`.")
     labels = {document: name for cluster, name in names.items() for document in members[cluster]}
-    stored = itertools.chain(corpus.added(db, project.id), corpus.brought(db, project.id))
+    stored = itertools.chain(corpus.added(db, project.id), corpus.collected_only(db, project.id))
     return [(row, labels[row.id]) for row in stored if row.id in labels]
 
 

@@ -78,7 +78,7 @@ def renew(db: Connection, attempt: Attempt) -> bool:
     return record(db, attempt, leased_until=time.time() + LEASE_SECONDS)
 
 
-def hand_back(db: Connection, attempt: Attempt, reason: str) -> None:
+def release(db: Connection, attempt: Attempt, reason: str) -> None:
     """Give up the lease during an outage or a shutdown, without counting it as a death of the trainer."""
     record(db, attempt, leased_until=0, excused=attempt.number - attempt.deaths, reason=reason)
 

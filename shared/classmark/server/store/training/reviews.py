@@ -20,7 +20,7 @@ def basis(db: Connection, project: ProjectRecord) -> str:
     return f"{project.serving} {project.revision} {collection.newest_time(db, project.id)}"
 
 
-def want_if_stale(db: Connection, project: ProjectRecord) -> bool:
+def request_if_stale(db: Connection, project: ProjectRecord) -> bool:
     """Ask for a new build if the queue is out of date; say whether one is due."""
     row = db.execute(
         select(*reviews.c["wanted", "basis", "built"]).where(reviews.c.project_id == project.id)
@@ -38,7 +38,7 @@ def want_if_stale(db: Connection, project: ProjectRecord) -> bool:
     return True
 
 
-def wanted(db: Connection) -> list[str]:
+def requested_project_ids(db: Connection) -> list[str]:
     """The ids of the projects whose queue is waiting to be built."""
     return list(db.scalars(select(reviews.c.project_id).where(reviews.c.wanted)))
 

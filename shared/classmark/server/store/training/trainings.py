@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Connection, Row, Select, exists, func, insert, select, update
 
 from classmark.errors import Conflict, NotFound
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.messages.trainings import UNFINISHED, Status, Suspects, Training, Trigger
 from classmark.server.store import projects
 from classmark.server.store.documents import collection
@@ -40,11 +40,11 @@ def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
         db.execute(new.values(trigger=trigger))
     if trigger == "request":
         db.execute(update(trainings).where(queued).values(trigger=trigger))
-        projects.change(db, project_id, held=False)
+        projects.set_columns(db, project_id, held=False)
     return find(db, project, training_id)
 
 
-def due(db: Connection, project: ProjectRecord) -> bool:
+def is_due(db: Connection, project: ProjectRecord) -> bool:
     """Whether the schedule should train the project now: its interval has passed, and something changed."""
     settings = project.settings
     if settings.retrain_every is None or project.held:
@@ -71,7 +71,7 @@ def claim(db: Connection) -> Attempt | None:
 def finish(db: Connection, attempt: Attempt, status: Status, reason: str, **outcome: Any) -> None:
     """Record a training's outcome and announce it to the webhook. The caller holds the lock and the lease."""
     leases.finish(db, attempt, status, reason, **outcome)
-    webhook_events.announce(
+    webhook_events.enqueue(
         db, attempt.project, {"type": "training", "training": find(db, attempt.project, attempt.id)}
     )
 
@@ -92,7 +92,7 @@ def any_unfinished(db: Connection) -> bool:
     return bool(db.scalar(select(exists().where(trainings.c.status.in_(UNFINISHED)))))
 
 
-def outcomes(db: Connection) -> list[Row[*tuple[Any, ...]]]:
+def count_outcomes(db: Connection) -> list[Row[*tuple[Any, ...]]]:
     """How many trainings have ended, by project and status."""
     kinds = trainings.c["project_id", "status"]
     return list(
@@ -110,7 +110,7 @@ def _describe(project: ProjectRecord, row: Row[*tuple[Any, ...]]) -> Training:
         project=project.name,
         status=row.status,
         trigger=row.trigger,
-        created=moment(row.created),
+        created=utc_datetime(row.created),
         seconds=round(row.finished - row.started, 2) if row.finished else None,
         model=row.model,
         reason=row.reason,

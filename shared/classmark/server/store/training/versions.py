@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, insert, select, update
 
 from classmark.errors import Conflict, NotFound, Unavailable
-from classmark.messages.base import moment
+from classmark.messages.base import utc_datetime
 from classmark.messages.trainings import Model, ModelCard, Suspects
 from classmark.server.store import projects
 from classmark.server.store.documents import batches
@@ -88,7 +88,7 @@ def reserve(db: Connection, project_id: str) -> int:
 
 def record(db: Connection, project_id: str, version: int, **values: Any) -> None:
     """Write a version's row, in place of its reservation."""
-    forget(db, project_id, version)
+    remove(db, project_id, version)
     db.execute(insert(versions).values(project_id=project_id, version=version, created=time.time(), **values))
 
 
@@ -108,7 +108,7 @@ def serve(db: Connection, project_id: str, version: int, *, baseline: bool) -> N
     db.execute(
         update(versions).where(_this(project_id, version)).values(promoted=time.time(), baseline=baseline)
     )
-    projects.change(db, project_id, serving=version)
+    projects.set_columns(db, project_id, serving=version)
 
 
 def promote(db: Connection, project_id: str, version: int) -> Model:
@@ -122,7 +122,7 @@ def promote(db: Connection, project_id: str, version: int) -> Model:
         raise _damaged(version)
     serve(db, project_id, version, baseline=True)
     if version != project.serving:
-        projects.change(db, project_id, held=version < (project.serving or 0))
+        projects.set_columns(db, project_id, held=version < (project.serving or 0))
         projects.restore_config(db, project, chosen.recipe)
     batches.mark_suspect(db, project_id, _suspects(db, project_id, version).batches, False)
     return _describe(project._replace(serving=version), find(db, project, version))
@@ -176,7 +176,7 @@ def retired(db: Connection, project_id: str, before: float) -> list[int]:
     )
 
 
-def forget(db: Connection, project_id: str, version: int) -> None:
+def remove(db: Connection, project_id: str, version: int) -> None:
     """Delete a version's row."""
     db.execute(delete(versions).where(_this(project_id, version)))
 
@@ -201,7 +201,7 @@ def _describe(project: ProjectRecord, row: Version) -> Model:
         serving=row.version == project.serving,
         promoted=bool(row.promoted),
         damaged=row.state == "damaged",
-        created=moment(row.created),
+        created=utc_datetime(row.created),
         profile=row.profile,
         metrics=row.metrics,
     )

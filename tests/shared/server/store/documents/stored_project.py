@@ -27,13 +27,13 @@ class StoredProject:
             return function(db, self.id, *arguments, **options)
 
     def add(self, *given, on_id_clash="replace", **options):
-        entries, errors = batches.read([json.dumps(document).encode() for document in given])
+        entries, errors = batches.parse_documents([json.dumps(document).encode() for document in given])
         self.notes = self.run(id_clashes.resolve, [entry.document for entry in entries], on_id_clash)
         return self.run(batches.add, entries, errors, **options)
 
     def collect(self, name, text, when=None, label="guess", page_hash=None):
         row = collected(self.id, name, text, time=when or time.time(), label=label, hash=page_hash)
-        collection.keep(self.engine, [row])
+        collection.store_collected(self.engine, [row])
 
     def listed(self, **filters):
         return self.run(listing.page, DocumentFilter(**filters)).documents

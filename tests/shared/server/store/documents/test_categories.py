@@ -95,7 +95,7 @@ def test_a_rename_writes_no_document_and_applies_only_to_earlier_labels(store):
     assert [ids(label=label) for label in "xyz"] == ["e", "a", "bcd"]
     assert store.run(categories.sizes) == {"x": 1, "y": 1, "z": 3}
     assert (ids(batch=swap.batch), ids(batch=merge.batch), merge.updated) == ("ab", "bd", 2)
-    assert [batch.documents for batch in store.run(batches.listing)] == [1, 2, 1, 2, 3]
+    assert [batch.documents for batch in store.run(batches.list_batches)] == [1, 2, 1, 2, 3]
     assert store.add(doc("b", "two", "z")).unchanged == 1
     with store.engine.connect() as db:
         assert db.scalar(select(func.count()).where(~tables.documents.c.repeat)) == 5

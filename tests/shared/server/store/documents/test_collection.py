@@ -46,11 +46,11 @@ def test_large_batches_make_way_for_themselves_but_never_drop_the_newest(store, 
     monkeypatch.setattr(limits, "COLLECTED_DOCUMENTS", 500)
     with store.engine.begin() as db:
         other = projects.put(db, "other", {})[0].id
-    collection.keep(store.engine, [collected(other, "oldest of all", time=0.5)])
+    collection.store_collected(store.engine, [collected(other, "oldest of all", time=0.5)])
 
     def held_after(*numbers):
         eviction.horizon.cache_clear()
-        collection.keep(store.engine, [collected(store.id, str(n), time=1 + n) for n in numbers])
+        collection.store_collected(store.engine, [collected(store.id, str(n), time=1 + n) for n in numbers])
         return {int(document.id) for document in store.listed(limit=2000)}
 
     for end in range(300, 1501, 300):
@@ -64,7 +64,7 @@ def test_large_batches_make_way_for_themselves_but_never_drop_the_newest(store, 
 
 
 def test_a_deleted_projects_batch_is_dropped_and_holds_up_no_other(store):
-    collection.keep(store.engine, [collected("deleted", str(n)) for n in range(40)])
+    collection.store_collected(store.engine, [collected("deleted", str(n)) for n in range(40)])
     store.add(doc("a", "added", "x"))
     store.collect("b", "collected")
     with store.engine.connect() as db:
@@ -73,8 +73,10 @@ def test_a_deleted_projects_batch_is_dropped_and_holds_up_no_other(store):
 
 def test_ids_with_one_hash_never_mix_their_contents(store):
     first = collected(store.id, "a", "text of a", time=1)
-    collection.keep(store.engine, [first])
-    collection.keep(store.engine, [msgspec.structs.replace(first, id="b", text="text of b", time=2)])
+    collection.store_collected(store.engine, [first])
+    collection.store_collected(
+        store.engine, [msgspec.structs.replace(first, id="b", text="text of b", time=2)]
+    )
     assert [(document.id, document.text) for document in store.listed()] == [("b", "text of b")]
 
 
@@ -110,7 +112,9 @@ def test_a_correction_for_an_evicted_text_never_relabels_another(store, monkeypa
     else:
         monkeypatch.setattr(limits, "COLLECTED_DOCUMENTS", 1)
         store.collect("newest", "text")
-        collection.keep(store.engine, [collected(store.id, str(n), time=time.time()) for n in range(200)])
+        collection.store_collected(
+            store.engine, [collected(store.id, str(n), time=time.time()) for n in range(200)]
+        )
     store.add(doc("resent", "resent", "x"))
     store.add({"id": "shown", "labels": "y"}, prefer_added=True)
     added = store.add(*({"id": name, "labels": "z"} for name in ("reused", "same", "resent", "shown")))

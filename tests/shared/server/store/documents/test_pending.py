@@ -12,6 +12,6 @@ def test_only_pages_of_another_extractor_are_read_again(store, monkeypatch):
     store.add({"text": "plain"}, *({"html": f"<p>{n}"} for n in range(4)))
     with store.engine.begin() as db:
         for page, extractor in zip(pending.claim(db, "unread", 4, 60), (1, 1, 1, 2), strict=True):
-            pending.finish(db, page, extractor, text="read", fields=None)
+            pending.store_extracted(db, page, extractor, text="read", fields=None)
     assert [pending.requeue_outdated(store.engine, store.id, 2) for _ in range(2)] == [True, False]
     assert store.run(listing.counts).pending == 3

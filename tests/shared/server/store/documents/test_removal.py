@@ -100,6 +100,6 @@ def test_a_repeat_makes_no_training_due_and_only_a_few_are_kept(store):
         store.add(doc("a", "one", "x"))
     assert store.run(projects.by_id).revision == revision
     assert store.labelled(without=[first.batch]) == {}
-    assert sum(batch.repeated for batch in store.run(batches.listing)) == history.REPEATS_KEPT
+    assert sum(batch.repeated for batch in store.run(batches.list_batches)) == history.REPEATS_KEPT
     assert store.run(removal.take_out, first.batch) == 0
     assert store.labelled() == {"a": ("one", ["x"])}

@@ -19,7 +19,9 @@ def project(database):
 
 def add(database, project, *given):
     with database.begin() as db:
-        batches.add(db, project, *batches.read([json.dumps(document).encode() for document in given]))
+        batches.add(
+            db, project, *batches.parse_documents([json.dumps(document).encode() for document in given])
+        )
 
 
 def pages(database, project, **filters):
@@ -33,11 +35,11 @@ def pages(database, project, **filters):
 
 @pytest.mark.parametrize("limit", [1, 100])
 def test_a_search_in_stretches_finds_each_match_once(database, project, monkeypatch, limit):
-    monkeypatch.setattr(listing, "STRETCH_DOCUMENTS", 2)
+    monkeypatch.setattr(listing, "SCANNED_DOCUMENTS", 2)
     texts = ["needle" if n % 4 < 2 else "hay" for n in range(10)]
     add(database, project, *({"id": f"a{n}", "text": text} for n, text in enumerate(texts)))
     in_three_jobs = [collected(project, f"b{n}", text, time=1 + n // 4) for n, text in enumerate(texts)]
-    collection.keep(database, in_three_jobs)
+    collection.store_collected(database, in_three_jobs)
     found = pages(database, project, search="needle", limit=limit)
     assert len(found) > 4
     assert [name for page in found for name in page] == [f"{t}{n}" for t in "ab" for n in (9, 8, 5, 4, 1, 0)]
@@ -56,7 +58,7 @@ def test_a_label_matches_whole_and_in_any_case(database, project):
 
 
 def test_a_document_labelled_during_a_listing_is_listed(database, project):
-    collection.keep(database, [collected(project, "a", "t")])
+    collection.store_collected(database, [collected(project, "a", "t")])
     with snapshot(database) as db:
         labellings = [{"id": "a", "labels": ["x"]}]
 
@@ -75,8 +77,10 @@ def test_the_stored_hash_of_an_id_does_not_change():
 
 def test_a_batch_keeps_the_newest_copy_of_each_id_whole(database, project):
     first = [collected(project, f"a{n}", "first", time=2, metadata=b"1") for n in range(70)]
-    collection.keep(database, [*first, msgspec.structs.replace(first[0], time=1, text="older")])
-    collection.keep(database, [msgspec.structs.replace(first[1], time=3, text="newer", metadata=None)])
+    collection.store_collected(database, [*first, msgspec.structs.replace(first[0], time=1, text="older")])
+    collection.store_collected(
+        database, [msgspec.structs.replace(first[1], time=3, text="newer", metadata=None)]
+    )
     with database.connect() as db:
         found = listing.page(db, project, DocumentFilter(limit=100)).documents
     kept = {document.id: (document.text, bool(document.metadata)) for document in found}

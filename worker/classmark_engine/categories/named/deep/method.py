@@ -13,14 +13,14 @@ from classmark_engine.categories.named.deep.passages import Table, passages, wor
 from classmark_engine.categories.named.method import TrainingData
 from classmark_engine.categories.named.occlusion import explain_by_occlusion, top_weights
 from classmark_engine.contract import Arrays, EngineError, Term
-from classmark_engine.features.bag import Bag, Lexicon
-from classmark_engine.features.choices import WORD_OPTIONS, Choices
+from classmark_engine.features.bag import BagOfWords, Lexicon
 from classmark_engine.features.fitting import fit_features
+from classmark_engine.features.options import WORD_OPTIONS, ViewOptions
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
 
 _VECTORS = ("word2vec", "word-vectors")
-_UNDERSTOOD = ("words", *_VECTORS, *sorted(WORD_OPTIONS))
+SUPPORTED_FEATURES = ("words", *_VECTORS, *sorted(WORD_OPTIONS))
 _MAX_WORDS = 20_000
 _LONG_TEXT = 400  # characters
 
@@ -36,20 +36,20 @@ class DeepMethod:
     def read(
         self, documents: Sequence[Content], features: Sequence[str], stop_words: Sequence[str], truth: Flags
     ) -> tuple[Arrays, Table]:
-        if unsupported := [name for name in features if name not in _UNDERSTOOD]:
+        if unsupported := [name for name in features if name not in SUPPORTED_FEATURES]:
             raise EngineError(
                 f"A deep method reads words in order, so it cannot use `{unsupported[0]}`. "
-                f"Choose features from {', '.join(_UNDERSTOOD)}."
+                f"Choose features from {', '.join(SUPPORTED_FEATURES)}."
             )
         texts = list(map(body, documents))
         if not features and np.median(list(map(len, texts))) > _LONG_TEXT:
             features = ["stop-words"]  # which leaves room for more of a text
-        lexicon = Choices(frozenset(features), stop_words, truth).lexicon(texts, "words", _MAX_WORDS)
+        lexicon = ViewOptions(frozenset(features), stop_words, truth).lexicon(texts, "words", _MAX_WORDS)
         vectorizer: Arrays = {"lexicon": lexicon.stored, "vectors": None}
         if set(_VECTORS) & set(features):
             names = [name for name in features if name != "words"]
             fitted, _ = fit_features(texts, names, stop_words=stop_words)
-            vectorizer["vectors"] = fitted.transform(Bag(texts, lexicon, lexicon.count(texts)).terms)
+            vectorizer["vectors"] = fitted.transform(BagOfWords(texts, lexicon, lexicon.count(texts)).terms)
         return vectorizer, passages(lexicon, texts, sentences=self.architecture.encoder == "attention")
 
     def fit(self, vectorizer: Arrays, data: TrainingData) -> Arrays:

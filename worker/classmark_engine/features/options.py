@@ -14,7 +14,7 @@ _FEW_DOCUMENTS = 1000  # up to here, even a term of one document may be all that
 
 
 @dataclass(frozen=True)
-class Choices:
+class ViewOptions:
     """The options with which one view is fitted."""
 
     names: frozenset[str]  # only those that the view supports

@@ -22,7 +22,10 @@ def test_a_bad_variable_is_named(name, monkeypatch):
 
 def test_a_kept_secret_is_private_and_stays(tmp_path):
     environment = Environment(home=tmp_path)
-    assert [environment.kept("secret", value) for value in ("first", "second")] == ["first", "first"]
+    assert [environment.read_or_create("secret", value) for value in ("first", "second")] == [
+        "first",
+        "first",
+    ]
     assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600]
 
 
