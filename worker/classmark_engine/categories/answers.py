@@ -1,11 +1,11 @@
 """Builds the answers that the service gives from a model's predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.predictions import NO_FIND, Predictions
+from classmark_engine.categories.predictions import NO_FIND, Candidates, Predictions
 from classmark_engine.contract import Answer, Score
 
 DEFAULT_TOP = 3
@@ -43,6 +43,26 @@ def build_answers(
         Answer(is_sure, given if is_sure else [], best, novelty=new)
         for is_sure, given, best, new in zip(sure.tolist(), labels, scores, novelty.tolist(), strict=True)
     ]
+
+
+def give_deepest_labels(
+    answers: Sequence[Answer], candidates: Candidates, given: Flags, nodes: Sequence[str]
+) -> None:
+    """Replace the answers' labels by the `given` candidates of a hierarchy, the likeliest first."""
+    labels: list[list[str]] = [[] for _ in answers]
+    order = np.flatnonzero(given)[np.argsort(-candidates.scores[given], kind="stable")]
+    for row, node in zip(candidates.rows[order].tolist(), candidates.columns[order].tolist(), strict=True):
+        labels[row].append(nodes[node])
+    for answer, deepest in zip(answers, labels, strict=True):
+        answer.sure, answer.labels = bool(deepest), deepest
+
+
+def add_ids(answers: Sequence[Answer], ids: Mapping[str, str]) -> None:
+    """Give each score its category's id, if that has one."""
+    for answer in answers:
+        for score in answer.scores or ():
+            if score["label"] in ids:
+                score["id"] = ids[score["label"]]
 
 
 def top_scores(probabilities: Floats, names: Sequence[str], count: int = DEFAULT_TOP) -> list[list[Score]]:

@@ -37,6 +37,7 @@ class Examples:
         self.truth = truth  # document by category
         self.labelled = labelled
         self.multi_label = multi_label
+        self._fold_count = folds
         given = truth[:labelled]
         support = given.sum(axis=0)
         rarest = rarest_labels(given)
@@ -49,6 +50,16 @@ class Examples:
         # Descriptions with no pseudo-labels, and too few given labels to take over from them.
         few_labels = not representative or labelled < _FEW_SHOT_LABELS * len(support)
         self.few_shot = bool(few_labels and 0 < len(truth) - labelled <= len(support))
+
+    def with_truth(self, truth: Flags) -> "Examples":
+        """Return the same documents with other labels."""
+        return Examples(
+            self.documents,
+            truth,
+            labelled=self.labelled,
+            multi_label=self.multi_label,
+            folds=self._fold_count,
+        )
 
     def cross_validate(self, held_out_scores: Callable[[Flags], Floats], folds: Sequence[Flags]) -> Floats:
         """Return each labelled document's out-of-fold raw scores, or zeros if it is in none of `folds`."""

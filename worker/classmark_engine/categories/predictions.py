@@ -37,6 +37,27 @@ class Predictions(NamedTuple):
         return Predictions._make(column[rows] for column in self._asdict().values())
 
 
+class Candidates(NamedTuple):
+    """The labels that some documents may be given, depending on the threshold, with an item for each."""
+
+    rows: Indices  # ascending
+    columns: Indices
+    scores: Floats
+    best_below: Floats  # the best score among the document's candidates below this one in a hierarchy, or 0
+
+    @classmethod
+    def of(cls, predictions: Predictions, min_probability: float) -> "Candidates":
+        """Return the candidates of a model without a hierarchy."""
+        likely = predictions.probabilities > min_probability
+        rows, columns = np.nonzero(predictions.chosen & predictions.eligible[:, None] & likely)
+        scores = predictions.probabilities[rows, columns]
+        return cls(rows=rows, columns=columns, scores=scores, best_below=np.zeros_like(scores))
+
+    def given(self, threshold: float) -> Flags:
+        """Return which are given at a threshold: those that exceed it, unless one below them does too."""
+        return np.asarray((self.scores > threshold) & (self.best_below <= threshold))
+
+
 def apply_curve(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
     """Return probabilities: a sigmoid for each of several labels, or else a softmax.
 
@@ -63,15 +84,13 @@ def apply_calibration(raw: Floats, calibration: Calibration) -> Predictions:
     thresholds = calibration["thresholds"]
     probabilities = apply_curve(raw, calibration, multi_label=thresholds is not None)
     familiar = _row_max(raw) >= calibration["floor"]
-    rare_find = np.full(len(raw), NO_FIND)
     if thresholds is not None:
-        chosen = probabilities >= thresholds
-        confidence = np.where(chosen, probabilities, 1 - probabilities).prod(axis=1) * familiar
-        return Predictions(probabilities, chosen, confidence, familiar=familiar, rare_find=rare_find)
+        return choose_by_thresholds(probabilities, familiar, thresholds)
+    rare_find = np.full(len(raw), NO_FIND)
     if rare := calibration["rare"]:
         favoured = (raw * rare["slopes"] + rare["offsets"]).argmax(axis=1)
         rare_find = np.where(rare["categories"][favoured], favoured, NO_FIND)
-    return _choose_best(probabilities, familiar, rare_find)
+    return choose_best(probabilities, familiar, rare_find)
 
 
 def apply_rule(raw: Floats, rule: DecisionRule, embedding_scores: Callable[[Indices], Floats]) -> Predictions:
@@ -97,15 +116,24 @@ def shift_priors(predictions: Predictions, prior_ratios: Floats) -> Predictions:
     """Move single-label predictions from the training mix to the live mix, by Bayes' rule."""
     probabilities = predictions.probabilities * prior_ratios
     probabilities /= np.einsum("ij->i", probabilities)[:, None]
-    return _choose_best(probabilities, predictions.familiar, predictions.rare_find)
+    return choose_best(probabilities, predictions.familiar, predictions.rare_find)
 
 
-def _choose_best(probabilities: Floats, familiar: Flags, rare_find: Indices) -> Predictions:
+def choose_best(probabilities: Floats, familiar: Flags, rare_find: Indices) -> Predictions:
+    """Return single-label predictions, in which each document's likeliest category is chosen."""
     best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
     chosen = np.zeros(probabilities.shape, bool)
     chosen[best] = True
     rare_find = np.where(rare_find == best[1], NO_FIND, rare_find)
     confidence = probabilities[best] * (familiar & (rare_find == NO_FIND))
+    return Predictions(probabilities, chosen, confidence, familiar=familiar, rare_find=rare_find)
+
+
+def choose_by_thresholds(probabilities: Floats, familiar: Flags, thresholds: Floats) -> Predictions:
+    """Return multi-label predictions, in which each category that reaches its threshold is chosen."""
+    chosen = probabilities >= thresholds
+    confidence = np.where(chosen, probabilities, 1 - probabilities).prod(axis=1) * familiar
+    rare_find = np.full(len(probabilities), NO_FIND)
     return Predictions(probabilities, chosen, confidence, familiar=familiar, rare_find=rare_find)
 
 

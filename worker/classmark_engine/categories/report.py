@@ -50,6 +50,14 @@ class LiveMix(TypedDict):
     shares: dict[str, float]
 
 
+class LevelReport(TypedDict):
+    """How well the documents' ancestors at one level of a hierarchy were predicted."""
+
+    level: int  # 1 is the top
+    metrics: dict[str, float]
+    categories: list[CategoryFigures]
+
+
 class CategoryReport(TypedDict):
     """Everything in a categories model's card but the headline metrics."""
 
@@ -58,4 +66,5 @@ class CategoryReport(TypedDict):
     calibration: list[CalibrationBin]
     coverage: list[CoveragePoint]
     live_mix: LiveMix | None
+    levels: NotRequired[list[LevelReport]]  # in a hierarchy, those above the deepest
     recipe: dict[str, Any]  # the hyperparameters that the training chose

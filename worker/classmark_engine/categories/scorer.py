@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from classmark_engine.arrays import Floats
-from classmark_engine.categories.answers import DEFAULT_TOP, build_answers
-from classmark_engine.categories.head import Head
+from classmark_engine.categories.answers import DEFAULT_TOP, add_ids, build_answers, give_deepest_labels
+from classmark_engine.categories.classifier import Classifier
+from classmark_engine.categories.hierarchy import Hierarchy, Level, LevelPredictions, combine_levels
 from classmark_engine.categories.predictions import Predictions, shift_priors
 from classmark_engine.categories.report import CoveragePoint
+from classmark_engine.categories.rules import Rules, confine_answer
 from classmark_engine.categories.stored import load_model
 from classmark_engine.contract import Answer, Arrays, Term
 from classmark_engine.page import Content
@@ -24,7 +24,18 @@ class CategoryScorer:
         self._model = load_model(model)
         self.categories = self._model["categories"]
         self._stop_words = StopWords.of(entries) if (entries := self._model["stop_words"]) else None
-        self._heads = [Head(head, vectorizer, self._model["meaning"]) for head in self._model["heads"]]
+        self._classifier = Classifier(self._model, vectorizer)
+        levels, rules = self._model["levels"], self._model["rules"]
+        self._levels = [
+            (
+                Level(self.categories, level["level"]),
+                Classifier(level["classifier"], arrays),
+                level["thresholds"],
+            )
+            for level, arrays in zip(levels or (), vectorizer.get("levels", ()), strict=True)
+        ]
+        self._hierarchy = None if levels is None else Hierarchy(self.categories)
+        self._rules = Rules(rules, self.categories) if rules else None
 
     def coverage(self, precision: float) -> float | None:
         """Return the share of documents that get a label at a precision, or None if it cannot be assured."""
@@ -43,48 +54,66 @@ class CategoryScorer:
 
         `precision` is the share of given labels that must be right. If it cannot be reached, none is given.
         """
-        model, threshold = self._model, self._threshold(precision)
+        threshold = self._threshold(precision)
         answers: list[Answer] = []
         for _, batch in batches(documents):
-            predictions, novelty = self.predict(batch)
-            if model["prior_ratios"] is not None:
-                predictions = shift_priors(predictions, model["prior_ratios"])
-            if model["multi_label"]:
-                given = predictions.chosen & (predictions.probabilities > threshold)
-                predictions = predictions._replace(chosen=given)
-                sure = predictions.familiar & given.any(axis=1)
-            else:
-                sure = predictions.confidence > threshold
-            sure &= novelty < model["novelty_limit"]
-            answers += build_answers(
-                predictions, sure, novelty, self.categories, top=top, multi_label=model["multi_label"]
-            )
-            if explain:
-                best = predictions.probabilities.argmax(axis=1).tolist()
-                for answer, document, category in zip(answers[-len(batch) :], batch, best, strict=True):
-                    answer.explanation = self._explain(document, category)
+            answers += self._answer(batch, threshold, explain=explain, top=top)
+        if ids := self._model["category_ids"]:
+            add_ids(answers, ids)
         return answers
 
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
         """Return the predictions at the training mix, and each document's share of unknown words.
 
-        The documents are tokenized together, so pass no more than one of `tokenizer.batches`.
+        Rules play no part. The documents are tokenized together, so pass at most one of `tokenizer.batches`.
         """
+        predictions, _, novelty = self._predict(documents)
+        return predictions, novelty
+
+    def _predict(self, documents: Sequence[Content]) -> tuple[Predictions, list[LevelPredictions], Floats]:
+        """Return the predictions for the categories and for the upper levels, and the documents' novelty."""
         if self._stop_words:
             documents = self._stop_words.remove_from(documents)
-        if len(self._heads) == 1:
-            return self._heads[0].predict(documents)
-        is_page = np.array(list(map(self._heads[1].suits, documents)))
-        parts = [np.flatnonzero(~is_page), np.flatnonzero(is_page)]
-        by_head = [
-            head.predict([documents[row] for row in rows.tolist()])
-            for head, rows in zip(self._heads, parts, strict=True)
-            if len(rows)
+        predictions, novelty = self._classifier.predict(documents)
+        upper = [
+            LevelPredictions.of(level, classifier.predict(documents)[0], thresholds)
+            for level, classifier, thresholds in self._levels
         ]
-        order = np.argsort(np.concatenate(parts))
-        predictions, novelties = zip(*by_head, strict=True)
-        joined = Predictions(*map(np.concatenate, zip(*predictions, strict=True)))
-        return joined.take(order), np.concatenate(novelties)[order]
+        if upper and not self._model["multi_label"]:
+            predictions = combine_levels(predictions, upper, self._model["sharpness"])
+        return predictions, upper, novelty
+
+    def _answer(self, batch: Sequence[Content], threshold: float, *, explain: bool, top: int) -> list[Answer]:
+        model, rules, multi_label = self._model, self._rules, self._model["multi_label"]
+        predictions, upper, novelty = self._predict(batch)
+        if model["prior_ratios"] is not None:
+            predictions = shift_priors(predictions, model["prior_ratios"])
+        matches = rules.match(batch) if rules else {}
+        if rules and matches:
+            rules.confine(predictions, matches, multi_label)
+        if multi_label:
+            predictions = predictions._replace(
+                chosen=predictions.chosen & (predictions.probabilities > threshold)
+            )
+            sure = predictions.familiar & predictions.chosen.any(axis=1)
+        else:
+            sure = predictions.confidence > threshold
+        known = novelty < model["novelty_limit"]
+        answers = build_answers(
+            predictions, sure & known, novelty, self.categories, top=top, multi_label=multi_label
+        )
+        if self._hierarchy:
+            candidates = self._hierarchy.candidates(predictions, upper, model)
+            given = candidates.given(threshold) & known[candidates.rows]
+            give_deepest_labels(answers, candidates, given, self._hierarchy.nodes)
+        for row, index in matches.items():
+            confine_answer(answers[row], index, model["rules"][index]["then"])
+        if explain:
+            best = predictions.probabilities.argmax(axis=1).tolist()
+            for row, (answer, category) in enumerate(zip(answers, best, strict=True)):
+                scored = predictions.probabilities[row, category] > 0  # a rule may leave no category
+                answer.explanation = self._explain(batch[row], category) if scored else []
+        return answers
 
     def _threshold(self, precision: float | None) -> float:
         """Return the probability that a label must exceed to be given."""
@@ -104,5 +133,4 @@ class CategoryScorer:
     def _explain(self, document: Content, category: int) -> list[Term]:
         if self._stop_words:
             [document] = self._stop_words.remove_from([document])
-        head = self._heads[-1] if self._heads[-1].suits(document) else self._heads[0]
-        return head.predictor.explain(document, category)
+        return self._classifier.explain(document, category)

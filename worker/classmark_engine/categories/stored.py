@@ -12,8 +12,8 @@ from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.report import CoveragePoint
 from classmark_engine.contract import Arrays
 
-LAYOUT_VERSION = 2
-"""A model without a `layout` key has layout 1. `load_model` reads both."""
+LAYOUT_VERSION = 3
+"""A model without a `layout` key has layout 1. `load_model` reads every layout."""
 
 MORE_LIKELY_THAN_NOT = 0.5
 MAX_MARGIN = 0.1
@@ -114,14 +114,55 @@ class EmbeddingModel(TypedDict):
     gibberish: Floats | None  # where random letters lie, for a model with too few words to notice them
 
 
-class Model(TypedDict):
-    """A whole category model, but for its vocabularies and features, which are in the vectorizer."""
+class MetadataEncoding(TypedDict):
+    """How metadata becomes features."""
+
+    bin_edges: dict[str, list[float]]  # for each key that is read, the bounds between ranges of its numbers
+    hashes: NDArray[np.uint64]  # of the features, ascending
+
+
+class MetadataModel(TypedDict):
+    """Adds the evidence of a document's metadata to the log odds that its text gave."""
+
+    encoding: MetadataEncoding
+    text_weight: float
+    weights: Floats  # feature by category
+    thresholds: Floats | None  # by category, when a document may have several
+
+
+class StoredClassifier(TypedDict):
+    """A flat classifier, but for its vocabularies and features, which are in the vectorizer."""
+
+    heads: list[StoredHead]  # the first reads only the body; a second reads a page's fields too
+    meaning: EmbeddingModel | None
+    metadata: MetadataModel | None
+
+
+class StoredLevel(TypedDict):
+    """The classifier of one upper level of a hierarchy. Its vectorizer is in the model's, under `levels`."""
+
+    level: int  # 1 is the top
+    classifier: StoredClassifier
+    thresholds: Floats | None  # with several labels, for giving a parent when nothing below it is given
+
+
+class StoredRule(TypedDict):
+    """One item of the `rules` setting."""
+
+    conditions: dict[str, str | bool | int | float]
+    then: str
+
+
+class Model(StoredClassifier):
+    """A whole category model: the classifier of its categories, and all that goes with it."""
 
     layout: int
     categories: list[str]
     stop_words: list[str]  # to take out of every document
-    heads: list[StoredHead]  # the first reads only the body; a second reads a page's fields too
-    meaning: EmbeddingModel | None
+    levels: list[StoredLevel] | None  # from the top; None unless the labels are paths in a hierarchy
+    sharpness: float  # with levels and one label, the power that gives the shares among siblings
+    rules: list[StoredRule]
+    category_ids: dict[str, str]  # by label
     multi_label: bool
     novelty_limit: float  # a document with this share of unknown words is unsure
     min_probability: float  # that a label must exceed to be given, besides any threshold of its own
@@ -134,6 +175,8 @@ def load_model(stored: Arrays) -> Model:
     model = cast(Model, read_only(stored))
     if "layout" not in stored:
         _upgrade_layout_1(model)
+    if stored.get("layout", 1) < 3:  # its labels stay flat, even those that look like paths
+        model.update({"metadata": None, "levels": None, "sharpness": 1.0, "rules": [], "category_ids": {}})
     return model
 
 

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.embedding.learners import CentroidLearner, KernelRidgeLearner
+from classmark_engine.categories.classifier_training import train_classifier
 from classmark_engine.categories.embedding.pseudo_labels import assign_pseudo_labels
 from classmark_engine.categories.examples import Examples, check_capacity, content_order
-from classmark_engine.categories.head_selection import predict_held_out, select_heads
-from classmark_engine.categories.linear.term_matrix import TermMatrices
-from classmark_engine.categories.predictions import shift_priors
+from classmark_engine.categories.hierarchy import Hierarchy, ancestors, combine_levels
+from classmark_engine.categories.level_training import fit_sharpness, measure_levels, train_levels
+from classmark_engine.categories.metadata.learner import count_documents
+from classmark_engine.categories.predictions import Candidates, shift_priors
 from classmark_engine.categories.report import CategoryReport, LiveMix
+from classmark_engine.categories.rules import check_rules
 from classmark_engine.categories.stored import LAYOUT_VERSION, Model
 from classmark_engine.categories.validation.card import measure
 from classmark_engine.categories.validation.folds import FOLDS
@@ -36,6 +37,7 @@ def train_categories(
     unlabelled: Sequence[Content] = (),
     collected: Sequence[Content] = (),
     dates: Sequence[float | None] | None = None,
+    category_ids: Mapping[str, str] | None = None,
     folds: int = FOLDS,
 ) -> Trained[CategoryReport]:
     """Train a model of categories. The same documents give the same model, in whatever order they come.
@@ -43,14 +45,16 @@ def train_categories(
     Only the `accurate` profile reads descriptions, and `unlabelled` only while a category has no labels.
     `collected` is a sample of the documents that the project is sent, from which the live mix is estimated.
     With `dates`, precision thresholds are set on the newest documents.
+    Labels such as `Sports > Tennis` make a hierarchy. `category_ids` are repeated in the answers' scores.
     The rows of the result's `validation` are in the order of `documents`.
     """
     if config.profile not in _PROFILES:
         raise EngineError(f"There is no profile {config.profile!r}. Choose {' or '.join(_PROFILES)}.")
     if len(labels) != len(documents) or not all(labels) or (dates and len(dates) != len(documents)):
         raise EngineError("Each document needs its own list of labels, not empty, and its own date if any.")
-    descriptions = dict(sorted((config.categories or {}).items())) if config.profile == "accurate" else {}
+    descriptions = _select_descriptions(labels, config)
     categories = _list_categories(labels, descriptions)
+    rules = check_rules(config.rules, [*categories, *(config.categories or ())])
     check_capacity(labels, descriptions)
     encoder = choose_encoder(config.profile)
 
@@ -70,55 +74,74 @@ def train_categories(
         multi_label=config.multi_label,
         folds=folds,
     )
-    matrices = TermMatrices(examples)
-    if matrices["words"].vocabulary.width == 1:
-        raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
+    newest = examples.newest_fold([dates[row] for row in order]) if dates else None
+    classifier = train_classifier(examples, config, encoder, newest)
+    levels = train_levels(categories, examples, classifier.out_of_fold, config, encoder, newest)
+    out_of_fold, recent = classifier.out_of_fold, classifier.recent
+    recent_levels = [level.held_out(recent=True) for level in levels]
+    sharpness = 1.0
+    if levels and not examples.multi_label:
+        upper = [level.held_out() for level in levels]
+        sharpness = fit_sharpness(out_of_fold, upper, examples.truth)
+        out_of_fold = combine_levels(out_of_fold, upper, sharpness)
+        recent = combine_levels(recent, recent_levels, sharpness)
 
-    embedding_learner = None
-    if encoder:
-        embedding_learner = (CentroidLearner if examples.few_shot else KernelRidgeLearner)(examples, encoder)
-
-    def embedding_scores(folds: Sequence[Flags]) -> Floats | None:
-        return (
-            examples.cross_validate(embedding_learner.held_out_scores, folds) if embedding_learner else None
-        )
-
-    heads, out_of_fold = select_heads(matrices, config, embedding_scores(examples.folds))
-    fitted = [head.learner.fit(head.rule) for head in heads]
-    has_cascade = any(head.rule["consultation"] for head in heads)
-    vectorizer = {name: part for one in fitted for name, part in one.vectorizer.items()}
+    vectorizer = classifier.vectorizer
+    if levels:
+        vectorizer = vectorizer | {"levels": [level.classifier.vectorizer for level in levels]}
+    hierarchy = Hierarchy(categories) if ancestors(categories) else None
+    scored = {*categories, *(rule["then"] for rule in rules)}
     model = Model(
+        **classifier.stored,
         layout=LAYOUT_VERSION,
         categories=categories,
         stop_words=stop_words,
-        heads=[one.head for one in fitted],
-        meaning=embedding_learner.fit() if embedding_learner and has_cascade else None,
+        levels=[level.stored() for level in levels] if hierarchy else None,
+        sharpness=sharpness,
+        rules=rules,
+        category_ids={label: code for label, code in (category_ids or {}).items() if label in scored},
         multi_label=examples.multi_label,
-        novelty_limit=np.inf if examples.few_shot and has_cascade else _novelty_limit(matrices),
+        novelty_limit=classifier.novelty_limit,
         min_probability=0.0 if examples.multi_label else min_probability(out_of_fold.confidence),
         coverage=[],
         prior_ratios=None,
     )
-    metrics, report = measure(categories, out_of_fold, examples, fitted[0].top_terms())
+    metrics, report = measure(
+        categories, out_of_fold, examples.truth, examples.multi_label, classifier.top_terms
+    )
+    if hierarchy:
+        report["levels"] = measure_levels(categories, examples, out_of_fold, levels)
 
     # Precision is measured on what is most like the documents to come: the newest, at the live mix.
-    recent, recent_truth, live_shares = out_of_fold, examples.truth[: examples.labelled], None
-    if dates and (newest := examples.newest_fold([dates[row] for row in order])) is not None:
-        recent = predict_held_out(heads, examples, embedding_scores([newest]), newest)
-        recent_truth = examples.truth[newest]
+    recent_truth = examples.truth[: examples.labelled] if newest is None else examples.truth[newest]
+    weights = np.ones(len(recent_truth))
     if mix := estimate_live_mix(vectorizer, model, examples, out_of_fold, collected):
-        model["prior_ratios"], live_shares = mix.prior_ratios, mix.shares
-        recent = shift_priors(recent, mix.prior_ratios)
+        model["prior_ratios"], recent = mix.prior_ratios, shift_priors(recent, mix.prior_ratios)
+        given = recent_truth.argmax(axis=1)
+        weights = mix.shares[given] / np.bincount(given)[given]
         shares = {name: round(share, 6) for name, share in zip(categories, mix.shares.tolist(), strict=True)}
         report["live_mix"] = LiveMix(documents=mix.documents, shares=shares)
-    model["coverage"] = coverage_curve(recent, recent_truth, model["min_probability"], live_shares)
-    report["coverage"] = model["coverage"] or []
+    if hierarchy:
+        candidates = hierarchy.candidates(recent, recent_levels, model)
+        recent_truth = hierarchy.with_ancestors(recent_truth)
+    else:
+        candidates = Candidates.of(recent, model["min_probability"])
+    right = recent_truth[candidates.rows, candidates.columns]
+    model["coverage"] = report["coverage"] = coverage_curve(
+        candidates, right, model["min_probability"], weights
+    )
     report["recipe"] = {
         "profile": config.profile,
         "multi_label": examples.multi_label,
         "guessed_labels": len(examples.documents) - examples.labelled - len(descriptions),
-        "heads": [head.summary() for head in heads],
+        "heads": classifier.head_summaries,
     }
+    if config.metadata_features:
+        used = any(one.stored["metadata"] for one in [classifier, *(level.classifier for level in levels)])
+        report["recipe"]["metadata"] = {
+            "documents": count_documents(documents, config.metadata_features),
+            "used": used,
+        }
 
     given_order = np.argsort(order)
     validation = {
@@ -132,8 +155,17 @@ def train_categories(
         validation=validation,
         metrics=metrics,
         report=report,
-        libraries=fitted[0].libraries,
+        libraries=classifier.libraries,
     )
+
+
+def _select_descriptions(labels: Sequence[Sequence[str]], config: TrainingConfig) -> dict[str, str]:
+    """Return the descriptions to learn from. A parent is scored, and read, only if it has documents."""
+    if config.profile != "accurate" or not config.categories:
+        return {}
+    used = {label for given in labels for label in given}
+    only_parents = ancestors([*used, *config.categories]) - used
+    return {label: text for label, text in sorted(config.categories.items()) if label not in only_parents}
 
 
 def _list_categories(labels: Sequence[Sequence[str]], descriptions: Mapping[str, str]) -> list[str]:
@@ -174,11 +206,3 @@ def _build_examples(
         picked, pseudo_labels = assign_pseudo_labels(documents, truth, unlabelled, encoder)
         documents, truth = [*documents, *picked], np.vstack([truth, pseudo_labels])
     return Examples(documents, truth, labelled=labelled, multi_label=multi_label, folds=folds)
-
-
-def _novelty_limit(matrices: TermMatrices) -> float:
-    """Return the share of unknown words that makes an answer unsure.
-
-    It lies halfway between the 99th percentile of the training documents and a text of only unknown words.
-    """
-    return (1 + float(np.quantile(matrices["words"].novelty(), 0.99))) / 2

@@ -22,6 +22,7 @@ def train(dataset: Dataset, config: TrainingConfig, previous: Trained | None) ->
         unlabelled=dataset.unlabelled,
         collected=dataset.collected,
         dates=dataset.dates,
+        category_ids=dataset.category_ids,
     )
     rows = {"keys": dataset.keys, "ids": dataset.ids, "labels": dataset.labels, "batches": dataset.batches}
     trained = dataclasses.replace(trained, validation=trained.validation | {"taught": rows})

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from classmark_engine.arrays import Flags
-from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.predictions import Predictions
 from classmark_engine.categories.report import CategoryFigures, CategoryReport, ConfusionCell
 from classmark_engine.categories.validation.metrics import calibration_bins, f1_scores, right_answers
@@ -16,16 +15,21 @@ MIN_EVALUATED = 20
 
 
 def measure(
-    categories: Sequence[str], predictions: Predictions, examples: Examples, terms: Sequence[list[str]]
+    categories: Sequence[str],
+    predictions: Predictions,
+    all_truth: Flags,
+    multi_label: bool,
+    terms: Sequence[list[str]],
 ) -> tuple[dict[str, float], CategoryReport]:
     """Return the headline metrics and the measured part of the report.
 
+    `all_truth` has the labels of the predicted documents, and then those of any other examples.
     A handful of documents measure nothing, so then there are no metrics and no rates in the report.
     """
-    chosen, truth = predictions.chosen, examples.truth[: examples.labelled]
-    learnable = examples.truth.sum(axis=0) > 1  # a category's only example is always missed when held out
+    chosen, truth = predictions.chosen, all_truth[: len(predictions.chosen)]
+    learnable = all_truth.sum(axis=0) > 1  # a category's only example is always missed when held out
     measured = np.count_nonzero(truth @ learnable) >= MIN_EVALUATED
-    right = right_answers(chosen, truth, examples.multi_label)
+    right = right_answers(chosen, truth, multi_label)
     hits, given, support = (chosen & truth).sum(axis=0), chosen.sum(axis=0), truth.sum(axis=0)
     f1 = f1_scores(chosen, truth)
     best = np.arange(len(truth)), predictions.probabilities.argmax(axis=1)
@@ -56,7 +60,7 @@ def measure(
         "macro_f1": float(f1[support > 0].mean()),
         "calibration_error": gaps / len(truth),
     }
-    if examples.multi_label:
+    if multi_label:
         metrics["micro_f1"] = float(2 * hits.sum() / (given.sum() + support.sum()))
     return metrics, report
 

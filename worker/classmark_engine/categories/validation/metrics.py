@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.predictions import Predictions
+from classmark_engine.categories.predictions import Candidates
 from classmark_engine.categories.report import CalibrationBin, CoveragePoint
 
 _CURVE_POINTS = 100
@@ -24,27 +24,21 @@ def f1_scores(chosen: Flags, truth: Flags) -> NDArray[np.float64]:
 
 
 def coverage_curve(
-    predictions: Predictions, truth: Flags, min_probability: float, live_shares: Floats | None = None
+    candidates: Candidates, right: Flags, min_probability: float, weights: NDArray[np.float64]
 ) -> list[CoveragePoint]:
     """Measure precision and coverage at a range of thresholds, from the strictest to the default.
 
     Precision is the share of given labels that are right, and coverage the share of documents that get one.
-    With `live_shares`, each document counts as much as its category does in the live mix.
+    `right` has an item for each candidate, and `weights` one for each document.
     """
-    given = predictions.chosen & predictions.eligible[:, None] & (predictions.probabilities > min_probability)
-    rows, columns = np.nonzero(given)
+    rows, scores = candidates.rows, candidates.scores
     if not len(rows):
         return []
-    scores, right = predictions.probabilities[rows, columns], truth[rows, columns]
-    best_scores = np.zeros(len(truth), np.float32)
+    best_scores = np.zeros(len(weights), np.float32)
     np.maximum.at(best_scores, rows, scores)
-    weights = np.ones(len(truth))
-    if live_shares is not None:
-        labels = truth.argmax(axis=1)
-        weights = live_shares[labels] / np.bincount(labels)[labels]
 
     def point(threshold: float) -> CoveragePoint:
-        kept = scores > threshold
+        kept = candidates.given(threshold)
         kept_weights = weights[rows[kept]]
         precision = float(np.average(right[kept], weights=kept_weights))
         effective_count = float(kept_weights.sum() ** 2 / np.square(kept_weights).sum())

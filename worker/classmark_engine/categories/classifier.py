@@ -1,0 +1,50 @@
+"""Serves one flat classifier. A model has one for its categories, and in a hierarchy one for upper levels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from classmark_engine.arrays import Floats
+from classmark_engine.categories.head import Head
+from classmark_engine.categories.predictions import Predictions
+from classmark_engine.categories.stored import StoredClassifier
+from classmark_engine.contract import Arrays, Term
+from classmark_engine.page import Content
+
+
+class Classifier:
+    """Predicts each document with the head that suits it, then weighs in the document's metadata."""
+
+    def __init__(self, stored: StoredClassifier, vectorizer: Arrays) -> None:
+        self._heads = [Head(head, vectorizer, stored["meaning"]) for head in stored["heads"]]
+        self._metadata = stored["metadata"]
+
+    def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
+        """Return the predictions at the training mix, and each document's share of unknown words."""
+        predictions, novelty = self._predict_by_head(documents)
+        if model := self._metadata:
+            # Imported late, since serving a model without metadata needs no SciPy.
+            from classmark_engine.categories.metadata.features import apply_metadata, encode_metadata
+
+            predictions = apply_metadata(predictions, encode_metadata(documents, model["encoding"]), model)
+        return predictions, novelty
+
+    def explain(self, document: Content, category: int) -> list[Term]:
+        """Return the terms of the document that raised the category's raw score the most."""
+        head = self._heads[-1] if self._heads[-1].suits(document) else self._heads[0]
+        return head.predictor.explain(document, category)
+
+    def _predict_by_head(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
+        if len(self._heads) == 1:
+            return self._heads[0].predict(documents)
+        is_page = np.array(list(map(self._heads[1].suits, documents)))
+        parts = [np.flatnonzero(~is_page), np.flatnonzero(is_page)]
+        by_head = [
+            head.predict([documents[row] for row in rows.tolist()])
+            for head, rows in zip(self._heads, parts, strict=True)
+            if len(rows)
+        ]
+        order = np.argsort(np.concatenate(parts))
+        predictions, novelties = zip(*by_head, strict=True)
+        joined = Predictions(*map(np.concatenate, zip(*predictions, strict=True)))
+        return joined.take(order), np.concatenate(novelties)[order]

@@ -1,0 +1,85 @@
+"""Trains one flat classifier: its heads, its model over embeddings, and its model of metadata."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from classmark_engine.arrays import Flags, Floats
+from classmark_engine.categories.embedding.learners import CentroidLearner, KernelRidgeLearner
+from classmark_engine.categories.examples import Examples
+from classmark_engine.categories.head_selection import predict_held_out, select_heads
+from classmark_engine.categories.linear.term_matrix import TermMatrices
+from classmark_engine.categories.metadata.learner import MetadataLearner, fit_encoding
+from classmark_engine.categories.predictions import Predictions
+from classmark_engine.categories.stored import StoredClassifier
+from classmark_engine.contract import Arrays, EngineError, TrainingConfig
+from classmark_engine.encoder.model import Encoder
+
+
+class TrainedClassifier(NamedTuple):
+    """A classifier that is ready to be stored, with its held-out predictions."""
+
+    stored: StoredClassifier
+    vectorizer: Arrays
+    out_of_fold: Predictions
+    recent: Predictions  # for the newest fold if there is one, and otherwise the same as `out_of_fold`
+    novelty_limit: float
+    top_terms: list[list[str]]  # for each category
+    head_summaries: list[dict[str, Any]]
+    libraries: tuple[str, ...]
+
+
+def train_classifier(
+    examples: Examples, config: TrainingConfig, encoder: Encoder | None, newest: Flags | None
+) -> TrainedClassifier:
+    """Cross-validate, calibrate and fit a classifier. `newest` is a further fold to predict, if any."""
+    matrices = TermMatrices(examples)
+    if matrices["words"].vocabulary.width == 1:
+        raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
+
+    embedding_learner = None
+    if encoder:
+        embedding_learner = (CentroidLearner if examples.few_shot else KernelRidgeLearner)(examples, encoder)
+
+    def embedding_scores(folds: Sequence[Flags]) -> Floats | None:
+        return (
+            examples.cross_validate(embedding_learner.held_out_scores, folds) if embedding_learner else None
+        )
+
+    heads, out_of_fold = select_heads(matrices, config, embedding_scores(examples.folds))
+    recent = None if newest is None else predict_held_out(heads, examples, embedding_scores([newest]), newest)
+    fitted = [head.learner.fit(head.rule) for head in heads]
+    has_cascade = any(head.rule["consultation"] for head in heads)
+    stored = StoredClassifier(
+        heads=[one.head for one in fitted],
+        meaning=embedding_learner.fit() if embedding_learner and has_cascade else None,
+        metadata=None,
+    )
+
+    labelled, keys = examples.documents[: examples.labelled], config.metadata_features
+    if keys and (encoding := fit_encoding(labelled, keys, examples.truth.shape[1])):
+        metadata_learner = MetadataLearner(examples, encoding, out_of_fold)
+        if improved := metadata_learner.cross_validate():
+            out_of_fold, stored["metadata"] = improved, metadata_learner.fit()
+            if recent and newest is not None:
+                recent = metadata_learner.held_out(newest, recent)
+
+    return TrainedClassifier(
+        stored=stored,
+        vectorizer={name: part for one in fitted for name, part in one.vectorizer.items()},
+        out_of_fold=out_of_fold,
+        recent=recent or out_of_fold,
+        novelty_limit=np.inf if examples.few_shot and has_cascade else _novelty_limit(matrices),
+        top_terms=fitted[0].top_terms(),
+        head_summaries=[head.summary() for head in heads],
+        libraries=fitted[0].libraries,
+    )
+
+
+def _novelty_limit(matrices: TermMatrices) -> float:
+    """Return the share of unknown words that makes an answer unsure.
+
+    It lies halfway between the 99th percentile of the training documents and a text of only unknown words.
+    """
+    return (1 + float(np.quantile(matrices["words"].novelty(), 0.99))) / 2
