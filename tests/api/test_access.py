@@ -112,3 +112,17 @@ def test_only_an_admin_sees_the_secrets_in_a_projects_urls(service):
         assert "http://127.0.0.1/..." in shown
     assert service.client.project(name).feeds == [url]
     service.client.delete_project(name)
+
+
+def test_only_a_key_for_the_whole_service_names_an_encoders_model_or_folder(service):
+    project = service.project()
+    path, (_, headers) = f"/v1/projects/{project}", make_key(service, "admin", project)
+    for encoder, status in {
+        "multilingual": 200,
+        "/models/own": 403,
+        "owner/model": 403,
+        "../x/y": 422,
+    }.items():
+        assert service.http.put(path, json={"encoder": encoder}, headers=headers).status_code == status
+    for key in ({}, headers):  # once it is set, the project's key may send it back with other settings
+        assert service.http.put(path, json={"encoder": "/models/own"}, headers=key).status_code == 200

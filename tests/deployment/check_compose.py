@@ -75,4 +75,7 @@ def test_nothing_was_compiled_after_the_build(stack):
 @pytest.mark.skipif(not os.environ.get("CLASSMARK_WITH_ENCODER"), reason="CLASSMARK_WITH_ENCODER is not set")
 def test_the_built_in_encoder_needs_no_network(stack):
     command = ["classmark", "train", "meaning", "-", "--format", "csv", "--profile", "accurate"]
-    assert "serves version 1" in stack.execute("api", *command, text=(SAMPLE / "labelled.csv").read_text())
+    labelled = (SAMPLE / "labelled.csv").read_text()
+    assert "serves version 1" in stack.execute("api", *command, text=labelled)
+    command[2:3] = ["any-language", "--encoder", "multilingual"]
+    assert "serves version 1" in stack.execute("api", *command, text=labelled)

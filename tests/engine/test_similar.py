@@ -1,8 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from classmark_engine import similar
+from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Page
 from classmark_engine.similar import SimilarityIndex
 from classmark_engine.text.keyword_index import KeywordIndex
@@ -59,3 +63,14 @@ def test_the_index_finds_exactly_the_items_that_share_a_key(edits, query):
     found = dict(index.search(keywords(query), 10, 1000))
     assert found.keys() == {name for name, keys in items.items() if keys & query}
     assert all((cosine == pytest.approx(1)) == (items[name] == query) for name, cosine in found.items())
+
+
+@pytest.mark.encoder
+def test_with_an_encoder_documents_need_share_no_word(monkeypatch):
+    index = SimilarityIndex(partial(choose_encoder, "accurate", "auto"))
+    assert index.nearest(["bread"], 2) == [[]]
+    index.add(["bank", "sport"], ["The central bank raised its interest rates.", "The striker scored twice."])
+    assert index.nearest(["A late goal won that football match"], 1)[0][0][0] == "sport"
+    monkeypatch.setattr(similar, "_EMBEDDING_SECONDS", 0)
+    index.add(["late"], ["Bread is baked in an oven."])
+    assert index.nearest(["Bread is baked in an oven."], 1) == [[("late", 1)]]  # by its keywords

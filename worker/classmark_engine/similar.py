@@ -1,31 +1,112 @@
 """Similarity search: finds the stored documents that are most like a given one."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from classmark_engine.arrays import Floats
+from classmark_engine.encoder.model import Encoder
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
 from classmark_engine.text.keyword_index import KeywordIndex
 from classmark_engine.text.keywords import MAX_KEYWORDS, extract_keywords
 
+MAX_EMBEDDED = 50_000
+"""How many of the newest documents are compared by their embeddings too."""
+
 _SPARE_CANDIDATES = 100
 _MAX_POSTINGS = 8000
+_EMBEDDING_SHARE = 0.7  # of a score
+_EMBEDDED_CHARACTERS = 2048
+_EMBEDDING_SECONDS = 3.0  # that one search may spend on stored documents
+
+ChooseEncoder = Callable[[Sequence[Content]], Encoder | None]
 
 
 class SimilarityIndex:
-    """An in-memory index of documents by their keywords. It needs no model, and is not thread-safe."""
+    """An in-memory index of documents by their keywords. It needs no model, and is not thread-safe.
 
-    def __init__(self) -> None:
+    With `choose_encoder`, which is given the documents that the first search finds, it also compares
+    embeddings.
+    """
+
+    def __init__(self, choose_encoder: ChooseEncoder | None = None) -> None:
         self._index = KeywordIndex[str](MAX_KEYWORDS)
+        self._embeddings = _EmbeddingIndex(choose_encoder) if choose_encoder else None
 
     def add(self, ids: Sequence[str], documents: Sequence[Content]) -> None:
         """Index the documents, replacing any with the same ids."""
-        for id_, keywords in zip(ids, extract_keywords(list(map(body, documents))), strict=True):
+        texts = list(map(body, documents))
+        for id_, text, keywords in zip(ids, texts, extract_keywords(texts), strict=True):
             self._index.put(id_, keywords)
+            if self._embeddings:
+                self._embeddings.put(id_, text)
 
     def nearest(self, documents: Sequence[Content], count: int) -> list[list[tuple[str, float]]]:
-        """Return, for each document, up to `count` of the most similar ids and their cosines, best first."""
-        searches = (
-            self._index.search(keywords, count + _SPARE_CANDIDATES, _MAX_POSTINGS)
-            for keywords in extract_keywords(list(map(body, documents)))
-        )
-        return [[(id_, round(cosine, 4)) for id_, cosine in found[:count]] for found in searches]
+        """Return, for each document, up to `count` of the most similar ids and their scores, best first."""
+        texts = list(map(body, documents))
+        if self._embeddings:
+            self._embeddings.catch_up()
+        results = []
+        for text, keywords in zip(texts, extract_keywords(texts), strict=True):
+            found = self._index.search(keywords, count + _SPARE_CANDIDATES, _MAX_POSTINGS)
+            if self._embeddings:
+                found = self._embeddings.rescore(text, dict(found), count)
+            results.append([(id_, round(score, 4)) for id_, score in found[:count]])
+        return results
+
+
+class _EmbeddingIndex:
+    """The embeddings of the newest documents.
+
+    Embedding a large project takes far longer than a job may wait. So each search embeds for a few seconds,
+    the newest documents first, and the rest keep the score of their keywords until their turn comes.
+    """
+
+    def __init__(self, choose_encoder: ChooseEncoder) -> None:
+        self._choose_encoder: ChooseEncoder | None = choose_encoder  # None once it has been asked
+        self._encoder: Encoder | None = None
+        self._waiting: dict[str, str] = {}  # texts by id, the oldest first
+        self._ids: list[str] = []
+        self._rows: dict[str, int] = {}
+        self._matrix: Floats = np.zeros((0, 0), np.float32)
+
+    def put(self, id_: str, text: str) -> None:
+        """Queue a document to be embedded."""
+        if self._choose_encoder or self._encoder:
+            self._waiting[id_] = text[:_EMBEDDED_CHARACTERS]
+            if len(self._waiting) >= 2 * MAX_EMBEDDED:
+                self._waiting = dict(list(self._waiting.items())[-MAX_EMBEDDED:])
+
+    def catch_up(self) -> None:
+        """Embed waiting documents, until none is left or the time is up."""
+        if self._choose_encoder and self._waiting:
+            texts = list(self._waiting.values())
+            encoder, self._choose_encoder = self._choose_encoder(texts), None
+            if encoder and encoder.suits(texts):
+                self._encoder = encoder
+                self._matrix = np.zeros((MAX_EMBEDDED, encoder.dimensions), np.float32)
+        end = time.monotonic() + _EMBEDDING_SECONDS
+        while self._encoder and self._waiting and time.monotonic() < end:
+            id_, text = self._waiting.popitem()
+            if id_ not in self._rows:
+                if len(self._ids) == MAX_EMBEDDED:
+                    continue
+                self._rows[id_] = len(self._ids)
+                self._ids.append(id_)
+            self._matrix[self._rows[id_]] = self._encoder.embed([text])[0]
+        if not self._encoder:
+            self._waiting.clear()
+
+    def rescore(self, text: str, by_keywords: dict[str, float], count: int) -> list[tuple[str, float]]:
+        """Return the keywords' candidates and the `count` nearest embeddings, by a blend of both cosines."""
+        scores = dict(by_keywords)
+        if self._encoder and self._encoder.suits([text]):
+            [embedding] = self._encoder.embed([text[:_EMBEDDED_CHARACTERS]])
+            cosines = np.minimum(self._matrix[: len(self._ids)] @ embedding, 1)
+            nearest = np.argpartition(-cosines, min(count, len(cosines) - 1))[:count].tolist()
+            for row in sorted({*nearest, *(self._rows[id_] for id_ in by_keywords if id_ in self._rows)}):
+                keywords = by_keywords.get(self._ids[row], 0.0)
+                scores[self._ids[row]] = keywords + _EMBEDDING_SHARE * (float(cosines[row]) - keywords)
+        return sorted(((id_, score) for id_, score in scores.items() if score > 0), key=lambda one: -one[1])

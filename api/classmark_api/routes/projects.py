@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection
 
-from classmark.errors import Invalid
+from classmark.errors import Forbidden, Invalid
 from classmark.messages.base import PROJECT_NAME, Deleted
 from classmark.messages.operations import Activity, ActivityQuery
 from classmark.messages.projects import Project, Projects, Settings, WebhookSecret
@@ -20,6 +20,9 @@ from classmark.server.store.outbound import feeds, webhook_retries
 from classmark.server.store.projects import ProjectRecord
 from classmark_api import access, bodies
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
+
+BUILT_IN_ENCODERS = ("auto", "english", "multilingual")
+_MODEL_OR_FOLDER = r"[\w.-]+/[\w.-]+(@[\w.-]+)?|/.+"
 
 
 @route("GET", "/v1/projects", "teach")
@@ -56,6 +59,7 @@ def put_project(name: str) -> tuple[Project, int]:
         )
     given = bodies.parse_json(dict[str, Any])
     with services().database.begin() as db:
+        _check_encoder(db, name, given.get("encoder"))
         project, created = projects.put(db, name, given)
         if created:
             retention.clear_name(services().ledger, name)
@@ -94,6 +98,23 @@ def get_webhook_secret(name: str) -> WebhookSecret:
     """Show the secret that the project's webhook calls are signed with."""
     with project_transaction(name) as (db, project):
         return WebhookSecret(projects.webhook_secret(db, project.id))
+
+
+def _check_encoder(db: Connection, name: str, encoder: object) -> None:
+    """Let only a key for the whole service name a model, which the workers then download or read."""
+    if not isinstance(encoder, str) or encoder in BUILT_IN_ENCODERS:
+        return
+    if not re.fullmatch(_MODEL_OR_FOLDER, encoder):
+        raise Invalid(
+            "invalid_request",
+            f"{encoder!r} is no encoder. Give {', '.join(BUILT_IN_ENCODERS)}, a model on Hugging Face "
+            "as OWNER/NAME, or the absolute path of a folder on the server.",
+        )
+    if not access.reaches(access.caller(), None) and encoder != projects.find(db, name).settings.encoder:
+        raise Forbidden(
+            "outside_scope",
+            f"A key for one project may choose only {', '.join(BUILT_IN_ENCODERS)} as its encoder.",
+        )
 
 
 def _describe(db: Connection, project: ProjectRecord) -> Project:

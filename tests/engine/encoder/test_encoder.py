@@ -8,9 +8,11 @@ import pytest
 from classmark_engine.contract import EngineError
 from classmark_engine.encoder import cache as embedding_cache
 from classmark_engine.encoder.cache import EmbeddingCache
-from classmark_engine.encoder.model import ENGLISH, choose_encoder, load_encoder, save_encoder
+from classmark_engine.encoder.model import ENGLISH, choose_encoder, is_built_in, load_encoder, save_encoder
 from classmark_engine.page import Page
 
+ENGLISH_TEXT = "The central bank has raised interest rates again."
+GERMAN_TEXT = "Die Zentralbank hat die Zinsen erneut erhöht."
 TEXTS = ["The striker scored twice.", "A late goal won the match.", "Interest rates rose again. " * 50]
 
 
@@ -88,3 +90,28 @@ def test_the_download_is_the_pinned_revision_that_stored_models_were_trained_wit
     source = ENGLISH
     assert all(source.revision in path.parts for path in source.paths(None))
     assert choose_encoder("accurate").fingerprint == "05f2387aa08aae18"
+
+
+@pytest.mark.encoder
+def test_translations_lie_close_with_the_multilingual_encoder():
+    encoder = choose_encoder("accurate", "multilingual")
+    english, other, *translations = encoder.embed(
+        [ENGLISH_TEXT, TEXTS[0], GERMAN_TEXT, "中央银行再次提高了利率。"]
+    )
+    assert min(translations @ english) > 0.8 and english @ other < 0.4
+    assert is_built_in(encoder.fingerprint) and load_encoder(encoder.fingerprint) is encoder
+    assert encoder.suits([GERMAN_TEXT]) and not choose_encoder("accurate", "english").suits([GERMAN_TEXT])
+
+
+@pytest.mark.encoder
+@pytest.mark.parametrize(
+    ("documents", "name"),
+    [
+        ([ENGLISH_TEXT] * 50 + ["12345", GERMAN_TEXT], "english"),
+        ([ENGLISH_TEXT] * 9 + [GERMAN_TEXT], "multilingual"),
+        (["12345"], "multilingual"),
+        ([], "multilingual"),
+    ],
+)
+def test_auto_takes_english_only_for_documents_known_to_be_english(documents, name):
+    assert choose_encoder("accurate", "auto", documents).name == name

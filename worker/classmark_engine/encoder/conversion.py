@@ -81,7 +81,7 @@ def _read_json(find: FindFile, file: str, schema: type[_T]) -> _T:
 
 
 def _read_settings(find: FindFile, config: _Config) -> NetworkSettings:
-    modules = [module.type.rpartition(".")[2] for module in _read_json(find, "modules.json", list[_Module])]
+    modules = [_module_name(module.type) for module in _read_json(find, "modules.json", list[_Module])]
     if modules not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
         raise ValueError(f"its modules are {', '.join(modules)}")
     if config.hidden_size > _MAX_DIMENSIONS:
@@ -99,6 +99,11 @@ def _read_settings(find: FindFile, config: _Config) -> NetworkSettings:
         pooling="cls" if mode.startswith("cls") else "mean",
         languages=_read_languages(find),
     )
+
+
+def _module_name(path: str) -> str:
+    """Return the class name of one of the library's modules, or the whole path of a model's own code."""
+    return path.rpartition(".")[2] if path.startswith("sentence_transformers.") else path
 
 
 def _read_languages(find: FindFile) -> list[str]:

@@ -51,6 +51,11 @@ class Encoder:
         self._network = network
         self._cache = EmbeddingCache(Path(cache_folder), 2 * self.dimensions) if cache_folder else None
 
+    def suits(self, documents: Sequence[Content]) -> bool:
+        """Return False if most of the documents are known to be in languages that the encoder lacks."""
+        shares = language_shares(documents) if self.languages else {}
+        return sum(share for language, share in shares.items() if language not in self.languages) <= 0.5
+
     def embed(self, documents: Sequence[Content]) -> Floats:
         """Return each document's embedding, at unit length. It does not depend on the rest of the batch."""
         length = _MAX_CHARACTERS_PER_TOKEN * self._network.max_tokens
@@ -115,7 +120,12 @@ def save_encoder(folder: str | Path, names: Sequence[str] = ("english", "multili
                 shutil.copyfile(downloaded, Path(folder, file))
         else:
             source = _source_named(name)
-            shutil.copytree(source.converted(), Path(folder, source.folder_name), dirs_exist_ok=True)
+            shutil.copytree(
+                source.converted(),
+                Path(folder, source.folder_name),
+                dirs_exist_ok=True,
+                copy_function=shutil.copyfile,
+            )
 
 
 def _source_named(name: str) -> Source:

@@ -108,6 +108,8 @@ def _hash_folder(folder: str) -> str:
             raise EngineError(f"The encoder's folder {folder} has no {name}. It needs {', '.join(_FILES)}.")
         with Path(folder, name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
+    if (card := Path(folder, "README.md")).is_file():  # it lists the model's languages
+        digest.update(card.read_bytes())
     return digest.hexdigest()
 
 
