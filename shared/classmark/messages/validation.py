@@ -12,6 +12,7 @@ from msgspec import Raw
 
 from classmark import limits
 from classmark.errors import Invalid, Malformed
+from classmark.schemes import label_flaw
 
 T = TypeVar("T")
 ABSENT = Raw()
@@ -181,8 +182,8 @@ def labels_of(document: ValidDocument) -> list[str] | None:
     if given is None:
         return None
     labels = [normalize_label(_name(label)) for label in (given if isinstance(given, list) else [given])]
-    if any(len(label) > limits.LABEL_CHARACTERS for label in labels):
-        raise Invalid("invalid_document", f"A label holds at most {limits.LABEL_CHARACTERS} characters.")
+    if flaw := next(filter(None, map(label_flaw, labels)), None):
+        raise Invalid("invalid_document", flaw)
     return [label for label in labels if label]
 
 

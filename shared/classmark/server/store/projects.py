@@ -14,6 +14,7 @@ from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages import catalogue
 from classmark.messages.projects import KINDS, SETTING_RULES, Capabilities, Settings
 from classmark.server.store.database import upsert
+from classmark.server.store.documents import categories, category_edits
 from classmark.server.store.driver import first_row
 from classmark.server.store.tables import projects, versions
 
@@ -30,6 +31,7 @@ class ProjectRecord(NamedTuple):
     free_cluster_id: int
     cluster_names: dict[int, str]
     checksum: str | None  # of the serving version, if that is sound
+    rename_revision: int = 0
 
     @property
     def capabilities(self) -> Capabilities:
@@ -39,6 +41,7 @@ class ProjectRecord(NamedTuple):
 _ALL = select(
     *projects.c["id", "name", "settings", "serving", "held", "revision", "free_cluster_id", "cluster_names"],
     versions.c.checksum,
+    projects.c.rename_revision,
 ).outerjoin_from(
     projects,
     versions,
@@ -110,8 +113,21 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
         )
     if not created and project.capabilities.tracks_stories and settings.profile != project.settings.profile:
         raise Conflict("kind_is_fixed", "Running stories cannot change their profile. Make another project.")
+    if settings.categories != project.settings.categories:
+        described = category_edits.apply_setting(db, project.id, settings.categories or {})
+        settings = msgspec.structs.replace(settings, categories=settings.categories and described)
     _save_settings(db, project, settings)
     return find(db, name), created
+
+
+def follow_scheme(db: Connection, project_id: str, **others: Any) -> None:
+    """After a change to the scheme, rewrite the `categories` setting, set `others`, and count the change."""
+    project = by_id(db, project_id)
+    described = categories.load(db, project_id).setting()
+    if described != (project.settings.categories or {}):
+        others["categories"] = described or None
+    _save_settings(db, project, msgspec.structs.replace(project.settings, **others))
+    mark_changed(db, project_id)
 
 
 def training_settings(settings: Settings) -> dict[str, Any]:
@@ -203,7 +219,7 @@ def _decode_settings(stored: str) -> Settings:
 
 
 def _record(row: Sequence[Any]) -> ProjectRecord:
-    project_id, name, settings, serving, held, revision, free_id, names, checksum = row
+    project_id, name, settings, serving, held, revision, free_id, names, checksum, rename_revision = row
     cluster_names = msgspec.json.decode(names, type=dict[int, str])
     return ProjectRecord(
         id=project_id,
@@ -215,4 +231,5 @@ def _record(row: Sequence[Any]) -> ProjectRecord:
         free_cluster_id=free_id,
         cluster_names=cluster_names,
         checksum=checksum,
+        rename_revision=rename_revision,
     )

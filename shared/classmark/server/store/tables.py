@@ -81,6 +81,9 @@ projects = Table(
     _required("cluster_names", Text, "{}"),
     _required("webhook_secret", Text),
     _required("drift", JSON, dict),  # the warnings that stand
+    _required("scheme_closed", Boolean, False),  # whether labels outside the scheme are refused
+    _required("scheme_token", Text, ""),  # changes with the scheme, so that processes can cache it
+    _required("rename_revision", Integer, 0),  # counts renames and their undoing
 )
 
 # Groups of documents that were added or relabelled together, and can be undone together.
@@ -142,13 +145,21 @@ documents = Table(
     sqlite_autoincrement=True,  # readers resume after a `seq`, so an undone one must not come back
 )
 
-# The spelling of each category, under its label without case.
+# A row is a category's identity, which renames and merges leave as it is; see `documents.categories`.
 categories = Table(
     "categories",
     metadata,
-    _project_column(key=True),
-    Column("folded", Text, primary_key=True),
-    _required("label", Text),
+    _seq_column(),
+    _project_column(),
+    _required("label", Text),  # its path, under the names of that time
+    _required("last_rename", BigInteger),  # the newest rename when it was stored
+    Column("id", Text),  # a code or URI
+    _required("description", Text),
+    _required("aliases", Text),  # a JSON list
+    _required("declared", Boolean),  # it was imported or added, and stays without documents
+    _required("in_setting", Boolean, False),  # the `categories` setting lists it, so it stays too
+    Column("merged_by", Text),  # the batch that merged it into another
+    Index("categories_by_project", "project_id"),
 )
 
 # The log of renamed and merged categories; see `documents.categories`.
@@ -157,7 +168,8 @@ renames = Table(
     metadata,
     _seq_column(),
     _project_column(),
-    _required("batch_id", Text),
+    Column("batch_id", Text),  # null for a rename that was undone, and for the one that undid it
+    _required("time", Double),
     _required("labels", JSON),  # old label to new
     _required("documents", Integer),  # how many it changed
     Index("renames_in_order", "project_id", "seq"),

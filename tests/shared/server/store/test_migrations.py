@@ -10,6 +10,8 @@ from classmark.server.store import database as databases
 from classmark.server.store import tables
 from classmark.server.store.documents import categories, removal, renaming
 
+SETTINGS = '{"categories": {"KEPT": "Stays", "Sports > Golf": "Clubs"}}'
+
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def upgraded(request, tmp_path):
@@ -19,10 +21,11 @@ def upgraded(request, tmp_path):
     databases.migrate(environment, "0001")
     engine, old = databases.connect(environment), sqlalchemy.MetaData()
     old.reflect(engine)
-    project = {"id": "p", "name": "p", "settings": "{}", "cluster_names": "{}", "webhook_secret": ""}
+    project = {"id": "p", "name": "p", "settings": SETTINGS, "cluster_names": "{}", "webhook_secret": ""}
     project |= {"held": False, "revision": 0, "last_version": 0, "free_cluster_id": 1, "drift": {}}
     row = {"id_hash": 0, "labelled": True, "gave_labels": True, "origin": "first", "hash": "h", "time": 1}
     rows = {
+        "categories": [{"folded": label, "label": label} for label in ("kept", "new")],
         "batches": [{"id": name, "time": 1, "suspect": False} for name in ("first", "rename")],
         "documents": [
             row | {"id": name, "batch_id": batch, "labels": labels, "current": current, "checked": checked}
@@ -55,7 +58,11 @@ def test_a_label_confirmed_before_the_upgrade_outlives_its_batch(upgraded):
 
 
 def test_a_rename_from_before_the_upgrade_can_be_undone(upgraded):
-    categories.refresh(upgraded, "p")
     renaming.rename(upgraded, "p", {"kept": "later"})
     assert removal.take_out(upgraded, "p", "rename") == 1
     assert categories.sizes(upgraded, "p") == {"later": 1, "old": 1}
+
+
+def test_labels_and_descriptions_from_before_the_upgrade_become_categories(upgraded):
+    listed = [(c.label, c.documents, c.description) for c in categories.in_use(upgraded, "p")]
+    assert listed == [("new", 1, ""), ("kept", 1, "Stays"), ("Sports", 0, ""), ("Sports > Golf", 0, "Clubs")]

@@ -1,16 +1,19 @@
 """Works out what added documents and labels change: which are new, updated, repeated or refused."""
 
+import collections
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, exists, select
 
-from classmark.errors import NotFound
+from classmark.errors import Invalid, NotFound
 from classmark.messages.validation import ValidDocument
+from classmark.schemes import fold
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories, contents, corpus, history
+from classmark.server.store.documents import categories, category_edits, contents, corpus, history
 from classmark.server.store.documents.batch_writer import BatchWriter, Columns
 from classmark.server.store.documents.collection import with_ids
+from classmark.server.store.documents.label_notes import label_notes
 from classmark.server.store.tables import collected, documents
 
 
@@ -30,8 +33,12 @@ class Addition:
         self.batch = BatchWriter(db, project_id)
         self.created = self.updated = self.unchanged = 0
         ids = {entry.document.id for entry in entries}
-        labels = (label for entry in entries for label in entry.labels or ())
-        self._spelled = categories.register(db, project_id, labels)
+        given = collections.Counter(label for entry in entries for label in entry.labels or ())
+        scheme = categories.load(db, project_id)
+        resolved, self._refused_labels = scheme.resolve_all(given)
+        spelled = category_edits.register(db, project_id, resolved.values())
+        self._spelled = {text: spelled[label] for text, label in resolved.items()}
+        self._label_notes = label_notes(scheme, given, self._spelled)
         self._renames = categories.RenameLog(db, project_id)
         stored = self._find(documents, ids, documents.c.current)
         self._current: dict[str, Columns] = {row.id: row._asdict() for row in stored}
@@ -45,7 +52,10 @@ class Addition:
         self._lost_labels: list[str] = []
 
     def apply(self, entry: Entry) -> None:
-        """Take in one entry. Raise `NotFound` if its labels have no content to go to."""
+        """Take in one entry. Raise `Invalid` if a label is refused, and `NotFound` if it has no content."""
+        for label in entry.labels or ():
+            if error := self._refused_labels.get(label):
+                raise Invalid(error.code, error.detail)
         document = entry.document
         before, own = self._current.get(document.id), self._rows.get(document.id)
         row, answer = self._with_content(document, before)
@@ -75,10 +85,11 @@ class Addition:
     def notes(self) -> list[str]:
         """Say what the user may not have meant."""
         if not self._lost_labels:
-            return []
+            return self._label_notes
         return [
+            *self._label_notes,
             "Documents that came with new content and no labels have lost their labels: "
-            f"{len(self._lost_labels):,}, such as {self._lost_labels[0]!r}. Take out this batch to undo it."
+            f"{len(self._lost_labels):,}, such as {self._lost_labels[0]!r}. Take out this batch to undo it.",
         ]
 
     def save(self) -> None:
@@ -106,7 +117,8 @@ class Addition:
             content = contents.of_extracted(job)
             content["hash"] = job.hash or content["hash"]
             self._contents[content["hash"]] = content
-            return self.batch.row(document.id, content["hash"], job.date, job.metadata), job.label
+            answer = job.label and self._renames.since_time(job.time).get(fold(job.label), job.label)
+            return self.batch.row(document.id, content["hash"], job.date, job.metadata), answer
         if before is None:
             raise NotFound(
                 "unknown_document",

@@ -12,7 +12,7 @@ from classmark.messages.base import utc_datetime
 from classmark.messages.documents import Added, Batch, Refusal
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories, contents
+from classmark.server.store.documents import category_edits, contents
 from classmark.server.store.documents.additions import Addition, Entry
 from classmark.server.store.documents.batch_writer import BatchWriter
 from classmark.server.store.documents.corpus import CorpusDocument
@@ -54,7 +54,7 @@ def add(
     for entry in entries:
         try:
             addition.apply(entry)
-        except NotFound as error:
+        except (Invalid, NotFound) as error:
             refused.append(Refusal(entry.position, error.code, error.detail))
     addition.save()
     return Added(
@@ -82,7 +82,7 @@ def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[CorpusD
             for stored, label in itertools.islice(remaining, most)
         ]
         projects.lock(db, project_id)
-        spelled = categories.register(db, project_id, (label for _, _, label in copies))
+        spelled = category_edits.register(db, project_id, (label for _, _, label in copies))
         contents.store(db, project_id, (content for _, content, _ in copies))
         rows = [
             batch.row(stored.id, content["hash"], stored.date, None) | batch.labelling([spelled[label]])

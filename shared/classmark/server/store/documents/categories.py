@@ -1,31 +1,32 @@
-"""A project's categories: their labels, spellings and sizes, and the log of their renames.
+"""Reads a project's categories: their scheme, their sizes, and the log of their renames.
 
 Labels that differ only in case or spacing are one category, spelled as it was first given.
 
-A rename rewrites no document, so it takes the same short write in a project of any size, and undoing it
-is deleting its row. A document's row keeps its labels as they were given, with `last_rename`, the newest
-rename at that time. Only later renames apply to them.
+A rename rewrites no document and no category, so it takes the same short write in a project of any size.
+A row of either keeps its labels as they were given, with `last_rename`, the newest rename at that time.
+Only later renames apply to them. Merged categories keep their rows, which part again if the merge is undone.
 """
 
 import bisect
 import collections
 import functools
 import itertools
-import unicodedata
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, delete, false, func, or_, select, true
+from cachetools import LRUCache
+from sqlalchemy import ColumnElement, Connection, false, func, or_, select, true
 
-from classmark.messages.validation import normalize_label
-from classmark.server.store.database import in_clause_slices, upsert
-from classmark.server.store.tables import categories, documents, renames
+from classmark import limits, schemes
+from classmark.errors import NotFound
+from classmark.messages.categories import Categories, Category, CategoryFilter, SchemeCategory
+from classmark.schemes import fold as fold
+from classmark.server.store.database import in_clause_slices
+from classmark.server.store.tables import categories, documents, projects, renames
 
-
-@functools.lru_cache(maxsize=4096)
-def fold(label: str) -> str:
-    """Return the form that all spellings of a label share."""
-    return unicodedata.normalize("NFC", normalize_label(label).casefold())
+_CACHED_CATEGORIES = 2 * limits.SCHEME_CATEGORIES
 
 
 def pack(labels: Iterable[str]) -> str:
@@ -37,7 +38,7 @@ def unpack(labels: str) -> list[str]:
     return msgspec.json.decode(labels, type=list[str])
 
 
-def respelled(labels: str, spelled: dict[str, str]) -> str:
+def respelled(labels: str, spelled: Mapping[str, str]) -> str:
     """Replace each of the packed labels by what `spelled` has under its folded form."""
     return pack(spelled.get(fold(label), label) for label in unpack(labels))
 
@@ -64,9 +65,25 @@ class RenameLog:
         if last_rename >= self.last:
             return labels
         if (labels, last_rename) not in self._applied:
-            mapping = self._mappings[bisect.bisect_right(self._seqs, last_rename)]
-            self._applied[labels, last_rename] = respelled(labels, mapping)
+            self._applied[labels, last_rename] = respelled(labels, self.since(last_rename))
         return self._applied[labels, last_rename]
+
+    def since(self, last_rename: int) -> Mapping[str, str]:
+        """Map the folded labels that have changed since that rename to their present ones."""
+        return self._mappings[bisect.bisect_right(self._seqs, last_rename)]
+
+    def since_time(self, time: float) -> Mapping[str, str]:
+        """Map the folded labels that have changed since a time to their present ones."""
+        return self._mappings[bisect.bisect_left(self._rows, time, key=lambda row: row.time)]
+
+    def successors(self) -> dict[str, str]:
+        """Map each folded label that a batch has renamed to the present label of its last holder."""
+        return {
+            fold(old): later.get(fold(new), new)
+            for row, later in zip(self._rows, self._mappings[1:], strict=True)
+            if row.batch_id
+            for old, new in row.labels.items()
+        }
 
     def has_label(self, label: str) -> ColumnElement[bool]:
         """A condition for the documents that have this label now, under whatever name it was given."""
@@ -117,53 +134,171 @@ def last_rename(db: Connection, project_id: str) -> int:
     return db.scalar(select(func.max(renames.c.seq)).where(renames.c.project_id == project_id)) or 0
 
 
+class CategoryRow(NamedTuple):
+    """A row of the table `categories`."""
+
+    seq: int
+    label: str
+    last_rename: int
+    id: str | None
+    description: str
+    aliases: str
+    declared: bool
+    in_setting: bool
+    merged_by: str | None
+
+
+class StoredScheme(schemes.Scheme):
+    """A project's scheme, with the rows that make up each category.
+
+    `rows` has them by the present folded label. A category's own row comes before those merged into it.
+    """
+
+    def __init__(self, rows: Iterable[CategoryRow], log: RenameLog, closed: bool) -> None:
+        self.rows: dict[str, list[CategoryRow]] = {}
+        self.last_rename = log.last
+        labels: dict[str, str] = {}
+        former = log.successors()
+        for row in sorted(rows, key=lambda row: (row.merged_by is not None, row.seq)):
+            label = log.since(row.last_rename).get(fold(row.label), row.label)
+            label = labels.setdefault(fold(label), label)
+            self.rows.setdefault(fold(label), []).append(row)
+            if row.merged_by and row.id:
+                former[fold(row.id)] = label
+        super().__init__(
+            (_combine(labels[folded], group) for folded, group in self.rows.items()),
+            closed,
+            {old: labels[fold(new)] for old, new in former.items() if fold(new) in labels},
+        )
+
+    def find(self, label: str) -> SchemeCategory:
+        """Return the category that has this path, or raise `NotFound`."""
+        if category := self.get(label):
+            return category
+        nearest = "".join(f" The nearest is {other!r}." for other in self.nearest(label)[:1])
+        raise NotFound("unknown_category", f"The project has no category {label!r}.{nearest}")
+
+    @functools.cached_property
+    def declared_labels(self) -> set[str]:
+        """The folded labels of the categories that a person has named as such, and of their parents."""
+        return schemes.with_ancestors(
+            folded for folded, rows in self.rows.items() if any(r.declared or r.in_setting for r in rows)
+        )
+
+    def setting(self) -> dict[str, str]:
+        """Return the descriptions that belong to the `categories` setting, by present label."""
+        return {
+            category.label: category.description
+            for category, rows in zip(self.categories, self.rows.values(), strict=True)
+            if any(row.in_setting for row in rows)
+        }
+
+
+def join_descriptions(descriptions: Iterable[str]) -> str:
+    """Return the description of a category that others were merged into."""
+    return "; ".join(dict.fromkeys(filter(None, descriptions)))
+
+
+def _combine(label: str, rows: list[CategoryRow]) -> SchemeCategory:
+    return SchemeCategory(
+        label=label,
+        id=next((row.id for row in rows if row.id), None),
+        description=join_descriptions(row.description for row in rows),
+        aliases=list(dict.fromkeys(alias for row in rows for alias in unpack(row.aliases))),
+    )
+
+
+_schemes = LRUCache[str, tuple[str, StoredScheme]](
+    _CACHED_CATEGORIES, lambda cached: min(len(cached[1].rows) + 100, _CACHED_CATEGORIES)
+)
+_schemes_lock = threading.Lock()
+
+
+def load(db: Connection, project_id: str) -> StoredScheme:
+    """Return the project's scheme. It is cached and shared, so it must not be changed."""
+    state = select(projects.c.scheme_token, projects.c.scheme_closed).where(projects.c.id == project_id)
+    token, closed = db.execute(state).first() or ("", False)
+    with _schemes_lock:
+        cached = _schemes.get(project_id)
+    if cached and cached[0] == token:
+        return cached[1]
+    scheme = StoredScheme(_rows(db, project_id), RenameLog(db, project_id), closed)
+    with _schemes_lock:
+        _schemes[project_id] = token, scheme
+    return scheme
+
+
+def _rows(db: Connection, project_id: str) -> Iterable[CategoryRow]:
+    query = select(*categories.c[CategoryRow._fields]).where(categories.c.project_id == project_id)
+    return map(CategoryRow._make, db.execute(query))
+
+
 def spellings(db: Connection, project_id: str) -> dict[str, str]:
     """Map each category's folded label to its spelling."""
-    known = select(categories.c.folded, categories.c.label).where(categories.c.project_id == project_id)
-    return {folded: label for folded, label in db.execute(known)}  # noqa: C416 (a result is no mapping)
+    return load(db, project_id).spellings()
 
 
-def register(db: Connection, project_id: str, labels: Iterable[str]) -> dict[str, str]:
-    """Map each label to its category's spelling, and store new categories. The caller locks the project."""
-    known = spellings(db, project_id)
-    before = set(known)
-    spelled = {label: known.setdefault(fold(label), label) for label in dict.fromkeys(labels)}
-    respell(db, project_id, [known[folded] for folded in known.keys() - before])
-    return spelled
+def declared(db: Connection, project_id: str, last_rename: int | None = None) -> list[SchemeCategory]:
+    """Return the categories that were imported, added or described, with their parents.
+
+    With `last_rename` they have the labels that they had after that rename.
+    """
+    scheme = load(db, project_id)
+    if last_rename is not None and last_rename < scheme.last_rename:
+        rows = [row for row in _rows(db, project_id) if row.last_rename <= last_rename]
+        scheme = StoredScheme(rows, RenameLog(db, project_id, last_rename), scheme.closed)
+    return [category for category in scheme.categories if fold(category.label) in scheme.declared_labels]
 
 
-def respell(db: Connection, project_id: str, labels: Iterable[str]) -> None:
-    """Make each of these labels the spelling of its category."""
-    if rows := [{"project_id": project_id, "folded": fold(label), "label": label} for label in labels]:
-        new = upsert(db, categories)
-        db.execute(
-            new.on_conflict_do_update(
-                index_elements=["project_id", "folded"], set_={"label": new.excluded.label}
-            ),
-            rows,
-        )
+def relabelling(db: Connection, project_id: str, last_rename: int) -> schemes.Relabelling:
+    """Return what has become of the labels of a model that was trained after that rename."""
+    scheme, since = load(db, project_id), RenameLog(db, project_id).since(last_rename)
+    present = {old: scheme.get(new) or SchemeCategory(new) for old, new in since.items()}
+    merged = sum(len(scheme.rows.get(fold(new), ())) > 1 for new in since.values())
+    return schemes.Relabelling(present, merged)
 
 
-def forget(db: Connection, project_id: str, folded: Iterable[str]) -> None:
-    """Delete the categories that have these folded labels."""
-    for part in in_clause_slices(folded):
-        db.execute(
-            delete(categories).where(categories.c.project_id == project_id, categories.c.folded.in_(part))
-        )
+def in_use(db: Connection, project_id: str) -> list[Category]:
+    """List the categories that are declared or have documents, with their parents, commonest first."""
+    return page(db, project_id, CategoryFilter(limit=2**31)).categories
 
 
-def refresh(db: Connection, project_id: str) -> None:
-    """After a removal, keep just the categories and spellings that documents still use."""
-    used = _label_counts(db, project_id)
-    forget(db, project_id, spellings(db, project_id).keys() - {fold(label) for label in used})
-    respell(db, project_id, {fold(label): label for label, _ in reversed(used.most_common())}.values())
+def page(db: Connection, project_id: str, wanted: CategoryFilter) -> Categories:
+    """Return one page of the categories in use: the commonest first, then in the order of their coming."""
+    scheme = load(db, project_id)
+    counts = {fold(label): size for label, size in sizes(db, project_id).items()}
+    shown = (scheme.declared_labels | schemes.with_ancestors(counts)) & scheme.rows.keys()
+    children = collections.Counter(map(schemes.parent_of, shown))
+    if wanted.parent is not None:
+        parent = fold(wanted.parent) or None
+        shown = {folded for folded in shown if schemes.parent_of(folded) == parent}
+    size, seq = map(int, wanted.after.split("-")) if wanted.after else (2**63, 0)
+    words = fold(wanted.search).split()
+    ranked = sorted(
+        (position, folded, category)
+        for (folded, rows), category in zip(scheme.rows.items(), scheme.categories, strict=True)
+        if folded in shown
+        and (position := (-counts.get(folded, 0), rows[0].seq)) > (-size, seq)
+        and (not words or _holds_words(category, words))
+    )
+    listed = [
+        Category(**msgspec.structs.asdict(category), documents=-position[0], children=children[folded])
+        for position, folded, category in ranked[: wanted.limit]
+    ]
+    last = ranked[wanted.limit - 1][0] if len(ranked) > wanted.limit else None
+    return Categories(listed, next=f"{-last[0]}-{last[1]}" if last else None, closed=scheme.closed)
+
+
+def _holds_words(category: SchemeCategory, words: list[str]) -> bool:
+    text = fold(" ".join([category.label, category.id or "", *category.aliases]))
+    return all(word in text for word in words)
 
 
 def sizes(db: Connection, project_id: str) -> collections.Counter[str]:
     """Count the documents of each category."""
-    spelled, counts = spellings(db, project_id), collections.Counter[str]()
-    for label, count in _label_counts(db, project_id).items():
-        counts[spelled.get(fold(label), label)] += count
+    scheme, counts = load(db, project_id), collections.Counter[str]()
+    for label, count in label_counts(db, project_id).items():
+        counts[category.label if (category := scheme.get(label)) else label] += count
     return counts
 
 
@@ -179,7 +314,8 @@ def label_sets(db: Connection, project_id: str) -> collections.Counter[str]:
     return counts
 
 
-def _label_counts(db: Connection, project_id: str) -> collections.Counter[str]:
+def label_counts(db: Connection, project_id: str) -> collections.Counter[str]:
+    """Count the documents that have each label, as they spell it."""
     counts: collections.Counter[str] = collections.Counter()
     for labels, count in label_sets(db, project_id).items():
         counts.update(dict.fromkeys(unpack(labels), count))

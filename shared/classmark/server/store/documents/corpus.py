@@ -26,6 +26,7 @@ class CorpusDocument(NamedTuple):
     url: str
     fields: str | None
     text: str
+    metadata: bytes | None = None  # as JSON
 
 
 class Extent(NamedTuple):
@@ -78,7 +79,7 @@ def added(
         select(
             *documents.c["seq", "id", "labels", "origin", "date"],
             *contents.c["title", "url", "fields", "text"],
-            documents.c.last_rename,
+            *documents.c["metadata", "last_rename"],
         )
         .select_from(WITH_CONTENT)
         .where(mine, documents.c.seq > after, contents.c.state == "ready")
@@ -104,7 +105,7 @@ def collected_only(
             *collected.c["seq", "id"],
             literal("[]"),
             null(),
-            *collected.c["date", "title", "url", "fields", "text"],
+            *collected.c["date", "title", "url", "fields", "text", "metadata"],
         )
         .where(collected.c.seq > after, collected.c.project_id == project_id, ONLY_COLLECTED)
         .order_by(collected.c.seq.desc())

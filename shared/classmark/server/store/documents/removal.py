@@ -8,10 +8,10 @@ from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, delete, s
 
 from classmark.errors import NotFound
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, contents, corpus, history
+from classmark.server.store.documents import category_edits, contents, corpus, history, renaming
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.short_writes import write_in_steps
-from classmark.server.store.tables import batches, collected, documents, feed_entries, renames
+from classmark.server.store.tables import batches, collected, documents, feed_entries
 from classmark.server.store.tables import contents as content_rows
 from classmark.server.store.training import analyses
 
@@ -24,13 +24,12 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
     projects.lock(db, project_id)
     if not db.execute(delete(batches).filter_by(project_id=project_id, id=batch)).rowcount:
         raise NotFound("unknown_batch", f"The project has no batch {batch!r}.")
-    undo_rename = delete(renames).filter_by(project_id=project_id, batch_id=batch)
-    renamed = db.scalar(undo_rename.returning(renames.c.documents)) or 0
+    renamed = renaming.undo(db, project_id, batch)
     # Revision 0001 stored a rename as rows, which name the batch that gave the labels as their origin.
     gave_labels = (documents.c.origin == batch) & documents.c.gave_labels
     deleted = _delete_rows(db, project_id, (documents.c.batch_id == batch) | gave_labels)
     current = history.replay(db, project_id, {row.id for row in deleted})
-    categories.refresh(db, project_id)
+    category_edits.refresh(db, project_id)
 
     undone = [row for row in deleted if not row.repeat]
     ids = {row.id for row in undone}
@@ -55,7 +54,7 @@ def erase(db: Connection, project_id: str, document_id: str, *, missing_ok: bool
     if not (deleted or copies or missing_ok):
         raise NotFound("unknown_document", f"No document has the id {document_id!r}.")
     if any(row.labels != "[]" for row in deleted):
-        categories.refresh(db, project_id)
+        category_edits.refresh(db, project_id)
     analyses.discard_results(db, project_id)
     return 1
 

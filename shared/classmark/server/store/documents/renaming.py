@@ -1,32 +1,123 @@
-"""Renaming and merging categories. `categories.RenameLog` applies the result to stored labels."""
+"""Renames, moves and merges categories, and undoes that. `categories.RenameLog` applies it to labels."""
 
-from sqlalchemy import Connection, insert
+import collections
+import time
+from collections.abc import Mapping
 
-from classmark.errors import NotFound
-from classmark.messages import validation
+import msgspec
+from sqlalchemy import Connection, delete, insert, select, update
+
+from classmark import schemes
+from classmark.errors import Invalid
 from classmark.messages.documents import Added
-from classmark.server.store import projects
-from classmark.server.store.documents import categories
+from classmark.schemes import fold
+from classmark.server.store import projects, tables
+from classmark.server.store.documents import categories, category_edits
 from classmark.server.store.documents.batch_writer import BatchWriter
+from classmark.server.store.documents.categories import StoredScheme
 from classmark.server.store.tables import renames
 
 
 def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
-    """Rename or merge categories, from old label to new, as a batch that can be undone like any other."""
+    """Rename or merge categories, from old label to new, as a batch that can be undone like any other.
+
+    The categories below a renamed one follow it.
+    """
     label_sets = categories.label_sets(db, project_id)  # this reads every document, so it precedes the lock
     projects.lock(db, project_id)
-    known = categories.spellings(db, project_id)
-    if unknown := [old for old in renaming if categories.fold(old) not in known]:
-        raise NotFound("unknown_category", f"No document has the label {unknown[0]!r}.")
-    wanted = {categories.fold(old): validation.normalize_label(new) for old, new in renaming.items()}
-    categories.forget(db, project_id, wanted)
-    spelled = categories.register(db, project_id, wanted.values())
-    target = {old: spelled[new] for old, new in wanted.items()}
-    renamed = sum(n for labels, n in label_sets.items() if categories.respelled(labels, target) != labels)
-    batch = BatchWriter(db, project_id)
-    logged = {known[old]: new for old, new in target.items()}
-    db.execute(
-        insert(renames).values(project_id=project_id, batch_id=batch.id, labels=logged, documents=renamed)
-    )
-    projects.mark_changed(db, project_id)
+    targets = _targets(categories.load(db, project_id), renaming)
+    added = log_rename(db, project_id, targets, label_sets)
+    parents = (parent for label in targets.values() if (parent := schemes.parent_of(label)))
+    category_edits.register(db, project_id, parents)
+    return added
+
+
+def log_rename(
+    db: Connection, project_id: str, targets: Mapping[str, str], label_sets: collections.Counter[str]
+) -> Added:
+    """Give categories their new labels, as one batch. `targets` has each under its present spelling."""
+    scheme, batch = categories.load(db, project_id), BatchWriter(db, project_id)
+    folded = {fold(old): new for old, new in targets.items()}
+    taken, merged = scheme.rows.keys() - folded.keys(), set()
+    for old, new in folded.items():
+        if fold(new) in taken:
+            merged.add(old)
+        taken.add(fold(new))
+    losers = {scheme.rows[old][0].seq: {"merged_by": batch.id} for old in merged}
+    category_edits.update_rows(db, project_id, losers)
+    renamed = sum(n for labels, n in label_sets.items() if categories.respelled(labels, folded) != labels)
+    _append(db, project_id, targets, batch_id=batch.id, documents=renamed)
+    # A rule keeps a name that is merged away: that still leads to the category, and is right after an undo.
+    _update_settings(db, project_id, {old: new for old, new in folded.items() if old not in merged})
     return Added(batch=batch.id, created=0, updated=renamed, unchanged=0, errors=[])
+
+
+def undo(db: Connection, project_id: str, batch: str) -> int:
+    """Undo a batch's renames, if it made any. Return the number of documents that they had changed.
+
+    A category that was only renamed is renamed back, so the labels and models that it has gained since go
+    with it. Any other rename is struck from the log, and what came after it keeps the new label.
+    """
+    row = db.execute(select(renames).filter_by(project_id=project_id, batch_id=batch)).first()
+    if row is None:
+        return 0
+    scheme, since = categories.load(db, project_id), categories.RenameLog(db, project_id).since(row.seq)
+    reversible = {
+        old: new
+        for old, new in row.labels.items()
+        if since.get(fold(new), new) == new and len(scheme.rows.get(fold(new), ())) == 1
+    }
+    db.execute(
+        update(tables.categories).filter_by(project_id=project_id, merged_by=batch).values(merged_by=None)
+    )
+    if reversible:
+        db.execute(update(renames).filter_by(seq=row.seq).values(labels=reversible, batch_id=None))
+        _append(db, project_id, {new: old for old, new in reversible.items()}, batch_id=None, documents=0)
+    else:
+        db.execute(delete(renames).filter_by(seq=row.seq))
+        _mark_renamed(db, project_id)
+    restored = categories.load(db, project_id).categories
+    category_edits.register(db, project_id, schemes.with_ancestors(category.label for category in restored))
+    _update_settings(db, project_id, {fold(new): old for old, new in reversible.items()})
+    return int(row.documents)
+
+
+def _targets(scheme: StoredScheme, renaming: Mapping[str, str]) -> dict[str, str]:
+    """Return the new label of each renamed category and of each one below it."""
+    wanted = {fold(scheme.find(old).label): " ".join(new.split()) for old, new in renaming.items()}
+    moves = {scheme.find(old).label: new for old, new in wanted.items()}
+    below = {}
+    for category in scheme.categories:
+        above = (parent for parent in reversed(schemes.ancestors(category.label)) if fold(parent) in wanted)
+        if fold(category.label) not in wanted and (parent := next(above, None)):
+            if fold(wanted[fold(parent)]).startswith(fold(parent) + schemes.SEPARATOR):
+                raise Invalid("invalid_categories", f"{parent!r} cannot be moved below itself.")
+            below[category.label] = wanted[fold(parent)] + category.label.removeprefix(parent)
+    moves |= below
+    spellings = {folded: label for folded, label in scheme.spellings().items() if label not in moves}
+    for new in moves.values():
+        if flaw := schemes.label_flaw(new):
+            raise Invalid("invalid_request", flaw)
+    return {old: schemes.spell_path(new, spellings) for old, new in moves.items()}
+
+
+def _append(
+    db: Connection, project_id: str, labels: Mapping[str, str], *, batch_id: str | None, documents: int
+) -> None:
+    row = {"batch_id": batch_id, "labels": labels, "documents": documents, "time": time.time()}
+    db.execute(insert(renames).values(project_id=project_id, **row))
+    _mark_renamed(db, project_id)
+
+
+def _mark_renamed(db: Connection, project_id: str) -> None:
+    category_edits.mark_scheme_changed(db, project_id, rename_revision=tables.projects.c.rename_revision + 1)
+
+
+def _update_settings(db: Connection, project_id: str, targets: Mapping[str, str]) -> None:
+    """Bring the settings that name categories up to date. `targets` has new labels by folded old ones."""
+    project = projects.by_id(db, project_id)
+    rules = [
+        msgspec.structs.replace(rule, then=targets.get(fold(rule.then), rule.then))
+        for rule in project.settings.rules
+    ]
+    projects.follow_scheme(db, project_id, rules=rules)

@@ -6,11 +6,13 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from classmark.messages.documents import DocumentFilter, Review, ReviewItem
+from classmark.schemes import Relabelling
 from classmark.server.store import tables
 from classmark.server.store.database import upsert
 from classmark.server.store.documents import collection, listing
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import reviews
+from classmark.server.store.training.renamed import relabelling_of
 
 REBUILD_SECONDS = 10  # between builds, since jobs change the basis all the time
 
@@ -51,9 +53,11 @@ def save(db: Connection, project_id: str, built_from: str, items: dict[str, Any]
 
 def read(db: Connection, project_id: str, limit: int) -> Review:
     """The stored queue, less the documents that people have labelled or confirmed since it was built."""
-    refreshing, items = db.execute(
-        select(reviews.c.wanted, reviews.c["items"]).where(reviews.c.project_id == project_id)
+    refreshing, built_from, items = db.execute(
+        select(*reviews.c["wanted", "basis", "items"]).where(reviews.c.project_id == project_id)
     ).one()
+    version = built_from.partition(" ")[0]
+    renamed = relabelling_of(db, project_id, int(version)) if version.isdigit() else Relabelling()
 
     def still_open(entries: list[dict[str, Any]]) -> list[ReviewItem]:
         listed = tables.documents.c.id.in_([entry["id"] for entry in entries])
@@ -65,9 +69,10 @@ def read(db: Connection, project_id: str, limit: int) -> Review:
         query = DocumentFilter(id=[entry["id"] for entry in entries], excerpt=True, limit=len(entries))
         stored = {document.id: document for document in listing.page(db, project_id, query).documents}
         return [
-            ReviewItem(document, entry["scores"])
+            ReviewItem(document, renamed.scores(entry["scores"]))
             for entry in entries
-            if (document := stored.get(entry["id"])) and (document.labels or []) == entry["labels"]
+            if (document := stored.get(entry["id"]))
+            and set(document.labels or ()) == set(renamed.labels(entry["labels"]))
         ][:limit]
 
     return Review(still_open(items.get("to_label", [])), still_open(items.get("to_check", [])), refreshing)

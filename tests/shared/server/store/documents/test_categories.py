@@ -3,10 +3,12 @@
 import pytest
 from sqlalchemy import func, select
 
+from classmark.messages.categories import CategoryEdit
 from classmark.server.store import tables
 from classmark.server.store.documents import (
     batches,
     categories,
+    category_edits,
     corpus,
     listing,
     removal,
@@ -87,6 +89,7 @@ def test_a_rename_writes_no_document_and_applies_only_to_earlier_labels(store):
     swap = store.run(renaming.rename, {"x": "y", "y": "x"})
     store.add(doc("d", "four", "x"))
     merge = store.run(renaming.rename, {"x": "z"})
+    store.run(category_edits.add, CategoryEdit("x"))
     store.add(doc("e", "five", "x"))
 
     def ids(**filters):

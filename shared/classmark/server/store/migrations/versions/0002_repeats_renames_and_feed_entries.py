@@ -1,4 +1,9 @@
-"""Record repeated documents, reused ids, renames of categories, and what tells feed entries apart."""
+"""Record repeated documents, reused ids, categories with their renames, and what tells feed entries apart."""
+
+import json
+import secrets
+import unicodedata
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,13 +20,15 @@ def upgrade() -> None:
         "renames",
         sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
         sa.Column("project_id", sa.Text(), sa.ForeignKey("projects.id", ondelete="CASCADE"), nullable=False),
-        sa.Column("batch_id", sa.Text(), nullable=False),
+        sa.Column("batch_id", sa.Text()),
+        sa.Column("time", sa.Double(), nullable=False),
         sa.Column("labels", sa.JSON(), nullable=False),
         sa.Column("documents", sa.Integer(), nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_index("renames_in_order", "renames", ["project_id", "seq"])
     _record_confirmations()
+    _store_categories()
 
     op.add_column("feed_entries", sa.Column("fingerprint", sa.Text()))
     op.add_column("feed_entries", sa.Column("document_id", sa.Text()))
@@ -52,3 +59,50 @@ def _record_confirmations() -> None:
         FROM documents WHERE "current" AND checked ORDER BY seq
         """
     )
+
+
+def _store_categories() -> None:
+    """Replace the table of spellings by one of categories, with their parents and descriptions."""
+    db = op.get_bind()
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def row_of(project_id: str, label: str) -> dict[str, Any]:
+        label = " ".join(label.split())
+        if parent := label.rpartition(" > ")[0]:
+            row_of(project_id, parent)
+        new = {"project_id": project_id, "label": label, "description": "", "in_setting": False}
+        return rows.setdefault((project_id, unicodedata.normalize("NFC", label.casefold())), new)
+
+    # In this order a label that documents use gives the spelling, before a child or a description does.
+    spelled = sa.text("SELECT project_id, label FROM categories ORDER BY length(label), label")
+    for project_id, label in db.execute(spelled).all():
+        row_of(project_id, label)
+    for project_id, settings in db.execute(sa.text("SELECT id, settings FROM projects")).all():
+        for label, description in (json.loads(settings).get("categories") or {}).items():
+            row_of(project_id, label).update(description=description, in_setting=True)
+
+    op.drop_table("categories")
+    table = op.create_table(
+        "categories",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("project_id", sa.Text(), sa.ForeignKey("projects.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("last_rename", sa.BigInteger(), nullable=False),
+        sa.Column("id", sa.Text()),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("aliases", sa.Text(), nullable=False),
+        sa.Column("declared", sa.Boolean(), nullable=False),
+        sa.Column("in_setting", sa.Boolean(), nullable=False),
+        sa.Column("merged_by", sa.Text()),
+    )
+    op.create_index("categories_by_project", "categories", ["project_id"])
+    op.bulk_insert(
+        table, [row | {"last_rename": 0, "aliases": "[]", "declared": False} for row in rows.values()]
+    )
+
+    op.add_column(
+        "projects", sa.Column("scheme_closed", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.add_column("projects", sa.Column("scheme_token", sa.Text(), nullable=False, server_default=""))
+    op.add_column("projects", sa.Column("rename_revision", sa.Integer(), nullable=False, server_default="0"))
+    db.execute(sa.text("UPDATE projects SET scheme_token = :token"), {"token": secrets.token_hex(8)})

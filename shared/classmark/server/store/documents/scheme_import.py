@@ -1,0 +1,97 @@
+"""Replaces a project's scheme by an imported one, and carries its documents over."""
+
+from collections.abc import Sequence
+
+import msgspec
+from sqlalchemy import Connection
+
+from classmark import schemes
+from classmark.errors import Invalid
+from classmark.messages.categories import ImportedScheme, SchemeCategory
+from classmark.schemes import Scheme, fold
+from classmark.server.store import projects
+from classmark.server.store.documents import categories, category_edits, renaming
+from classmark.server.store.documents.categories import StoredScheme
+
+
+def import_scheme(
+    db: Connection, project_id: str, given: Sequence[SchemeCategory], *, closed: bool
+) -> ImportedScheme:
+    """Make these categories the project's scheme. A `closed` one refuses other labels.
+
+    A category that the project has already keeps its documents, even under a new label. One that the
+    scheme lacks is removed, unless it has documents.
+    """
+    numbered = ((f"category {number}", category) for number, category in enumerate(given, 1))
+    new = Scheme(schemes.validated(numbered), closed)
+    if not projects.lock(db, project_id).capabilities.uses_labels:
+        raise Invalid("invalid_categories", "Only a categories project has a scheme.")
+    old, label_sets = categories.load(db, project_id), categories.label_sets(db, project_id)
+    used = {fold(label) for labels in label_sets for label in categories.unpack(labels)}
+    matches = _matches(old, new, used)
+    unmatched = old.rows.keys() - map(fold, matches)
+    removed = unmatched - schemes.with_ancestors(unmatched & used)
+    category_edits.delete_rows(db, project_id, old, removed)
+
+    notes = []
+    if moves := {before: after for before, after in matches.items() if before != after}:
+        batch = renaming.log_rename(db, project_id, moves, label_sets).batch
+        before, after = next(iter(moves.items()))
+        notes.append(
+            f"Categories that took the scheme's label, as batch {batch}: {len(moves):,}, "
+            f"such as {before!r}, now {after!r}."
+        )
+    if outside := sorted(old.find(folded).label for folded in unmatched & used):
+        notes.append(
+            f"Categories outside the scheme that stay for their documents: {len(outside):,}, "
+            f"such as {outside[0]!r}. Rename them to merge them into it."
+        )
+    created = _store(db, project_id, new)
+    category_edits.register(db, project_id, schemes.with_ancestors(outside))
+    category_edits.mark_scheme_changed(db, project_id, scheme_closed=closed)
+    projects.follow_scheme(db, project_id)
+    return ImportedScheme(
+        categories=len(new.categories),
+        created=created,
+        renamed=len(moves),
+        removed=len(removed),
+        closed=closed,
+        notes=notes,
+    )
+
+
+def _matches(old: StoredScheme, new: Scheme, used: set[str]) -> dict[str, str]:
+    """Map the project's labels to the new scheme's: by id, by path, or as a document's label is read."""
+    by_id = {category.id: category for category in new.categories if category.id}
+    parents = {schemes.parent_of(folded) for folded in old.rows}
+    matches = {}
+    for category in old.categories:
+        folded = fold(category.label)
+        if same := by_id.get(category.id or "") or new.get(category.label):
+            matches[category.label] = same.label
+        elif folded in used and folded not in parents and not category.id:
+            try:
+                if label := new.resolve(category.label):
+                    matches[category.label] = label
+            except Invalid as error:
+                cause = error.detail.removesuffix(" Give its path or id.")
+                raise Invalid(error.code, f"{cause} Stored documents have it, so rename it first.") from None
+    return matches
+
+
+def _store(db: Connection, project_id: str, new: Scheme) -> int:
+    """Write the scheme's categories, once those that were there have its labels. Return how many are new."""
+    stored = categories.load(db, project_id)
+    known, created = [], []
+    for category in new.categories:
+        if before := stored.get(category.label):
+            known.append(
+                msgspec.structs.replace(category, description=category.description or before.description)
+            )
+        else:
+            created.append(category)
+    others = [category for category in stored.categories if not new.get(category.label)]
+    category_edits.store_details(db, project_id, stored, known, declared=True)
+    category_edits.store_details(db, project_id, stored, others, declared=False)
+    category_edits.insert_rows(db, project_id, created, declared=True)
+    return len(created)
