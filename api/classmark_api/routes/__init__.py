@@ -2,6 +2,7 @@
 
 from classmark_api.routes import (
     analyses,
+    categories,
     clusters,
     console,
     documents,
@@ -16,6 +17,7 @@ from classmark_api.routes import (
 
 __all__ = [
     "analyses",
+    "categories",
     "clusters",
     "console",
     "documents",

@@ -1,4 +1,4 @@
-"""The routes for stored documents, their batches and categories, and the review queue."""
+"""The routes for stored documents, their batches, and the review queue."""
 
 import msgspec
 from flask import request
@@ -9,13 +9,10 @@ from classmark.messages.base import Deleted
 from classmark.messages.documents import (
     Added,
     Batches,
-    Categories,
-    Category,
     DocumentFilter,
     DocumentPage,
     Documents,
     Removal,
-    Renaming,
     Review,
     ReviewQuery,
 )
@@ -23,7 +20,7 @@ from classmark.messages.uploads import AddQuery, FileQuery
 from classmark.readers import Preview, preview
 from classmark.server import erasure
 from classmark.server.services import services
-from classmark.server.store.documents import batches, categories, id_clashes, listing, removal, renaming
+from classmark.server.store.documents import batches, id_clashes, listing, removal
 from classmark.server.store.training import reviews
 from classmark_api import bodies
 from classmark_api.backpressure import poll
@@ -78,20 +75,6 @@ def list_batches(name: str) -> Batches:
     """List the newest 1,000 batches."""
     with project_transaction(name) as (db, project):
         return Batches(batches.list_batches(db, project.id))
-
-
-@route("GET", "/v1/projects/<name>/categories", "teach")
-def list_categories(name: str) -> Categories:
-    """List the labels in use, commonest first."""
-    with project_transaction(name) as (db, project):
-        return Categories([Category(*counted) for counted in categories.sizes(db, project.id).most_common()])
-
-
-@route("PATCH", "/v1/projects/<name>/categories", "teach")
-def rename_categories(name: str, body: Renaming) -> Added:
-    """Rename or merge categories, as one batch."""
-    with project_transaction(name) as (db, project):
-        return renaming.rename(db, project.id, body.labels)
 
 
 @route("GET", "/v1/projects/<name>/review", "teach")

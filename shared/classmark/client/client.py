@@ -16,11 +16,10 @@ from classmark.environment import read_environment
 from classmark.errors import ClassmarkError, Unavailable
 from classmark.messages.analyses import Analyses, Analysis, Methods
 from classmark.messages.base import Deleted
+from classmark.messages.categories import Categories, Category, ImportedScheme, SchemeCategory
 from classmark.messages.clusters import Cluster, Clusters, Converted
 from classmark.messages.documents import (
     Added,
-    Categories,
-    Category,
     DocumentPage,
     Refusal,
     Review,
@@ -220,7 +219,7 @@ class Client:
         ).deleted
 
     def categories(self, project: str) -> list[Category]:
-        """List the labels in use with their numbers of documents, commonest first.
+        """List the categories with their numbers of documents, commonest first, also those that have none.
 
         Args:
             project: The project's name.
@@ -229,10 +228,37 @@ class Client:
             >>> sorted((category.label, category.documents) for category in client.categories("helpdesk"))
             [('billing', 30), ('delivery', 30)]
         """
-        return self.call(Categories, "GET", project_path(project, "categories")).categories
+        path = project_path(project, "categories")
+        pages = [self.call(Categories, "GET", path)]
+        while after := pages[-1].next:
+            pages.append(self.call(Categories, "GET", path, query={"after": after}))
+        return [category for page in pages for category in page.categories]
+
+    def import_categories(
+        self,
+        project: str,
+        categories: Sequence[SchemeCategory | dict[str, Any]],
+        *,
+        closed: bool | None = None,
+    ) -> ImportedScheme:
+        """Make these categories the project's scheme. Others stay only if they have documents.
+
+        Args:
+            project: The project's name.
+            categories: Each has a `label`, which is its path, and may have an `id`, a `description` and
+                `aliases`. `classmark.readers.schemes.read_scheme_path` reads them from a file.
+            closed: Whether other labels are refused from now on. By default they are if there are ids.
+
+        Example:
+            >>> scheme = [{"label": "billing", "aliases": ["invoices"]}, {"label": "delivery"}]
+            >>> client.import_categories("helpdesk", scheme).categories
+            2
+        """
+        body = {"categories": categories, "closed": closed}
+        return self.call(ImportedScheme, "PUT", project_path(project, "categories"), body)
 
     def rename(self, project: str, labels: dict[str, str]) -> Added:
-        """Rename or merge categories, as a batch that can be undone. The next training uses the new names.
+        """Rename, move or merge categories, as a batch that can be undone. Answers use the new names at once.
 
         Args:
             project: The project's name.

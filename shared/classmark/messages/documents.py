@@ -1,11 +1,11 @@
-"""The API's messages about documents, their batches, their categories and the review queue."""
+"""The API's messages about documents, their batches and the review queue."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from classmark.messages.base import AnyDocument, Label, PageSize, Reply, Request, Wait
+from classmark.messages.base import AnyDocument, PageSize, Reply, Request, Wait
 from classmark.messages.jobs import Score
 
 State = Literal["ready", "pending", "failed"]
@@ -113,23 +113,6 @@ class Batch(Reply, frozen=True):
 
 class Batches(Reply, frozen=True):
     batches: list[Batch]
-
-
-class Category(Reply, frozen=True):
-    """A label, and how many documents have it."""
-
-    label: str
-    documents: int
-
-
-class Categories(Reply, frozen=True):
-    categories: list[Category]
-
-
-class Renaming(Request, frozen=True):
-    """A map from old labels to new ones. Two old labels with one new label merge."""
-
-    labels: Annotated[dict[Label, Label], Meta(min_length=1)]
 
 
 class ReviewQuery(Request, frozen=True):
