@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.embedding.learners import CentroidLearner, KernelRidgeLearner
+from classmark_engine.categories.embedding.learners import choose_embedding_learner, fit_embedding_model
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.head_selection import predict_held_out, select_heads
 from classmark_engine.categories.linear.term_matrix import TermMatrices
@@ -38,22 +38,21 @@ def train_classifier(
     if matrices["words"].vocabulary.width == 1:
         raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
 
-    embedding_learner = None
-    if encoder:
-        embedding_learner = (CentroidLearner if examples.few_shot else KernelRidgeLearner)(examples, encoder)
+    embedding_learner = choose_embedding_learner(examples, encoder) if encoder else None
 
     def embedding_scores(folds: Sequence[Flags]) -> Floats | None:
         return (
             examples.cross_validate(embedding_learner.held_out_scores, folds) if embedding_learner else None
         )
 
-    heads, out_of_fold = select_heads(matrices, config, embedding_scores(examples.folds))
+    held_out_embeddings = embedding_scores(examples.folds)
+    heads, out_of_fold = select_heads(matrices, config, held_out_embeddings)
     recent = None if newest is None else predict_held_out(heads, examples, embedding_scores([newest]), newest)
     fitted = [head.learner.fit(head.rule) for head in heads]
     has_cascade = any(head.rule["consultation"] for head in heads)
     stored = StoredClassifier(
         heads=[one.head for one in fitted],
-        meaning=embedding_learner.fit() if embedding_learner and has_cascade else None,
+        meaning=fit_embedding_model(embedding_learner, examples, held_out_embeddings, has_cascade),
         metadata=None,
     )
 

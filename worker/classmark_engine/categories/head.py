@@ -5,12 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from classmark_engine.arrays import Floats, Indices
-from classmark_engine.categories.embedding.predictor import embed_and_score
+from classmark_engine.arrays import Floats
+from classmark_engine.categories.embedding.predictor import predict_with_embeddings
 from classmark_engine.categories.linear.blocks import BLOCKS, CountedDocuments, has_most_fields
 from classmark_engine.categories.linear.predictor import LinearPredictor
 from classmark_engine.categories.named.predictor import MethodPredictor
-from classmark_engine.categories.predictions import Predictions, apply_rule
+from classmark_engine.categories.predictions import Predictions, apply_calibration
 from classmark_engine.categories.stored import EmbeddingModel, StoredHead, read_only
 from classmark_engine.contract import Arrays, Term
 from classmark_engine.page import Content
@@ -49,13 +49,11 @@ class Head:
 
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
         """Return the predictions at the training mix, and each document's share of unknown words."""
-
-        def embedding_scores(rows: Indices) -> Floats:
-            assert self._embedding_model is not None
-            return embed_and_score(self._embedding_model, [documents[row] for row in rows])
-
         counted = CountedDocuments(documents, self._vocabularies)
-        return apply_rule(self.predictor.raw_scores(counted), self._rule, embedding_scores), _novelty(counted)
+        raw, novelty = self.predictor.raw_scores(counted), _novelty(counted)
+        if self._embedding_model is None:
+            return apply_calibration(raw, self._rule["calibration"]), novelty
+        return predict_with_embeddings(self._embedding_model, self._rule, documents, raw, novelty)
 
 
 def _novelty(counted: CountedDocuments) -> Floats:

@@ -96,14 +96,16 @@ def apply_calibration(raw: Floats, calibration: Calibration) -> Predictions:
 def apply_rule(raw: Floats, rule: DecisionRule, embedding_scores: Callable[[Indices], Floats]) -> Predictions:
     """Calibrate raw scores and, if the rule has a cascade, predict the doubtful rows again with the encoder.
 
-    `embedding_scores` gives the embedding model's raw scores for some rows.
+    `embedding_scores` gives the embedding model's raw scores for some rows, or NaN for one that the encoder
+    cannot read.
     """
     predictions = apply_calibration(raw, rule["calibration"])
     if cascade := rule["consultation"]:
         rows = np.flatnonzero(predictions.confidence < cascade["below"])
         if len(rows):
             blended = blend(raw[rows], embedding_scores(rows), cascade["share"])
-            predictions.put(rows, apply_calibration(blended, cascade["calibration"]))
+            read = ~np.isnan(blended[:, 0])
+            predictions.put(rows[read], apply_calibration(blended[read], cascade["calibration"]))
     return predictions
 
 

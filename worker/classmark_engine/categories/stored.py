@@ -3,7 +3,7 @@
 Models on disk hold these keys, so none is ever renamed. A change of meaning needs a new `LAYOUT_VERSION`.
 """
 
-from typing import Any, TypedDict, cast, final
+from typing import Any, NotRequired, TypedDict, cast, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,6 +104,14 @@ class MethodHead(TypedDict):
 StoredHead = LinearHead | MethodHead
 
 
+class Languages(TypedDict):
+    """The languages, as ISO 639-1 codes, that decide which documents an embedding model answers."""
+
+    encoded: list[str]  # those that the encoder was trained on
+    examples: list[str]  # those of the training's documents, the commonest first
+    calibration: Calibration | None  # of the embedding model alone, if it answers the encoder's other ones
+
+
 class EmbeddingModel(TypedDict):
     """Scores a document by how near its embedding lies to some landmark embeddings."""
 
@@ -112,6 +120,7 @@ class EmbeddingModel(TypedDict):
     sharpness: float  # of the Gaussian kernel
     weights: Floats  # landmark by category
     gibberish: Floats | None  # where random letters lie, for a model with too few words to notice them
+    languages: NotRequired[Languages]  # without it, every document is treated alike
 
 
 class MetadataEncoding(TypedDict):

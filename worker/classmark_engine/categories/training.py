@@ -56,7 +56,7 @@ def train_categories(
     categories = _list_categories(labels, descriptions)
     rules = check_rules(config.rules, [*categories, *(config.categories or ())])
     check_capacity(labels, descriptions)
-    encoder = choose_encoder(config.profile)
+    encoder = choose_encoder(config.profile, config.encoder, [*documents, *unlabelled, *collected])
 
     collected = new_documents(collected, known=documents)
     # A named method's features leave stop words out as they tokenize.
@@ -132,6 +132,7 @@ def train_categories(
     )
     report["recipe"] = {
         "profile": config.profile,
+        "encoder": encoder and encoder.name,
         "multi_label": examples.multi_label,
         "guessed_labels": len(examples.documents) - examples.labelled - len(descriptions),
         "heads": classifier.head_summaries,

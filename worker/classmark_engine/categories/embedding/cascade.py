@@ -31,6 +31,7 @@ def fit_cascade(
         calibration = calibrate(embedding_scores, examples, rows[:0])
         calibration["slopes"][:], calibration["floor"] = _FEW_SHOT_SLOPE, -1.0
         return Cascade(below=np.inf, share=1.0, calibration=calibration)
+    rows = rows[~np.isnan(embedding_scores[rows, 0])]  # the others are in languages that the encoder lacks
 
     def penalized_loss(share: float) -> float:
         loss = fit_curve(blend(raw, embedding_scores, share), examples, rows)[1]

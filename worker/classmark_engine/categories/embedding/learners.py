@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
 from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.embedding.languages import other_languages, survey_languages
 from classmark_engine.categories.embedding.predictor import gaussian_kernel, score_embeddings
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.stored import EmbeddingModel
+from classmark_engine.categories.stored import EmbeddingModel, Languages
+from classmark_engine.categories.validation.calibration import calibrate
 from classmark_engine.encoder.model import Encoder
 
 _LANDMARKS = 4000
@@ -18,17 +20,26 @@ _SHARPNESS = 2.0  # at the mean distance between documents
 _RIDGE = 0.3
 _JITTER = 1e-3  # copies among the landmarks make the equations singular
 _CHUNK = 2048
+_MIN_READABLE_SHARE = 0.05  # of the examples, for the encoder to be used at all
+_MAX_UNREAD_SHARE = 0.5  # of the examples, for a model of the rest to answer other languages
 
 _Matrix = NDArray[np.float64]
 
 
 class KernelRidgeLearner:
-    """Kernel ridge regression on a sample of landmarks, so that time grows linearly with the examples."""
+    """Kernel ridge regression on a sample of landmarks, so that time grows linearly with the examples.
 
-    def __init__(self, examples: Examples, encoder: Encoder) -> None:
+    It learns only from the `readable` examples, and its scores for the others are NaN.
+    """
+
+    def __init__(
+        self, examples: Examples, encoder: Encoder, readable: Flags, languages: Languages | None
+    ) -> None:
         self._fingerprint, self._truth = encoder.fingerprint, examples.truth
-        self._embeddings = encoder.embed(examples.documents)
-        rows = np.arange(len(self._truth))
+        self._readable, self.languages = readable, languages
+        rows = np.flatnonzero(readable)
+        self._embeddings = np.full((len(readable), encoder.dimensions), np.nan, np.float32)
+        self._embeddings[rows] = encoder.embed([examples.documents[row] for row in rows.tolist()])
         self._landmarks = self._embeddings[np.random.default_rng(0).permutation(rows)[:_LANDMARKS]]
         mean_distance = 1 - float(np.square(self._landmarks.mean(axis=0)).sum())
         self._sharpness = _SHARPNESS / max(mean_distance, 0.5)
@@ -39,7 +50,7 @@ class KernelRidgeLearner:
     def held_out_scores(self, test_rows: Flags) -> Floats:
         """Return raw scores for `test_rows`, from a model fitted on all other rows."""
         rows = np.flatnonzero(test_rows)
-        gram, targets = self._moments(rows)
+        gram, targets = self._moments(rows[self._readable[rows]])
         model = self._solve(self._gram - gram, self._targets - targets)
         return np.vstack([score_embeddings(model, self._embeddings[chunk]) for chunk in _chunks(rows)])
 
@@ -73,6 +84,8 @@ class KernelRidgeLearner:
 class CentroidLearner:
     """Scores by the mean cosine to a category's examples, which works however few or uneven they are."""
 
+    languages = None
+
     def __init__(self, examples: Examples, encoder: Encoder) -> None:
         self._fingerprint, self._truth = encoder.fingerprint, examples.truth
         self._embeddings = encoder.embed(examples.documents)
@@ -98,6 +111,42 @@ class CentroidLearner:
             weights=weights,
             gibberish=self._gibberish,
         )
+
+
+EmbeddingLearner = KernelRidgeLearner | CentroidLearner
+
+
+def choose_embedding_learner(examples: Examples, encoder: Encoder) -> EmbeddingLearner | None:
+    """Return the learner that suits the examples, or None if the encoder lacks their languages."""
+    if examples.few_shot:
+        return CentroidLearner(examples, encoder)
+    languages, readable = None, np.ones(len(examples.documents), bool)
+    if encoder.languages:
+        languages, readable = survey_languages(examples.documents, encoder.languages)
+    if readable.mean() < _MIN_READABLE_SHARE:
+        return None
+    return KernelRidgeLearner(examples, encoder, readable, languages)
+
+
+def fit_embedding_model(
+    learner: EmbeddingLearner | None, examples: Examples, held_out: Floats | None, has_cascade: bool
+) -> EmbeddingModel | None:
+    """Return the model to store, or None if neither a cascade nor any other language would use it.
+
+    `held_out` are the learner's out-of-fold raw scores.
+    """
+    if learner is None or held_out is None:
+        return None
+    languages, calibration = learner.languages, None
+    unread = np.flatnonzero(np.isnan(held_out[:, 0]))
+    if languages and other_languages(languages) and len(unread) <= _MAX_UNREAD_SHARE * len(held_out):
+        calibration = calibrate(held_out, examples, np.setdiff1d(examples.calibration_rows, unread))
+    if not (has_cascade or calibration):
+        return None
+    model = learner.fit()
+    if languages:
+        model["languages"] = languages | {"calibration": calibration}
+    return model
 
 
 def _random_letters() -> list[str]:

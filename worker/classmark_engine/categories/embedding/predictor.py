@@ -1,15 +1,47 @@
-"""Raw scores from a stored model over sentence embeddings."""
+"""Predicts with a stored model over sentence embeddings."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from classmark_engine.arrays import Floats
-from classmark_engine.categories.stored import EmbeddingModel
+from classmark_engine.arrays import Floats, Indices
+from classmark_engine.categories.embedding.languages import readable, rows_in_other_languages
+from classmark_engine.categories.predictions import Predictions, apply_calibration, apply_rule
+from classmark_engine.categories.stored import DecisionRule, EmbeddingModel
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 
 _GIBBERISH_COSINE = 0.4
+
+
+def predict_with_embeddings(
+    model: EmbeddingModel, rule: DecisionRule, documents: Sequence[Content], raw: Floats, novelty: Floats
+) -> tuple[Predictions, Floats]:
+    """Return a head's predictions from its `raw` scores and the embeddings, and each document's novelty.
+
+    A document that its embedding alone answers has no novelty: its words are unknown, but were not needed.
+    """
+    languages = model.get("languages")
+    calibration = languages["calibration"] if languages else None
+    others = np.zeros(0, np.int64)
+    if languages and calibration:
+        others = rows_in_other_languages(languages, documents, novelty)
+
+    def embedding_scores(rows: Indices) -> Floats:
+        scores = np.full((len(rows), raw.shape[1]), np.nan, np.float32)
+        read = ~np.isin(rows, others)
+        if languages:
+            read[read] = readable(languages, [documents[row] for row in rows[read]])
+        if read.any():
+            scores[read] = embed_and_score(model, [documents[row] for row in rows[read]])
+        return scores
+
+    predictions = apply_rule(raw, rule, embedding_scores)
+    if calibration and len(others):
+        scores = embed_and_score(model, [documents[row] for row in others.tolist()])
+        predictions.put(others, apply_calibration(scores, calibration))
+        novelty[others] = 0
+    return predictions, novelty
 
 
 def embed_and_score(model: EmbeddingModel, documents: Sequence[Content]) -> Floats:
