@@ -1,7 +1,10 @@
 """Sends the client's HTTP requests, decodes the answers, and retries while the service is busy or away."""
 
+import contextlib
+import secrets
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
@@ -13,6 +16,7 @@ from classmark.messages import validation
 from classmark.messages.base import Problem
 
 T = TypeVar("T")
+_FILE_TIMEOUT = httpx.Timeout(15 * 60, connect=5)  # the service packs or checks a model before it answers
 
 
 class Transport:
@@ -55,10 +59,49 @@ class Transport:
         """
         content = None if body is None else validation.encode(body)
         given = {name: value for name, value in (query or {}).items() if value is not None}
+        response = self._retry(
+            lambda: self._http.request(method, path, content=content, params=given, headers=headers)
+        )
+        return self._decode(response, answer)
+
+    def upload(self, answer: type[T], path: str, file: Path) -> T:
+        """Post a file without holding it in memory, and return the decoded answer. It retries like `call`."""
+        headers = {"Content-Type": f"multipart/form-data; boundary={secrets.token_hex(16)}"}
+        with file.open("rb") as opened:
+            files = {"file": (file.name, opened)}
+            response = self._retry(
+                lambda: self._http.post(path, files=files, headers=headers, timeout=_FILE_TIMEOUT)
+            )
+        return self._decode(response, answer)
+
+    def download(self, path: str, file: Path) -> None:
+        """Save an answer as a file, which is replaced only once all has arrived. It retries like `call`."""
+        partial = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
+
+        def send() -> httpx.Response:
+            with (
+                partial.open("wb") as opened,
+                self._http.stream("GET", path, timeout=_FILE_TIMEOUT) as response,
+            ):
+                if response.is_success:
+                    opened.writelines(response.iter_bytes())
+                else:
+                    response.read()
+            return response
+
+        try:
+            self._retry(send)
+            partial.replace(file)
+        finally:
+            with contextlib.suppress(OSError):
+                partial.unlink()
+
+    def _retry(self, send: Callable[[], httpx.Response]) -> httpx.Response:
+        """Call `send` until it gives a successful response, or an error that waiting will not mend."""
         deadline = time.monotonic() + self.patience
         while True:
             try:
-                response = self._http.request(method, path, content=content, params=given, headers=headers)
+                response = send()
             except httpx.TransportError as cause:
                 error: ClassmarkError = Unavailable(
                     "unreachable", f"No service answers at {self.url}: {cause}."
@@ -66,7 +109,7 @@ class Transport:
             else:
                 self._reached = True
                 if response.is_success:
-                    return self._decode(response, answer)
+                    return response
                 error = self._error_from(response)
             if error.status == 429:
                 deadline = time.monotonic() + self.patience

@@ -1,6 +1,6 @@
 """The model registry: each version's files under `{project}/{version}/`, on any fsspec file system.
 
-A store that cannot be reached raises Away, which the roles wait out.
+A store that cannot be reached raises StoreUnavailable, which the roles wait out.
 """
 
 import contextlib
@@ -21,7 +21,8 @@ from fsspec.implementations.local import LocalFileSystem
 from classmark.environment import Environment
 from classmark.errors import Invalid
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 may hold hierarchies, rules and metadata features, which a reader of format 1 would ignore."""
 CARD = "card.json"
 _UNREADABLE = (errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOTDIR, errno.ELOOP, errno.EIO)
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
@@ -80,7 +81,7 @@ class Registry:
     def read_card(self, project: str, version: int, checksum: str) -> dict[str, Any]:
         """A version's card, verified against the checksum that the database holds."""
         card: dict[str, Any] = json.loads(self.verified_path(project, version, CARD, checksum).read_text())
-        if card["format"] != FORMAT:
+        if card["format"] not in range(1, FORMAT + 1):
             raise Outdated(f"it has format {card['format']}, not {FORMAT}")
         return card
 
@@ -121,7 +122,7 @@ class Registry:
 
     @contextlib.contextmanager
     def _translating_errors(self) -> Iterator[None]:
-        """Turn the various connection errors of fsspec's clients into Away."""
+        """Turn the various connection errors of fsspec's clients into StoreUnavailable."""
         try:
             yield
         except (StoreUnavailable, Damaged, PermissionError):
