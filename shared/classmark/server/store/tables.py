@@ -141,7 +141,7 @@ documents = Table(
     Index("documents_by_content", "project_id", "hash"),
     Index("documents_by_batch", "batch_id"),
     Index("documents_by_labels", "project_id", "current", "labelled"),
-    Index("documents_in_order", "project_id", "current", "seq"),
+    Index("documents_in_order", "project_id", "current", "seq", "date", "time"),
     sqlite_autoincrement=True,  # readers resume after a `seq`, so an undone one must not come back
 )
 
@@ -197,8 +197,11 @@ collected = Table(
     Column("date", Double),
     Column("metadata", LargeBinary),
     *(Column(column.name, column.type) for column in _page_columns()),
+    Column("labels", Text),  # the labels given, as a JSON list; null if there is none but `label`
+    Column("label_bits", BigInteger),  # a Bloom filter of the labels; null if revision 0001 stored the row
     Index("collected_by_id", "id_hash", unique=True),
-    Index("collected_in_order", "project_id", "time", "seq", "size"),
+    # Searches read the later columns here. An index of their own would slow collecting down.
+    Index("collected_in_order", "project_id", "time", "seq", "size", "date", "sure", "label_bits"),
 )
 
 trainings = Table(
@@ -256,6 +259,7 @@ versions = Table(
     _required("metrics", JSON),
     _required("report", JSON),
     Column("members", JSON),  # cluster id to document ids
+    Column("scheme", JSON),  # of an imported version: the categories that its promotion adds to the project
 )
 
 # Each project's review queue, as active learning last built it.

@@ -29,6 +29,8 @@ def upgrade() -> None:
     op.create_index("renames_in_order", "renames", ["project_id", "seq"])
     _record_confirmations()
     _store_categories()
+    _index_answers()
+    op.add_column("versions", sa.Column("scheme", sa.JSON()))
 
     op.add_column("feed_entries", sa.Column("fingerprint", sa.Text()))
     op.add_column("feed_entries", sa.Column("document_id", sa.Text()))
@@ -106,3 +108,14 @@ def _store_categories() -> None:
     op.add_column("projects", sa.Column("scheme_token", sa.Text(), nullable=False, server_default=""))
     op.add_column("projects", sa.Column("rename_revision", sa.Integer(), nullable=False, server_default="0"))
     db.execute(sa.text("UPDATE projects SET scheme_token = :token"), {"token": secrets.token_hex(8)})
+
+
+def _index_answers() -> None:
+    """Store what searches filter by, in the indexes that keep documents in order."""
+    op.drop_index("collected_in_order", "collected")
+    op.add_column("collected", sa.Column("labels", sa.Text()))
+    op.add_column("collected", sa.Column("label_bits", sa.BigInteger()))
+    filtered = ["date", "sure", "label_bits"]
+    op.create_index("collected_in_order", "collected", ["project_id", "time", "seq", "size", *filtered])
+    op.drop_index("documents_in_order", "documents")
+    op.create_index("documents_in_order", "documents", ["project_id", "current", "seq", "date", "time"])
