@@ -38,12 +38,20 @@ class Term(TypedDict):
     weight: float
 
 
+class Theme(TypedDict):
+    """The broad group that a cluster belongs to."""
+
+    id: int
+    name: str
+
+
 class Membership(TypedDict):
     """The cluster or story that a document belongs to, and how closely."""
 
     id: int
     name: str
     score: float
+    theme: NotRequired[Theme]  # stories have none, nor have models from before there were themes
 
 
 class Answer(msgspec.Struct, gc=False):
@@ -126,6 +134,15 @@ class ClusterSummary(TypedDict):
     typical: list[str]  # document ids
 
 
+class ThemeSummary(TypedDict):
+    """One theme, as its model's card describes it."""
+
+    id: int
+    name: str
+    terms: list[str]
+    clusters: list[int]
+
+
 class Split(TypedDict):
     """A cluster of the previous version that became several."""
 
@@ -165,6 +182,7 @@ class ClusterReport(TypedDict):
     changes: Changes
     groupings: Groupings
     advice: str | None
+    themes: NotRequired[list[ThemeSummary]]
 
 
 Report = TypeVar("Report", bound=Mapping[str, Any], default=Any)

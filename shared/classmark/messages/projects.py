@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
+from classmark import limits
 from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds, sorted_names
+from classmark.messages.categories import LabelPath
 
 Kind = Literal["categories", "clusters", "stories"]
 Profile = Literal["fast", "accurate"]
@@ -52,7 +54,7 @@ class Rule(Request, frozen=True):
         dict[MetadataKey, Annotated[str, Meta(pattern=r"\S", max_length=1000)] | bool | int | float],
         Meta(min_length=1, max_length=20, description="`domain`, `phrase` or `metadata.KEY`."),
     ] = msgspec.field(name="if")
-    then: Annotated[str, Meta(pattern=r"\S", max_length=5000, description="A category.")]
+    then: LabelPath
 
     def __post_init__(self) -> None:
         for name, value in self.conditions.items():
@@ -100,7 +102,7 @@ class Settings(Request, frozen=True, kw_only=True):
         _about("Words of your own to ignore.", needs="trains", training="model"),
     ] = []
     categories: Annotated[
-        Annotated[dict[Label, str], Meta(max_length=10_000)] | None,
+        Annotated[dict[LabelPath, str], Meta(max_length=10_000)] | None,
         _about(
             "`{name: description}`. With it, an `accurate` project can start without labels.",
             needs="uses_labels",
@@ -153,6 +155,9 @@ class Settings(Request, frozen=True, kw_only=True):
     keep_documents: Annotated[Seconds, _about("How long collected documents without labels are kept.")] = (
         30 * DAY
     )
+    max_collected: Annotated[
+        int, Meta(ge=1, le=10_000_000), _about("How many collected documents without labels are kept.")
+    ] = limits.COLLECTED_DOCUMENTS
     keep_results: Annotated[Seconds, _about("How long jobs, results and analyses are kept.")] = 7 * DAY
     feeds: Annotated[list[Url], Meta(max_length=1000), _about("The feeds to poll.")] = []
     feeds_every: Annotated[Seconds, _about("The time between two polls of a feed.")] = 900
