@@ -1,7 +1,7 @@
 """Decides whether a newly trained version may replace the serving one."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from classmark_engine.categories.gate.pairing import Pairing
 from classmark_engine.categories.gate.predictions import VersionPredictions
@@ -15,6 +15,7 @@ from classmark_engine.categories.gate.suspects import Predict, find_suspects
 from classmark_engine.contract import GateDecision
 
 _MIN_SHARED = 50  # documents in common, to call a pass more than a lack of evidence
+_MAX_LEVELS = 2  # above the categories; each further test adds false alarms
 
 
 def decide(
@@ -46,12 +47,22 @@ def _regressions(
     """Each way in which the candidate is worse, with the version that it is worse than."""
     candidate, serving = pairing.candidate, pairing.reference
     for against in itertools.chain([pairing], (Pairing(candidate, older) for older in earlier)):
-        if regression := find_regression(against):
+        for regression in _test_each_level(against, find_regression):
             yield against.reference, regression
-    if changed_settings and (regression := less_accurate(pairing)):
+    for regression in _test_each_level(pairing, less_accurate) if changed_settings else ():
         yield serving, regression
-    if regression := no_better_than_chance(candidate, serving):
-        yield serving, regression
+    if no_skill := no_better_than_chance(candidate, serving):
+        yield serving, no_skill
+
+
+def _test_each_level(pairing: Pairing, test: Callable[[Pairing], Regression | None]) -> Iterator[Regression]:
+    """Run a test on the categories, then on the top levels, where harm to many small categories adds up."""
+    if regression := test(pairing):
+        yield regression
+    for grouped in pairing.upper_levels()[:_MAX_LEVELS]:
+        if grouped.level and (regression := test(grouped)):
+            description = f"at level {grouped.level.number}, {regression.description}"
+            yield regression._replace(description=description)
 
 
 def _advice(batches: Sequence[str], changed_settings: Sequence[str]) -> str:
@@ -77,8 +88,13 @@ def _describe_pass(pairing: Pairing) -> str:
         )
     groups = after.truth.shape[1]
     coarser = groups < min(len(pairing.reference.categories), len(pairing.candidate.categories))
+    levels = "".join(
+        f" At the top level it is {top.after.right.mean():.1%}, against {top.before.right.mean():.1%}."
+        for top in pairing.upper_levels()[:1]
+    )
     return (
         f"No clear sign that it is worse than version {version}: on {pairing.shared:,} documents "
         f"that both know, accuracy is {after.right.mean():.1%}, against {before.right.mean():.1%} before."
         + (f" The categories have changed, so that is over {groups} groups of them only." if coarser else "")
+        + levels
     )

@@ -1,5 +1,6 @@
 """Lines up two versions' predictions: the documents that both know, over the categories that both have."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.gate.predictions import VersionPredictions
+from classmark_engine.categories.hierarchy import Level, upper_levels
 
 _MAX_SCORES = 10_000_000  # documents times categories; past that, a sample is evidence enough
 _LOOKALIKE_SHARE = 0.8  # of the probability that a category gets on its own documents
@@ -35,6 +37,10 @@ class PairedPredictions:
         best = np.arange(len(self.truth)), self.probabilities.argmax(axis=1)
         return np.asarray(self.truth[best], np.float32)
 
+    def at_level(self, level: Level) -> "PairedPredictions":
+        """The same predictions, for the ancestors at one level."""
+        return PairedPredictions(level.any(self.truth), level.sum(self.probabilities).clip(max=1))
+
 
 class Pairing:
     """A candidate's predictions beside those of an earlier version, the reference.
@@ -58,9 +64,27 @@ class Pairing:
         self.after = self._select(candidate, rows[sample], self.new)
         self.unchanged: Flags = np.asarray((self.before.truth == self.after.truth).all(axis=1))
         self.shared = len(sample)
+        self.level: Level | None = None  # set in a pairing of ancestors
+
+    def upper_levels(self) -> list["Pairing"]:
+        """A pairing of the ancestors at each upper level of a hierarchy, from the top.
+
+        Both versions are grouped by the candidate's parents, so moving a category is no relabelling.
+        """
+        if not self.after.truth.size:
+            return []
+        pairings = []
+        for level in upper_levels([self.candidate.categories[first] for first in self.new.argmax(axis=0)]):
+            grouped = copy.copy(self)
+            grouped.before, grouped.after = self.before.at_level(level), self.after.at_level(level)
+            grouped.level = level
+            pairings.append(grouped)
+        return pairings
 
     def name(self, common: int) -> str:
         """The name of a common category, made of the candidate's categories in it."""
+        if self.level:
+            return self.level.names[common]
         members = np.flatnonzero(self.new[:, [common]].toarray())
         return " + ".join(self.candidate.categories[member] for member in members)
 

@@ -8,6 +8,7 @@ import numpy as np
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.answers import top_scores
 from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities
+from classmark_engine.categories.hierarchy import Level, upper_levels
 from classmark_engine.categories.review.diversity import pick_diverse
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.contract import Score
@@ -28,12 +29,16 @@ def pick_to_label(scorer: CategoryScorer, documents: Sequence[Content], count: i
     """Pick the documents to label next, by uncertainty (the least margin) and diversity.
 
     They are typical of many others and unlike each other, and so is any first part of the queue.
+    In a hierarchy, uncertainty is the mean over the levels, so doubt between branches counts the most.
     """
-    uncertainty = np.empty(len(documents), np.float32)
+    uncertainty, levels = np.empty(len(documents), np.float32), upper_levels(scorer.categories)
     for first, batch in batches(documents):
         predictions, _ = scorer.predict(batch)
-        weakest, other = _weakest_and_runner_up(predictions.chosen, predictions.probabilities)
-        uncertainty[first : first + len(batch)] = 1 - weakest + other
+        tables = _by_level(predictions.chosen, predictions.probabilities, levels)
+        margins = [
+            1 - weakest + other for weakest, other in itertools.starmap(_weakest_and_runner_up, tables)
+        ]
+        uncertainty[first : first + len(batch)] = np.mean(margins, axis=0)
     waiting = np.argsort(-uncertainty, kind="stable").tolist()
     rows: list[int] = []
     while waiting and len(rows) < count:  # a second pool is needed only if the first was mostly copies
@@ -44,14 +49,20 @@ def pick_to_label(scorer: CategoryScorer, documents: Sequence[Content], count: i
 
 
 def find_label_errors(predictions: VersionPredictions, count: int) -> Queue:
-    """Find likely label errors: documents whose out-of-fold prediction firmly contradicts their labels."""
-    well_known = predictions.sizes >= _MIN_EXAMPLES
-    odds = np.concatenate(
-        [
-            _odds_against_label(truth, probabilities, well_known)
-            for truth, probabilities in predictions.chunks()
-        ]
-    )
+    """Find likely label errors: documents whose out-of-fold prediction firmly contradicts their labels.
+
+    In a hierarchy, a contradiction at any level counts.
+    """
+    levels = upper_levels(predictions.categories)
+    sizes = [predictions.sizes, *(np.bincount(level.group_of, predictions.sizes) for level in levels)]
+
+    def longest_odds(truth: Flags, probabilities: Floats) -> Floats:
+        tables = zip(_by_level(truth, probabilities, levels), sizes, strict=True)
+        return np.asarray(
+            np.max([_odds_against_label(*table, size >= _MIN_EXAMPLES) for table, size in tables], axis=0)
+        )
+
+    odds = np.concatenate(list(itertools.starmap(longest_odds, predictions.chunks())))
     rows = np.argsort(-odds, kind="stable")[: min(count, np.count_nonzero(odds > _MIN_ODDS))]
     return _queue(rows.tolist(), predictions.probabilities(rows), predictions.categories)
 
@@ -68,6 +79,12 @@ def find_confusion_examples(predictions: VersionPredictions, most: int) -> dict[
             if len(rows := cells.setdefault(cell, [])) < most:
                 rows.append(row)
     return cells
+
+
+def _by_level(labels: Flags, probabilities: Floats, levels: Sequence[Level]) -> list[tuple[Flags, Floats]]:
+    """Return the labels and probabilities as they are, and then summed for each of the upper levels."""
+    upper = [(level.any(labels), level.sum(probabilities).clip(max=1)) for level in levels]
+    return [(labels, probabilities), *upper]
 
 
 def _weakest_and_runner_up(labels: Flags, probabilities: Floats) -> tuple[Floats, Floats]:
