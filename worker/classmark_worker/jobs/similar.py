@@ -1,5 +1,6 @@
 """Finds the nearest stored documents, in an index that each worker keeps in step with the database."""
 
+import functools
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from classmark.messages.jobs import Neighbour
+from classmark.messages.projects import Settings
 from classmark.server.services import Services
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 COUNT = 5
 MAX_CACHED_DOCUMENTS = 1_000_000  # of all projects together, at about a kilobyte each
 REBUILD_SECONDS = 600  # sheds evicted documents, and picks up new content under a known id
+_EMBEDDED_SIZE = 3  # a document with its embedding, counted in documents without
 _EMPTY_INDEX_DOCUMENTS = 8000  # that would take as much memory as an index does with none
 
 
@@ -30,6 +33,7 @@ class _Index:
     """One project's documents, and how far along its tables they have been read."""
 
     neighbours: "SimilarityIndex"
+    encoder_settings: tuple[str, str]  # the profile and the encoder that it was built for
     built: float = field(default_factory=time.monotonic)
     size: int = _EMPTY_INDEX_DOCUMENTS
     revision: int = -1
@@ -49,7 +53,7 @@ class _Index:
     def _add(self, rows: Iterable[corpus.CorpusDocument], newest: int) -> int:
         for part in in_clause_slices(rows, 1000):
             self.neighbours.add([row.id for row in part], [pages.from_stored(row) for row in part])
-            self.size += len(part)
+            self.size += len(part) * (_EMBEDDED_SIZE if self.encoder_settings[0] == "accurate" else 1)
             newest = max(newest, *(row.seq for row in part))
         return newest
 
@@ -57,16 +61,24 @@ class _Index:
 _indexes = ProjectCache[_Index](MAX_CACHED_DOCUMENTS, size=lambda index: index.size)
 
 
+def _take_index(project_id: str, settings: Settings) -> _Index:
+    """Take the project's index out of the cache, or start a new one if it is old or its encoder changed."""
+    from classmark_engine.encoder.model import choose_encoder
+    from classmark_engine.similar import SimilarityIndex
+
+    index, wanted = _indexes.pop(CacheKey(project_id)), (settings.profile, settings.encoder)
+    if index and index.encoder_settings == wanted and time.monotonic() <= index.built + REBUILD_SECONDS:
+        return index
+    choose = functools.partial(choose_encoder, *wanted) if settings.profile == "accurate" else None
+    return _Index(SimilarityIndex(choose), wanted)
+
+
 def nearest(
     services: Services, project_id: str, documents: Sequence[tuple[str, Content]]
 ) -> list[list[Neighbour]]:
     """For each document, given with its id, list the project's most similar other documents, best first."""
-    from classmark_engine.similar import SimilarityIndex
-
-    index = _indexes.pop(CacheKey(project_id))
-    if index is None or time.monotonic() > index.built + REBUILD_SECONDS:
-        index = _Index(SimilarityIndex())
     with services.database.connect() as db:
+        index = _take_index(project_id, projects.by_id(db, project_id).settings)
         index.catch_up(db, project_id)
         _indexes.put(CacheKey(project_id), index)
         found = index.neighbours.nearest([content for _, content in documents], 2 * COUNT)
