@@ -30,16 +30,23 @@ FindFile = Callable[[str], Path]
 """Returns the path of one of a model's files, given its name in the model's repository."""
 
 _MAX_TOKENS = 512
-_MAX_DIMENSIONS = 1024
+_SMALL_DIMENSIONS, _MAX_DIMENSIONS = 384, 1024
 _MAX_WEIGHT = 63  # seven bits: with eight, sums overflow on x86 processors that lack VNNI
 _CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's fused operators
+_MPNET_NAMES = {  # MPNet's names for BERT's tensors
+    "attention.self.query": "attention.attn.q",
+    "attention.self.key": "attention.attn.k",
+    "attention.self.value": "attention.attn.v",
+    "attention.output.dense": "attention.attn.o",
+    "attention.output.LayerNorm": "attention.LayerNorm",
+}
 _T = TypeVar("_T")
 
 
 class _Config(msgspec.Struct):
     """What is read of `config.json`. Values that the graph does not implement fail to decode."""
 
-    model_type: Literal["bert", "camembert", "roberta", "xlm-roberta"]
+    model_type: Literal["bert", "camembert", "mpnet", "roberta", "xlm-roberta"]
     num_hidden_layers: int
     num_attention_heads: int
     hidden_size: int
@@ -61,6 +68,10 @@ class _Module(msgspec.Struct):
 class _SentenceConfig(msgspec.Struct):
     max_seq_length: int | None = None
     do_lower_case: bool = False
+
+
+class _TokenizerConfig(msgspec.Struct):
+    model_max_length: float = _MAX_TOKENS
 
 
 def convert(find: FindFile, target: Path) -> None:
@@ -94,11 +105,19 @@ def _read_settings(find: FindFile, config: _Config) -> NetworkSettings:
     sentence = _read_json(find, "sentence_bert_config.json", _SentenceConfig)
     positions = config.max_position_embeddings - config.first_position
     return NetworkSettings(
-        max_tokens=min(sentence.max_seq_length or _MAX_TOKENS, _MAX_TOKENS, positions),
+        max_tokens=int(min(sentence.max_seq_length or _read_tokenizer_limit(find), _MAX_TOKENS, positions)),
         lowercase=sentence.do_lower_case,
         pooling="cls" if mode.startswith("cls") else "mean",
         languages=_read_languages(find),
     )
+
+
+def _read_tokenizer_limit(find: FindFile) -> float:
+    """Return the most tokens that the model reads, from where newer releases of the library save it."""
+    try:
+        return _read_json(find, "tokenizer_config.json", _TokenizerConfig).model_max_length
+    except FileNotFoundError:
+        return _MAX_TOKENS
 
 
 def _module_name(path: str) -> str:
@@ -129,17 +148,24 @@ class _GraphBuilder:
         self._constants: list[onnx.TensorProto] = []
 
     def weight(self, name: str, dtype: type = np.float32) -> Floats:
-        """Return one of the model's tensors."""
+        """Return one of the model's tensors, given its name in BERT."""
+        if self._config.model_type == "mpnet":
+            for usual, own in _MPNET_NAMES.items():
+                name = name.replace(usual, own)
         return np.asarray(self._weights.get_tensor(name), dtype)
 
     def build(self) -> onnx.ModelProto:
         """Return the whole network."""
         table = self.weight("embeddings.position_embeddings.weight")[self._config.first_position :]
-        table = table + self.weight("embeddings.token_type_embeddings.weight")[0]
+        attention_bias = ""  # an input without a name is left out
+        if self._config.model_type == "mpnet":
+            attention_bias = self._relative_position_bias()
+        else:
+            table = table + self.weight("embeddings.token_type_embeddings.weight")[0]
         positions = self._node("Gather", self._constant(table), "positions")
         states = self._add_and_normalize("embeddings", "tokens", positions)
         for number in range(self._config.num_hidden_layers):
-            states = self._layer(f"encoder.layer.{number}", states)
+            states = self._layer(f"encoder.layer.{number}", states, attention_bias)
         shape: list[int | str] = [1, "length", self._config.hidden_size]
         inputs = [
             helper.make_tensor_value_info("tokens", onnx.TensorProto.FLOAT, shape),
@@ -150,14 +176,31 @@ class _GraphBuilder:
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
         return helper.make_model(graph, opset_imports=operators, ir_version=8)
 
-    def _layer(self, name: str, states: str) -> str:
+    def _relative_position_bias(self) -> str:
+        """Add MPNet's bias for each head and pair of tokens, which depends on how far apart they are.
+
+        Each direction has 16 buckets: eight for the distances up to 7, and eight that widen up to 128.
+        """
+        offsets = np.r_[:_MAX_TOKENS, -_MAX_TOKENS:0]  # a negative index counts from the end
+        distances = np.abs(offsets)
+        far = 8 + (2 * np.log2(np.maximum(distances, 8) / 8)).astype(int)
+        buckets = np.where(distances < 8, distances, np.minimum(far, 15)) + 16 * (offsets > 0)
+        by_offset = self.weight("encoder.relative_attention_bias.weight")[buckets]
+        queries = self._node("Unsqueeze", "positions", self._constant(np.array([2])))
+        pairs = self._node("Gather", self._constant(by_offset), self._node("Sub", "positions", queries))
+        return self._node("Transpose", pairs, perm=[0, 3, 1, 2])
+
+    def _layer(self, name: str, states: str, attention_bias: str) -> str:
         parts = (self._linear(f"{name}.attention.self.{part}", states) for part in ("query", "key", "value"))
         heads = self._config.num_attention_heads
-        attended = self._node("MultiHeadAttention", *parts, domain=_CONTRIB, num_heads=heads)
+        inputs = (*parts, "", "", attention_bias)  # with no projection bias and no padding mask
+        attended = self._node("MultiHeadAttention", *inputs, domain=_CONTRIB, num_heads=heads)
         change = self._linear(f"{name}.attention.output.dense", attended)
         states = self._add_and_normalize(f"{name}.attention.output", states, change)
         widened = self._node("Gelu", self._linear(f"{name}.intermediate.dense", states), domain=_CONTRIB)
-        change = self._linear(f"{name}.output.dense", widened)
+        # In larger models a few of these activations dwarf the rest, which 8 bits would round to nothing.
+        linear = self._linear if self._config.hidden_size <= _SMALL_DIMENSIONS else self._exact_linear
+        change = linear(f"{name}.output.dense", widened)
         return self._add_and_normalize(f"{name}.output", states, change)
 
     def _linear(self, name: str, states: str) -> str:
@@ -167,6 +210,10 @@ class _GraphBuilder:
         quantized = np.rint(weight / scales).astype(np.int8)
         constants = (quantized, scales, np.zeros(len(scales), np.int8), self.weight(f"{name}.bias"))
         return self._node("DynamicQuantizeMatMul", states, *map(self._constant, constants), domain=_CONTRIB)
+
+    def _exact_linear(self, name: str, states: str) -> str:
+        product = self._node("MatMul", states, self._constant(self.weight(f"{name}.weight").T))
+        return self._node("Add", product, self._constant(self.weight(f"{name}.bias")))
 
     def _add_and_normalize(self, name: str, states: str, change: str) -> str:
         gain, bias = (self._constant(self.weight(f"{name}.LayerNorm.{part}")) for part in ("weight", "bias"))

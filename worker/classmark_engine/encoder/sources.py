@@ -22,6 +22,7 @@ _FILES = (
     "tokenizer.json",
     "model.safetensors",
 )
+_OPTIONAL_FILES = ("README.md", "tokenizer_config.json")
 _FINGERPRINT = re.compile(rf"{CONVERSION_VERSION}:(?P<name>.+)@(?P<revision>[0-9a-f]{{40,64}})")
 
 
@@ -97,7 +98,7 @@ class Source:
 def _unusable(name: str, error: Exception) -> EngineError:
     return EngineError(
         f"{name} could not be made an encoder: {error}. It must be a sentence-transformers model of the "
-        "BERT or RoBERTa family, with weights in model.safetensors and mean or CLS pooling."
+        "BERT, RoBERTa or MPNet family, with weights in model.safetensors and mean or CLS pooling."
     )
 
 
@@ -108,8 +109,9 @@ def _hash_folder(folder: str) -> str:
             raise EngineError(f"The encoder's folder {folder} has no {name}. It needs {', '.join(_FILES)}.")
         with Path(folder, name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
-    if (card := Path(folder, "README.md")).is_file():  # it lists the model's languages
-        digest.update(card.read_bytes())
+    for name in _OPTIONAL_FILES:
+        if Path(folder, name).is_file():
+            digest.update(Path(folder, name).read_bytes())
     return digest.hexdigest()
 
 
