@@ -12,7 +12,7 @@ _ALWAYS = {
     "categories": ("status", "labels", "guess", "score", "model", "error"),
     "clusters": ("status", "cluster", "cluster_id", "score", "model", "error"),
 }
-_DETAILS = ("scores", "duplicate_of", "final_url", "explanation", "similar", "text")
+_DETAILS = ("scores", "duplicate_of", "final_url", "explanation", "similar", "language", "text")
 _RESULT_NAMES = {*_ALWAYS["categories"], *_ALWAYS["clusters"], *_DETAILS}
 
 
@@ -54,6 +54,7 @@ def result_cells(result: Result, *, all_scores: bool = False) -> dict[str, str]:
         "duplicate_of": result.duplicate_of,
         "final_url": result.final_url,
         "explanation": ", ".join(term["term"] for term in result.explanation or ()),
+        "language": result.language,
         "similar": "; ".join(near["id"] for near in result.similar or ()),
         "text": result.text,
     }

@@ -13,7 +13,7 @@ from classmark_cli.inputs.sources import with_place
 from classmark_cli.output import terminal
 from classmark_cli.output.result_files import result_cells
 
-_DETAILS = ("scores", "duplicate_of", "explanation", "similar", "text")
+_DETAILS = ("scores", "duplicate_of", "explanation", "similar", "language", "text")
 
 
 class ResultListing:

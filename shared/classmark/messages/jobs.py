@@ -9,7 +9,7 @@ from classmark.messages.base import AnyDocument, Number, PageSize, Reply, Reques
 
 Status = Literal["ok", "unsure", "error"]
 JobStatus = Literal["queued", "running", "done"]
-Extra = Literal["text", "explanation", "similar"]
+Extra = Literal["text", "explanation", "similar", "language"]
 DEFAULT_TOP = 3
 Top = Annotated[int, Meta(ge=1, le=100, description="How many `scores` a result has, besides its labels'.")]
 Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}-[0-9]{1,15}(?!\n)$", description="A stream entry's id.")]
@@ -30,12 +30,20 @@ class Term(TypedDict):
     weight: float
 
 
+class Theme(TypedDict):
+    """The broad group that a cluster belongs to."""
+
+    id: int
+    name: str
+
+
 class Membership(TypedDict):
     """The cluster or story that a document was put in, and how near it is."""
 
     id: int
     name: str
     score: float
+    theme: NotRequired[Theme]
 
 
 class Neighbour(TypedDict):
@@ -76,6 +84,7 @@ class Result(Reply, frozen=True, omit_defaults=True, gc=False):
     explanation: list[Term] | None = None
     similar: list[Neighbour] | None = None
     rule: Annotated[int | None, Meta(description="The index of the rule that confined the answer.")] = None
+    language: Annotated[str | None, Meta(description="ISO 639-1; absent if the text does not tell.")] = None
 
 
 class JobOptions(Request, frozen=True, kw_only=True):

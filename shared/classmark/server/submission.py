@@ -47,6 +47,7 @@ def submit(
         publish=options.publish,
         cluster_names=project.cluster_names,
         top=options.top,
+        rename_revision=project.rename_revision,
         trial=trial,
         awaited=awaited,
         quick=settings.profile == "fast"

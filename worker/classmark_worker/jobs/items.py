@@ -64,6 +64,7 @@ class Item(msgspec.Struct, gc=False):
                 explanation=answer.explanation,
                 similar=similar,
                 rule=answer.rule,
+                language=_language(content) if "language" in spec.include and not error else None,
             )
         return _encode(result)
 
@@ -95,6 +96,12 @@ class Item(msgspec.Struct, gc=False):
             fields=fields,
             text=text,
         )
+
+
+def _language(content: Content) -> str | None:
+    from classmark_engine.text.language import language_of  # slow to load, and seldom asked for
+
+    return language_of(content)
 
 
 def best_guess(answer: Answer) -> tuple[str, float]:

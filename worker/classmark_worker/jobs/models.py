@@ -14,6 +14,7 @@ from classmark.server.store.training import versions
 from classmark_engine.contract import Scorer
 from classmark_worker import artifacts
 from classmark_worker.jobs.caches import CacheKey, ProjectCache
+from classmark_worker.jobs.renamed import with_present_labels
 
 MAX_CACHED = 128
 _STARTED = time.time()
@@ -53,15 +54,20 @@ def for_job(services: Services, spec: JobSpec) -> Model:
 
 def _load(services: Services, spec: JobSpec, version: int, checksum: str) -> Model:
     key = CacheKey(spec.project_id, version)
-    if (model := _models.get(key)) and model.checksum == checksum:  # a restored database can reuse a number
-        return model
+    model = _models.get(key)
+    if not (model and model.checksum == checksum):  # a restored database can reuse a number
+        _models.put(key, model := Model(version, checksum, _load_scorer(services, spec, version, checksum)))
+    if spec.rename_revision:
+        return model._replace(scorer=with_present_labels(services, model.scorer, key, spec.rename_revision))
+    return model
+
+
+def _load_scorer(services: Services, spec: JobSpec, version: int, checksum: str) -> Scorer:
     try:
-        scorer = artifacts.load_scorer(services.registry, spec.kind, spec.project, version, checksum)
+        return artifacts.load_scorer(services.registry, spec.kind, spec.project, version, checksum)
     except Damaged as error:
         # A version that was trained after this process started is outdated only by this worker's libraries.
         created_before = _STARTED if isinstance(error, Outdated) else math.inf
         with contextlib.suppress(NotFound), services.database.begin() as db:  # or the project is gone
             versions.mark_damaged(db, spec.project_id, version, created_before=created_before)
         raise
-    _models.put(key, model := Model(version, checksum, scorer))
-    return model

@@ -33,6 +33,7 @@ class JobSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     awaited: bool = False  # whether a request is waiting for the results
     quick: bool = False  # whether a text takes microseconds, not milliseconds
     top: int = DEFAULT_TOP
+    rename_revision: int = 0  # of the project, which is 0 until a category is renamed
 
     @property
     def tracks_stories(self) -> bool:
