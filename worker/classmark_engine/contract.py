@@ -52,6 +52,7 @@ class Membership(TypedDict):
     name: str
     score: float
     theme: NotRequired[Theme]  # stories have none, nor have models from before there were themes
+    merged: NotRequired[list[int]]  # the ids of stories that have become part of this one
 
 
 class Answer(msgspec.Struct, gc=False):

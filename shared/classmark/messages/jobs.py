@@ -44,6 +44,7 @@ class Membership(TypedDict):
     name: str
     score: float
     theme: NotRequired[Theme]
+    merged: NotRequired[list[int]]  # the ids of stories that have become part of this one
 
 
 class Neighbour(TypedDict):

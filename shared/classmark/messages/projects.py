@@ -146,7 +146,16 @@ class Settings(Request, frozen=True, kw_only=True):
             "How many clusters to find; null lets the data decide.", needs="has_clusters", training="model"
         ),
     ] = None
-    story_window: Annotated[Seconds, _about("How long a story stays open after its last article.")] = 3 * DAY
+    stories: Annotated[
+        bool, _about("Whether a categories project also gives each document its story.", needs="uses_labels")
+    ] = False
+    story_window: Annotated[
+        Seconds, _about("How far an article's date may be from that of its story's nearest article.")
+    ] = 3 * DAY
+    story_alert: Annotated[
+        Annotated[int, Meta(ge=1, le=1_000_000)] | None,
+        _about("The webhook is told, once, when a story reaches this many articles."),
+    ] = None
     retrain_every: Annotated[
         Seconds | None, _about("The time from one training to the next; null is never.")
     ] = 3600
@@ -169,6 +178,12 @@ class Settings(Request, frozen=True, kw_only=True):
     @property
     def feature_names(self) -> list[str]:
         return sorted_names(self.features)
+
+
+def capabilities_of(settings: Settings) -> Capabilities:
+    """Return what a project can do: what its kind can, and track stories if `stories` is set."""
+    of_kind = KINDS[settings.kind]
+    return msgspec.structs.replace(of_kind, tracks_stories=True) if settings.stories else of_kind
 
 
 SETTING_RULES: dict[str, SettingRules] = {

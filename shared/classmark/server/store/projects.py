@@ -203,7 +203,7 @@ def _merge(current: Settings, given: dict[str, Any]) -> Settings:
         raise Invalid("invalid_setting", f"{error}.") from None
     for name, rules in SETTING_RULES.items():
         kinds = [kind for kind, can in KINDS.items() if not rules.needs or getattr(can, rules.needs)]
-        if getattr(settings, name) not in (None, []) and settings.kind not in kinds:
+        if getattr(settings, name) not in (None, [], False) and settings.kind not in kinds:
             raise Invalid(
                 "invalid_setting",
                 f"`{name}` applies to {' and '.join(kinds)} projects, not to {settings.kind}.",
