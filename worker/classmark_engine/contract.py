@@ -120,6 +120,7 @@ class Dataset:
     unlabelled: Sequence[Content] = ()  # for a categories model to give pseudo-labels to
     collected: Sequence[Content] = ()  # recent documents of jobs, from which to estimate the live mix
     category_ids: Mapping[str, str] = field(default_factory=dict)  # by label
+    category_aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # For a clusters model: the serving clusters' documents, known even when that version's files are lost.
     previous_members: Mapping[int, Sequence[str]] | None = None
     first_free_id: int = 1

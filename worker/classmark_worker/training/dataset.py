@@ -3,19 +3,22 @@
 import functools
 import hashlib
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
 from sqlalchemy import Connection
 
-from classmark import limits
+from classmark import limits, schemes
+from classmark.errors import Invalid
+from classmark.messages.categories import SchemeCategory
+from classmark.messages.projects import Rule
 from classmark.server.store import projects
 from classmark.server.store.documents import categories, corpus
 from classmark.server.store.documents.corpus import CorpusDocument, Extent
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import versions
-from classmark_engine.contract import TRAINING_VERSION, Dataset, TrainingConfig
+from classmark_engine.contract import TRAINING_VERSION, Dataset, EngineError, TrainingConfig
 from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 from classmark_worker import pages
@@ -32,30 +35,33 @@ class TrainingInput:
     extent: Extent
     labelled: Sequence[CorpusDocument] = ()
     unlabelled: Sequence[CorpusDocument] = ()
-    collected: Sequence[
-        CorpusDocument
-    ] = ()  # a sample of the live traffic, which alone is no reason to train
+    collected: Sequence[CorpusDocument] = ()  # a sample of the live traffic; alone, no reason to train
+    declared: Sequence[SchemeCategory] = ()  # the categories that a person imported, added or described
+    former_labels: Mapping[str, str] | None = None  # present labels, by the folded ones that renames retired
     serving_members: dict[int, list[str]] | None = None  # the document ids of each serving cluster
 
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash that two trainings share only if the second would learn nothing new."""
-        lines = [f"{_content_hash(row)} {row.labels} {row.date}" for row in self.labelled]
+        settings = self.project.settings
+        lines = [
+            f"{_content_hash(row)} {row.labels} {row.date} {settings.metadata_features and row.metadata!r}"
+            for row in self.labelled
+        ]
         lines += map(_content_hash, self.unlabelled)
-        heading = f"{FEATURE_VERSION} {TRAINING_VERSION} {projects.encode_config(self.project.settings)}"
+        lines += map(repr, self.declared)
+        heading = f"{FEATURE_VERSION} {TRAINING_VERSION} {projects.encode_config(settings)}"
         return hashlib.sha256("\n".join([heading, *sorted(lines)]).encode()).hexdigest()
 
     @functools.cached_property
     def config(self) -> TrainingConfig:
-        """The settings as the engine takes them, with descriptions under the spellings that labels use."""
+        """The settings as the engine takes them, with the descriptions of all declared categories."""
         settings = self.project.settings
-        values = projects.training_settings(settings) | {"precision": settings.precision}
-        if settings.categories:
-            spellings = {categories.fold(label): label for label in _labels(self.labelled)}
-            values["categories"] = {
-                spellings.get(categories.fold(name), name): description
-                for name, description in sorted(settings.categories.items())
-            }
+        values = projects.training_settings(settings) | {
+            "precision": settings.precision,
+            "categories": {category.label: category.description for category in self.declared} or None,
+            "rules": self._resolve_rules(),
+        }
         return msgspec.convert(msgspec.to_builtins(values), TrainingConfig)
 
     @functools.cached_property
@@ -68,20 +74,38 @@ class TrainingInput:
                 previous_members=self.serving_members,
                 first_free_id=self.project.free_cluster_id,
             )
-        rows = self.labelled
+        rows, with_metadata = self.labelled, bool(self.project.settings.metadata_features)
         return Dataset(
-            documents=contents(rows),
+            documents=contents(rows, with_metadata=with_metadata),
             ids=[row.id for row in rows],
             keys=list(map(_content_hash, rows)),
             labels=[categories.unpack(row.labels) for row in rows],
             batches=[row.batch or "" for row in rows],
             dates=[row.date for row in rows],
             unlabelled=contents(self.unlabelled),
-            collected=contents(self.collected),
+            collected=contents(self.collected, with_metadata=with_metadata),
+            category_ids={category.label: category.id for category in self.declared if category.id},
+            category_aliases={
+                category.label: category.aliases for category in self.declared if category.aliases
+            },
         )
 
     def counts(self) -> dict[str, int]:
         return {"labelled": len(self.labelled), "unlabelled": len(self.unlabelled)}
+
+    def _resolve_rules(self) -> list[Rule]:
+        """The rules, each leading to a category's path, however the setting names that category."""
+        if not self.project.settings.rules:
+            return []
+        used = map(SchemeCategory, sorted(schemes.with_ancestors(_labels(self.labelled))))
+        by_label = {category.label: category for category in (*used, *self.declared)}
+        scheme, rules = schemes.Scheme(by_label.values(), former=self.former_labels), []
+        for index, rule in enumerate(self.project.settings.rules):
+            try:
+                rules.append(msgspec.structs.replace(rule, then=scheme.require(rule.then)))
+            except Invalid as error:
+                raise EngineError(f"Rule {index} cannot be used. {error.detail}") from None
+        return rules
 
 
 def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInput:
@@ -101,8 +125,9 @@ def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInpu
         return TrainingInput(project=project, extent=extent, unlabelled=rows, serving_members=members)
 
     labelled = _sorted(_respell(db, project, list(added(labelled=True))))
+    declared = _read_declared(db, project, extent)
     unlabelled: list[CorpusDocument] = []
-    if _needs_pseudo_labels(project, labelled):
+    if project.settings.profile == "accurate" and _needs_pseudo_labels(declared, labelled):
         unlabelled = heapq.nsmallest(MAX_PSEUDO_LABELLED, added(labelled=False), key=_content_hash)
         unlabelled += collected(most=MAX_PSEUDO_LABELLED - len(unlabelled))
     return TrainingInput(
@@ -111,12 +136,32 @@ def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInpu
         labelled=labelled,
         unlabelled=_sorted(unlabelled),
         collected=_sorted(collected(most=MAX_LIVE_SAMPLE)),
+        declared=declared,
+        former_labels=categories.RenameLog(db, project.id, extent.last_rename).successors(),
     )
 
 
-def contents(rows: Iterable[CorpusDocument]) -> list[Content]:
+def contents(rows: Iterable[CorpusDocument], *, with_metadata: bool = False) -> list[Content]:
     """The stored documents as the texts and pages that the engine reads."""
-    return [pages.from_stored(row) for row in rows]
+    return [
+        pages.with_metadata(pages.from_stored(row), row.metadata if with_metadata else None) for row in rows
+    ]
+
+
+def _read_declared(db: Connection, project: ProjectRecord, extent: Extent) -> list[SchemeCategory]:
+    """Read the declared categories. Given an earlier version's settings, its descriptions replace today's."""
+    scheme, described = categories.load(db, project.id), project.settings.categories or {}
+    declared = categories.declared(db, project.id, extent.last_rename)
+    if described == (present := scheme.setting()):
+        return declared
+    by_label = {schemes.fold(category.label): category for category in declared}
+    kept = {folded: category for folded, category in by_label.items() if category.label not in present}
+    for label, description in described.items():
+        if extent.last_rename >= scheme.last_rename:
+            label = scheme.successor(label) or label
+        category = by_label.get(schemes.fold(label)) or scheme.get(label) or SchemeCategory(label)
+        kept[schemes.fold(label)] = msgspec.structs.replace(category, description=description)
+    return list(kept.values())
 
 
 def _respell(db: Connection, project: ProjectRecord, rows: list[CorpusDocument]) -> list[CorpusDocument]:
@@ -126,11 +171,11 @@ def _respell(db: Connection, project: ProjectRecord, rows: list[CorpusDocument])
     return [row._replace(labels=packed[row.labels]) for row in rows]
 
 
-def _needs_pseudo_labels(project: ProjectRecord, labelled: Sequence[CorpusDocument]) -> bool:
-    """Whether some category is known only by its description."""
-    described = set(map(categories.fold, project.settings.categories or ()))
-    without_labels = described - set(map(categories.fold, _labels(labelled)))
-    return project.settings.profile == "accurate" and bool(without_labels)
+def _needs_pseudo_labels(declared: Sequence[SchemeCategory], labelled: Sequence[CorpusDocument]) -> bool:
+    """Whether some category without children is known only by its name or description."""
+    described, used = {category.label for category in declared}, _labels(labelled)
+    parents = schemes.with_ancestors(filter(None, map(schemes.parent_of, described | used)))
+    return bool(described - parents - used)
 
 
 def _labels(rows: Sequence[CorpusDocument]) -> set[str]:

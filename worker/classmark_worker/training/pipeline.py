@@ -104,7 +104,7 @@ def _gate(
     data: TrainingInput, trained: Trained, serving: Version, earlier: Iterator[EarlierVersion]
 ) -> Candidate:
     """Ask the gate whether `trained` may replace the serving version."""
-    changed = projects.changed_settings(data.project.settings, serving.recipe)
+    changed = _changed_settings(data.project, serving)
     decision = trainers.find(data.project.settings.kind).gate(trained, data.dataset, earlier, changed)
     if decision.passed:
         return Candidate(trained=trained, reason=decision.reason, gated=True)
@@ -115,6 +115,21 @@ def _gate(
     )
     note = f" Changed since version {serving.version}: {', '.join(changed)}." if changed else ""
     return Candidate(trained=trained, reason=decision.reason + note, gated=True, suspects=suspects)
+
+
+def _changed_settings(project: ProjectRecord, serving: Version) -> list[str]:
+    """The settings that differ from the serving version's in a way that can change the gated predictions.
+
+    Rules play no part in those. A rename or a merge rewrites `categories`, but no description in it.
+    """
+    before, now = (
+        {part for description in (one.settings.categories or {}).values() for part in description.split("; ")}
+        for one in (projects.with_config(project, serving.recipe), project)
+    )
+    harmless = ("rules", "categories") if before == now else ("rules",)
+    return [
+        name for name in projects.changed_settings(project.settings, serving.recipe) if name not in harmless
+    ]
 
 
 def _read_latest(services: Services, attempt: Attempt, serving: Version | None) -> tuple[TrainingInput, str]:

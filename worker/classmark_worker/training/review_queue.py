@@ -56,7 +56,7 @@ def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
         rows += corpus.added(db, project.id, labelled=False, most=MAX_CANDIDATES)
     scorer = CategoryScorer(trained.vectorizer, trained.model)
     predictions = VersionPredictions.of(trained, project.serving)
-    unsure = active_learning.pick_to_label(scorer, contents(rows), QUEUE_LENGTH)
+    unsure = active_learning.pick_to_label(scorer, contents(rows, with_metadata=True), QUEUE_LENGTH)
     return {
         "to_label": [{"id": rows[row].id, "labels": [], "scores": scores} for row, scores in unsure],
         "to_check": [

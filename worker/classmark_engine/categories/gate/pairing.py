@@ -115,35 +115,45 @@ def _shared_rows(candidate: VersionPredictions, reference: VersionPredictions) -
 
 def _link_categories(
     reference: VersionPredictions, reference_rows: Indices, candidate: VersionPredictions, rows: Indices
-) -> Flags:
+) -> csr_array:
     """Which of the reference's categories live on in which of the candidate's.
 
     Besides those of one name, a category that is gone joins the one that took most of its documents
     (a rename or a merge), and a new one joins the one that gave it most of its own (a split).
     """
-    same = np.equal.outer(np.array(reference.categories, object), np.array(candidate.categories, object))
-    before, after, kept = (
+    columns = {name: column for column, name in enumerate(candidate.categories)}
+    namesakes = np.array([columns.get(name, -1) for name in reference.categories])
+    kept = _membership(namesakes, np.arange(len(columns))).astype(np.int32)
+    before, after = (
         csr_array(flags).astype(np.int32)
-        for flags in (reference.truth[reference_rows], candidate.truth[rows], same)
+        for flags in (reference.truth[reference_rows], candidate.truth[rows])
     )
     lost, gained = before > after @ kept.T, after > before @ kept
-    moves = (lost.T.astype(np.int32) @ gained).toarray()
-    merged = (kept @ candidate.sizes == 0)[:, None] & (2 * moves > reference.sizes[:, None])
-    split = (reference.sizes @ kept == 0) & (2 * moves > candidate.sizes)
-    return np.asarray(same | merged | split)
+    moves = (lost.T.astype(np.int32) @ gained).tocoo()
+    merged = (kept @ candidate.sizes == 0)[moves.row] & (2 * moves.data > reference.sizes[moves.row])
+    split = (reference.sizes @ kept == 0)[moves.col] & (2 * moves.data > candidate.sizes[moves.col])
+    moves.data = (merged | split).astype(np.int32)
+    return (kept + moves) > 0
 
 
-def _common_categories(links: Flags, candidate: VersionPredictions) -> tuple[csr_array, csr_array]:
+def _common_categories(links: csr_array, candidate: VersionPredictions) -> tuple[csr_array, csr_array]:
     """Group linked categories into common ones. A new category is left out, unless it mimics another."""
-    olds, news = np.nonzero(links)
-    nodes = sum(links.shape)
-    graph = coo_array((np.ones(len(olds)), (olds, len(links) + news)), shape=(nodes, nodes))
-    old, new = np.split(connected_components(graph, directed=False)[1], [len(links)])
-    counted = links.any(axis=0)
+    olds, news = links.nonzero()
+    old_count, nodes = links.shape[0], sum(links.shape)
+    graph = coo_array((np.ones(len(olds)), (olds, old_count + news)), shape=(nodes, nodes))
+    old, new = np.split(connected_components(graph, directed=False)[1], [old_count])
+    counted = links.sum(axis=0) > 0
     if not counted.all():
         counted |= _lookalikes(candidate)
     common = np.unique(new[counted])
-    return csr_array(old[:, None] == common), csr_array(new[:, None] == common)
+    return _membership(old, common), _membership(new, common)
+
+
+def _membership(groups: Indices, columns: Indices) -> csr_array:
+    """A sparse table that flags, for each of `groups`, the equal item among the ascending `columns`."""
+    rows = np.flatnonzero(np.isin(groups, columns))
+    cells = rows, columns.searchsorted(groups[rows])
+    return csr_array((np.ones(len(rows), bool), cells), shape=(len(groups), len(columns)))
 
 
 def _lookalikes(candidate: VersionPredictions) -> Flags:
@@ -152,10 +162,12 @@ def _lookalikes(candidate: VersionPredictions) -> Flags:
     Such a category is a second spelling or a catch-all, so the documents that it takes count as errors.
     A tag that mostly accompanies other labels takes none, and is not one.
     """
-    totals = sum(csr_array(truth).T @ probabilities for truth, probabilities in candidate.chunks())
-    means = totals / candidate.sizes.clip(1)[:, None]
+    used = np.flatnonzero(candidate.sizes)  # a scheme may have thousands more, without documents
+    totals = sum(csr_array(truth[:, used]).T @ found[:, used] for truth, found in candidate.chunks())
+    means = totals / candidate.sizes[used, None]
     own = means.diagonal().copy()
     np.fill_diagonal(means, 0)
+    mimics = np.zeros(len(candidate.categories), bool)
+    mimics[used] = means.max(axis=0, initial=0) > np.maximum(_LOOKALIKE_SHARE * own, _LOOKALIKE_PROBABILITY)
     alone = candidate.truth[candidate.truth.sum(axis=1) == 1].sum(axis=0)
-    mimics = means.max(axis=0) > np.maximum(_LOOKALIKE_SHARE * own, _LOOKALIKE_PROBABILITY)
     return np.asarray(mimics & (alone > np.maximum(_LOOKALIKE_DOCUMENTS, candidate.sizes / 2)))
