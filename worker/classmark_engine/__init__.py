@@ -1,17 +1,24 @@
 """classmark's machine learning: it extracts text from pages, and trains, evaluates and serves models."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from classmark_engine.categories.estimator import Categorizer
+    from classmark_engine.model_file.archive import ModelFileError
+    from classmark_engine.model_file.loading import load
 
-__all__ = ["Categorizer"]
+__all__ = ["Categorizer", "ModelFileError", "load"]
+
+_MODULES = {
+    "Categorizer": "categories.estimator",
+    "ModelFileError": "model_file.archive",
+    "load": "model_file.loading",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Import `Categorizer` on first use, so that nothing else has to load scikit-learn."""
-    if name == "Categorizer":
-        from classmark_engine.categories.estimator import Categorizer
-
-        return Categorizer
+    """Import a public name on first use, so that nothing else has to load scikit-learn."""
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

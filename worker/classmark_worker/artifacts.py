@@ -9,6 +9,7 @@ import joblib
 from classmark.messages.projects import Kind
 from classmark.server.registry import Outdated, Registry
 from classmark_engine.contract import Arrays, Scorer, Trained
+from classmark_engine.model_file.scorers import build_scorer, installed_version
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 
 PARTS = ("vectorizer", "model", "validation")
@@ -38,7 +39,7 @@ def load(
     if card["feature_version"] != FEATURE_VERSION:
         raise Outdated("it was trained with another tokenizer")
     for name, needed in card.get("formats", {}).items():
-        if (found := _installed(name)) != needed:
+        if (found := installed_version(name)) != needed:
             raise Outdated(f"it was stored by {name} {needed}, and this machine has {found or 'none'}")
     names = [f"{part}.joblib" for part in parts]
     paths = [registry.verified_path(project, version, name, card["checksums"][name]) for name in names]
@@ -56,17 +57,4 @@ def load_trained(registry: Registry, project: str, version: int, checksum: str) 
 def load_scorer(registry: Registry, kind: Kind, project: str, version: int, checksum: str) -> Scorer:
     """Load the part of a version that answers documents."""
     _, arrays = load(registry, project, version, checksum, "vectorizer", "model")
-    if kind == "clusters":
-        from classmark_engine.clusters.scorer import ClusterScorer
-
-        return ClusterScorer(*arrays)
-    from classmark_engine.categories.scorer import CategoryScorer
-
-    return CategoryScorer(*arrays)
-
-
-def _installed(library: str) -> str | None:
-    try:
-        return importlib.metadata.version(library)
-    except importlib.metadata.PackageNotFoundError:
-        return None
+    return build_scorer(kind, *arrays)

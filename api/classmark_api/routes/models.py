@@ -2,7 +2,7 @@
 
 from classmark.messages.trainings import Model, ModelCard, Models, Nothing, Training, Trainings
 from classmark.server.services import services
-from classmark.server.store.training import trainings, versions
+from classmark.server.store.training import imports, trainings, versions
 from classmark_api.routing import project_transaction, route
 
 
@@ -50,4 +50,4 @@ def promote_model(name: str, version: int, body: Nothing) -> Model:
     Going back to an older one holds the schedule.
     """
     with project_transaction(name) as (db, project):
-        return versions.promote(db, project.id, version)
+        return imports.promote(db, project.id, version)

@@ -14,9 +14,12 @@ from classmark.server.store import projects
 from classmark.server.store.documents import collection
 from classmark.server.store.outbound import webhook_events
 from classmark.server.store.projects import ProjectRecord
-from classmark.server.store.tables import trainings
+from classmark.server.store.tables import trainings, versions
 from classmark.server.store.training import leases
 from classmark.server.store.training.leases import Attempt
+
+IMPORTED = "imported:"
+"""Begins the fingerprint of a version that came from a file. The file's checksum follows."""
 
 
 def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
@@ -52,10 +55,18 @@ def is_due(db: Connection, project: ProjectRecord) -> bool:
     last = db.execute(_newest_first(project.id).limit(1)).first()
     if last is None or last.status in UNFINISHED or time.time() < last.finished + settings.retrain_every:
         return False
+    if serves_imported(db, project):  # the gate could not let the new version serve
+        return False
     if project.revision != last.revision or (project.serving and not project.checksum):
         return True
     learns_from_unlabelled = not project.capabilities.uses_labels or bool(settings.categories)
     return learns_from_unlabelled and collection.newest_time(db, project.id) > last.started
+
+
+def serves_imported(db: Connection, project: ProjectRecord) -> bool:
+    """Whether the project's serving version came from a file."""
+    serving = (versions.c.project_id == project.id) & (versions.c.version == project.serving)
+    return bool(db.scalar(select(exists().where(serving, versions.c.fingerprint.startswith(IMPORTED)))))
 
 
 def claim(db: Connection) -> Attempt | None:

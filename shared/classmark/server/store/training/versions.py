@@ -20,7 +20,7 @@ from classmark.server.store.training import trainings
 
 PROMOTED_KEPT = 3
 Version = Row[*tuple[Any, ...]]
-_SUMMARY = select(*(column for column in versions.c if column.name not in ("report", "members")))
+_SUMMARY = select(*(column for column in versions.c if column.name not in ("report", "members", "scheme")))
 
 
 def for_job(engine: Engine, project: ProjectRecord, pinned: int | None) -> tuple[int | None, str | None]:
@@ -38,7 +38,10 @@ def for_job(engine: Engine, project: ProjectRecord, pinned: int | None) -> tuple
             f"or add documents and POST /v1/projects/{project.name}/trainings.",
         )
     if project.serving and not project.checksum:
-        raise Unavailable("model_damaged", f"Model {project.serving} is damaged. A training will replace it.")
+        with engine.begin() as db:
+            imported = trainings.serves_imported(db, project)
+        remedy = "Import its file again." if imported else "A training will replace it."
+        raise Unavailable("model_damaged", f"Model {project.serving} is damaged. {remedy}")
     return project.serving, project.checksum
 
 
@@ -49,12 +52,22 @@ def retained(db: Connection, project_id: str) -> list[Version]:
 
 
 def find(db: Connection, project: ProjectRecord, version: int, *columns: str) -> Version:
-    """A retained version's row. The large columns, `report` and `members`, come only if named."""
+    """A retained version's row. The large columns (`report`, `members`, `scheme`) come only if named."""
     query = _SUMMARY.add_columns(*(versions.c[name] for name in columns))
     row = db.execute(query.where(_this(project.id, version), versions.c.state != "retired")).first()
     if row is None:
         raise NotFound("unknown_model", f"{project.name!r} has no model {version}.")
     return row
+
+
+def is_imported(row: Version) -> bool:
+    """Whether a version came from a file, so that the documents it was trained on are not here."""
+    return bool(row.fingerprint.startswith(trainings.IMPORTED))
+
+
+def describe(db: Connection, project: ProjectRecord, version: int) -> Model:
+    """A version as the API lists it."""
+    return _describe(project, find(db, project, version))
 
 
 def listing(db: Connection, project: ProjectRecord) -> list[Model]:
@@ -131,7 +144,9 @@ def promote(db: Connection, project_id: str, version: int) -> Model:
 def rejected_settings(db: Connection, project: ProjectRecord) -> list[str]:
     """Those of the project's present settings for which the gate has rejected a version."""
     alike = [
-        row for row in retained(db, project.id) if not projects.changed_settings(project.settings, row.recipe)
+        row
+        for row in retained(db, project.id)
+        if not is_imported(row) and not projects.changed_settings(project.settings, row.recipe)
     ]
     if not alike or alike[0].promoted or any(row.version == project.serving for row in alike):
         return []

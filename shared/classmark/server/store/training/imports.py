@@ -1,0 +1,65 @@
+"""Records model versions that come from a file, and adds their categories to the project once they serve."""
+
+import msgspec
+from sqlalchemy import Connection
+
+from classmark.errors import Conflict
+from classmark.messages.categories import SchemeCategory
+from classmark.messages.trainings import Model
+from classmark.schemes import fold
+from classmark.server.store import projects
+from classmark.server.store.documents import categories, corpus, scheme_import
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.training import versions
+from classmark.server.store.training.versions import Version
+
+
+class VersionScheme(msgspec.Struct, frozen=True):
+    """The scheme that came with an imported version. It is stored in the version's row."""
+
+    categories: list[SchemeCategory]
+    closed: bool
+
+
+def find_same(db: Connection, project: ProjectRecord, fingerprint: str) -> int | None:
+    """Return the sound version that was imported from the same file, if there is one."""
+    sound = (row for row in versions.retained(db, project.id) if row.state == "sound")
+    return next((row.version for row in sound if row.fingerprint == fingerprint), None)
+
+
+def check_cluster_ids(db: Connection, project: ProjectRecord) -> None:
+    """Refuse to import clusters where the project's own trainings have given out the same ids."""
+    if project.capabilities.has_clusters and not all(
+        map(versions.is_imported, versions.retained(db, project.id))
+    ):
+        raise Conflict(
+            "project_exists",
+            f"{project.name!r} has trained clusters of its own, whose ids the file's would reuse. "
+            "Import the file into a new project.",
+        )
+
+
+def promote(db: Connection, project_id: str, version: int) -> Model:
+    """Serve a version that a person chose. An imported one brings the categories that the project lacks."""
+    project = projects.lock(db, project_id)
+    row = versions.find(db, project, version, "scheme")
+    if row.scheme and row.state == "sound" and version != project.serving:
+        _add_categories(db, project_id, row)
+    return versions.promote(db, project_id, version)
+
+
+def _add_categories(db: Connection, project_id: str, row: Version) -> None:
+    """Add a version's categories to the scheme. Those that the project has stay as they are."""
+    brought = msgspec.convert(row.scheme, VersionScheme)
+    own, in_use = categories.load(db, project_id), categories.in_use(db, project_id)
+    renamed = categories.RenameLog(db, project_id).since(corpus.Extent(*row.extent).last_rename)
+    present, ids = {fold(category.label) for category in in_use}, {category.id for category in in_use}
+    missing = [
+        msgspec.structs.replace(category, id=None) if category.id in ids else category
+        for category in brought.categories
+        if fold(category.label) not in present and fold(category.label) not in renamed
+    ]
+    if missing:
+        kept = [own.find(category.label) for category in in_use]
+        closed = own.closed if in_use else brought.closed
+        scheme_import.import_scheme(db, project_id, [*kept, *missing], closed=closed)
