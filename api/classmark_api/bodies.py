@@ -127,6 +127,7 @@ def read_options(query: FileQuery, *, labelled: bool) -> ReadOptions:
     return ReadOptions(
         text_columns=tuple(query.text_column),
         label_columns=tuple(filter(None, query.label_column)),
+        feature_columns=tuple(filter(None, query.feature_column)),
         label_separator=query.label_separator,
         labelled=labelled and query.labelled,
         header=query.header,

@@ -41,6 +41,11 @@ def ancestors(label: str) -> list[str]:
     return found[::-1]
 
 
+def at_level(label: str, level: int) -> str:
+    """Return a label's ancestor at a level, where 1 is the top, or the label itself if it is no deeper."""
+    return SEPARATOR.join(label.split(SEPARATOR)[:level])
+
+
 def with_ancestors(labels: Iterable[str]) -> set[str]:
     """Return the labels and all those above them."""
     found: set[str] = set()

@@ -3,9 +3,11 @@
 import contextlib
 from collections.abc import Iterator
 
+import msgspec
+from flask import request
 from sqlalchemy import Connection
 
-from classmark import schemes
+from classmark import limits, schemes
 from classmark.errors import Invalid
 from classmark.messages import validation
 from classmark.messages.base import Deleted
@@ -18,13 +20,15 @@ from classmark.messages.categories import (
     ImportedScheme,
     Renaming,
     SchemeCategory,
+    SchemeFileQuery,
     SchemeImport,
 )
 from classmark.messages.documents import Added
+from classmark.readers.schemes import SchemeFile, read_scheme
 from classmark.server.store import projects
 from classmark.server.store.documents import categories, category_edits, renaming, scheme_import
 from classmark_api import bodies
-from classmark_api.routing import project_snapshot, project_transaction, route
+from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
 
 @route("GET", "/v1/projects/<name>/categories", "teach")
@@ -34,21 +38,22 @@ def list_categories(name: str, query: CategoryFilter) -> Categories:
         return categories.page(db, project.id, query)
 
 
-@route("PUT", "/v1/projects/<name>/categories", "admin", body=SchemeImport)
-def import_scheme(name: str) -> ImportedScheme:
-    """Import a scheme in place of the present one.
+@route("PUT", "/v1/projects/<name>/categories", "admin", body=SchemeImport, files=True)
+def import_scheme(name: str, query: SchemeFileQuery) -> ImportedScheme:
+    """Import a scheme in place of the present one, as JSON or as an uploaded file.
 
     Categories are matched by id, path or name, and keep their documents. Others stay if they have documents.
     """
+    find_project(name)
     with bodies.slot_if_large():
-        body = validation.decode_json(bodies.read() or b"{}", SchemeImport)
-        given = [
-            SchemeCategory(label=c.label, id=c.id, description=c.description or "", aliases=c.aliases or [])
-            for c in body.categories
-        ]
-        closed = any(category.id for category in given) if body.closed is None else body.closed
+        if request.mimetype == bodies.MULTIPART:
+            options = msgspec.structs.asdict(query)
+            scheme = read_scheme(*bodies.uploaded_file(), **options, max_bytes=limits.REQUEST_BYTES)
+        else:
+            scheme = _from_json(validation.decode_json(bodies.read() or b"{}", SchemeImport))
         with project_transaction(name) as (db, project):
-            return scheme_import.import_scheme(db, project.id, given, closed=closed)
+            imported = scheme_import.import_scheme(db, project.id, scheme.categories, closed=scheme.closed)
+    return msgspec.structs.replace(imported, notes=scheme.notes + imported.notes)
 
 
 @route("POST", "/v1/projects/<name>/categories", "admin", (201,))
@@ -77,6 +82,14 @@ def delete_category(name: str, query: CategoryQuery) -> Deleted:
     """Remove a category and those below it, if none of them has documents."""
     with _editing(name) as (db, project_id):
         return Deleted(category_edits.remove(db, project_id, query.label))
+
+
+def _from_json(body: SchemeImport) -> SchemeFile:
+    given = [
+        SchemeCategory(label=c.label, id=c.id, description=c.description or "", aliases=c.aliases or [])
+        for c in body.categories
+    ]
+    return SchemeFile(given, any(c.id for c in given) if body.closed is None else body.closed, [])
 
 
 @contextlib.contextmanager

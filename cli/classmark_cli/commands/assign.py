@@ -29,6 +29,7 @@ class Include(enum.StrEnum):
     text = enum.auto()
     explanation = enum.auto()
     similar = enum.auto()
+    language = enum.auto()
 
 
 @with_read_options(labelled=False)
@@ -56,6 +57,14 @@ def assign(
     top: Annotated[
         int | None,
         typer.Option(min=1, max=100, metavar="N", help="Give the scores of the N best categories."),
+    ] = None,
+    feature_columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--feature-column",
+            metavar="NAME",
+            help="A column to send as metadata; repeatable. By default, those that the model reads.",
+        ),
     ] = None,
     model: Version = None,
     no_collect: Annotated[
@@ -95,7 +104,8 @@ def assign(
         elif listed:
             writers.append(ResultListing(all_scores=bool(top)).write)
         client = stack.enter_context(connected(for_jobs=True))
-        require(client, project)
+        known = require(client, project)
+        inputs.read_features(feature_columns, known.metadata_features if known else ())
         advance = stack.enter_context(progress("Assigning", shown=not on_screen))
         for answered in client.stream(project, inputs, journal=checkpoint, **options):
             for write in writers:

@@ -1,5 +1,6 @@
 """The `train` command, which adds documents from files, trains a project and prints the report."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -10,6 +11,8 @@ from classmark_cli.options import Project
 from classmark_cli.service.connection import connected
 
 if TYPE_CHECKING:
+    from classmark.client.client import Client
+    from classmark.messages.projects import Project as ProjectState
     from classmark.readers import ReadOptions
 
 _CLASH_ADVICE = (
@@ -31,6 +34,14 @@ def train(
     ] = None,
     profile: Annotated[
         Literal["fast", "accurate"] | None, typer.Option(help="`accurate` adds a sentence encoder.")
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The `accurate` profile's encoder: auto, english, multilingual, or a sentence-transformers "
+            "model's name or folder.",
+        ),
     ] = None,
     method: Annotated[
         str | None, typer.Option(metavar="NAME", help="One that `classmark methods` lists, or `default`.")
@@ -54,7 +65,25 @@ def train(
     ] = None,
     categories: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Category descriptions, to start without labels; or `general`."),
+        typer.Option(
+            metavar="FILE",
+            help="A scheme or descriptions of categories, which also lets a project start without labels: "
+            "a table, IAB's or IPTC's file, SKOS, or `general`.",
+        ),
+    ] = None,
+    language: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CODE", help="The language of the scheme's names, such as de. English by default."
+        ),
+    ] = None,
+    feature_columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--feature-column",
+            metavar="NAME",
+            help='A column that the model reads beside the text; repeatable, or "" for none.',
+        ),
     ] = None,
     on_id_clash: Annotated[
         Literal["refuse", "keep", "replace"],
@@ -70,23 +99,40 @@ def train(
 
     from classmark.errors import Conflict, Invalid
     from classmark.messages.projects import KINDS
-    from classmark_cli.inputs.descriptions import read_descriptions
+    from classmark.schemes import Scheme
+    from classmark_cli.inputs.descriptions import (
+        BUILT_IN_CATEGORIES,
+        as_setting,
+        read_categories,
+        send_scheme,
+    )
     from classmark_cli.inputs.sources import Inputs
     from classmark_cli.inputs.staging import StagedDocuments
     from classmark_cli.output.progress import progress
     from classmark_cli.output.training_report import print_coverage, print_report
     from classmark_cli.projects import find
 
-    if categories and (profile == "fast" or kind == "clusters" or clusters):
-        raise typer.BadParameter("--categories is for a categories project with the `accurate` profile.")
+    if categories and (kind == "clusters" or clusters):
+        raise typer.BadParameter("--categories is for a categories project.")
+    if language and not categories:
+        raise typer.BadParameter("--language chooses among the names in the file of --categories.")
     if clusters and kind == "categories":
         raise typer.BadParameter("--clusters is for --kind clusters.")
+    # With documents on the command line, --encoding is about them.
+    scheme = (
+        read_categories(categories, language, None if files else reading.encoding) if categories else None
+    )
+    descriptions = as_setting(scheme) if scheme else None
+    if categories == BUILT_IN_CATEGORIES:
+        encoder = encoder or "multilingual"
     given: dict[str, Any] = {
         "kind": "clusters" if clusters else kind,
-        "profile": "accurate" if categories else profile,
+        "profile": profile or ("accurate" if categories or encoder else None),
+        "encoder": encoder and _with_absolute_folder(encoder),
         "clusters": clusters,
         "precision": precision,
-        "categories": read_descriptions(categories) if categories else None,
+        "categories": descriptions,
+        "metadata_features": feature_columns and list(filter(None, feature_columns)),
     }
     settings = {name: value for name, value in given.items() if value is not None}
     if method:
@@ -107,12 +153,21 @@ def train(
             )
         learns_labels = KINDS[settings.get("kind", known.kind if known else "categories")].uses_labels
         inputs.options = dataclasses.replace(reading, needs_labels=learns_labels)
+        inputs.read_features(feature_columns, known.metadata_features if known else ())
         staged = StagedDocuments(inputs, spool)
         if files and not staged.count:
             raise Invalid("no_documents", "There is no document to train on.")
-        if learns_labels and not (categories or (known and known.categories)):
+        if scheme and profile == "fast" and not (files or known):
+            raise typer.BadParameter("A start from --categories alone needs the `accurate` profile.")
+        if scheme:
+            staged.check_against(Scheme(scheme.categories, scheme.closed))
+        elif learns_labels and files and not (known and _has_scheme(client, known)):
             staged.check_labels()
-        if settings or not known:  # a key that may only teach cannot write settings
+        if not known:
+            client.put_project(project, **settings)
+        if scheme and descriptions is None:  # before the settings change, since it may be refused
+            send_scheme(client, project, scheme)
+        if known and settings:  # a key that may only teach cannot write settings
             client.put_project(project, **settings)
         if files:
             try:
@@ -129,3 +184,18 @@ def train(
             print_coverage(client.model(project, known.model), precision)
     if training.status in ("failed", "rejected"):
         raise typer.Exit(1)
+
+
+def _has_scheme(client: "Client", project: "ProjectState") -> bool:
+    """Tell whether a project has categories that did not come from labels, so that it needs none."""
+    return bool(project.categories) or any(
+        category.id or category.description or not (category.documents or category.children)
+        for category in client.categories(project.name)
+    )
+
+
+def _with_absolute_folder(encoder: str) -> str:
+    """Return an encoder's name as the service needs it, which has another working directory."""
+    folder = Path(encoder).expanduser()
+    is_folder = encoder not in ("auto", "english", "multilingual") and folder.is_dir()
+    return str(folder.resolve()) if is_folder else encoder

@@ -1,5 +1,6 @@
 """Reads the files, folders, URLs and standard input of a command line as one stream of records."""
 
+import dataclasses
 import os.path
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,6 +38,7 @@ class Inputs:
                 if record.layout and record.layout is not self.layout:
                     self.layout = record.layout
                     self._print_once(_describe_guesses(record.layout))
+                    self._print_once(self._missing_features(record))
                 for note in record.notes:
                     self._print_once(note, f"{record.place}: ")
                 yield record
@@ -44,6 +46,18 @@ class Inputs:
                 terminal.note(f"{'Standard input' if name == '-' else name} holds no documents.")
             elif count == 1 and len(self.single_records) < _SHOWN:
                 self.single_records.append(record)
+
+    def read_features(self, given: Sequence[str] | None, of_project: Sequence[str]) -> None:
+        """Read the feature columns that were given or else, where a table has them, the project's."""
+        columns = list(filter(None, of_project if given is None else given))
+        self.options = dataclasses.replace(self.options, feature_columns=columns, needs_features=bool(given))
+
+    def _missing_features(self, record: Record) -> str:
+        assert record.layout
+        missing = [name for name in self.options.feature_columns if name not in record.layout.features]
+        if not missing or "metadata" in record.layout.roles:
+            return ""
+        return f"The model also reads {', '.join(missing)}, but the table has no such column."
 
     def how_to_label(self) -> str:
         """Return advice on where the labels go, for the kind of input that was read."""

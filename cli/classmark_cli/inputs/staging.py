@@ -12,6 +12,7 @@ from classmark.messages import validation
 from classmark.messages.documents import Added
 from classmark.messages.uploads import OnIdClash
 from classmark.readers import Record
+from classmark.schemes import Scheme
 from classmark_cli.inputs.sources import Inputs, Problems, describe_columns
 from classmark_cli.output import terminal
 from classmark_cli.output.counting import counted
@@ -35,6 +36,7 @@ class StagedDocuments:
     def __init__(self, inputs: Inputs, spool: IO[bytes]) -> None:
         self._inputs, self._spool, self._problems = inputs, spool, Problems()
         self._label_sets = collections.Counter[frozenset[str]]()  # documents by their labels
+        self._first_places: dict[frozenset[str], str] = {}
         self._example: dict[str, Any] = {}
         self.count = 0
         with progress("Reading") as advance:
@@ -46,6 +48,8 @@ class StagedDocuments:
                 self.count += 1
                 labels = frozenset(map(str, record.document.get("labels", ())))
                 self._label_sets[labels] += 1
+                if self._label_sets[labels] == 1:
+                    self._first_places[labels] = record.place
                 if not self._example or (labels and not self._example.get("labels")):
                     self._example = record.document
                 if self.count % 100 == 0:
@@ -128,6 +132,15 @@ class StagedDocuments:
                     f"{min(joined)!r} is read as one category. To split it, give --label-separator '{mark}'."
                 )
                 break
+
+    def check_against(self, scheme: Scheme) -> None:
+        """Refuse a label that fits several categories of a scheme that is about to be imported."""
+        _, errors = scheme.resolve_all(map(validation.normalize_label, self._sizes))
+        for labels, place in self._first_places.items():
+            for label in labels:
+                error = errors.get(validation.normalize_label(label))
+                if error and error.code == "ambiguous_label":
+                    raise Invalid(error.code, f"{place}: {error.detail} Nothing was sent.")
 
     def add_to(self, client: Client, project: str, on_id_clash: OnIdClash = "refuse") -> None:
         """Send the documents to a project, and print what became of them."""

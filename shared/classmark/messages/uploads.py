@@ -15,6 +15,7 @@ class FileQuery(Request, frozen=True):
 
     text_column: list[str] = []
     label_column: list[str] = []
+    feature_column: Annotated[list[str], Meta(description="A column to put into the `metadata`.")] = []
     label_separator: Annotated[str, Meta(min_length=1)] | None = None
     labelled: Annotated[bool, Meta(description="False reads no label column.")] = True
     header: bool = True

@@ -34,8 +34,15 @@ def _open_zstd(source: Source) -> Iterator[Any]:
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f": gzip.open, b"B": bz2.open, b"\xfd": lzma.open}
 
 
-def read(source: Source) -> Iterator[Record]:
-    """Yield the records of the file inside."""
+@contextmanager
+def unpacked(source: Source) -> Iterator[Source]:
+    """Open the file inside."""
     opener: Callable[..., Any] = _OPENERS.get(source.head[:1], _open_zstd)
     with opener(source) as file:
-        yield from read_source(source.inner(file, source.name))
+        yield source.inner(file, source.name)
+
+
+def read(source: Source) -> Iterator[Record]:
+    """Yield the records of the file inside."""
+    with unpacked(source) as inner:
+        yield from read_source(inner)

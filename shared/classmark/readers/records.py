@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from classmark.errors import ClassmarkError, Invalid
@@ -21,6 +21,8 @@ class ReadOptions:
     text_columns: Sequence[str] = ()
     label_columns: Sequence[str] = ()  # several are the levels of a path or, if all are 0/1, a category each
     label_separator: str | None = None
+    feature_columns: Sequence[str] = ()  # each goes into the metadata, under the name given here
+    needs_features: bool = True  # False where they come from a project's settings, and may be missing
     labelled: bool = True  # False for a job, where unclear label columns are no reason to refuse a file
     needs_labels: bool = True  # False for clusters, which keep labels only if their column is clear
     header: bool = True
@@ -41,6 +43,7 @@ class Layout:
     columns: tuple[str, ...]
     roles: Mapping[str, tuple[str, ...]]
     label_style: LabelStyle = "cells"
+    features: Mapping[str, str] = field(default_factory=dict)  # the column of each key of the metadata
 
 
 @dataclass(slots=True)

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from classmark.readers.columns.labels import LEVEL_SEPARATOR, NotLabels, cell_labels, flag
+from classmark.readers.columns.labels import NotLabels, cell_labels, flag
 from classmark.readers.columns.names import DESCRIPTION_RANK, NO_VALUE, cell_text, usual_name
 from classmark.readers.decoding import strip_markup
 from classmark.readers.records import CONTENT_FIELDS, Layout, ReadOptions, Record, bad_record
+from classmark.schemes import SEPARATOR
 
 _STARTS_WITH_MARKUP = re.compile(
     r"<(?:!doctype|!--|html|head|body|main|article|section|div|span|table|ul|ol|figure|p|h[1-6]"
@@ -62,7 +63,22 @@ def _fields(row: Mapping[str, Any], layout: Layout, options: ReadOptions) -> dic
         "html" in document or layout.roles["title"] != ("title",)
     ):
         document["title"] = strip_markup(document["title"])
+    if layout.features:
+        _add_features(document, row, layout)
     return document
+
+
+def _add_features(document: dict[str, Any], row: Mapping[str, Any], layout: Layout) -> None:
+    """Put the cells of the feature columns into the document's metadata."""
+    features = {
+        key: cell if isinstance(cell, list | dict | bool) else cell_text(cell).strip()
+        for key, column in layout.features.items()
+        if _has_value(cell := row.get(column))
+    }
+    if features:
+        if not isinstance(metadata := document.get("metadata", {}), dict):
+            raise _Unreadable("has metadata that is no JSON object, so features cannot be added to it.")
+        document["metadata"] = metadata | features
 
 
 def _joined(cells: Sequence[Any], column: str) -> str:
@@ -115,7 +131,7 @@ def _labels(
             raise _Unreadable(f"has several labels in {column}, which is one level of a path.")
         labels, notes = labels + found, notes + noted
     if labels and layout.label_style == "levels":
-        labels = [LEVEL_SEPARATOR.join(labels)]
+        labels = [SEPARATOR.join(labels)]
     return labels, notes
 
 

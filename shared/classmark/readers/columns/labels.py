@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from classmark.readers.columns.names import NO_VALUE, PLURAL_LABELS, cell_text, normalize_name
+from classmark.schemes import SEPARATOR
 
-LEVEL_SEPARATOR = " > "
 _FLAGS = dict.fromkeys(("1", "true", "yes", "x", "wahr", "vrai"), True) | dict.fromkeys(
     ("0", "false", "no", "falsch", "faux"), False
 )
@@ -70,7 +70,7 @@ def parse_cell(cell: Any) -> Any:
 def flag(cell: Any) -> bool | None:
     """Return whether a cell such as 1, 0, TRUE or "no" is set; None if it is no flag."""
     text = cell_text(cell).strip().lower()
-    return _FLAGS.get(text if len(text) < 2 else _whole_number(text))
+    return _FLAGS.get(text if len(text) < 2 else whole_number(text))
 
 
 def is_one_hot(cells: Iterable[Any]) -> bool:
@@ -125,7 +125,7 @@ def _object_names(value: dict[Any, Any]) -> list[str]:
     if isinstance(choices := value.get("choices"), list):
         return list(map(_name, choices))
     if isinstance(paths := value.get("taxonomy"), list) and all(isinstance(path, list) for path in paths):
-        return [LEVEL_SEPARATOR.join(map(_name, path)) for path in paths]
+        return [SEPARATOR.join(map(_name, path)) for path in paths]
     if (key := next((key for key in _NAME_KEYS if isinstance(value.get(key), str)), None)) is not None:
         return [value[key]]
     if is_annotation(value) and not value.keys() & {"choices", "taxonomy"}:
@@ -142,10 +142,10 @@ def _name(value: Any) -> str:
 def _tidy(name: str) -> str:
     """Return a label as it is stored, or "" for the mark of an empty cell."""
     name = name.strip().encode(errors="replace").decode()  # JSON in a cell may spell half an emoji
-    return "" if name in NO_VALUE else _whole_number(name)
+    return "" if name in NO_VALUE else whole_number(name)
 
 
-def _whole_number(label: str) -> str:
+def whole_number(label: str) -> str:
     """Spell 1.0 as 1: pandas writes a column of whole numbers so as soon as one cell is empty."""
     if _EXPONENT.fullmatch(label) and float(label).is_integer():
         return str(int(float(label)))

@@ -56,7 +56,10 @@ def _records(name: str, items: Iterator[Item], options: ReadOptions, exports: Ex
         else:
             # A field such as "labels" may first appear far down the file.
             may_be_label = "annotation_id" in value and len(sample) < 2 * SAMPLE_ROWS
-            if layout is None or any(key not in keys and (may_be_label or role_of(key)) for key in value):
+            if layout is None or any(
+                key not in keys and (may_be_label or role_of(key) or key in options.feature_columns)
+                for key in value
+            ):
                 keys.update(value)
                 sample.append(value)
                 layout = _layout(name, sample, options, exports)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from classmark.errors import Invalid
-from classmark.readers.columns.labels import flag, is_one_hot
+from classmark.readers.columns.labels import flag, is_one_hot, parse_cell
 from classmark.readers.columns.names import (
     DESCRIPTION_RANK,
     cell_text,
@@ -49,6 +49,8 @@ class Sample:
         if options.label_columns:
             roles["labels"] = tuple(self._given(name, "--label-column") for name in options.label_columns)
         free = [column for column in self._columns if not any(column in taken for taken in roles.values())]
+        features = self._feature_columns() if options.feature_columns else {}
+        free = [c for c in free if c not in features.values() or role_of(c) not in (None, "labels")]
         if is_label_studio := "annotation_id" in free and ("annotator" in free or "lead_time" in free):
             free = [column for column in free if column not in _LABEL_STUDIO]
         # A category's column may be called "question" or "title".
@@ -80,7 +82,18 @@ class Sample:
             [first] = roles["labels"]
             roles["labels"] += tuple(c for c in free if c != unnumbered(c) == first)  # as Jira repeats it
             style = "one-hot" if is_one_hot(row.get(first) for row in self._rows) else style
-        return Layout(tuple(self._columns), roles, style)
+        return Layout(tuple(self._columns), roles, style, features)
+
+    def _feature_columns(self) -> dict[str, str]:
+        """Return the column of each feature, but for those that the rows' metadata holds already."""
+        options, columns = self._options, set(map(normalize_name, self._columns))
+        metadata = [row.get(c) for c in self._columns if role_of(c) == "metadata" for row in self._rows]
+        held = {key for cell in map(parse_cell, metadata) if isinstance(cell, dict) for key in cell}
+        return {
+            name: self._given(name, "--feature-column")
+            for name in options.feature_columns
+            if normalize_name(name) in columns or (options.needs_features and name not in held)
+        }
 
     def _unclear(self, cause: str, option: str) -> UnclearColumns:
         remedy = f"Choose with {option}"

@@ -18,7 +18,7 @@ _ONE_COLUMN = "\x1f"
 
 def read(source: Source) -> Iterator[Record]:
     """Yield a record for each row."""
-    return read_grid(source.name, _rows(source), source.options)
+    return read_grid(source.name, rows(source), source.options)
 
 
 def _delimiter(source: Source) -> str:
@@ -54,7 +54,7 @@ def _are_whole_rows(lines: Sequence[str], cells: Sequence[str], width: int) -> b
     return len(widths) == 1 and min(widths) >= max(2, len(cells), width)
 
 
-def _rows(source: Source) -> Iterator[Row]:
+def rows(source: Source) -> Iterator[Row]:
     """Yield the rows. A quote that does not fit the rules of CSV is taken for part of the text."""
     delimiter = _delimiter(source)
     lines = source.lines()

@@ -31,17 +31,7 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 def read(source: Source) -> Iterator[Record]:
     """Yield a record for each row of the sheet that was named, or else of the sheets with documents."""
-    with source.seekable_file() as file:
-        try:
-            if source.budget.sandbox:
-                _check_size(source.budget.sandbox, source, file)
-            sheets = _load_sheets(source, file)
-        except PasswordError:
-            raise Unsupported("encrypted_file", f"{source.name} has a password. Save it without.") from None
-        except (CalamineError, SyntaxError, ValueError, *DAMAGE) as error:
-            raise Invalid(
-                "damaged_file", f"{source.name} is not a readable workbook ({error}). Save it as XLSX or CSV."
-            ) from error
+    sheets = _open_sheets(source)
     chosen = _document_sheets([sheet for sheet, _ in sheets], source.options)
     notes = _sheet_notes(chosen, [sheet.name for sheet, _ in sheets])
     for sheet, merges in sheets:
@@ -50,6 +40,26 @@ def read(source: Source) -> Iterator[Record]:
             for record in read_grid(name, _rows(source, name, sheet, merges), source.options):
                 record.notes += notes
                 yield record
+
+
+def rows_by_sheet(source: Source) -> list[Iterator[Row]]:
+    """Return the rows of the sheet that was named, or else of each visible one."""
+    return [_rows(source, source.name, sheet, merges) for sheet, merges in _open_sheets(source)]
+
+
+def _open_sheets(source: Source) -> list[tuple[CalamineSheet, list[Merge]]]:
+    """Load the sheets, or raise an error that says why the workbook cannot be read."""
+    with source.seekable_file() as file:
+        try:
+            if source.budget.sandbox:
+                _check_size(source.budget.sandbox, source, file)
+            return _load_sheets(source, file)
+        except PasswordError:
+            raise Unsupported("encrypted_file", f"{source.name} has a password. Save it without.") from None
+        except (CalamineError, SyntaxError, ValueError, *DAMAGE) as error:
+            raise Invalid(
+                "damaged_file", f"{source.name} is not a readable workbook ({error}). Save it as XLSX or CSV."
+            ) from error
 
 
 def _check_size(sandbox: Sandbox, source: Source, file: IO[bytes]) -> None:

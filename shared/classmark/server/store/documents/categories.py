@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import msgspec
 from cachetools import LRUCache
-from sqlalchemy import ColumnElement, Connection, false, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, exists, false, func, or_, select, true
 
 from classmark import limits, schemes
 from classmark.errors import NotFound
@@ -248,6 +248,12 @@ def declared(db: Connection, project_id: str, last_rename: int | None = None) ->
         rows = [row for row in _rows(db, project_id) if row.last_rename <= last_rename]
         scheme = StoredScheme(rows, RenameLog(db, project_id, last_rename), scheme.closed)
     return [category for category in scheme.categories if fold(category.label) in scheme.declared_labels]
+
+
+def any_declared(db: Connection, project_id: str) -> bool:
+    """Tell whether the project has categories that were imported, added or described."""
+    mine = categories.c.project_id == project_id
+    return bool(db.scalar(select(exists().where(mine, categories.c.declared | categories.c.in_setting))))
 
 
 def relabelling(db: Connection, project_id: str, last_rename: int) -> schemes.Relabelling:
