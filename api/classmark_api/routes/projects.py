@@ -89,7 +89,8 @@ def get_activity(name: str, query: ActivityQuery) -> Activity:
     with project_transaction(name) as (db, project):
         warnings = list(projects.drift_warnings(db, project.id).values())
     hours_each = 24 if query.step == "day" else 1
-    periods = drift.periods(drift.hourly_counts(services(), project.id, hours_each * query.count), hours_each)
+    hours = drift.hourly_counts(services(), project.id, hours_each * query.count)
+    periods = drift.periods(hours, hours_each, query.level)
     return Activity(activity.backlog(services().ledger, project.id), periods, warnings)
 
 

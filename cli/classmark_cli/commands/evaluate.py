@@ -1,5 +1,6 @@
 """`classmark evaluate`: measures a model on labelled documents."""
 
+import contextlib
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,6 +14,7 @@ from classmark_cli.service.connection import connected
 
 if TYPE_CHECKING:
     from classmark.readers import ReadOptions
+    from classmark.schemes import Scheme
 
 _MATRIX_CATEGORIES = 12  # more would not fit a terminal
 _MISTAKES = 15
@@ -31,6 +33,7 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled documents. They are not added to the project."""
     from classmark.errors import Invalid
+    from classmark.schemes import Scheme
     from classmark_cli.inputs.sources import Inputs, Problems
     from classmark_cli.output.evaluation import Evaluation
     from classmark_cli.output.progress import progress
@@ -41,6 +44,8 @@ def evaluate(
     with connected(for_jobs=True) as client:
         if (known := require(client, project)) and not known.capabilities.uses_labels:
             raise wrong_kind
+        inputs.read_features(None, known.metadata_features if known else ())
+        scheme = Scheme(client.categories(project) if known else [])
         with progress("Evaluating") as advance:
             for answered in client.stream(project, inputs, model=model, collect=False, publish=False):
                 for record, result in answered:
@@ -51,7 +56,7 @@ def evaluate(
                             record.place, result.error.message if result.error else "It has no label."
                         )
                     else:
-                        evaluation.add(labels, result)
+                        evaluation.add((_resolve(scheme, str(label)) for label in labels), result)
                     model = result.model or model
                 advance(len(answered))
         if not evaluation:
@@ -70,6 +75,15 @@ def evaluate(
         _print(report)
 
 
+def _resolve(scheme: "Scheme", label: str) -> str:
+    """The path that a file's label stands for, as when documents are added, or else the label itself."""
+    from classmark.errors import Invalid
+
+    with contextlib.suppress(Invalid):
+        return scheme.resolve(label) or label
+    return label
+
+
 def _describe_sure_answers(metrics: dict[str, float], documents: int) -> str:
     coverage, precision = metrics["coverage"], metrics["precision_when_sure"]
     if round(coverage * documents) < _MIN_DOCUMENTS:
@@ -80,7 +94,7 @@ def _describe_sure_answers(metrics: dict[str, float], documents: int) -> str:
 
 
 def _print(report: dict[str, Any]) -> None:
-    from classmark_cli.output.training_report import headline_figures, print_category_table
+    from classmark_cli.output.training_report import headline_figures, print_category_table, print_levels
 
     metrics, left_out = report["metrics"], f" ({report['left_out']:,} left out)" if report["left_out"] else ""
     documents = counted(report["documents"], "document")
@@ -90,6 +104,7 @@ def _print(report: dict[str, Any]) -> None:
         terminal.line(f"{heading}: {right} right. It takes {_MIN_DOCUMENTS} documents to estimate accuracy.")
     else:
         terminal.line(f"{heading}: {headline_figures(metrics)}.")
+        print_levels(report)
         terminal.line(_describe_sure_answers(metrics, report["documents"]))
         terminal.line("")
         print_category_table(report["categories"])

@@ -51,7 +51,11 @@ def _parse_changes(changes: list[str]) -> dict[str, object]:
 
             values[name] += read_feed_list(Path(value))
             continue
-        if name in ("features", "stop_words") and value != "null" and not value.startswith("["):
+        if (
+            name in ("features", "stop_words", "metadata_features")
+            and value != "null"
+            and not value.startswith("[")
+        ):
             names[name] += comma_separated([value])  # as `train` reads them
             continue
         try:
@@ -60,6 +64,6 @@ def _parse_changes(changes: list[str]) -> dict[str, object]:
             values[name].append(value)
     lists = {name for name, default in msgspec.structs.asdict(Settings()).items() if default == []}
     return {**names} | {
-        name: each if len(each) > 1 or (name in lists and isinstance(each[0], str)) else each[0]
+        name: each if len(each) > 1 or (name in lists and isinstance(each[0], str | dict)) else each[0]
         for name, each in values.items()
     }

@@ -2,73 +2,102 @@
 
 import collections
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from classmark.messages.jobs import Result
-from classmark.server.store.documents.categories import fold
+from classmark.schemes import SEPARATOR, at_level, fold, with_ancestors
+
+
+class _Outcome(NamedTuple):
+    """One document's labels and answer, folded."""
+
+    truth: frozenset[str]
+    given: frozenset[str]  # empty unless the answer is `ok`
+    parents: frozenset[str]  # those of `given` that have no score, since the answer stopped above the leaves
+    best: frozenset[str]  # the best guess alone
+
+    def answer(self, multi_label: bool, level: int | None) -> frozenset[str]:
+        """The labels that count as the answer at a level of a hierarchy, or at the most specific."""
+        if level is None:
+            specific = self.given - self.parents
+            return specific if multi_label and specific else self.best
+        too_high = {label for label in self.parents if label.count(SEPARATOR) + 1 < level}
+        return _at_level(self.given - too_high or self.best, level)
 
 
 class Evaluation:
     """Counts answers against labels, and gives the figures of `classmark evaluate`.
 
     An unsure answer counts as its best guess. `precision_when_sure` leaves those out: it is the
-    share of the labels in `ok` answers that are right.
+    share of the labels in `ok` answers that are right, and an ancestor of a true label is right.
     """
 
     def __init__(self) -> None:
         self._spellings: dict[str, str] = {}
-        self._answers = collections.Counter[tuple[frozenset[str], frozenset[str], bool]]()
+        self._outcomes = collections.Counter[_Outcome]()
 
     def __len__(self) -> int:
-        return self._answers.total()
+        return self._outcomes.total()
 
     def add(self, labels: Iterable[object], result: Result) -> None:
         """Count one document's result against its known labels."""
-        guesses = [score["label"] for score in result.scores or ()]
-        self._spellings |= {fold(label): label for label in guesses}  # the model's spelling wins
-        given = frozenset(map(fold, result.labels or guesses[:1]))
-        truth = {fold(str(label)): str(label) for label in labels}
-        for folded, label in truth.items():
-            self._spellings.setdefault(folded, label)
-        self._answers[frozenset(truth), given, result.status == "ok"] += 1
+        guesses, truth = [score["label"] for score in result.scores or ()], list(map(str, labels))
+        for label in with_ancestors(truth):
+            self._spellings.setdefault(fold(label), label)
+        for label in with_ancestors([*guesses, *(result.labels or ())]):
+            self._spellings[fold(label)] = label  # the model's spelling wins
+        given = frozenset(map(fold, result.labels or ()))
+        outcome = _Outcome(
+            truth=frozenset(map(fold, truth)),
+            given=given,
+            parents=given.difference(map(fold, guesses)),
+            best=frozenset(map(fold, guesses[:1])),
+        )
+        self._outcomes[outcome] += 1
 
     def report(self, multi_label: bool | None) -> dict[str, Any]:
-        """The metrics, each category's figures and the confusion counts.
+        """The metrics, each category's figures and the confusion counts, and those of a hierarchy's levels.
 
         As on the card, a model of several labels must give the exact set, and another any one of them.
         Where the card could not be read, the answers show which it is.
         """
         if multi_label is None:
-            multi_label = any(len(answer) > 1 for _, answer, _ in self._answers)
+            multi_label = any(len(outcome.given) > 1 for outcome in self._outcomes)
+        answered = given = right = 0
+        for outcome, count in self._outcomes.items():
+            answered += count * bool(outcome.given)
+            given += count * len(outcome.given)
+            right += count * len(outcome.given & with_ancestors(outcome.truth))
+        report = {"documents": len(self), **self._measure(multi_label, None)}
+        report["metrics"] |= {"coverage": answered / len(self), "precision_when_sure": right / max(given, 1)}
+        deepest = max(label.count(SEPARATOR) + 1 for label in self._spellings)
+        if levels := [{"level": level, **self._measure(multi_label, level)} for level in range(1, deepest)]:
+            report["levels"] = levels
+        return report
+
+    def _measure(self, multi_label: bool, level: int | None) -> dict[str, Any]:
         hits, support, given = (collections.Counter[str]() for _ in range(3))
-        confusion = collections.Counter[tuple[str, str]]()
-        outcomes = collections.Counter[tuple[bool, bool]]()  # by (sure, right)
-        sure_labels = sure_hits = 0
-        for (truth, answer, sure), count in self._answers.items():
-            if sure:
-                sure_labels += count * len(answer)
-                sure_hits += count * len(truth & answer)
+        confusion, right = collections.Counter[tuple[str, str]](), 0
+        for outcome, count in self._outcomes.items():
+            truth = _at_level(outcome.truth, level) if level else outcome.truth
+            answer = outcome.answer(multi_label, level)
             for counter, labels in ((hits, truth & answer), (support, truth), (given, answer)):
                 counter.update(dict.fromkeys(labels, count))
             confusion.update({(label, label): count for label in truth & answer})
             confusion.update(
                 {(missed, wrong): count for missed in truth - answer for wrong in answer - truth}
             )
-            outcomes[sure, truth == answer if multi_label else bool(truth & answer)] += count
+            right += count * (truth == answer if multi_label else bool(truth & answer))
 
         name = self._spellings
         f1 = {label: 2 * hits[label] / (support[label] + given[label]) for label in sorted(support | given)}
-        answered = outcomes[True, True] + outcomes[True, False]
         metrics = {
-            "accuracy": (outcomes[True, True] + outcomes[False, True]) / len(self),
+            "accuracy": right / len(self),
             "macro_f1": sum(f1[label] for label in support) / len(support),
-            "coverage": answered / len(self),
-            "precision_when_sure": sure_hits / max(sure_labels, 1),
         }
         if multi_label:
             metrics["micro_f1"] = 2 * hits.total() / (support.total() + given.total())
         return {
-            "documents": len(self),
             "metrics": metrics,
             "categories": [
                 {
@@ -85,3 +114,7 @@ class Evaluation:
                 for (label, predicted), count in confusion.most_common()
             ],
         }
+
+
+def _at_level(labels: Iterable[str], level: int) -> frozenset[str]:
+    return frozenset(at_level(label, level) for label in labels)

@@ -49,6 +49,15 @@ def headline_figures(metrics: Mapping[str, float]) -> str:
     return f"{figures} {metrics['accuracy']:.1%}, macro F1 {metrics['macro_f1']:.1%}"
 
 
+def print_levels(report: Mapping[str, Any]) -> None:
+    """Print the main metrics of each upper level, if the report is of a hierarchy."""
+    for level in report.get("levels", ()):
+        if level["metrics"]:
+            terminal.line(
+                f"At level {level['level']} of the hierarchy: {headline_figures(level['metrics'])}."
+            )
+
+
 def print_category_table(categories: Iterable[Mapping[str, Any]]) -> None:
     """Print each category's precision, recall and F1, unless it has too few examples to tell."""
     rows = [
@@ -67,6 +76,8 @@ def _figure(category: Mapping[str, Any], name: str) -> str:
 
 def _print_categories(card: ModelCard) -> None:
     terminal.line(f"On documents held out of training: {headline_figures(card.metrics)}.")
+    print_levels(card.report)
+    _print_metadata(card.report["recipe"].get("metadata"))
     categories = sorted(card.report["categories"], key=lambda one: (one["support"] < _MIN_SUPPORT, one["f1"]))
     terminal.line("")
     if len(categories) > _WEAKEST:
@@ -93,6 +104,14 @@ def _print_categories(card: ModelCard) -> None:
         targets = [target for target in _TARGETS if target > default["precision"] and _coverage(card, target)]
         if offers := ", ".join(f"{target} answers {_coverage(card, target):.0%}" for target in targets):
             terminal.line(f"To leave doubtful documents unsure: --precision {offers}.")
+
+
+def _print_metadata(use: Mapping[str, Any] | None) -> None:
+    """Say so if the `metadata_features` setting, or a part of it, had no effect."""
+    if use and (missing := ", ".join(repr(key) for key, count in use["documents"].items() if not count)):
+        terminal.line(f"No labelled document has a value for the metadata key {missing}.")
+    elif use and not use["used"]:
+        terminal.line("The metadata added nothing to the text, so this version does not read it.")
 
 
 def print_coverage(card: ModelCard, precision: float) -> None:

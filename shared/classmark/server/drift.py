@@ -2,14 +2,15 @@
 
 import collections
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from classmark import schemes
 from classmark.messages.base import utc_datetime
 from classmark.messages.operations import Period
 from classmark.server.ledger import activity
 from classmark.server.services import Services
-from classmark.server.store.documents import listing
+from classmark.server.store.documents import categories, listing
 
 Counts = collections.Counter[str]
 
@@ -25,12 +26,15 @@ def hourly_counts(services: Services, project_id: str, count: int) -> dict[int, 
     with services.database.connect() as db:
         for when, confirms in listing.corrections(db, project_id, min(hours)):
             hours.get(int(when // 3600 * 3600), Counts()).update(corrected=1, confirmed=int(confirms))
-    return hours
+        renames = categories.RenameLog(db, project_id)
+    return {start: _renamed(counts, renames.since_time(start)) for start, counts in hours.items()}
 
 
-def periods(hours: dict[int, Counts], hours_each: int) -> list[Period]:
-    """Sum hourly counts into periods of `hours_each` hours, as the activity route shows them."""
+def periods(hours: dict[int, Counts], hours_each: int, level: int | None = None) -> list[Period]:
+    """Sum hourly counts into periods of `hours_each` hours. With `level`, labels count as their ancestors."""
     starts, counts = list(hours), list(hours.values())
+    if level:
+        counts = [_relabelled(hour, lambda label: [schemes.at_level(label, level)]) for hour in counts]
     return [_period(starts[i], _total(counts[i : i + hours_each])) for i in range(0, len(starts), hours_each)]
 
 
@@ -70,7 +74,9 @@ def _answer_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
             "new_words",
             f"{now:.0%} of the words in recent documents are new to the model, up from {before:.0%}.",
         )
+    change = change._replace(earlier=_with_parents(change.earlier), recent=_with_parents(change.recent))
     labels = sorted(name for name in change.earlier | change.recent if name.startswith(activity.LABEL))
+    labels.sort(key=lambda name: -name.count(schemes.SEPARATOR))  # a child wins a tie with its parent
     moved = max(labels, key=lambda name: abs(change.rise(name)), default=None)
     if moved and abs(change.rise(moved)) >= 0.15:
         (before, now), label = change.shares(moved), moved.removeprefix(activity.LABEL)
@@ -94,6 +100,26 @@ def _compare(hours: list[Counts], sizes: list[int], enough: int) -> Comparison |
         return None
     cut = max((cut for cut in cuts if cut <= len(hours) - RECENT_HOURS), default=cuts[-1])
     return Comparison(_total(hours[:cut]), _total(hours[cut:]), (sum(sizes[:cut]), sum(sizes[cut:])))
+
+
+def _renamed(counts: Counts, renames: Mapping[str, str]) -> Counts:
+    """Count an hour's answers under the labels that their categories have now."""
+    return _relabelled(counts, lambda label: [renames.get(schemes.fold(label), label)]) if renames else counts
+
+
+def _with_parents(counts: Counts) -> Counts:
+    """Count each answer under its label's ancestors too, where small moves of many children add up."""
+    return _relabelled(counts, lambda label: schemes.with_ancestors([label]))
+
+
+def _relabelled(counts: Counts, labels_for: Callable[[str], Iterable[str]]) -> Counts:
+    """Move each label's count to the labels that `labels_for` gives, and keep all other counts."""
+    result = Counts({name: count for name, count in counts.items() if not name.startswith(activity.LABEL)})
+    for name, count in counts.items():
+        if name.startswith(activity.LABEL):
+            for label in labels_for(name.removeprefix(activity.LABEL)):
+                result[activity.LABEL + label] += count
+    return result
 
 
 def _total(hours: Iterable[Counts]) -> Counts:

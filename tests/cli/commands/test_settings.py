@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from classmark_cli.commands.settings import _given
+from classmark_cli.commands.settings import _parse_changes
 
 
 def test_words_json_and_lists_are_set_and_the_rest_is_kept(service):
@@ -42,4 +42,4 @@ def test_a_bad_change_changes_nothing(service, change, status, cause):
     ],
 )
 def test_features_and_stop_words_are_split_as_train_splits_them(changes, given):
-    assert _given(changes) == given
+    assert _parse_changes(changes) == given

@@ -6,10 +6,21 @@ from classmark_cli.output.evaluation import Evaluation
 
 
 def test_precision_counts_each_label_of_the_sure_answers():
-    evaluation, scores = Evaluation(), [{"label": "a", "score": 0.4}]
+    evaluation, scores = Evaluation(), [{"label": "a", "score": 0.4}, {"label": "b", "score": 0.3}]
     for truth, given in [("abc", "ab"), ("a", "ab"), ("c", "")]:
         evaluation.add(
             truth, SimpleNamespace(labels=list(given), scores=scores, status="ok" if given else "unsure")
         )
     metrics = evaluation.report(multi_label=True)["metrics"]
     assert (metrics["precision_when_sure"], metrics["coverage"], metrics["accuracy"]) == (3 / 4, 2 / 3, 0)
+
+
+def test_a_hierarchy_is_measured_level_by_level_and_a_parent_is_a_right_answer():
+    evaluation = Evaluation()
+    for best, given in [("A > x", ["A > x"]), ("A > y", ["A"]), ("B > z", ["A"]), ("B > z", [])]:
+        evaluation.add(["a > x"], SimpleNamespace(labels=given, scores=[{"label": best, "score": 0.4}]))
+    report = evaluation.report(multi_label=False)
+    metrics, [top] = report["metrics"], report["levels"]
+    assert (metrics["accuracy"], metrics["coverage"], metrics["precision_when_sure"]) == (1 / 4, 3 / 4, 1)
+    assert (top["level"], top["metrics"]["accuracy"]) == (1, 3 / 4)
+    assert [category["label"] for category in top["categories"]] == ["A", "B"]

@@ -40,3 +40,21 @@ def test_each_kind_of_drift_is_named(change, what, words):
 def test_a_few_answers_prove_nothing():
     draw = random.Random(0)
     assert not drift.warnings([hour(draw, count=20), hour(draw, count=20, unsure=1)])
+
+
+def by_leaf(counts):
+    """Spread an hour's answers on sport over six children, and the rest over six other labels."""
+    sport, rest = counts.pop("label:sport") // 6, counts.pop("label:rest") // 6
+    for child in "abcdef":
+        counts.update({f"label:sport > {child}": sport, f"label:{child}": rest})
+    return counts
+
+
+def test_small_moves_of_many_children_are_a_drift_of_their_parent():
+    assert "'sport' is" in drift.warnings(list(map(by_leaf, week(0, sport=0.6))))["mix"]
+
+
+def test_the_mix_can_be_summed_to_a_level():
+    counts = collections.Counter({"ok": 6, "label:a > x": 1, "label:a > y > z": 2, "label:b": 3})
+    assert drift.periods({0: counts}, 1, level=1)[0].mix == {"a": 3, "b": 3}
+    assert drift.periods({0: counts}, 1, level=2)[0].mix == {"a > x": 1, "a > y": 2, "b": 3}
