@@ -96,7 +96,12 @@ def _parameters(entry: Route) -> list[dict[str, Any]]:
     ]
     if entry.query:
         fields = msgspec.json.schema(entry.query)["$defs"][entry.query.__name__]["properties"]
-        parameters += [{"name": name, "in": "query", "schema": schema} for name, schema in fields.items()]
+        for name, schema in fields.items():
+            if schema.get("type") == "object":  # see `parse_query`
+                values = schema["additionalProperties"] | {"description": schema["description"]}
+                parameters.append({"name": f"{name}.KEY", "in": "query", "schema": values})
+            else:
+                parameters.append({"name": name, "in": "query", "schema": schema})
     if entry.method == "POST" and entry.rule.endswith("/jobs"):
         parameters.append({"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}})
     return parameters

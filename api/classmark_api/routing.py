@@ -25,6 +25,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 JSON = "application/json"
 
 
+class NoQuery(msgspec.Struct, forbid_unknown_fields=True):
+    """The query of a route that takes no parameters."""
+
+
 @dataclass(frozen=True)
 class Route:
     """One endpoint: its path, the scope that it needs, its view and the types of its messages."""
@@ -40,12 +44,19 @@ class Route:
     files: bool  # whether the body may be a file
     takes_body: bool
 
+    @property
+    def serves_files(self) -> bool:
+        """Whether it serves the console, to whose addresses browsers and proxies may add anything."""
+        return self.rule in ("/", "/console/<path:file>")
+
     def respond(self, **arguments: Any) -> Response:
         """Check the key, parse the query and the body, call the view, and encode its answer as JSON."""
         if self.scope:
             access.require(access.caller(), self.scope, arguments.get("name"))
         if self.query:
             arguments["query"] = parse_query(self.query, request.environ["QUERY_STRING"])
+        elif request.query_string and not self.serves_files:
+            parse_query(NoQuery, request.environ["QUERY_STRING"])
         if self.takes_body:
             arguments["body"] = bodies.parse_json(self.body)
         answer = self.view(**arguments)
@@ -116,9 +127,20 @@ def find_project(name: str) -> ProjectRecord:
 
 @functools.lru_cache(maxsize=256)
 def parse_query(message_type: Any, query: str) -> Any:
-    """Parse a query string into a message. The result is cached and shared, so it must not be changed."""
-    lists = Request({"REQUEST_METHOD": "GET", "QUERY_STRING": query}).args.lists()
-    given = {name: values if name in _repeatable(message_type) else values[-1] for name, values in lists}
+    """Parse a query string into a message. The result is cached and shared, so it must not be changed.
+
+    A parameter is repeated for a list field, and called `field.KEY` for a dict field.
+    """
+    given: dict[str, Any] = {}
+    lists, dicts = _fields_of_kind(message_type, list), _fields_of_kind(message_type, dict)
+    for name, values in Request({"REQUEST_METHOD": "GET", "QUERY_STRING": query}).args.lists():
+        field, _, key = name.partition(".")
+        if field not in dicts:
+            given[name] = values if name in lists else values[-1]
+        elif key:
+            given.setdefault(field, {})[key] = values
+        else:
+            raise Invalid("invalid_request", f"In the query string: write `{field}.KEY=VALUE`.")
     try:
         return msgspec.convert(given, message_type, strict=False)
     except msgspec.ValidationError as error:
@@ -126,7 +148,7 @@ def parse_query(message_type: Any, query: str) -> Any:
 
 
 @functools.cache
-def _repeatable(message_type: Any) -> set[str]:
-    """Return the names of a message's list fields, which may be repeated in a query string."""
-    fields = typing.cast(msgspec.inspect.StructType, msgspec.inspect.type_info(message_type)).fields
-    return {field.name for field in fields if isinstance(field.type, msgspec.inspect.ListType)}
+def _fields_of_kind(message_type: Any, kind: type) -> set[str]:
+    """Return the names of a message's fields that are lists, or of those that are dicts."""
+    hints = typing.get_type_hints(message_type)
+    return {name for name, hint in hints.items() if typing.get_origin(hint) is kind}

@@ -49,13 +49,15 @@ class Added(Reply, frozen=True):
     notes: Annotated[list[str], Meta(description="What was guessed, left out or overwritten.")] = []
 
 
-class Prediction(Reply, frozen=True):
+class Prediction(Reply, frozen=True, omit_defaults=True):
     """What a job answered for a collected document."""
 
-    label: str
+    label: Annotated[str, Meta(description="The best guess, or the id of the cluster or story.")]
     score: float
     sure: bool
     model: int | None
+    labels: Annotated[list[str], Meta(description="All the labels given; none unless `sure`.")] = []
+    story: Annotated[int | None, Meta(description="The id of the story that it is in now.")] = None
 
 
 class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):
@@ -76,10 +78,25 @@ class DocumentFilter(Request, frozen=True):
     label: str | None = None
     labelled: bool | None = None
     batch: str | None = None
-    cluster: Annotated[str, Meta(description="The cluster, story or label that a job answered.")] | None = (
-        None
-    )
-    search: str | None = None
+    answer: Annotated[
+        Annotated[str, Meta(pattern=r"\S")] | None,
+        Meta(description="A label that a job gave or, if unsure, guessed, with all below it."),
+    ] = None
+    status: Literal["ok", "unsure"] | None = None
+    cluster: Annotated[
+        list[str],
+        Meta(max_length=1000, description="The cluster, story or label that a job answered; any of them."),
+    ] = []
+    since: (
+        Annotated[str, Meta(description="ISO 8601. A document's `date` counts, else its arrival.")] | None
+    ) = None
+    until: Annotated[str, Meta(description="Like `since`, and exclusive.")] | None = None
+    metadata: Annotated[
+        dict[str, list[str]], Meta(description="The value under that key of the metadata; any of them.")
+    ] = {}
+    search: Annotated[
+        list[str], Meta(max_length=20, description="Text in the title, URL or text; all of them.")
+    ] = []
     excerpt: Annotated[bool, Meta(description="The start of the extracted text in place of the content.")] = (
         False
     )

@@ -50,7 +50,7 @@ def _evict(services: Services, project: ProjectRecord, age: ages.Ages) -> None:
     """Drop surplus collected documents. Counting is slow, so a quiet project is counted once a minute."""
     expired = age.oldest_collected < time.time() - project.settings.keep_documents
     if expired or _counted_up_to.get(project.id) != age.newest_collected:
-        eviction.evict(services.database, project.id, project.settings.keep_documents)
+        eviction.evict(services.database, project.id, project.settings)
         _counted_up_to[project.id] = age.newest_collected
 
 

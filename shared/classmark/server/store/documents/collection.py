@@ -12,6 +12,7 @@ import xxhash
 from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, func, select
 from sqlalchemy.exc import IntegrityError
 
+from classmark import schemes
 from classmark.messages.clusters import Cluster
 from classmark.server.store import driver
 from classmark.server.store.database import upsert
@@ -47,6 +48,8 @@ class CollectedDocument(msgspec.Struct, gc=False):
     url: str
     fields: str | None
     text: str
+    labels: str | None = None  # see `stored_labels`
+    label_bits: int | None = None
 
 
 def id_hash(project_id: str, document_id: str) -> int:
@@ -61,6 +64,24 @@ def id_hash(project_id: str, document_id: str) -> int:
 @functools.lru_cache(maxsize=1024)
 def _project_prefix(project_id: str) -> int:
     return (xxhash.xxh3_64_intdigest(project_id.encode()) % 256 - 128) << 56
+
+
+@functools.lru_cache(maxsize=4096)
+def stored_labels(best: str, *given: str) -> tuple[str | None, int]:
+    """Return a row's `labels` and `label_bits`, from an answer's best label and the labels that it gave.
+
+    The bits are a Bloom filter of these labels and all above them. It is small enough to be in the index,
+    so a search for a label reads few rows that lack it.
+    """
+    labels = schemes.with_ancestors(map(schemes.fold, (best, *given)))
+    packed = None if given in ((), (best,)) else msgspec.json.encode(given).decode()
+    return packed, functools.reduce(operator.or_, map(bits_of, labels), 0)
+
+
+def bits_of(folded_label: str) -> int:
+    """Return the bits that stand for a label in `label_bits`: up to four of 63. This is a stored format."""
+    digest = xxhash.xxh3_64_intdigest(folded_label.encode())
+    return sum({1 << (digest >> shift & 0xFFFF) % 63 for shift in (0, 16, 32, 48)})
 
 
 def with_ids(table: Table, project_id: str, ids: Collection[str]) -> ColumnElement[bool]:

@@ -3,9 +3,10 @@
 import math
 import threading
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
-from cachetools import TTLCache, cached
+import msgspec
+from cachetools import TLRUCache, cached
 from sqlalchemy import (
     ColumnElement,
     Engine,
@@ -19,12 +20,14 @@ from sqlalchemy import (
 )
 
 from classmark import limits
+from classmark.messages.projects import Settings
 from classmark.server.store import driver
-from classmark.server.store.tables import collected, contents, documents
+from classmark.server.store.tables import collected, contents, documents, projects
 
 EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a time
-_HORIZON_SECONDS = 0.3
+_HORIZON_SECONDS = 0.3  # under the default limit
 
+_SETTINGS = select(projects.c.settings).where(projects.c.id == bindparam("project"))
 _MINE = collected.c.project_id == bindparam("project")
 _LAST_KEPT = (
     select(collected.c.time)
@@ -61,7 +64,7 @@ def _mark_reused(evicted: ColumnElement[bool]) -> Update:
 _MARK_SURPLUS = _mark_reused(_SURPLUS)
 
 
-def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
+def evict(engine: Engine, project_id: str, settings: Settings) -> None:
     """Delete the oldest collected documents until the rest are within the age, count and bytes allowed."""
     mine = collected.c.project_id == project_id
     oldest = (
@@ -69,16 +72,13 @@ def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
     )
     with engine.connect() as db:
         count, size = db.execute(select(func.count(), func.sum(collected.c.size)).where(mine)).one()
-    cutoff = time.time() - keep_seconds
+    cutoff = time.time() - settings.keep_documents
+    most, most_bytes = settings.max_collected, limits.COLLECTED_BYTES * _scale(settings.max_collected)
     while count:
         expired = []
         with engine.begin() as db:
             for seq, arrived, length in db.execute(oldest.limit(EVICTED_AT_ONCE)).all():
-                if (
-                    arrived >= cutoff
-                    and count <= limits.COLLECTED_DOCUMENTS
-                    and size <= limits.COLLECTED_BYTES
-                ):
+                if arrived >= cutoff and count <= most and size <= most_bytes:
                     break
                 expired.append(seq)
                 count, size, newest = count - 1, size - length, arrived
@@ -90,19 +90,30 @@ def evict(engine: Engine, project_id: str, keep_seconds: float) -> None:
             return
 
 
-@cached(TTLCache(math.inf, _HORIZON_SECONDS), lock=threading.Lock())
-def horizon(engine: Engine, project_id: str) -> float | None:
-    """Return the arrival time of the oldest document that the count limit allows, or None under the limit.
+def _scale(max_collected: int) -> float:
+    """Return how many times the default a project's limit is, or 1 if it is lower."""
+    return max(max_collected / limits.COLLECTED_DOCUMENTS, 1)
 
-    It is cached briefly, since finding it takes milliseconds.
-    """
-    row = driver.first_row(engine, _LAST_KEPT, project=project_id, newer=limits.COLLECTED_DOCUMENTS - 1)
-    return row[0] if row else None
+
+class Horizon(NamedTuple):
+    """The arrival of the oldest document that the count limit allows, and how long to rely on that."""
+
+    time: float | None  # None under the limit
+    seconds: float
+
+
+@cached(TLRUCache(math.inf, lambda _, found, now: now + found.seconds), lock=threading.Lock())
+def horizon(engine: Engine, project_id: str) -> Horizon:
+    """Find a project's horizon. That takes time in proportion to the limit, and so does its cache last."""
+    stored = driver.first_row(engine, _SETTINGS, project=project_id)
+    most = msgspec.json.decode(stored[0] if stored else "{}").get("max_collected", limits.COLLECTED_DOCUMENTS)
+    row = driver.first_row(engine, _LAST_KEPT, project=project_id, newer=most - 1)
+    return Horizon(row[0] if row else None, _HORIZON_SECONDS * _scale(most))
 
 
 def eviction_statements(engine: Engine, project_id: str, most: int) -> list[tuple[str, list[Any]]]:
     """Return statements that drop up to `most` of what `evict` would drop later; none while there is room."""
-    before = horizon(engine, project_id)
+    before = horizon(engine, project_id).time
     statements = (_MARK_SURPLUS, _DROP_SURPLUS) if before else ()
     return [
         driver.bind_parameters(engine, one, project=project_id, horizon=before, most=most)

@@ -1,39 +1,34 @@
 """Counting, listing and searching stored documents: the added ones first, then those collected from jobs."""
 
 import collections
+import itertools
 import math
+import time
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Row,
-    Select,
-    Table,
-    exists,
-    false,
-    func,
-    null,
-    or_,
-    select,
-    tuple_,
-)
+from sqlalchemy import Connection, Table, exists, false, func, null, or_, select, tuple_
 
 from classmark.errors import Invalid
 from classmark.messages.base import utc_datetime
-from classmark.messages.documents import DocumentFilter, DocumentPage, Prediction, State, StoredDocument
+from classmark.messages.documents import DocumentFilter, DocumentPage, State, StoredDocument
 from classmark.messages.projects import DocumentCounts
+from classmark.server.store import projects
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import categories
 from classmark.server.store.documents.collection import with_ids
+from classmark.server.store.documents.filters import ANSWER_COLUMNS, AnyRow, Condition, Filter
 from classmark.server.store.tables import collected, contents, documents
 
 PAGE_BYTES = 16 << 20
 EXCERPT_CHARACTERS = 1200
-SCANNED_DOCUMENTS = 20_000
+# A search ends its page early once it has both passed over this many documents and taken this long.
+SCANNED_DOCUMENTS, SCAN_SECONDS = 2000, 0.1
+CHECKED_AT_ONCE = 500
+_LOADED_AT_ONCE = 50
 PENDING = ("unfetched", "unread")
 STATES: dict[str, State] = {"unfetched": "pending", "unread": "pending", "ready": "ready", "failed": "failed"}
 
@@ -43,8 +38,14 @@ WITH_CONTENT = documents.join(
 SAME_DOCUMENT = (documents.c.project_id == collected.c.project_id) & (documents.c.id == collected.c.id)
 ONLY_COLLECTED = ~exists().where(SAME_DOCUMENT)
 
-# A row and the cursor that resumes after it. Without a row, a search has scanned enough for one page.
-RowWithCursor = tuple[str, Row[*tuple[Any, ...]] | None]
+_WITH_ANSWER = WITH_CONTENT.outerjoin(collected, SAME_DOCUMENT & (documents.c.id_hash == collected.c.id_hash))
+
+
+class _Checked(NamedTuple):
+    """A document that a listing has checked: the cursor that resumes after it, and its id if it matches."""
+
+    cursor: str
+    id: str | None
 
 
 def counts(db: Connection, project_id: str) -> DocumentCounts:
@@ -85,127 +86,152 @@ def corrections(db: Connection, project_id: str, since: float) -> list[tuple[flo
 def page(db: Connection, project_id: str, wanted: DocumentFilter) -> DocumentPage:
     """Return one page of the documents that match a filter.
 
-    A search scans a limited number of documents for each page, so a short page need not be the last.
+    A search scans for a limited time for each page, so a short page need not be the last.
     """
+    matcher = Filter(db, projects.by_id(db, project_id), wanted)
+    matches, end = _find_matches(db, matcher)
     found: list[StoredDocument] = []
-    size, cursor = 0, None
-    renames = categories.RenameLog(db, project_id)
-    for next_cursor, row in _rows_with_cursors(db, project_id, wanted, renames):
-        if row is None:
-            return DocumentPage(found, next_cursor)
-        if len(found) == wanted.limit or size > PAGE_BYTES:
-            return DocumentPage(found, cursor)
-        found.append(_describe(row, wanted.excerpt, renames))
-        size += len(found[-1].html or found[-1].text or "") + len(row.metadata or b"")
-        cursor = next_cursor
-    return DocumentPage(found, None)
+    size = 0
+    for part in in_clause_slices(matches, _LOADED_AT_ONCE):
+        rows = _load(db, matcher, part)
+        for document_id in part:
+            if size > PAGE_BYTES:
+                return DocumentPage(found, matches[found[-1].id])
+            if row := rows.get(document_id):  # outside a snapshot, it may have gone since
+                found.append(_describe(row, matcher))
+                size += len(found[-1].html or found[-1].text or "") + len(row.metadata or b"")
+    return DocumentPage(found, end)
 
 
-def _rows_with_cursors(
-    db: Connection, project_id: str, wanted: DocumentFilter, renames: categories.RenameLog
-) -> Iterator[RowWithCursor]:
+def _find_matches(db: Connection, matcher: Filter) -> tuple[dict[str, str], str | None]:
+    """Return the ids of a page's documents, each with the cursor after it, and the next page's cursor."""
+    matches: dict[str, str] = {}
+    passed_over, cursor, deadline = 0, None, time.monotonic() + SCAN_SECONDS
+    for checked in _check_in_order(db, matcher):
+        for one in checked:
+            if one.id is None:
+                passed_over += 1
+            elif len(matches) == matcher.wanted.limit:
+                return matches, cursor
+            else:
+                matches[one.id] = one.cursor
+            cursor = one.cursor
+        if matcher.scans and passed_over >= SCANNED_DOCUMENTS and time.monotonic() >= deadline:
+            return matches, cursor
+    return matches, None
+
+
+def _check_in_order(db: Connection, matcher: Filter) -> Iterator[list[_Checked]]:
+    """Check the documents from the filter's cursor on, some at a time.
+
+    A filter on answers follows the order of `collected` alone, where every answered document has a row.
+    """
+    wanted = matcher.wanted
     try:
         when, _, seq = (wanted.after or f":{2**62}").partition(":")
         after_time, after_seq = float(when or math.inf), min(abs(int(seq)), 2**62)
     except ValueError:
         raise Invalid("invalid_request", "`after` takes the `next` of an earlier page.") from None
-    if not when:
-        yield from _added(db, project_id, wanted, renames, after_seq)
-    if wanted.label is None and wanted.batch is None and not wanted.labelled:
-        yield from _collected(db, project_id, wanted, after_time, after_seq)
+    only_added = wanted.label is not None or wanted.batch is not None or wanted.labelled
+    if not when and (only_added or not matcher.needs_answer):
+        yield from _check_added(db, matcher, after_seq)
+    if not only_added:
+        yield from _check_collected(db, matcher, after_time, after_seq)
 
 
-def _added(
-    db: Connection, project_id: str, wanted: DocumentFilter, renames: categories.RenameLog, after: int
-) -> Iterator[RowWithCursor]:
-    query = select(
-        *documents.c["seq", "id", "time", "labels", "last_rename", "batch_id", "date", "metadata"],
-        *contents.c["state", "error", "title", "url", "fields"],
-        (null() if wanted.excerpt else contents.c.html).label("html"),
-        *collected.c["label", "score", "sure", "model"],
-    ).select_from(
-        WITH_CONTENT.outerjoin(collected, SAME_DOCUMENT & (documents.c.id_hash == collected.c.id_hash))
-    )
+def _check_added(db: Connection, matcher: Filter, after: int) -> Iterator[list[_Checked]]:
+    wanted, renames, seq = matcher.wanted, matcher.renames, documents.c.seq
+    indexed = select(seq).where(_among(documents, matcher), documents.c.current, *matcher.on_dates(documents))
     if wanted.label is not None:
-        spelled = categories.spellings(db, project_id).get(categories.fold(wanted.label))
-        query = query.where(false() if spelled is None else renames.has_label(spelled))
+        spelled = categories.spellings(db, matcher.project_id).get(categories.fold(wanted.label))
+        indexed = indexed.where(false() if spelled is None else renames.has_label(spelled))
     if wanted.batch is not None:
-        query = query.where(or_(documents.c.batch_id == wanted.batch, renames.changed_by(wanted.batch)))
+        indexed = indexed.where(or_(documents.c.batch_id == wanted.batch, renames.changed_by(wanted.batch)))
     if wanted.labelled is not None:
-        query = query.where(documents.c.labelled == wanted.labelled)
-    ahead = _among(documents, project_id, wanted.id) & documents.c.current & (documents.c.seq < after)
-    last = _scan_end(db, wanted, documents.c.seq, ahead)
-    query = query.where(ahead, documents.c.seq >= (last or 0)).order_by(documents.c.seq.desc())
-    yield from ((f":{row.seq}", row) for row in _matches(db, query, wanted, documents, contents))
-    if last:
-        yield f":{last}", None
+        indexed = indexed.where(documents.c.labelled == wanted.labelled)
+    exact = select(*documents.c["seq", "id", "metadata"], *ANSWER_COLUMNS).select_from(_WITH_ANSWER)
+    exact = exact.where(*matcher.on_answers(), *matcher.on_words(documents, contents))
+    for count in _slice_sizes(wanted):
+        seqs = db.scalars(indexed.where(seq < after).order_by(seq.desc()).limit(count)).all()
+        ids = {row.seq: row.id for row in db.execute(exact.where(seq.in_(seqs))) if matcher.accepts(row)}
+        yield [_Checked(f":{one}", ids.get(one)) for one in seqs]
+        if len(seqs) < count:
+            return
+        after = seqs[-1]
 
 
-def _collected(
-    db: Connection, project_id: str, wanted: DocumentFilter, after_time: float, after_seq: int
-) -> Iterator[RowWithCursor]:
-    time, seq = collected.c["time", "seq"]
-    mine = _among(collected, project_id, wanted.id)
-    last = _scan_end(db, wanted, time, mine & (time < after_time))
-    query = select(
-        *collected.c["seq", "id", "time", "date", "metadata", "title", "url", "fields"],
-        *collected.c["label", "score", "sure", "model"],
-        *(null().label(name) for name in ("labels", "batch_id", "state", "error", "html")),
-    ).where(mine, time.between(last or 0, after_time), tuple_(time, seq) < (after_time, after_seq))
-    query = query.where(ONLY_COLLECTED).order_by(time.desc(), seq.desc())
-    yield from ((f"{row.time!r}:{row.seq}", row) for row in _matches(db, query, wanted, collected, collected))
-    if last:
-        yield f"{last!r}:0", None
+def _check_collected(
+    db: Connection, matcher: Filter, after_time: float, after_seq: int
+) -> Iterator[list[_Checked]]:
+    arrival, seq = collected.c["time", "seq"]
+    indexed = select(arrival, seq).where(
+        _among(collected, matcher), *matcher.on_dates(collected), *matcher.on_answers()
+    )
+    exact = select(*collected.c["seq", "id", "metadata"], *ANSWER_COLUMNS)
+    exact = exact.where(*matcher.on_words(collected, collected))
+    if not matcher.needs_answer:
+        exact = exact.where(ONLY_COLLECTED)
+    elif matcher.wanted.labelled is False:
+        exact = exact.where(~exists().where(SAME_DOCUMENT, documents.c.current, documents.c.labelled))
+    for count in _slice_sizes(matcher.wanted):
+        ahead = indexed.where(arrival <= after_time, tuple_(arrival, seq) < (after_time, after_seq))
+        places = db.execute(ahead.order_by(arrival.desc(), seq.desc()).limit(count)).all()
+        rows = db.execute(exact.where(seq.in_([place.seq for place in places])))
+        ids = {row.seq: row.id for row in rows if matcher.accepts(row)}
+        yield [_Checked(f"{when!r}:{one}", ids.get(one)) for when, one in places]
+        if len(places) < count:
+            return
+        after_time, after_seq = places[-1]
 
 
-def _among(table: Table, project_id: str, ids: list[str]) -> ColumnElement[bool]:
-    """Build the condition for a project's rows, or those with these ids.
+def _slice_sizes(wanted: DocumentFilter) -> Iterator[int]:
+    """Yield how many rows to check each time. The first slice is enough for a page if all of it matches."""
+    return itertools.chain([min(wanted.limit + 1, CHECKED_AT_ONCE)], itertools.repeat(CHECKED_AT_ONCE))
+
+
+def _among(table: Table, matcher: Filter) -> Condition:
+    """Build the condition for the project's rows, or those with the filter's ids.
 
     Ids are looked up in a subquery, or SQLite would walk the whole project to spare itself a sort.
     """
-    if not ids:
-        return table.c.project_id == project_id
-    return table.c.seq.in_(select(table.c.seq).where(with_ids(table, project_id, ids)).correlate(None))
+    if not matcher.wanted.id:
+        return table.c.project_id == matcher.project_id
+    named = with_ids(table, matcher.project_id, matcher.wanted.id)
+    return table.c.seq.in_(select(table.c.seq).where(named).correlate(None))
 
 
-def _scan_end(
-    db: Connection, wanted: DocumentFilter, order: ColumnElement[Any], ahead: ColumnElement[bool]
-) -> Any:
-    """Return where a filter that no index serves stops for this page, or None if it reaches the end."""
-    if not wanted.search and wanted.cluster is None:
-        return None
-    return db.scalar(select(order).where(ahead).order_by(order.desc()).offset(SCANNED_DOCUMENTS).limit(1))
-
-
-def _matches(
-    db: Connection,
-    query: Select[*tuple[Any, ...]],
-    wanted: DocumentFilter,
-    id_table: Table,
-    text_table: Table,
-) -> Iterator[Row[*tuple[Any, ...]]]:
-    """Apply the search and cluster filters to a query, and yield one row more than a page holds."""
-    text = func.substr(text_table.c.text, 1, EXCERPT_CHARACTERS + 1) if wanted.excerpt else text_table.c.text
-    query = query.add_columns(text.label("text")).limit(wanted.limit + 1)
-    if wanted.cluster is not None:
-        query = query.where(collected.c.label == wanted.cluster)
-    if search := wanted.search:
-        # SQLite ignores the case of ASCII letters only.
-        cases = (
-            [] if search.isascii() else [search.lower(), search.capitalize(), search.title(), search.upper()]
+def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
+    """Read the documents with these ids. One that was both added and collected is read as it was added."""
+    excerpt = matcher.wanted.excerpt
+    added_text, collected_text = (
+        (func.substr(table.c.text, 1, EXCERPT_CHARACTERS + 1) if excerpt else table.c.text).label("text")
+        for table in (contents, collected)
+    )
+    current = select(documents.c.seq).where(with_ids(documents, matcher.project_id, ids), documents.c.current)
+    added = select(
+        *documents.c["id", "time", "labels", "last_rename", "batch_id", "date", "metadata"],
+        *contents.c["state", "error", "title", "url", "fields"],
+        (null() if excerpt else contents.c.html).label("html"),
+        added_text,
+        *ANSWER_COLUMNS,
+    ).select_from(_WITH_ANSWER)
+    rows = {row.id: row for row in db.execute(added.where(documents.c.seq.in_(current.correlate(None))))}
+    if rest := [one for one in ids if one not in rows]:
+        others = select(
+            *collected.c["id", "time", "date", "metadata", "title", "url", "fields"],
+            *(null().label(name) for name in ("labels", "batch_id", "state", "error", "html")),
+            collected_text,
+            *ANSWER_COLUMNS,
         )
-        found = (
-            column.icontains(spelling, autoescape=True)
-            for spelling in {search, *cases}
-            for column in text_table.c["title", "url", "text"]
-        )
-        query = query.where(or_(id_table.c.id == search, *found))
-    with db.execute(query, execution_options={"yield_per": 50}) as rows:
-        yield from rows
+        rows |= {
+            row.id: row for row in db.execute(others.where(with_ids(collected, matcher.project_id, rest)))
+        }
+    return rows
 
 
-def _describe(row: Row[*tuple[Any, ...]], excerpt: bool, renames: categories.RenameLog) -> StoredDocument:
-    cut = excerpt and len(row.text) > EXCERPT_CHARACTERS
+def _describe(row: AnyRow, matcher: Filter) -> StoredDocument:
+    labels = matcher.renames.apply(row.labels, row.last_rename) if row.labels else "[]"
+    cut = matcher.wanted.excerpt and len(row.text) > EXCERPT_CHARACTERS
     text = row.text[:EXCERPT_CHARACTERS] + "…" if cut else row.text
     html = zlib.decompress(row.html).decode() if row.html else None
     extracted = msgspec.json.decode(row.fields) if row.fields and not html else {}
@@ -215,12 +241,12 @@ def _describe(row: Row[*tuple[Any, ...]], excerpt: bool, renames: categories.Ren
         html=html,
         title=row.title or extracted.get("title"),
         url=row.url or None,
-        labels=categories.unpack(renames.apply(row.labels, row.last_rename) if row.labels else "[]") or None,
+        labels=categories.unpack(labels) or None,
         date=None if row.date is None else datetime.fromtimestamp(row.date, UTC).isoformat(),
         metadata=msgspec.Raw(row.metadata) if row.metadata else None,
         time=utc_datetime(row.time),
         state=STATES[row.state or "ready"],
         batch=row.batch_id,
-        prediction=None if row.label is None else Prediction(row.label, row.score, row.sure, row.model),
+        prediction=matcher.prediction(row),
         error=row.error,
     )

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from classmark import limits
+from classmark.messages.projects import Settings
 from classmark.server.store import driver, projects, tables
 from classmark.server.store.database import OUTAGES
 from classmark.server.store.documents import (
@@ -30,21 +31,21 @@ def test_eviction_is_by_age_count_and_bytes_and_spares_what_people_added(store, 
         store.collect(f"d{age}", "x" * 100, when=now - 100 * age)
     store.add({"id": "d9", "labels": ["kept"]}, {"id": "uploaded", "text": "no label"})
 
-    def left(seconds):
-        eviction.evict(store.engine, store.id, seconds)
+    def left(seconds, **settings):
+        eviction.evict(store.engine, store.id, Settings(keep_documents=seconds, **settings))
         return {document.id for document in store.listed()} - {"d9", "uploaded"}
 
     assert left(650) == {f"d{age}" for age in range(7)}
-    monkeypatch.setattr(limits, "COLLECTED_DOCUMENTS", 5)
-    assert left(650) == {f"d{age}" for age in range(5)}
+    assert left(650, max_collected=5) == {f"d{age}" for age in range(5)}
     monkeypatch.setattr(limits, "COLLECTED_BYTES", 250)
+    assert len(left(650, max_collected=2 * limits.COLLECTED_DOCUMENTS)) == 5  # the bytes grow with the count
     assert left(650) == {"d0", "d1"}
     assert len(store.listed()) == 4
 
 
-def test_large_batches_make_way_for_themselves_but_never_drop_the_newest(store, monkeypatch):
-    monkeypatch.setattr(limits, "COLLECTED_DOCUMENTS", 500)
+def test_large_batches_make_way_for_themselves_but_never_drop_the_newest(store):
     with store.engine.begin() as db:
+        projects.put(db, "news", {"max_collected": 500})
         other = projects.put(db, "other", {})[0].id
     collection.store_collected(store.engine, [collected(other, "oldest of all", time=0.5)])
 
@@ -71,8 +72,9 @@ def test_a_deleted_projects_batch_is_dropped_and_holds_up_no_other(store):
         assert db.scalars(select(tables.collected.c.id)).all() == ["b"]
 
 
-def test_ids_with_one_hash_never_mix_their_contents(store):
+def test_ids_with_one_hash_never_mix_their_contents(store, monkeypatch):
     first = collected(store.id, "a", "text of a", time=1)
+    monkeypatch.setattr(collection, "id_hash", lambda *_: first.id_hash)
     collection.store_collected(store.engine, [first])
     collection.store_collected(
         store.engine, [msgspec.structs.replace(first, id="b", text="text of b", time=2)]
@@ -103,14 +105,15 @@ def test_a_lost_connection_is_an_outage_that_names_its_cause(store, caplog):
 
 
 @pytest.mark.parametrize("by_cleanup", [True, False])
-def test_a_correction_for_an_evicted_text_never_relabels_another(store, monkeypatch, by_cleanup):
+def test_a_correction_for_an_evicted_text_never_relabels_another(store, by_cleanup):
     store.add(*(doc(name, name, "x") for name in ("reused", "same", "resent", "shown")))
     for name in ("reused", "same", "resent", "shown"):
         store.collect(name, name if name == "same" else "another text")
     if by_cleanup or store.engine.dialect.name != "sqlite":
-        eviction.evict(store.engine, store.id, 0)
+        eviction.evict(store.engine, store.id, Settings(keep_documents=0))
     else:
-        monkeypatch.setattr(limits, "COLLECTED_DOCUMENTS", 1)
+        with store.engine.begin() as db:
+            projects.put(db, "news", {"max_collected": 1})
         store.collect("newest", "text")
         collection.store_collected(
             store.engine, [collected(store.id, str(n), time=time.time()) for n in range(200)]

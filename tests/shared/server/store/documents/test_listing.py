@@ -25,7 +25,7 @@ def test_paging_gives_every_document_once(store):
 
 def test_a_search_is_text_and_not_a_pattern(store):
     store.add(doc("a", "50% off", "x"), doc("b", "500 of them", "x"))
-    assert [document.id for document in store.listed(search="0% O")] == ["a"]
+    assert [document.id for document in store.listed(search=["0% O"])] == ["a"]
 
 
 def test_counts_tell_pending_pages_apart(store):

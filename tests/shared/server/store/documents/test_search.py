@@ -35,19 +35,24 @@ def pages(database, project, **filters):
 
 @pytest.mark.parametrize("limit", [1, 100])
 def test_a_search_in_stretches_finds_each_match_once(database, project, monkeypatch, limit):
-    monkeypatch.setattr(listing, "SCANNED_DOCUMENTS", 2)
+    for name, value in {"SCANNED_DOCUMENTS": 1, "SCAN_SECONDS": 0, "CHECKED_AT_ONCE": 2}.items():
+        monkeypatch.setattr(listing, name, value)
     texts = ["needle" if n % 4 < 2 else "hay" for n in range(10)]
     add(database, project, *({"id": f"a{n}", "text": text} for n, text in enumerate(texts)))
     in_three_jobs = [collected(project, f"b{n}", text, time=1 + n // 4) for n, text in enumerate(texts)]
     collection.store_collected(database, in_three_jobs)
-    found = pages(database, project, search="needle", limit=limit)
+    found = pages(database, project, search=["needle"], limit=limit)
     assert len(found) > 4
     assert [name for page in found for name in page] == [f"{t}{n}" for t in "ab" for n in (9, 8, 5, 4, 1, 0)]
 
 
 def test_a_search_ignores_case_beyond_ascii(database, project):
     add(database, project, {"id": "a", "text": "Москва и Économie"}, {"id": "b", "text": "other"})
-    assert pages(database, project, search="москва") == pages(database, project, search="économie") == [["a"]]
+    assert (
+        pages(database, project, search=["москва"])
+        == pages(database, project, search=["économie"])
+        == [["a"]]
+    )
 
 
 def test_a_label_matches_whole_and_in_any_case(database, project):
