@@ -59,7 +59,8 @@ def test_a_changed_file_is_never_handed_out(tmp_path, url):
 def test_a_damaged_download_is_downloaded_again(tmp_path, s3_url):
     store = registry(tmp_path, s3_url)
     checksum = publish(store)
-    store.open("news", 1, checksum, "weights")[1][0].write_text("rot")
+    checksums = store.read_card("news", 1, checksum)["checksums"]
+    store.verified_path("news", 1, "weights", checksums["weights"]).write_text("rot")
     assert read(store, checksum) == "weights of news"
 
 

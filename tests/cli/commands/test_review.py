@@ -31,4 +31,4 @@ def test_a_label_is_never_taken_for_a_choice_or_a_command(monkeypatch, categorie
     client.add.return_value = [Stub(errors=[], batch="b")]
     monkeypatch.setattr(review, "connected", lambda: contextlib.nullcontext(client))
     CliRunner().invoke(app, ["review", "p"], input=f"{typed}\n")
-    client.add.assert_called_once_with("p", [{"id": "d", "labels": saved}])
+    client.add.assert_called_once_with("p", [{"id": "d", "labels": saved}], prefer_added=True)

@@ -21,7 +21,7 @@ if "classmark_worker" in sys.orig_argv and {"worker", "trainer"} & set(sys.orig_
     from classmark_worker import pages
     from classmark_worker.jobs import deadline
     deadline.SECONDS = 1
-    extract, restore = pages.extract, pages.restore
+    extract, restore = pages.extract, pages.from_stored
 
     def sabotaged_extract(html, url=""):
         if "CRASH" in html:
@@ -38,7 +38,7 @@ if "classmark_worker" in sys.orig_argv and {"worker", "trainer"} & set(sys.orig_
             time.sleep(0.05)
         return restore(row)
 
-    pages.extract, pages.restore = sabotaged_extract, sabotaged_restore
+    pages.extract, pages.from_stored = sabotaged_extract, sabotaged_restore
 """
 
 
