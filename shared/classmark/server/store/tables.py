@@ -94,6 +94,7 @@ batches = Table(
     _project_column(),
     _required("time", Double),
     _required("suspect", Boolean, False),
+    Column("labelled_by", Text),  # "llm", or the name of the key that sent it; null if unknown
     Index("batches_by_project", "project_id"),
 )
 
@@ -271,6 +272,36 @@ reviews = Table(
     _required("basis", Text),  # what the queue was built from
     _required("built", Double),
     _required("items", JSON),
+)
+
+# A project's LLM endpoint: its key, the day's calls, and how the last calls went.
+llm_endpoints = Table(
+    "llm_endpoints",
+    metadata,
+    _project_column(key=True),
+    Column("key", Text),  # apart from the settings, so that nothing which shows or copies them has it
+    _required("day", Integer, 0),  # since 1970, in UTC
+    _required("calls", Integer, 0),  # on that day
+    Column("training", Text),  # the one that started the latest round
+    _required("waits_until", Double, 0),  # when that training stops waiting for the round
+    _required("retry_at", Double, 0),
+    _required("failures", Integer, 0),  # in a row
+    Column("error", Text),
+    Column("gave_up", Double),  # when a round was abandoned, if none has started since
+    _required("exhausted", Boolean, False),  # the last training found no document to ask about
+)
+
+# The documents of the current round, and those for which the LLM gave no usable label.
+llm_questions = Table(
+    "llm_questions",
+    metadata,
+    _project_column(key=True),
+    Column("hash", Text, primary_key=True),  # of the text
+    _required("state", Text),  # waiting, then answered or dropped
+    _required("time", Double),
+    _required("rank", Integer),  # within the round
+    Column("document_id", Text),  # null once dropped
+    Column("labels", JSON),  # the shortlist, if any, and then the answer
 )
 
 keys = Table(

@@ -29,6 +29,7 @@ def upgrade() -> None:
     op.create_index("renames_in_order", "renames", ["project_id", "seq"])
     _record_confirmations()
     _store_categories()
+    _add_llm_labelling()
     _index_answers()
     op.add_column("versions", sa.Column("scheme", sa.JSON()))
 
@@ -119,3 +120,37 @@ def _index_answers() -> None:
     op.create_index("collected_in_order", "collected", ["project_id", "time", "seq", "size", *filtered])
     op.drop_index("documents_in_order", "documents")
     op.create_index("documents_in_order", "documents", ["project_id", "current", "seq", "date", "time"])
+
+
+def _add_llm_labelling() -> None:
+    """Record who gave each batch's labels, and add the tables of the LLM labeller."""
+
+    def project_key() -> sa.Column[str]:
+        owner = sa.ForeignKey("projects.id", ondelete="CASCADE")
+        return sa.Column("project_id", sa.Text(), owner, primary_key=True)
+
+    op.add_column("batches", sa.Column("labelled_by", sa.Text()))
+    op.create_table(
+        "llm_endpoints",
+        project_key(),
+        sa.Column("key", sa.Text()),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("calls", sa.Integer(), nullable=False),
+        sa.Column("training", sa.Text()),
+        sa.Column("waits_until", sa.Double(), nullable=False),
+        sa.Column("retry_at", sa.Double(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.Column("gave_up", sa.Double()),
+        sa.Column("exhausted", sa.Boolean(), nullable=False),
+    )
+    op.create_table(
+        "llm_questions",
+        project_key(),
+        sa.Column("hash", sa.Text(), primary_key=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("rank", sa.Integer(), nullable=False),
+        sa.Column("document_id", sa.Text()),
+        sa.Column("labels", sa.JSON()),
+    )
