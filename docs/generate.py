@@ -76,7 +76,9 @@ def limits() -> str:
         ("a request", request, "413"),
         ("a document", f"{limit.DOCUMENT_BYTES >> 20} MiB", error),
         ("a document's id", f"{limit.ID_BYTES:,} bytes", error),
-        ("a label", f"{limit.LABEL_CHARACTERS} characters", error),
+        ("each name in a label", f"{limit.LABEL_CHARACTERS} characters", error),
+        ("a label that is a path", f"{limit.PATH_LEVELS} levels and {limit.PATH_BYTES:,} bytes", error),
+        ("an imported scheme", f"{limit.SCHEME_CATEGORIES:,} categories", "422"),
         ("`wait`", f"{limit.WAIT_SECONDS} seconds", "The request is answered after that time."),
         ("a project's collected documents without labels", collected, "The oldest are dropped."),
     ]

@@ -23,7 +23,7 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Label the documents that would teach the model most."""
-    from classmark.server.store.documents.categories import fold
+    from classmark.schemes import Scheme, fold
 
     with connected() as client:
         queue = client.review(project, count)
@@ -39,7 +39,8 @@ def review(
                 else "Nothing to review: documents come here from jobs and trainings."
             )
             return
-        known = {fold(category.label) for category in client.categories(project)}
+        scheme = Scheme(client.categories(project))
+        known = set(scheme.spellings())
         known |= {fold(score["label"]) for item in items for score in item.scores}
         undo, end = _unused("-", known), _unused(".", known)
         terminal.note(
@@ -58,7 +59,8 @@ def review(
                 continue
             parts = [answer] if fold(answer) in known else map(str.strip, answer.split(";"))
             labels = [menu.get(part, part) for part in parts if part]
-            new = [label for label in labels if fold(label) not in known]
+            resolved, _ = scheme.resolve_all(labels)  # the service reports one that is ambiguous
+            new = [label for label in resolved.values() if fold(label) not in known]
             if new and not typer.confirm(f"Start the new category {terminal.printable(new[0])}?", err=True):
                 continue
             if labels:

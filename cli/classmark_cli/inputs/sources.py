@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from classmark.errors import Invalid
+from classmark.messages.projects import Project
 from classmark.readers import Layout, ReadOptions, Record, read_path, read_stream
 from classmark.readers.columns.names import role_of
 from classmark_cli.output import terminal
@@ -94,6 +95,15 @@ class Problems:
             terminal.note(with_place(place, message))
         elif self.count == _SHOWN + 1:
             terminal.note("Further problems are only counted.")
+
+
+def metadata_keys(project: Project | None) -> list[str]:
+    """Return the metadata keys that a project reads, as features or in its rules."""
+    if project is None:
+        return []
+    conditions = (name for rule in project.rules for name in rule.conditions)
+    of_rules = (name.removeprefix("metadata.") for name in conditions if name.startswith("metadata."))
+    return list(dict.fromkeys([*project.metadata_features, *of_rules]))
 
 
 def with_place(place: str, message: str) -> str:

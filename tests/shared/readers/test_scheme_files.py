@@ -49,9 +49,12 @@ def labels(name, content, **options):
         ("t.csv", "Level 1,Level 2\nA,b\nA,c\nA,c\n", True),
         ("t.csv", "Tier 1,Tier 2\nA,\n,b\n,c\n", True),
         ("t.csv", "Category,Sub-category\nA,b\nA,c\n", True),
+        ("t.csv", "Sub-category,Category\nb,A\nc,A\n", True),
+        ("t.csv", "Level 2,Level 1\nb,A\nc,A\n", True),
+        ("t.jsonl", '{"category": "A > b"}\n{"category": "A > c"}\n', False),
         ("t.csv", "Product,Issue\nA,b\nA,c\n", True),
         ("t.csv", "category,description\nA > b,One\nA > c,Two\n", False),
-        ("t.txt", "A > b\n\nA > c\n", False),
+        ("t.txt", "# A remark\nA > b\n\nA > c\n", False),
         ("t.json", '["A > b", "A > c"]', False),
         ("t.json", '{"categories": [{"label": "A > b", "id": 1}, {"label": "A > c", "id": 2}]}', True),
         ("t.csv.gz", gzip.compress(b"name,parent\nA,\nb,A\nc,A\n"), True),
@@ -63,6 +66,11 @@ def test_every_layout_of_a_table_gives_the_same_tree(name, content, closed):
         ["A", "A > b", "A > c"],
         closed,
     )
+
+
+def test_no_level_is_skipped_and_no_category_is_taken_for_the_header():
+    assert labels("t.csv", "Product,Sub-product,Issue,Sub-issue\na,b,c,d\n")[-1] == "a > b > c > d"
+    assert labels("t.csv", "Area,Issue\nWeb,Speed\nWeb,Login\nContent,Title\n")[:2] == ["Web", "Web > Speed"]
 
 
 def test_annifs_vocabularies_keep_namesakes_apart():

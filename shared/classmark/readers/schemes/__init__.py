@@ -18,6 +18,7 @@ from classmark.readers.source import MAX_WHOLE_FILE, Budget, Readable, Source, o
 from classmark.schemes import invalid_scheme
 
 __all__ = ["SchemeFile", "read_scheme", "read_scheme_path"]
+_JSON_LINES = (".jsonl", ".ndjson")
 
 
 def read_scheme_path(
@@ -84,7 +85,8 @@ def _is_signed(source: Source, format_name: str) -> bool:
 
 def _line_rows(source: Source) -> Iterator[Row]:
     for number, line in enumerate(source.lines(), 1):
-        yield f"{source.name} line {number}", source.flaw(line) or [line]
+        if not line.startswith("# "):
+            yield f"{source.name} line {number}", source.flaw(line) or [line]
 
 
 def _json_rows(source: Source) -> Iterator[Row]:
@@ -92,7 +94,8 @@ def _json_rows(source: Source) -> Iterator[Row]:
     text = source.whole(MAX_WHOLE_FILE).decode(source.encoding, "replace")
     items = list[str | dict[str, Any]]
     try:
-        value: Any = msgspec.json.decode(text.replace("\\u0000", "\\ufffd"))
+        decoder = msgspec.json.Decoder()
+        value: Any = decoder.decode_lines(text) if source.extension in _JSON_LINES else decoder.decode(text)
         if isinstance(value, dict) and isinstance(value.get("categories"), list):  # as the API lists them
             value = value["categories"]
         value = msgspec.convert(value, dict[str, str] | items)

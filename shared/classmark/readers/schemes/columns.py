@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from classmark.readers.columns.grid import HEADER_WITHIN, Row
+from classmark.readers.columns.grid import HEADER_WITHIN, Row, is_title_line
 from classmark.readers.columns.names import cell_text, normalize_name, role_of, split_any
 from classmark.readers.schemes.concepts import choose_language
 from classmark.schemes import invalid_scheme
@@ -62,11 +62,16 @@ def with_header(rows: Iterator[Row]) -> Grid:
     """Find the header, which is the row with the most usual names, and skip the titles above it."""
     filled = (row for row in itertools.starmap(_as_text, rows) if any(row[1]))
     top = list(itertools.islice(filled, HEADER_WITHIN))
-    merits = [len({normalize_name(cell) for cell in cells if _role(cell)}) for _, cells in top]
-    at = merits.index(max(merits)) if top else 0
-    # Further down, one usual name is rather a category called "Subject", unless only titles are above it.
-    titles = all(sum(map(bool, cells)) < sum(map(bool, top[at][1])) for _, cells in top[:at])
-    if top and (merits[at] > 1 or (merits[at] and titles)):
+    names = [len({normalize_name(cell) for cell in cells if _role(cell)}) for _, cells in top]
+    texts = [list(filter(None, cells)) for _, cells in top]
+    # Below a row that is as full, usual names are rather categories called "Subject" or "Content".
+    merits = {
+        at: (names[at], len(cells))
+        for at, cells in enumerate(texts)
+        if names[at] and all(len(above) < len(cells) or is_title_line(above) for above in texts[:at])
+    }
+    if merits:
+        at = max(merits, key=merits.__getitem__)
         return Grid(top[at][1], itertools.chain(top[at + 1 :], filled))
     return Grid(None, itertools.chain(top, filled))
 
@@ -86,10 +91,15 @@ def find_columns(
     if "description" not in found and len(prose) == 1 and (len(others) > 1 or "name" in found):
         found["description"] = [others.pop(others.index(prose[0]))]
 
-    levels = found.pop("levels", [])
+    levels = sorted(found.pop("levels", []), key=lambda at: _level_number(header[at]))
     if levels and all(_SUBLEVEL.fullmatch(normalize_name(header[at])) for at in levels):
-        above = [at for at in found.get("name", []) + others if at < levels[0]]
-        levels = sorted(above[-1:] + levels)
+        # "Sub-issue" is below "Issue" or, failing such a column, below the nearest one of names.
+        plain, names = found.get("name", []) + others, [normalize_name(column) for column in header]
+        pairs = [(at, sub) for sub in levels for at in plain if names[sub].endswith(names[at] or "?")]
+        pairs = pairs or [
+            (at, sub) for sub in levels for at in sorted(plain, key=lambda at: abs(at - sub))[:1]
+        ]
+        levels = list(dict.fromkeys([*itertools.chain(*pairs), *levels]))
         found["name"] = [at for at in found.get("name", []) if at not in levels]
     elif not levels and "name" not in found:
         if "parent" in found or len(others) == 1:
@@ -97,6 +107,9 @@ def find_columns(
         else:
             levels = others
             notes.append(f"Reading the levels from {', '.join(header[at] for at in levels)}.")
+
+    elif levels and _level_number(header[levels[0]]) == 2 and found.get("name"):  # "Category", "Level 2"
+        levels.insert(0, found["name"].pop(0))
 
     tags = [_split_language(header[at])[1] for at in found.get("name", ())]
     languages = choose_language(name, tags, language) if tags else [""]
@@ -110,6 +123,12 @@ def find_columns(
     if not are_codes and (unused := [header[at] for at in others if header[at] and at not in used]):
         notes.append(f"Columns that were not read: {', '.join(unused[:10])}.")
     return Columns(**columns, levels=levels, levels_are_codes=are_codes, notes=notes)
+
+
+def _level_number(column: str) -> int:
+    """Return the depth that a column's name gives, as in "Tier 2" or "Sub-subcategory"."""
+    digits = re.search(r"\d+", column)
+    return int(digits[0]) if digits else column.lower().count("sub") + 1
 
 
 def _ranked(header: Sequence[str], positions: list[int], languages: list[str], role: str) -> list[int]:

@@ -2,7 +2,7 @@
 
 Labels that differ only in case or spacing are one category, spelled as it was first given.
 
-A rename rewrites no document and no category, so it takes the same short write in a project of any size.
+A rename rewrites no document and no category, so it is a short write however many documents there are.
 A row of either keeps its labels as they were given, with `last_rename`, the newest rename at that time.
 Only later renames apply to them. Merged categories keep their rows, which part again if the merge is undone.
 """
@@ -26,6 +26,7 @@ from classmark.schemes import fold as fold
 from classmark.server.store.database import in_clause_slices
 from classmark.server.store.tables import categories, documents, projects, renames
 
+_MANY_NAMES = 1000
 _CACHED_CATEGORIES = 2 * limits.SCHEME_CATEGORIES
 
 
@@ -48,6 +49,7 @@ class RenameLog:
 
     def __init__(self, db: Connection, project_id: str, until: int | None = None) -> None:
         query = select(renames).where(renames.c.project_id == project_id).order_by(renames.c.seq)
+        self._db, self._project_id = db, project_id
         self._rows = db.execute(query if until is None else query.where(renames.c.seq <= until)).all()
         self._seqs = [row.seq for row in self._rows]
         self.last: int = max(self._seqs, default=0)
@@ -106,7 +108,11 @@ class RenameLog:
                 folded = step.get(folded, folded)
             return period <= position and folded in steps[position]
 
-        return self._given_as(self._old_names(), is_changed)
+        names = self._old_names()
+        if len(names) > _MANY_NAMES:  # a thesaurus's branch would make a longer condition than SQL allows
+            stored = select(documents.c.labels).where(documents.c.project_id == self._project_id).distinct()
+            names &= {label for labels in self._db.scalars(stored) for label in unpack(labels)}
+        return self._given_as(names, is_changed)
 
     def _old_names(self) -> set[str]:
         return {old for row in self._rows for old in row.labels}

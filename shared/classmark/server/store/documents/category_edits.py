@@ -124,6 +124,10 @@ def store_details(
     changes: dict[int, dict[str, Any]] = {}
     for after in changed:
         before, (main, *merged) = scheme.find(after.label), scheme.rows[fold(after.label)]
+        if before == after and all(
+            getattr(row, f) == on for row in (main, *merged) for f, on in flags.items()
+        ):
+            continue
         old, new = _details(before), _details(after)
         different = {name: value for name, value in new.items() if value != old[name]}
         cleared = {name: _details(SchemeCategory(""))[name] for name in different}

@@ -24,6 +24,7 @@ def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
     The categories below a renamed one follow it.
     """
     label_sets = categories.label_sets(db, project_id)  # this reads every document, so it precedes the lock
+    categories.load(db, project_id)  # into the cache
     projects.lock(db, project_id)
     targets = _targets(categories.load(db, project_id), renaming)
     added = log_rename(db, project_id, targets, label_sets)

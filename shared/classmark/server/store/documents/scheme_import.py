@@ -24,6 +24,7 @@ def import_scheme(
     """
     numbered = ((f"category {number}", category) for number, category in enumerate(given, 1))
     new = Scheme(schemes.validated(numbered), closed)
+    categories.load(db, project_id)  # into the cache, before the lock
     if not projects.lock(db, project_id).capabilities.uses_labels:
         raise Invalid("invalid_categories", "Only a categories project has a scheme.")
     old, label_sets = categories.load(db, project_id), categories.label_sets(db, project_id)
@@ -46,13 +47,15 @@ def import_scheme(
             f"Categories outside the scheme that stay for their documents: {len(outside):,}, "
             f"such as {outside[0]!r}. Rename them to merge them into it."
         )
-    created = _store(db, project_id, new)
     category_edits.register(db, project_id, schemes.with_ancestors(outside))
-    category_edits.mark_scheme_changed(db, project_id, scheme_closed=closed)
+    created = _update_known(db, project_id, new)
     projects.follow_scheme(db, project_id)
+    # The new rows go last, so that nothing reads them back while the lock is held.
+    category_edits.insert_rows(db, project_id, created, declared=True)
+    category_edits.mark_scheme_changed(db, project_id, scheme_closed=closed)
     return ImportedScheme(
         categories=len(new.categories),
-        created=created,
+        created=len(created),
         renamed=len(moves),
         removed=len(removed),
         closed=closed,
@@ -79,8 +82,8 @@ def _matches(old: StoredScheme, new: Scheme, used: set[str]) -> dict[str, str]:
     return matches
 
 
-def _store(db: Connection, project_id: str, new: Scheme) -> int:
-    """Write the scheme's categories, once those that were there have its labels. Return how many are new."""
+def _update_known(db: Connection, project_id: str, new: Scheme) -> list[SchemeCategory]:
+    """Write the details of the categories that the project has already. Return the others."""
     stored = categories.load(db, project_id)
     known, created = [], []
     for category in new.categories:
@@ -93,5 +96,4 @@ def _store(db: Connection, project_id: str, new: Scheme) -> int:
     others = [category for category in stored.categories if not new.get(category.label)]
     category_edits.store_details(db, project_id, stored, known, declared=True)
     category_edits.store_details(db, project_id, stored, others, declared=False)
-    category_edits.insert_rows(db, project_id, created, declared=True)
-    return len(created)
+    return created
