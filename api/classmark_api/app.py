@@ -12,12 +12,16 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTo
 from werkzeug.routing import BaseConverter, IntegerConverter
 
 from classmark import limits
-from classmark.errors import ClassmarkError, Conflict, Invalid, Malformed, Unavailable, error_for
+from classmark.errors import ClassmarkError, Conflict, Invalid, Malformed, TooLarge, Unavailable, error_for
 from classmark.messages.base import Problem
 from classmark.server.services import is_outage
 from classmark_api import access, bodies, routes  # noqa: F401 (importing `routes` fills the table)
 from classmark_api.backpressure import STALL_SECONDS
+from classmark_api.routes.model_files import size_limit
 from classmark_api.routing import ROUTES
+
+_MODEL_IMPORT = "POST /v1/projects/<name>/models"
+_FORM_BYTES = 4096  # around an uploaded file
 
 log = structlog.get_logger()
 
@@ -52,7 +56,9 @@ def _check_request() -> None:
     """Authenticate and check the request's size and URL, before its body is read or a 404 is given."""
     if request.path.startswith(("/v1", "/metrics")):
         access.authenticate()
-    if (request.content_length or 0) > limits.REQUEST_BYTES:
+    if request.endpoint == _MODEL_IMPORT:
+        request.max_content_length = limits.MODEL_FILE_BYTES + _FORM_BYTES
+    elif (request.content_length or 0) > limits.REQUEST_BYTES:
         raise bodies.too_large()
     if "\0" in request.path or b"%00" in request.query_string:
         raise Invalid("invalid_request", "The URL holds a NUL character.")
@@ -77,6 +83,8 @@ def _client_error(error: Exception) -> ClassmarkError:
     if isinstance(error, ClassmarkError):
         return error
     if isinstance(error, RequestEntityTooLarge):
+        if request.endpoint == _MODEL_IMPORT:
+            return TooLarge("request_too_large", size_limit())
         return bodies.too_large()
     if isinstance(error, HTTPException):
         code = error.name.lower().replace(" ", "_")

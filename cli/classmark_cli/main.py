@@ -17,9 +17,11 @@ from classmark_cli.commands import (
     evaluate,
     keys,
     methods,
+    model_files,
     models,
     results,
     review,
+    search,
     service,
     settings,
     train,
@@ -40,6 +42,7 @@ for command in (
     assign.assign,
     evaluate.evaluate,
     results.results,
+    search.search,
     console.console,
     service.up,
     service.status,
@@ -59,6 +62,7 @@ for command in (
     methods.methods,
 ):
     app.command()(command)
+app.command("import")(model_files.import_model)
 app.add_typer(keys.app, name="keys")
 
 

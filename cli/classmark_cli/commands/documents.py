@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from classmark_cli.commands.model_files import export_model
 from classmark_cli.options import Project
 from classmark_cli.output import terminal
 from classmark_cli.service.connection import connected
@@ -24,8 +25,18 @@ def export(
             help="Write a .jsonl, .jsonl.gz, .jsonl.zst, .csv, .tsv, .xlsx or .parquet file.",
         ),
     ] = None,
+    model: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Write this model version to the file, not the documents."),
+    ] = None,
 ) -> None:
-    """Print documents and labels as JSON Lines, or write them to a file. `train` reads either."""
+    """Print documents and labels as JSON Lines, or write them to a file. `train` reads either.
+
+    With --model, write that version as one file, which `import` reads.
+    """
+    if model is not None:
+        export_model(project, model, output, labelled=labelled)
+        return
     from classmark.messages.documents import Document
     from classmark_cli.output.document_files import write_documents
 

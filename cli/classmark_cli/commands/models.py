@@ -100,7 +100,9 @@ def _state(model: "Model") -> str:
         return "damaged"
     if model.serving:
         return "serving"
-    return "earlier" if model.promoted else "rejected"
+    if model.promoted:
+        return "earlier"
+    return "imported" if model.imported else "rejected"
 
 
 def _figures(model: "Model") -> str:

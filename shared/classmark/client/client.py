@@ -5,6 +5,7 @@ import secrets
 import time
 import urllib.parse
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from classmark import limits, local
@@ -186,14 +187,16 @@ class Client:
 
         Args:
             project: The project's name.
-            **filters: Any of `id` (a list), `label`, `labelled`, `batch`, `cluster` and `search`. With
+            **filters: Any of `id` (a list), `label`, `labelled`, `batch`, `cluster`, `search`, `answer`,
+                `status`, `since`, `until` and `metadata` (a dict of keys to a value or a list of them). With
                 `excerpt=True`, each has only the start of its text.
 
         Example:
             >>> [document.text for document in client.documents("helpdesk", search="invoice 17")]
             ['My card was charged twice for invoice 17']
         """
-        query = {"limit": 1000} | filters
+        metadata = filters.pop("metadata", None) or {}
+        query = {"limit": 1000} | filters | {f"metadata.{key}": value for key, value in metadata.items()}
         while True:
             page = self.call(DocumentPage, "GET", project_path(project, "documents"), query=query)
             yield from page.documents
@@ -344,6 +347,25 @@ class Client:
             version: The version's number.
         """
         return self.call(Model, "POST", project_path(project, "models", version, "promote"), {})
+
+    def export_model(self, project: str, version: int, file: str | os.PathLike[str]) -> None:
+        """Write a model version to one file, with its categories, settings and card.
+
+        Args:
+            project: The project's name.
+            version: The version's number.
+            file: The file to write. It is replaced only once the whole model has arrived.
+        """
+        self._transport.download(project_path(project, "models", version, "file"), Path(file))
+
+    def import_model(self, project: str, file: str | os.PathLike[str]) -> Model:
+        """Make an exported model a new version of a project. It serves at once only if no other can.
+
+        Args:
+            project: The project's name. It is created if it is new.
+            file: A file that `export_model` wrote.
+        """
+        return self._transport.upload(Model, project_path(project, "models"), Path(file))
 
     def clusters(self, project: str) -> Clusters:
         """Return the clusters of a clusters project, or the running stories of a stories project.

@@ -56,6 +56,7 @@ class Model(Reply, frozen=True):
     created: datetime
     profile: str
     metrics: dict[str, float]
+    imported: Annotated[bool, Meta(description="Whether it came from a model file.")]
 
 
 class Models(Reply, frozen=True):

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from classmark_engine.categories.hierarchy import Level
 from classmark_engine.categories.linear.blocks import BLOCKS
 from classmark_engine.categories.report import CategoryReport, CoveragePoint
 from classmark_engine.categories.stored import LAYOUT_VERSION, StoredRule, load_model
@@ -112,19 +113,19 @@ def _check_categories(vectorizer: Arrays, stored: Arrays) -> None:
     msgspec.convert(model["rules"], list[StoredRule])
     msgspec.convert(model["coverage"], list[CoveragePoint] | None)
     msgspec.convert(stored.get("renamed", {}), dict[str, tuple[str, str | None]])
-    _check_classifier(vectorizer, stored)
+    _check_classifier(vectorizer, stored, len(categories))
     for level, arrays in zip(stored.get("levels") or (), vectorizer.get("levels", ()), strict=True):
-        _check_classifier(arrays, level["classifier"])
+        _check_classifier(arrays, level["classifier"], len(Level(categories, level["level"]).names))
 
 
-def _check_classifier(vectorizer: Arrays, classifier: Arrays) -> None:
+def _check_classifier(vectorizer: Arrays, classifier: Arrays, categories: int) -> None:
     for name in vectorizer.keys() & BLOCKS.keys():
         _check_table(**vectorizer[name])
     for head in classifier["heads"]:
         if "named" in head:
+            _require(len(head["named"]["constants"]) == categories, "a method scores other categories")
             _check_method(vectorizer["features"], head["named"])
             continue
-        categories = len(head["biases"])
         _require_array(head["biases"], np.float32, (categories,), "the biases")
         for name, block in head["blocks"].items():
             width, weights = vectorizer[name]["width"], block["weights"]

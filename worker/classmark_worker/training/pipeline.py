@@ -43,7 +43,10 @@ def _run(services: Services, attempt: Attempt) -> None:
         while outdated and page_extraction.extract_pending_pages(services):
             pass
         serving = next((version for version in retained if version.version == project.serving), None)
-        if is_repair and serving:
+        if is_repair and serving and versions.is_imported(serving):
+            reason = f"Version {serving.version} was imported, and cannot be rebuilt. Import its file again."
+            end_without_version(services, attempt, "failed", reason)
+        elif is_repair and serving:
             _repair(services, attempt, serving)
         else:
             _retrain(services, attempt, serving, retained)
@@ -84,6 +87,12 @@ def _retrain(services: Services, attempt: Attempt, serving: Version | None, reta
     trained = _train(services, attempt, data, previous)
     if serving is None:
         candidate = Candidate(trained=trained, reason="The first version.")
+    elif previous and versions.is_imported(serving):
+        reason = (
+            f"Version {serving.version} was imported, so the gate has no documents to compare the two on. "
+            "Try both on documents of your own, and promote this version if it is the better."
+        )
+        candidate = Candidate(trained=trained, reason=reason, suspects=Suspects(batches=[], documents=[]))
     elif reference := previous or _rebuild_for_gate(services, project, serving, data):
         older = _older_versions(services, project, retained)
         earlier = itertools.chain([EarlierVersion(serving.version, reference)], older)
@@ -162,6 +171,8 @@ def _rebuild_for_gate(
     services: Services, project: ProjectRecord, serving: Version, latest: TrainingInput
 ) -> Trained | None:
     """Train an unreadable serving version again, in memory. None if that fails or would equal `latest`."""
+    if versions.is_imported(serving):
+        return None
     data = _read_again(services, project, serving)
     if data.fingerprint != latest.fingerprint:
         with contextlib.suppress(EngineError):

@@ -47,6 +47,7 @@ def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
     from classmark_engine.categories.gate.predictions import VersionPredictions
     from classmark_engine.categories.review import active_learning
     from classmark_engine.categories.scorer import CategoryScorer
+    from classmark_engine.model_file.scorers import rename_scores
 
     if project.serving is None or project.checksum is None:
         return {}
@@ -55,10 +56,16 @@ def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
         rows = list(corpus.collected_only(db, project.id, most=MAX_CANDIDATES))
         rows += corpus.added(db, project.id, labelled=False, most=MAX_CANDIDATES)
     scorer = CategoryScorer(trained.vectorizer, trained.model)
-    predictions = VersionPredictions.of(trained, project.serving)
     unsure = active_learning.pick_to_label(scorer, contents(rows, with_metadata=True), QUEUE_LENGTH)
+    renamed = trained.model.get("renamed", {})  # of an imported version
+    to_label = [
+        {"id": rows[row].id, "labels": [], "scores": rename_scores(scores, renamed)} for row, scores in unsure
+    ]
+    if not trained.validation:  # an imported version has no predictions for this project's labels
+        return {"to_label": to_label, "to_check": []}
+    predictions = VersionPredictions.of(trained, project.serving)
     return {
-        "to_label": [{"id": rows[row].id, "labels": [], "scores": scores} for row, scores in unsure],
+        "to_label": to_label,
         "to_check": [
             {"id": predictions.ids[row], "labels": predictions.labels[row], "scores": scores}
             for row, scores in active_learning.find_label_errors(predictions, QUEUE_LENGTH)

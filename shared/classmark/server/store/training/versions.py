@@ -219,4 +219,5 @@ def _describe(project: ProjectRecord, row: Version) -> Model:
         created=utc_datetime(row.created),
         profile=row.profile,
         metrics=row.metrics,
+        imported=is_imported(row),
     )
