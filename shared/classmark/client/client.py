@@ -367,13 +367,23 @@ class Client:
         """
         return self._transport.upload(Model, project_path(project, "models"), Path(file))
 
-    def clusters(self, project: str) -> Clusters:
-        """Return the clusters of a clusters project, or the running stories of a stories project.
+    def clusters(self, project: str, since: str | None = None) -> Clusters:
+        """Return the clusters of a clusters project, or the running stories of a project that tracks them.
 
         Args:
             project: The project's name.
+            since: An ISO 8601 date. With it, all stories with an article since then, closed ones too.
         """
-        return self.call(Clusters, "GET", project_path(project, "clusters"))
+        return self.call(Clusters, "GET", project_path(project, "clusters"), query={"since": since})
+
+    def merge_stories(self, project: str, ids: list[int]) -> Cluster:
+        """Merge stories into the oldest of them, and return that one. It cannot be undone.
+
+        Args:
+            project: The project's name.
+            ids: The ids of two or more stories.
+        """
+        return self.call(Cluster, "POST", project_path(project, "merges"), {"ids": ids})
 
     def name_cluster(self, project: str, cluster: int, name: str | None) -> Cluster:
         """Give a cluster a name, which stays with its id through retrainings.
