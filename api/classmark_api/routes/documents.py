@@ -20,9 +20,9 @@ from classmark.messages.uploads import AddQuery, FileQuery
 from classmark.readers import Preview, preview
 from classmark.server import erasure
 from classmark.server.services import services
-from classmark.server.store.documents import batches, id_clashes, listing, removal
+from classmark.server.store.documents import batches, id_clashes, labellers, listing, removal
 from classmark.server.store.training import reviews
-from classmark_api import bodies
+from classmark_api import access, bodies
 from classmark_api.backpressure import poll
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
@@ -42,7 +42,14 @@ def add_documents(name: str, query: AddQuery) -> Added:
         on_id_clash = query.on_id_clash or ("refuse" if request.mimetype == bodies.MULTIPART else "replace")
         with services().database.begin() as db:
             notes = id_clashes.resolve(db, project.id, [entry.document for entry in entries], on_id_clash)
-            added = batches.add(db, project.id, entries, errors, prefer_added=query.prefer_added)
+            added = batches.add(
+                db,
+                project.id,
+                entries,
+                errors,
+                prefer_added=query.prefer_added,
+                labelled_by=labellers.name_of(access.caller()),
+            )
     if any(entry.document.needs_fetch for entry in entries):
         services().wake("fetch")
     return msgspec.structs.replace(added, notes=(uploaded.notes if uploaded else []) + notes + added.notes)
@@ -57,17 +64,23 @@ def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
 
 @route("DELETE", "/v1/projects/<name>/documents", "teach")
 def delete_documents(name: str, query: Removal) -> Deleted:
-    """Take out a `batch`, restoring what it changed, or erase the document `id` with its history."""
+    """Take out a `batch`, restoring what it changed, or erase the document `id` with its history.
+
+    `labelled_by=llm` takes out all the LLM's labels.
+    """
     project = find_project(name)
-    if query.batch is not None and query.id is None:
+    if [query.batch, query.id, query.labelled_by].count(None) != 2:
+        raise Invalid("invalid_request", "Give either `batch` or `id`, or else `labelled_by`.")
+    if query.batch is not None:
         with services().database.begin() as db:
             return Deleted(removal.take_out(db, project.id, query.batch))
-    if query.id is not None and query.batch is None:
+    if query.id is not None:
         # Stories can hold an article that was never stored, or has been evicted.
         in_stories = erasure.erase_from_stories(services(), project, query.id)
         with services().database.begin() as db:
             return Deleted(removal.erase(db, project.id, query.id, missing_ok=in_stories))
-    raise Invalid("invalid_request", "Give either `batch` or `id`.")
+    with services().database.begin() as db:
+        return Deleted(removal.take_out_llm_labels(db, project.id))
 
 
 @route("GET", "/v1/projects/<name>/batches", "teach")

@@ -67,6 +67,9 @@ class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):
     time: datetime
     state: State
     batch: str | None = None
+    labelled_by: (
+        Annotated[str, Meta(description="`llm`, or the name of the key that gave the labels.")] | None
+    ) = None
     prediction: Prediction | None = None
     error: str | None = None
 
@@ -77,6 +80,7 @@ class DocumentFilter(Request, frozen=True):
     id: Annotated[list[str], Meta(max_length=1000)] = []
     label: str | None = None
     labelled: bool | None = None
+    labelled_by: Annotated[str, Meta(description="`llm`, or the name of a key.")] | None = None
     batch: str | None = None
     answer: Annotated[
         Annotated[str, Meta(pattern=r"\S")] | None,
@@ -112,10 +116,11 @@ class DocumentPage(Reply, frozen=True):
 
 
 class Removal(Request, frozen=True):
-    """A batch to take out, or a document to erase."""
+    """A batch or the LLM's labels to take out, or a document to erase."""
 
     batch: str | None = None
     id: str | None = None
+    labelled_by: Literal["llm"] | None = None
 
 
 class Batch(Reply, frozen=True):
@@ -126,6 +131,7 @@ class Batch(Reply, frozen=True):
     documents: int
     suspect: Annotated[bool, Meta(description="Blamed for a rejection; scheduled trainings leave it out.")]
     repeated: Annotated[int, Meta(description="Further documents that it sent as they were stored.")] = 0
+    labelled_by: Annotated[str | None, Meta(description="`llm`, or the name of the key that sent it.")] = None
 
 
 class Batches(Reply, frozen=True):

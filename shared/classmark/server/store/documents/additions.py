@@ -10,7 +10,7 @@ from classmark.errors import Invalid, NotFound
 from classmark.messages.validation import ValidDocument
 from classmark.schemes import fold
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories, category_edits, contents, corpus, history
+from classmark.server.store.documents import categories, category_edits, contents, corpus, history, labellers
 from classmark.server.store.documents.batch_writer import BatchWriter, Columns
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.documents.label_notes import label_notes
@@ -28,9 +28,17 @@ class Entry(NamedTuple):
 class Addition:
     """Works out what a request's entries change, one by one, and then saves that as a batch."""
 
-    def __init__(self, db: Connection, project_id: str, entries: Sequence[Entry], prefer_added: bool) -> None:
+    def __init__(
+        self,
+        db: Connection,
+        project_id: str,
+        entries: Sequence[Entry],
+        prefer_added: bool,
+        labelled_by: str | None = None,
+    ) -> None:
         self._db, self._project_id, self._prefer_added = db, project_id, prefer_added
-        self.batch = BatchWriter(db, project_id)
+        self.batch = BatchWriter(db, project_id, labelled_by)
+        self._llm_batches = labellers.llm_batches(db, project_id)
         self.created = self.updated = self.unchanged = 0
         ids = {entry.document.id for entry in entries}
         given = collections.Counter(label for entry in entries for label in entry.labels or ())
@@ -61,7 +69,7 @@ class Addition:
         row, answer = self._with_content(document, before)
         labels = entry.labels and [self._spelled[label] for label in entry.labels]
         row |= self.batch.labelling(labels)
-        if labels and answer is not None:
+        if labels and answer is not None and self.batch.id not in self._llm_batches:
             row["confirms"] = answer in labels
         if labels is None and before and before["hash"] == row["hash"]:  # labels never pass to new content
             row |= history.labelling(before) | {"gave_labels": bool(own and own["gave_labels"])}
@@ -134,9 +142,9 @@ class Addition:
         return row | {"time": before["time"], "reused": before["reused"]}, None
 
     def _state(self, row: Columns) -> tuple[Any, ...]:
-        """Return what a user sees of a row."""
+        """Return what a user sees of a row. A person who repeats the LLM's label thus takes it over."""
         labels = self._renames.apply(row["labels"], row["last_rename"])
-        return row["hash"], labels, row["date"], row["metadata"]
+        return row["hash"], labels, row["date"], row["metadata"], row["origin"] in self._llm_batches
 
     def _find(
         self, table: Table, ids: Iterable[str], *conditions: ColumnElement[bool]

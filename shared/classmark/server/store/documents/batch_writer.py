@@ -19,11 +19,13 @@ Columns = dict[str, Any]  # of a row of `documents`
 class BatchWriter:
     """Records a batch, and builds and writes its rows of `documents`. The caller locks the project."""
 
-    def __init__(self, db: Connection, project_id: str) -> None:
+    def __init__(self, db: Connection, project_id: str, labelled_by: str | None = None) -> None:
         self._project_id = project_id
         self.id, self.time = secrets.token_hex(8), time.time()
         self._last_rename = categories.last_rename(db, project_id)
-        db.execute(insert(batches).values(id=self.id, project_id=project_id, time=self.time))
+        db.execute(
+            insert(batches).values(id=self.id, project_id=project_id, time=self.time, labelled_by=labelled_by)
+        )
 
     def row(self, document_id: str, content_hash: str, date: float | None, metadata: bytes | None) -> Columns:
         """Return a current row, but for its labels."""

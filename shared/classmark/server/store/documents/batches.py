@@ -42,6 +42,7 @@ def add(
     errors: Sequence[Refusal] = (),
     *,
     prefer_added: bool = False,
+    labelled_by: str | None = None,
 ) -> Added:
     """Store documents and labels as one batch.
 
@@ -49,7 +50,7 @@ def add(
     added document of that id, if there is one, whatever jobs have sent since.
     """
     projects.lock(db, project_id)
-    addition = Addition(db, project_id, entries, prefer_added)
+    addition = Addition(db, project_id, entries, prefer_added, labelled_by)
     refused = list(errors)
     for entry in entries:
         try:
@@ -112,6 +113,7 @@ def list_batches(db: Connection, project_id: str) -> list[Batch]:
             documents=row.total - row.repeated,
             suspect=row.suspect,
             repeated=row.repeated,
+            labelled_by=row.labelled_by,
         )
         for row in db.execute(query.order_by(batches.c.time.desc()).limit(1000))
     ]

@@ -18,7 +18,7 @@ from classmark.messages.documents import DocumentFilter, DocumentPage, State, St
 from classmark.messages.projects import DocumentCounts
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories
+from classmark.server.store.documents import categories, labellers
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.documents.filters import ANSWER_COLUMNS, AnyRow, Condition, Filter
 from classmark.server.store.tables import collected, contents, documents
@@ -132,7 +132,7 @@ def _check_in_order(db: Connection, matcher: Filter) -> Iterator[list[_Checked]]
         after_time, after_seq = float(when or math.inf), min(abs(int(seq)), 2**62)
     except ValueError:
         raise Invalid("invalid_request", "`after` takes the `next` of an earlier page.") from None
-    only_added = wanted.label is not None or wanted.batch is not None or wanted.labelled
+    only_added = wanted.labelled or {wanted.label, wanted.batch, wanted.labelled_by} != {None}
     if not when and (only_added or not matcher.needs_answer):
         yield from _check_added(db, matcher, after_seq)
     if not only_added:
@@ -149,6 +149,8 @@ def _check_added(db: Connection, matcher: Filter, after: int) -> Iterator[list[_
         indexed = indexed.where(or_(documents.c.batch_id == wanted.batch, renames.changed_by(wanted.batch)))
     if wanted.labelled is not None:
         indexed = indexed.where(documents.c.labelled == wanted.labelled)
+    if wanted.labelled_by is not None:
+        indexed = indexed.where(labellers.given_by(matcher.project_id, wanted.labelled_by))
     exact = select(*documents.c["seq", "id", "metadata"], *ANSWER_COLUMNS).select_from(_WITH_ANSWER)
     exact = exact.where(*matcher.on_answers(), *matcher.on_words(documents, contents))
     for count in _slice_sizes(wanted):
@@ -212,6 +214,7 @@ def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
         *documents.c["id", "time", "labels", "last_rename", "batch_id", "date", "metadata"],
         *contents.c["state", "error", "title", "url", "fields"],
         (null() if excerpt else contents.c.html).label("html"),
+        labellers.LABELLED_BY,
         added_text,
         *ANSWER_COLUMNS,
     ).select_from(_WITH_ANSWER)
@@ -219,7 +222,7 @@ def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
     if rest := [one for one in ids if one not in rows]:
         others = select(
             *collected.c["id", "time", "date", "metadata", "title", "url", "fields"],
-            *(null().label(name) for name in ("labels", "batch_id", "state", "error", "html")),
+            *(null().label(name) for name in ("labels", "labelled_by", "batch_id", "state", "error", "html")),
             collected_text,
             *ANSWER_COLUMNS,
         )
@@ -247,6 +250,7 @@ def _describe(row: AnyRow, matcher: Filter) -> StoredDocument:
         time=utc_datetime(row.time),
         state=STATES[row.state or "ready"],
         batch=row.batch_id,
+        labelled_by=row.labelled_by,
         prediction=matcher.prediction(row),
         error=row.error,
     )

@@ -1,4 +1,4 @@
-"""Removing added documents: a batch, one document with its history, or all of a project's."""
+"""Removing added documents: a batch, the LLM's labels, one document with its history, or all of them."""
 
 import functools
 from collections.abc import Sequence
@@ -8,10 +8,12 @@ from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, delete, s
 
 from classmark.errors import NotFound
 from classmark.server.store import projects
-from classmark.server.store.documents import category_edits, contents, corpus, history, renaming
+from classmark.server.store.database import in_clause_slices
+from classmark.server.store.documents import category_edits, contents, corpus, history, labellers, renaming
 from classmark.server.store.documents.collection import with_ids
+from classmark.server.store.llm import endpoints
 from classmark.server.store.short_writes import write_in_steps
-from classmark.server.store.tables import batches, collected, documents, feed_entries
+from classmark.server.store.tables import batches, collected, documents, feed_entries, llm_questions
 from classmark.server.store.tables import contents as content_rows
 from classmark.server.store.training import analyses
 
@@ -28,6 +30,7 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
     # Revision 0001 stored a rename as rows, which name the batch that gave the labels as their origin.
     gave_labels = (documents.c.origin == batch) & documents.c.gave_labels
     deleted = _delete_rows(db, project_id, (documents.c.batch_id == batch) | gave_labels)
+    deleted = [*deleted, *_delete_llm_labels_on(db, project_id, deleted)]
     current = history.replay(db, project_id, {row.id for row in deleted})
     category_edits.refresh(db, project_id)
 
@@ -44,6 +47,17 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
         and (now["hash"], now["labels"]) == (row.hash, row.labels)
     }
     return renamed + len(ids - taken_over)
+
+
+def take_out_llm_labels(db: Connection, project_id: str) -> int:
+    """Take out all the LLM's labels, and its answers not yet stored. Return how many labels stood."""
+    projects.lock(db, project_id)
+    standing = endpoints.describe(db, project_id).labels
+    for batch in labellers.llm_batches(db, project_id):
+        take_out(db, project_id, batch)
+    db.execute(delete(llm_questions).filter_by(project_id=project_id))
+    endpoints.set_columns(db, project_id, exhausted=False)
+    return standing
 
 
 def erase(db: Connection, project_id: str, document_id: str, *, missing_ok: bool = False) -> int:
@@ -73,6 +87,17 @@ def empty_project(engine: Engine, project_id: str) -> None:
     if engine.dialect.name == "sqlite":
         for key in (documents.c.seq, content_rows.c.hash, collected.c.seq, feed_entries.c.seq):
             write_in_steps(engine, functools.partial(delete_some, key))
+
+
+def _delete_llm_labels_on(
+    db: Connection, project_id: str, deleted: Sequence[Row[*tuple[Any, ...]]]
+) -> list[Row[*tuple[Any, ...]]]:
+    """Delete the LLM's labels of content that was taken out, which would otherwise keep it in the project."""
+    return [
+        row
+        for part in in_clause_slices(labellers.orphaned_llm_rows(db, project_id, deleted))
+        for row in _delete_rows(db, project_id, documents.c.seq.in_(part))
+    ]
 
 
 def _delete_rows(
