@@ -60,7 +60,7 @@ def _operation(entry: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
     """Describe one route. The first paragraph of its view's docstring is the summary."""
     summary, _, description = (inspect.getdoc(entry.view) or "").partition("\n\n")
     answer = (
-        {"text/plain": {}}
+        {"application/octet-stream" if entry.rule.endswith("/file") else "text/plain": {}}
         if entry.answer is Response
         else {"application/json": {"schema": schemas[entry.answer]}}
     )

@@ -227,11 +227,18 @@ def test_terms_are_phrases_as_spelt_and_never_boilerplate():
     verbs = ["said", "won", "ran", "went", "came", "took"]
     city = [f"Then New York {verb} it. Subscribe to our newsletter." for verb in verbs] + ["Mayor"] * 2
     phones = [f"An iPhone {verb} the {verb} iPhones in 2020." for verb in verbs]
-    chinese = [f"{first}奥运会{last}" for first, last in zip("看办迎赢谈论", "后前时中里上", strict=True)]
+    chinese = [f"{first}图书馆{last}" for first, last in zip("看办迎赢谈论", "后前时中里上", strict=True)]
     found = distinctive_terms([city, phones, chinese])
     assert "New York" in found[0][0] and "newsletter" not in found[0][:2]
     assert len(found[1]) == 1 and found[1][0].startswith("iPhone")
-    assert found[2][0] == "奥运会"
+    assert found[2][0] == "图书馆"
+
+
+def test_thai_terms_are_whole_words():
+    subjects = ["นักกีฬา", "รัฐบาล"]
+    verbs = ["ซ้อม", "เดิน", "พูด", "กิน", "อ่าน", "เขียน"]
+    found = distinctive_terms([[f"{verb}{subject}{verb}" for verb in verbs] for subject in subjects])
+    assert found == [[subject] for subject in subjects]
 
 
 def test_names_differ_even_where_terms_do_not():

@@ -19,7 +19,7 @@ _RARE = 0.01  # the share of documents below which a term's use elsewhere hardly
 
 def distinctive_terms(clusters: Sequence[Sequence[str]], stop_words: Sequence[str] = ()) -> list[list[str]]:
     """Return, for each cluster's texts, the terms that many of them use and few others do, best first."""
-    stops = StopWords.of(stop_words)
+    stops = StopWords.of(stop_words, segmented=True)
     finders = [
         PhraseFinder(remove_boilerplate(text[:_CHARACTERS] for text in texts), stops) for texts in clusters
     ]
@@ -34,10 +34,10 @@ def distinctive_terms(clusters: Sequence[Sequence[str]], stop_words: Sequence[st
     return found
 
 
-def cluster_names(terms: Sequence[Sequence[str]], ids: Sequence[int]) -> list[str]:
+def cluster_names(terms: Sequence[Sequence[str]], ids: Sequence[int], fallback: str = "Cluster") -> list[str]:
     """Name each cluster by its first terms. Its id is added where that name is empty or not unique."""
-    joined = [", ".join(best[:_TERMS_IN_NAME]) or "Cluster" for best in terms]
-    uses = Counter([*joined, "Cluster"])
+    joined = [", ".join(best[:_TERMS_IN_NAME]) or fallback for best in terms]
+    uses = Counter([*joined, fallback])
     return [name if uses[name] == 1 else f"{name} {id_}" for name, id_ in zip(joined, ids, strict=True)]
 
 

@@ -18,6 +18,21 @@ if TYPE_CHECKING:
     from classmark_engine.clusters.named.rule import StoredRule
 
 
+class StoredThemes(TypedDict):
+    """A model's themes as they are stored. The lists have one item for each cluster: that of its theme."""
+
+    ids: list[int]
+    names: list[str]
+    free_id: int  # the lowest id that no theme has had
+
+
+class Steering(TypedDict):
+    """What makes a document prefer the clusters of its nearest theme."""
+
+    centres: Floats  # of the themes, each times the weight that it has beside a cluster's
+    of_cluster: list[int]  # rows of `centres`
+
+
 class StoredClusters(TypedDict):
     """A clusters model as it is stored. The first three fields have one item for each cluster."""
 
@@ -26,6 +41,8 @@ class StoredClusters(TypedDict):
     centres: Floats
     least_fit: float  # an answer whose fit is no higher is unsure
     rule: NotRequired["StoredRule"]  # without one, a document goes to the nearest centre
+    themes: NotRequired[StoredThemes]  # release 0.1.0 had none
+    steering: NotRequired[Steering]
 
 
 class Assignments(NamedTuple):
@@ -36,14 +53,21 @@ class Assignments(NamedTuple):
     fits: Floats  # the best cosine, times the share of the document that the space captures
 
 
-def assign_to_centres(projected: Projected, centres: Floats, chosen: Groups | None = None) -> Assignments:
-    """Assign each document to its nearest centre, unless an assignment rule has `chosen` one for it."""
+def assign_to_centres(
+    projected: Projected, centres: Floats, chosen: Groups | None = None, steering: Steering | None = None
+) -> Assignments:
+    """Assign each document to its nearest centre, unless an assignment rule has `chosen` one for it.
+
+    With `steering`, the nearness of a cluster's theme counts too. It does not enter the scores.
+    """
     # A matrix product would round differently with the size of the batch.
     cosines = np.vecdot(projected.vectors[:, None], centres)
     groups, best = cosines.argmax(axis=1), cosines.max(axis=1)
-    if chosen is None:
-        return Assignments(groups, best, best * projected.captured)
-    groups = np.where(chosen == NO_GROUP, groups, chosen)
+    if steering:
+        pulls = np.vecdot(projected.vectors[:, None], steering["centres"])
+        groups = (cosines + pulls[:, steering["of_cluster"]]).argmax(axis=1)
+    if chosen is not None:
+        groups = np.where(chosen == NO_GROUP, groups, chosen)
     return Assignments(groups, cosines[np.arange(len(groups)), groups], best * projected.captured)
 
 
@@ -81,12 +105,18 @@ class ClusterScorer:
         ids, names = self._model["ids"], self._model["names"]
         projected = self._space.project(documents)
         chosen = self._rule.choose(documents, projected.vectors) if self._rule else None
-        groups, scores, fits = assign_to_centres(projected, self._centres, chosen)
+        groups, scores, fits = assign_to_centres(
+            projected, self._centres, chosen, self._model.get("steering")
+        )
         columns = (fits > self._model["least_fit"], groups, scores.astype(float).round(4), projected.novelty)
         answers = [
             Answer(sure, cluster={"id": ids[group], "name": names[group], "score": score}, novelty=novelty)
             for sure, group, score, novelty in zip(*(column.tolist() for column in columns), strict=True)
         ]
+        if themes := self._model.get("themes"):
+            for answer, group in zip(answers, groups.tolist(), strict=True):
+                assert answer.cluster
+                answer.cluster["theme"] = {"id": themes["ids"][group], "name": themes["names"][group]}
         if explain:
             for answer, document, group in zip(answers, documents, groups, strict=True):
                 by_features = self._rule.explain(document, group) if self._rule else None

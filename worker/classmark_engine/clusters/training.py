@@ -1,5 +1,6 @@
 """Trains a clusters model on documents without labels."""
 
+import functools
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -19,9 +20,16 @@ from classmark_engine.clusters.kmeans import group_centres, group_means
 from classmark_engine.clusters.lsa import fit_space
 from classmark_engine.clusters.merging import Merge, merge_order
 from classmark_engine.clusters.naming import cluster_names, distinctive_terms
-from classmark_engine.clusters.scorer import Assignments, ClusterScorer, StoredClusters, assign_to_centres
+from classmark_engine.clusters.scorer import (
+    Assignments,
+    ClusterScorer,
+    Steering,
+    StoredClusters,
+    assign_to_centres,
+)
 from classmark_engine.clusters.search import ClusterSearch
 from classmark_engine.clusters.space import Projected, Space
+from classmark_engine.clusters.themes import describe_themes, find_themes, previous_themes
 from classmark_engine.contract import (
     ClusterReport,
     ClusterSummary,
@@ -55,7 +63,8 @@ def train_clusters(
     _require_enough(len(rows), count)
     sample, rest = [documents[row] for row in rows], [documents[row] for row in distinct[_SAMPLE:]]
 
-    encoder = choose_encoder(config.profile)
+    encoder = choose_encoder(config.profile, config.encoder, sample)
+    encoder = encoder if encoder and encoder.suits(sample) else None
     stored_space = fit_space(sample, encoder, stop_words)
     projected = Space(stored_space, encoder).project(sample)
     before = _previous_clusters(dataset, rows, previous)
@@ -84,20 +93,32 @@ def train_clusters(
         centres = group_centres(projected.vectors[found != NO_GROUP], found[found != NO_GROUP])
     else:
         centres = group_centres(projected.vectors, found)[largest_first(found)]
-    groups, scores, fits = _assign_all(projected, centres, found if rule else None)
-    centres, groups = centres[np.unique(groups)], renumber(groups)
+    themes_before = previous_themes(previous, before)
+    # Steering can empty a cluster, so a chosen count or method goes without it.
+    theme_of, steering = find_themes(
+        search, projected.vectors, centres, themes_before, steer=not (count or rule)
+    )
+    groups, scores, fits = _assign_all(projected, centres, found if rule else None, steering)
+    used = np.unique(groups)
+    centres, theme_of, groups = centres[used], theme_of[used], renumber(groups)
 
     cluster_ids, changes = assign_ids(groups, before, dataset.first_free_id)
     members = [np.flatnonzero(groups == group) for group in range(len(centres))]
-    terms = distinctive_terms(
-        [[body(sample[row]) for row in own[:_NAMING_SAMPLE]] for own in members], stop_words
+    find_terms = functools.partial(_find_terms, sample, stop_words)
+    terms = find_terms(groups)
+    free_theme_id = previous.model["themes"]["free_id"] if previous and "themes" in previous.model else 1
+    stored_themes, themes = describe_themes(
+        theme_of, groups, cluster_ids, find_terms, themes_before, free_theme_id
     )
     model = StoredClusters(
         ids=cluster_ids,
         names=cluster_names(terms, cluster_ids),
         centres=centres,
         least_fit=_FIT_MARGIN * max(float(np.percentile(fits, _FIT_PERCENTILE)), 0),
+        themes=stored_themes,
     )
+    if steering:
+        model["steering"] = Steering(centres=steering["centres"], of_cluster=theme_of.tolist())
     if rule:
         model["rule"] = rule
     # The documents beyond the sample are assigned as new ones would be.
@@ -123,6 +144,7 @@ def train_clusters(
     ]
     report: ClusterReport = {
         "clusters": clusters,
+        "themes": themes,
         "changes": changes,
         "groupings": _groupings(search, merge_order(*group_means(projected.vectors, groups)), cluster_ids),
         "advice": _advice(sample) if config.profile == "fast" else None,
@@ -186,12 +208,21 @@ def _previous_clusters(
     return PreviousClusters(members=members, answers=answers, sizes=sizes)
 
 
-def _assign_all(projected: Projected, centres: Floats, chosen: Groups | None) -> Assignments:
+def _find_terms(sample: Sequence[Content], stop_words: Sequence[str], groups: Groups) -> list[list[str]]:
+    """Return each group's distinctive terms, from some of its documents."""
+    members = (np.flatnonzero(groups == group)[:_NAMING_SAMPLE] for group in range(groups.max() + 1))
+    return distinctive_terms([[body(sample[row]) for row in own] for own in members], stop_words)
+
+
+def _assign_all(
+    projected: Projected, centres: Floats, chosen: Groups | None, steering: Steering | None
+) -> Assignments:
     parts = (
         assign_to_centres(
             Projected(*(column[rows] for column in projected)),
             centres,
             None if chosen is None else chosen[rows],
+            steering,
         )
         for _, rows in batches(range(len(projected.vectors)))
     )

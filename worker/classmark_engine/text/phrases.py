@@ -1,5 +1,6 @@
 """Expands a term to the phrase in which it usually occurs, such as "York" to "New York"."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -7,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.text.idf import count_document_frequency
+from classmark_engine.text.segmentation import needs_dictionary, whole_words
 from classmark_engine.text.stop_words import StopWords, is_language_stop_word
-from classmark_engine.text.tokenizer import Terms, word_terms
+from classmark_engine.text.tokenizer import Terms
 
 MAX_PHRASE_BYTES = 40  # bytes
 
 _MAX_USES = 60
+_UNSPACED_LANGUAGES = ("ja", "th", "zh")
 
 _Indices = NDArray[np.intp]
 
@@ -21,13 +24,17 @@ class PhraseFinder:
     """Finds phrases in one group's texts.
 
     `keys` are the group's terms other than stop words, and `shares` the share of its texts that has each.
+    Terms are whole words, also in scripts without spaces, so `own_stop_words` must be `segmented`.
     """
 
     def __init__(self, texts: Sequence[str], own_stop_words: StopWords) -> None:
-        self._terms = terms = word_terms(texts)
+        unspaced_stops = _unspaced_stop_words(needs_dictionary(texts))
+        self._terms = terms = whole_words(texts, unspaced_stops.keys)
         self._own_stops = own_stop_words.contains(terms.keys)
         self._stops = is_language_stop_word(terms) | self._own_stops
-        keys, document_frequency = count_document_frequency([terms._replace(keys=terms.keys * ~self._stops)])
+        # Without spaces a stop word is often part of a compound, so it may extend a phrase but not start one.
+        unwanted = self._stops | unspaced_stops.contains(terms.keys)
+        keys, document_frequency = count_document_frequency([terms._replace(keys=terms.keys * ~unwanted)])
         self.keys, self.shares = keys[keys > 0], document_frequency[keys > 0] / len(texts)
 
     def phrase(self, *keys: np.uint32) -> str:
@@ -62,6 +69,12 @@ class PhraseFinder:
             firsts, lasts = (firsts, neighbours) if forwards else (neighbours, lasts)
             firsts, lasts = firsts[joined], lasts[joined]
         return firsts, lasts
+
+
+@functools.cache
+def _unspaced_stop_words(needed: bool) -> StopWords:
+    """Return the stop words of the languages that are written without spaces, as whole words, or none."""
+    return StopWords.of((), _UNSPACED_LANGUAGES if needed else (), segmented=True)
 
 
 def _neighbours(terms: Terms, places: _Indices, forwards: bool) -> tuple[_Indices, NDArray[np.bool_]]:

@@ -103,7 +103,8 @@ def _distinct_phrases(
 ) -> Iterator[tuple[int, str]]:
     """Yield each term as the phrase in which it usually occurs, unless better ones showed all its words."""
     finder = PhraseFinder(
-        sample_by_length([bag.texts[row] for row in rows], _PHRASE_SAMPLE), StopWords.of(stop_words)
+        sample_by_length([bag.texts[row] for row in rows], _PHRASE_SAMPLE),
+        StopWords.of(stop_words, segmented=True),
     )
     splitter = bag.lexicon.splitter._replace(unit="words")
     shown: set[int] = set()

@@ -105,16 +105,17 @@ class LinearLearner:
 
     def _top_terms(self, blocks: Mapping[str, BlockWeights]) -> list[list[str]]:
         """Return the words and pairs of words with the highest weights, for each category."""
-        by_category: list[list[tuple[int, str]]] = [[] for _ in self.matrices.examples.truth.T]
+        truth = self.matrices.examples.truth
+        by_category: list[list[tuple[int, str]]] = [[] for _ in truth.T]
         for block in blocks.keys() & {"words", "pairs", "lead_pairs"}:
             table = _weight_table(blocks[block])
-            # As lists, since a slice would keep each category's whole ranking in memory.
-            highest = [np.argsort(weights, kind="stable")[-TOP_TERMS:].tolist() for weights in table.T]
-            spellings = self.matrices[block].spellings(np.unique(highest).tolist())
-            for terms, weights, columns in zip(by_category, table.T, highest, strict=True):
-                terms += [
-                    (-int(weights[column]), spellings[column]) for column in columns if weights[column] > 0
-                ]
+            for terms, weights, members in zip(by_category, table.T, truth.T, strict=True):
+                highest = np.argsort(weights, kind="stable")[-TOP_TERMS:]
+                # In its own documents, since "C today" and "C++ today" are one term.
+                spellings = self.matrices[block].spellings(
+                    highest[weights[highest] > 0].tolist(), np.flatnonzero(members)
+                )
+                terms += [(-int(weights[column]), term) for column, term in spellings.items()]
         return [list(dict.fromkeys(term for _, term in sorted(terms)))[:TOP_TERMS] for terms in by_category]
 
 

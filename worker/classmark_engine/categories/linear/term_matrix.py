@@ -75,16 +75,20 @@ class TermMatrix:
         shares: Floats = 1 - counts @ known / np.maximum(counts.sum(axis=1), 1)
         return shares
 
-    def spellings(self, columns: list[int]) -> dict[int, str]:
-        """Return some columns' terms as the documents spell them, since the vocabulary holds only hashes."""
-        wanted = np.zeros(self.vocabulary.width, bool)
-        wanted[columns] = True
-        spellings = {}
-        for terms in self._read():
+    def spellings(self, columns: list[int], rows: Iterable[int] | None = None) -> dict[int, str]:
+        """Return some columns' terms as the documents spell them, since the vocabulary holds only hashes.
+
+        With `rows`, only those documents are read, and a term that none of them has is left out.
+        """
+        documents = self._documents if rows is None else [self._documents[row] for row in rows]
+        spellings: dict[int, str] = {}
+        for _, batch in batches(documents):
+            if not (missing := [column for column in columns if column not in spellings]):
+                break
+            terms = BLOCKS[self._block].read(TokenizedDocuments(batch))
             used = self.vocabulary.columns(terms.keys)
-            for index in np.flatnonzero(wanted[used]).tolist():
+            for index in np.flatnonzero(np.isin(used, missing)).tolist():
                 spellings[int(used[index])] = terms.spelling(index).lower()
-            wanted[used] = False
         return spellings
 
     def _read(self) -> Iterator[Terms]:

@@ -1,0 +1,88 @@
+"""Groups clusters into a few broad themes, whose ids last from one version to the next."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from classmark_engine.arrays import Floats
+from classmark_engine.clusters.groups import NO_GROUP, Groups, renumber
+from classmark_engine.clusters.identity import PreviousClusters, assign_ids
+from classmark_engine.clusters.kmeans import group_centres
+from classmark_engine.clusters.naming import cluster_names
+from classmark_engine.clusters.scorer import Steering, StoredThemes
+from classmark_engine.clusters.search import ClusterSearch
+from classmark_engine.contract import ClusterReport, ThemeSummary, Trained
+
+_THEME_WEIGHT = np.float32(3)  # of a document's cosine with a cluster's theme; that with the cluster has 1
+_FEW_CLUSTERS = 5  # so few are each a theme
+_MAX_THEMES = 10
+_COUNT_PENALTY = 0.17  # an exponent, on top of the clusters' own
+_COUNT_MARGIN = 1.02  # how much better another number of themes must be than the previous one
+
+
+def find_themes(
+    search: ClusterSearch, vectors: Floats, centres: Floats, previous: PreviousClusters, *, steer: bool
+) -> tuple[Groups, Steering | None]:
+    """Cluster the documents broadly, and put each cluster in the theme that holds most of its documents.
+
+    Return each cluster's theme and, with `steer`, what makes documents prefer the clusters of their nearest
+    theme. Short texts need that, since they form clusters around single words, which cut across themes.
+    """
+    if len(centres) <= _FEW_CLUSTERS:
+        return np.arange(len(centres)), None
+    scores = {
+        count: score / count**_COUNT_PENALTY * (_COUNT_MARGIN if count == len(previous.sizes) else 1)
+        for count, score in search.score_by_count.items()
+        if count <= min(_MAX_THEMES, max(len(centres) // 2, _FEW_CLUSTERS))
+    }
+    broad = search.best(max(scores, key=scores.__getitem__), previous.members)
+    votes = np.zeros((len(centres), broad.max() + 1), np.intp)
+    np.add.at(votes, ((vectors @ centres.T).argmax(axis=1), broad), 1)
+    of_cluster = votes.argmax(axis=1)
+    weighted = _THEME_WEIGHT * group_centres(vectors, broad)
+    return of_cluster, Steering(centres=weighted, of_cluster=of_cluster.tolist()) if steer else None
+
+
+def previous_themes(version: Trained[ClusterReport] | None, clusters: PreviousClusters) -> PreviousClusters:
+    """Translate the previous version's clusters into its themes. A version without themes gives none."""
+    themes = version.report.get("themes", []) if version else []
+    theme_of = {cluster: theme["id"] for theme in themes for cluster in theme["clusters"]}
+
+    def translate(ids: Groups) -> Groups:
+        return np.array([theme_of.get(id_, min(id_, NO_GROUP)) for id_ in ids.tolist()], np.intp)
+
+    sizes = {theme["id"]: sum(clusters.sizes[id_] for id_ in theme["clusters"]) for theme in themes}
+    return PreviousClusters(translate(clusters.members), translate(clusters.answers), sizes)
+
+
+def describe_themes(
+    of_cluster: Groups,
+    groups: Groups,
+    cluster_ids: Sequence[int],
+    find_terms: Callable[[Groups], list[list[str]]],
+    previous: PreviousClusters,
+    first_free_id: int,
+) -> tuple[StoredThemes, list[ThemeSummary]]:
+    """Give the themes their ids and names, and return them as the model and as its card store them.
+
+    `groups` has each document's cluster, and `find_terms` finds the terms of any grouping of the documents.
+    """
+    of_cluster = renumber(of_cluster)
+    ids, _ = assign_ids(of_cluster[groups], previous, first_free_id)
+    terms = find_terms(of_cluster[groups])
+    names = cluster_names(terms, ids, "Theme")
+    summaries = [
+        ThemeSummary(
+            id=ids[theme],
+            name=names[theme],
+            terms=terms[theme],
+            clusters=[cluster_ids[group] for group in np.flatnonzero(of_cluster == theme).tolist()],
+        )
+        for theme in range(len(ids))
+    ]
+    stored = StoredThemes(
+        ids=[ids[theme] for theme in of_cluster],
+        names=[names[theme] for theme in of_cluster],
+        free_id=max(first_free_id, max(ids) + 1),
+    )
+    return stored, summaries
