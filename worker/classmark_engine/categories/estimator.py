@@ -31,6 +31,9 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         A named method, such as "naive-bayes" or "random-forest", in place of the default linear model.
     features : str or sequence of str, default=()
         Named features, such as "word-ngrams" or "lsa". Given without a `method`, they feed "svm".
+    encoder : str, default="auto"
+        The `accurate` profile's encoder: "english", "multilingual", a sentence-transformers model's name or
+        absolute folder, or "auto" to choose by the documents' languages.
 
     Attributes
     ----------
@@ -63,11 +66,16 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def __init__(
-        self, profile: str = "fast", method: str | None = None, features: str | Sequence[str] = ()
+        self,
+        profile: str = "fast",
+        method: str | None = None,
+        features: str | Sequence[str] = (),
+        encoder: str = "auto",
     ) -> None:
         self.profile = profile
         self.method = method
         self.features = features
+        self.encoder = encoder
 
     def fit(self, X: Iterable[Content], y: Any) -> Self:
         """Train the model, with cross-validation and calibration.
@@ -103,6 +111,7 @@ class Categorizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             labels = [[str(label)] for label in y]
         config = TrainingConfig(
             profile=self.profile,
+            encoder=self.encoder,
             method=self.method,
             features=[self.features] if isinstance(self.features, str) else self.features,
             multi_label=self.multi_label_,

@@ -6,7 +6,7 @@ classifier for the categories, and one more for each of up to two levels above t
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from classmark_engine.categories.stored import Model
 
 SEPARATOR = " > "
 
+_TOP_LEVELS = 2  # each costs about as much again in training and serving, and adds false alarms to the gate
 _NO_PARENT = -1
 _TINY = np.float32(1e-30)
 
@@ -60,10 +61,15 @@ class Level:
         return np.asarray(flags @ self._members)
 
 
-def upper_levels(categories: Sequence[str]) -> list[Level]:
-    """Return the levels above the deepest one, from the top, but for those with nothing to tell apart."""
-    levels = [Level(categories, number) for number in range(1, max(map(depth, categories)))]
-    return [level for level in levels if len(level.names) > 1]
+def upper_levels(categories: Sequence[str]) -> Iterator[Level]:
+    """Yield the levels above the deepest one, from the top, but for those with nothing to tell apart."""
+    levels = (Level(categories, number) for number in range(1, max(map(depth, categories))))
+    return (level for level in levels if len(level.names) > 1)
+
+
+def top_levels(categories: Sequence[str]) -> list[Level]:
+    """Return the upper levels that training, the gate and review look at, besides the categories."""
+    return list(itertools.islice(upper_levels(categories), _TOP_LEVELS))
 
 
 class LevelPredictions(NamedTuple):

@@ -9,7 +9,13 @@ from scipy.optimize import minimize_scalar
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.classifier_training import TrainedClassifier, train_classifier
 from classmark_engine.categories.examples import Examples
-from classmark_engine.categories.hierarchy import Level, LevelPredictions, combine_levels, upper_levels
+from classmark_engine.categories.hierarchy import (
+    Level,
+    LevelPredictions,
+    combine_levels,
+    top_levels,
+    upper_levels,
+)
 from classmark_engine.categories.predictions import Predictions, choose_best
 from classmark_engine.categories.report import LevelReport
 from classmark_engine.categories.stored import StoredLevel
@@ -18,7 +24,6 @@ from classmark_engine.categories.validation.thresholds import fit_label_threshol
 from classmark_engine.contract import TrainingConfig
 from classmark_engine.encoder.model import Encoder
 
-_MAX_LEVELS = 2  # each costs about as much again, in training and in serving
 _MAX_GROUPS = 0.8  # as a share of the categories; with more, a level is much the same task
 _MIN_CALIBRATION_ROWS = 30
 _MAX_SCORES = 2_000_000  # more would not move one parameter
@@ -56,12 +61,10 @@ def train_levels(
 
     `out_of_fold` is from the classifier of the categories themselves.
     """
-    levels = [
-        level for level in upper_levels(categories) if len(level.names) <= _MAX_GROUPS * len(categories)
-    ]
+    levels = [level for level in top_levels(categories) if len(level.names) <= _MAX_GROUPS * len(categories)]
     trained: list[TrainedLevel] = []
     answered = out_of_fold.chosen  # by category: whether it, or an ancestor at a level done so far, is given
-    for level in reversed(levels[:_MAX_LEVELS]):
+    for level in reversed(levels):
         grouped = examples.with_truth(level.any(examples.truth))
         if len(grouped.calibration_rows) < _MIN_CALIBRATION_ROWS:
             continue
@@ -112,5 +115,6 @@ def measure_levels(
             level.names, predictions, level.any(examples.truth), examples.multi_label, terms
         )
         metrics.pop("calibration_error", None)
-        reports.append(LevelReport(level=level.number, metrics=metrics, categories=report["categories"]))
+        with_documents = [figures for figures in report["categories"] if figures["support"]]
+        reports.append(LevelReport(level=level.number, metrics=metrics, categories=with_documents))
     return reports

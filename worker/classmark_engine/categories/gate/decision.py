@@ -15,7 +15,6 @@ from classmark_engine.categories.gate.suspects import Predict, find_suspects
 from classmark_engine.contract import GateDecision
 
 _MIN_SHARED = 50  # documents in common, to call a pass more than a lack of evidence
-_MAX_LEVELS = 2  # above the categories; each further test adds false alarms
 
 
 def decide(
@@ -59,7 +58,7 @@ def _test_each_level(pairing: Pairing, test: Callable[[Pairing], Regression | No
     """Run a test on the categories, then on the top levels, where harm to many small categories adds up."""
     if regression := test(pairing):
         yield regression
-    for grouped in pairing.upper_levels()[:_MAX_LEVELS]:
+    for grouped in pairing.top_levels():
         if grouped.level and (regression := test(grouped)):
             description = f"at level {grouped.level.number}, {regression.description}"
             yield regression._replace(description=description)
@@ -90,7 +89,7 @@ def _describe_pass(pairing: Pairing) -> str:
     coarser = groups < min(len(pairing.reference.categories), len(pairing.candidate.categories))
     levels = "".join(
         f" At the top level it is {top.after.right.mean():.1%}, against {top.before.right.mean():.1%}."
-        for top in pairing.upper_levels()[:1]
+        for top in pairing.top_levels()[:1]
     )
     return (
         f"No clear sign that it is worse than version {version}: on {pairing.shared:,} documents "

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.gate.predictions import VersionPredictions
-from classmark_engine.categories.hierarchy import Level, upper_levels
+from classmark_engine.categories.hierarchy import Level, top_levels
 
 _MAX_SCORES = 10_000_000  # documents times categories; past that, a sample is evidence enough
 _LOOKALIKE_SHARE = 0.8  # of the probability that a category gets on its own documents
@@ -66,15 +66,15 @@ class Pairing:
         self.shared = len(sample)
         self.level: Level | None = None  # set in a pairing of ancestors
 
-    def upper_levels(self) -> list["Pairing"]:
-        """A pairing of the ancestors at each upper level of a hierarchy, from the top.
+    def top_levels(self) -> list["Pairing"]:
+        """A pairing of the ancestors at each of the top levels of a hierarchy.
 
         Both versions are grouped by the candidate's parents, so moving a category is no relabelling.
         """
         if not self.after.truth.size:
             return []
         pairings = []
-        for level in upper_levels([self.candidate.categories[first] for first in self.new.argmax(axis=0)]):
+        for level in top_levels([self.candidate.categories[first] for first in self.new.argmax(axis=0)]):
             grouped = copy.copy(self)
             grouped.before, grouped.after = self.before.at_level(level), self.after.at_level(level)
             grouped.level = level

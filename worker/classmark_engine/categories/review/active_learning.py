@@ -8,7 +8,7 @@ import numpy as np
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.answers import top_scores
 from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities
-from classmark_engine.categories.hierarchy import Level, upper_levels
+from classmark_engine.categories.hierarchy import Level, top_levels
 from classmark_engine.categories.review.diversity import pick_diverse
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.contract import Score
@@ -31,7 +31,7 @@ def pick_to_label(scorer: CategoryScorer, documents: Sequence[Content], count: i
     They are typical of many others and unlike each other, and so is any first part of the queue.
     In a hierarchy, uncertainty is the mean over the levels, so doubt between branches counts the most.
     """
-    uncertainty, levels = np.empty(len(documents), np.float32), upper_levels(scorer.categories)
+    uncertainty, levels = np.empty(len(documents), np.float32), top_levels(scorer.categories)
     for first, batch in batches(documents):
         predictions, _ = scorer.predict(batch)
         tables = _by_level(predictions.chosen, predictions.probabilities, levels)
@@ -53,7 +53,7 @@ def find_label_errors(predictions: VersionPredictions, count: int) -> Queue:
 
     In a hierarchy, a contradiction at any level counts.
     """
-    levels = upper_levels(predictions.categories)
+    levels = top_levels(predictions.categories)
     sizes = [predictions.sizes, *(np.bincount(level.group_of, predictions.sizes) for level in levels)]
 
     def longest_odds(truth: Flags, probabilities: Floats) -> Floats:
