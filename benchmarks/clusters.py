@@ -43,6 +43,11 @@ def train(texts: list[str], count: int | None, profile: str = "fast", **choices:
     )
 
 
+def themes(trained: Trained) -> list[int]:
+    theme_of = dict(zip(trained.model["ids"], trained.model["themes"]["ids"], strict=True))
+    return [theme_of[cluster] for cluster in trained.validation["members"]]
+
+
 def tfidf_kmeans(texts: list[str], count: int) -> Any:
     matrix = TfidfVectorizer(sublinear_tf=True, stop_words="english", min_df=2).fit_transform(texts)
     return KMeans(count, n_init=10, random_state=0).fit_predict(matrix)
@@ -66,6 +71,7 @@ def bertopic(texts: list[str], count: int) -> Any:
 METHODS: dict[str, Callable[[list[str], int], Any]] = {
     "fast": lambda texts, count: train(texts, count).validation["members"],
     "fast, not told the count": lambda texts, _: train(texts, None).validation["members"],
+    "fast, its themes": lambda texts, _: themes(train(texts, None)),
     "TF-IDF with k-means": tfidf_kmeans,
     "accurate": lambda texts, count: train(texts, count, "accurate").validation["members"],
     "accurate, not told the count": lambda texts, _: train(texts, None, "accurate").validation["members"],
