@@ -42,4 +42,10 @@ def test_the_hierarchies_page(service, tmp_path):
         assert {label for period in activity["periods"] for label in period["mix"]} == {"Cards"}
         first, _, ([label], rule) = answers(reader.follow("Confine answers with rules"))
         assert (first, label.split(" > ")[0], rule) == ((["Cards > Fees"], None), "Loans", 1)
+        service.client.rename("desk", {"Cards": "Plastic"})
+        activity = service.client.call(dict, "GET", "/v1/projects/desk/activity", query={"level": 1})
+        assert {label for period in activity["periods"] for label in period["mix"]} == {"Plastic", "Loans"}
+        [result] = service.client.assign("desk", ["Loans1 Rates1 chargeback"])
+        assert (result.rule, result.labels[0].split(" > ")[0]) == (0, "Plastic")
+        assert service.client.train("desk").status == "promoted"
         assert answers(reader.follow("Learn from metadata"))[:2] == [(["Fees"], None), (["Fraud"], None)]
