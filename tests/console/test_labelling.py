@@ -79,7 +79,7 @@ def test_documents_are_searched_and_categories_merged(admin, service):
     admin.sees("No document matches")
 
     admin.follow("Categories")
-    admin.page.get_by_role("row", name="health").get_by_role("button").click()
+    admin.page.locator(".node", has_text="health").get_by_role("button", name="Rename").click()
     admin.fill("New name", "sport")
     admin.press("Rename")
     admin.sees("4 categories")

@@ -16,8 +16,8 @@ const UNREACHABLE = {
   detail: "The service does not answer. Check that it is running, and that you are online.",
 };
 
-/** Send a request and return its JSON. `body` is sent as JSON, or as an upload if it is a file. */
-export async function call(method, path, { query, body } = {}) {
+/** Send a request and return its JSON, or `asFile` a blob. `body` is sent as JSON, or as an upload. */
+export async function call(method, path, { query, body, asFile } = {}) {
   const headers = secret() ? { Authorization: `Bearer ${secret()}` } : {};
   let content;
   if (body instanceof File) {
@@ -30,7 +30,7 @@ export async function call(method, path, { query, body } = {}) {
   let response, answer;
   try {
     response = await fetch(path + queryString(query), { method, headers, body: content, cache: "no-store" });
-    answer = await response.json();
+    answer = await (asFile && response.ok ? response.blob() : response.json());
   } catch {
     throw new Problem({ ...UNREACHABLE, status: response?.status });
   }
@@ -44,6 +44,7 @@ export function projectApi(name) {
   const sending = (method) => (part, body, query) => call(method, path(part), { body, query });
   return {
     get: (part, query) => call("GET", path(part), { query }),
+    download: (part) => call("GET", path(part), { asFile: true }),
     remove: (part, query) => call("DELETE", path(part), { query }),
     post: sending("POST"),
     put: sending("PUT"),

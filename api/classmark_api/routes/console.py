@@ -4,6 +4,7 @@ These views have no docstrings, which keeps them out of the OpenAPI document.
 """
 
 import hashlib
+import importlib.resources
 import secrets
 from pathlib import Path
 from typing import Annotated
@@ -69,6 +70,12 @@ def get_console_file(file: str) -> Response:
     response = send_from_directory(drawing.STYLES if file == "plots.css" else FILES, file)
     response.headers.update(SECURITY_HEADERS)
     return response
+
+
+@route("GET", "/console/general.csv", None)
+def get_ready_made_categories() -> Response:
+    # The command ships the ready-made categories, since it must have them before any service runs.
+    return send_from_directory(str(importlib.resources.files("classmark_cli") / "sample"), "general.csv")
 
 
 @route("GET", "/v1/projects/<name>/analyses/<token:analysis_id>/figures", "teach")

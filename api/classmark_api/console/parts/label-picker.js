@@ -2,19 +2,25 @@
 
 import { fill, h } from "../dom.js";
 import { percent } from "../format.js";
+import { asOneTypes, searchCategories } from "./category-search.js";
 import { button } from "./controls.js";
 
 const DIGITS = 9;
+const SUGGESTED = 8;
 
-/** Fetch the project's categories, and whether a document may have several. */
+/** Fetch the project's commonest categories, and whether a document may have several. */
 export async function labelScheme({ api, project }) {
-  const [{ categories }, { models }] = await Promise.all([api.get("categories"), api.get("models")]);
-  const known = new Set([...categories.map(({ label }) => label), ...Object.keys(project.categories ?? {})]);
+  const [{ categories }, { models }] = await Promise.all([
+    api.get("categories", { limit: DIGITS + 1 }),
+    api.get("models"),
+  ]);
   const measuredAsSeveral = models.some(({ serving, metrics }) => serving && "micro_f1" in metrics);
-  return { labels: [...known].sort(), several: project.multi_label ?? measuredAsSeveral };
+  return {
+    labels: categories.map(({ label }) => label).sort(),
+    several: project.multi_label ?? measuredAsSeveral,
+    search: (words) => searchCategories(api, words),
+  };
 }
-
-let lists = 0;
 
 /** Draw the picker. With `numbered`, each choice shows the digit that selects it through `press`. */
 export function labelPicker(scheme, { scores = [], current = [], numbered = false }, save) {
@@ -55,8 +61,13 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
   function chooseTyped(event) {
     event.preventDefault();
     const label = typed.value.trim();
+    return label ? choose(label) : press("Enter");
+  }
+
+  function choose(label) {
     typed.value = "";
-    if (!label) return press("Enter");
+    typed.focus();
+    fill(suggestions);
     offered.add(label);
     chosen.delete(label);
     fill(choices, [...offered].map(choice)).children[[...offered].indexOf(label)].click();
@@ -71,21 +82,37 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
     return true;
   }
 
-  const id = `labels-${++lists}`;
+  async function suggest(words) {
+    try {
+      const { found } = words ? await scheme.search(words) : { found: [] };
+      return found
+        .slice(0, SUGGESTED)
+        .map(({ label }) => button(h("bdi", label), () => choose(label), "quiet"));
+    } catch (error) {
+      return h("p.hint", error.message);
+    }
+  }
+
+  function moveFocus(event) {
+    const stops = [typed, ...suggestions.querySelectorAll("button")];
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    stops[stops.indexOf(event.target) + step]?.focus();
+  }
+
   const typed = h("input", {
-    list: id,
-    maxlength: 200,
     "aria-label": "Another category",
     placeholder: "Another category…",
+    autocomplete: "off",
+    dir: "auto",
+    onkeydown: moveFocus,
   });
-  const known = h(
-    "datalist",
-    { id },
-    scheme.labels.map((value) => h("option", { value })),
-  );
-  const other = h("form.row.tight", { onsubmit: chooseTyped }, typed, known, h("button.button", "Use"));
+  const suggestions = h("div.suggestions", { role: "group", "aria-label": "Matches", onkeydown: moveFocus });
+  asOneTypes(typed, suggest, (nodes) => fill(suggestions, nodes));
+  const other = h("form.row.tight", { onsubmit: chooseTyped }, typed, h("button.button", "Use"));
   return {
-    node: h("div.stack", fill(choices, [...offered].map(choice)), other, h("div.row", confirm)),
+    node: h("div.stack", fill(choices, [...offered].map(choice)), other, suggestions, h("div.row", confirm)),
     press,
   };
 }

@@ -5,10 +5,11 @@ import { button } from "./controls.js";
 import { ask } from "./dialog.js";
 import { badge, toast } from "./notices.js";
 
-export function versionBadge({ serving, damaged, promoted }) {
+export function versionBadge({ serving, damaged, promoted, imported }) {
   if (damaged) return badge("Damaged", "bad");
   if (serving) return badge("In use", "good");
-  return promoted ? badge("Used before") : badge("Rejected", "warn");
+  if (promoted) return badge("Used before");
+  return imported ? badge("Imported") : badge("Rejected", "warn");
 }
 
 export function promoteButton({ api, project, may, reload }, { version, serving, damaged }) {
@@ -24,7 +25,10 @@ export function promoteButton({ api, project, may, reload }, { version, serving,
   }
   const explanation = [
     h("p", `New documents will be sorted by version ${version}.${effect}`),
-    h("p.muted", "The project takes the method and the other training settings that this version was made with."),
+    h(
+      "p.muted",
+      "The project takes the method and the other training settings that this version was made with.",
+    ),
   ];
   return button(verb, () => ask(`Use version ${version}?`, explanation, verb, promote));
 }

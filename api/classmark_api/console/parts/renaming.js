@@ -4,8 +4,8 @@ import { h } from "../dom.js";
 import { field } from "./controls.js";
 import { ask } from "./dialog.js";
 
-export function askForName(current, { names, hint }, rename) {
-  const input = h("input", { required: true, maxlength: 200, value: current, list: "names", dir: "auto" });
+export function askForName(current, { names, hint, maxlength = 200 }, rename) {
+  const input = h("input", { required: true, maxlength, value: current, list: "names", dir: "auto" });
   const others = h(
     "datalist",
     { id: "names" },

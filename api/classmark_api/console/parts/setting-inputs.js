@@ -37,6 +37,15 @@ export const share = (value) =>
 export const line = (attributes) => (value) =>
   input(h("input", { value, ...attributes }), (text) => text || null);
 
+/** A box that suggests `choices`, which are pairs of value and label. Left empty, it gives the first. */
+export const suggesting = (id, choices) => (value) => {
+  const options = choices.map(([choice, label]) => h("option", { value: choice }, label));
+  const [[usual]] = choices;
+  const box = h("input", { list: id, value: value === usual ? "" : value, placeholder: usual });
+  box.append(h("datalist", { id }, options));
+  return input(box, (text) => text.trim() || usual);
+};
+
 export const oneALine = (values = []) =>
   input(h("textarea", { rows: 4, spellcheck: "false" }, values.join("\n")), lines);
 

@@ -1,9 +1,22 @@
 // The settings that the console offers, and the capability that a project needs for each.
 
+import { rulesInput } from "./rules-input.js";
 import * as inputs from "./setting-inputs.js";
 
 const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
 const KEPT = inputs.period([DAY, 7 * DAY, 30 * DAY, 90 * DAY, 365 * DAY]);
+
+export const ENCODER = {
+  name: "encoder",
+  needs: "trains",
+  label: "Encoder of the accurate profile",
+  hint: "auto, english or multilingual; or a sentence-transformers model, by its name or its folder on the server.",
+  input: inputs.suggesting("encoders", [
+    ["auto", "English if the documents are, else multilingual"],
+    ["english", "The quickest, for English only"],
+    ["multilingual", "For about 50 languages"],
+  ]),
+};
 
 /** `offer` is the catalogue of methods and features. */
 export const sections = (kind, offer) => ({
@@ -12,12 +25,13 @@ export const sections = (kind, offer) => ({
       name: "profile",
       needs: "trains",
       label: "Profile",
-      hint: "Accurate also weighs the meaning of English text. It downloads a small model once, and is slower.",
+      hint: "Accurate also weighs the meaning of a text. It downloads an encoder once, and is slower.",
       input: inputs.oneOf([
         ["fast", "Fast"],
         ["accurate", "Accurate"],
       ]),
     },
+    ENCODER,
     {
       name: "retrain_every",
       needs: "trains",
@@ -57,6 +71,12 @@ export const sections = (kind, offer) => ({
       input: inputs.numeric({ min: 2, max: 1000 }),
     },
     {
+      name: "stories",
+      needs: "uses_labels",
+      label: "Also group the articles into stories",
+      input: inputs.yesOrNo,
+    },
+    {
       name: "story_window",
       needs: "tracks_stories",
       label: "A story ends after a silence of",
@@ -86,6 +106,22 @@ export const sections = (kind, offer) => ({
       input: inputs.oneALine,
     },
   ],
+  "Rules and metadata": [
+    {
+      name: "rules",
+      needs: "uses_labels",
+      label: "Rules",
+      hint: "The first rule that holds confines the answer to its category and those below. Rules apply from the next training.",
+      input: rulesInput,
+    },
+    {
+      name: "metadata_features",
+      needs: "uses_labels",
+      label: "Metadata that the model reads",
+      hint: "Keys of the documents' metadata, one a line.",
+      input: inputs.oneALine,
+    },
+  ],
   Feeds: [
     {
       name: "feeds",
@@ -107,6 +143,12 @@ export const sections = (kind, offer) => ({
       hint: "Labelled ones stay until you delete them.",
       input: KEPT,
     },
+    {
+      name: "max_collected",
+      label: "Unlabelled documents, at most",
+      hint: "Beyond this many, the oldest are dropped.",
+      input: inputs.numeric({ min: 1, max: 10_000_000, required: true }),
+    },
     { name: "keep_results", label: "Results", input: KEPT },
     {
       name: "keep_models",
@@ -122,6 +164,13 @@ export const sections = (kind, offer) => ({
       label: "Webhook",
       hint: "An address that is sent each result, signed.",
       input: inputs.line({ type: "url" }),
+    },
+    {
+      name: "story_alert",
+      needs: "tracks_stories",
+      label: "Tell the webhook when a story has this many articles",
+      hint: "Once for each story. Leave it empty for no alerts.",
+      input: inputs.numeric({ min: 1, max: 1_000_000 }),
     },
   ],
 });

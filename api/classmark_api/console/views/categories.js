@@ -1,71 +1,80 @@
-// The Categories page: lists the categories, and renames or merges them.
+// The Categories page: the scheme as a tree to search, edit and import.
 
 import { fill, h } from "../dom.js";
 import { count, number } from "../format.js";
-import { measured } from "../parts/charts.js";
+import { asOneTypes, searchCategories } from "../parts/category-search.js";
+import { CategoryTree, fetchBranch } from "../parts/category-tree.js";
 import { button, link } from "../parts/controls.js";
-import { pageHead, table, unseen } from "../parts/layout.js";
-import { empty } from "../parts/notices.js";
-import { firstOf } from "../parts/paging.js";
+import { pageHead } from "../parts/layout.js";
+import { empty, notice } from "../parts/notices.js";
 import { askForName } from "../parts/renaming.js";
+import { askToAdd, askToEdit, askToImport } from "../parts/scheme-editing.js";
 import { offerUndo } from "../parts/teaching.js";
 
-const SHOWN = 50;
+const MATCHES_SHOWN = 50;
+const RENAMING_HINT =
+  "Give it the name of another category to merge the two, or a path such as Sports > Tennis to move it.";
 
-export async function categories({ api, address, reload }) {
-  const all = (await api.get("categories")).categories;
-  if (!all.length) {
+let place = {}; // the search and the open branches, which outlast the reload after an edit
+
+export async function categories(context) {
+  const { api, address, name, may } = context;
+  if (place.name !== name) place = { name, words: "", opened: new Set() };
+  const top = await fetchBranch(api, "");
+  const editing = may("admin") && [
+    button("Add a category…", () => askToAdd(context, "")),
+    button("Import a scheme…", () => askToImport(context)),
+  ];
+  if (!top.categories.length) {
     const add = link("Add documents", address("add"), "primary");
+    const explanation = "A category appears here once it is added, imported, or given to a document.";
+    return [pageHead("Categories"), empty("No labels yet", explanation, add, editing)];
+  }
+
+  const seen = new Set(); // the labels that a rename suggests
+  function actions(category) {
+    const { label } = category;
+    seen.add(label);
+    const openBranch = () => place.opened.add(label);
     return [
-      pageHead("Categories"),
-      empty("No labels yet", "A category appears here once a document has it as its label.", add),
+      button("Rename…", () => askToRename(context, label, [...seen]), "quiet"),
+      may("admin") && button("Edit…", () => askToEdit(context, category, openBranch), "quiet"),
     ];
   }
-
-  const rename = (label) => async (name) => {
-    const { batch, updated } = await api.patch("categories", { labels: { [label]: name } });
-    offerUndo(
-      api,
-      `${count(updated, "document")} relabelled. Answers change with the next training.`,
-      batch,
-      reload,
-    );
-    await reload();
-  };
-  const labels = all.map(({ label }) => label);
-  const merging = { names: labels, hint: "Give it the name of another category to merge the two." };
-  const columns = [
-    ["Category", ({ label }) => h("a", { href: address("documents", { label }), dir: "auto" }, label)],
-    ["Labelled documents", ({ documents }) => measured(documents / all[0].documents, number(documents))],
-    [
-      unseen("Actions"),
-      ({ label }) => button("Rename…", () => askForName(label, merging, rename(label)), "quiet"),
-    ],
-  ];
-
-  const list = h("section.card");
-  function show(wanted) {
-    const matching = all.filter(({ label }) => label.toLowerCase().includes(wanted.toLowerCase()));
-    fill(
-      list,
-      matching.length
-        ? firstOf(matching, SHOWN, (some) => table("Categories", columns, some))
-        : h("p.muted", "No category matches."),
-    );
+  const tree = new CategoryTree(context, actions, place.opened);
+  async function draw(words) {
+    place.words = words;
+    if (!words) return tree.branch("", top);
+    const { found, more } = await searchCategories(api, words);
+    const matches = `${more ? "Over " : ""}${count(found.length, "match", "matches")}`;
+    const cut = found.length > MATCHES_SHOWN ? `, of which ${MATCHES_SHOWN} are shown` : "";
+    return [
+      h("p.muted", { role: "status" }, found.length ? `${matches}${cut}.` : "No category matches."),
+      tree.matches(found.slice(0, MATCHES_SHOWN)),
+    ];
   }
-  show("");
+  const list = h("div.stack", await draw(place.words));
   const finder = h("input", {
     type: "search",
-    placeholder: "Find a category",
+    value: place.words,
+    placeholder: "Find a category by name or code",
     "aria-label": "Find a category",
-    oninput: () => show(finder.value),
   });
-  return [
-    pageHead(
-      "Categories",
-      `${count(all.length, "category", "categories")}, commonest first.`,
-      all.length > 10 && finder,
-    ),
-    list,
-  ];
+  const drawOrFail = (words) => draw(words).catch((error) => notice("bad", error.message));
+  asOneTypes(finder, drawOrFail, (nodes) => fill(list, nodes));
+  return [pageHead("Categories", summary(top), editing), h("section.card", finder, list)];
+}
+
+function summary({ categories: top, next, closed }) {
+  const size = next ? `Over ${number(top.length)} categories` : count(top.length, "category", "categories");
+  const level = top.some(({ children }) => children) ? " at the top level" : "";
+  return `${size}${level}, commonest first.${closed ? " Labels outside this scheme are refused." : ""}`;
+}
+
+function askToRename({ api, reload }, label, names) {
+  askForName(label, { names, hint: RENAMING_HINT, maxlength: null }, async (name) => {
+    const { batch, updated } = await api.patch("categories", { labels: { [label]: name } });
+    offerUndo(api, `${count(updated, "document")} relabelled. Answers use the new name.`, batch, reload);
+    await reload();
+  });
 }

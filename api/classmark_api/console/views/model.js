@@ -6,6 +6,7 @@ import { measured } from "../parts/charts.js";
 import { confusion } from "../parts/confusion.js";
 import { coverage } from "../parts/coverage.js";
 import { card, figures, pageHead, table } from "../parts/layout.js";
+import { downloadButton } from "../parts/model-files.js";
 import { empty } from "../parts/notices.js";
 import { firstOf } from "../parts/paging.js";
 import { promoteButton, versionBadge } from "../parts/promotion.js";
@@ -17,12 +18,13 @@ const FITS_HALF_THE_PAGE = 7; // categories in the confusion matrix
 export async function model(context) {
   const version = await context.api.get(`models/${encodeURIComponent(context.query.version)}`);
   const { metrics, report, created } = version;
-  const explanation = `Made ${ago(created)}. Each figure comes from examples that were held back from learning.`;
+  const explanation = `${version.imported ? "Imported" : "Made"} ${ago(created)}. Each figure comes from examples that were held back from learning.`;
   const head = pageHead(
     `Version ${version.version}`,
     explanation,
     versionBadge(version),
     promoteButton(context, version),
+    downloadButton(context, version),
   );
   if (!("accuracy" in metrics)) {
     return [
@@ -45,6 +47,7 @@ export async function model(context) {
       ["Average category", percent(metrics.macro_f1, 1), "macro F1: small ones count equally"],
       ["Categories", number(report.categories.length), `${version.profile} profile`],
     ),
+    report.levels?.length > 0 && levelFigures(report.levels),
     categoryFigures(context, report.categories),
     h(
       report.categories.length > FITS_HALF_THE_PAGE ? "div.stack" : "div.halves",
@@ -52,6 +55,21 @@ export async function model(context) {
       report.coverage.length > 0 && coverage(context, report.coverage, "micro_f1" in metrics),
     ),
   ];
+}
+
+function levelFigures(levels) {
+  const figure =
+    (name) =>
+    ({ metrics }) =>
+      name in metrics ? measured(metrics[name]) : "Not measured";
+  const columns = [
+    ["Level", ({ level }) => (level === 1 ? "Top level" : `Level ${level}`)],
+    ["Categories", ({ categories }) => number(categories.length)],
+    ["Accuracy", figure("accuracy")],
+    ["Average category", figure("macro_f1")],
+  ];
+  const explanation = "How often the broader categories are right.";
+  return card({ title: "Each level", explanation }, table("Figures by level", columns, levels));
 }
 
 function categoryFigures({ address }, categories) {

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { ago, count, duration, number, percent } from "../format.js";
 import { measured, shareLine } from "../parts/charts.js";
 import { card, pageHead, table, unseen } from "../parts/layout.js";
+import { downloadButton, importButton } from "../parts/model-files.js";
 import { notice } from "../parts/notices.js";
 import { outcomeBadge } from "../parts/outcome.js";
 import { firstOf } from "../parts/paging.js";
@@ -17,6 +18,7 @@ const CHARTED = 60;
 export async function models(context) {
   const { api, project } = context;
   const [{ models: versions }, { trainings }] = await Promise.all([api.get("models"), api.get("trainings")]);
+  const servesImported = versions.some(({ serving, imported }) => serving && imported);
   const schedule = project.retrain_every
     ? `It retrains every ${duration(project.retrain_every).replace(/^1 /, "")} if there is something new.`
     : "It retrains only when you ask.";
@@ -27,7 +29,10 @@ export async function models(context) {
   return [
     pageHead(
       "Models",
-      `${schedule} A version that does worse is not put to use.`,
+      servesImported
+        ? "An imported version is in use. It stays until you promote another."
+        : `${schedule} A version that does worse is not put to use.`,
+      importButton(context),
       versions.length > 0 && trainButton(context, "primary"),
     ),
     project.held &&
@@ -57,7 +62,11 @@ function versionTable(context, versions) {
     ["Version", (version) => h("div.row", name(version), versionBadge(version))],
     clustered ? ["Clusters", ({ metrics }) => number(metrics.clusters)] : ["Accuracy", accuracy],
     ["Made", ({ created }) => h("span.when", ago(created))],
-    [unseen("Actions"), (version) => promoteButton(context, version)],
+    [
+      unseen("Actions"),
+      (version) =>
+        h("div.row.actions", promoteButton(context, version), downloadButton(context, version, "quiet")),
+    ],
   ];
   return firstOf(versions, 15, (some) => table("Versions", columns, some));
 }
