@@ -19,7 +19,7 @@ from classmark.errors import ClassmarkError, Conflict, Invalid, NotFound, Unavai
 from classmark.messages import validation
 from classmark.messages.base import Problem
 from classmark.messages.categories import SchemeCategory
-from classmark.messages.projects import Settings
+from classmark.messages.projects import KINDS, SETTING_RULES, Settings
 from classmark.server.ledger import retention
 from classmark.server.registry import Damaged
 from classmark.server.services import Services, is_outage, services
@@ -134,7 +134,9 @@ def import_model(services: Services, name: str, path: Path) -> int:
                 projects.put(db, name, {"categories": settings.categories})
     except Exception:
         with services.database.begin() as db:
-            projects.remove(db, project.id) if created else versions.remove(db, project.id, number)
+            versions.remove(db, project.id, number)
+            if created:
+                projects.remove(db, project.id)
         services.registry.remove(name, number)
         raise
     return number
@@ -148,7 +150,9 @@ def _find_encoder(db: Connection, name: str) -> str | None:
 
 def _read_settings(manifest: Manifest, own_encoder: str | None) -> dict[str, Any]:
     """Return the settings to take from a file. It may name no encoder but the project's own."""
-    given = {name: value for name, value in manifest.settings.items() if name in _SETTINGS}
+    can = KINDS[manifest.kind]
+    taken = [name for name in _SETTINGS if getattr(can, SETTING_RULES[name].needs or "trains")]
+    given = {name: value for name, value in manifest.settings.items() if name in taken}
     if given.get("encoder") not in _BUILT_IN_ENCODERS:
         given["encoder"] = own_encoder or "auto"
     return given | {"kind": manifest.kind}

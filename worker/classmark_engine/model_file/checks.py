@@ -14,6 +14,7 @@ from classmark_engine.categories.hierarchy import Level
 from classmark_engine.categories.linear.blocks import BLOCKS
 from classmark_engine.categories.report import CategoryReport, CoveragePoint
 from classmark_engine.categories.stored import LAYOUT_VERSION, StoredRule, load_model
+from classmark_engine.clusters.groups import NO_GROUP
 from classmark_engine.clusters.space import AXES
 from classmark_engine.compiled import LANES
 from classmark_engine.contract import Arrays, ClusterReport
@@ -185,6 +186,8 @@ def _check_features(features: Arrays) -> None:
             width = _check_lexicon(view)
             if name == "lda":
                 _check_topics(view["factors"], width)
+            else:
+                _require(view["factors"].shape == (width,), f"the weights of `{name}` are too few")
 
 
 def _check_lexicon(stored: Arrays) -> int:
@@ -213,11 +216,17 @@ def _check_clusters(space: Arrays, model: Arrays) -> None:
     ids, names = msgspec.convert((model["ids"], model["names"]), tuple[list[int], list[str]])
     _require(0 < len(set(ids)) == len(names) == len(model["centres"]), "the clusters do not match their ids")
     _require(min(ids) >= 0 and max(ids) < 2**30, "a cluster's id is out of range")
-    if "features" in (rule := model.get("rule", {})):
+    if "rule" in model:
+        _check_assignment_rule(model["rule"], len(ids))
+
+
+def _check_assignment_rule(rule: Arrays, clusters: int) -> None:
+    owners, owned = rule["owners"], rule["factors"]["topics"] if "factors" in rule else rule["anchors"]
+    fits = owners.shape == (len(owned),) and ((owners >= NO_GROUP) & (owners < clusters)).all()
+    _require(fits, "a topic or an anchor belongs to no cluster")
+    if "features" in rule:
         _check_features(rule["features"])
-        if "factors" in rule:
-            columns, signed = rule["columns"], rule["counting"]["signed"]
-            _require(
-                all(a.ndim == 1 and a.dtype.kind == "i" for a in (columns, signed)), "a column is no index"
-            )
-            _check_topics(rule["factors"], len(columns) + len(signed))
+    if "factors" in rule:
+        picks = rule["columns"], rule["counting"]["signed"]
+        _require(all(pick.ndim == 1 and pick.dtype.kind == "i" for pick in picks), "a column is no index")
+        _check_topics(rule["factors"], sum(map(len, picks)))
