@@ -63,11 +63,7 @@ def undo(db: Connection, project_id: str, batch: str) -> int:
     if row is None:
         return 0
     scheme, since = categories.load(db, project_id), categories.RenameLog(db, project_id).since(row.seq)
-    reversible = {
-        old: new
-        for old, new in row.labels.items()
-        if since.get(fold(new), new) == new and len(scheme.rows.get(fold(new), ())) == 1
-    }
+    reversible = _reversible(row.labels, scheme, since)
     db.execute(
         update(tables.categories).filter_by(project_id=project_id, merged_by=batch).values(merged_by=None)
     )
@@ -81,6 +77,21 @@ def undo(db: Connection, project_id: str, batch: str) -> int:
     category_edits.register(db, project_id, schemes.with_ancestors(category.label for category in restored))
     _update_settings(db, project_id, {fold(new): old for old, new in reversible.items()})
     return int(row.documents)
+
+
+def _reversible(labels: Mapping[str, str], scheme: StoredScheme, since: Mapping[str, str]) -> dict[str, str]:
+    """Return the renames whose category has been neither merged nor, by `since`, renamed again."""
+    by_new = {
+        fold(new): old
+        for old, new in labels.items()
+        if since.get(fold(new), new) == new and len(scheme.rows.get(fold(new), ())) == 1
+    }
+    # A rename that is struck out gives its old label back, which renaming back must not take along.
+    struck = list(labels.keys() - by_new.values())
+    while struck:
+        if old := by_new.pop(fold(struck.pop()), None):
+            struck.append(old)
+    return {old: labels[old] for old in by_new.values()}
 
 
 def _targets(scheme: StoredScheme, renaming: Mapping[str, str]) -> dict[str, str]:

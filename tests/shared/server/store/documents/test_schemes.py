@@ -1,9 +1,14 @@
 """Stored schemes: importing and editing them, the labels that they accept, and renames within them."""
 
+import collections
+import contextlib
+import random
+
 import pytest
 
-from classmark.errors import Conflict, Invalid
+from classmark.errors import ClassmarkError, Conflict, Invalid
 from classmark.messages.categories import CategoryEdit, CategoryFilter, SchemeCategory
+from classmark.schemes import fold, with_ancestors
 from classmark.server.store import projects
 from classmark.server.store.documents import (
     categories,
@@ -120,6 +125,13 @@ def test_a_merged_category_is_reached_by_both_ids_until_the_merge_is_undone(clos
     assert labels(closed) == {"a": ["Sports > Other"], "b": ["Money > Other"]}
 
 
+def test_a_rename_onto_a_name_that_is_merged_away_is_undone(store):
+    store.add(doc("a", "one", "x"), doc("b", "two", "y"), doc("c", "three", "z"))
+    before = labels(store)
+    store.run(removal.take_out, store.run(renaming.rename, {"x": "y", "y": "z"}).batch)
+    assert labels(store) == before
+
+
 def test_the_settings_follow_renames_merges_and_their_undoing(store):
     described = {"sport": "Matches", "tech": "Chips", "business": "Firms"}
     put(store, categories=described, rules=[{"if": {"phrase": "goal"}, "then": "sport"}])
@@ -184,3 +196,47 @@ def test_a_correction_confirms_an_answer_given_before_a_rename(store):
     store.run(renaming.rename, {"x": "y"})
     store.add({"id": "b", "labels": ["y"]})
     assert [confirms for _, confirms in store.run(listing.corrections, 0)] == [True]
+
+
+def random_change(store, rng, batches):
+    """Make one change that a user could. A rename that is taken out at once must leave no trace."""
+
+    def label():
+        return " > ".join(rng.choices("abcA", k=rng.randint(1, 2)))
+
+    known = list(listed(store)) or ["a"]
+    match rng.choice(["add", "add", "rename", "rename", "undo", "describe", "import", "remove"]):
+        case "add":
+            batches.append(store.add(doc(str(rng.randrange(6)), "text", label())).batch)
+        case "rename":
+            before = listed(store), store.run(categories.declared), labels(store)
+            batch = store.run(renaming.rename, {old: label() for old in rng.choices(known, k=2)}).batch
+            if rng.random() < 0.5:
+                batches.append(batch)
+                return
+            store.run(removal.take_out, batch)
+            assert (listed(store), store.run(categories.declared), labels(store)) == before
+        case "undo" if batches:
+            store.run(removal.take_out, batches.pop(rng.randrange(len(batches))))
+        case "describe":
+            put(store, categories={label(): "About it"})
+        case "import":
+            scheme = [SchemeCategory(label(), code) for code in rng.sample("123", 2)]
+            store.run(scheme_import.import_scheme, scheme, closed=rng.random() < 0.3)
+        case "remove":
+            store.run(category_edits.remove, rng.choice(known))
+            store.run(projects.follow_scheme)
+
+
+def test_categories_stay_whole_through_any_changes(store):
+    rng, batches = random.Random(25), []
+    for _ in range(30):
+        with contextlib.suppress(ClassmarkError):
+            random_change(store, rng, batches)
+        counts = {fold(label): count for label, count in listed(store).items()}
+        given = collections.Counter(fold(label) for [label] in labels(store).values())
+        assert {label: count for label, count in counts.items() if count} == given
+        assert with_ancestors(counts) == counts.keys()
+        assert set(map(fold, put(store).categories or ())) <= counts.keys()
+        ids = [category.id for category in store.run(categories.in_use) if category.id]
+        assert len(ids) == len(set(ids))
