@@ -3,7 +3,7 @@
 from classmark.client.client import Client
 from classmark.errors import Forbidden, Invalid, NotFound
 from classmark.messages.projects import Project
-from classmark_cli.inputs.descriptions import BUILT_IN_CATEGORIES, SAMPLE, read_descriptions
+from classmark_cli.inputs.descriptions import BUILT_IN_CATEGORIES, read_descriptions
 from classmark_cli.output.progress import progress
 
 
@@ -37,17 +37,17 @@ def require(client: Client, name: str) -> Project | None:
 
 
 def _make_ready_set(client: Client) -> None:
-    """Create and train the project `general` from the bundled categories and examples."""
+    """Create and train the project `general` from the bundled categories."""
     # No schedule: learning from whatever happens to be assigned would shift the answers unasked.
     client.put_project(
         BUILT_IN_CATEGORIES,
         profile="accurate",
+        encoder="multilingual",
         categories=read_descriptions(BUILT_IN_CATEGORIES),
         retrain_every=None,
     )
     try:
         with progress("Preparing the ready categories"):
-            client.add(BUILT_IN_CATEGORIES, SAMPLE / "general-examples.csv")
             training = client.train(BUILT_IN_CATEGORIES)
         if training.status == "failed":
             raise Invalid("training_failed", f"The ready categories cannot be prepared. {training.reason}")

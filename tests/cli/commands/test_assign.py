@@ -74,7 +74,7 @@ def test_mistakes_are_named(service, arguments, status, message):
 @pytest.mark.encoder
 def test_the_ready_categories_need_no_training(service):
     done = service.cli("assign", "general", "-", "--json", input=MATCH)
-    assert json.loads(done.stdout)["scores"][0]["label"] == "sport"
+    assert json.loads(done.stdout)["scores"][0]["label"].startswith("sport > ")
 
 
 def test_top_adds_the_best_scores_to_a_table(service, news, tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from classmark_engine.arrays import Floats
+from classmark_engine.categories.few_shot.predictor import predict_with_prototypes
 from classmark_engine.categories.head import Head
 from classmark_engine.categories.predictions import Predictions
 from classmark_engine.categories.stored import StoredClassifier
@@ -13,15 +14,21 @@ from classmark_engine.page import Content
 
 
 class Classifier:
-    """Predicts each document with the head that suits it, then weighs in the document's metadata."""
+    """Predicts each document with the head that suits it, then weighs in any prototypes and metadata."""
 
     def __init__(self, stored: StoredClassifier, vectorizer: Arrays) -> None:
         self._heads = [Head(head, vectorizer, stored["meaning"]) for head in stored["heads"]]
         self._metadata = stored["metadata"]
+        self._prototypes = stored.get("prototypes")
 
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
         """Return the predictions at the training mix, and each document's share of unknown words."""
+        if self._prototypes and not self._heads:
+            no_novelty = np.zeros(len(documents), np.float32)
+            return predict_with_prototypes(self._prototypes, documents, None), no_novelty
         predictions, novelty = self._predict_by_head(documents)
+        if self._prototypes:
+            predictions = predict_with_prototypes(self._prototypes, documents, predictions)
         if model := self._metadata:
             # Imported late, since serving a model without metadata needs no SciPy.
             from classmark_engine.categories.metadata.features import apply_metadata, encode_metadata
@@ -31,6 +38,8 @@ class Classifier:
 
     def explain(self, document: Content, category: int) -> list[Term]:
         """Return the terms of the document that raised the category's raw score the most."""
+        if not self._heads:
+            return []
         head = self._heads[-1] if self._heads[-1].suits(document) else self._heads[0]
         return head.predictor.explain(document, category)
 

@@ -69,7 +69,7 @@ def train_classifier(
         vectorizer={name: part for one in fitted for name, part in one.vectorizer.items()},
         out_of_fold=out_of_fold,
         recent=recent or out_of_fold,
-        novelty_limit=np.inf if examples.few_shot and has_cascade else _novelty_limit(matrices),
+        novelty_limit=_novelty_limit(matrices),
         top_terms=fitted[0].top_terms(),
         head_summaries=[head.summary() for head in heads],
         libraries=fitted[0].libraries,

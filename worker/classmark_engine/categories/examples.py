@@ -14,7 +14,8 @@ from classmark_engine.page import Content, Page
 from classmark_engine.text.fields import body, content_hashes
 
 _MIN_LABELLED_CATEGORIES = 0.8  # the share that must have labels, for the labels to represent them all
-_FEW_SHOT_LABELS = 4  # per category; from there on, labels take over from descriptions
+_LONG_TAIL_CATEGORIES = 20  # with labels in so many, the categories that have none are taken to be rare
+ENOUGH_LABELS = 4  # per category; from there on, labels take over from descriptions
 _NEWEST_SHARE = 0.2
 _MIN_DATED = 1500
 
@@ -45,11 +46,8 @@ class Examples:
         self.folds = [self._mask(np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
         # Hyperparameters and calibration are fitted on these rows. A category's only example is wrong under
         # any setting, and labels that leave out many categories would favour settings that ignore those.
-        representative = np.mean(support > 0) >= _MIN_LABELLED_CATEGORIES
+        representative = is_representative(labelled, int(np.count_nonzero(support)), len(support))
         self.calibration_rows: Indices = np.flatnonzero((support[rarest] > 1) & representative)
-        # Descriptions with no pseudo-labels, and too few given labels to take over from them.
-        few_labels = not representative or labelled < _FEW_SHOT_LABELS * len(support)
-        self.few_shot = bool(few_labels and 0 < len(truth) - labelled <= len(support))
 
     def with_truth(self, truth: Flags) -> "Examples":
         """Return the same documents with other labels."""
@@ -88,6 +86,12 @@ class Examples:
         return mask
 
 
+def is_representative(labelled: int, labelled_categories: int, categories: int) -> bool:
+    """Return whether so many labelled documents, in so many of the categories, can stand for all of them."""
+    long_tail = labelled_categories >= _LONG_TAIL_CATEGORIES and labelled >= ENOUGH_LABELS * categories
+    return long_tail or labelled_categories >= _MIN_LABELLED_CATEGORIES * categories
+
+
 def content_order(documents: Sequence[Content], *tie_breakers: Sequence[Any]) -> list[int]:
     """Return the rows in an order that depends only on what they hold, and that mixes the categories."""
     fields = [astuple(document) if isinstance(document, Page) else () for document in documents]
@@ -101,13 +105,13 @@ def rarest_labels(truth: Flags) -> Indices:
     return np.asarray(by_support[truth[:, by_support].argmax(axis=1)])
 
 
-def check_capacity(labels: Sequence[Sequence[str]], described: Collection[str]) -> None:
+def check_capacity(labels: Sequence[Sequence[str]], described: Collection[str], *, few_shot: bool) -> None:
     """Refuse a training that would exhaust memory, before any table of document by category is made."""
     sizes = Counter(label for given in (*labels, list(described)) for label in given)
     singletons = sum(all(sizes[label] == 1 for label in given) for given in labels)
     if singletons > max(_MAX_SINGLETONS, _MAX_SINGLETON_SHARE * len(labels)):
         raise EngineError(f"{singletons:,} documents each have a label of their own. {_ADVICE}.")
-    rows = max(len(labels) + len(described), len(sizes))  # the gate has tables of category by category
+    rows = len(labels) if few_shot else len(labels) + len(described)
     if rows * len(sizes) > _MAX_SCORES:
         raise EngineError(
             f"{len(labels):,} documents in {len(sizes):,} categories would take too much memory to train. "

@@ -119,8 +119,35 @@ class EmbeddingModel(TypedDict):
     landmarks: Floats
     sharpness: float  # of the Gaussian kernel
     weights: Floats  # landmark by category
-    gibberish: Floats | None  # where random letters lie, for a model with too few words to notice them
+    gibberish: Floats | None  # where random letters lie; only in a model of layout 1 with few labels
     languages: NotRequired[Languages]  # without it, every document is treated alike
+
+
+class PrototypeWeights(TypedDict):
+    """The weights of a prototype model's scores in its softmax."""
+
+    names: float
+    spread_power: float  # the power of a document's spread of similarities that multiplies `names`
+    adapted: float
+    terms: float  # of the head's log probabilities
+
+
+class AdaptedPrototypes(TypedDict):
+    """Prototypes that were moved towards a project's unlabelled documents."""
+
+    centre: Floats  # the mean embedding, to take off a document's own
+    prototypes: Floats
+
+
+class PrototypeModel(TypedDict):
+    """Scores a document by its embedding's similarity to one prototype for each category."""
+
+    encoder: str  # its fingerprint
+    languages: list[str]  # those that the encoder was trained on, if known
+    names: Floats  # category by dimension; from names, descriptions and any labelled documents
+    adapted: AdaptedPrototypes | None
+    filler: Floats  # the embeddings of texts that have no topic
+    weights: PrototypeWeights
 
 
 class MetadataEncoding(TypedDict):
@@ -145,6 +172,7 @@ class StoredClassifier(TypedDict):
     heads: list[StoredHead]  # the first reads only the body; a second reads a page's fields too
     meaning: EmbeddingModel | None
     metadata: MetadataModel | None
+    prototypes: NotRequired[PrototypeModel]  # with few labels; there is then one head at most
 
 
 class StoredLevel(TypedDict):

@@ -7,6 +7,7 @@ import numpy as np
 from classmark_engine.categories.classifier_training import train_classifier
 from classmark_engine.categories.embedding.pseudo_labels import assign_pseudo_labels
 from classmark_engine.categories.examples import Examples, check_capacity, content_order
+from classmark_engine.categories.few_shot.training import FewShotLearner, needs_few_shot
 from classmark_engine.categories.hierarchy import Hierarchy, ancestors, combine_levels
 from classmark_engine.categories.level_training import fit_sharpness, measure_levels, train_levels
 from classmark_engine.categories.metadata.learner import count_documents
@@ -38,11 +39,13 @@ def train_categories(
     collected: Sequence[Content] = (),
     dates: Sequence[float | None] | None = None,
     category_ids: Mapping[str, str] | None = None,
+    category_aliases: Mapping[str, Sequence[str]] | None = None,
     folds: int = FOLDS,
 ) -> Trained[CategoryReport]:
     """Train a model of categories. The same documents give the same model, in whatever order they come.
 
     Only the `accurate` profile reads descriptions, and `unlabelled` only while a category has no labels.
+    With few labels it makes a model of prototypes (see `few_shot`), which reads `category_aliases` too.
     `collected` is a sample of the documents that the project is sent, from which the live mix is estimated.
     With `dates`, precision thresholds are set on the newest documents.
     Labels such as `Sports > Tennis` make a hierarchy. `category_ids` are repeated in the answers' scores.
@@ -55,7 +58,8 @@ def train_categories(
     descriptions = _select_descriptions(labels, config)
     categories = _list_categories(labels, descriptions)
     rules = check_rules(config.rules, [*categories, *(config.categories or ())])
-    check_capacity(labels, descriptions)
+    few_shot = bool(descriptions) and needs_few_shot(labels, categories, len(unlabelled))
+    check_capacity(labels, descriptions, few_shot=few_shot)
     encoder = choose_encoder(config.profile, config.encoder, [*documents, *unlabelled, *collected])
 
     collected = new_documents(collected, known=documents)
@@ -64,19 +68,32 @@ def train_categories(
     if stop_words:
         documents, unlabelled = map(StopWords.of(stop_words).remove_from, (documents, unlabelled))
     order = content_order(documents, list(map(sorted, labels)), list(map(str, dates or [None] * len(labels))))
+    unlabelled = [unlabelled[row] for row in content_order(unlabelled)]
     examples = _build_examples(
         [documents[row] for row in order],
         [labels[row] for row in order],
         categories=categories,
-        descriptions=descriptions,
-        unlabelled=[unlabelled[row] for row in content_order(unlabelled)],
-        encoder=encoder,
-        multi_label=config.multi_label,
+        descriptions={} if few_shot else descriptions,
+        unlabelled=unlabelled,
+        encoder=None if few_shot else encoder,
+        multi_label=False if few_shot else config.multi_label,
         folds=folds,
     )
-    newest = examples.newest_fold([dates[row] for row in order]) if dates else None
-    classifier = train_classifier(examples, config, encoder, newest)
-    levels = train_levels(categories, examples, classifier.out_of_fold, config, encoder, newest)
+    newest = examples.newest_fold([dates[row] for row in order]) if dates and not few_shot else None
+    if few_shot and encoder:
+        learner = FewShotLearner(
+            examples,
+            categories,
+            aliases=category_aliases or {},
+            unlabelled=unlabelled,
+            config=config,
+            encoder=encoder,
+        )
+        (classifier, pseudo_labels), levels = learner.train(), []
+    else:
+        classifier = train_classifier(examples, config, encoder, newest)
+        levels = train_levels(categories, examples, classifier.out_of_fold, config, encoder, newest)
+        pseudo_labels = len(examples.documents) - examples.labelled - len(descriptions)
     out_of_fold, recent = classifier.out_of_fold, classifier.recent
     recent_levels = [level.held_out(recent=True) for level in levels]
     sharpness = 1.0
@@ -134,7 +151,7 @@ def train_categories(
         "profile": config.profile,
         "encoder": encoder and encoder.name,
         "multi_label": examples.multi_label,
-        "guessed_labels": len(examples.documents) - examples.labelled - len(descriptions),
+        "guessed_labels": pseudo_labels,
         "heads": classifier.head_summaries,
     }
     if config.metadata_features:

@@ -23,6 +23,7 @@ def train(dataset: Dataset, config: TrainingConfig, previous: Trained | None) ->
         collected=dataset.collected,
         dates=dataset.dates,
         category_ids=dataset.category_ids,
+        category_aliases=dataset.category_aliases,
     )
     rows = {"keys": dataset.keys, "ids": dataset.ids, "labels": dataset.labels, "batches": dataset.batches}
     trained = dataclasses.replace(trained, validation=trained.validation | {"taught": rows})

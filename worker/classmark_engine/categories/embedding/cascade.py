@@ -17,7 +17,6 @@ _PRIOR_WEIGHT = 20
 _USUAL_CUTOFF = 0.95  # the confidence below which the encoder is asked
 _MIN_ROWS_FOR_CUTOFF = 1000
 _TOLERATED_ACCURACY_LOSS = 0.0007  # for not embedding the surest documents
-_FEW_SHOT_SLOPE = 30.0
 
 
 def fit_cascade(
@@ -27,10 +26,6 @@ def fit_cascade(
 
     Both kinds of scores are out of fold. The result is None if the encoder lowers the accuracy.
     """
-    if examples.few_shot:  # so few examples share hardly a word with a new document
-        calibration = calibrate(embedding_scores, examples, rows[:0])
-        calibration["slopes"][:], calibration["floor"] = _FEW_SHOT_SLOPE, -1.0
-        return Cascade(below=np.inf, share=1.0, calibration=calibration)
     rows = rows[~np.isnan(embedding_scores[rows, 0])]  # the others are in languages that the encoder lacks
 
     def penalized_loss(share: float) -> float:

@@ -1,7 +1,4 @@
-"""Fits the `accurate` profile's model over sentence embeddings: kernel ridge regression, or centroids."""
-
-import random
-import string
+"""Fits the `accurate` profile's model over sentence embeddings, by kernel ridge regression."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,45 +78,8 @@ class KernelRidgeLearner:
         )
 
 
-class CentroidLearner:
-    """Scores by the mean cosine to a category's examples, which works however few or uneven they are."""
-
-    languages = None
-
-    def __init__(self, examples: Examples, encoder: Encoder) -> None:
-        self._fingerprint, self._truth = encoder.fingerprint, examples.truth
-        self._embeddings = encoder.embed(examples.documents)
-        centre = encoder.embed(_random_letters()).mean(axis=0)
-        self._gibberish = centre / np.linalg.norm(centre)
-
-    def held_out_scores(self, test_rows: Flags) -> Floats:
-        """Return raw scores for `test_rows`, from the centroids of all other rows."""
-        return score_embeddings(self._average(~test_rows), self._embeddings[test_rows])
-
-    def fit(self) -> EmbeddingModel:
-        """Return the model of all rows."""
-        return self._average(np.ones(len(self._truth), bool))
-
-    def _average(self, train_rows: Flags) -> EmbeddingModel:
-        members = self._truth[train_rows].T.astype(np.float32)
-        means = members @ self._embeddings[train_rows] / np.maximum(members.sum(axis=1, keepdims=True), 1)
-        weights = np.eye(len(means), dtype=np.float32)
-        return EmbeddingModel(
-            encoder=self._fingerprint,
-            landmarks=means,
-            sharpness=1.0,
-            weights=weights,
-            gibberish=self._gibberish,
-        )
-
-
-EmbeddingLearner = KernelRidgeLearner | CentroidLearner
-
-
-def choose_embedding_learner(examples: Examples, encoder: Encoder) -> EmbeddingLearner | None:
-    """Return the learner that suits the examples, or None if the encoder lacks their languages."""
-    if examples.few_shot:
-        return CentroidLearner(examples, encoder)
+def choose_embedding_learner(examples: Examples, encoder: Encoder) -> KernelRidgeLearner | None:
+    """Return a learner for the examples, or None if the encoder lacks their languages."""
     languages, readable = None, np.ones(len(examples.documents), bool)
     if encoder.languages:
         languages, readable = survey_languages(examples.documents, encoder.languages)
@@ -129,7 +89,7 @@ def choose_embedding_learner(examples: Examples, encoder: Encoder) -> EmbeddingL
 
 
 def fit_embedding_model(
-    learner: EmbeddingLearner | None, examples: Examples, held_out: Floats | None, has_cascade: bool
+    learner: KernelRidgeLearner | None, examples: Examples, held_out: Floats | None, has_cascade: bool
 ) -> EmbeddingModel | None:
     """Return the model to store, or None if neither a cascade nor any other language would use it.
 
@@ -147,14 +107,6 @@ def fit_embedding_model(
     if languages:
         model["languages"] = languages | {"calibration": calibration}
     return model
-
-
-def _random_letters() -> list[str]:
-    draw = random.Random(0)
-    return [
-        " ".join("".join(draw.choices(string.ascii_lowercase, k=draw.randint(2, 10))) for _ in range(words))
-        for words in (4, 20) * 8
-    ]
 
 
 def _chunks(rows: Indices) -> list[Indices]:

@@ -1,4 +1,4 @@
-"""Self-training for a start without labels: unlabelled documents get pseudo-labels from the descriptions."""
+"""Self-training: unlabelled documents get pseudo-labels while some category has only its description."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from classmark_engine.encoder.model import Encoder
 from classmark_engine.page import Content
 
 _MAX_POOL = 10_000
-_MIN_PER_CATEGORY = 5
+MIN_POOL_PER_CATEGORY = 5
 _SUREST_SHARES = (0.3, 0.5, 0.65, 0.8)
 
 
@@ -21,7 +21,7 @@ def assign_pseudo_labels(
     Each round moves a category's centre to the mean of its seeds and its surest documents.
     """
     categories = truth.shape[1]
-    if len(unlabelled) < _MIN_PER_CATEGORY * categories:
+    if len(unlabelled) < MIN_POOL_PER_CATEGORY * categories:
         return [], truth[:0]
     pool = unlabelled[:: 1 + (len(unlabelled) - 1) // _MAX_POOL]
     embeddings = encoder.embed(pool)
@@ -31,12 +31,12 @@ def assign_pseudo_labels(
     for share in _SUREST_SHARES:
         centres = anchors + pseudo_labels.T @ embeddings
         centres /= np.linalg.norm(centres, axis=1, keepdims=True)
-        pseudo_labels = _label_surest(centred @ centres.T, share)
+        pseudo_labels = label_surest(centred @ centres.T, share)
     rows = np.flatnonzero(pseudo_labels.any(axis=1))
     return [pool[row] for row in rows.tolist()], pseudo_labels[rows]
 
 
-def _label_surest(similarity: Floats, share: float) -> Flags:
+def label_surest(similarity: Floats, share: float) -> Flags:
     """Label the `share` of each category's nearest documents that have the widest margins."""
     nearest = similarity.argmax(axis=1)
     runner_up, best = np.sort(similarity, axis=1)[:, -2:].T

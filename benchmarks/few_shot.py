@@ -1,0 +1,173 @@
+"""Fits how far a start from category names can be trusted, and checks the fit on corpora left out of it.
+
+    python -m benchmarks.few_shot CORPORA_FOLDER
+
+It reads training splits only. Copy the coefficients that it prints into `few_shot/calibration.py`.
+Set CLASSMARK_ENCODER_CACHE, or every trial embeds its documents again.
+"""
+
+import argparse
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks.corpora import Row, read
+from classmark_engine.arrays import Flags, Floats
+from classmark_engine.categories.examples import Examples
+from classmark_engine.categories.few_shot.calibration import (
+    FITTED,
+    Adaptation,
+    Coefficients,
+    Similarities,
+    choose_weights,
+    to_probabilities,
+)
+from classmark_engine.categories.few_shot.predictor import similarities
+from classmark_engine.categories.few_shot.training import FewShotLearner
+from classmark_engine.categories.stored import MAX_MARGIN, MORE_LIKELY_THAN_NOT
+from classmark_engine.contract import TrainingConfig
+from classmark_engine.encoder.model import choose_encoder
+
+CORPORA = {  # each with its encoder, and how many of its documents are read
+    "20newsgroups": ("english", 600),
+    "ag_news": ("english", 1500),
+    "banking77": ("english", 1200),
+    "bbc": ("english", 1000),
+    "cfpb": ("english", 400),
+    "huffpost": ("english", 1200),
+    "makupalat_fi": ("multilingual", 500),
+    "masakhanews_fr": ("multilingual", 209),
+    "sib200_de": ("multilingual", 700),
+    "thucnews_zh": ("multilingual", 700),
+    "tnews_zh": ("multilingual", 1500),
+}
+MAX_TESTED = 300
+OFF_TOPIC_SHARE = 0.1  # of a trial's weight, for documents whose category is not on offer
+PRIOR_WEIGHT = 0.002  # draws the slopes towards zero
+OK = MORE_LIKELY_THAN_NOT + MAX_MARGIN
+
+
+class Trial(NamedTuple):
+    """One model's scores for held-out documents. An off-topic document has no true category."""
+
+    corpus: str
+    kind: str
+    adaptation: Adaptation | None
+    scores: Similarities
+    truth: Flags
+
+    def probabilities(self, coefficients: Coefficients) -> Floats:
+        return to_probabilities(
+            self.scores, choose_weights(self.truth.shape[1], self.adaptation, coefficients)
+        )
+
+
+def trials(corpora: Path, corpus: str) -> Iterator[Trial]:
+    """Yield a corpus's trials: with and without documents, with all its categories and with a few."""
+    everything = read(corpora, corpus, "train")
+    names = sorted({label for row in everything for label in row["labels"]})
+    rows = everything[: CORPORA[corpus][1]]
+    tested = min(MAX_TESTED, len(rows) // 3)
+    test, pool = rows[:tested], rows[tested:]
+    common = sorted({row["labels"][0] for row in test})
+    draw = random.Random(corpus)
+
+    def within(some: Sequence[Row], chosen: Sequence[str]) -> list[Row]:
+        return [row for row in some if row["labels"][0] in chosen]
+
+    yield _run(corpus, "names", names, test)
+    yield _run(corpus, "names and documents", names, test, pool=pool)
+    few = [row for name in names for row in within(pool, [name])[:2]]
+    yield _run(corpus, "two labels each", names, test, labelled=few)
+    for share in (0.3, 0.6):
+        chosen = sorted(draw.sample(common, max(2, min(round(share * len(common)), 12))))
+        yield _run(corpus, "some names", chosen, test)
+        yield _run(corpus, "some names and documents", chosen, test, pool=within(pool, chosen))
+    narrow = draw.sample(common, max(1, len(common) // 3))
+    yield _run(corpus, "documents of few categories", names, within(test, narrow), pool=within(pool, narrow))
+
+
+def _run(
+    corpus: str,
+    kind: str,
+    names: Sequence[str],
+    test: Sequence[Row],
+    *,
+    labelled: Sequence[Row] = (),
+    pool: Sequence[Row] = (),
+) -> Trial:
+    def truth(rows: Sequence[Row]) -> Flags:
+        flags = [[name in row["labels"] for name in names] for row in rows]
+        return np.array(flags, bool).reshape(len(rows), len(names))
+
+    def texts(rows: Sequence[Row]) -> list[str]:
+        return [row["text"] for row in rows]
+
+    encoder = choose_encoder("accurate", CORPORA[corpus][0])
+    assert encoder
+    examples = Examples(texts(labelled), truth(labelled), labelled=len(labelled), multi_label=False)
+    learner = FewShotLearner(
+        examples, names, aliases={}, unlabelled=texts(pool), config=TrainingConfig(), encoder=encoder
+    )
+    fitted = learner.fit(np.ones(len(labelled), bool))
+    scores = similarities(fitted.model, encoder.embed(texts(test)), fitted.predict_by_terms(texts(test)))
+    return Trial(corpus=corpus, kind=kind, adaptation=fitted.adaptation, scores=scores, truth=truth(test))
+
+
+def _loss(trial: Trial, coefficients: Coefficients) -> float:
+    """Return the log loss of the true category, plus that of the best score as the chance of being right."""
+    probabilities = trial.probabilities(coefficients)
+    on_topic = trial.truth.any(axis=1)
+    best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+    top = -np.log(np.abs(~trial.truth[best] - probabilities[best]) + 1e-4, dtype=np.float64)
+    true = -np.log((probabilities * trial.truth).sum(axis=1)[on_topic] + 1e-4, dtype=np.float64)
+    off_topic = 0.0 if on_topic.all() else OFF_TOPIC_SHARE * top[~on_topic].mean()
+    return float(true.mean() + top[on_topic].mean() + off_topic)
+
+
+def fit(some: Sequence[Trial]) -> Coefficients:
+    """Return the coefficients with the least mean loss over the trials."""
+    slopes = np.array(["_by_" in name for name in Coefficients._fields])
+
+    def loss(values: np.ndarray) -> float:
+        penalty = PRIOR_WEIGHT * np.square(values[slopes]).sum()
+        return float(np.mean([_loss(trial, Coefficients(*values.tolist())) for trial in some]) + penalty)
+
+    best = minimize(loss, np.array(FITTED), method="L-BFGS-B", options={"eps": 1e-3, "ftol": 1e-5})
+    return Coefficients(*best.x.round(3).tolist())
+
+
+def describe(trial: Trial, coefficients: Coefficients) -> str:
+    """Return a row of the table: accuracy, mean best score, share ok, and right when ok."""
+    on_topic = trial.truth.any(axis=1)
+    probabilities = trial.probabilities(coefficients)[on_topic]
+    best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+    right, ok = trial.truth[on_topic][best], probabilities[best] > OK
+    figures = [right.mean(), probabilities[best].mean(), ok.mean()]
+    cells = [
+        *(f"{100 * figure:.0f}" for figure in figures),
+        f"{100 * right[ok].mean():.0f}" if ok.any() else "",
+    ]
+    return f"| {trial.corpus} | {trial.kind} | {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    corpora = parser.parse_args().corpora
+    everything = [trial for corpus in CORPORA for trial in trials(corpora, corpus)]
+    print(fit(everything), "\n\nEach corpus, with coefficients that were fitted on the others:\n")
+    print("| corpus | start | accuracy | mean best score | ok | right when ok |\n|---|---|---|---|---|---|")
+    for corpus in CORPORA:
+        coefficients = fit([trial for trial in everything if trial.corpus != corpus])
+        for trial in everything:
+            if trial.corpus == corpus and not trial.kind.startswith("some"):
+                print(describe(trial, coefficients), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Embeds a scheme's categories from their names, aliases, descriptions, parents and children."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from classmark_engine.arrays import Floats
+from classmark_engine.categories.few_shot.predictor import unit_length
+from classmark_engine.categories.hierarchy import SEPARATOR, ancestors, depth
+from classmark_engine.encoder.model import Encoder
+
+_PARENT_WEIGHT = 0.75  # beside 1 for the category's own texts
+_MAX_DETAILED_NODES = 2000  # a larger scheme has one text a node, since embedding is the costly step
+_MAX_SENTENCES = 8
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=\S+\s+\S)|(?<=[。！？])|\n")
+
+
+def embed_categories(
+    categories: Sequence[str],
+    descriptions: Mapping[str, str],
+    aliases: Mapping[str, Sequence[str]],
+    encoder: Encoder,
+) -> Floats:
+    """Return a vector of unit length for each category.
+
+    A node's vector is the sum of its own texts', of its children's and of a part of its parent's.
+    """
+    nodes = sorted({*categories, *ancestors(categories)}, key=lambda node: (depth(node), node))
+    rows = {node: row for row, node in enumerate(nodes)}
+    own = np.empty((len(nodes), encoder.dimensions), np.float32)
+    texts = [_texts(node, descriptions.get(node, ""), aliases.get(node, ()), len(nodes)) for node in nodes]
+    distinct = {text: row for row, text in enumerate(dict.fromkeys(one for some in texts for one in some))}
+    embeddings = encoder.embed(list(distinct))
+    for row, some in enumerate(texts):
+        own[row] = unit_length(embeddings[[distinct[text] for text in some]].sum(axis=0))
+
+    children = defaultdict(list)
+    for row, node in enumerate(nodes):
+        if SEPARATOR in node:
+            children[rows[node.rpartition(SEPARATOR)[0]]].append(row)
+    vectors = own.copy()
+    for parent, below in sorted(children.items()):  # from the top down
+        vectors[parent] = unit_length(vectors[parent] + own[below].mean(axis=0))
+        vectors[below] += _PARENT_WEIGHT * vectors[parent]
+    return unit_length(vectors[[rows[category] for category in categories]])
+
+
+def _texts(label: str, description: str, aliases: Sequence[str], scheme_size: int) -> list[str]:
+    """Return the texts that stand for one node. Each sentence of its description is a text of its own."""
+    written = label.rpartition(SEPARATOR)[2]
+    name = written.replace("_", " ")
+    name = name.lower() if name.isupper() and len(name) > 4 else name  # a short one may be an acronym
+    description = "" if description in (label, written) else description.strip()
+    all_names = ", ".join([name, *aliases])
+    if scheme_size > _MAX_DETAILED_NODES:
+        return [f"{all_names}: {description}" if description else all_names]
+    sentences = [sentence for sentence in _SENTENCE_END.split(description) if sentence.strip()]
+    return [
+        f"{name}: {sentences[0]}" if sentences else name,
+        f"This text is about {name}.",
+        *([all_names] if aliases else []),
+        *sentences[1:_MAX_SENTENCES],
+    ]

@@ -1,0 +1,72 @@
+"""Predicts with a stored model of prototypes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from classmark_engine.arrays import Flags, Floats
+from classmark_engine.categories.few_shot.calibration import Similarities, to_probabilities
+from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best
+from classmark_engine.categories.stored import PrototypeModel
+from classmark_engine.encoder.model import load_encoder
+from classmark_engine.page import Content
+from classmark_engine.text.fields import body
+from classmark_engine.text.language import language_of
+
+_MIN_FILLER_COSINE = 0.4
+_TINY = 1e-9
+
+
+def predict_with_prototypes(
+    model: PrototypeModel, documents: Sequence[Content], by_terms: Predictions | None
+) -> Predictions:
+    """Return single-label predictions. `by_terms` are those of the classifier's head, if it has one."""
+    embeddings = load_encoder(model["encoder"]).embed(documents)
+    return predict_embedded(model, documents, embeddings, by_terms)
+
+
+def predict_embedded(
+    model: PrototypeModel, documents: Sequence[Content], embeddings: Floats, by_terms: Predictions | None
+) -> Predictions:
+    """Do the same for documents whose embeddings are at hand."""
+    probabilities = to_probabilities(similarities(model, embeddings, by_terms), model["weights"])
+    familiar = has_topic(model, documents, embeddings)
+    return choose_best(probabilities, familiar, np.full(len(documents), NO_FIND))
+
+
+def similarities(model: PrototypeModel, embeddings: Floats, by_terms: Predictions | None) -> Similarities:
+    """Return each kind of score that the model has."""
+    adapted = model["adapted"]
+    return Similarities(
+        names=_dot(embeddings, model["names"]),
+        adapted=_dot(unit_length(embeddings - adapted["centre"]), adapted["prototypes"]) if adapted else None,
+        terms=np.log(by_terms.probabilities + _TINY) if by_terms else None,
+    )
+
+
+def has_topic(model: PrototypeModel, documents: Sequence[Content], embeddings: Floats) -> Flags:
+    """Return which documents the encoder can place.
+
+    It cannot place one without letters, one in a language that it lacks, or one that is more like filler
+    (random letters, an error page, a cookie notice) than like any category.
+    """
+    to_filler = _dot(embeddings, model["filler"]).max(axis=1)
+    placed = to_filler < _MIN_FILLER_COSINE
+    placed[~placed] = _dot(embeddings[~placed], model["names"]).max(axis=1) > to_filler[~placed]
+    return np.asarray(placed & np.array([_is_readable(one, model["languages"]) for one in documents], bool))
+
+
+def unit_length(vectors: Floats) -> Floats:
+    """Scale a vector, or each row of a table, to a length of one."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), _TINY))
+
+
+def _is_readable(document: Content, languages: Sequence[str]) -> bool:
+    if not any(map(str.isalpha, body(document))):
+        return False
+    return not languages or language_of(document, sure=True) in (None, *languages)
+
+
+def _dot(embeddings: Floats, prototypes: Floats) -> Floats:
+    """Multiply row by row, since a matrix product rounds differently with the size of the batch."""
+    return np.asarray((prototypes @ embeddings[:, :, None])[:, :, 0])
