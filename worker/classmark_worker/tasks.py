@@ -15,6 +15,7 @@ TASKS = {
     "fetch": "classmark_worker.outbound.fetching.drain",
     "poll": "classmark_worker.outbound.feeds.run",
     "deliver": "classmark_worker.outbound.webhooks.run",
+    "label": "classmark_worker.llm.calls.run",
 }
 
 app = services().celery

@@ -16,6 +16,7 @@ from classmark.server.ledger import activity, consumers, retention
 from classmark.server.services import services
 from classmark.server.store import database, keys, projects
 from classmark.server.store.documents import listing, removal
+from classmark.server.store.llm import endpoints, setting
 from classmark.server.store.outbound import feeds, webhook_retries
 from classmark.server.store.projects import ProjectRecord
 from classmark_api import access, bodies
@@ -60,7 +61,7 @@ def put_project(name: str) -> tuple[Project, int]:
     given = bodies.parse_json(dict[str, Any])
     with services().database.begin() as db:
         _check_encoder(db, name, given.get("encoder"))
-        project, created = projects.put(db, name, given)
+        project, created = setting.put_project(db, name, given)
         if created:
             retention.clear_name(services().ledger, name)
         if "webhook" in given:
@@ -131,6 +132,11 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
         if feed.failures >= feeds.FAILURES_BEFORE_WARNING
     ]
     warnings += webhook_retries.warnings(db, project)
+    llm, llm_state = project.settings.llm, endpoints.describe(db, project.id)
+    if llm:
+        settings["llm"] = msgspec.structs.replace(llm, url=_redact_url(llm.url))
+    if llm_state.error:
+        warnings.append(f"The LLM has stopped labelling. {llm_state.error}")
     if project.serving and not project.checksum:
         warnings.append(
             f"Model {project.serving} is damaged, so jobs are refused until a training replaces it."
@@ -144,6 +150,7 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
         documents=listing.counts(db, project.id),
         feed_states=states,
         warnings=warnings,
+        llm_state=llm_state if llm or llm_state.labels else None,
     )
 
 

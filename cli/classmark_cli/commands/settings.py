@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from classmark_cli.inputs import llm_options
 from classmark_cli.name_lists import comma_separated
 from classmark_cli.options import Project
 from classmark_cli.output import terminal
@@ -23,12 +24,20 @@ def settings(
             "`feeds=FILE` reads an OPML file.",
         ),
     ] = None,
+    llm: llm_options.LlmUrl = None,
+    llm_model: llm_options.LlmModel = None,
+    llm_calls: llm_options.LlmCalls = None,
+    llm_key_variable: llm_options.LlmKeyVariable = None,
 ) -> None:
     """Print a project's settings as JSON, or change some. A new project is created."""
     from classmark.messages.projects import Settings
+    from classmark_cli.projects import find
 
     given = _parse_changes(changes or [])
+    llm_fields = llm_options.given_fields(llm, llm_model, llm_calls, llm_key_variable)
     with connected() as client:
+        if llm_fields:
+            given["llm"] = llm_options.whole_setting(llm_fields, find(client, project))
         found = client.put_project(project, **given) if given else client.project(project)
     terminal.json_lines([{name: getattr(found, name) for name in given or Settings.__struct_fields__}])
 

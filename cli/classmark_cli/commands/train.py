@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from classmark_cli.inputs import llm_options
 from classmark_cli.inputs.read_options import with_read_options
 from classmark_cli.name_lists import comma_separated
 from classmark_cli.options import Project
@@ -92,6 +93,10 @@ def train(
             "different ids, or overwrite."
         ),
     ] = "refuse",
+    llm: llm_options.LlmUrl = None,
+    llm_model: llm_options.LlmModel = None,
+    llm_calls: llm_options.LlmCalls = None,
+    llm_key_variable: llm_options.LlmKeyVariable = None,
 ) -> None:
     """Add documents to a project, train it and report. A new project is created."""
     import dataclasses
@@ -109,7 +114,7 @@ def train(
     from classmark_cli.inputs.sources import Inputs
     from classmark_cli.inputs.staging import StagedDocuments
     from classmark_cli.output.progress import progress
-    from classmark_cli.output.training_report import print_coverage, print_report
+    from classmark_cli.output.training_report import print_coverage, print_llm_use, print_report
     from classmark_cli.projects import find
 
     if categories and (kind == "clusters" or clusters):
@@ -142,6 +147,8 @@ def train(
     if stop_words:
         settings["stop_words"] = comma_separated(stop_words)
 
+    llm_fields = llm_options.given_fields(llm, llm_model, llm_calls, llm_key_variable)
+
     inputs = Inputs(files or [], reading)
     with tempfile.TemporaryFile() as spool, connected() as client:
         known = find(client, project)
@@ -151,6 +158,8 @@ def train(
             raise Invalid(
                 "no_training_needed", f"Stories need no training. Use `classmark assign {project} FILE`."
             )
+        if llm_fields:
+            settings["llm"] = llm_options.whole_setting(llm_fields, known)
         learns_labels = KINDS[settings.get("kind", known.kind if known else "categories")].uses_labels
         inputs.options = dataclasses.replace(reading, needs_labels=learns_labels)
         inputs.read_features(feature_columns, known.metadata_features if known else ())
@@ -161,7 +170,7 @@ def train(
             raise typer.BadParameter("A start from --categories alone needs the `accurate` profile.")
         if scheme:
             staged.check_against(Scheme(scheme.categories, scheme.closed))
-        elif learns_labels and files and not (known and _has_scheme(client, known)):
+        elif learns_labels and files and not (known and (known.llm or _has_scheme(client, known))):
             staged.check_labels()
         if not known:
             client.put_project(project, **settings)
@@ -177,8 +186,10 @@ def train(
                     raise
                 # The service's last sentence names the query parameter, where a user here needs the option.
                 raise Conflict(error.code, f"{error.detail.rpartition('. ')[0]}. {_CLASH_ADVICE}") from None
-        with progress("Training"):
+        with progress("Labelling and training" if llm_fields or (known and known.llm) else "Training"):
             training = client.train(project)
+        if llm_fields or (known and known.llm):
+            print_llm_use(client.project(project))
         print_report(client, training)
         if precision and training.status == "skipped" and known and known.model:
             print_coverage(client.model(project, known.model), precision)

@@ -5,6 +5,7 @@ from typing import Any
 
 from classmark.client.client import Client
 from classmark.messages.clusters import Clusters
+from classmark.messages.projects import Project
 from classmark.messages.trainings import ModelCard, Training
 from classmark_cli.output import terminal
 from classmark_cli.output.counting import counted
@@ -36,10 +37,21 @@ def print_report(client: Client, training: Training) -> None:
         if "clusters" in card.report:
             terminal.line("")
             print_clusters(client.clusters(project))
-        elif card.metrics.get("accuracy") is not None:
+        elif card.metrics.keys() & {"accuracy", "llm_agreement"}:
             _print_categories(card)
         else:
             terminal.line("Its accuracy is unknown until more documents have labels.")
+
+
+def print_llm_use(project: Project) -> None:
+    """Print how much of its budget a project's LLM has used, and why it stopped if it failed."""
+    if project.llm and (state := project.llm_state):
+        terminal.line(
+            f"The LLM has labelled {counted(state.labels, 'document')}, and made {state.calls_today:,} "
+            f"of today's {project.llm.daily_calls:,} calls."
+        )
+        if state.error:
+            terminal.note(f"It has stopped labelling. {state.error}")
 
 
 def headline_figures(metrics: Mapping[str, float]) -> str:
@@ -75,7 +87,10 @@ def _figure(category: Mapping[str, Any], name: str) -> str:
 
 
 def _print_categories(card: ModelCard) -> None:
-    terminal.line(f"On documents held out of training: {headline_figures(card.metrics)}.")
+    if "labelled_by" in card.report:
+        _print_agreement(card.metrics)
+    else:
+        terminal.line(f"On documents held out of training: {headline_figures(card.metrics)}.")
     print_levels(card.report)
     _print_metadata(card.report["recipe"].get("metadata"))
     categories = sorted(card.report["categories"], key=lambda one: (one["support"] < _MIN_SUPPORT, one["f1"]))
@@ -112,6 +127,19 @@ def _print_metadata(use: Mapping[str, Any] | None) -> None:
         terminal.line(f"No labelled document has a value for the metadata key {missing}.")
     elif use and not use["used"]:
         terminal.line("The metadata added nothing to the text, so this version does not read it.")
+
+
+def _print_agreement(metrics: Mapping[str, float]) -> None:
+    """Print the figures of a model that learned from an LLM's labels, apart from those on people's."""
+    if "llm_agreement" in metrics:
+        terminal.line(
+            f"On documents held out of training: agreement with the LLM {metrics['llm_agreement']:.1%}."
+        )
+    if "accuracy" in metrics:
+        terminal.line(f"On people's labels, held out of training: {headline_figures(metrics)}.")
+    else:
+        terminal.line("Its accuracy is unknown until people have labelled more documents.")
+    terminal.line("The figures below count the LLM's labels as right.")
 
 
 def print_coverage(card: ModelCard, precision: float) -> None:

@@ -1,6 +1,7 @@
 """The setting that names an LLM as a project's labeller, and how its use is shown."""
 
 import re
+import urllib.parse
 from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
@@ -30,7 +31,8 @@ class LlmSettings(Request, frozen=True, kw_only=True):
     ) = UNSET
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", self.url):
+        is_plain = re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", self.url)
+        if not (is_plain and urllib.parse.urlsplit(self.url).hostname):
             raise ValueError(
                 "The LLM's `url` must look like https://host/v1, with no login or query. Give a key as `key`"
             )

@@ -10,6 +10,7 @@ from msgspec import Meta
 from classmark import limits
 from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds, sorted_names
 from classmark.messages.categories import LabelPath
+from classmark.messages.llm import LlmSettings, LlmState
 
 Kind = Literal["categories", "clusters", "stories"]
 Profile = Literal["fast", "accurate"]
@@ -140,6 +141,13 @@ class Settings(Request, frozen=True, kw_only=True):
             needs="uses_labels",
         ),
     ] = None
+    llm: Annotated[
+        LlmSettings | None,
+        _about(
+            "`{url, model, daily_calls, key}`: an LLM that labels documents before each training.",
+            needs="uses_labels",
+        ),
+    ] = None
     clusters: Annotated[
         Annotated[int, Meta(ge=2, le=1000)] | None,
         _about(
@@ -219,6 +227,7 @@ class Project(Settings, frozen=True, kw_only=True, forbid_unknown_fields=False):
     documents: DocumentCounts
     feed_states: list[FeedState]
     warnings: list[str]
+    llm_state: LlmState | None = None
 
 
 class Projects(Reply, frozen=True):

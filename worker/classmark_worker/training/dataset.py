@@ -14,7 +14,7 @@ from classmark.errors import Invalid
 from classmark.messages.categories import SchemeCategory
 from classmark.messages.projects import Rule
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, corpus
+from classmark.server.store.documents import categories, corpus, labellers
 from classmark.server.store.documents.corpus import CorpusDocument, Extent
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import versions
@@ -38,6 +38,7 @@ class TrainingInput:
     collected: Sequence[CorpusDocument] = ()  # a sample of the live traffic; alone, no reason to train
     declared: Sequence[SchemeCategory] = ()  # the categories that a person imported, added or described
     former_labels: Mapping[str, str] | None = None  # present labels, by the folded ones that renames retired
+    llm_batches: frozenset[str] = frozenset()  # those whose labels an LLM gave
     serving_members: dict[int, list[str]] | None = None  # the document ids of each serving cluster
 
     @functools.cached_property
@@ -50,6 +51,7 @@ class TrainingInput:
         ]
         lines += map(_content_hash, self.unlabelled)
         lines += map(repr, self.declared)
+        lines += (f"llm {_content_hash(row)}" for row in self.labelled if row.batch in self.llm_batches)
         heading = f"{FEATURE_VERSION} {TRAINING_VERSION} {projects.encode_config(settings)}"
         return hashlib.sha256("\n".join([heading, *sorted(lines)]).encode()).hexdigest()
 
@@ -90,6 +92,11 @@ class TrainingInput:
             },
         )
 
+    @property
+    def by_llm(self) -> list[bool]:
+        """For each labelled document, whether its labels are the LLM's."""
+        return [row.batch in self.llm_batches for row in self.labelled]
+
     def counts(self) -> dict[str, int]:
         return {"labelled": len(self.labelled), "unlabelled": len(self.unlabelled)}
 
@@ -124,7 +131,8 @@ def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInpu
         members = versions.members(db, project, project.serving) if project.serving else None
         return TrainingInput(project=project, extent=extent, unlabelled=rows, serving_members=members)
 
-    labelled = _sorted(_respell(db, project, list(added(labelled=True))))
+    llm_batches = labellers.llm_batches(db, project.id)
+    labelled = _sorted(_respell(db, project, _without_overruled(list(added(labelled=True)), llm_batches)))
     declared = _read_declared(db, project, extent)
     unlabelled: list[CorpusDocument] = []
     if project.settings.profile == "accurate" and _needs_pseudo_labels(declared, labelled):
@@ -137,6 +145,7 @@ def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInpu
         unlabelled=_sorted(unlabelled),
         collected=_sorted(collected(most=MAX_LIVE_SAMPLE)),
         declared=declared,
+        llm_batches=llm_batches,
         former_labels=categories.RenameLog(db, project.id, extent.last_rename).successors(),
     )
 
@@ -162,6 +171,14 @@ def _read_declared(db: Connection, project: ProjectRecord, extent: Extent) -> li
         category = by_label.get(schemes.fold(label)) or scheme.get(label) or SchemeCategory(label)
         kept[schemes.fold(label)] = msgspec.structs.replace(category, description=description)
     return list(kept.values())
+
+
+def _without_overruled(rows: list[CorpusDocument], llm_batches: frozenset[str]) -> list[CorpusDocument]:
+    """Leave out the LLM's labels of any text that a person has labelled under another id."""
+    if not llm_batches:
+        return rows
+    by_people = {_content_hash(row) for row in rows if row.batch not in llm_batches}
+    return [row for row in rows if row.batch not in llm_batches or _content_hash(row) not in by_people]
 
 
 def _respell(db: Connection, project: ProjectRecord, rows: list[CorpusDocument]) -> list[CorpusDocument]:

@@ -46,6 +46,9 @@ def run_next(
             work(services, attempt)
     except NotFound:
         pass  # the project has been deleted
+    except leases.Postponed as waiting:
+        with services.database.begin() as db:
+            leases.release(db, attempt, str(waiting))
     except EngineError as error:
         fail(str(error))
     except MemoryError:

@@ -12,6 +12,7 @@ from classmark.errors import NotFound
 from classmark.server import drift
 from classmark.server.services import Services
 from classmark.server.store import projects
+from classmark.server.store.llm import endpoints
 from classmark.server.store.outbound import webhook_events
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import trainings
@@ -25,7 +26,7 @@ _drift_checked = TTLCache[str, bool](math.inf, DRIFT_SECONDS)  # by project id
 def run(services: Services) -> None:
     """Queue the trainings that are due, wake the roles that have periodic work, and check for drift."""
     with services.database.connect() as db:
-        everyone = projects.list_all(db)
+        everyone, has_open_round = projects.list_all(db), bool(endpoints.open_rounds(db))
         due = [project for project in everyone if trainings.is_due(db, project)]
     for project in due:
         with contextlib.suppress(NotFound), services.database.begin() as db:
@@ -33,6 +34,8 @@ def run(services: Services) -> None:
                 db, projects.lock(db, project.id)
             ):  # still, now that no rival can come between
                 trainings.request(db, project.id, "schedule")
+    if has_open_round:
+        services.wake("label")
     if due:
         services.wake("train")
     if any(project.settings.feeds for project in everyone):

@@ -7,9 +7,14 @@ from sqlalchemy import Connection, Row, Table, exists, func, select, update
 
 from classmark.server.store import projects, tables
 from classmark.server.store.documents import pending
+from classmark.server.store.llm import endpoints
 from classmark.server.store.projects import ProjectRecord
 
 LEASE_SECONDS = 15
+
+
+class Postponed(Exception):
+    """The work has to wait, so its lease is to be handed back. The message says what it waits for."""
 
 
 class Attempt(NamedTuple):
@@ -39,6 +44,10 @@ def claimable(db: Connection, queue: Table) -> list[Row[*tuple[Any, ...]]]:
         fetched |= queue.c.trigger == "repair"
     fresh = (queue.c.status == "queued") & ~busy & fetched
     abandoned = (queue.c.status == "running") & (queue.c.leased_until < now)
+    if queue is tables.trainings:  # a round of the LLM can take hours too, so it makes way for a repair
+        repair = exists().where(other.c.project_id == queue.c.project_id)
+        repair = repair.where(other.c.status == "queued", other.c.trigger == "repair")
+        abandoned &= ~endpoints.round_is_open(queue.c.project_id) | repair
     query = select(*queue.c["id", "project_id"]).where(
         fresh | abandoned, ~pending.of_project(queue.c.project_id, ["unread"])
     )
@@ -79,7 +88,7 @@ def renew(db: Connection, attempt: Attempt) -> bool:
 
 
 def release(db: Connection, attempt: Attempt, reason: str) -> None:
-    """Give up the lease during an outage or a shutdown, without counting it as a death of the trainer."""
+    """Give up the lease for an outage, a shutdown or a wait, without counting it as a trainer's death."""
     record(db, attempt, leased_until=0, excused=attempt.number - attempt.deaths, reason=reason)
 
 
