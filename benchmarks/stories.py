@@ -15,6 +15,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from benchmarks.corpora import read
 from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.similar import SimilarityIndex
+from classmark_engine.stories.articles import Submitted
 from classmark_engine.stories.tracker import StoryTracker
 
 BATCH = 200
@@ -28,7 +29,8 @@ def follow(tracker: StoryTracker, texts: list[str]) -> tuple[list[int], list[byt
     stories, records = [], []
     for first in range(0, len(texts), BATCH):
         batch = texts[first : first + BATCH]
-        answers, record = tracker.assign(batch, [f"{first + row:016}" for row in range(len(batch))], 0)
+        articles = [Submitted(f"{row:016}", text, 0.0) for row, text in enumerate(batch, first)]
+        answers, record, _, _ = tracker.assign(articles, 0)
         stories += [answer.cluster["id"] for answer in answers if answer.cluster]
         records.append(record)
     return stories, records
@@ -37,7 +39,7 @@ def follow(tracker: StoryTracker, texts: list[str]) -> tuple[list[int], list[byt
 def made_up_articles(count: int, seed: int) -> list[str]:
     """Words of Zipf's law, less the commonest hundred, as in articles without their stop words."""
     ranks = np.exp(np.random.default_rng(seed).uniform(np.log(100), np.log(VOCABULARY), (count, WORDS)))
-    return [" ".join(map(str, row.tolist())) for row in ranks.astype(int)]
+    return [" ".join(f"w{rank}" for rank in row.tolist()) for row in ranks.astype(int)]
 
 
 def quality(corpora: Path) -> Iterator[str]:

@@ -14,6 +14,7 @@ class Page(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     url: str = ""
     markup: str = ""  # space-separated signals: schema.org and Open Graph types, structure
     metadata: str = ""  # a JSON object, for rules and metadata features; stored apart from the page
+    published: float | None = None  # Unix time, if the page states when it was published
 
 
 Content = str | Page

@@ -1,27 +1,47 @@
-"""The routes that list, name and convert clusters, and list stories."""
+"""The routes that list, name and convert clusters, and list, name and merge stories."""
 
-from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted, Naming
+from classmark.errors import Conflict, Invalid
+from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted, Merging, Naming, StoryQuery
 from classmark.server.ledger import retention
 from classmark.server.services import services
-from classmark.server.store import projects
+from classmark.server.store import projects, stories, story_listing
+from classmark.server.store.documents import filters
 from classmark.server.store.training import clusters
 from classmark_api import access
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
 
 @route("GET", "/v1/projects/<name>/clusters", "teach")
-def list_clusters(name: str) -> Clusters:
-    """List the serving version's clusters or, in a stories project, the running stories by growth."""
+def list_clusters(name: str, query: StoryQuery) -> Clusters:
+    """List the serving version's clusters or, in a project that tracks stories, its stories by growth."""
     with project_snapshot(name) as (db, project):
+        if project.capabilities.tracks_stories:
+            since = filters._timestamp(query.since, "since")
+            return Clusters(story_listing.list_stories(db, project, since, query.limit))
+        if query != StoryQuery():
+            raise Invalid("invalid_request", f"`since` and `limit` choose stories, and {name!r} tracks none.")
         return clusters.listing(db, project)
 
 
 @route("PUT", "/v1/projects/<name>/clusters/<number:cluster>", "teach")
 def name_cluster(name: str, cluster: int, body: Naming) -> Cluster:
-    """Name a cluster. The name stays with its id through retrainings."""
+    """Name a cluster or a story. The name stays with its id through retrainings and merges."""
     with project_transaction(name) as (db, project):
+        if project.capabilities.tracks_stories:
+            stories.give_name(db, projects.lock(db, project.id), cluster, body.name)
+            return story_listing.describe(db, project, cluster)
         projects.name_cluster(db, project.id, cluster, body.name)
         return clusters.find(db, projects.find(db, name), cluster)
+
+
+@route("POST", "/v1/projects/<name>/merges", "teach")
+def merge_stories(name: str, body: Merging) -> Cluster:
+    """Merge stories into the oldest of them. It cannot be undone."""
+    with project_transaction(name) as (db, project):
+        if not project.capabilities.tracks_stories:
+            raise Conflict("wrong_kind", f"{name!r} tracks no stories. Clusters merge by getting one name.")
+        target = stories.merge(db, projects.lock(db, project.id), body.ids)
+        return story_listing.describe(db, project, target)
 
 
 @route("POST", "/v1/projects/<name>/conversions", "admin", (201,))

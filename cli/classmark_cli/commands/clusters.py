@@ -1,6 +1,6 @@
 """`classmark clusters` and `classmark similar`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,12 +8,22 @@ from classmark_cli.options import Json, Project
 from classmark_cli.output import terminal
 from classmark_cli.service.connection import connected
 
+if TYPE_CHECKING:
+    from classmark.messages.clusters import Cluster
+
 
 def clusters(
     project: Project,
     name: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID=NAME", help="Name a cluster; repeatable. `ID=` removes the name."),
+        typer.Option(metavar="ID=NAME", help="Name a cluster or story; repeatable. `ID=` removes the name."),
+    ] = None,
+    merge: Annotated[
+        str | None, typer.Option(metavar="ID,ID", help="Merge these stories into the oldest of them.")
+    ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="List all stories with an article since then, closed ones too."),
     ] = None,
     to: Annotated[
         str | None,
@@ -23,13 +33,18 @@ def clusters(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """List clusters or running stories; name clusters, and turn them into categories."""
+    """List and name clusters or stories, merge stories, or turn clusters into categories."""
     from classmark_cli.output.training_report import print_clusters
 
     names = [given.partition("=") for given in name or []]
     if not all(cluster.isdecimal() and sign for cluster, sign, _ in names):
         raise typer.BadParameter("Write it as ID=NAME, such as 3=Sport.", param_hint="--name")
+    merged = [story.strip() for story in merge.split(",")] if merge is not None else []
+    if len(merged) == 1 or not all(map(str.isdecimal, merged)):
+        raise typer.BadParameter("Give two or more ids, such as 3,17.", param_hint="--merge")
     with connected() as client:
+        if merged:
+            client.merge_stories(project, list(map(int, merged)))
         for cluster, _, given in names:
             client.name_cluster(project, int(cluster), given or None)
         if to:
@@ -40,15 +55,25 @@ def clusters(
                 f"Training: {training.status}. {training.reason}"
             )
             raise typer.Exit(0 if training.status == "promoted" else 1)
-        found = client.clusters(project)
+        found = client.clusters(project, since=since)
     if as_json:
         terminal.json_lines(found.clusters)
         return
     if found.groupings:
         print_clusters(found)
     else:
-        rows = ([story.id, story.size, story.recent, story.name] for story in found.clusters)
-        terminal.table(["story", "articles", "last hour", "name"], rows)
+        _print_stories(found.clusters)
+
+
+def _print_stories(stories: "list[Cluster]") -> None:
+    sections = any(story.section for story in stories)
+    rows = (
+        [story.id, story.size, story.recent, str(story.first)[:10], str(story.last)[:10]]
+        + [story.section or ""] * sections
+        + [story.name]
+        for story in stories
+    )
+    terminal.table(["story", "articles", "last hour", "first", "last", *["section"] * sections, "name"], rows)
 
 
 def similar(

@@ -13,7 +13,7 @@ _ALWAYS = {
     "clusters": ("status", "cluster", "cluster_id", "score", "model", "error"),
 }
 _DETAILS = ("scores", "duplicate_of", "final_url", "explanation", "similar", "language", "text")
-_RESULT_NAMES = {*_ALWAYS["categories"], *_ALWAYS["clusters"], *_DETAILS}
+_RESULT_NAMES = {*_ALWAYS["categories"], *_ALWAYS["clusters"], *_DETAILS, "theme"}
 
 
 def result_output(*, all_scores: bool) -> Output[tuple[Record, Result]]:
@@ -29,7 +29,7 @@ def result_output(*, all_scores: bool) -> Output[tuple[Record, Result]]:
         return own | {_PREFIX + name: cell for name, cell in answer.items()}
 
     def order_columns(seen: list[str]) -> list[str]:
-        usual = _ALWAYS["clusters" if "cluster" in answers else "categories"]
+        usual = _ALWAYS["clusters" if "cluster" in answers and "guess" not in answers else "categories"]
         headings = [_PREFIX + name for name in dict.fromkeys([*usual, *answers])]
         return [column for column in seen if column not in headings] + headings
 
@@ -39,7 +39,7 @@ def result_output(*, all_scores: bool) -> Output[tuple[Record, Result]]:
 def result_cells(result: Result, *, all_scores: bool = False) -> dict[str, str]:
     """Return a result's cells by name, without the empty ones."""
     best = result.scores[0] if result.scores else None
-    nearest = result.cluster or best
+    nearest = best or result.cluster
     scores = result.scores if all_scores else None
     cells = {
         "status": result.status,
@@ -50,6 +50,7 @@ def result_cells(result: Result, *, all_scores: bool = False) -> dict[str, str]:
         "model": str(result.model or ""),
         "error": result.error.message if result.error else "",
         "cluster_id": str(result.cluster["id"]) if result.cluster else "",
+        "theme": result.cluster["theme"]["name"] if result.cluster and "theme" in result.cluster else "",
         "scores": "; ".join(f"{each['label']}: {each['score']:.4f}" for each in scores or ()),
         "duplicate_of": result.duplicate_of,
         "final_url": result.final_url,

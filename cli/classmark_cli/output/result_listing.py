@@ -43,6 +43,8 @@ class ResultListing:
             self._print_row(
                 result.status, _answer(cells), cells.get("score", "")[:-2], _subject(record, result)
             )
+            if "guess" in cells and "cluster" in cells:
+                terminal.line(f"        story {cells['cluster_id']}: {cells['cluster']}")
             for name in _DETAILS:
                 if name in cells:
                     terminal.line(f"        {name.replace('_', ' ')}: {cells[name]}")

@@ -386,10 +386,10 @@ class Client:
         return self.call(Cluster, "POST", project_path(project, "merges"), {"ids": ids})
 
     def name_cluster(self, project: str, cluster: int, name: str | None) -> Cluster:
-        """Give a cluster a name, which stays with its id through retrainings.
+        """Give a cluster or a story a name, which stays with its id through retrainings and merges.
 
         Args:
-            project: The name of a clusters project.
+            project: The project's name.
             cluster: The cluster's id.
             name: The new name. None removes a given one.
         """

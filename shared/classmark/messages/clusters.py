@@ -1,10 +1,11 @@
 """The API's messages about clusters and stories."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from classmark.messages.base import Label, ProjectName, Reply, Request
+from classmark.messages.base import Label, Number, ProjectName, Reply, Request
 from classmark.messages.documents import Added
 from classmark.messages.trainings import Training
 
@@ -19,6 +20,29 @@ class Cluster(Reply, frozen=True):
     typical: Annotated[list[str], Meta(description="Document ids.")]
     named: Annotated[bool, Meta(description="Whether a person gave the name.")] = False
     recent: Annotated[int, Meta(description="For a story, its articles of the last hour.")] = 0
+    today: Annotated[int, Meta(description="For a story, its articles of the last 24 hours.")] = 0
+    first: Annotated[datetime | None, Meta(description="The date of a story's earliest article.")] = None
+    last: Annotated[datetime | None, Meta(description="The date of its latest one.")] = None
+    section: Annotated[str | None, Meta(description="The top-level category of most of its articles.")] = None
+    merged: Annotated[list[int], Meta(description="The ids of stories that have become part of it.")] = []
+
+
+class StoryQuery(Request, frozen=True):
+    """Which stories to list."""
+
+    since: (
+        Annotated[
+            str, Meta(description="ISO 8601. Lists all with an article dated since then, closed ones too.")
+        ]
+        | None
+    ) = None
+    limit: Annotated[Number | None, Meta(description="Without `since`, it is 500 by default.")] = None
+
+
+class Merging(Request, frozen=True):
+    """The stories that a person merges."""
+
+    ids: Annotated[list[Number], Meta(min_length=2, max_length=100)]
 
 
 class Clusters(Reply, frozen=True):
@@ -33,7 +57,7 @@ class Clusters(Reply, frozen=True):
 class Naming(Request, frozen=True):
     """The name that a person gives a cluster."""
 
-    name: Annotated[Label | None, Meta(description="Null brings back the model's own name.")]
+    name: Annotated[Label | None, Meta(description="Null brings back the name that was found for it.")]
 
 
 class Conversion(Request, frozen=True):

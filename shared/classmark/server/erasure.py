@@ -25,6 +25,11 @@ class _Story(msgspec.Struct, array_like=True, gc=False):
     weights: msgspec.Raw
     embedding: msgspec.Raw
     named_by: str = ""
+    articles: int = 0
+    cohesion: float = 1
+    span: Any = (0.0, 0.0)
+    language: Any = None
+    merged: Any = ()
 
 
 class _Original(msgspec.Struct, array_like=True, gc=False):
@@ -33,11 +38,17 @@ class _Original(msgspec.Struct, array_like=True, gc=False):
     sketch: msgspec.Raw
 
 
+class _Change(msgspec.Struct, array_like=True):
+    stories: list[_Story]
+    originals: list[_Original]
+    encoder: Any = None
+
+
 class _Record(msgspec.Struct, array_like=True):
     version: tuple[int, Any]
     time: float
     free_id: int
-    change: tuple[list[_Story], list[_Original]]
+    change: _Change
 
 
 def erase_from_stories(services: Services, project: ProjectRecord, document_id: str) -> bool:
@@ -46,7 +57,8 @@ def erase_from_stories(services: Services, project: ProjectRecord, document_id: 
     Call it before the stored document is erased, and outside a transaction. A story that the article named
     takes the headline of its earliest other collected article or, if it has none, of the next to join it.
     """
-    if not project.capabilities.tracks_stories:
+    had_stories = project.capabilities.uses_labels and project.free_cluster_id > 1
+    if not (project.capabilities.tracks_stories or had_stories):
         return False
     erasure, rewritten, last_seen = _Erasure(services, project.id, document_id), [], story_log.START
     while True:  # workers may add records meanwhile, and those carry the name on
@@ -56,11 +68,8 @@ def erase_from_stories(services: Services, project: ProjectRecord, document_id: 
                 rewritten.append(entry._replace(record=record))
         if not rewritten or story_log.rewrite(services.ledger, project.id, rewritten, last_seen=last_seen):
             break
-    names = erasure.final_names()
-    with services.database.begin() as db:
-        for story, name in names.items():
-            stories.rename(db, project.id, story, name)
-    return bool(rewritten)
+    erasure.remove_from_database()
+    return bool(rewritten or erasure.own)
 
 
 class _Erasure:
@@ -69,47 +78,52 @@ class _Erasure:
     def __init__(self, services: Services, project_id: str, document_id: str) -> None:
         self._database, self._project_id, self._document_id = services.database, project_id, document_id
         with self._database.connect() as db:
-            story = stories.story_of(db, project_id, document_id)
-        # The stories that the article is known to be in, with their names in the newest record so far.
-        self._own: dict[int, str | None] = {} if story is None else {story: None}
-        self._replacements: dict[int, tuple[str, str]] = {}
+            self.own = stories.stories_of(db, project_id, document_id)  # those that it is known to be in
+        self._replacements: dict[int, stories.Article | None] = {}
 
     def remove_from(self, encoded: bytes) -> bytes | None:
         """The record without the article, or None if it has nothing of it."""
         record = msgspec.msgpack.decode(encoded, type=_Record)
-        changed_stories, originals = record.change
-        kept = [original for original in originals if original.id != self._document_id]
-        changed = len(kept) < len(originals)
-        for original in originals:
-            if original.id == self._document_id:
-                self._own.setdefault(original.story, None)
-        for story in changed_stories:
+        change = record.change
+        self.own.update(original.story for original in change.originals if original.id == self._document_id)
+        kept = [original for original in change.originals if original.id != self._document_id]
+        changed, change.originals = len(kept) < len(change.originals), kept
+        for story in change.stories:
+            if story.named_by == self._document_id or not self.own.isdisjoint(story.merged):
+                self.own.add(story.id)
+            if story.id not in self.own:
+                continue
+            changed, story.articles = True, max(story.articles - 1, 0)
             # Records of version 1 do not say which article named a story, so any of its own may have.
-            if story.named_by == self._document_id or (not story.named_by and story.id in self._own):
-                story.name, story.named_by = self._replacement(story.id)
-                self._own[story.id], changed = story.name, True
-            elif story.id in self._own:
-                self._own[story.id] = story.name
+            if story.named_by in (self._document_id, ""):
+                article = self._replacement(story.id)
+                story.name, story.named_by = _headline(article), article.id if article else ""
         if not changed:
             return None
-        record.version, record.change = (_RECORD_VERSION, record.version[1]), (changed_stories, kept)
+        record.version = (_RECORD_VERSION, record.version[1])
         return msgspec.msgpack.encode(record)
 
-    def final_names(self) -> dict[int, str]:
-        """The names that the article's stories now have, also those that have left the log."""
-        return {
-            story: self._replacement(story)[0] if name is None else name for story, name in self._own.items()
-        }
+    def remove_from_database(self) -> None:
+        """Take the article out of its stories' rows, also where they have left the log."""
+        with self._database.connect() as db:
+            current = {stories.current_id(db, self._project_id, story) for story in self.own}
+        for story in current:
+            article = self._replacement(story)
+            with self._database.begin() as db:
+                stories.remove_article(
+                    db, self._project_id, story, self._document_id, article, _headline(article)
+                )
 
-    def _replacement(self, story: int) -> tuple[str, str]:
-        """A story's new name and the id of the article that gives it, or two empty strings."""
+    def _replacement(self, story: int) -> stories.Article | None:
+        """The article that is to name a story in place of the erased one, if it has another."""
         if story not in self._replacements:
             with self._database.connect() as db:
                 article = stories.first_article(db, self._project_id, story, other_than=self._document_id)
-            self._replacements[story] = (_headline(article), article.id) if article else ("", "")
+            self._replacements[story] = article
         return self._replacements[story]
 
 
-def _headline(article: stories.Article) -> str:
-    line = " ".join((article.title or article.text).lstrip().partition("\n")[0].split())
+def _headline(article: stories.Article | None) -> str:
+    text = article.title or article.text if article else ""
+    line = " ".join(text.lstrip().partition("\n")[0].split())
     return line if len(line) <= _NAME_LENGTH else line[:_NAME_LENGTH].rsplit(" ", 1)[0] + "…"

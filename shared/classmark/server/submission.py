@@ -30,7 +30,8 @@ def submit(
     model, checksum = versions.for_job(services.database, project, options.model)
     settings, stories = project.settings, project.capabilities.tracks_stories
     trial = not (options.collect or options.publish)
-    if stories and "explanation" in options.include and not trial:  # a submit key cannot know the kind
+    # A trial is let through, since a submit key cannot know the kind.
+    if not project.capabilities.trains and "explanation" in options.include and not trial:
         raise Invalid("invalid_request", "A stories project has no model, so it gives no `explanation`.")
     _check_redis_has_room(services, len(documents))
     spec = JobSpec(
@@ -42,6 +43,7 @@ def submit(
         profile=settings.profile,
         precision=settings.precision,
         story_window=settings.story_window if stories else 0,
+        encoder=settings.encoder if stories else "auto",
         include=options.include,
         collect=settings.collect and options.collect,
         publish=options.publish,

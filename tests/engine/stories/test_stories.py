@@ -1,11 +1,13 @@
 import random
+from collections import Counter
 
 import pytest
 
 from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Page
 from classmark_engine.stories import record
-from classmark_engine.stories.tracker import StoryTracker
+from classmark_engine.stories.articles import Submitted
+from classmark_engine.stories.tracker import RequestedMerge, StoryTracker
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
 from tests.servers import sample
 
@@ -14,12 +16,19 @@ PROFILES = ["fast", pytest.param("accurate", marks=pytest.mark.encoder)]
 ARTICLES = texts_on_each(THEMES, 12)
 
 
-def assign(tracker, texts, now=0, prefix="a"):
-    return tracker.assign(texts, [f"{prefix}{row}" for row in range(len(texts))], now)
+def submitted(texts, now=0, prefix="a", dates=None):
+    return [
+        Submitted(f"{prefix}{row}", text, float(dates[row] if dates else now))
+        for row, text in enumerate(texts)
+    ]
 
 
-def stories(tracker, texts, now=0):
-    return [answer.cluster["id"] for answer in assign(tracker, texts, now)[0]]
+def assign(tracker, texts, now=0, prefix="a", dates=None):
+    return tracker.assign(submitted(texts, now, prefix, dates), now)[:2]
+
+
+def stories(tracker, texts, now=0, dates=None):
+    return [answer.cluster["id"] for answer in assign(tracker, texts, now, dates=dates)[0]]
 
 
 @pytest.fixture
@@ -103,21 +112,127 @@ def test_the_records_of_the_window_rebuild_the_state_exactly(profile):
         log.append((now, change))
 
 
-def test_batches_change_no_answer(tracker):
+def test_batches_change_no_story(tracker):
     alone = StoryTracker(WINDOW)
-    assert [alone.assign([text], ["a"], 0)[0][0] for text in ARTICLES] == assign(tracker, ARTICLES)[0]
+    assert [stories(alone, [text])[0] for text in ARTICLES] == stories(tracker, ARTICLES)
 
 
 def test_a_record_stays_small_for_long_articles(tracker):
-    assert len(assign(tracker, unrelated(10, length=2000))[1]) < 10 * 600
+    assert len(assign(tracker, unrelated(10, length=2000))[1]) < 10 * 700
 
 
 def test_a_fresh_project_keeps_articles_on_one_theme_apart():
     texts = [document["text"] for document in sample()]  # twenty separate events on each of five themes
-    answers, _ = StoryTracker(100).assign(texts, list(map(str, range(len(texts)))), 0)
+    answers, _ = assign(StoryTracker(WINDOW), texts)
     assert len({answer.cluster["id"] for answer in answers}) >= 35
 
 
 def test_an_article_sent_again_is_no_copy_of_itself(tracker):
-    answers, _ = tracker.assign(ARTICLES[:1] * 3, ["a", "a", "b"], 0)
+    answers, _, [story], _ = tracker.assign([Submitted(name, ARTICLES[0], 0) for name in "aab"], 0)
+    assert story.size == 2
     assert [(answer.cluster["id"], answer.duplicate_of) for answer in answers] == [(1, None)] * 2 + [(1, "a")]
+
+
+def test_an_article_joins_only_a_story_within_the_window_of_its_date(tracker):
+    texts = texts_on("space", 6)
+    dates = [1000, 5000, 920, 5090, 830, 700, 3000]  # the last is a copy of the first
+    assert stories(tracker, [*texts, texts[0]], 9000, dates) == [1, 2, 1, 2, 1, 3, 4]
+
+
+def test_stories_of_other_dates_do_not_crowd_out_the_right_one(tracker):
+    texts = texts_on("space", 21)
+    assert stories(tracker, texts, 10**6, [*range(0, 20_000, 1000), 50])[-1] == 1
+
+
+def test_formulaic_reports_make_no_large_story_and_no_copies(tracker):
+    draw = random.Random(0)
+    form = (
+        "{} 3RD QTR NET\nShr {} cts vs {} cts Net {} vs {} Revs {} mln vs {} mln Nine mths Shr {} cts Net {}"
+    )
+    reports = [form.format(name, *draw.sample(range(9999), 8)) for name in unrelated(400, length=3)]
+    answers, _ = assign(tracker, reports)
+    later = answers[100:]  # the first ones show which words are common
+    assert max(Counter(answer.cluster["id"] for answer in later).values()) <= 10
+    assert not any(answer.duplicate_of for answer in answers)
+
+
+def test_texts_without_spaces_are_compared_by_whole_words(tracker):
+    texts = ["น้ำท่วมกรุงเทพ ถนนหลายสายปิด", "นักฟุตบอลทีมชาติชนะการแข่งขัน", "ถนนกรุงเทพปิดเพราะน้ำท่วม"]
+    answers, _, summaries, _ = tracker.assign(submitted(texts), 0)
+    assert [answer.cluster["id"] for answer in answers] == [1, 2, 1]
+    assert "ถนน" in summaries[-1].terms
+
+
+def test_a_story_takes_a_typical_headline_and_shared_terms(tracker):
+    headlines = [
+        "What a night",
+        "Residents shocked",
+        "Harbour warehouse blaze destroys boats",
+        "Live updates",
+    ]
+    texts = [
+        f"{line}\nharbour {one} warehouse {two} blaze {three} boats"
+        for line, (one, two, three) in zip(headlines, map(str.split, unrelated(4, length=3)), strict=True)
+    ]
+    [story] = tracker.assign(submitted(texts, dates=[5, 2, 9, 7]), 9).stories
+    assert (story.name, story.named_by, story.size, story.first, story.last) == (headlines[2], "a2", 4, 2, 9)
+    assert set(story.terms[:4]) == {"harbour", "warehouse", "blaze", "boats"}
+
+
+def splinters():
+    """Return two articles with nothing in common, and later ones that show them to be about one event."""
+    one, other, *own = unrelated(8, length=20)
+    both = [" ".join(random.Random(seed).sample(f"{one} {other}".split(), 40)) for seed in range(6)]
+    return [one, other], [f"{text} {more[:20]}" for text, more in zip(both, own, strict=True)]
+
+
+def test_splinters_merge_under_the_older_id(tracker):
+    first, later = splinters()
+    _, before = assign(tracker, first)
+    answers, change, [story], merges = tracker.assign(submitted(later, prefix="b"), 1)
+    assert (merges, story.size) == ([(2, 1)], 8)
+    assert {(answer.cluster["id"], *answer.cluster["merged"]) for answer in answers} == {(1, 2)}
+    successor = StoryTracker(WINDOW)
+    successor.apply(before)
+    successor.apply(change)
+    [copy], _ = assign(successor, first[1:], 2, "c")
+    assert (copy.cluster["id"], copy.duplicate_of) == (1, "a1")
+
+
+def test_a_splinter_that_nobody_has_heard_of_is_not_announced(tracker):
+    first, later = splinters()
+    answers, _, _, merges = tracker.assign(submitted(first + later), 0)
+    assert not merges
+    assert {(answer.cluster["id"], answer.cluster.get("merged")) for answer in answers} == {(1, None)}
+
+
+@pytest.mark.parametrize("target_time", [0, 90], ids=["closed", "open"])
+def test_a_requested_merge_is_made_once(tracker, target_time):
+    one, other = unrelated(2, length=30)
+    assign(tracker, [one], target_time)
+    assign(tracker, [other], 90, "b")
+    merge = RequestedMerge(source=2, target=1, name="Older", named_by="a0", articles=2)
+    tracker.assign([], 150, [merge])
+    [answer], _, [story], _ = tracker.assign(submitted([other], 150, "c"), 150, [merge])
+    assert (answer.cluster["id"], answer.cluster["merged"], story.size) == (1, [2], 3)
+
+
+@pytest.mark.encoder
+def test_a_story_crosses_languages():
+    texts = [
+        "A strong earthquake destroyed hundreds of houses in southern Turkey on Monday.",
+        "The central bank raised its interest rate to fight inflation.",
+        "Die Zentralbank hat den Leitzins erhöht, um die Inflation zu bekämpfen.",
+        "周一，土耳其南部发生强烈地震，数百座房屋被毁。",
+        "Le chanteur a annulé sa tournée d'été à cause d'une grippe.",
+    ]
+    assert stories(StoryTracker(WINDOW, choose_encoder("accurate", "multilingual")), texts) == [1, 2, 2, 1, 3]
+
+
+@pytest.mark.encoder
+def test_stories_go_on_when_the_encoder_changes(tracker):
+    found = []
+    for text, name in zip(texts_on("space", 4), [None, "english", "multilingual", None], strict=True):
+        tracker.encoder = name and choose_encoder("accurate", name)
+        found += stories(tracker, [text])
+    assert (found, tracker.running_encoder) == ([1] * 4, "multilingual")

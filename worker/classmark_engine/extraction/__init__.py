@@ -6,6 +6,7 @@ the main ones with boosted trees, and `boilerplate.py` removes what those let th
 
 from itertools import compress
 
+from classmark_engine.extraction.dates import publication_time
 from classmark_engine.extraction.errors import NoContent
 from classmark_engine.extraction.main_text import find_main_blocks
 from classmark_engine.extraction.markup import markup_signals
@@ -45,6 +46,7 @@ def extract(html: str, url: str = "") -> Page:
         rest="\n".join(compress(tree.texts, ~main))[:_MAX_REST],
         url=url,
         markup=markup_signals(outline, len(text)),
+        published=publication_time(outline),
     )
 
 
@@ -53,5 +55,9 @@ def _from_metadata(outline: Outline, url: str, at_least: int, otherwise: str) ->
     if len((outline.title + outline.description).encode()) < at_least:
         raise NoContent(otherwise)
     return Page(
-        title=outline.title, description=outline.description, url=url, markup=markup_signals(outline, 0)
+        title=outline.title,
+        description=outline.description,
+        url=url,
+        markup=markup_signals(outline, 0),
+        published=publication_time(outline),
     )

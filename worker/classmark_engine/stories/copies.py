@@ -2,16 +2,20 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from classmark_engine.compiled import compiled
 from classmark_engine.stories.record import Original
 from classmark_engine.text.keyword_index import KeywordIndex
 from classmark_engine.text.keywords import Keywords
-from classmark_engine.text.tokenizer import batches, word_pairs, words
+from classmark_engine.text.tokenizer import Keys, batches, word_pairs, words
 
-_SKETCH = 24
-_SHARED = 0.7  # of the longer sketch
+_SKETCH = 48  # with fewer, chance makes copies of formulaic texts
+_INDEXED = 24  # of a sketch's keys; records of version 1 have no more
+_ONES = np.ones(_INDEXED, np.uint8)
+_SHARED = 0.7
 _CANDIDATES, _EFFORT = 3, 128
 
 
@@ -19,18 +23,17 @@ def minhash_sketches(texts: Sequence[str]) -> Iterator[bytes]:
     """Yield each text's smallest word-pair hashes: a sample that two texts draw alike."""
     for _, batch in batches(texts):
         terms = word_pairs(words(batch))
-        yield from (np.unique(keys)[:_SKETCH].tobytes() for keys in np.split(terms.keys, terms.bounds[1:-1]))
+        yield from (
+            _smallest(terms.keys[start:end]).tobytes() for start, end in pairwise(terms.bounds.tolist())
+        )
 
 
 class Originals:
     """An index of the recent articles that were no copies."""
 
     def __init__(self) -> None:
-        self._index = KeywordIndex[Original](_SKETCH)
+        self._index = KeywordIndex[Original](_INDEXED)
         self._arrivals = deque[tuple[float, Original]]()
-
-    def __len__(self) -> int:
-        return len(self._arrivals)
 
     def add(self, original: Original, time: float) -> None:
         self._index.put(original, _keywords(original.sketch))
@@ -41,16 +44,45 @@ class Originals:
         while self._arrivals and self._arrivals[0][0] < before:
             self._index.discard(self._arrivals.popleft()[1])
 
-    def find_original(self, sketch: bytes) -> Original | None:
-        """The article of which the one with this sketch is a near-copy, if there is one."""
-        own = memoryview(sketch).cast("I")
+    def find(self, sketch: bytes) -> Iterator[Original]:
+        """Yield the articles of which the one with this sketch is a near-copy."""
         for original, _ in self._index.search(_keywords(sketch), _CANDIDATES, _EFFORT):
-            other = memoryview(original.sketch).cast("I")
-            if len(set(own).intersection(other)) >= _SHARED * max(len(own), len(other)):
-                return original
-        return None
+            if (
+                _resemblance(np.frombuffer(sketch, np.uint32), np.frombuffer(original.sketch, np.uint32))
+                >= _SHARED
+            ):
+                yield original
 
 
 def _keywords(sketch: bytes) -> Keywords:
-    keys = np.frombuffer(sketch, np.uint32)
-    return Keywords(keys, np.ones(len(keys), np.uint8))
+    keys = np.frombuffer(sketch, np.uint32)[:_INDEXED]
+    return Keywords(keys, _ONES[: len(keys)])
+
+
+@compiled
+def _resemblance(one: Keys, other: Keys) -> float:
+    """Estimate the share of the longer text's word pairs that both have, from where the sketches overlap."""
+    shared = at = other_at = 0
+    while at < len(one) and other_at < len(other):
+        key, other_key = one[at], other[other_at]
+        shared += key == other_key
+        at += key <= other_key
+        other_at += other_key <= key
+    return shared / max(at, other_at, min(max(len(one), len(other)), _INDEXED))
+
+
+@compiled
+def _smallest(keys: Keys) -> Keys:
+    """Return the `_SKETCH` smallest distinct keys, in order."""
+    kept, count = np.empty(_SKETCH + 1, np.uint32), 0
+    for key in keys:
+        if count == _SKETCH and key >= kept[count - 1]:
+            continue
+        place = 0
+        while place < count and kept[place] < key:
+            place += 1
+        if place == count or kept[place] != key:
+            for at in range(count, place, -1):
+                kept[at] = kept[at - 1]
+            kept[place], count = key, min(count + 1, _SKETCH)
+    return kept[:count]

@@ -7,7 +7,8 @@ import msgspec
 
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 
-_VERSION = 2  # 1 had no `named_by`
+_VERSION = 2  # 1 had no `encoder`, and no field of a story after `embedding`
+_USUAL_COHESION = 0.3  # the cosine that two articles of a story are taken to have, where none was recorded
 
 
 class Story(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -15,13 +16,16 @@ class Story(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
     id: int
     name: str
-    size: int
+    size: int  # its articles, less the copies
     keys: bytes
     weights: bytes
     embedding: bytes  # the articles' mean, a signed byte a dimension; empty with the `fast` profile
-    named_by: str = (
-        ""  # the id of the article whose headline the name is, so that erasing it can find the name
-    )
+    named_by: str = ""  # the id of the article whose headline the name is, so that an erasure can find it
+    articles: int = 0  # with the copies
+    cohesion: float = 1.0  # the length of the mean of its articles' unit TF-IDF vectors
+    span: tuple[float, float] = (0.0, 0.0)  # the times of its earliest and latest articles
+    language: str | None = None  # of its first article, if the encoder knows several
+    merged: tuple[int, ...] = ()  # the ids of stories that have become part of it
 
 
 class Original(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -37,6 +41,7 @@ class Change(msgspec.Struct, array_like=True, frozen=True):
 
     stories: list[Story]  # the last to be joined comes last
     originals: list[Original]
+    encoder: str | None = None  # which one made the embeddings; empty if there are none
 
 
 class _Envelope(msgspec.Struct, array_like=True, frozen=True):
@@ -64,5 +69,23 @@ def decode(record: bytes) -> tuple[float, int, Change]:
     """Return a record's time, next free story id and change. A later version's change reads as empty."""
     envelope = msgspec.msgpack.decode(record, type=_Envelope)
     readable = envelope.version[0] <= _VERSION  # another tokenizer's keywords only match less often
-    change = msgspec.msgpack.decode(envelope.change, type=Change) if readable else Change([], [])
-    return envelope.time, envelope.free_id, change
+    change = msgspec.msgpack.decode(envelope.change, type=Change) if readable else Change([], [], "")
+    return (
+        envelope.time,
+        envelope.free_id,
+        _from_version_1(change, envelope.time) if change.encoder is None else change,
+    )
+
+
+def _from_version_1(change: Change, time: float) -> Change:
+    """Fill in what version 1 did not record. It went by arrival, and had only the English encoder."""
+    stories = [
+        msgspec.structs.replace(
+            story,
+            articles=story.size,
+            cohesion=(_USUAL_COHESION + (1 - _USUAL_COHESION) / story.size) ** 0.5,
+            span=(time, time),
+        )
+        for story in change.stories
+    ]
+    return Change(stories, change.originals, "english" if any(story.embedding for story in stories) else "")

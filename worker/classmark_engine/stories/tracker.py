@@ -1,84 +1,132 @@
-"""Puts each article into the running story of its event, or starts one."""
+"""Puts each article into the running story of its event, or starts one, and records what changed."""
 
 import math
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
 from classmark_engine.contract import Answer, Membership
-from classmark_engine.encoder.model import Encoder
-from classmark_engine.page import Content
-from classmark_engine.stories.copies import Originals, minhash_sketches
+from classmark_engine.encoder.model import Encoder, is_built_in
+from classmark_engine.stories.articles import Article, Submitted, read_articles
+from classmark_engine.stories.copies import Originals
+from classmark_engine.stories.live import LiveStories, Match
+from classmark_engine.stories.naming import story_terms, with_typical_name
+from classmark_engine.stories.profiles import combined, story_of, with_merged
 from classmark_engine.stories.record import Change, Original, Story, decode, encode
-from classmark_engine.text.fields import body
-from classmark_engine.text.keyword_index import KeywordIndex
-from classmark_engine.text.keywords import MAX_KEYWORDS, Keywords, blend_keywords, extract_keywords
 
-# The least score to join a story, for a snippet and for a full article: long texts on one theme
-# have much in common even when their events differ.
-_THRESHOLDS_BY_WORDS, _THRESHOLDS_WITH_EMBEDDING = (0.135, 0.24), (0.265, 0.43)
-# Until the window holds enough articles to tell common words from rare ones, shared words count for less.
-_CAUTION, _ENOUGH_ARTICLES = 0.5, 100
-_SNIPPET = 32  # keywords
-_MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
-_MEMORY = 8  # articles that a story's running mean reflects
-_CANDIDATES, _EFFORT = 8, 512
-_NAME_LENGTH = 80
-_NO_STORY = Story(id=0, name="", size=0, keys=b"", weights=b"", embedding=b"")
 
-_Embedding = NDArray[np.float32]
+class RequestedMerge(NamedTuple):
+    """A merge that the database has already, with the name and size that it holds for the target."""
+
+    source: int
+    target: int
+    name: str
+    named_by: str
+    articles: int
+
+
+class StorySummary(msgspec.Struct, gc=False):
+    """What people are shown of a story that has been started or joined."""
+
+    id: int
+    name: str
+    named_by: str
+    terms: list[str] | None  # None if only copies joined it
+    size: int
+    first: float
+    last: float
+
+
+class Assignment(NamedTuple):
+    """What a group of articles were answered, and what they changed."""
+
+    answers: list[Answer]
+    record: bytes
+    stories: list[StorySummary]
+    merges: list[tuple[int, int]]  # each earlier story that has been merged, and into which
 
 
 class StoryTracker:
-    """Clusters a stream of articles into stories, which end `window` seconds after they were last joined.
+    """Clusters a stream of articles into stories.
 
-    Articles are compared by their keywords and, given an `encoder`, by their embeddings too. The state is a
-    function of the records of the last `window` seconds, and of the newest one.
-    `free_id` is the id that the next story gets.
+    An article joins only a story that has an article within `window` seconds of its own time, and a story
+    closes `window` seconds after its last article arrived. Articles are compared by their keywords and, given
+    an `encoder`, by their embeddings too. The state is a function of the records of the last `window`
+    seconds, and of the newest one. `free_id` is the id that the next story gets.
     """
 
     def __init__(self, window: float, encoder: Encoder | None = None) -> None:
-        self.window = window
-        self._encoder = encoder
-        self._time = -math.inf
+        self.window, self.encoder = window, encoder
         self.free_id = 1
-        self._stories = OrderedDict[int, tuple[float, Story]]()  # by when each was last joined
-        self._index = KeywordIndex[int](MAX_KEYWORDS)
-        self._originals = Originals()
+        self._time = -math.inf
+        self._live, self._originals = LiveStories(window), Originals()
+        self._embedded_by = ""
+        # Of the articles being assigned: each story that changed, last joined last, and its latest non-copy.
+        self._changed: dict[int, Article | None] = {}
+        self._merges: dict[int, int] = {}
+        self._first_new_id = 1
+
+    @property
+    def running_encoder(self) -> str:
+        """The encoder of the running stories: `english`, `multilingual`, a fingerprint, or empty for none."""
+        return self._embedded_by if len(self._live) else ""
 
     def assign(
-        self, documents: Sequence[Content], ids: Sequence[str], now: float
-    ) -> tuple[list[Answer], bytes]:
-        """Put each article into a story. Return the answers, and the record of what they changed."""
-        self._advance(now)
-        answers, originals = [], []
-        joined: dict[int, Story] = {}
-        for id_, (text, keywords, sketch, embedding) in zip(ids, self._read(documents), strict=True):
-            if copied := self._originals.find_original(sketch):
-                story, score = self._stories[copied.story][1], 1.0
-            else:
-                story, score = self._join(keywords, embedding) or self._start(keywords, embedding)
-                originals.append(Original(id_, story.id, sketch))
-                self._originals.add(originals[-1], self._time)
-            if not story.name:  # it is new, or the article that named it has been erased
-                story = msgspec.structs.replace(story, name=_headline(text), named_by=id_)
-            self._store(story)
-            joined.pop(story.id, None)
-            joined[story.id] = story
-            answers.append(_answer(id_, story, score, copied))
-        return answers, encode(self._time, self.free_id, Change(list(joined.values()), originals))
+        self, submitted: Sequence[Submitted], now: float, requested: Sequence[RequestedMerge] = ()
+    ) -> Assignment:
+        """Make the requested merges, then put each article into a story.
 
-    def peek(self, documents: Sequence[Content], ids: Sequence[str], now: float) -> list[Answer]:
+        The answers show the stories as they are after the last article, so that none names a story that one
+        of the others has merged away.
+        """
+        self._advance(now)
+        self._use_embeddings_of(_identity(self.encoder))
+        self._changed, self._merges, self._first_new_id = {}, {}, self.free_id
+        for merge in requested:
+            self._merge_as_requested(merge)
+        for merge in requested:  # only the database has counted the articles of stories that are closed
+            if (story := self._live.get(merge.target)) and story.articles < merge.articles:
+                self._store(replace(story, articles=merge.articles))
+        placed, originals = [], []
+        for article in read_articles(submitted, self.encoder):
+            if copied := self._find_copied(article):
+                story_id, score = self._add_copy(article, *copied), 1.0
+            else:
+                story_id, score = self._add(article)
+                originals.append(Original(article.id, story_id, article.sketch))
+                self._originals.add(originals[-1], self._time)
+            placed.append((article.id, story_id, score, copied[0] if copied else None))
+        stories = {story_id: story for story_id in self._changed if (story := self._live.get(story_id))}
+        originals = [replace(one, story=self._merges.get(one.story, one.story)) for one in originals]
+        return Assignment(
+            answers=[
+                _answer(article_id, stories[self._merges.get(story_id, story_id)], score, original)
+                for article_id, story_id, score, original in placed
+            ],
+            record=encode(
+                self._time, self.free_id, Change(list(stories.values()), originals, self._embedded_by)
+            ),
+            stories=list(map(self._summary, stories.values())),
+            merges=[
+                (source, target) for source, target in self._merges.items() if source < self._first_new_id
+            ],
+        )
+
+    def peek(self, submitted: Sequence[Submitted], now: float) -> list[Answer]:
         """Answer with the story that each would join, changing none. One that would start one is unsure."""
         self._advance(now)
         answers = []
-        for id_, (_, keywords, sketch, embedding) in zip(ids, self._read(documents), strict=True):
-            copied = self._originals.find_original(sketch)
-            found = (self._stories[copied.story][1], 1.0) if copied else self._join(keywords, embedding)
-            answers.append(_answer(id_, *(found or (_NO_STORY, 0.0)), copied))
+        for article in read_articles(
+            submitted, self.encoder if _identity(self.encoder) == self._embedded_by else None
+        ):
+            if copied := self._find_copied(article):
+                answers.append(_answer(article.id, copied[1], 1.0, copied[0]))
+            elif match := self._live.match(article):
+                answers.append(_answer(article.id, match.story, match.score, None))
+            else:
+                answers.append(Answer(sure=False, cluster=Membership(id=0, name="", score=0.0)))
         return answers
 
     def apply(self, record: bytes) -> None:
@@ -86,89 +134,111 @@ class StoryTracker:
         time, free_id, change = decode(record)
         self.free_id = max(self.free_id, free_id)
         self._advance(time)
+        self._use_embeddings_of(change.encoder or "")
         for story in change.stories:
-            self._store(story)
+            self._live.put(story, self._time)
         for original in change.originals:
             self._originals.add(original, self._time)
 
-    def _read(self, documents: Sequence[Content]) -> Iterator[tuple[str, Keywords, bytes, _Embedding | None]]:
-        texts = list(map(body, documents))
-        embeddings = self._encoder.embed(documents) if self._encoder else [None] * len(texts)
-        return zip(texts, extract_keywords(texts), minhash_sketches(texts), embeddings, strict=True)
-
     def _advance(self, now: float) -> None:
-        """Move the clock on, and end the stories that have left the window."""
+        """Move the clock on, and close the stories that have left the window."""
         self._time = max(self._time, now)  # another worker's clock may have been ahead
-        oldest = self._time - self.window
-        self._originals.expire(oldest)
-        while self._stories and next(iter(self._stories.values()))[0] < oldest:
-            self._index.discard(self._stories.popitem(last=False)[0])
+        self._originals.expire(self._time - self.window)
+        self._live.expire(self._time - self.window)
 
-    def _store(self, story: Story) -> None:
-        self._stories[story.id] = self._time, story
-        self._stories.move_to_end(story.id)
-        self._index.put(story.id, _keywords(story), story.size)
+    def _use_embeddings_of(self, encoder: str) -> None:
+        """Note which encoder makes the embeddings. Those of two encoders cannot be compared."""
+        if encoder and encoder != self._embedded_by:
+            self._live.forget_embeddings()
+            self._embedded_by = encoder
 
-    def _join(self, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float] | None:
-        """Return the best story that is near enough, with the article added, and the article's score."""
-        length = max(len(keywords.keys) - _SNIPPET, 0) / (MAX_KEYWORDS - _SNIPPET)
-        caution = 1 + _CAUTION / (1 + len(self._originals) / _ENOUGH_ARTICLES)
-        matches = []
-        for id_, cosine in self._index.search(keywords, _CANDIDATES, _EFFORT):
-            story, score, thresholds = self._stories[id_][1], cosine / caution, _THRESHOLDS_BY_WORDS
-            if embedding is not None and story.embedding:
-                score, thresholds = (
-                    (score + float(embedding @ _embedding(story))) / 2,
-                    _THRESHOLDS_WITH_EMBEDDING,
-                )
-            if score >= thresholds[0] + length * (thresholds[1] - thresholds[0]):
-                matches.append((story, score))
-        if not matches:
-            return None
-        story, score = max(matches, key=lambda match: match[1] * match[0].size ** _MOMENTUM)
-        share = 1 / min(story.size + 1, _MEMORY)
-        if embedding is not None and story.embedding:
-            embedding = share * embedding + (1 - share) * _embedding(story)
-        return _grown(story, blend_keywords(_keywords(story), keywords, share), embedding), score
+    def _find_copied(self, article: Article) -> tuple[Original, Story] | None:
+        """Return the article that this one copies and its story, if that is within the window of its time."""
+        earliest, latest = self._live.reach(article.time, article.time)
+        for original in self._originals.find(article.sketch):
+            story = self._live.get(self._merges.get(original.story, original.story))
+            if story and story.span[1] >= earliest and story.span[0] <= latest:
+                return original, story
+        return None
 
-    def _start(self, keywords: Keywords, embedding: _Embedding | None) -> tuple[Story, float]:
-        self.free_id += 1
-        return _grown(msgspec.structs.replace(_NO_STORY, id=self.free_id - 1), keywords, embedding), 1.0
+    def _add_copy(self, article: Article, original: Original, story: Story) -> int:
+        span = min(story.span[0], article.time), max(story.span[1], article.time)
+        if original.id != article.id:  # or it has only been sent again
+            story = replace(story, articles=story.articles + 1, span=span)
+        if not story.name:  # the article that named it has been erased
+            story = with_typical_name(self._live, story, article)
+        self._store(story)
+        return story.id
+
+    def _add(self, article: Article) -> tuple[int, float]:
+        """Put an article that is no copy into a story, and return the story's id and the article's score."""
+        match, story = self._live.match(article), story_of(article, self.free_id)
+        if match:
+            story = combined(with_typical_name(self._live, match.story, article), story, match.cosine)
+        else:
+            story = with_typical_name(self._live, story, article)
+            self.free_id += 1
+        self._store(story, article)
+        if match and match.contested and (splinter := self._live.splinter_of(story)):
+            self._merge(story, splinter, article)
+        return story.id, match.score if match else 1.0
+
+    def _merge(self, story: Story, splinter: Match, article: Article) -> None:
+        """Make two stories one, under the older id and the larger one's name."""
+        target, source = sorted([story, splinter.story], key=lambda one: one.id)
+        larger = source if source.size > target.size and source.name else target
+        merged = replace(
+            combined(target, source, splinter.cosine), name=larger.name, named_by=larger.named_by
+        )
+        if source.id < self._first_new_id:  # nobody has heard of a newer one
+            merged = with_merged(merged, (*source.merged, source.id))
+        self._live.discard(source.id)
+        self._changed.pop(source.id, None)
+        self._merges = {old: target.id if new == source.id else new for old, new in self._merges.items()}
+        self._merges[source.id] = target.id
+        self._store(merged, article)
+
+    def _merge_as_requested(self, merge: RequestedMerge) -> None:
+        """Merge two stories, either of which may have closed. Repeating it changes nothing."""
+        source, target = self._live.get(merge.source), self._live.get(merge.target)
+        if source and target and source.id != target.id:
+            story = with_merged(combined(target, source, cosine=0.0), (*source.merged, source.id))
+        elif target:
+            story = target
+        elif source:
+            story = replace(source, id=merge.target, name=merge.name, named_by=merge.named_by)
+        else:
+            return
+        self._changed.pop(merge.source, None)
+        self._store(with_merged(story, (merge.source,)))
+
+    def _store(self, story: Story, article: Article | None = None) -> None:
+        self._live.put(story, self._time)
+        earlier = self._changed.pop(story.id, None)
+        self._changed[story.id] = article or earlier
+
+    def _summary(self, story: Story) -> StorySummary:
+        article = self._changed[story.id]
+        return StorySummary(
+            id=story.id,
+            name=story.name,
+            named_by=story.named_by,
+            terms=story_terms(self._live, story, article) if article else None,
+            size=story.articles,
+            first=story.span[0],
+            last=story.span[1],
+        )
 
 
-def _answer(id_: str, story: Story, score: float, copied: Original | None) -> Answer:
+def _identity(encoder: Encoder | None) -> str:
+    if encoder is None:
+        return ""
+    return encoder.name if is_built_in(encoder.fingerprint) else encoder.fingerprint
+
+
+def _answer(article_id: str, story: Story, score: float, copied: Original | None) -> Answer:
     cluster = Membership(id=story.id, name=story.name, score=round(score, 4))
-    original = copied.id if copied and copied.id != id_ else None  # sent again, it is no copy
+    if story.merged:
+        cluster["merged"] = list(story.merged)
+    original = copied.id if copied and copied.id != article_id else None  # sent again, it is no copy
     return Answer(bool(story.keys), cluster=cluster, duplicate_of=original)
-
-
-def _grown(story: Story, keywords: Keywords, embedding: _Embedding | None) -> Story:
-    """The story with one more article, and with these as its mean keywords and embedding."""
-    quantized = (
-        b""
-        if embedding is None
-        else np.rint(embedding * (127 / abs(embedding).max())).astype(np.int8).tobytes()
-    )
-    return msgspec.structs.replace(
-        story,
-        size=story.size + 1,
-        keys=keywords.keys.tobytes(),
-        weights=keywords.weights.tobytes(),
-        embedding=quantized,
-    )
-
-
-def _keywords(story: Story) -> Keywords:
-    return Keywords(np.frombuffer(story.keys, np.uint32), np.frombuffer(story.weights, np.uint8))
-
-
-def _embedding(story: Story) -> _Embedding:
-    mean = np.frombuffer(story.embedding, np.int8).astype(np.float32)
-    return mean / math.sqrt(mean @ mean)
-
-
-def _headline(text: str) -> str:
-    line = " ".join(text.lstrip().partition("\n")[0][: 2 * _NAME_LENGTH].split())
-    if len(line) > _NAME_LENGTH:
-        line = line[:_NAME_LENGTH].rsplit(" ", 1)[0] + "…"
-    return line.encode(errors="replace").decode()

@@ -4,6 +4,7 @@ Each item is a row of cells of fixed width. The cells that hold one term form it
 doubly linked with the newest first.
 """
 
+import math
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
@@ -18,6 +19,10 @@ from classmark_engine.text.tokenizer import Keys
 _Name = TypeVar("_Name", bound=Hashable)
 _Records = NDArray[np.void]
 
+Span = tuple[float, float]
+"""A first and a last time."""
+
+_ALWAYS = (-math.inf, math.inf)
 _BUCKETS = 1 << 20
 _END = 0  # of a chain; row 0 is never used, so that its first cell can take writes meant for nowhere
 _CELL = np.dtype([("key", "u4"), ("older", "i4"), ("newer", "i4"), ("weight", "u1")])
@@ -34,13 +39,14 @@ class KeywordIndex(Generic[_Name]):
         self._cells = np.zeros(width, _CELL)
         self._buckets = np.zeros(_BUCKETS, _BUCKET)
         self._votes = np.zeros(1, np.float32)
+        self._spans = np.zeros((1, 2))
         self._rows: dict[_Name, int] = {}
         self._counts: dict[_Name, int] = {}
         self._size = _PRIOR_DOCUMENTS
         self._names: dict[int, _Name] = {}
         self._free_rows: list[int] = []
 
-    def put(self, name: _Name, keywords: Keywords, count: int = 1) -> None:
+    def put(self, name: _Name, keywords: Keywords, count: int = 1, span: Span = _ALWAYS) -> None:
         """Add an item, or replace the one of that name. `count` is how many documents it stands for."""
         self.discard(name)
         if not self._free_rows:
@@ -48,6 +54,7 @@ class KeywordIndex(Generic[_Name]):
         row = self._rows[name] = self._free_rows.pop()
         self._names[row] = name
         self._counts[name] = count
+        self._spans[row] = span
         self._size += count
         _link(self._cells, self._buckets, row * self._width, *keywords, count)
 
@@ -60,23 +67,31 @@ class KeywordIndex(Generic[_Name]):
             del self._names[row]
             self._free_rows.append(row)
 
-    def search(self, keywords: Keywords, candidates: int, max_postings: int) -> list[tuple[_Name, float]]:
+    def search(
+        self, keywords: Keywords, candidates: int, max_postings: int, within: Span = _ALWAYS
+    ) -> list[tuple[_Name, float]]:
         """Return up to `candidates` approximate nearest neighbours with their TF-IDF cosines, best first.
 
-        At most `max_postings` postings are read, so a common term finds only recent items.
+        At most `max_postings` postings are read, so a common term finds only recent items. Only items whose
+        span overlaps `within` are found.
         """
-        rarest_first = self._buckets["frequency"][keywords.keys % _BUCKETS].argsort(kind="stable")
         index = self._cells, self._buckets, self._width, self._size
-        rows, votes = _vote(*index, *keywords, rarest_first, max_postings, self._votes)
-        rows = rows[(-votes).argsort(kind="stable")[:candidates]]
+        idfs = self.idf(keywords.keys)
+        query = *keywords, idfs, (-idfs).argsort(kind="stable")  # rarest first
+        rows = _vote(*index, *query, max_postings, self._votes, self._spans, *within, candidates)
         found = zip(rows.tolist(), _cosines(*index, *keywords, rows).tolist(), strict=True)
         return sorted(((self._names[row], cosine) for row, cosine in found), key=lambda pair: -pair[1])
+
+    def idf(self, keys: Keys) -> NDArray[np.float64]:
+        """Return each term's IDF among the documents that the items stand for."""
+        return _idfs(self._buckets, self._size, keys)
 
     def _grow(self) -> None:
         rows = len(self._votes)
         more = rows // 4 + 256
         self._cells.resize((rows + more) * self._width, refcheck=False)
         self._votes = np.zeros(rows + more, np.float32)
+        self._spans.resize((rows + more, 2), refcheck=False)
         self._free_rows += range(rows + more - 1, rows - 1, -1)
 
 
@@ -86,7 +101,7 @@ def _document_frequency(weight: np.uint8, count: int) -> int:
 
     Counted once, a footer that drew many articles into one story would stay rare and draw in the rest.
     """
-    return 1 + int((count - 1) * (weight / 255) ** 3)
+    return 1 + int((count - 1) * (weight / 255) ** 1.5)
 
 
 @compiled
@@ -124,17 +139,26 @@ def _idf(buckets: _Records, size: int, key: np.uint32) -> float:
 
 
 @compiled
+def _idfs(buckets: _Records, size: int, keys: Keys) -> NDArray[np.float64]:
+    idfs = np.empty(len(keys))
+    for place in range(len(keys)):
+        idfs[place] = _idf(buckets, size, keys[place])
+    return idfs
+
+
+@compiled
 def _vote(
     cells: _Records, buckets: _Records, width: int, size: int,
-    keys: Keys, weights: NDArray[np.uint8], order: NDArray[np.intp],
+    keys: Keys, weights: NDArray[np.uint8], idfs: NDArray[np.float64], order: NDArray[np.intp],
     max_postings: int, votes: NDArray[np.float32],
-) -> tuple[NDArray[np.int32], NDArray[np.float32]]:  # fmt: skip
-    """Return the rows that share terms with a query, and rough scores. `votes` is zeroed scratch space."""
+    spans: NDArray[np.float64], earliest: float, latest: float, candidates: int,
+) -> NDArray[np.int32]:  # fmt: skip
+    """Return the rows with the best rough scores for a query. `votes` is zeroed scratch space."""
     rows = np.empty(max_postings, np.int32)
     found = 0
     for turn, place in enumerate(order):
         key = keys[place]
-        term_score = weights[place] * _idf(buckets, size, key) ** 2
+        term_score = weights[place] * idfs[place] ** 2
         at = buckets[key % _BUCKETS]["newest"]
         for _ in range(max_postings // (len(order) - turn)):  # what a rare term leaves over goes to the rest
             if at == _END:
@@ -145,10 +169,18 @@ def _vote(
                 found += votes[row] == 0
                 votes[row] += term_score * cells[at]["weight"]
             at = cells[at]["older"]
-    totals = np.empty(found, np.float32)
-    for place in range(found):
-        totals[place], votes[rows[place]] = votes[rows[place]], 0
-    return rows[:found], totals
+    best, totals, kept = np.empty(candidates + 1, np.int32), np.empty(candidates + 1, np.float32), 0
+    for row in rows[:found]:
+        total, votes[row] = votes[row], 0
+        if kept == candidates and total <= totals[kept - 1]:
+            continue
+        if spans[row, 1] >= earliest and spans[row, 0] <= latest:
+            place = kept
+            while place and totals[place - 1] < total:
+                best[place], totals[place] = best[place - 1], totals[place - 1]
+                place -= 1
+            best[place], totals[place], kept = row, total, min(kept + 1, candidates)
+    return best[:kept]
 
 
 @compiled

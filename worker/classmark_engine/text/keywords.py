@@ -1,13 +1,17 @@
 """Keyword extraction: a text's most frequent terms, which represent it where no vocabulary is trained."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from classmark_engine.arrays import Flags
+from classmark_engine.compiled import compiled
 from classmark_engine.text.stop_words import is_language_stop_word
-from classmark_engine.text.tokenizer import Keys, batches, word_terms
+from classmark_engine.text.tokenizer import Keys, Terms, batches, word_terms
 
 MAX_KEYWORDS = 64
 
@@ -22,28 +26,90 @@ class Keywords(NamedTuple):
 def extract_keywords(texts: Sequence[str]) -> Iterator[Keywords]:
     """Yield each text's most frequent terms, without stop words. Ties go to the earlier term."""
     for _, batch in batches(texts):
-        terms = word_terms(batch)
-        edges = terms.bounds[1:-1]
-        for text_keys, stops in zip(
-            np.split(terms.keys, edges), np.split(is_language_stop_word(terms), edges), strict=True
-        ):
-            kept = text_keys if stops.all() else text_keys[~stops]
-            keys, first_uses, counts = np.unique(kept, return_index=True, return_counts=True)
-            yield _top_keywords(keys, 1 + np.log(counts) - first_uses * 1e-6)
+        yield from (keywords for keywords, _ in locate_keywords(word_terms(batch)))
+
+
+def locate_keywords(terms: Terms) -> Iterator[tuple[Keywords, NDArray[np.int64]]]:
+    """Yield each text's keywords, with the place in `terms` of each one's first use."""
+    stops = is_language_stop_word(terms)
+    for start, end in pairwise(terms.bounds.tolist()):
+        places, weights = _count_terms(terms.keys, stops, terms.keys[start:end].argsort(kind="stable"), start)
+        places, scaled = _heaviest(places, weights)
+        yield Keywords(terms.keys[places], scaled), places
 
 
 def blend_keywords(old: Keywords, new: Keywords, share: float) -> Keywords:
     """Return the weighted mean of two sets of keywords, in which `new` has the given share."""
-    keys, which = np.unique(np.concatenate([old.keys, new.keys]), return_inverse=True)
-    weights = [
-        part.weights * (part_share / np.linalg.norm(part.weights))
-        for part, part_share in ((old, 1 - share), (new, share))
-    ]
-    return _top_keywords(keys, np.bincount(which, np.concatenate(weights)))
+    return Keywords(*_heaviest(*_blend(*old, 1 - share, *new, share)))
 
 
-def _top_keywords(keys: Keys, weights: NDArray[np.number]) -> Keywords:
-    if len(keys) > MAX_KEYWORDS:
-        kept = np.sort(np.argsort(-weights, kind="stable")[:MAX_KEYWORDS])
-        keys, weights = keys[kept], weights[kept]
-    return Keywords(keys, np.ceil(weights * (254 / weights.max(initial=1e-9))).astype(np.uint8))
+def _heaviest(items: NDArray[Any], weights: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    """Keep the `MAX_KEYWORDS` items of the largest weights, in their order, with the weights as bytes."""
+    if len(items) > MAX_KEYWORDS:
+        kept = (-weights).argsort(kind="stable")[:MAX_KEYWORDS]  # Numba takes long to compile a sort
+        kept.sort()
+        items, weights = items[kept], weights[kept]
+    return items, _as_bytes(weights)
+
+
+@compiled
+def _as_bytes(weights: NDArray[np.float64]) -> NDArray[np.uint8]:
+    largest, scaled = 0.0, np.empty(len(weights), np.uint8)
+    for weight in weights:
+        largest = max(largest, weight)
+    for at in range(len(weights)):
+        scaled[at] = math.ceil(weights[at] * (254 / largest))
+    return scaled
+
+
+@compiled
+def _count_terms(
+    keys: Keys, stops: Flags, order: NDArray[np.intp], start: int
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Return the first places and the weights of a text's terms, which `order` sorts by key.
+
+    Stop words count only if the text has no others.
+    """
+    only_stops = True
+    for at in order:
+        only_stops &= stops[start + at]
+    places, weights, found = np.empty(len(order), np.int64), np.empty(len(order)), 0
+    for at in order:
+        if only_stops or not stops[start + at]:
+            if not found or keys[start + at] != keys[places[found - 1]]:
+                places[found], weights[found] = start + at, 0
+                found += 1
+            weights[found - 1] += 1
+    for at in range(found):
+        weights[at] = 1 + math.log(weights[at]) - (places[at] - start) * 1e-6
+    return places[:found], weights[:found]
+
+
+@compiled
+def _length(weights: NDArray[np.uint8]) -> float:
+    square = 0.0
+    for weight in weights:
+        square += float(weight) * float(weight)
+    return math.sqrt(square)
+
+
+@compiled
+def _blend(
+    old: Keys, old_weights: NDArray[np.uint8], old_share: float,
+    new: Keys, new_weights: NDArray[np.uint8], new_share: float,
+) -> tuple[Keys, NDArray[np.float64]]:  # fmt: skip
+    """Merge two sorted lists of keys, adding up their weights at unit length times their shares."""
+    old_scale, new_scale = old_share / _length(old_weights), new_share / _length(new_weights)
+    keys, means = np.empty(len(old) + len(new), np.uint32), np.empty(len(old) + len(new))
+    old_at = new_at = found = 0
+    while old_at < len(old) or new_at < len(new):
+        old_first = new_at == len(new) or (old_at < len(old) and old[old_at] < new[new_at])
+        keys[found], means[found] = old[old_at] if old_first else new[new_at], 0
+        if old_at < len(old) and old[old_at] == keys[found]:
+            means[found] += old_weights[old_at] * old_scale
+            old_at += 1
+        if new_at < len(new) and new[new_at] == keys[found]:
+            means[found] += new_weights[new_at] * new_scale
+            new_at += 1
+        found += 1
+    return keys[:found], means[:found]

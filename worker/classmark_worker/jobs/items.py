@@ -7,7 +7,7 @@ import msgspec
 from classmark.messages.jobs import Failure, Neighbour, Result
 from classmark.messages.validation import ValidDocument
 from classmark.server.ledger.job_spec import Chunk
-from classmark.server.store.documents.collection import CollectedDocument, id_hash
+from classmark.server.store.documents.collection import CollectedDocument, id_hash, stored_labels
 from classmark_engine.contract import Answer
 from classmark_engine.page import Content, Page
 from classmark_worker import pages
@@ -26,6 +26,19 @@ class Item(msgspec.Struct, gc=False):
     index: int  # in the job
     document: ValidDocument
     content: Content = ""
+
+    @property
+    def date(self) -> float | None:
+        """The document's own date, or else the one that its page states."""
+        if self.document.date is None and isinstance(self.content, Page):
+            return self.content.published
+        return self.document.date
+
+    @property
+    def event_time(self) -> float:
+        """When an article counts from: its date or, if it has none or a later one, its arrival."""
+        date, arrival = self.date, self.chunk.accepted
+        return arrival if date is None else min(date, arrival)
 
     def encode_result(
         self,
@@ -77,7 +90,7 @@ class Item(msgspec.Struct, gc=False):
         size = len(text) if text.isascii() else len(text.encode())
         if title or url or fields:
             size += len(f"{title}{url}{fields or ''}".encode())
-        return CollectedDocument(
+        row = CollectedDocument(
             id_hash(spec.project_id, document.id),
             spec.project_id,
             document.id,
@@ -87,15 +100,17 @@ class Item(msgspec.Struct, gc=False):
             sure=answer.sure,
             label=label,
             score=score,
-            story=answer.cluster["name"] if answer.cluster and spec.tracks_stories else None,
+            story=str(answer.cluster["id"]) if answer.cluster and spec.tracks_stories else None,
             hash=document.content_hash() if document.html else None,
-            date=document.date,
+            date=self.date if fields else document.date,
             metadata=document.metadata,
             title=title,
             url=url,
             fields=fields,
             text=text,
         )
+        row.labels, row.label_bits = stored_labels(label, *(answer.labels or ()))
+        return row
 
 
 def _language(content: Content) -> str | None:
@@ -106,7 +121,7 @@ def _language(content: Content) -> str | None:
 
 def best_guess(answer: Answer) -> tuple[str, float]:
     """The best label or the cluster's id, and its score."""
-    if answer.cluster:
-        return str(answer.cluster["id"]), answer.cluster["score"]
-    assert answer.scores
-    return answer.scores[0]["label"], answer.scores[0]["score"]
+    if answer.scores:
+        return answer.scores[0]["label"], answer.scores[0]["score"]
+    assert answer.cluster
+    return str(answer.cluster["id"]), answer.cluster["score"]

@@ -117,19 +117,18 @@ class Pipeline:
         )
 
     def _assign_stories(self, items: list[Item]) -> None:
-        contents, ids = [item.content for item in items], [item.document.id for item in items]
-        with stories.current_state(self._services, self._spec) as state:
-            tracker, log_end = state.tracker, state.log_end or ""
-            if self._spec.trial:
-                self._record_answers(items, tracker.peek(contents, ids, time.time()))
-                settled = self._settle(story_log_end=log_end)
-            else:
-                first_free_id = tracker.free_id
-                answers, record = tracker.assign(contents, ids, time.time())
-                if tracker.free_id > first_free_id:
-                    stories.use_ids(self._services, self._spec.project_id, below=tracker.free_id)
-                self._record_answers(items, answers)
-                settled = state.log_end = self._settle(story_record=record, story_log_end=log_end)
+        """Answer with stories, beside the model's labels if there is a model, and publish."""
+        labelled = self._score(items) if self._spec.has_model else None
+        with stories.story_claim(self._services, self._spec) as claim:
+            answers = claim.answer(items)
+            if labelled:
+                for labels, story in zip(labelled, answers, strict=True):
+                    if story.cluster and story.cluster["id"]:  # a trial's article may fit none
+                        labels.cluster, labels.duplicate_of = story.cluster, story.duplicate_of
+            self._record_answers(items, labelled or answers)
+            claim.send_alerts()
+            settled = self._settle(story_record=claim.record, story_log_end=claim.log_end)
+            claim.published(settled)
         if settled is None:  # if an erasure came between, the lease still stands
             queues.hand_back(self._services.ledger, "assign", self._chunks)
 
@@ -157,7 +156,7 @@ class Pipeline:
         sure = sum(answer.sure for answer in answers)
         self._counts.update(ok=sure, unsure=len(answers) - sure)
         self._counts[activity.NEW_WORDS] = round(1000 * sum(answer.novelty for answer in answers))
-        if not spec.tracks_stories:  # there is no end of story ids
+        if spec.has_model:  # there is no end of story ids
             self._counts.update(
                 {activity.LABEL + label: n for label, n in collections.Counter(labels).items()}
             )

@@ -1,19 +1,26 @@
-"""A worker's copy of a stories project's state, kept in step with the story log in Redis."""
+"""Puts a claim's articles into stories, and keeps a worker's trackers in step with Redis and the database."""
 
 import contextlib
 import operator
-from collections.abc import Iterator
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import msgspec
+
+from classmark.errors import NotFound
 from classmark.server.ledger import story_log
 from classmark.server.ledger.job_spec import JobSpec
 from classmark.server.services import Services
-from classmark.server.store import stories
+from classmark.server.store import projects, stories, story_listing
+from classmark_engine.contract import Answer
 from classmark_worker.jobs.caches import CacheKey, ProjectCache
+from classmark_worker.jobs.items import Item
 
 if TYPE_CHECKING:
-    from classmark_engine.stories.tracker import StoryTracker
+    from classmark_engine.stories.articles import Submitted
+    from classmark_engine.stories.tracker import Assignment, RequestedMerge, StoryTracker
 
 MAX_CACHED = 32
 
@@ -29,24 +36,110 @@ class StoryState:
 _states = ProjectCache[StoryState](MAX_CACHED)
 
 
+@dataclass
+class StoryClaim:
+    """The story work of one claim: `answer`, then `send_alerts` once collected, then `published`."""
+
+    services: Services
+    spec: JobSpec
+    state: StoryState
+    log_end: str  # where the log must still end when the results are published
+    record: bytes = b""
+    _grown: list[int] = field(default_factory=list)
+    _merged: list[int] = field(default_factory=list)
+
+    def answer(self, items: Sequence[Item]) -> list[Answer]:
+        """Return each article's story, under the name that a person gave it, if any."""
+        from classmark_engine.stories.articles import Submitted
+
+        tracker, project_id = self.state.tracker, self.spec.project_id
+        articles = [Submitted(item.document.id, item.content, item.event_time) for item in items]
+        _choose_encoder(tracker, self.spec, items)
+        if self.spec.trial:
+            answers = tracker.peek(articles, time.time())
+        else:
+            answers = self._assign(articles, jobs=[item.chunk.job for item in items])
+        memberships = [answer.cluster for answer in answers if answer.cluster]
+        with self.services.database.connect() as db:
+            names = stories.given_names(db, project_id, {story["id"] for story in memberships})
+        for story in memberships if names else ():
+            story["name"] = names.get(story["id"], story["name"])
+        return answers
+
+    def send_alerts(self) -> None:
+        """Tell the webhook of the stories that have reached `story_alert`."""
+        if self._grown:
+            with contextlib.suppress(NotFound), self.services.database.begin() as db:
+                story_listing.send_alerts(db, projects.lock(db, self.spec.project_id), self._grown)
+
+    def published(self, log_entry: str | None) -> None:
+        """Note the entry that the log now ends at, or None if the results were dropped."""
+        if self.spec.trial:
+            return
+        self.state.log_end = log_entry
+        if log_entry and self._merged:
+            with self.services.database.begin() as db:
+                stories.finish_merges(db, self.spec.project_id, self._merged)
+
+    def _assign(self, articles: Sequence["Submitted"], jobs: list[str]) -> list[Answer]:
+        from classmark_engine.stories.tracker import RequestedMerge
+
+        tracker, project_id = self.state.tracker, self.spec.project_id
+        with self.services.database.connect() as db:
+            free_id, pending = stories.next_free_id(db, project_id), stories.pending_merges(db, project_id)
+        if free_id > tracker.free_id:  # an earlier attempt was dropped, or Redis was lost
+            with self.services.database.begin() as db:
+                stories.discard_unpublished(db, project_id, tracker.free_id, set(jobs))
+            tracker.free_id = free_id
+        requested = [
+            RequestedMerge(
+                source=row.source, target=row.id, name=row.name, named_by=row.named_by, articles=row.size
+            )
+            for row in pending
+        ]
+        self.state.log_end = None
+        assignment = tracker.assign(articles, time.time(), requested)
+        self.record, self._merged = assignment.record, [merge.source for merge in requested]
+        with contextlib.suppress(NotFound):  # the project is gone
+            self._save(assignment, requested, jobs[0])
+        return assignment.answers
+
+    def _save(self, assignment: "Assignment", requested: Sequence["RequestedMerge"], job: str) -> None:
+        """Store what changed, before publishing, so that a story is listed once a result names it."""
+        with self.services.database.begin() as db:
+            project = projects.lock(db, self.spec.project_id)
+            stories.use_ids(db, project.id, below=self.state.tracker.free_id)
+            for merge in requested:  # a claim may have been collecting while a person merged
+                stories.move_articles(db, project, [merge.source], merge.target)
+            for source, target in assignment.merges:
+                with contextlib.suppress(NotFound):  # none of a story's articles was ever stored
+                    stories.merge(db, project, [source, target])
+                    self._merged.append(source)
+            stories.save(db, project.id, job, list(map(msgspec.structs.asdict, assignment.stories)))
+        if alert := project.settings.story_alert:
+            self._grown = [story.id for story in assignment.stories if story.size >= alert]
+
+
 @contextlib.contextmanager
-def current_state(services: Services, spec: JobSpec) -> Iterator[StoryState]:
-    """Yield the up-to-date state, which is cached again unless the caller fails or clears `log_end`."""
+def story_claim(services: Services, spec: JobSpec) -> Iterator[StoryClaim]:
+    """Yield a claim on the up-to-date state, which is cached again if it still agrees with the log."""
     key = CacheKey(spec.project_id)
     state = _states.pop(key)
     if not (state and state.tracker.window == spec.story_window and _catch_up(services, spec, state)):
         state = _replay_log(services, spec)
-    with services.database.connect() as db:
-        state.tracker.free_id = max(state.tracker.free_id, stories.next_free_id(db, spec.project_id))
-    yield state
+    yield StoryClaim(services, spec, state, log_end=state.log_end or "")
     if state.log_end:
         _states.put(key, state)
 
 
-def use_ids(services: Services, project_id: str, below: int) -> None:
-    """Record in the database that these story ids are taken, so that a loss of Redis cannot reuse them."""
-    with services.database.begin() as db:
-        stories.use_ids(db, project_id, below)
+def _choose_encoder(tracker: "StoryTracker", spec: JobSpec, items: Sequence[Item]) -> None:
+    """Give the tracker the job's encoder. `auto` keeps that of the running stories, if there are any."""
+    from classmark_engine.encoder.model import choose_encoder
+
+    name = spec.encoder
+    if name == "auto" and tracker.running_encoder in ("english", "multilingual"):
+        name = tracker.running_encoder
+    tracker.encoder = choose_encoder(spec.profile, name, [item.content for item in items])
 
 
 def _catch_up(services: Services, spec: JobSpec, state: StoryState) -> bool:
@@ -62,10 +155,9 @@ def _catch_up(services: Services, spec: JobSpec, state: StoryState) -> bool:
 
 
 def _replay_log(services: Services, spec: JobSpec) -> StoryState:
-    from classmark_engine.encoder.model import choose_encoder
     from classmark_engine.stories.tracker import StoryTracker
 
-    tracker = StoryTracker(spec.story_window, choose_encoder(spec.profile))
+    tracker = StoryTracker(spec.story_window)
     entries = list(story_log.read(services.ledger, spec.project_id))
     # An erasure during the read leaves a record in both its forms, of which the later counts.
     newest = {entry.position: entry for entry in entries}

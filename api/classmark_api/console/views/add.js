@@ -24,7 +24,7 @@ export async function add(context) {
     if (!request) throw new Error("Choose a file or paste some addresses first.");
     await sendDocuments(api, project.capabilities, request);
     if (thenTrain.checked) await train(context);
-    else go(address(project.capabilities.tracks_stories ? "stories" : "documents"));
+    else go(address(project.capabilities.trains ? "documents" : "stories"));
   }
 
   const fields = [source.node, thenTrain.checked && field("Train when they are in", thenTrain)];

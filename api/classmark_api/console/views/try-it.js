@@ -19,7 +19,7 @@ const WAIT_SECONDS = 10;
 export function tryIt(context) {
   const { project } = context;
   const remark =
-    project?.capabilities.tracks_stories ? "It changes no story." : "It is not stored unless you label it.";
+    project && !project.capabilities.trains ? "It changes no story." : "It is not stored unless you label it.";
   const head = pageHead("Try it", `See where a text or a web page would go. ${remark}`);
   if (isUntrained(project)) return [head, untrained(context)];
 
@@ -63,7 +63,8 @@ async function assign({ api, signal }, given) {
 }
 
 function describe(context, given, result) {
-  const { status, labels, cluster, error, explanation = [] } = result;
+  const { status, labels, error, explanation = [] } = result;
+  const [cluster, story] = result.scores ? [null, result.cluster] : [result.cluster, null];
   if (error) return notice("bad", error.message);
   if (result.model === null && status !== "ok") return notice("info", "It fits no running story.");
   const scores = cluster ? [{ label: cluster.name, score: cluster.score }] : result.scores;
@@ -84,6 +85,7 @@ function describe(context, given, result) {
         h("dd", measured(score, percent(score, 1))),
       ]),
     ),
+    story?.id > 0 && notice("info", `It fits the story “${story.name}”.`),
     result.duplicate_of && notice("info", `It is a copy of the document ${result.duplicate_of}.`),
     terms.length > 0 && [
       h("h3", "The words that decided"),

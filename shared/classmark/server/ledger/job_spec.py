@@ -34,10 +34,15 @@ class JobSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     quick: bool = False  # whether a text takes microseconds, not milliseconds
     top: int = DEFAULT_TOP
     rename_revision: int = 0  # of the project, which is 0 until a category is renamed
+    encoder: str = "auto"  # the setting, where stories are tracked
 
     @property
     def tracks_stories(self) -> bool:
-        return KINDS[self.kind].tracks_stories
+        return self.story_window > 0
+
+    @property
+    def has_model(self) -> bool:
+        return KINDS[self.kind].trains
 
 
 class FetchedPage(msgspec.Struct, omit_defaults=True):

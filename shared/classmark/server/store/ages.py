@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, func, select
 
-from classmark.server.store.tables import analyses, collected, projects, versions
+from classmark.server.store.tables import analyses, collected, projects, stories, versions
 
 
 class Ages(NamedTuple):
@@ -15,6 +15,7 @@ class Ages(NamedTuple):
     newest_collected: float = math.inf
     oldest_analysis: float = math.inf  # when it finished
     oldest_retirement: float = math.inf  # of a model version
+    oldest_story: float = math.inf  # when its last article arrived
 
 
 def _per_project(aggregate: Any, column: Column[Any]) -> Any:
@@ -27,6 +28,10 @@ _AGES = select(
     _per_project(func.max, collected.c.time).label("newest_collected"),
     _per_project(func.min, analyses.c.finished).label("oldest_analysis"),
     _per_project(func.min, versions.c.retired).label("oldest_retirement"),
+    select(func.min(stories.c.updated))
+    .where(stories.c.project_id == projects.c.id, stories.c.merged_into.is_(None))
+    .scalar_subquery()
+    .label("oldest_story"),
 )
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, bindparam, delete, select, update
 
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages import catalogue
-from classmark.messages.projects import KINDS, SETTING_RULES, Capabilities, Settings
+from classmark.messages.projects import KINDS, SETTING_RULES, Capabilities, Settings, capabilities_of
 from classmark.server.store.database import upsert
 from classmark.server.store.documents import categories, category_edits
 from classmark.server.store.driver import first_row
@@ -35,7 +35,7 @@ class ProjectRecord(NamedTuple):
 
     @property
     def capabilities(self) -> Capabilities:
-        return KINDS[self.settings.kind]
+        return capabilities_of(self.settings)
 
 
 _ALL = select(
@@ -111,7 +111,7 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
             "kind_is_fixed",
             f"{name!r} is a {project.settings.kind} project. Make another for {settings.kind}.",
         )
-    if not created and project.capabilities.tracks_stories and settings.profile != project.settings.profile:
+    if not created and not project.capabilities.trains and settings.profile != project.settings.profile:
         raise Conflict("kind_is_fixed", "Running stories cannot change their profile. Make another project.")
     if settings.categories != project.settings.categories:
         described = category_edits.apply_setting(db, project.id, settings.categories or {})

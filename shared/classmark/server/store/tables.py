@@ -193,7 +193,7 @@ collected = Table(
     Column("sure", Boolean),
     Column("label", Text),  # the best label, or the cluster's id
     Column("score", Double),
-    Column("story", Text),  # a story's name lives nowhere else
+    Column("story", Text),  # its id, which merges keep current
     Column("hash", Text),  # of a submitted page, whose HTML is not kept
     Column("date", Double),
     Column("metadata", LargeBinary),
@@ -203,6 +203,41 @@ collected = Table(
     Index("collected_by_id", "id_hash", unique=True),
     # Searches read the later columns here. An index of their own would slow collecting down.
     Index("collected_in_order", "project_id", "time", "seq", "size", "date", "sure", "label_bits"),
+    Index(
+        "collected_by_story",
+        "project_id",
+        "story",
+        sqlite_where=text("story IS NOT NULL"),
+        postgresql_where=text("story IS NOT NULL"),
+    ),
+)
+
+# What people see of each story. What articles are matched against is in the story log, in Redis.
+stories = Table(
+    "stories",
+    metadata,
+    _project_column(key=True),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    _required("name", Text),  # a typical headline
+    _required("named_by", Text),  # the id of that headline's article, or empty
+    Column("given_name", Text),  # by a person
+    Column("terms", JSON(none_as_null=True)),
+    _required("size", Integer),
+    _required("first", Double),  # the dates of its articles
+    _required("last", Double),
+    _required("updated", Double),  # when an article last arrived
+    _required("job", Text),  # the first of the claim that started it
+    _required("alerted", Boolean, False),
+    Column("merged_into", BigInteger),  # always a story that is not merged itself
+    Column("merge_pending", Boolean),  # true until the story log has the merge, then null
+    Index("stories_by_arrival", "project_id", "merged_into", "updated"),
+    Index(
+        "pending_story_merges",
+        "project_id",
+        "merge_pending",
+        sqlite_where=text("merge_pending IS NOT NULL"),
+        postgresql_where=text("merge_pending IS NOT NULL"),
+    ),
 )
 
 trainings = Table(

@@ -47,6 +47,8 @@ if total == 0 then
 end
 if request.serial then
   redis.call('HSET', key('project', project), 'serial', 1)
+elseif redis.call('EXISTS', key('open', project)) == 0 then -- `stories` may have been turned off
+  redis.call('HDEL', key('project', project), 'serial')
 end
 redis.call('ZADD', key('open', project), now, job)
 redis.call('HINCRBY', key('project', project), 'waiting', total)

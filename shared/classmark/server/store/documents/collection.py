@@ -4,7 +4,6 @@ import contextlib
 import functools
 import itertools
 import operator
-import time
 from collections.abc import Collection
 
 import msgspec
@@ -13,7 +12,6 @@ from sqlalchemy import ColumnElement, Connection, Engine, Table, bindparam, func
 from sqlalchemy.exc import IntegrityError
 
 from classmark import schemes
-from classmark.messages.clusters import Cluster
 from classmark.server.store import driver
 from classmark.server.store.database import upsert
 from classmark.server.store.documents import eviction
@@ -142,20 +140,3 @@ def _statement(engine: Engine, rows: int) -> str:
 def newest_time(db: Connection, project_id: str) -> float:
     """Return when the project's newest collected document arrived, or 0."""
     return db.scalar(select(func.max(collected.c.time)).where(collected.c.project_id == project_id)) or 0.0
-
-
-def running_stories(db: Connection, project_id: str, window: float, most: int = 500) -> list[Cluster]:
-    """List the stories that got an article in the last `window` seconds, fastest growing first."""
-    now = time.time()
-    recent = func.count().filter(collected.c.time >= now - 3600).label("recent")
-    size = func.count().label("size")
-    rows = db.execute(
-        select(collected.c.label, func.max(collected.c.story), size, recent, func.min(collected.c.id))
-        .where(collected.c.project_id == project_id, collected.c.time >= now - window)
-        .group_by(collected.c.label)
-        .order_by(recent.desc(), size.desc())
-        .limit(most)
-    )
-    return [
-        Cluster(int(story), name, [], count, [one], recent=grown) for story, name, count, grown, one in rows
-    ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
+from classmark.server.store import stories
 from classmark.server.store.documents import categories
 from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.projects import ProjectRecord
@@ -19,19 +20,18 @@ def of_documents(db: Connection, project: ProjectRecord, rows: Sequence[CorpusDo
     if project.capabilities.uses_labels:
         return [categories.unpack(row.labels) for row in rows]
     answers = db.execute(
-        select(*collected.c["id", "label", "story"]).where(collected.c.project_id == project.id)
+        select(*collected.c["id", "label"]).where(collected.c.project_id == project.id)
     ).all()
     member_of = {answer.id: answer.label for answer in answers}
     names: dict[str, str] = {}
     if project.capabilities.tracks_stories:
-        titles = {answer.label: answer.story for answer in answers}
         largest = collections.Counter(sorted(member_of.values())).most_common(LARGEST_STORIES)
-        names = {story: titles[story] or story for story, size in largest if size > 1}
+        titles = stories.names(db, project.id, [int(story) for story, _ in largest])
+        names = _distinct({story: titles.get(int(story)) or story for story, size in largest if size > 1})
     elif project.serving is not None:
         names = {str(cluster.id): cluster.name for cluster in clusters.listing(db, project).clusters}
         members = versions.find(db, project, project.serving, "members").members
         member_of |= {document: cluster for cluster, ids in members.items() for document in ids}
-    names = _distinct(names)
     return [[names[group]] if (group := member_of.get(row.id)) in names else [] for row in rows]
 
 

@@ -8,16 +8,14 @@ from sqlalchemy import Connection, Engine
 from classmark.errors import Conflict, Invalid, NotFound
 from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted
 from classmark.server.store import projects
-from classmark.server.store.documents import batches, categories, collection, corpus
+from classmark.server.store.documents import batches, categories, corpus
 from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import trainings, versions
 
 
 def listing(db: Connection, project: ProjectRecord) -> Clusters:
-    """The serving version's clusters or, in a stories project, the running stories."""
-    if project.capabilities.tracks_stories:
-        return Clusters(collection.running_stories(db, project.id, project.settings.story_window))
+    """The serving version's clusters."""
     report = _serving(db, project, "report").report
     names = project.cluster_names
     clusters = [
@@ -54,7 +52,9 @@ def convert(
     """
     with engine.begin() as db:
         labelled = _labelled_members(db, project, conversion)
-        target, created = projects.put(db, conversion.project, {"profile": project.settings.profile})
+        target, created = projects.put(
+            db, conversion.project, {"profile": project.settings.profile, "encoder": project.settings.encoder}
+        )
         if not created:
             raise Conflict("project_exists", f"{conversion.project!r} exists already. Choose a new name.")
         on_created()

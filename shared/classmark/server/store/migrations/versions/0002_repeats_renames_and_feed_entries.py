@@ -31,6 +31,7 @@ def upgrade() -> None:
     _store_categories()
     _add_llm_labelling()
     _index_answers()
+    _store_stories()
     op.add_column("versions", sa.Column("scheme", sa.JSON()))
 
     op.add_column("feed_entries", sa.Column("fingerprint", sa.Text()))
@@ -154,3 +155,49 @@ def _add_llm_labelling() -> None:
         sa.Column("document_id", sa.Text()),
         sa.Column("labels", sa.JSON()),
     )
+
+
+def _store_stories() -> None:
+    """Give stories a table, filled from collected documents, whose `story` then holds an id, not a name."""
+    op.create_table(
+        "stories",
+        sa.Column(
+            "project_id", sa.Text(), sa.ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True
+        ),
+        sa.Column("id", sa.BigInteger(), primary_key=True, autoincrement=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("named_by", sa.Text(), nullable=False),
+        sa.Column("given_name", sa.Text()),
+        sa.Column("terms", sa.JSON()),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("first", sa.Double(), nullable=False),
+        sa.Column("last", sa.Double(), nullable=False),
+        sa.Column("updated", sa.Double(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("alerted", sa.Boolean(), nullable=False),
+        sa.Column("merged_into", sa.BigInteger()),
+        sa.Column("merge_pending", sa.Boolean()),
+    )
+    op.execute(
+        """
+        INSERT INTO stories (project_id, id, name, named_by, size, "first", "last", updated, job, alerted)
+        SELECT project_id, CAST(label AS BIGINT), max(story), '', count(*),
+               min(CASE WHEN date < time THEN date ELSE time END),
+               max(CASE WHEN date < time THEN date ELSE time END), max(time), '', false
+        FROM collected WHERE story IS NOT NULL GROUP BY project_id, label
+        """
+    )
+    op.execute("UPDATE collected SET story = label WHERE story IS NOT NULL")
+    op.execute(
+        """
+        UPDATE projects SET free_cluster_id = (SELECT max(id) + 1 FROM stories WHERE project_id = projects.id)
+        WHERE id IN (SELECT project_id FROM stories)
+        """
+    )
+    op.create_index("stories_by_arrival", "stories", ["project_id", "merged_into", "updated"])
+    for name, table, column in (
+        ("pending_story_merges", "stories", "merge_pending"),
+        ("collected_by_story", "collected", "story"),
+    ):
+        is_set = sa.text(f"{column} IS NOT NULL")
+        op.create_index(name, table, ["project_id", column], sqlite_where=is_set, postgresql_where=is_set)
