@@ -70,7 +70,10 @@ def settings() -> str:
 def limits() -> str:
     """Return the table of the limits in `classmark.limits`."""
     request = f"{limit.REQUEST_DOCUMENTS:,} documents and {limit.REQUEST_BYTES >> 20} MiB"
-    collected = f"{limit.COLLECTED_DOCUMENTS:,} documents and {limit.COLLECTED_BYTES >> 30} GiB"
+    collected = (
+        f"`max_collected` documents, and {limit.COLLECTED_BYTES >> 30} GiB "
+        f"or that much for each {limit.COLLECTED_DOCUMENTS:,} of them"
+    )
     error = "The document gets an error."
     rows = [
         ("a request", request, "413"),
