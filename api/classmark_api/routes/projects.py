@@ -16,7 +16,7 @@ from classmark.server.ledger import activity, consumers, retention
 from classmark.server.services import services
 from classmark.server.store import database, keys, projects
 from classmark.server.store.documents import listing, removal
-from classmark.server.store.llm import endpoints, setting
+from classmark.server.store.llm import endpoints
 from classmark.server.store.outbound import feeds, webhook_retries
 from classmark.server.store.projects import ProjectRecord
 from classmark_api import access, bodies
@@ -61,7 +61,7 @@ def put_project(name: str) -> tuple[Project, int]:
     given = bodies.parse_json(dict[str, Any])
     with services().database.begin() as db:
         _check_encoder(db, name, given.get("encoder"))
-        project, created = setting.put_project(db, name, given)
+        project, created = projects.put(db, name, given)
         if created:
             retention.clear_name(services().ledger, name)
         if "webhook" in given:

@@ -35,6 +35,8 @@ def settings(
 
     given = _parse_changes(changes or [])
     llm_fields = llm_options.given_fields(llm, llm_model, llm_calls, llm_key_variable)
+    if llm_fields and "llm" in given:
+        raise typer.BadParameter("Give either llm=VALUE or the --llm options.")
     with connected() as client:
         if llm_fields:
             given["llm"] = llm_options.whole_setting(llm_fields, find(client, project))

@@ -16,6 +16,7 @@ from classmark.messages.projects import KINDS, SETTING_RULES, Capabilities, Sett
 from classmark.server.store.database import upsert
 from classmark.server.store.documents import categories, category_edits
 from classmark.server.store.driver import first_row
+from classmark.server.store.llm import endpoints
 from classmark.server.store.tables import projects, versions
 
 
@@ -116,7 +117,8 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
     if settings.categories != project.settings.categories:
         described = category_edits.apply_setting(db, project.id, settings.categories or {})
         settings = msgspec.structs.replace(settings, categories=settings.categories and described)
-    _save_settings(db, project, settings)
+    llm = endpoints.apply_setting(db, project.id, project.settings.llm, settings.llm)
+    _save_settings(db, project, msgspec.structs.replace(settings, llm=llm))
     return find(db, name), created
 
 

@@ -67,7 +67,7 @@ def _train_interim(dataset: Dataset, config: TrainingConfig) -> Trained | None:
     plain = msgspec.structs.replace(
         config, method=None, features=(), categories=None, rules=(), metadata_features=()
     )
-    return train_categories(dataset.documents, dataset.labels, plain, unlabelled=dataset.unlabelled)
+    return train_categories(dataset.documents, dataset.labels, plain)
 
 
 def _shortlists(
