@@ -140,6 +140,7 @@ def test_an_upload_whose_entities_expand_hugely_is_refused(monkeypatch):
         ("t.csv", "L1,L2,L3\nA,,c\n", "line 2 skips a level"),
         ("t.csv", "sport,Matches\nmoney,Banks\n", "has no header"),
         ("t.csv", "uri,label_fi,label_sv\nu:1,a,b\n", "no names in en. Choose with --language from fi, sv"),
+        ("v.tsv", "<http://x.org/1>;cat\n", "line 1 should have a tab"),
         ("t.csv", "", "holds no categories"),
         ("t.json", '{"a": 1}', "must be JSON such as"),
         ("s.ttl", SKOS + ":a skos:broader :c .", "is in a cycle"),

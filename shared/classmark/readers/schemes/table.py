@@ -50,6 +50,8 @@ def _without_known_header(
     """Return the columns and the first rows of Annif's TSV, of a list of names, or of levels."""
     widths = [max(at for at, cell in enumerate(cells, 1) if cell) for _, cells in top]
     if max(widths) == 1:
+        if _URI.match(top[0][1][0]):
+            raise invalid_scheme(f"{top[0][0]} should have a tab and a name after its URI.")
         return Columns(name=[0]), top
     top = top[next(at for at, width in enumerate(widths) if width > 1) :]  # without the titles
     firsts = [cells[0] for _, cells in top]
