@@ -52,6 +52,12 @@ def test_a_text_that_fits_no_name_is_unsure(text):
     assert [answer.sure for answer in answers] == [False, True, True, True]
 
 
+def test_a_category_may_be_about_what_filler_is_about():
+    scorer = scorer_of(train(["login problems", "billing", "delivery"]))
+    [answer] = scorer.assign(["I cannot sign in to my account with my email and password."])
+    assert answer.labels == ["login problems"]
+
+
 def test_an_answer_is_the_same_alone_as_in_a_batch():
     scorer = scorer_of(train(TOPICS))
     assert [scorer.assign([text])[0] for text in TEXTS] == scorer.assign(TEXTS)

@@ -14,6 +14,8 @@ from classmark_engine.text.fields import body
 from classmark_engine.text.language import language_of
 
 _MIN_FILLER_COSINE = 0.4
+_MIN_RELATED_COSINE = 0.25  # between a filler and a category
+_MIN_LEAD = 0.08  # by which a document must then be nearer to the category than the filler is
 _TINY = 1e-9
 
 
@@ -50,9 +52,14 @@ def has_topic(model: PrototypeModel, documents: Sequence[Content], embeddings: F
     It cannot place one without letters, one in a language that it lacks, or one that is more like filler
     (random letters, an error page, a cookie notice) than like any category.
     """
-    to_filler = _dot(embeddings, model["filler"]).max(axis=1)
-    placed = to_filler < _MIN_FILLER_COSINE
-    placed[~placed] = _dot(embeddings[~placed], model["names"]).max(axis=1) > to_filler[~placed]
+    to_fillers = _dot(embeddings, model["filler"])
+    placed = to_fillers.max(axis=1) < _MIN_FILLER_COSINE
+    for row in np.flatnonzero(~placed).tolist():
+        to_names, nearest = model["names"] @ embeddings[row], to_fillers[row].argmax()
+        # A support desk's category may be about that very thing, such as signing in.
+        fillers_own = model["names"][to_names.argmax()] @ model["filler"][nearest]
+        about_it = _MIN_RELATED_COSINE < fillers_own < to_names.max() - _MIN_LEAD
+        placed[row] = about_it or to_names.max() > to_fillers[row, nearest]
     return np.asarray(placed & np.array([_is_readable(one, model["languages"]) for one in documents], bool))
 
 

@@ -34,6 +34,7 @@ _SHRINKAGE = 3  # in documents: the mean of fewer counts for less
 _FILLER = (
     "Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor incididunt ut labore.",
     "404 Not Found. Sorry, the page that you asked for does not exist.",
+    "500 Internal Server Error. The service is unavailable, so please try again later.",
     "Access denied. Please enable JavaScript and verify that you are human to continue.",
     "We use cookies on this site. Accept all cookies or manage your preferences.",
     "Sign in to continue. Enter your email and password, or create an account.",
