@@ -104,11 +104,16 @@ def import_model(services: Services, name: str, path: Path) -> int:
     The version serves if no other can. The same file again gives the same version.
     """
     with services.database.connect() as db:
-        encoder = _find_encoder(db, name)
+        own = _find_settings(db, name)
+    encoder = own.encoder if own else None
     try:
         with path.open("rb") as file:
             fingerprint = trainings.IMPORTED + hashlib.file_digest(file, "sha256").hexdigest()
             contents, _ = open_model(file, encoder)
+        if own and own.kind != (kind := contents.manifest.kind):
+            raise Conflict(
+                "kind_is_fixed", f"The file has a {kind} model, and {name!r} is a {own.kind} project."
+            )
         given, scheme = _read_settings(contents.manifest, encoder), _read_scheme(contents.manifest)
         settings = validation.decode_json(msgspec.json.encode(given), Settings)
         with services.database.begin() as db:
@@ -142,9 +147,9 @@ def import_model(services: Services, name: str, path: Path) -> int:
     return number
 
 
-def _find_encoder(db: Connection, name: str) -> str | None:
+def _find_settings(db: Connection, name: str) -> Settings | None:
     with contextlib.suppress(NotFound):
-        return projects.find(db, name).settings.encoder
+        return projects.find(db, name).settings
     return None
 
 
