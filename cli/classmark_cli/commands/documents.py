@@ -15,6 +15,9 @@ from classmark_cli.service.connection import connected
 def export(
     project: Project,
     labelled: Annotated[bool, typer.Option("--labelled", help="Only documents that have labels.")] = False,
+    labelled_by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only those labelled by this key, or by `llm`.")
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -41,7 +44,7 @@ def export(
     from classmark_cli.output.document_files import write_documents
 
     with connected() as client:
-        stored = client.documents(project, labelled=labelled or None)
+        stored = client.documents(project, labelled=labelled or None, labelled_by=labelled_by)
         plain = (
             Document(*(getattr(document, name) for name in Document.__struct_fields__)) for document in stored
         )
@@ -56,12 +59,20 @@ def remove(
     project: Project,
     batch: Annotated[str | None, typer.Option(help="Take out this batch, restoring what it changed.")] = None,
     document: Annotated[str | None, typer.Option("--id", help="Erase this document and its history.")] = None,
+    llm_labels: Annotated[bool, typer.Option("--llm-labels", help="Take out all the LLM's labels.")] = False,
 ) -> None:
-    """Undo an import, or erase a document."""
-    if (batch is None) == (document is None):
-        raise typer.BadParameter("Give either --batch or --id.")
+    """Undo an import, erase a document, or take out the LLM's labels."""
+    from classmark.client.client import project_path
+    from classmark.messages.base import Deleted
+
+    if (batch is not None) + (document is not None) + llm_labels != 1:
+        raise typer.BadParameter("Give either --batch or --id, or else --llm-labels.")
     with connected() as client:
-        removed = client.delete_documents(project, batch=batch, id=document)
+        if llm_labels:
+            path = project_path(project, "documents")
+            removed = client.call(Deleted, "DELETE", path, query={"labelled_by": "llm"}).deleted
+        else:
+            removed = client.delete_documents(project, batch=batch, id=document)
     terminal.line(f"Documents removed or restored: {removed:,}.")
     if batch and not removed:
         terminal.note("Other batches gave the same documents, which stay until those are taken out too.")

@@ -17,6 +17,7 @@ from classmark_engine import trainers
 from classmark_engine.contract import EarlierVersion, EngineError, Trained
 from classmark_engine.extraction import EXTRACTOR_VERSION
 from classmark_worker import artifacts
+from classmark_worker.llm import training_rounds
 from classmark_worker.training import dataset, lease, page_extraction
 from classmark_worker.training.dataset import TrainingInput
 from classmark_worker.training.publishing import Candidate, end_without_version, publish
@@ -49,6 +50,7 @@ def _run(services: Services, attempt: Attempt) -> None:
         elif is_repair and serving:
             _repair(services, attempt, serving)
         else:
+            training_rounds.spend_calls(services, attempt)
             _retrain(services, attempt, serving, retained)
 
 
@@ -100,13 +102,16 @@ def _retrain(services: Services, attempt: Attempt, serving: Version | None, reta
     else:
         reason = f"It replaces version {serving.version}, whose files are damaged or out of date."
         candidate = Candidate(trained=trained, reason=reason)
+    if candidate.gated and any(data.by_llm):
+        note += " The comparison counts the LLM's labels as right."
     publish(services, attempt, data, candidate._replace(reason=candidate.reason + note))
 
 
 def _train(services: Services, attempt: Attempt, data: TrainingInput, previous: Trained | None) -> Trained:
     with services.database.begin() as db:
         leases.record(db, attempt, documents=data.counts())
-    return trainers.find(data.project.settings.kind).train(data.dataset, data.config, previous)
+    trained = trainers.find(data.project.settings.kind).train(data.dataset, data.config, previous)
+    return training_rounds.separate_agreement(trained, data)
 
 
 def _gate(

@@ -26,7 +26,7 @@ export async function model(context) {
     promoteButton(context, version),
     downloadButton(context, version),
   );
-  if (!("accuracy" in metrics)) {
+  if (!("accuracy" in metrics || "llm_agreement" in metrics)) {
     return [
       head,
       empty(
@@ -38,13 +38,22 @@ export async function model(context) {
   return [
     head,
     figures(
-      [
-        "Accuracy",
+      "llm_agreement" in metrics && [
+        "Agreement with the LLM",
+        percent(metrics.llm_agreement, 1),
+        "the tables below count its labels as right",
+      ],
+      "accuracy" in metrics && [
+        report.labelled_by ? "Accuracy on people's labels" : "Accuracy",
         percent(metrics.accuracy, 1),
         "micro_f1" in metrics ? "had exactly the right labels" : "got the right category",
       ],
       "micro_f1" in metrics && ["Label by label", percent(metrics.micro_f1, 1), "micro F1"],
-      ["Average category", percent(metrics.macro_f1, 1), "macro F1: small ones count equally"],
+      "macro_f1" in metrics && [
+        "Average category",
+        percent(metrics.macro_f1, 1),
+        "macro F1: small ones count equally",
+      ],
       ["Categories", number(report.categories.length), `${version.profile} profile`],
     ),
     report.levels?.length > 0 && levelFigures(report.levels),

@@ -7,6 +7,7 @@ import { lines } from "../format.js";
 import { field, form, projectNameField } from "../parts/controls.js";
 import { DESCRIPTIONS_EXAMPLE, readDescriptions } from "../parts/descriptions.js";
 import { card, pageHead } from "../parts/layout.js";
+import { optionalLlm } from "../parts/llm.js";
 import { modelFileField } from "../parts/model-files.js";
 import { schemeFileFields } from "../parts/scheme-editing.js";
 import { ENCODER } from "../parts/setting-sections.js";
@@ -89,6 +90,7 @@ async function addReadyMade(api) {
 export function newProject(_context, title = "New project") {
   const [nameField, name] = projectNameField();
   const inputs = h("div.stack");
+  const llm = optionalLlm();
   let goal, source, answer, encoder, sendFile;
 
   function suggestName(fileName) {
@@ -117,6 +119,7 @@ export function newProject(_context, title = "New project") {
       encoder && field("Encoder", encoder.control, ENCODER.hint),
       examplesAreOptional && h("h3", "Examples of your own, if you have any"),
       goal.kind && source.node,
+      goal.usesLabels && llm.node,
     );
     if (file) source.choose(file);
   }
@@ -137,6 +140,7 @@ export function newProject(_context, title = "New project") {
     const settings = { kind: goal.kind, ...goal.settings?.(answer.value, Boolean(request)) };
     if (encoder && encoder.read() !== "auto")
       Object.assign(settings, { profile: "accurate", encoder: encoder.read() });
+    if (goal.usesLabels) Object.assign(settings, llm.read());
     await start(name.value, settings, sendFile ?? goal.prepare, request);
   }
 

@@ -7,6 +7,7 @@ import { button, field, form } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { keysCard, showSecret } from "../parts/keys.js";
 import { card, pageHead } from "../parts/layout.js";
+import { llmCard } from "../parts/llm.js";
 import { toast } from "../parts/notices.js";
 import { sections } from "../parts/setting-sections.js";
 
@@ -35,6 +36,7 @@ export async function settings(context) {
   return [
     pageHead("Settings"),
     h("div.long-form", form(cards, "Save settings", save, { beside })),
+    llmCard(context),
     await keysCard(context),
     deletion(context),
   ];

@@ -5,6 +5,7 @@ import { fill, h } from "../dom.js";
 import { count, duration, percent, secondsSince } from "../format.js";
 import { button, link } from "../parts/controls.js";
 import { openDocuments } from "../parts/document-list.js";
+import { agreementSentence } from "../parts/llm.js";
 import { notice } from "../parts/notices.js";
 import { isFinished, outcomeBadge } from "../parts/outcome.js";
 import { promoteButton } from "../parts/promotion.js";
@@ -71,6 +72,8 @@ function outcome(context, finished) {
     h("div", outcomeBadge(finished)),
     h("h1", title),
     "accuracy" in metrics && h("p.lead", headline(metrics)),
+    "llm_agreement" in metrics && h("p.lead", agreementSentence(metrics)),
+    project.llm_state?.error && notice("warn", `The LLM has stopped labelling. ${project.llm_state.error}`),
     "clusters" in metrics && h("p.lead", `It found ${count(metrics.clusters, "cluster")}.`),
     h("p.muted", reason),
     project.documents.failed > 0 &&

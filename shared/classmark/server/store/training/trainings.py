@@ -12,6 +12,7 @@ from classmark.messages.base import utc_datetime
 from classmark.messages.trainings import UNFINISHED, Status, Suspects, Training, Trigger
 from classmark.server.store import projects
 from classmark.server.store.documents import categories, collection
+from classmark.server.store.llm import endpoints
 from classmark.server.store.outbound import webhook_events
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import trainings, versions
@@ -58,6 +59,8 @@ def is_due(db: Connection, project: ProjectRecord) -> bool:
     if serves_imported(db, project):  # the gate could not let the new version serve
         return False
     if project.revision != last.revision or (project.serving and not project.checksum):
+        return True
+    if settings.llm and endpoints.may_ask(db, project.id, settings.llm, last.started):
         return True
     learns_from_unlabelled = not project.capabilities.uses_labels or categories.any_declared(db, project.id)
     return learns_from_unlabelled and collection.newest_time(db, project.id) > last.started
