@@ -16,7 +16,9 @@ from classmark_engine.model_file.scorers import build_scorer
 from classmark_engine.page import Content, Page
 
 _TRIAL_TEXT = "A first text to try the model on, with 2 or 3 of the words that any may know."
-_TRIAL_PAGE = Page(**dict.fromkeys(("text", "title", "description", "headings", "rest", "url"), _TRIAL_TEXT))
+_TRIAL_PAGE = Page(
+    text=_TRIAL_TEXT, title="A title", headings="A heading", rest="A menu", url="a.example", markup="Article"
+)
 
 
 def open_model(file: IO[bytes], allowed_encoder: str | None) -> tuple[ModelFile, Scorer]:
