@@ -21,7 +21,7 @@ from classmark.readers import Preview, preview
 from classmark.server import erasure
 from classmark.server.services import services
 from classmark.server.store.documents import batches, id_clashes, labellers, listing, removal
-from classmark.server.store.training import reviews
+from classmark.server.store.training import clusters, reviews
 from classmark_api import access, bodies
 from classmark_api.backpressure import poll
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
@@ -59,6 +59,11 @@ def add_documents(name: str, query: AddQuery) -> Added:
 def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
     """List stored documents, in a form that can be posted back."""
     with project_snapshot(name) as (db, project):
+        if project.capabilities.has_clusters and query.answer:  # documents have a cluster's id, not its name
+            ids = map(str, clusters.ids_called(db, project, query.answer))
+            if not (named := [one for one in ids if not query.cluster or one in query.cluster]):
+                return DocumentPage([], next=None)
+            query = msgspec.structs.replace(query, answer=None, cluster=named)
         return listing.page(db, project.id, query)
 
 

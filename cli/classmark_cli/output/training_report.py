@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from classmark.client.client import Client
-from classmark.messages.clusters import Clusters
+from classmark.messages.clusters import Cluster, Clusters, ThemeSummary
 from classmark.messages.projects import Project
 from classmark.messages.trainings import ModelCard, Training
 from classmark_cli.output import terminal
@@ -12,6 +12,7 @@ from classmark_cli.output.counting import counted
 
 _WEAKEST = 8
 _MIN_SUPPORT = 5  # examples of a category, for its figures to be shown
+_GROUP_COLUMNS = ("documents", "name", "more words")
 _TERMS = 5
 _TARGETS = (0.9, 0.95, 0.99)
 
@@ -154,19 +155,20 @@ def _coverage(card: ModelCard, precision: float) -> float:
 
 
 def print_clusters(found: Clusters) -> None:
-    """Print the clusters, how they changed, and which other numbers of clusters would suit."""
-    terminal.table(
-        ["cluster", "documents", "name", "more words"],
-        (
-            [
-                one.id,
-                f"{one.size:,}",
-                one.name,
-                ", ".join([term for term in one.terms if term not in one.name][:_TERMS]),
-            ]
-            for one in found.clusters
-        ),
-    )
+    """Print the themes, the clusters, how they changed, and which other numbers of clusters would suit."""
+    if 1 < len(found.themes) < len(found.clusters):
+        terminal.table(
+            ["theme", "clusters", *_GROUP_COLUMNS],
+            ([theme.id, len(theme.clusters), *_group_cells(theme)] for theme in found.themes),
+        )
+        terminal.line("")
+        by_id = {cluster.id: cluster for cluster in found.clusters}
+        terminal.table(
+            ["theme", "cluster", *_GROUP_COLUMNS],
+            ([theme.id, id_, *_group_cells(by_id[id_])] for theme in found.themes for id_ in theme.clusters),
+        )
+    else:
+        terminal.table(["cluster", *_GROUP_COLUMNS], ([one.id, *_group_cells(one)] for one in found.clusters))
     if len(found.changes["appeared"]) < len(found.clusters):  # else it is the first version
         terminal.line(
             f"Since the version before: {'; '.join(_changes(found.changes)) or 'the same clusters'}."
@@ -178,6 +180,11 @@ def print_clusters(found: Clusters) -> None:
         terminal.line(f"Train again for another grouping: {', '.join(counts)}.")
     if found.advice:
         terminal.line(found.advice)
+
+
+def _group_cells(group: Cluster | ThemeSummary) -> list[str]:
+    more = [term for term in group.terms if term not in group.name]
+    return [f"{group.size:,}", group.name, ", ".join(more[:_TERMS])]
 
 
 def _changes(changes: Mapping[str, Any]) -> list[str]:

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from classmark.messages.base import Label, Number, ProjectName, Reply, Request
 from classmark.messages.documents import Added
+from classmark.messages.jobs import Theme
 from classmark.messages.trainings import Training
 
 
@@ -25,6 +26,17 @@ class Cluster(Reply, frozen=True):
     last: Annotated[datetime | None, Meta(description="The date of its latest one.")] = None
     section: Annotated[str | None, Meta(description="The top-level category of most of its articles.")] = None
     merged: Annotated[list[int], Meta(description="The ids of stories that have become part of it.")] = []
+    theme: Annotated[Theme | None, Meta(description="For a cluster, the theme that it lies in.")] = None
+
+
+class ThemeSummary(Reply, frozen=True):
+    """A broad theme, with the terms that mark it and the ids of the clusters inside it."""
+
+    id: int
+    name: str
+    terms: list[str]
+    size: int
+    clusters: list[int]
 
 
 class StoryQuery(Request, frozen=True):
@@ -52,6 +64,7 @@ class Clusters(Reply, frozen=True):
     changes: Any = None
     groupings: Any = None
     advice: str | None = None
+    themes: Annotated[list[ThemeSummary], Meta(description="The largest first.")] = []
 
 
 class Naming(Request, frozen=True):

@@ -84,7 +84,7 @@ class DocumentFilter(Request, frozen=True):
     batch: str | None = None
     answer: Annotated[
         Annotated[str, Meta(pattern=r"\S")] | None,
-        Meta(description="A label that a job gave or, if unsure, guessed, with all below it."),
+        Meta(description="A label given or guessed, with all below it, or a cluster's or theme's name."),
     ] = None
     status: Literal["ok", "unsure"] | None = None
     cluster: Annotated[

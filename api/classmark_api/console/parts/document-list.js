@@ -26,7 +26,11 @@ export function documentRow(context, stored) {
       ),
       shown.title && h("p", { dir: "auto" }, (shown.text ?? "").slice(0, 300)),
     ),
-    h("div.row", marks(context.project, shown), h("span.when", ago(shown.time))),
+    h(
+      "div.row",
+      marks(context, shown),
+      h("span.when", shown.date ? shown.date.slice(0, 10) : ago(shown.time)),
+    ),
   ];
   const row = h("li", content(stored));
   return row;
@@ -44,14 +48,26 @@ export function openDocuments(context, title, explanation, ids) {
   openDialog(title, () => [h("p.muted", explanation), eventually(list())], "wide");
 }
 
-function marks(project, { labels, prediction, state }) {
-  const guess = project.capabilities.uses_labels && !labels && prediction;
+function marks(context, { labels, labelled_by, prediction, state }) {
+  const story = prediction?.story;
   return [
     state === "pending" && badge("Being read", "info"),
     state === "failed" && badge("Could not be read", "bad"),
     labels?.map((label) => badge(label)),
-    guess && guessBadge(guess.label, guess.score),
+    labelled_by === "llm" && badge("by the LLM", "info"),
+    prediction && answerBadges(context, prediction, labels),
+    story && h("a.badge", { href: context.address("documents", { cluster: story }) }, `Story ${story}`),
   ];
+}
+
+/** Draw all the labels of a job's answer, or its guess, but for those that the document is labelled with. */
+function answerBadges({ project, clusterNames }, { label, labels = [], score, sure }, own = []) {
+  const best = project.capabilities.uses_labels ? label : clusterNames?.get(label);
+  if (!best) return [];
+  if (!sure) return own.length ? [] : guessBadge(best, score);
+  return (labels.length ? labels : [best])
+    .filter((name) => !own.includes(name))
+    .map((name) => badge(`Answer: ${name}`, "guess"));
 }
 
 export function openDocument(context, stored, changed) {

@@ -14,14 +14,22 @@ const STAMPS = {
   day: new Intl.DateTimeFormat("en", { month: "short", day: "numeric" }),
 };
 
+/** Count answers under the names to show, so that merged clusters are one. */
+function byName(mix, nameOf) {
+  const counts = new Map();
+  for (const [key, answers] of Object.entries(mix))
+    counts.set(nameOf(key), (counts.get(nameOf(key)) ?? 0) + answers);
+  return counts;
+}
+
 /** Draw the chart. `nameOf` turns a label or a cluster's id into the name to show. */
 export function mixChart(all, step, nameOf) {
   const firstBusy = all.findIndex(({ ok, unsure }) => ok + unsure);
   const periods = all.slice(Math.min(firstBusy, all.length - FEWEST_BARS));
-  const mixes = periods.map(({ mix }) => new Map(Object.entries(mix)));
+  const mixes = periods.map(({ mix }) => byName(mix, nameOf));
   const keys = [...new Set(mixes.flatMap((mix) => [...mix.keys()]))];
   const leading = keys
-    .map((key) => ({ name: nameOf(key), values: mixes.map((mix) => mix.get(key) ?? 0) }))
+    .map((key) => ({ name: key, values: mixes.map((mix) => mix.get(key) ?? 0) }))
     .sort((a, b) => sum(b.values) - sum(a.values))
     .slice(0, SERIES_COLOURS)
     .map((series, rank) => ({ ...series, colour: `series-${rank}` }));

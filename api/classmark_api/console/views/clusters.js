@@ -1,9 +1,9 @@
-// The Clusters page: names, merges and regroups clusters, and turns them into categories.
+// The Clusters page: shows themes first; names, merges and regroups clusters, and turns them into categories.
 
 import { go, projectAddress } from "../address.js";
 import { h } from "../dom.js";
 import { count, percent, sum } from "../format.js";
-import { button, field, projectNameField } from "../parts/controls.js";
+import { button, field, link, projectNameField, tabs } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { openDocuments } from "../parts/document-list.js";
 import { excerpts, headline } from "../parts/excerpts.js";
@@ -16,11 +16,12 @@ import { isUntrained, untrained } from "../parts/untrained.js";
 
 const TERMS_SHOWN = 8;
 const TYPICAL_SHOWN = 3;
+const CLUSTERS_SHOWN = 5;
 
 export async function clusters(context) {
-  const { api, project, may, key } = context;
+  const { api, project, may, key, query, address } = context;
   if (isUntrained(project)) return [pageHead("Clusters"), untrained(context)];
-  const { clusters: found, groupings, changes, advice } = await api.get("clusters");
+  const { clusters: found, themes, groupings, changes, advice } = await api.get("clusters");
   const total = sum(found.map(({ size }) => size));
   const groups = [...Map.groupBy(found, ({ id, name, named }) => (named ? name : id)).values()]
     .map((parts) => merged(parts, changes))
@@ -36,6 +37,14 @@ export async function clusters(context) {
       some.map((group) => tile(context, group, { total, groups, typical })),
     );
   }
+  const broad = themes.map((theme) => withGroups(theme, groups)).filter(({ size }) => size);
+  const hasThemes = broad.length > 1 && themes.length < found.length;
+  const opened = broad.find(({ id }) => String(id) === query.theme);
+  const [ofThemes, ofAll] = [address("clusters"), address("clusters", { all: true })];
+  const levels = [
+    ["Themes", ofThemes],
+    ["All clusters", ofAll],
+  ];
   const actions = may("admin") && [
     groupings.coarser && regroupButton(context, "Fewer", groupings.coarser),
     groupings.finer && regroupButton(context, "More", groupings.finer),
@@ -48,14 +57,45 @@ export async function clusters(context) {
       actions,
     ),
     advice && notice("info", advice),
-    firstOf(groups, 24, (some) => eventually(tiles(some))),
+    hasThemes && tabs("Level", levels, query.all ? ofAll : !opened && ofThemes),
+    opened && h("h2", { dir: "auto" }, `Theme: ${opened.name}`),
+    hasThemes && !opened && !query.all
+      ? h(
+          "div.tiles",
+          broad.sort((a, b) => b.size - a.size).map((theme) => themeTile(context, theme, total)),
+        )
+      : firstOf(opened?.groups ?? groups, 24, (some) => eventually(tiles(some))),
   ];
+}
+
+/** Give a theme its clusters. Merged ones are shown once, in the theme of their largest part. */
+function withGroups(theme, all) {
+  const groups = all.filter((group) => group.theme?.id === theme.id);
+  return { ...theme, groups, size: sum(groups.map(({ size }) => size)) };
+}
+
+function themeTile({ address }, { id, name, terms, size, groups }, total) {
+  return card(
+    { title: name, explanation: `${count(size, "document")} · ${percent(size / total)}` },
+    h(
+      "div.row",
+      terms.slice(0, TERMS_SHOWN).map((term) => badge(term)),
+    ),
+    h(
+      "ul.examples",
+      groups.slice(0, CLUSTERS_SHOWN).map((group) => h("li", { dir: "auto" }, group.name)),
+    ),
+    h(
+      "div.row.footer",
+      link(`Open ${count(groups.length, "cluster")}`, address("clusters", { theme: id }), "quiet"),
+    ),
+  );
 }
 
 /** Join the clusters that were given the same name, to show them as one. */
 function merged(parts, changes) {
   return {
-    ...parts[0],
+    ...parts.reduce((largest, part) => (part.size > largest.size ? part : largest)),
     ids: parts.map(({ id }) => id),
     size: sum(parts.map(({ size }) => size)),
     terms: byTurns(parts.map(({ terms }) => terms)),

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { count, number, sum } from "../format.js";
-import { button, link, select } from "../parts/controls.js";
+import { button, field, link, select } from "../parts/controls.js";
 import { documentRow } from "../parts/document-list.js";
 import { pageHead } from "../parts/layout.js";
 import { empty, notice, working } from "../parts/notices.js";
@@ -13,11 +13,17 @@ const STATES = [
   ["true", "Labelled"],
   ["false", "Not labelled"],
 ];
+const STATUSES = [
+  ["", "Sure or not"],
+  ["ok", "Sure"],
+  ["unsure", "Unsure"],
+];
+const FILTERS = ["search", "label", "labelled", "answer", "status", "since", "until", "metadata"];
+const SUBSETS = { batch: "of one batch", cluster: "of one story", labelled_by: "of one labeller" };
 
 export async function documents(context) {
-  const { api, project, query, address } = context;
-  const { search, label, labelled, batch, cluster } = query;
-  const filter = { search, label, labelled, batch, cluster };
+  const { project, query, address } = context;
+  const filter = Object.fromEntries([...FILTERS, ...Object.keys(SUBSETS)].map((name) => [name, query[name]]));
   const counts = project.documents;
   const total = sum(Object.values(counts));
   const labelling = project.capabilities.uses_labels;
@@ -30,53 +36,80 @@ export async function documents(context) {
     ];
 
   const place = h("section.card");
+  const { answers, clusterNames } = await knownAnswers(context);
   function show(chosen) {
     const wanted = { ...filter, ...chosen };
     if (chosen) history.replaceState(null, "", address("documents", wanted));
-    return listIn(place, context, wanted);
+    return listIn(place, { ...context, clusterNames }, apiQuery(wanted));
   }
-  const [known] = await Promise.all([labelling && api.get("categories"), show()]);
+  await show();
+  const subset = Object.keys(SUBSETS).find((name) => filter[name]);
   return [
     head,
-    filterBar(filter, known.categories, show),
-    (batch || cluster) &&
-      notice(
-        "info",
-        `Only those of one ${batch ? "batch" : "story"}. `,
-        h("a", { href: address("documents") }, "Show all"),
-      ),
+    filterBar(filter, answers, labelling, show),
+    subset &&
+      notice("info", `Only those ${SUBSETS[subset]}. `, h("a", { href: address("documents") }, "Show all")),
     place,
   ];
 }
 
-function filterBar(filter, categories, show) {
+/** Fetch the answers to offer: the categories, or else the themes and the clusters, with their names by id. */
+async function knownAnswers({ api, project }) {
+  if (project.capabilities.uses_labels)
+    return { answers: (await api.get("categories")).categories.map(({ label }) => label).sort() };
+  if (!project.capabilities.has_clusters || !project.model) return { answers: [] };
+  const { themes, clusters } = await api.get("clusters");
+  return {
+    answers: [...new Set([...themes, ...clusters].map(({ name }) => name))],
+    clusterNames: new Map(clusters.map(({ id, name }) => [String(id), name])),
+  };
+}
+
+/** Turn what was typed into the API's parameters: words or quoted phrases, and `key=value` for metadata. */
+function apiQuery({ search = "", metadata = "", ...others }) {
+  const phrases = [...search.matchAll(/"([^"]+)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
+  const [, key, value] = /^([^=]+)=(.+)$/.exec(metadata) ?? [];
+  return { ...others, search: phrases, ...(key && { [`metadata.${key.trim()}`]: value.trim() }) };
+}
+
+function filterBar(filter, answers, labelling, show) {
   function apply(event) {
     event.preventDefault();
-    show(Object.fromEntries(new FormData(bar)));
+    if (bar.reportValidity()) show(Object.fromEntries(new FormData(bar)));
   }
   const chooser = (name, title, choices) =>
     select(choices, filter[name], { name, "aria-label": title, onchange: apply });
-  const named = categories
-    ?.map(({ label }) => label)
-    .sort()
-    .map((label) => [label, label]);
+  const input = (name, attributes) => h("input", { name, value: filter[name], ...attributes });
+  const pairs = answers.map((answer) => [answer, answer]);
   const hint = "Search text, titles and addresses";
   const bar = h(
-    "form.row.filters",
+    "form.stack",
     { role: "search", onsubmit: apply },
-    h("input", {
-      type: "search",
-      name: "search",
-      value: filter.search,
-      maxlength: 500,
-      placeholder: hint,
-      "aria-label": hint,
-    }),
-    h("button.button", "Search"),
-    named && [
-      chooser("label", "Category", [["", "Any category"], ...named]),
-      chooser("labelled", "Labelled or not", STATES),
-    ],
+    h(
+      "div.row.filters",
+      input("search", { type: "search", maxlength: 500, placeholder: hint, "aria-label": hint }),
+      h("button.button", "Search"),
+      labelling && [
+        chooser("label", "Category", [["", "Any category"], ...pairs]),
+        chooser("labelled", "Labelled or not", STATES),
+      ],
+    ),
+    h(
+      "div.row.filters",
+      answers.length > 0 && field("Answer", input("answer", { list: "answers", placeholder: "Any" })),
+      field("Status", select(STATUSES, filter.status, { name: "status", onchange: apply })),
+      field("From (UTC)", input("since", { type: "date" })),
+      field("Before (UTC)", input("until", { type: "date" })),
+      field(
+        "Metadata",
+        input("metadata", { pattern: "[^=]+=.+", placeholder: "key=value", title: "key=value" }),
+      ),
+    ),
+    h(
+      "datalist",
+      { id: "answers" },
+      answers.map((value) => h("option", { value })),
+    ),
   );
   return bar;
 }

@@ -15,6 +15,7 @@ from classmark import schemes
 from classmark.errors import Invalid
 from classmark.messages.documents import DocumentFilter, Prediction
 from classmark.schemes import fold
+from classmark.server.store import stories
 from classmark.server.store.documents import categories
 from classmark.server.store.documents.collection import bits_of
 from classmark.server.store.projects import ProjectRecord
@@ -38,15 +39,14 @@ class Filter:
         self.wanted, self.project_id = wanted, project.id
         self.renames = categories.RenameLog(db, project.id)
         self._db, self._capabilities = db, project.capabilities
-        self._has_both = project.capabilities.tracks_stories and project.capabilities.uses_labels
         self._since, self._until = _timestamp(wanted.since, "since"), _timestamp(wanted.until, "until")
         self._answer = None
         if wanted.answer is not None:
             self._answer = fold(categories.load(db, project.id).resolve(wanted.answer) or wanted.answer)
         self._stories, self._best_labels = list[str](), set[str]()
         for cluster in wanted.cluster:
-            if self._has_both and cluster.isdecimal() and len(cluster) < 10:
-                self._stories.append(str(int(cluster)))
+            if self._capabilities.tracks_stories and cluster.isdecimal() and len(cluster) < 10:
+                self._stories.append(str(stories.current_id(db, project.id, int(cluster))))
             else:
                 self._best_labels.add(fold(cluster))
 
@@ -54,6 +54,12 @@ class Filter:
     def needs_answer(self) -> bool:
         """Whether only documents that a job has answered can match."""
         return bool(self._answer is not None or self.wanted.status or self.wanted.cluster)
+
+    @property
+    def needs_added(self) -> bool:
+        """Whether only documents that were added can match."""
+        wanted = self.wanted
+        return bool(wanted.labelled) or {wanted.label, wanted.batch, wanted.labelled_by} != {None}
 
     @property
     def scans(self) -> bool:
@@ -120,7 +126,7 @@ class Filter:
             sure=row.sure,
             model=row.model,
             labels=list(dict.fromkeys(present.get(fold(label), label) for label in given)),
-            story=int(row.story) if row.story and self._has_both else None,
+            story=int(row.story) if row.story else None,
         )
 
     def _may_have_label(self, labels: set[str]) -> Condition:

@@ -132,10 +132,9 @@ def _check_in_order(db: Connection, matcher: Filter) -> Iterator[list[_Checked]]
         after_time, after_seq = float(when or math.inf), min(abs(int(seq)), 2**62)
     except ValueError:
         raise Invalid("invalid_request", "`after` takes the `next` of an earlier page.") from None
-    only_added = wanted.labelled or {wanted.label, wanted.batch, wanted.labelled_by} != {None}
-    if not when and (only_added or not matcher.needs_answer):
+    if not when and (matcher.needs_added or not matcher.needs_answer):
         yield from _check_added(db, matcher, after_seq)
-    if not only_added:
+    if not matcher.needs_added:
         yield from _check_collected(db, matcher, after_time, after_seq)
 
 
@@ -203,7 +202,10 @@ def _among(table: Table, matcher: Filter) -> Condition:
 
 
 def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
-    """Read the documents with these ids. One that was both added and collected is read as it was added."""
+    """Read the documents with these ids. One that was both added and collected is read as it was added.
+
+    But a search for answers gives the text that was answered, if a job used an added document's id for it.
+    """
     excerpt = matcher.wanted.excerpt
     added_text, collected_text = (
         (func.substr(table.c.text, 1, EXCERPT_CHARACTERS + 1) if excerpt else table.c.text).label("text")
@@ -218,6 +220,9 @@ def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
         added_text,
         *ANSWER_COLUMNS,
     ).select_from(_WITH_ANSWER)
+    if matcher.needs_answer and not matcher.needs_added:
+        same_text = (collected.c.text == contents.c.text) & (collected.c.title == contents.c.title)
+        added = added.where(same_text | (collected.c.hash == documents.c.hash))
     rows = {row.id: row for row in db.execute(added.where(documents.c.seq.in_(current.correlate(None))))}
     if rest := [one for one in ids if one not in rows]:
         others = select(

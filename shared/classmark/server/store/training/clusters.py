@@ -6,7 +6,8 @@ from collections.abc import Callable
 from sqlalchemy import Connection, Engine
 
 from classmark.errors import Conflict, Invalid, NotFound
-from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted
+from classmark.messages.clusters import Cluster, Clusters, Conversion, Converted, ThemeSummary
+from classmark.messages.jobs import Theme
 from classmark.server.store import projects
 from classmark.server.store.documents import batches, categories, corpus
 from classmark.server.store.documents.corpus import CorpusDocument
@@ -18,6 +19,8 @@ def listing(db: Connection, project: ProjectRecord) -> Clusters:
     """The serving version's clusters."""
     report = _serving(db, project, "report").report
     names = project.cluster_names
+    themes = report.get("themes", [])
+    theme_of = {id_: Theme(id=one["id"], name=one["name"]) for one in themes for id_ in one["clusters"]}
     clusters = [
         Cluster(
             id=found["id"],
@@ -26,12 +29,28 @@ def listing(db: Connection, project: ProjectRecord) -> Clusters:
             size=found["size"],
             typical=found["typical"],
             named=found["id"] in names,
+            theme=theme_of.get(found["id"]),
         )
         for found in report["clusters"]
     ]
+    sizes = {cluster.id: cluster.size for cluster in clusters}
+    summaries = (ThemeSummary(**one, size=sum(sizes[id_] for id_ in one["clusters"])) for one in themes)
     return Clusters(
-        clusters, changes=report["changes"], groupings=report["groupings"], advice=report.get("advice")
+        clusters,
+        changes=report["changes"],
+        groupings=report["groupings"],
+        advice=report.get("advice"),
+        themes=sorted(summaries, key=lambda theme: -theme.size),
     )
+
+
+def ids_called(db: Connection, project: ProjectRecord, name: str) -> list[int]:
+    """The ids of the serving clusters that have this name, or else of those in the theme that has it."""
+    clusters = listing(db, project).clusters if project.serving is not None else []
+    wanted = categories.fold(name)
+    return [one.id for one in clusters if categories.fold(one.name) == wanted] or [
+        one.id for one in clusters if one.theme and categories.fold(one.theme["name"]) == wanted
+    ]
 
 
 def find(db: Connection, project: ProjectRecord, cluster_id: int) -> Cluster:

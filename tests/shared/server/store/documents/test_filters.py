@@ -8,6 +8,7 @@ import pytest
 
 from classmark.errors import Invalid
 from classmark.messages.documents import DocumentFilter
+from classmark.server.store import projects
 from classmark.server.store.documents import collection, listing, removal, renaming
 from tests.shared.collected import collected
 from tests.shared.server.store.documents.stored_project import doc
@@ -74,6 +75,12 @@ def test_a_corrected_document_is_still_found_by_its_answer(store):
     assert found(store, answer="x", labelled=False) == "b"
 
 
+def test_an_answer_is_never_shown_with_another_text_of_its_id(store):
+    store.add(doc("1", "a training example", "y"))
+    answer(store, "1", "x", "x", text="what the job sent")
+    assert [(one.text, one.labels) for one in store.listed(answer="x")] == [("what the job sent", None)]
+
+
 def test_the_date_counts_or_else_the_arrival_and_until_is_exclusive(store):
     day = 86_400
     answer(store, "a", "x", date=1 * day)
@@ -112,3 +119,11 @@ def test_an_indexed_filter_reaches_the_oldest_document_on_the_first_page(store, 
     for wanted in ({"answer": "rare"}, {"status": "unsure"}, {"until": "2000-01-01"}):
         page = store.run(listing.page, DocumentFilter(**wanted))
         assert ([document.id for document in page.documents], page.next) == (["old"], None)
+
+
+def test_a_number_is_a_story_where_a_project_has_both_stories_and_categories(store):
+    with store.engine.begin() as db:
+        projects.put(db, "news", {"stories": True})
+    answer(store, "a", "7", "7", story="1")
+    answer(store, "b", "1", "1", story="7")
+    assert [(one.id, one.prediction.story) for one in store.listed(cluster=["7"])] == [("b", 7)]
