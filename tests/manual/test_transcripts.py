@@ -13,7 +13,7 @@ from tests.manual.pages import PAGES, ROOT, blocks, deleting_new_projects, shell
 # In the order of reading, since each page goes on with the projects of the earlier ones.
 TRANSCRIPTS = [
     ROOT / "docs" / "guide" / f"{name}.md"
-    for name in ("training", "results", "retraining", "clusters", "analyses")
+    for name in ("training", "results", "search", "retraining", "clusters", "analyses")
 ]
 _COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
 _NUMBER_OR_ID = re.compile(r"\b[0-9a-f]{12,}\b|\d+(?:\.\d+)?(?:e-\d+)?")

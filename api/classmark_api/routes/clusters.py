@@ -16,7 +16,7 @@ def list_clusters(name: str, query: StoryQuery) -> Clusters:
     """List the serving version's clusters or, in a project that tracks stories, its stories by growth."""
     with project_snapshot(name) as (db, project):
         if project.capabilities.tracks_stories:
-            since = filters._timestamp(query.since, "since")
+            since = filters.parse_time(query.since, "since")
             return Clusters(story_listing.list_stories(db, project, since, query.limit))
         if query != StoryQuery():
             raise Invalid("invalid_request", f"`since` and `limit` choose stories, and {name!r} tracks none.")

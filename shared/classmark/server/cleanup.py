@@ -7,7 +7,7 @@ from cachetools import TTLCache
 
 from classmark.server.ledger import activity, consumers, retention
 from classmark.server.services import Services, waiting_out_outages
-from classmark.server.store import ages, keys, projects
+from classmark.server.store import ages, keys, projects, stories
 from classmark.server.store.documents import eviction
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import analyses, versions
@@ -36,6 +36,10 @@ def run(services: Services) -> None:
         if not (usage.waiting and project.id in _evicted_lately):
             _evict(services, project, age)
             _evicted_lately[project.id] = True
+        closed = now - max(project.settings.keep_documents, project.settings.story_window)
+        if age.oldest_story < closed:
+            with services.database.begin() as db:
+                stories.expire(db, project.id, before=closed)
         if age.oldest_analysis < now - project.settings.keep_results:
             with services.database.begin() as db:
                 analyses.expire(db, project)

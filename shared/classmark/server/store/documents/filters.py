@@ -39,7 +39,7 @@ class Filter:
         self.wanted, self.project_id = wanted, project.id
         self.renames = categories.RenameLog(db, project.id)
         self._db, self._capabilities = db, project.capabilities
-        self._since, self._until = _timestamp(wanted.since, "since"), _timestamp(wanted.until, "until")
+        self._since, self._until = parse_time(wanted.since, "since"), parse_time(wanted.until, "until")
         self._answer = None
         if wanted.answer is not None:
             self._answer = fold(categories.load(db, project.id).resolve(wanted.answer) or wanted.answer)
@@ -145,7 +145,7 @@ class Filter:
         return or_(*(bits.bitwise_and(mask) == mask for mask in masks))
 
 
-def _timestamp(date: str | None, name: str) -> float | None:
+def parse_time(date: str | None, name: str) -> float | None:
     """Parse a date or a time. Like a document's `date`, it is in UTC unless it gives a zone."""
     if date is None:
         return None
