@@ -42,7 +42,8 @@ def resolve(db: Connection, project_id: str, given: Sequence[ValidDocument], cho
     `keep` gives those documents new ids, in place. If most known ids bring unrelated texts, `refuse`
     raises `Conflict` and `replace` gives a note.
     """
-    known, replacements = _find_replacements(db, project_id, given)
+    with_content = [document for document in given if document.has_content]
+    known, replacements = _find_replacements(with_content, _stored_hashes(db, project_id, with_content))
     if choice == "keep":
         for document, _ in replacements:
             document.id = distinct_id(document.id, document.content_hash())
@@ -50,17 +51,12 @@ def resolve(db: Connection, project_id: str, given: Sequence[ValidDocument], cho
             return []
         example = replacements[0].document.id
         return [f"Documents whose ids were taken by other texts got new ids, such as {example!r}."]
-    if 2 * len(replacements) <= known:
-        return []
-    sample = replacements[:: -(-len(replacements) // COMPARED_DOCUMENTS)]
-    old = [earlier or _stored(db, project_id, document.id) for document, earlier in sample]
-    related = _are_related(old, [document for document, _ in sample])
-    if 2 * len(replacements) * related.count(False) <= known * len(sample):
-        return []
-    problem = (
-        f"{len(replacements):,} of these ids, such as {sample[related.index(False)].document.id!r}, "
-        "already belong to other documents, most of them with unrelated texts."
+    # Ids that the request itself gives twice are also judged alone, or its unchanged rows would hide them.
+    problem = _describe_clash(db, project_id, known, replacements) or (
+        replacements and _describe_clash(db, project_id, *_find_replacements(with_content, {}))
     )
+    if not problem:
+        return []
     if choice == "replace":
         return [f"{problem} They were replaced; taking out this batch restores the stored ones."]
     raise Conflict(
@@ -74,15 +70,36 @@ def distinct_id(taken: str, digest: str) -> str:
     return f"{taken.encode()[: limits.ID_BYTES - 9].decode(errors='ignore')}-{digest[:8]}"
 
 
-def _find_replacements(
-    db: Connection, project_id: str, given: Sequence[ValidDocument]
-) -> tuple[int, list[Replacement]]:
-    """Return how many documents bring content under a known id, and those whose content differs."""
-    with_content = [document for document in given if document.has_content]
+def _describe_clash(
+    db: Connection, project_id: str, known: int, replacements: Sequence[Replacement]
+) -> str | None:
+    """Say what is wrong if most of the `known` ids bring unrelated texts."""
+    if 2 * len(replacements) <= known:
+        return None
+    sample = replacements[:: -(-len(replacements) // COMPARED_DOCUMENTS)]
+    old = [earlier or _stored(db, project_id, document.id) for document, earlier in sample]
+    related = _are_related(old, [document for document, _ in sample])
+    if 2 * len(replacements) * related.count(False) <= known * len(sample):
+        return None
+    return (
+        f"{len(replacements):,} of these ids, such as {sample[related.index(False)].document.id!r}, "
+        "already belong to other documents, most of them with unrelated texts."
+    )
+
+
+def _stored_hashes(db: Connection, project_id: str, given: Sequence[ValidDocument]) -> dict[str, str]:
+    """Return the hash of the content that is stored under each of these documents' ids."""
     stored: dict[str, str] = {}
-    for ids in in_clause_slices({document.id for document in with_content}):
+    for ids in in_clause_slices({document.id for document in given}):
         query = select(documents.c.id, documents.c.hash).where(with_ids(documents, project_id, ids))
         stored |= {row.id: row.hash for row in db.execute(query.where(documents.c.current))}
+    return stored
+
+
+def _find_replacements(
+    with_content: Sequence[ValidDocument], stored: dict[str, str]
+) -> tuple[int, list[Replacement]]:
+    """Return how many documents bring content under a known id, and those whose content differs."""
     known, replacements = 0, []
     first: dict[str, ValidDocument] = {}
     for document in with_content:

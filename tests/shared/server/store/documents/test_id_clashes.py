@@ -30,6 +30,8 @@ def test_unrelated_texts_under_known_ids_are_refused_but_edits_are_not(store, ki
     store.add(*numbered(first), on_id_clash="refuse")
     with pytest.raises(Conflict, match="20 of these ids"):
         store.add(*numbered(second), on_id_clash="refuse")
+    with pytest.raises(Conflict, match="20 of these ids"):
+        store.add(*numbered(first), *numbered(second), on_id_clash="refuse")
     edited = numbered(f"Update: {text.upper()} Solved." for text in first)
     assert store.add(*edited, on_id_clash="refuse").updated == 20
 
