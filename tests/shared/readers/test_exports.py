@@ -459,3 +459,9 @@ def test_opml_is_a_list_of_feeds(tmp_path):
     assert read_feed_list(path) == ["https://a.example/?a&b", "http://b.example/"]
     with pytest.raises(ClassmarkError, match="feeds=FILE"):
         list(read_path(path))
+
+
+def test_an_empty_list_does_not_hide_that_labels_are_one_hot():
+    table = b'text,labels\none,"[0, 1]"\ntwo,"[1, 0]"\nthree,[]\n'
+    records = read_stream(io.BytesIO(table), "t.csv")
+    assert [record.document["labels"] for record in records] == [["1"], ["0"], []]

@@ -75,7 +75,7 @@ def flag(cell: Any) -> bool | None:
 
 def is_one_hot(cells: Iterable[Any]) -> bool:
     """Tell whether a column's cells are all vectors of 0 and 1, of one length."""
-    lengths = {len(_flag_vector(parse_cell(cell))) for cell in cells if cell not in (None, "")}
+    lengths = {len(_flag_vector(value)) for value in map(parse_cell, cells) if value not in (None, "", [])}
     return len(lengths) == 1 and lengths != {0}
 
 
