@@ -106,6 +106,8 @@ def _values(schema: dict[str, Any]) -> str:
     match schema:
         case {"anyOf": choices}:
             return ", or ".join(map(_values, choices))
+        case {"$ref": _}:
+            return "an object"
         case {"enum": names}:
             return ", ".join(f"`{name}`" for name in names)
         case {"type": "integer", "minimum": least, "maximum": most}:
