@@ -234,6 +234,15 @@ def load(db: Connection, project_id: str) -> StoredScheme:
     return scheme
 
 
+def as_of(db: Connection, project_id: str, last_rename: int) -> StoredScheme:
+    """Return the project's scheme with the labels that it had after that rename."""
+    scheme = load(db, project_id)
+    if last_rename >= scheme.last_rename:
+        return scheme
+    rows = [row for row in _rows(db, project_id) if row.last_rename <= last_rename]
+    return StoredScheme(rows, RenameLog(db, project_id, last_rename), scheme.closed)
+
+
 def _rows(db: Connection, project_id: str) -> Iterable[CategoryRow]:
     query = select(*categories.c[CategoryRow._fields]).where(categories.c.project_id == project_id)
     return map(CategoryRow._make, db.execute(query))
@@ -249,10 +258,7 @@ def declared(db: Connection, project_id: str, last_rename: int | None = None) ->
 
     With `last_rename` they have the labels that they had after that rename.
     """
-    scheme = load(db, project_id)
-    if last_rename is not None and last_rename < scheme.last_rename:
-        rows = [row for row in _rows(db, project_id) if row.last_rename <= last_rename]
-        scheme = StoredScheme(rows, RenameLog(db, project_id, last_rename), scheme.closed)
+    scheme = load(db, project_id) if last_rename is None else as_of(db, project_id, last_rename)
     return [category for category in scheme.categories if fold(category.label) in scheme.declared_labels]
 
 

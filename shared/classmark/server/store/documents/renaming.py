@@ -4,7 +4,6 @@ import collections
 import time
 from collections.abc import Mapping
 
-import msgspec
 from sqlalchemy import Connection, delete, insert, select, update
 
 from classmark import schemes
@@ -12,7 +11,7 @@ from classmark.errors import Invalid
 from classmark.messages.documents import Added
 from classmark.schemes import fold
 from classmark.server.store import projects, tables
-from classmark.server.store.documents import categories, category_edits
+from classmark.server.store.documents import categories, category_edits, rule_labels
 from classmark.server.store.documents.batch_writer import BatchWriter
 from classmark.server.store.documents.categories import StoredScheme
 from classmark.server.store.tables import renames
@@ -48,8 +47,7 @@ def log_rename(
     category_edits.update_rows(db, project_id, losers)
     renamed = sum(n for labels, n in label_sets.items() if categories.respelled(labels, folded) != labels)
     _append(db, project_id, targets, batch_id=batch.id, documents=renamed)
-    # A rule keeps a name that is merged away: that still leads to the category, and is right after an undo.
-    _update_settings(db, project_id, {old: new for old, new in folded.items() if old not in merged})
+    _update_settings(db, project_id, scheme)
     return Added(batch=batch.id, created=0, updated=renamed, unchanged=0, errors=[])
 
 
@@ -75,7 +73,7 @@ def undo(db: Connection, project_id: str, batch: str) -> int:
         _mark_renamed(db, project_id)
     restored = categories.load(db, project_id).categories
     category_edits.register(db, project_id, schemes.with_ancestors(category.label for category in restored))
-    _update_settings(db, project_id, {fold(new): old for old, new in reversible.items()})
+    _update_settings(db, project_id, scheme)
     return int(row.documents)
 
 
@@ -125,11 +123,9 @@ def _mark_renamed(db: Connection, project_id: str) -> None:
     category_edits.mark_scheme_changed(db, project_id, rename_revision=tables.projects.c.rename_revision + 1)
 
 
-def _update_settings(db: Connection, project_id: str, targets: Mapping[str, str]) -> None:
-    """Bring the settings that name categories up to date. `targets` has new labels by folded old ones."""
-    project = projects.by_id(db, project_id)
-    rules = [
-        msgspec.structs.replace(rule, then=targets.get(fold(rule.then), rule.then))
-        for rule in project.settings.rules
-    ]
-    projects.follow_scheme(db, project_id, rules=rules)
+def _update_settings(db: Connection, project_id: str, before: StoredScheme) -> None:
+    """Bring the settings that name categories up to date with the changes to the scheme `before`."""
+    rules = projects.by_id(db, project_id).settings.rules
+    projects.follow_scheme(
+        db, project_id, rules=rule_labels.follow(rules, before, categories.load(db, project_id))
+    )

@@ -65,12 +65,12 @@ def import_scheme(
 
 def _matches(old: StoredScheme, new: Scheme, used: set[str]) -> dict[str, str]:
     """Map the project's labels to the new scheme's: by id, by path, or as a document's label is read."""
-    by_id = {category.id: category for category in new.categories if category.id}
+    by_id = _matches_by_id(old, new, used)
     parents = {schemes.parent_of(folded) for folded in old.rows}
     matches = {}
     for category in old.categories:
         folded = fold(category.label)
-        if same := by_id.get(category.id or "") or new.get(category.label):
+        if same := by_id.get(category.label) or new.get(category.label):
             matches[category.label] = same.label
         elif folded in used and folded not in parents and not category.id:
             try:
@@ -79,6 +79,40 @@ def _matches(old: StoredScheme, new: Scheme, used: set[str]) -> dict[str, str]:
             except Invalid as error:
                 cause = error.detail.removesuffix(" Give its path or id.")
                 raise Invalid(error.code, f"{cause} Stored documents have it, so rename it first.") from None
+    return matches
+
+
+def _matches_by_id(old: StoredScheme, new: Scheme, used: set[str]) -> dict[str, SchemeCategory]:
+    """Map the project's labels to the new categories that have their ids, where the id can be trusted.
+
+    A URI always can. A plain id may be a row's number, so it counts only where the paths match nothing,
+    and the import is refused if most such ids have come to name something else.
+    """
+    by_id = {category.id: category for category in new.categories if category.id}
+    matches, plain = {}, []
+    for category in old.categories:
+        if not (same := by_id.get(category.id or "")):
+            continue
+        is_uri = "://" in (same.id or "")
+        if is_uri or not (new.get(category.label) or old.get(same.label)):
+            matches[category.label] = same
+        if not is_uri:
+            plain.append(category.label)
+
+    def is_other(label: str) -> bool:
+        return label in matches and schemes.name_of(fold(label)) != schemes.name_of(
+            fold(matches[label].label)
+        )
+
+    with_documents = [label for label in plain if fold(label) in used]
+    if all(2 * sum(map(is_other, labels)) > len(labels) for labels in (plain, with_documents)):
+        label = next(filter(is_other, with_documents))
+        raise Invalid(
+            "invalid_categories",
+            f"Most ids name other categories than before, so documents would move: {matches[label].id!r} "
+            f"was {label!r}, and is {matches[label].label!r}. If these are the same categories, rename them "
+            "first. Otherwise give the new ones other ids.",
+        )
     return matches
 
 
@@ -93,7 +127,12 @@ def _update_known(db: Connection, project_id: str, new: Scheme) -> list[SchemeCa
             )
         else:
             created.append(category)
-    others = [category for category in stored.categories if not new.get(category.label)]
+    taken = {category.id for category in new.categories}
+    others = [
+        msgspec.structs.replace(category, id=None) if category.id in taken else category
+        for category in stored.categories
+        if not new.get(category.label)
+    ]
     category_edits.store_details(db, project_id, stored, known, declared=True)
     category_edits.store_details(db, project_id, stored, others, declared=False)
     return created

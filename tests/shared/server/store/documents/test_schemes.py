@@ -16,6 +16,7 @@ from classmark.server.store.documents import (
     listing,
     removal,
     renaming,
+    rule_labels,
     scheme_import,
 )
 from tests.shared.server.store.documents.stored_project import doc
@@ -166,6 +167,48 @@ def test_an_import_carries_documents_over_by_id_or_name(store):
     )
     assert (second.created, second.renamed, second.removed) == (1, 1, 4)
     assert listed(store) == {"Ball > Tennis": 1, "Weather": 1, "Ball": 0}
+
+
+def test_renumbered_ids_move_no_document(store):
+    def import_numbered(*names):
+        scheme = [SchemeCategory(name, str(number)) for number, name in enumerate(names, 1)]
+        store.run(scheme_import.import_scheme, scheme, closed=True)
+
+    import_numbered("Billing", "Login")
+    store.add(doc("a", "one", "Billing"), doc("b", "two", "Login"))
+    import_numbered("Accounts", "Billing", "Login")
+    with pytest.raises(Invalid, match="'2' was 'Billing', and is 'Golf'"):
+        import_numbered("Chess", "Golf", "Polo")
+    assert labels(store) == {"a": ["Billing"], "b": ["Login"]}
+    import_numbered("Accounts", "Billing", "Sign-in")
+    assert labels(store) == {"a": ["Billing"], "b": ["Sign-in"]}
+
+
+@pytest.mark.parametrize("then", ["Tennis", SCHEME[1].id])
+@pytest.mark.parametrize("new", ["Rackets", "Money > Other"])
+def test_a_rule_follows_its_category_however_it_names_it(closed, then, new):
+    def reached():
+        return closed.run(categories.load).resolve(put(closed).rules[0].then)
+
+    put(closed, rules=[{"if": {"phrase": "ace"}, "then": then}])
+    renamed = closed.run(renaming.rename, {"Sports > Tennis": new})
+    assert (reached(), put(closed).rules[0].then != "Tennis") == (new, True)
+    closed.run(removal.take_out, renamed.batch)
+    assert reached() == "Sports > Tennis"
+
+
+def test_a_restored_rule_leads_to_the_category_that_it_meant(store):
+    def restore(then, last_rename):
+        put(store, rules=[{"if": {"phrase": "goal"}, "then": then}])
+        store.run(rule_labels.update_restored, last_rename)
+        return put(store).rules[0].then
+
+    store.add(doc("a", "one", "Football"), doc("b", "two", "Gridiron"))
+    renamed = store.run(renaming.rename, {"Football": "Soccer", "Gridiron": "Football"})
+    assert restore("Football", 0) == "Soccer"
+    trained_after = store.run(categories.last_rename)
+    store.run(removal.take_out, renamed.batch)
+    assert restore("Soccer", trained_after) == "Football"
 
 
 def test_an_import_is_refused_if_a_stored_label_fits_two_categories(store):

@@ -1,0 +1,55 @@
+"""Keeps each rule leading to the same category when categories are renamed, moved or merged."""
+
+import contextlib
+from collections.abc import Sequence
+
+import msgspec
+from sqlalchemy import Connection
+
+from classmark.errors import Invalid
+from classmark.messages.projects import Rule
+from classmark.schemes import fold
+from classmark.server.store import projects
+from classmark.server.store.documents import categories
+from classmark.server.store.documents.categories import StoredScheme
+
+
+def follow(rules: Sequence[Rule], before: StoredScheme, after: StoredScheme) -> list[Rule]:
+    """Return rules that were written for the scheme `before` as they must read in the scheme `after`."""
+    if not rules:
+        return []
+    labels = {row.seq: folded for folded, rows in after.rows.items() for row in rows}
+    return [msgspec.structs.replace(rule, then=_then(rule.then, before, after, labels)) for rule in rules]
+
+
+def since(db: Connection, project_id: str, rules: Sequence[Rule], last_rename: int) -> list[Rule]:
+    """Return the rules of a model version, which was trained after that rename, under present labels."""
+    return follow(rules, categories.as_of(db, project_id, last_rename), categories.load(db, project_id))
+
+
+def update_restored(db: Connection, project_id: str, last_rename: int) -> None:
+    """Bring the rules that a rollback has restored up to date. The caller locks the project."""
+    rules = projects.by_id(db, project_id).settings.rules
+    if rules and (present := since(db, project_id, rules, last_rename)) != rules:
+        projects.follow_scheme(db, project_id, rules=present)
+
+
+def _then(text: str, before: StoredScheme, after: StoredScheme, labels: dict[int, str]) -> str:
+    """Return what a rule should call its category. `labels` has the folded label of each row in `after`."""
+    old, reached = _resolve(before, text), _resolve(after, text)
+    rows = before.rows[fold(old)] if old else []
+    if not (old and rows[0].seq in labels):
+        return text
+    new = after.find(labels[rows[0].seq])
+    # A label that is merged away still leads to its category, and is the right one after an undo.
+    if before.successor(text) and reached and fold(reached) in {labels.get(row.seq) for row in rows}:
+        return text
+    if after.rows[fold(new.label)][0].seq != rows[0].seq and after.successor(old) == new.label:
+        return old
+    return text if reached == new.label and (old == new.label or text == new.id) else new.label
+
+
+def _resolve(scheme: StoredScheme, text: str) -> str | None:
+    with contextlib.suppress(Invalid):  # it is ambiguous, which the next training reports
+        return scheme.resolve(text)
+    return None
