@@ -27,6 +27,8 @@ def exported(service, tmp_path_factory):
     rules = [{"if": {"phrase": "opening night"}, "then": "Leisure"}]
     name = service.project(DOCUMENTS, rules=rules, precision=0.8, retrain_every=None)
     client.rename(name, {"Leisure": "Free time", "Work > Technology": "Work > Business"})
+    client.rename(name, {"health": "Leisure"})  # the rule's old name now means something else
+    service.http.patch(f"/v1/projects/{name}/category", json={"label": "Work", "id": "W"}).raise_for_status()
     client.put_project(name, webhook=f"{service.url}/hook-s3cret")
     service.cli("export", name, "--model", 1, "-o", file)
     client.put_project(name, webhook=None)
@@ -49,7 +51,21 @@ def test_a_file_answers_as_its_project_does(service, exported):
     service.client.rename("moved", {"Free time": "Fun"})
     assert answers(service, "moved")[-1][1][0].startswith("Fun")
     queue = service.client.review("moved").to_label
-    assert queue and not any("Leisure" in score["label"] for item in queue for score in item.scores)
+    assert queue and not any("Leisure >" in score["label"] for item in queue for score in item.scores)
+
+
+def test_a_file_takes_the_labels_that_the_project_has_given_its_categories(service, exported):
+    client, name = service.client, service.project(retrain_every=None)
+    scheme = {"categories": [{"label": "Jobs", "id": "W"}, {"label": "Free time"}]}
+    service.http.put(f"/v1/projects/{name}/categories", json=scheme).raise_for_status()
+    client.rename(name, {"Free time": "Fun"})
+    client.import_model(name, exported[1])
+    labels = {category.label: category.id for category in client.categories(name)}
+    assert {"Fun > Sport", "Jobs > Business"} <= labels.keys() and labels["Jobs"] == "W"
+    assert not any(label.startswith(("Free time", "Work")) for label in labels)
+    scored = {score["label"] for _, _, scores, _ in answers(service, name) for score in scores}
+    assert {"Fun > Sport", "Jobs > Business"} <= scored <= labels.keys()
+    assert client.project(name).rules[0].then == "Fun"
 
 
 def test_a_file_holds_no_secret_and_no_document(exported):

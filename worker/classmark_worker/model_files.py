@@ -63,7 +63,7 @@ def export_model(services: Services, name: str, version: int, path: Path) -> Non
         kind="clusters" if project.capabilities.has_clusters else "categories",
         feature_version=card["feature_version"],
         formats=card.get("formats", {}),
-        settings=_exported_settings(project, row.recipe, scheme),
+        settings=_exported_settings(project, row.recipe, model),
         categories=msgspec.to_builtins(listed),
         closed=scheme.closed,
         metrics=card["metrics"],
@@ -79,23 +79,36 @@ def export_model(services: Services, name: str, version: int, path: Path) -> Non
 def _renamed_labels(model: Arrays, relabelling: schemes.Relabelling) -> dict[str, tuple[str, str | None]]:
     """Return the present label and id for each label that the model can give and that has changed."""
     changed: dict[str, tuple[str, str | None]] = dict(model.get("renamed", {}))
-    branches = (rule["then"] for rule in model.get("rules", ()))
-    for label in sorted(schemes.with_ancestors([*model["categories"], *branches])):
-        at_import = changed[label][0] if label in changed else label
-        if present := relabelling.present.get(schemes.fold(at_import)):
+    for label in _model_labels(model):
+        if present := relabelling.present.get(schemes.fold(_present_label(model, label))):
             changed[label] = present.label, present.id
     return changed
 
 
-def _exported_settings(project: ProjectRecord, config: str, scheme: schemes.Scheme) -> dict[str, Any]:
+def _exported_settings(project: ProjectRecord, config: str, model: Arrays) -> dict[str, Any]:
     """Return a version's training settings, with the present labels in them."""
     trained_with = projects.with_config(project, config).settings
     trained_with = msgspec.structs.replace(trained_with, categories=project.settings.categories)
     settings: dict[str, Any] = msgspec.to_builtins({name: getattr(trained_with, name) for name in _SETTINGS})
-    for rule in settings["rules"]:
-        with contextlib.suppress(Invalid):  # a name that has become ambiguous
-            rule["then"] = scheme.resolve(rule["then"]) or rule["then"]
-    return settings
+    return settings | {"rules": _present_rules(model)}
+
+
+def _present_rules(model: Arrays) -> list[dict[str, Any]]:
+    """Return the model's own rules as the setting has them, each leading to its category's present label."""
+    return [
+        {"if": rule["conditions"], "then": _present_label(model, rule["then"])}
+        for rule in model.get("rules", ())
+    ]
+
+
+def _present_label(model: Arrays, label: str) -> str:
+    return str(model["renamed"][label][0]) if label in model.get("renamed", ()) else label
+
+
+def _model_labels(model: Arrays) -> list[str]:
+    """Return the labels that a model can give, as it was trained with them."""
+    branches = (rule["then"] for rule in model.get("rules", ()))
+    return sorted(schemes.with_ancestors([*model["categories"], *branches]))
 
 
 def import_model(services: Services, name: str, path: Path) -> int:
@@ -115,6 +128,9 @@ def import_model(services: Services, name: str, path: Path) -> int:
                 "kind_is_fixed", f"The file has a {kind} model, and {name!r} is a {own.kind} project."
             )
         given, scheme = _read_settings(contents.manifest, encoder), _read_scheme(contents.manifest)
+        if own and scheme:
+            scheme = _adopt_labels(services, name, contents.model, scheme)
+            given["rules"] = _present_rules(contents.model)
         settings = validation.decode_json(msgspec.json.encode(given), Settings)
         with services.database.begin() as db:
             project, created = projects.put(db, name, {"kind": settings.kind})
@@ -145,6 +161,17 @@ def import_model(services: Services, name: str, path: Path) -> int:
         services.registry.remove(name, number)
         raise
     return number
+
+
+def _adopt_labels(
+    services: Services, name: str, model: Arrays, scheme: imports.VersionScheme
+) -> imports.VersionScheme:
+    """Make the model answer under the project's own labels, and return its scheme under those."""
+    labels = [_present_label(model, label) for label in _model_labels(model)]
+    with database.snapshot(services.database) as db:
+        relabelling = imports.match_labels(db, projects.find(db, name).id, scheme, labels)
+    model["renamed"] = _renamed_labels(model, relabelling)
+    return imports.relabel_scheme(scheme, relabelling)
 
 
 def _find_settings(db: Connection, name: str) -> Settings | None:

@@ -13,12 +13,12 @@ import pytest
 
 from classmark.messages import catalogue
 from classmark_engine import ModelFileError, load, trainers
-from classmark_engine.contract import Dataset, Rule, TrainingConfig
+from classmark_engine.contract import Answer, Dataset, Rule, TrainingConfig
 from classmark_engine.encoder.sources import Source
 from classmark_engine.model_file import archive
 from classmark_engine.model_file.archive import Manifest, ModelFile, write_archive
 from classmark_engine.model_file.loading import LoadedModel
-from classmark_engine.model_file.scorers import build_scorer
+from classmark_engine.model_file.scorers import RenamedScorer, build_scorer
 from classmark_engine.page import Page
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 from tests.engine.themes import texts_on_each
@@ -104,6 +104,20 @@ def test_a_pickled_model_keeps_its_hierarchy_rules_and_renames():
         ("Finance", "F1"),
         ("Fun > Food", None),
     ]
+
+
+class WithRareFind:
+    """Ranks a to e, and gives a rare find the last place, as a model does."""
+
+    def assign(self, documents, *, top, **_):
+        ranked = [{"label": label, "score": 0.5 / place} for place, label in enumerate("abcde", 1)]
+        return [Answer(False, [], [*ranked[: top - 1], {"label": "rare", "score": 0.01}]) for _ in documents]
+
+
+@pytest.mark.parametrize(("new", "expected"), [("z", ["a", "z", "rare"]), ("a", ["a", "c", "rare"])])
+def test_a_rare_find_outlives_a_rename_and_a_merge(new, expected):
+    [answer] = RenamedScorer(WithRareFind(), {"b": (new, None)}.get, 1).assign(["A text"], top=3)
+    assert [score["label"] for score in answer.scores] == expected
 
 
 def test_missing_texts_keep_their_places():

@@ -1,12 +1,15 @@
 """Builds the scorer of a stored model. An exported one answers under the labels that it had at the export."""
 
 import importlib.metadata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from classmark_engine.contract import Answer, Arrays, Score, Scorer
 from classmark_engine.page import Content
 
 _MAX_SPARE_SCORES = 100
+
+Rename = Callable[[str], tuple[str, str | None] | None]
+"""Gives a label's new label and id, or None if it has not changed."""
 
 
 def build_scorer(kind: str, vectorizer: Arrays, model: Arrays) -> Scorer:
@@ -18,7 +21,7 @@ def build_scorer(kind: str, vectorizer: Arrays, model: Arrays) -> Scorer:
     from classmark_engine.categories.scorer import CategoryScorer
 
     scorer = CategoryScorer(vectorizer, model)
-    return RenamedScorer(scorer, renamed) if (renamed := model.get("renamed")) else scorer
+    return RenamedScorer(scorer, renamed.get, len(renamed)) if (renamed := model.get("renamed")) else scorer
 
 
 def installed_version(library: str) -> str | None:
@@ -30,10 +33,10 @@ def installed_version(library: str) -> str | None:
 
 
 class RenamedScorer:
-    """A scorer whose answers are relabelled. `renamed` has the new label and id for each changed label."""
+    """A scorer whose answers are relabelled. At most `merged` of its categories have gone into others."""
 
-    def __init__(self, scorer: Scorer, renamed: Mapping[str, tuple[str, str | None]]) -> None:
-        self._scorer, self._renamed = scorer, renamed
+    def __init__(self, scorer: Scorer, rename: Rename, merged: int) -> None:
+        self._scorer, self._rename, self._spare = scorer, rename, min(merged, _MAX_SPARE_SCORES)
 
     def assign(
         self,
@@ -44,24 +47,33 @@ class RenamedScorer:
         top: int = 3,
     ) -> list[Answer]:
         """Answer as the model does. Merged categories share the highest of their scores."""
-        asked = top + min(len(self._renamed), _MAX_SPARE_SCORES)
-        answers = self._scorer.assign(documents, precision=precision, explain=explain, top=asked)
-        for answer in answers:
-            answer.labels = labels = list(dict.fromkeys(map(self._label, answer.labels or ())))
-            scores = rename_scores(answer.scores or (), self._renamed)
-            answer.scores = scores[:top] + [score for score in scores[top:] if score["label"] in labels]
+        answers, short = self._scorer.assign(documents, precision=precision, explain=explain, top=top), []
+        for row, answer in enumerate(answers):
+            answer.labels = list(dict.fromkeys(map(self._label, answer.labels or ())))
+            scores = rename_scores(answer.scores or (), self._rename)
+            if len(scores) < top <= len(answer.scores or ()):
+                short.append(row)
+            answer.scores = scores
+        # More scores are asked for only now, since `top` also decides the place of a rare find.
+        again = [documents[row] for row in short]
+        wider = self._scorer.assign(again, precision=precision, top=top + self._spare) if short else []
+        for row, more in zip(short, wider, strict=True):
+            kept = answers[row].scores or []
+            labels = {score["label"] for score in kept}
+            others = [s for s in rename_scores(more.scores or (), self._rename) if s["label"] not in labels]
+            answers[row].scores = sorted((kept + others)[:top], key=lambda score: -score["score"])
         return answers
 
     def _label(self, label: str) -> str:
-        return self._renamed[label][0] if label in self._renamed else label
+        return renamed[0] if (renamed := self._rename(label)) else label
 
 
-def rename_scores(scores: Sequence[Score], renamed: Mapping[str, tuple[str, str | None]]) -> list[Score]:
+def rename_scores(scores: Sequence[Score], rename: Rename) -> list[Score]:
     """Return the scores under their new labels, with only the first of each label."""
     by_label: dict[str, Score] = {}
     for score in scores:
-        if score["label"] in renamed:
-            label, code = renamed[score["label"]]
+        if renamed := rename(score["label"]):
+            label, code = renamed
             score = Score(label=label, score=score["score"])
             if code:
                 score["id"] = code

@@ -59,7 +59,8 @@ def _build(services: Services, project: ProjectRecord) -> dict[str, Any]:
     unsure = active_learning.pick_to_label(scorer, contents(rows, with_metadata=True), QUEUE_LENGTH)
     renamed = trained.model.get("renamed", {})  # of an imported version
     to_label = [
-        {"id": rows[row].id, "labels": [], "scores": rename_scores(scores, renamed)} for row, scores in unsure
+        {"id": rows[row].id, "labels": [], "scores": rename_scores(scores, renamed.get)}
+        for row, scores in unsure
     ]
     if not trained.validation:  # an imported version has no predictions for this project's labels
         return {"to_label": to_label, "to_check": []}

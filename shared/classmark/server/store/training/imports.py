@@ -1,8 +1,11 @@
 """Records model versions that come from a file, and adds their categories to the project once they serve."""
 
+from collections.abc import Iterable
+
 import msgspec
 from sqlalchemy import Connection
 
+from classmark import schemes
 from classmark.errors import Conflict
 from classmark.messages.categories import SchemeCategory
 from classmark.messages.trainings import Model
@@ -37,6 +40,37 @@ def check_cluster_ids(db: Connection, project: ProjectRecord) -> None:
             f"{project.name!r} has trained clusters of its own, whose ids the file's would reuse. "
             "Import the file into a new project.",
         )
+
+
+def match_labels(
+    db: Connection, project_id: str, brought: VersionScheme, labels: Iterable[str]
+) -> schemes.Relabelling:
+    """Return the project's own labels for a file's: by id, by path, or by the project's renames.
+
+    `labels` are those that the model can give, which its scheme may lack.
+    """
+    own = categories.load(db, project_id)
+    by_id = {category.id: category for category in own.categories if category.id}
+    ids = {category.label: category.id for category in brought.categories}
+    present: dict[str, SchemeCategory] = {}
+    for label in sorted(schemes.with_ancestors([*ids, *labels]), key=len):  # so parents come first
+        code, path = ids.get(label), own.successor(label)
+        if path is None and (parent := present.get(fold(schemes.parent_of(label) or ""))):
+            path = parent.label + schemes.SEPARATOR + schemes.name_of(label)
+        found = by_id.get(code or "") or own.get(label) or own.get(path or label)
+        found = found or SchemeCategory(path or label, id=code)
+        if found.label != label:
+            present[fold(label)] = found
+    return schemes.Relabelling(present)
+
+
+def relabel_scheme(scheme: VersionScheme, relabelling: schemes.Relabelling) -> VersionScheme:
+    """Return a file's scheme under other labels. Of categories that come to share one, the first is kept."""
+    by_label: dict[str, SchemeCategory] = {}
+    for category in scheme.categories:
+        [label] = relabelling.labels([category.label])
+        by_label.setdefault(label, msgspec.structs.replace(category, label=label))
+    return VersionScheme(list(by_label.values()), scheme.closed)
 
 
 def promote(db: Connection, project_id: str, version: int) -> Model:
