@@ -47,6 +47,7 @@ CORPORA = {  # each with its encoder, and how many of its documents are read
 }
 MAX_TESTED = 300
 OFF_TOPIC_SHARE = 0.1  # of a trial's weight, for documents whose category is not on offer
+ERROR_WEIGHT, SHARPNESS = 30, 20  # of a smooth error rate: log loss alone gives up points of accuracy
 PRIOR_WEIGHT = 0.002  # draws the slopes towards zero
 OK = MORE_LIKELY_THAN_NOT + MAX_MARGIN
 
@@ -119,14 +120,19 @@ def _run(
 
 
 def _loss(trial: Trial, coefficients: Coefficients) -> float:
-    """Return the log loss of the true category, plus that of the best score as the chance of being right."""
+    """Return the log losses of the true category and of the best score, plus a smooth error rate."""
     probabilities = trial.probabilities(coefficients)
     on_topic = trial.truth.any(axis=1)
     best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
     top = -np.log(np.abs(~trial.truth[best] - probabilities[best]) + 1e-4, dtype=np.float64)
     true = -np.log((probabilities * trial.truth).sum(axis=1)[on_topic] + 1e-4, dtype=np.float64)
     off_topic = 0.0 if on_topic.all() else OFF_TOPIC_SHARE * top[~on_topic].mean()
-    return float(true.mean() + top[on_topic].mean() + off_topic)
+    odds = np.log(probabilities / probabilities[best][:, None] + 1e-30)
+    sharpened = np.exp(np.maximum(SHARPNESS * odds / (odds.std(axis=1, keepdims=True) + 1e-6), -30))
+    error = 1 - ((sharpened * trial.truth).sum(axis=1) / sharpened.sum(axis=1))[on_topic].mean(
+        dtype=np.float64
+    )
+    return float(true.mean() + top[on_topic].mean() + off_topic + ERROR_WEIGHT * error)
 
 
 def fit(some: Sequence[Trial]) -> Coefficients:

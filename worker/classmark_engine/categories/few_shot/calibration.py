@@ -15,19 +15,19 @@ class Coefficients(NamedTuple):
     """The coefficients of log-linear formulas, each of which gives the weight of one kind of score."""
 
     # The similarity to the prototypes of names, descriptions and labelled documents.
-    names: float = 2.681
-    names_by_categories: float = 0.101
-    names_by_spread: float = -0.394
-    names_if_adapted: float = -0.25
-    names_by_margin: float = -0.265
-    names_by_evenness: float = -1.167
+    names: float = 2.63
+    names_by_categories: float = 0.098
+    names_by_spread: float = -0.338
+    names_if_adapted: float = -0.232
+    names_by_margin: float = -0.454
+    names_by_evenness: float = -0.652
     # The similarity to the prototypes that were adapted to the unlabelled documents.
-    adapted: float = 0.186
-    adapted_by_agreement: float = 0.757
-    adapted_by_margin: float = 0.553
-    adapted_by_evenness: float = 0.675
+    adapted: float = 0.247
+    adapted_by_agreement: float = 0.734
+    adapted_by_margin: float = 0.561
+    adapted_by_evenness: float = 0.477
     # The log probability that the model of terms gives, relative to that last weight.
-    terms: float = -2.357
+    terms: float = -2.487
 
 
 FITTED = Coefficients()
@@ -35,7 +35,8 @@ FITTED = Coefficients()
 # The formulas' inputs are measured from these usual values.
 _CATEGORIES, _AGREEMENT, _MARGIN, _EVENNESS, _SPREAD = 10, 0.7, 0.15, 0.85, 0.08
 _SPREAD_SMOOTHING = 0.3
-_MARGIN_RANGE, _MIN_EVENNESS = (0.03, 0.6), 0.3  # so that the formulas stay near what they were fitted on
+# These keep the formulas near what they were fitted on.
+_MARGIN_RANGE, _UNEVENNESS_RANGE = (0.03, 0.6), (0.02, 0.7)
 
 
 class Adaptation(NamedTuple):
@@ -76,7 +77,7 @@ def choose_weights(
     )
     if adaptation:
         margin = np.log(np.clip(adaptation.margin, *_MARGIN_RANGE) / _MARGIN)
-        evenness = max(adaptation.evenness, _MIN_EVENNESS) - _EVENNESS
+        evenness = np.log((1 - _EVENNESS) / np.clip(1 - adaptation.evenness, *_UNEVENNESS_RANGE))
         names += (
             fitted.names_if_adapted + fitted.names_by_margin * margin + fitted.names_by_evenness * evenness
         )

@@ -27,7 +27,7 @@ _NAME_WEIGHT = 1.5  # in labelled documents
 _MIN_POOL = 30  # unlabelled documents, to adapt the prototypes
 _MIN_POOL_FOR_PROTOTYPES, _MIN_POOL_FOR_TERMS = 2, 10  # per category
 _SUREST_SHARES = (0.5, 0.8, 1.0, 1.0)  # of a category's documents, in each round of self-training
-_SUREST_FOR_TERMS = 0.8
+_SUREST_FOR_TERMS = 0.65
 _ANCHOR_WEIGHT = 0.2  # of the names' prototype, beside the mean of a category's documents
 _SHRINKAGE = 3  # in documents: the mean of fewer counts for less
 
