@@ -43,10 +43,10 @@ class Filter:
         self._answer = None
         if wanted.answer is not None:
             self._answer = fold(categories.load(db, project.id).resolve(wanted.answer) or wanted.answer)
-        self._stories, self._best_labels = list[str](), set[str]()
+        self.stories, self._best_labels = list[str](), set[str]()
         for cluster in wanted.cluster:
             if self._capabilities.tracks_stories and cluster.isdecimal() and len(cluster) < 10:
-                self._stories.append(str(stories.current_id(db, project.id, int(cluster))))
+                self.stories.append(str(stories.current_id(db, project.id, int(cluster))))
             else:
                 self._best_labels.add(fold(cluster))
 
@@ -78,9 +78,9 @@ class Filter:
         """Yield the indexed conditions on `collected`. They let a few rows through that `accepts` refuses."""
         if self.wanted.status:
             yield collected.c.sure == (self.wanted.status == "ok")
-        if self._stories:  # in a subquery, or SQLite would walk the whole project to spare itself a sort
+        if self.stories:  # in a subquery, or SQLite would walk the whole project to spare itself a sort
             members = select(collected.c.seq).filter_by(project_id=self.project_id)
-            yield collected.c.seq.in_(members.where(collected.c.story.in_(self._stories)).correlate(None))
+            yield collected.c.seq.in_(members.where(collected.c.story.in_(self.stories)).correlate(None))
         if self._answer is not None:
             yield self._may_have_label({self._answer})
         if self._best_labels:

@@ -165,9 +165,9 @@ def _check_collected(
     db: Connection, matcher: Filter, after_time: float, after_seq: int
 ) -> Iterator[list[_Checked]]:
     arrival, seq = collected.c["time", "seq"]
-    indexed = select(arrival, seq).where(
-        _among(collected, matcher), *matcher.on_dates(collected), *matcher.on_answers()
-    )
+    indexed = select(arrival, seq).where(*matcher.on_dates(collected), *matcher.on_answers())
+    if matcher.wanted.id or not matcher.stories:  # a story's rows are the project's, and have their own index
+        indexed = indexed.where(_among(collected, matcher))
     exact = select(*collected.c["seq", "id", "metadata"], *ANSWER_COLUMNS)
     exact = exact.where(*matcher.on_words(collected, collected))
     if not matcher.needs_answer:
