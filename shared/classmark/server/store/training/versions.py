@@ -11,7 +11,7 @@ from classmark.errors import Conflict, NotFound, Unavailable
 from classmark.messages.base import utc_datetime
 from classmark.messages.trainings import Model, ModelCard, Suspects
 from classmark.server.store import projects
-from classmark.server.store.documents import batches
+from classmark.server.store.documents import batches, corpus, rule_labels
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import projects as project_table
 from classmark.server.store.tables import trainings as training_table
@@ -137,6 +137,7 @@ def promote(db: Connection, project_id: str, version: int) -> Model:
     if version != project.serving:
         projects.set_columns(db, project_id, held=version < (project.serving or 0))
         projects.restore_config(db, project, chosen.recipe)
+        rule_labels.update_restored(db, project_id, corpus.Extent(*chosen.extent).last_rename)
     batches.mark_suspect(db, project_id, _suspects(db, project_id, version).batches, False)
     return _describe(project._replace(serving=version), find(db, project, version))
 
