@@ -63,17 +63,17 @@ def test_the_news_monitor(service, tmp_path, site):
     port = free_port()
     addresses = {"--port 5000": f"--port {port}", ":5000/": f":{port}/", "https://example.org": site.url}
     with Reader("docs/guide/news-monitor.md", service, tmp_path, addresses) as reader:
-        reader.follow("Follow stories")
-        until(lambda: len(service.published("events")) == 2)
-        listed, _, results = reader.follow("See what is running").partition("{")
-        assert "The team won" in listed and "Shares in the company" in listed
-        assert results.count('"cluster":') == 2
-
         reader.follow("Learn your sections")
-        received = reader.leave_running("Receive each article")
+        received = reader.leave_running("Receive articles and alerts")
         reader.follow("Connect the feeds")
         expected = {f"ok ['sport'] {site.url}/articles/1", f"ok ['business'] {site.url}/articles/2"}
-        until(lambda: expected <= set(received(2)))  # Flask prints lines of its own
+        # Flask prints lines of its own.
+        until(lambda: expected <= {line.partition(" story ")[0] for line in received(2)})
+        listed = reader.follow("See what is growing")
+        assert listed.count("The team won") == listed.count("Shares in the company") == 2
+        assert "sport" in listed
+        assert "The final" in reader.follow("Correct the stories")
+        until(lambda: "stories [2] are now 1" in received(2))
 
 
 def test_the_crawler(service, tmp_path, site):

@@ -187,9 +187,9 @@ class Client:
 
         Args:
             project: The project's name.
-            **filters: Any of `id` (a list), `label`, `labelled`, `batch`, `cluster`, `search`, `answer`,
-                `status`, `since`, `until` and `metadata` (a dict of keys to a value or a list of them). With
-                `excerpt=True`, each has only the start of its text.
+            **filters: Any of `id` (a list), `label`, `labelled`, `labelled_by`, `batch`, `cluster`, `search`,
+                `answer`, `status`, `since`, `until` and `metadata` (a dict of keys to a value or a list of
+                them). With `excerpt=True`, each has only the start of its text.
 
         Example:
             >>> [document.text for document in client.documents("helpdesk", search="invoice 17")]
@@ -204,13 +204,16 @@ class Client:
                 return
             query["after"] = page.next
 
-    def delete_documents(self, project: str, *, batch: str | None = None, id: str | None = None) -> int:
-        """Take out a batch or erase a document, and return how many documents that affected.
+    def delete_documents(
+        self, project: str, *, batch: str | None = None, id: str | None = None, labelled_by: str | None = None
+    ) -> int:
+        """Take out a batch or the LLM's labels, or erase a document. Return how many documents it affected.
 
         Args:
             project: The project's name.
             batch: The batch to undo. What it changed is restored, and what another batch also gave stays.
-            id: The document to erase with its history. Give this or `batch`.
+            id: The document to erase with its history.
+            labelled_by: `"llm"`, to take out all the LLM's labels. Give one of these three.
 
         Example:
             >>> [added] = client.add("helpdesk", {"text": "A mistake", "labels": ["billing"]})
@@ -218,7 +221,10 @@ class Client:
             1
         """
         return self.call(
-            Deleted, "DELETE", project_path(project, "documents"), query={"batch": batch, "id": id}
+            Deleted,
+            "DELETE",
+            project_path(project, "documents"),
+            query={"batch": batch, "id": id, "labelled_by": labelled_by},
         ).deleted
 
     def categories(self, project: str) -> list[Category]:

@@ -1,0 +1,31 @@
+from playwright.sync_api import expect
+
+from tests.servers import sample
+
+
+def test_todays_stories_are_shown_by_section_then_named_and_merged(admin, service):
+    name = service.project(sample(), stories=True, retrain_every=None)
+    articles = [
+        "The team won the final with a late goal, and the coach praised his players",
+        "Shares in the company rose after its profit beat what investors expected",
+        {"text": "Doctors at the hospital tried a new treatment on patients", "date": "2020-03-01"},
+    ]
+    results = service.client.assign(name, articles)
+    assert [(result.scores[0]["label"], result.cluster["id"]) for result in results] == [
+        ("sport", 1), ("business", 2), ("health", 3),
+    ]  # fmt: skip
+    admin.open(f"projects/{name}/stories")
+    expect(admin.page.locator(".card h2")).to_have_text(["Today: business", "Today: sport", "Earlier"])
+    expect(admin.page.get_by_text("New", exact=True)).to_have_count(2)
+    admin.audit()
+
+    admin.page.get_by_role("button", name="Rename").first.click()
+    admin.fill("New name", "Profits")
+    admin.press("Rename")
+    admin.sees("Profits")
+    admin.page.get_by_role("button", name="Merge").first.click()
+    admin.page.get_by_label("With the story").select_option("1")
+    admin.press("Merge")
+    expect(admin.page.locator("tbody tr")).to_have_count(2)
+    merged, _ = service.client.clusters(name).clusters
+    assert (merged.id, merged.name, merged.size, merged.merged) == (1, "Profits", 2, [2])
