@@ -17,13 +17,13 @@ from classmark_engine.text.keywords import MAX_KEYWORDS, Keywords
 # Each pair holds the value for a snippet and for a full article, with a straight line between them:
 # long texts on one theme have much in common even when their events differ.
 _SNIPPET = 32  # keywords
-_THRESHOLDS = (0.05, 0.11)  # the least score to join a story
-_MARGINS = (0.0, 0.5)  # how much of the next stories' mean similarity is taken off
-_NEUTRAL_COSINES = (0.4, 0.58)  # of embeddings: a higher one adds to the score, and a lower one takes from it
-_EMBEDDING_WEIGHT = 0.25
+_THRESHOLDS = (0.05, 0.06)  # the least score to join a story
+_MARGINS = (0.0, 1.5)  # how much of the next stories' mean similarity is taken off
+_NEUTRAL_COSINES = (0.4, 0.575)  # of embeddings: a higher one adds to the score, and a lower one takes from it
+_EMBEDDING_WEIGHT = 0.4
 _MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
 _NEXT = 5  # stories
-_LEAD = 1.2  # the least ratio of a story's similarity to that of the last of those
+_LEAD = 1.1  # the least ratio of a story's similarity to that of the last of those
 # Until the window holds enough articles to tell common words from rare ones, shared words count for less.
 _CAUTIONS, _ENOUGH_ARTICLES = (2.0, 1.0), 100
 _MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
