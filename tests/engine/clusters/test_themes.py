@@ -2,6 +2,7 @@
 
 import copy
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -31,12 +32,13 @@ def themes_of(trained, name):
 
 @pytest.fixture(scope="module")
 def trained():
-    return train(texts(BROAD, seed=0))
+    with mock.patch("classmark_engine.clusters.themes._MANY_CLUSTERS", 8):
+        return train(texts(BROAD, seed=0))
 
 
 def test_clusters_lie_inside_a_few_themes_that_mix_no_subjects(trained):
     themes = {theme["id"]: theme for theme in trained.report["themes"]}
-    assert len(themes) <= 5 and len(trained.report["clusters"]) == 8
+    assert len(themes) <= 5 and len(trained.report["clusters"]) == 8 and "steering" in trained.model
     assert sum(len(themes_of(trained, name)) for name in BROAD) == len(themes)
     answers = [answer.cluster for answer in assign(trained, texts(BROAD, seed=0))]
     assert [cluster["id"] for cluster in answers] == trained.validation["members"].tolist()

@@ -15,6 +15,7 @@ from classmark_engine.contract import ClusterReport, ThemeSummary, Trained
 
 _THEME_WEIGHT = np.float32(3)  # of a document's cosine with a cluster's theme; that with the cluster has 1
 _FEW_CLUSTERS = 5  # so few are each a theme
+_MANY_CLUSTERS = 30  # with fewer, steering gains little and can blur the clusters
 _MAX_THEMES = 10
 _COUNT_PENALTY = 0.17  # an exponent, on top of the clusters' own
 _COUNT_MARGIN = 1.02  # how much better another number of themes must be than the previous one
@@ -39,8 +40,10 @@ def find_themes(
     votes = np.zeros((len(centres), broad.max() + 1), np.intp)
     np.add.at(votes, ((vectors @ centres.T).argmax(axis=1), broad), 1)
     of_cluster = votes.argmax(axis=1)
+    if not steer or len(centres) < _MANY_CLUSTERS:
+        return of_cluster, None
     weighted = _THEME_WEIGHT * group_centres(vectors, broad)
-    return of_cluster, Steering(centres=weighted, of_cluster=of_cluster.tolist()) if steer else None
+    return of_cluster, Steering(centres=weighted, of_cluster=of_cluster.tolist())
 
 
 def previous_themes(version: Trained[ClusterReport] | None, clusters: PreviousClusters) -> PreviousClusters:
