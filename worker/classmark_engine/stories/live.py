@@ -17,9 +17,10 @@ from classmark_engine.text.keywords import MAX_KEYWORDS, Keywords
 # Each pair holds the value for a snippet and for a full article, with a straight line between them:
 # long texts on one theme have much in common even when their events differ.
 _SNIPPET = 32  # keywords
-_THRESHOLDS = (0.05, 0.06)  # the least score to join a story
+_THRESHOLDS = (0.05, 0.055)  # the least score to join a story
 _MARGINS = (0.0, 1.5)  # how much of the next stories' mean similarity is taken off
-_NEUTRAL_COSINES = (0.4, 0.575)  # of embeddings: a higher one adds to the score, and a lower one takes from it
+_USUAL_NEXT = 0.05  # stands in for a next story's similarity where the window holds too few
+_NEUTRAL_COSINES = (0.4, 0.58)  # of embeddings: a higher one adds to the score, a lower one takes from it
 _EMBEDDING_WEIGHT = 0.4
 _MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
 _NEXT = 5  # stories
@@ -155,12 +156,10 @@ class LiveStories:
             key=lambda at: (cosines[at] / caution + bonuses[at]) * stories[at].size ** _MOMENTUM,
         )
         others = sorted(similarities[:best] + similarities[best + 1 :], reverse=True)
+        background = _mean_of_next(others + [_USUAL_NEXT] * _NEXT)
         if len(others) >= _NEXT and similarities[best] < _LEAD * others[_NEXT - 1]:
             return None
-        if (
-            similarities[best] + bonuses[best] - _for_length(_MARGINS, length) * _mean_of_next(others)
-            < threshold
-        ):
+        if similarities[best] + bonuses[best] - _for_length(_MARGINS, length) * background < threshold:
             return None
         contested = bool(others) and others[0] >= threshold
         return Match(stories[best], cosine=cosines[best], score=min(cosines[best], 1), contested=contested)
