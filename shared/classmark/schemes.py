@@ -57,7 +57,7 @@ def with_ancestors(labels: Iterable[str]) -> set[str]:
     return found
 
 
-def label_flaw(label: str) -> str | None:
+def label_problem(label: str) -> str | None:
     """Return the limit that a label breaks, as a sentence, or None."""
     if len(label) <= limits.LABEL_CHARACTERS and SEPARATOR not in label:
         return None
@@ -85,8 +85,8 @@ def validated(categories: Iterable[tuple[str, SchemeCategory]]) -> list[SchemeCa
     for place, given in categories:
         aliases = (" ".join(alias.split()) for alias in given.aliases)
         label, code = " ".join(given.label.split()), (given.id or "").strip()
-        if flaw := label_flaw(label) or _details_flaw(given):
-            raise invalid_scheme(f"{place}: {flaw}")
+        if problem := label_problem(label) or _details_problem(given):
+            raise invalid_scheme(f"{place}: {problem}")
         label = spell_path(label, spellings)
         for kind, value in (("id", code), ("category", label)):
             if value and (first := places.get((kind, value))):
@@ -113,7 +113,7 @@ def too_many_categories() -> Invalid:
     return invalid_scheme(f"A scheme holds at most {limits.SCHEME_CATEGORIES:,} categories.")
 
 
-def _details_flaw(category: SchemeCategory) -> str | None:
+def _details_problem(category: SchemeCategory) -> str | None:
     if not category.label.strip():
         return "A category needs a name."
     if len((category.id or "").encode()) > limits.ID_BYTES:

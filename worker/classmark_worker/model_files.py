@@ -199,7 +199,7 @@ def _read_scheme(manifest: Manifest) -> imports.VersionScheme | None:
 
 
 def _as_trained(contents: ModelFile, settings: Settings) -> Trained:
-    """Return a file's model as a training would have, but with no documents to have been validated on."""
+    """Wrap an imported model file as a `Trained` result, with no validation documents."""
     manifest, validated = contents.manifest, {}
     if manifest.kind == "clusters":  # the next training then takes its clusters' ids from the model's answers
         validated = {

@@ -62,17 +62,11 @@ def remove(
     llm_labels: Annotated[bool, typer.Option("--llm-labels", help="Take out all the LLM's labels.")] = False,
 ) -> None:
     """Undo an import, erase a document, or take out the LLM's labels."""
-    from classmark.client.client import project_path
-    from classmark.messages.base import Deleted
-
     if (batch is not None) + (document is not None) + llm_labels != 1:
         raise typer.BadParameter("Give either --batch or --id, or else --llm-labels.")
     with connected() as client:
-        if llm_labels:
-            path = project_path(project, "documents")
-            removed = client.call(Deleted, "DELETE", path, query={"labelled_by": "llm"}).deleted
-        else:
-            removed = client.delete_documents(project, batch=batch, id=document)
+        labelled_by = "llm" if llm_labels else None
+        removed = client.delete_documents(project, batch=batch, id=document, labelled_by=labelled_by)
     terminal.line(f"Documents removed or restored: {removed:,}.")
     if batch and not removed:
         terminal.note("Other batches gave the same documents, which stay until those are taken out too.")

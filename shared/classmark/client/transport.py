@@ -97,7 +97,11 @@ class Transport:
                 partial.unlink()
 
     def _retry(self, send: Callable[[], httpx.Response]) -> httpx.Response:
-        """Call `send` until it gives a successful response, or an error that waiting will not mend."""
+        """Call `send` until it succeeds, and raise any error that waiting will not end.
+
+        A 429 is retried for as long as it lasts, and a 503 or a lost connection for `patience` seconds.
+        If the service has never answered, nothing is retried.
+        """
         deadline = time.monotonic() + self.patience
         while True:
             try:

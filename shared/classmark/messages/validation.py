@@ -12,7 +12,7 @@ from msgspec import Raw
 
 from classmark import limits
 from classmark.errors import Invalid, Malformed
-from classmark.schemes import label_flaw
+from classmark.schemes import label_problem
 
 T = TypeVar("T")
 ABSENT = Raw()
@@ -49,7 +49,7 @@ def _has_nul(data: bytes) -> bool:
 def replace_invalid_escapes(data: bytes) -> bytes:
     """Replace the JSON escapes of NUL and of lone surrogates by that of U+FFFD."""
 
-    def mended(match: re.Match[bytes]) -> bytes:
+    def repaired(match: re.Match[bytes]) -> bytes:
         first = match.start()
         while data.endswith(b"\\", 0, first):
             first -= 1
@@ -57,7 +57,7 @@ def replace_invalid_escapes(data: bytes) -> bytes:
             return match[0][:6] + (_REPLACEMENT if match[1] else b"")
         return match[0] if match[1] else _REPLACEMENT
 
-    return _ESCAPE.sub(mended, data)
+    return _ESCAPE.sub(repaired, data)
 
 
 class Submitted(msgspec.Struct, gc=False):
@@ -182,8 +182,8 @@ def labels_of(document: ValidDocument) -> list[str] | None:
     if given is None:
         return None
     labels = [normalize_label(_name(label)) for label in (given if isinstance(given, list) else [given])]
-    if flaw := next(filter(None, map(label_flaw, labels)), None):
-        raise Invalid("invalid_document", flaw)
+    if problem := next(filter(None, map(label_problem, labels)), None):
+        raise Invalid("invalid_document", problem)
     return [label for label in labels if label]
 
 

@@ -112,7 +112,7 @@ class Source(io.RawIOBase):
         """The first lines, as text."""
         return self.head[: 1 << 16].decode(self.encoding, "replace").lstrip("\ufeff")
 
-    def flaw(self, text: str, most: int = MAX_RECORD) -> str | None:
+    def problem(self, text: str, most: int = MAX_RECORD) -> str | None:
         """Return why a line or a value cannot be read, if it cannot."""
         if len(text) > most:
             return f"is over {most >> 20} MiB."

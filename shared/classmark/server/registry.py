@@ -95,15 +95,15 @@ class Registry:
         source = f"{self._folder(project, version)}/{name}"
         # Downloads are kept by checksum, so that a machine's workers map one copy.
         path = Path(source) if self._local else self._environment.folder("cache") / checksum
-        if not (flaw := _flaw(path, checksum)):
+        if not (problem := _problem(path, checksum)):
             return path
         if self._local:
-            raise Damaged(f"{name} {flaw}")
+            raise Damaged(f"{name} {problem}")
         with self.draft() as folder:
             download = Path(folder, name)
             self._download(source, download)
-            if flaw := _flaw(download, checksum):
-                raise Damaged(f"{name} {flaw}")
+            if problem := _problem(download, checksum):
+                raise Damaged(f"{name} {problem}")
             return download.replace(path)
 
     def _folder(self, project: str, version: int | None) -> str:
@@ -133,7 +133,7 @@ class Registry:
             raise StoreUnavailable(f"The model store does not answer: {error}") from error
 
 
-def _flaw(path: Path, checksum: str) -> str | None:
+def _problem(path: Path, checksum: str) -> str | None:
     """What is wrong with a file, or None if it matches its checksum."""
     try:
         return None if _checksum(path) == checksum else "does not match its checksum"

@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from classmark_engine.clusters.scorer import Steering, assign_to_centres
+from classmark_engine.clusters.scorer import ThemeBias, assign_to_centres
 from classmark_engine.clusters.space import Projected
 from tests.engine.clustering import assign, train
 
@@ -50,7 +50,7 @@ def test_clusters_lie_inside_a_few_themes_that_mix_no_subjects(trained):
 def test_a_document_prefers_the_clusters_of_its_nearest_theme():
     document = Projected(np.array([[0.6, 0.8]], np.float32), np.ones(1), np.zeros(1))
     centres = np.array([[0.8, 0.6], [0, 1]], np.float32)
-    steering = Steering(centres=3 * np.eye(2, dtype=np.float32), of_cluster=[0, 1])
+    steering = ThemeBias(centres=3 * np.eye(2, dtype=np.float32), of_cluster=[0, 1])
     assert assign_to_centres(document, centres).groups == [0]
     steered = assign_to_centres(document, centres, None, steering)
     assert (steered.groups, steered.scores) == ([1], pytest.approx([0.8]))

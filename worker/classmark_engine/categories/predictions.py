@@ -59,9 +59,9 @@ class Candidates(NamedTuple):
 
 
 def apply_curve(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
-    """Return probabilities: a sigmoid for each of several labels, or else a softmax.
+    """Turn raw scores into probabilities, by a sigmoid if multi-label and by a softmax otherwise.
 
-    The softmax is gentler where a document's scores lie far apart. One temperature for all documents would
+    The softmax's temperature rises with the spread of a document's scores. One temperature for all would
     be too sure of clear cases, where wrong labels still occur, and not sure enough of faint ones.
     """
     odds: Floats = raw * curve["slopes"]

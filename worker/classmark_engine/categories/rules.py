@@ -70,7 +70,7 @@ class Rules:
         return matches
 
     def confine(self, predictions: Predictions, matches: dict[int, int], multi_label: bool) -> None:
-        """Change the matched rows' predictions in place, on the premise that their rules are right."""
+        """Restrict each matched row's prediction, in place, to the categories that its rule allows."""
         rows, indices = np.array(list(matches)), list(matches.values())
         ruled, allowed = predictions.take(rows), self._allowed[indices]
         probabilities = (ruled.probabilities + _TINY) * allowed

@@ -126,7 +126,7 @@ class CategoryScorer:
         return max(point["threshold"], least) if point else math.inf
 
     def _operating_point(self, precision: float) -> CoveragePoint | None:
-        """Return the point of widest coverage that assures a precision."""
+        """Return the point of highest coverage whose lower confidence bound reaches `precision`."""
         curve = self._model["coverage"] or []
         return next((point for point in reversed(curve) if point["assured"] >= precision), None)
 

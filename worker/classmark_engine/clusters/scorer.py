@@ -26,7 +26,7 @@ class StoredThemes(TypedDict):
     free_id: int  # the lowest id that no theme has had
 
 
-class Steering(TypedDict):
+class ThemeBias(TypedDict):
     """What makes a document prefer the clusters of its nearest theme."""
 
     centres: Floats  # of the themes, each times the weight that it has beside a cluster's
@@ -42,7 +42,7 @@ class StoredClusters(TypedDict):
     least_fit: float  # an answer whose fit is no higher is unsure
     rule: NotRequired["StoredRule"]  # without one, a document goes to the nearest centre
     themes: NotRequired[StoredThemes]  # release 0.1.0 had none
-    steering: NotRequired[Steering]
+    steering: NotRequired[ThemeBias]
 
 
 class Assignments(NamedTuple):
@@ -54,7 +54,7 @@ class Assignments(NamedTuple):
 
 
 def assign_to_centres(
-    projected: Projected, centres: Floats, chosen: Groups | None = None, steering: Steering | None = None
+    projected: Projected, centres: Floats, chosen: Groups | None = None, steering: ThemeBias | None = None
 ) -> Assignments:
     """Assign each document to its nearest centre, unless an assignment rule has `chosen` one for it.
 

@@ -9,7 +9,7 @@ from classmark_engine.clusters.groups import NO_GROUP, Groups, renumber
 from classmark_engine.clusters.identity import PreviousClusters, assign_ids
 from classmark_engine.clusters.kmeans import group_centres
 from classmark_engine.clusters.naming import cluster_names
-from classmark_engine.clusters.scorer import Steering, StoredThemes
+from classmark_engine.clusters.scorer import StoredThemes, ThemeBias
 from classmark_engine.clusters.search import ClusterSearch
 from classmark_engine.contract import ClusterReport, ThemeSummary, Trained
 
@@ -23,7 +23,7 @@ _COUNT_MARGIN = 1.02  # how much better another number of themes must be than th
 
 def find_themes(
     search: ClusterSearch, vectors: Floats, centres: Floats, previous: PreviousClusters, *, steer: bool
-) -> tuple[Groups, Steering | None]:
+) -> tuple[Groups, ThemeBias | None]:
     """Cluster the documents broadly, and put each cluster in the theme that holds most of its documents.
 
     Return each cluster's theme and, with `steer`, what makes documents prefer the clusters of their nearest
@@ -43,7 +43,11 @@ def find_themes(
     if not steer or len(centres) < _MANY_CLUSTERS:
         return of_cluster, None
     weighted = _THEME_WEIGHT * group_centres(vectors, broad)
+<<<<<<< HEAD
     return of_cluster, Steering(centres=weighted, of_cluster=of_cluster.tolist())
+=======
+    return of_cluster, ThemeBias(centres=weighted, of_cluster=of_cluster.tolist()) if steer else None
+>>>>>>> b1fd86e (Use plainer names and docstrings where a new reader stopped)
 
 
 def previous_themes(version: Trained[ClusterReport] | None, clusters: PreviousClusters) -> PreviousClusters:

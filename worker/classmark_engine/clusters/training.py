@@ -23,8 +23,8 @@ from classmark_engine.clusters.naming import cluster_names, distinctive_terms
 from classmark_engine.clusters.scorer import (
     Assignments,
     ClusterScorer,
-    Steering,
     StoredClusters,
+    ThemeBias,
     assign_to_centres,
 )
 from classmark_engine.clusters.search import ClusterSearch
@@ -94,7 +94,7 @@ def train_clusters(
     else:
         centres = group_centres(projected.vectors, found)[largest_first(found)]
     themes_before = previous_themes(previous, before)
-    # Steering can empty a cluster, so a chosen count or method goes without it.
+    # ThemeBias can empty a cluster, so a chosen count or method goes without it.
     theme_of, steering = find_themes(
         search, projected.vectors, centres, themes_before, steer=not (count or rule)
     )
@@ -118,7 +118,7 @@ def train_clusters(
         themes=stored_themes,
     )
     if steering:
-        model["steering"] = Steering(centres=steering["centres"], of_cluster=theme_of.tolist())
+        model["steering"] = ThemeBias(centres=steering["centres"], of_cluster=theme_of.tolist())
     if rule:
         model["rule"] = rule
     # The documents beyond the sample are assigned as new ones would be.
@@ -215,7 +215,7 @@ def _find_terms(sample: Sequence[Content], stop_words: Sequence[str], groups: Gr
 
 
 def _assign_all(
-    projected: Projected, centres: Floats, chosen: Groups | None, steering: Steering | None
+    projected: Projected, centres: Floats, chosen: Groups | None, steering: ThemeBias | None
 ) -> Assignments:
     parts = (
         assign_to_centres(

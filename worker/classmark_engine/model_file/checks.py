@@ -50,9 +50,9 @@ def check_model(contents: ModelFile, allowed_encoder: str | None) -> None:
             _check_categories(vectorizer, model)
 
 
-def _require(condition: Any, flaw: str) -> None:
+def _require(condition: Any, problem: str) -> None:
     if not condition:
-        raise ValueError(flaw)
+        raise ValueError(problem)
 
 
 def _require_array(array: Any, dtype: type, shape: tuple[int, ...], name: str) -> None:

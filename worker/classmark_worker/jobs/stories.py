@@ -73,7 +73,7 @@ class StoryClaim:
                 story_listing.send_alerts(db, projects.lock(db, self.spec.project_id), self._grown)
 
     def published(self, log_entry: str | None) -> None:
-        """Note the entry that the log now ends at, or None if the results were dropped."""
+        """Record the story log's last entry id, or None if the results were dropped, and finish merges."""
         if self.spec.trial:
             return
         self.state.log_end = log_entry

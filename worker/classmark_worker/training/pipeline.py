@@ -56,18 +56,18 @@ def _run(services: Services, attempt: Attempt) -> None:
 
 def _repair(services: Services, attempt: Attempt, serving: Version) -> None:
     """Rebuild the serving version. Nothing is left to gate against, so newer changes wait for a training."""
-    project, flaw = attempt.project, f"version {serving.version}, whose files are damaged or out of date."
+    project, problem = attempt.project, f"version {serving.version}, whose files are damaged or out of date."
     try:
         # Collected documents are evicted all the time, so clusters are rebuilt on those that are there now.
         data = _read_again(
             services, project, serving, latest=not (project.held or project.capabilities.uses_labels)
         )
-        trained, reason = _train(services, attempt, data, None), f"It rebuilds {flaw}"
+        trained, reason = _train(services, attempt, data, None), f"It rebuilds {problem}"
     except EngineError:  # its documents have been deleted, or its method is no longer installed
         if project.held:
             raise
         data, note = _read_latest(services, attempt, None)
-        trained, reason = _train(services, attempt, data, None), f"It replaces {flaw}{note}"
+        trained, reason = _train(services, attempt, data, None), f"It replaces {problem}{note}"
     publish(services, attempt, data, Candidate(trained=trained, reason=reason))
 
 
@@ -188,7 +188,7 @@ def _rebuild_for_gate(
 def _older_versions(
     services: Services, project: ProjectRecord, retained: Sequence[Version]
 ) -> Iterator[EarlierVersion]:
-    """The versions that served before the serving one, back to the last that the gate did not choose."""
+    """Yield the versions that served earlier, newest first, ending with the latest `baseline` one."""
     promoted = sorted(
         (version for version in retained if version.promoted), key=lambda version: -version.promoted
     )

@@ -7,8 +7,8 @@ import { ask, openDialog } from "./dialog.js";
 import { excerpts, headline } from "./excerpts.js";
 import { labelPicker, labelScheme } from "./label-picker.js";
 import { badge, eventually, guessBadge, notice, toast } from "./notices.js";
-import { reading } from "./reading.js";
-import { offerUndo, teach } from "./teaching.js";
+import { documentView } from "./document-view.js";
+import { offerUndo, saveLabels } from "./labelling.js";
 
 export function documentRow(context, stored) {
   async function refresh() {
@@ -80,7 +80,7 @@ export function openDocument(context, stored, changed) {
       project.capabilities.uses_labels && labelScheme(context),
     ]);
     async function relabel(chosen) {
-      offerUndo(api, "Label saved.", await teach(api, { id, labels: chosen }), changed);
+      offerUndo(api, "Label saved.", await saveLabels(api, { id, labels: chosen }), changed);
       close();
       await changed();
     }
@@ -94,7 +94,7 @@ export function openDocument(context, stored, changed) {
     const scores = prediction ? [prediction] : [];
     return [
       stored.error && notice("bad", stored.error),
-      reading({ ...stored, text: documents[0]?.text ?? stored.text }),
+      documentView({ ...stored, text: documents[0]?.text ?? stored.text }),
       scheme && [h("h3", "Category"), labelPicker(scheme, { scores, current: labels }, relabel).node],
       h(
         "div.row.footer",

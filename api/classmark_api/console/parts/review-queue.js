@@ -7,8 +7,8 @@ import { button, link } from "./controls.js";
 import { labelPicker } from "./label-picker.js";
 import { card } from "./layout.js";
 import { empty, notice, toast, working } from "./notices.js";
-import { reading } from "./reading.js";
-import { teach } from "./teaching.js";
+import { documentView } from "./document-view.js";
+import { saveLabels } from "./labelling.js";
 
 export const QUEUE_SIZE = 200;
 export const QUEUES = {
@@ -55,7 +55,7 @@ export class ReviewQueue {
 
   decide(labels) {
     const item = this.waiting.shift();
-    const entry = { item, batch: labels && teach(this.context.api, { id: item.document.id, labels }) };
+    const entry = { item, batch: labels && saveLabels(this.context.api, { id: item.document.id, labels }) };
     entry.batch?.catch((error) => {
       toast(`That label was not saved. ${error.message}`);
       this.putBack(entry);
@@ -126,7 +126,7 @@ export class ReviewQueue {
     const choosing = card({ title: question(current), explanation }, picker.node);
     this.present(
       picker,
-      h("div.halves.wide-first", h("section.card", { "aria-live": "polite" }, reading(stored)), choosing),
+      h("div.halves.wide-first", h("section.card", { "aria-live": "polite" }, documentView(stored)), choosing),
     );
   }
 

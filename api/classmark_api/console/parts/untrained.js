@@ -2,7 +2,7 @@
 
 import { link } from "./controls.js";
 import { empty } from "./notices.js";
-import { trainButton } from "./teaching.js";
+import { trainButton } from "./labelling.js";
 
 export const isUntrained = (project) => project?.model === null && project.capabilities.trains;
 

@@ -9,7 +9,7 @@ import { card, pageHead, table, unseen } from "../parts/layout.js";
 import { badge, toast } from "../parts/notices.js";
 import { firstOf } from "../parts/paging.js";
 import { documentSource, sendDocuments } from "../parts/source.js";
-import { train } from "../parts/teaching.js";
+import { train } from "../parts/labelling.js";
 
 const sizeOf = ({ documents, repeated }) => documents + repeated;
 

@@ -10,7 +10,7 @@ import { ask } from "../parts/dialog.js";
 import { pageHead } from "../parts/layout.js";
 import { notice, working } from "../parts/notices.js";
 import { isFinished } from "../parts/outcome.js";
-import { train } from "../parts/teaching.js";
+import { train } from "../parts/labelling.js";
 
 export async function analysis(context) {
   const { api, query, address, may } = context;

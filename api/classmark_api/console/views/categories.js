@@ -9,7 +9,7 @@ import { pageHead } from "../parts/layout.js";
 import { empty, notice } from "../parts/notices.js";
 import { askForName } from "../parts/renaming.js";
 import { askToAdd, askToEdit, askToImport } from "../parts/scheme-editing.js";
-import { offerUndo } from "../parts/teaching.js";
+import { offerUndo } from "../parts/labelling.js";
 
 const MATCHES_SHOWN = 50;
 const RENAMING_HINT =

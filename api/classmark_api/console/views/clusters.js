@@ -11,7 +11,7 @@ import { card, pageHead } from "../parts/layout.js";
 import { badge, eventually, notice } from "../parts/notices.js";
 import { firstOf } from "../parts/paging.js";
 import { askForName } from "../parts/renaming.js";
-import { train } from "../parts/teaching.js";
+import { train } from "../parts/labelling.js";
 import { isUntrained, untrained } from "../parts/untrained.js";
 
 const TERMS_SHOWN = 8;

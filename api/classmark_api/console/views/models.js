@@ -9,7 +9,7 @@ import { notice } from "../parts/notices.js";
 import { outcomeBadge } from "../parts/outcome.js";
 import { firstOf } from "../parts/paging.js";
 import { promoteButton, versionBadge } from "../parts/promotion.js";
-import { trainButton } from "../parts/teaching.js";
+import { trainButton } from "../parts/labelling.js";
 import { untrained } from "../parts/untrained.js";
 
 const TRIGGERS = { request: "On request", schedule: "Automatic", repair: "To repair" };

@@ -12,7 +12,7 @@ import { modelFileField } from "../parts/model-files.js";
 import { schemeFileFields } from "../parts/scheme-editing.js";
 import { ENCODER } from "../parts/setting-sections.js";
 import { documentSource, sendDocuments } from "../parts/source.js";
-import { train } from "../parts/teaching.js";
+import { train } from "../parts/labelling.js";
 
 const GOALS = [
   {

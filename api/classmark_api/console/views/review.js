@@ -4,7 +4,7 @@ import { tabs } from "../parts/controls.js";
 import { ReviewQueue, QUEUE_SIZE, QUEUES } from "../parts/review-queue.js";
 import { labelScheme } from "../parts/label-picker.js";
 import { pageHead } from "../parts/layout.js";
-import { trainButton } from "../parts/teaching.js";
+import { trainButton } from "../parts/labelling.js";
 import { isUntrained, untrained } from "../parts/untrained.js";
 
 export async function review(context) {

@@ -10,8 +10,8 @@ import { isWebAddress } from "../parts/excerpts.js";
 import { labelPicker, labelScheme } from "../parts/label-picker.js";
 import { card, pageHead } from "../parts/layout.js";
 import { badge, empty, eventually, notice, working } from "../parts/notices.js";
-import { reading } from "../parts/reading.js";
-import { offerUndo, teach } from "../parts/teaching.js";
+import { documentView } from "../parts/document-view.js";
+import { offerUndo, saveLabels } from "../parts/labelling.js";
 import { isUntrained, untrained } from "../parts/untrained.js";
 
 const WAIT_SECONDS = 10;
@@ -94,7 +94,7 @@ function describe(context, given, result) {
         terms.map((term) => badge(term, "term")),
       ),
     ],
-    reading(result, terms),
+    documentView(result, terms),
   );
 }
 
@@ -103,7 +103,7 @@ function correct(context, given, scores) {
     offerUndo(
       context.api,
       "Saved. The next training will learn from it.",
-      await teach(context.api, { ...given, labels }),
+      await saveLabels(context.api, { ...given, labels }),
     );
     close();
   };

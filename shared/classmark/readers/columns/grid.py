@@ -66,7 +66,7 @@ def find_header(grid: Sequence[Cells], options: ReadOptions) -> int:
     texts = [_filled(cells) for cells in grid]
     body_width = _usual_width(texts[len(texts) // 2 :])
 
-    def merit(index: int) -> tuple[int, bool, int]:
+    def header_score(index: int) -> tuple[int, bool, int]:
         cells = texts[index]
         names = count_known_names(cells, options)
         if names == 2:
@@ -78,7 +78,7 @@ def find_header(grid: Sequence[Cells], options: ReadOptions) -> int:
 
     filled = [index for index, cells in enumerate(texts) if cells]
     candidates = [index for index in filled if index < HEADER_WITHIN] or filled or [0]
-    return max(candidates, key=merit)
+    return max(candidates, key=header_score)
 
 
 def is_title_line(cells: Sequence[str]) -> bool:
@@ -109,7 +109,7 @@ def _is_data(texts: Sequence[list[str]], index: int) -> bool:
 
 
 def _names_long_texts(texts: Sequence[list[str]], index: int) -> bool:
-    """Tell whether a row is short names that never recur, with far longer texts in every row below."""
+    """Tell whether a row looks like a header: short cells that never recur, above much longer texts."""
     cells, below = texts[index], [row for row in texts[index + 1 :] if row]
     if not below or not cells or _has_date(cells) or any(len(cell.split()) > 3 for cell in cells):
         return False

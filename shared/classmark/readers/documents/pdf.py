@@ -9,7 +9,7 @@ from classmark.readers.documents.text import file_record
 from classmark.readers.records import Record
 from classmark.readers.source import MAX_WHOLE_FILE, Budget, Source, damaged
 
-logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports every flaw that it mends
+logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports every problem that it mends
 _MAX_CHARACTERS = 200_000  # the rest of a book would take minutes and not change its category
 
 

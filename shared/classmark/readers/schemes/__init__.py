@@ -86,7 +86,7 @@ def _is_signed(source: Source, format_name: str) -> bool:
 def _line_rows(source: Source) -> Iterator[Row]:
     for number, line in enumerate(source.lines(), 1):
         if not line.startswith("# "):
-            yield f"{source.name} line {number}", source.flaw(line) or [line]
+            yield f"{source.name} line {number}", source.problem(line) or [line]
 
 
 def _json_rows(source: Source) -> Iterator[Row]:

@@ -53,7 +53,7 @@ class Columns(NamedTuple):
 
 
 def has_several(opening: str) -> bool:
-    """Tell a text with columns from one with a name on each line, in which a comma is part of the name."""
+    """Tell whether the first line has several columns, rather than one name that may hold commas."""
     first = opening.lstrip().partition("\n")[0][:4096]
     return "\t" in first or sum(_role(cell) is not None for cell in split_any(first)) > 1
 

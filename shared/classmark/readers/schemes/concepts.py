@@ -71,8 +71,8 @@ def to_scheme(concepts: Sequence[Concept], *, closed: bool, notes: Iterable[str]
         if concept.id and namesakes[parent[concept], fold(concept.name)] > 1:
             name = f"{name} ({concept.id})"
         labels[concept] = labels[above] + SEPARATOR + name if (above := parent[concept]) else name
-        if flaw := schemes.label_flaw(labels[concept]):
-            raise invalid_scheme(f"{concept.place}: {flaw}")
+        if problem := schemes.label_problem(labels[concept]):
+            raise invalid_scheme(f"{concept.place}: {problem}")
 
     categories = schemes.validated(
         (

@@ -91,7 +91,7 @@ def rows(source: Source) -> Iterator[Row]:
                 del taken[1:]
                 cells = taken[0].rstrip("\n").split(delimiter)
         width = len(cells) if isinstance(cells, list) and len(cells) > 1 else width
-        cells = source.flaw("".join(taken)) or cells
+        cells = source.problem("".join(taken)) or cells
         if not (len(taken) == 1 and taken[0].startswith("```") and len(taken[0]) < 9):  # a Markdown fence
             yield f"{source.name} line {number}", cells
         number += len(taken)

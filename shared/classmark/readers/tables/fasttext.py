@@ -17,8 +17,8 @@ def read(source: Source) -> Iterator[Record]:
     layout = Layout(_COLUMNS, {"text": ("text",), **labels})
     for number, line in enumerate(source.lines(), 1):
         place = f"{source.name} line {number}"
-        if flaw := source.flaw(line):
-            yield bad_record(place, flaw)
+        if problem := source.problem(line):
+            yield bad_record(place, problem)
         elif line.strip():
             # fastText's own scripts put a comma between the labels and the text.
             names = [name.removesuffix(",") for name in _LABEL.findall(line)]

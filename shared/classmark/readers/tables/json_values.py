@@ -45,8 +45,8 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
 def _lines(source: Source) -> Iterator[Item]:
     for number, line in enumerate(source.lines(), 1):
         place, text = f"{source.name} line {number}", line.strip().lstrip("\ufeff").removesuffix(",")
-        if flaw := source.flaw(line):
-            yield bad_record(place, flaw)
+        if problem := source.problem(line):
+            yield bad_record(place, problem)
         elif text and not text.startswith(("//", "```")):
             try:
                 value, end = _decode(text, 0)
@@ -93,6 +93,6 @@ def _sequence(source: Source, skip: int) -> Iterator[Item]:
             text, at, ended = text[at:] + more, 0, not more
             continue
         number += 1
-        place, flaw = f"{source.name} record {number}", source.flaw(text[at:end], MAX_WHOLE_FILE)
-        yield bad_record(place, flaw) if flaw else (place, value)
+        place, problem = f"{source.name} record {number}", source.problem(text[at:end], MAX_WHOLE_FILE)
+        yield bad_record(place, problem) if problem else (place, value)
         at = end

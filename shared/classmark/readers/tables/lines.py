@@ -13,8 +13,8 @@ def read(source: Source) -> Iterator[Record]:
         place, text = f"{source.name} line {number}", line.strip()
         if not text or (only_urls and text.startswith("#")):
             continue
-        if flaw := source.flaw(line):
-            yield bad_record(place, flaw)
+        if problem := source.problem(line):
+            yield bad_record(place, problem)
         elif only_urls and not URL.fullmatch(text):
             yield bad_record(place, "is not a URL that starts with http:// or https://.")
         else:

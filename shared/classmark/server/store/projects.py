@@ -133,7 +133,7 @@ def follow_scheme(db: Connection, project_id: str, **others: Any) -> None:
 
 
 def training_settings(settings: Settings) -> dict[str, Any]:
-    """The settings that a training reads, in a form in which equal means the same model."""
+    """Return the settings that affect training, normalized so that equivalent ones compare equal."""
     values = {name: getattr(settings, name) for name, rules in SETTING_RULES.items() if rules.training}
     return values | {"features": settings.feature_names, "stop_words": sorted(settings.stop_words)}
 

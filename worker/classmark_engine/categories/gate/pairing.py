@@ -144,7 +144,7 @@ def _common_categories(links: csr_array, candidate: VersionPredictions) -> tuple
     old, new = np.split(connected_components(graph, directed=False)[1], [old_count])
     counted = links.sum(axis=0) > 0
     if not counted.all():
-        counted |= _lookalikes(candidate)
+        counted |= _confusable_categories(candidate)
     common = np.unique(new[counted])
     return _membership(old, common), _membership(new, common)
 
@@ -156,7 +156,7 @@ def _membership(groups: Indices, columns: Indices) -> csr_array:
     return csr_array((np.ones(len(rows), bool), cells), shape=(len(groups), len(columns)))
 
 
-def _lookalikes(candidate: VersionPredictions) -> Flags:
+def _confusable_categories(candidate: VersionPredictions) -> Flags:
     """The categories predicted almost as readily for another's documents as for their own.
 
     Such a category is a second spelling or a catch-all, so the documents that it takes count as errors.

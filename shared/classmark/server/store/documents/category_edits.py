@@ -57,7 +57,7 @@ def edit(db: Connection, project_id: str, given: CategoryEdit) -> str:
 
 
 def remove(db: Connection, project_id: str, label: str) -> int:
-    """Remove a category with those below it, unless one of them has documents. Return their number."""
+    """Remove a category and its descendants, and return how many. Raise Conflict if any has documents."""
     scheme = categories.load(db, project_id)
     top = fold(scheme.find(label).label)
     branch = {folded for folded in scheme.rows if folded == top or folded.startswith(top + schemes.SEPARATOR)}
@@ -80,8 +80,8 @@ def apply_setting(db: Connection, project_id: str, setting: Mapping[str, str]) -
     texts: dict[str, list[str]] = {}
     for name, description in setting.items():
         name = " ".join(name.split())
-        if flaw := schemes.label_flaw(name):
-            raise Invalid("invalid_setting", f"In `categories`: {flaw}")
+        if problem := schemes.label_problem(name):
+            raise Invalid("invalid_setting", f"In `categories`: {problem}")
         label = scheme.require(name) if scheme.closed else scheme.resolve(name, by_name=False) or name
         texts.setdefault(name if fold(label) == fold(name) else label, []).append(description)
     descriptions = {label: categories.join_descriptions(parts) for label, parts in texts.items()}

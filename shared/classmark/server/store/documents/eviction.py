@@ -25,7 +25,7 @@ from classmark.server.store import driver
 from classmark.server.store.tables import collected, contents, documents, projects
 
 EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a time
-_HORIZON_SECONDS = 0.3  # under the default limit
+_CUTOFF_SECONDS = 0.3  # under the default limit
 
 _SETTINGS = select(projects.c.settings).where(projects.c.id == bindparam("project"))
 _MINE = collected.c.project_id == bindparam("project")
@@ -36,7 +36,7 @@ _LAST_KEPT = (
     .offset(bindparam("newer"))
     .limit(1)
 )
-_TOO_OLD = select(collected.c.seq).where(_MINE, collected.c.time < bindparam("horizon"))
+_TOO_OLD = select(collected.c.seq).where(_MINE, collected.c.time < bindparam("cutoff"))
 _SURPLUS = collected.c.seq.in_(_TOO_OLD.order_by(collected.c.time).limit(bindparam("most")).correlate(None))
 _DROP_SURPLUS = delete(collected).where(_SURPLUS)
 
@@ -95,7 +95,7 @@ def _scale(max_collected: int) -> float:
     return max(max_collected / limits.COLLECTED_DOCUMENTS, 1)
 
 
-class Horizon(NamedTuple):
+class Cutoff(NamedTuple):
     """The arrival of the oldest document that the count limit allows, and how long to rely on that."""
 
     time: float | None  # None under the limit
@@ -103,19 +103,22 @@ class Horizon(NamedTuple):
 
 
 @cached(TLRUCache(math.inf, lambda _, found, now: now + found.seconds), lock=threading.Lock())
-def horizon(engine: Engine, project_id: str) -> Horizon:
-    """Find a project's horizon. That takes time in proportion to the limit, and so does its cache last."""
+def cutoff(engine: Engine, project_id: str) -> Cutoff:
+    """Return the arrival time before which a project's collected documents exceed `max_collected`.
+
+    The query takes longer with a higher limit, so its result is then cached for longer too.
+    """
     stored = driver.first_row(engine, _SETTINGS, project=project_id)
     most = msgspec.json.decode(stored[0] if stored else "{}").get("max_collected", limits.COLLECTED_DOCUMENTS)
     row = driver.first_row(engine, _LAST_KEPT, project=project_id, newer=most - 1)
-    return Horizon(row[0] if row else None, _HORIZON_SECONDS * _scale(most))
+    return Cutoff(row[0] if row else None, _CUTOFF_SECONDS * _scale(most))
 
 
 def eviction_statements(engine: Engine, project_id: str, most: int) -> list[tuple[str, list[Any]]]:
     """Return statements that drop up to `most` of what `evict` would drop later; none while there is room."""
-    before = horizon(engine, project_id).time
+    before = cutoff(engine, project_id).time
     statements = (_MARK_SURPLUS, _DROP_SURPLUS) if before else ()
     return [
-        driver.bind_parameters(engine, one, project=project_id, horizon=before, most=most)
+        driver.bind_parameters(engine, one, project=project_id, cutoff=before, most=most)
         for one in statements
     ]

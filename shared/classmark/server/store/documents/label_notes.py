@@ -9,7 +9,7 @@ from classmark.schemes import Scheme, fold, name_of
 _MAX_NOTES = 10  # of each kind
 _MAX_CHECKED = 1000  # new labels; each is compared with every other
 _SHORTEST = 4  # shorter names, such as "UK" and "US", differ by a letter on purpose
-_RARER = 5  # of two new labels, a slip is at least so many times rarer
+_RARER = 5  # of two new labels, a typo is at least so many times rarer
 
 
 def label_notes(scheme: Scheme, given: collections.Counter[str], labels: Mapping[str, str]) -> list[str]:
@@ -52,12 +52,12 @@ def _near_misses(scheme: Scheme, given: collections.Counter[str], labels: Mappin
             if is_established and _may_be_slip(name_of(folded), name_of(other), folded, other):
                 yield (
                     f"{label!r} is a new category, one letter away from {spellings[other]!r}. "
-                    "If it is a slip, rename it to merge the two."
+                    "If it is a typo, rename it to merge the two."
                 )
                 break
 
 
 def _may_be_slip(name: str, other_name: str, label: str, other: str) -> bool:
-    """Tell a slip from names that are short or numbered, such as "level 1" and "level 2"."""
+    """Tell a typo from names that are short or numbered, such as "level 1" and "level 2"."""
     same_digits = list(filter(str.isdigit, label)) == list(filter(str.isdigit, other))
     return same_digits and max(len(name), len(other_name)) >= _SHORTEST

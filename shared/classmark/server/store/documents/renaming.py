@@ -106,8 +106,8 @@ def _targets(scheme: StoredScheme, renaming: Mapping[str, str]) -> dict[str, str
     moves |= below
     spellings = {folded: label for folded, label in scheme.spellings().items() if label not in moves}
     for new in moves.values():
-        if flaw := schemes.label_flaw(new):
-            raise Invalid("invalid_request", flaw)
+        if problem := schemes.label_problem(new):
+            raise Invalid("invalid_request", problem)
     return {old: schemes.spell_path(new, spellings) for old, new in moves.items()}
 
 

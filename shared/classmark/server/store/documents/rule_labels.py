@@ -23,7 +23,7 @@ def follow(rules: Sequence[Rule], before: StoredScheme, after: StoredScheme) -> 
 
 
 def since(db: Connection, project_id: str, rules: Sequence[Rule], last_rename: int) -> list[Rule]:
-    """Return the rules of a model version, which was trained after that rename, under present labels."""
+    """Return `rules` with their labels updated for every category rename after `last_rename`."""
     return follow(rules, categories.as_of(db, project_id, last_rename), categories.load(db, project_id))
 
 

@@ -50,7 +50,7 @@ def test_large_batches_make_way_for_themselves_but_never_drop_the_newest(store):
     collection.store_collected(store.engine, [collected(other, "oldest of all", time=0.5)])
 
     def held_after(*numbers):
-        eviction.horizon.cache_clear()
+        eviction.cutoff.cache_clear()
         collection.store_collected(store.engine, [collected(store.id, str(n), time=1 + n) for n in numbers])
         return {int(document.id) for document in store.listed(limit=2000)}
 

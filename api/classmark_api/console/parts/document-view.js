@@ -10,7 +10,7 @@ const IN_WORD = `[[\\p{L}\\p{N}\\p{M}]--[${UNSPACED}]]`;
 const WORD_EDGE = `(?:(?<!${IN_WORD})|(?!${IN_WORD}))`;
 
 /** Draw a document, highlighting `terms` wherever they stand as whole words. */
-export function reading({ title, url, text }, terms = []) {
+export function documentView({ title, url, text }, terms = []) {
   const shown = text?.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text?.trim();
   return h(
     "div.reading",

@@ -5,7 +5,7 @@ import { button } from "./controls.js";
 import { toast } from "./notices.js";
 
 /** Store one labelled document, and return its batch. The labels go to the text that the console shows. */
-export async function teach(api, labelled) {
+export async function saveLabels(api, labelled) {
   const { batch, errors } = await api.post("documents", { documents: [labelled] }, { prefer_added: true });
   if (errors.length) throw new Error(errors[0].message);
   return batch;
