@@ -43,11 +43,7 @@ def find_themes(
     if not steer or len(centres) < _MANY_CLUSTERS:
         return of_cluster, None
     weighted = _THEME_WEIGHT * group_centres(vectors, broad)
-<<<<<<< HEAD
-    return of_cluster, Steering(centres=weighted, of_cluster=of_cluster.tolist())
-=======
-    return of_cluster, ThemeBias(centres=weighted, of_cluster=of_cluster.tolist()) if steer else None
->>>>>>> b1fd86e (Use plainer names and docstrings where a new reader stopped)
+    return of_cluster, ThemeBias(centres=weighted, of_cluster=of_cluster.tolist())
 
 
 def previous_themes(version: Trained[ClusterReport] | None, clusters: PreviousClusters) -> PreviousClusters:
