@@ -17,10 +17,10 @@ from classmark_engine.text.keywords import MAX_KEYWORDS, Keywords
 # Each pair holds the value for a snippet and for a full article, with a straight line between them:
 # long texts on one theme have much in common even when their events differ.
 _SNIPPET = 32  # keywords
-_THRESHOLDS = (0.05, 0.055)  # the least score to join a story
+_THRESHOLDS = (0.05, 0.06)  # the least score to join a story
 _MARGINS = (0.0, 1.5)  # how much of the next stories' mean similarity is taken off
 _USUAL_NEXT = 0.05  # stands in for a next story's similarity where the window holds too few
-_NEUTRAL_COSINES = (0.4, 0.58)  # of embeddings: a higher one adds to the score, a lower one takes from it
+_NEUTRAL_COSINES = (0.4, 0.57)  # of embeddings: a higher one adds to the score, a lower one takes from it
 _EMBEDDING_WEIGHT = 0.4
 _MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
 _NEXT = 5  # stories
