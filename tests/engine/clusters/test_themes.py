@@ -38,7 +38,7 @@ def trained():
 
 def test_clusters_lie_inside_a_few_themes_that_mix_no_subjects(trained):
     themes = {theme["id"]: theme for theme in trained.report["themes"]}
-    assert len(themes) <= 5 and len(trained.report["clusters"]) == 8 and "steering" in trained.model
+    assert len(themes) <= 5 and len(trained.report["clusters"]) == 8 and "theme_bias" in trained.model
     assert sum(len(themes_of(trained, name)) for name in BROAD) == len(themes)
     answers = [answer.cluster for answer in assign(trained, texts(BROAD, seed=0))]
     assert [cluster["id"] for cluster in answers] == trained.validation["members"].tolist()
@@ -50,10 +50,10 @@ def test_clusters_lie_inside_a_few_themes_that_mix_no_subjects(trained):
 def test_a_document_prefers_the_clusters_of_its_nearest_theme():
     document = Projected(np.array([[0.6, 0.8]], np.float32), np.ones(1), np.zeros(1))
     centres = np.array([[0.8, 0.6], [0, 1]], np.float32)
-    steering = ThemeBias(centres=3 * np.eye(2, dtype=np.float32), of_cluster=[0, 1])
+    theme_bias = ThemeBias(centres=3 * np.eye(2, dtype=np.float32), of_cluster=[0, 1])
     assert assign_to_centres(document, centres).groups == [0]
-    steered = assign_to_centres(document, centres, None, steering)
-    assert (steered.groups, steered.scores) == ([1], pytest.approx([0.8]))
+    biased = assign_to_centres(document, centres, None, theme_bias)
+    assert (biased.groups, biased.scores) == ([1], pytest.approx([0.8]))
 
 
 def test_themes_keep_their_ids_through_a_retraining(trained):

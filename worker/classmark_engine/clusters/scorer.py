@@ -42,7 +42,7 @@ class StoredClusters(TypedDict):
     least_fit: float  # an answer whose fit is no higher is unsure
     rule: NotRequired["StoredRule"]  # without one, a document goes to the nearest centre
     themes: NotRequired[StoredThemes]  # release 0.1.0 had none
-    steering: NotRequired[ThemeBias]
+    theme_bias: NotRequired[ThemeBias]
 
 
 class Assignments(NamedTuple):
@@ -54,18 +54,18 @@ class Assignments(NamedTuple):
 
 
 def assign_to_centres(
-    projected: Projected, centres: Floats, chosen: Groups | None = None, steering: ThemeBias | None = None
+    projected: Projected, centres: Floats, chosen: Groups | None = None, theme_bias: ThemeBias | None = None
 ) -> Assignments:
     """Assign each document to its nearest centre, unless an assignment rule has `chosen` one for it.
 
-    With `steering`, the nearness of a cluster's theme counts too. It does not enter the scores.
+    With `theme_bias`, the nearness of a cluster's theme counts too. It does not enter the scores.
     """
     # A matrix product would round differently with the size of the batch.
     cosines = np.vecdot(projected.vectors[:, None], centres)
     groups, best = cosines.argmax(axis=1), cosines.max(axis=1)
-    if steering:
-        pulls = np.vecdot(projected.vectors[:, None], steering["centres"])
-        groups = (cosines + pulls[:, steering["of_cluster"]]).argmax(axis=1)
+    if theme_bias:
+        pulls = np.vecdot(projected.vectors[:, None], theme_bias["centres"])
+        groups = (cosines + pulls[:, theme_bias["of_cluster"]]).argmax(axis=1)
     if chosen is not None:
         groups = np.where(chosen == NO_GROUP, groups, chosen)
     return Assignments(groups, cosines[np.arange(len(groups)), groups], best * projected.captured)
@@ -106,7 +106,7 @@ class ClusterScorer:
         projected = self._space.project(documents)
         chosen = self._rule.choose(documents, projected.vectors) if self._rule else None
         groups, scores, fits = assign_to_centres(
-            projected, self._centres, chosen, self._model.get("steering")
+            projected, self._centres, chosen, self._model.get("theme_bias")
         )
         columns = (fits > self._model["least_fit"], groups, scores.astype(float).round(4), projected.novelty)
         answers = [

@@ -15,18 +15,18 @@ from classmark_engine.contract import ClusterReport, ThemeSummary, Trained
 
 _THEME_WEIGHT = np.float32(3)  # of a document's cosine with a cluster's theme; that with the cluster has 1
 _FEW_CLUSTERS = 5  # so few are each a theme
-_MANY_CLUSTERS = 30  # with fewer, steering gains little and can blur the clusters
+_MANY_CLUSTERS = 30  # with fewer, a theme bias gains little and can blur the clusters
 _MAX_THEMES = 10
 _COUNT_PENALTY = 0.17  # an exponent, on top of the clusters' own
 _COUNT_MARGIN = 1.02  # how much better another number of themes must be than the previous one
 
 
 def find_themes(
-    search: ClusterSearch, vectors: Floats, centres: Floats, previous: PreviousClusters, *, steer: bool
+    search: ClusterSearch, vectors: Floats, centres: Floats, previous: PreviousClusters, *, use_bias: bool
 ) -> tuple[Groups, ThemeBias | None]:
     """Cluster the documents broadly, and put each cluster in the theme that holds most of its documents.
 
-    Return each cluster's theme and, with `steer`, what makes documents prefer the clusters of their nearest
+    Return each cluster's theme and, with `use_bias`, the bias of documents towards their nearest
     theme. Short texts need that, since they form clusters around single words, which cut across themes.
     """
     if len(centres) <= _FEW_CLUSTERS:
@@ -40,7 +40,7 @@ def find_themes(
     votes = np.zeros((len(centres), broad.max() + 1), np.intp)
     np.add.at(votes, ((vectors @ centres.T).argmax(axis=1), broad), 1)
     of_cluster = votes.argmax(axis=1)
-    if not steer or len(centres) < _MANY_CLUSTERS:
+    if not use_bias or len(centres) < _MANY_CLUSTERS:
         return of_cluster, None
     weighted = _THEME_WEIGHT * group_centres(vectors, broad)
     return of_cluster, ThemeBias(centres=weighted, of_cluster=of_cluster.tolist())

@@ -95,10 +95,10 @@ def train_clusters(
         centres = group_centres(projected.vectors, found)[largest_first(found)]
     themes_before = previous_themes(previous, before)
     # ThemeBias can empty a cluster, so a chosen count or method goes without it.
-    theme_of, steering = find_themes(
-        search, projected.vectors, centres, themes_before, steer=not (count or rule)
+    theme_of, theme_bias = find_themes(
+        search, projected.vectors, centres, themes_before, use_bias=not (count or rule)
     )
-    groups, scores, fits = _assign_all(projected, centres, found if rule else None, steering)
+    groups, scores, fits = _assign_all(projected, centres, found if rule else None, theme_bias)
     used = np.unique(groups)
     centres, theme_of, groups = centres[used], theme_of[used], renumber(groups)
 
@@ -117,8 +117,8 @@ def train_clusters(
         least_fit=_FIT_MARGIN * max(float(np.percentile(fits, _FIT_PERCENTILE)), 0),
         themes=stored_themes,
     )
-    if steering:
-        model["steering"] = ThemeBias(centres=steering["centres"], of_cluster=theme_of.tolist())
+    if theme_bias:
+        model["theme_bias"] = ThemeBias(centres=theme_bias["centres"], of_cluster=theme_of.tolist())
     if rule:
         model["rule"] = rule
     # The documents beyond the sample are assigned as new ones would be.
@@ -215,14 +215,14 @@ def _find_terms(sample: Sequence[Content], stop_words: Sequence[str], groups: Gr
 
 
 def _assign_all(
-    projected: Projected, centres: Floats, chosen: Groups | None, steering: ThemeBias | None
+    projected: Projected, centres: Floats, chosen: Groups | None, theme_bias: ThemeBias | None
 ) -> Assignments:
     parts = (
         assign_to_centres(
             Projected(*(column[rows] for column in projected)),
             centres,
             None if chosen is None else chosen[rows],
-            steering,
+            theme_bias,
         )
         for _, rows in batches(range(len(projected.vectors)))
     )
