@@ -11,6 +11,8 @@ from classmark.messages.operations import Period
 from classmark.server.ledger import activity
 from classmark.server.services import Services
 from classmark.server.store.documents import categories, listing
+from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.training import clusters
 
 Counts = collections.Counter[str]
 
@@ -28,6 +30,15 @@ def hourly_counts(services: Services, project_id: str, count: int) -> dict[int, 
             hours.get(int(when // 3600 * 3600), Counts()).update(corrected=1, confirmed=int(confirms))
         renames = categories.RenameLog(db, project_id)
     return {start: _renamed(counts, renames.since_time(start)) for start, counts in hours.items()}
+
+
+def by_cluster_name(services: Services, project: ProjectRecord, hours: list[Counts]) -> list[Counts]:
+    """Count a clusters project's answers under names instead of ids, so that merged clusters are one."""
+    names = dict(project.cluster_names)
+    if project.serving is not None:
+        with services.database.connect() as db:
+            names |= {cluster.id: cluster.name for cluster in clusters.listing(db, project).clusters}
+    return [_relabelled(hour, lambda id_: [names.get(int(id_), f"Cluster {id_}")]) for hour in hours]
 
 
 def periods(hours: dict[int, Counts], hours_each: int, level: int | None = None) -> list[Period]:

@@ -51,7 +51,10 @@ def run(services: Services) -> None:
 
 def check_drift(services: Services, project: ProjectRecord) -> None:
     """Keep the standing warnings up to date, and announce each new one once."""
-    found = drift.warnings(list(drift.hourly_counts(services, project.id, DRIFT_HOURS).values()))
+    hours = list(drift.hourly_counts(services, project.id, DRIFT_HOURS).values())
+    if project.capabilities.has_clusters:
+        hours = drift.by_cluster_name(services, project, hours)
+    found = drift.warnings(hours)
     with services.database.begin() as db:
         if found != projects.drift_warnings(db, project.id):
             projects.lock(db, project.id)
