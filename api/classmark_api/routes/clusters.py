@@ -40,8 +40,7 @@ def merge_stories(name: str, body: Merging) -> Cluster:
     with project_transaction(name) as (db, project):
         if not project.capabilities.tracks_stories:
             raise Conflict("wrong_kind", f"{name!r} tracks no stories. Clusters merge by getting one name.")
-        target = stories.merge(db, projects.lock(db, project.id), body.ids)
-        return story_listing.describe(db, project, target)
+        return story_listing.merge_and_describe(db, projects.lock(db, project.id), body.ids)
 
 
 @route("POST", "/v1/projects/<name>/conversions", "admin", (201,))

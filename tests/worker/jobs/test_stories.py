@@ -149,6 +149,44 @@ def test_answers_that_were_dropped_leave_no_story_behind(services, project, monk
     assert [story.id for story in listed(services, project)] == [results(services, job)[0]["cluster"]["id"]]
 
 
+@only_sqlite
+def test_a_dropped_story_is_neither_listed_nor_announced_when_another_job_comes_first(
+    services, project, monkeypatch
+):
+    assign(services, "news", [SECRET])
+    text, other = unrelated(2, length=30)
+    job = submit(services, "news", [{"id": name, "text": text} for name in "xyz"])
+
+    def erase_and_submit(*_):
+        erasure.erase_from_stories(services, project, "secret-id")
+        submit(services, "news", [{"text": other}], collect=False)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(collection, "store_collected", erase_and_submit)
+        work(services)
+    while not results(services, job):
+        work(services)
+    story_id = results(services, job)[0]["cluster"]["id"]
+    assert [story.id for story in listed(services, project) if story.size == 3] == [story_id]
+    assert [event["story"]["id"] for event in events(services)] == [story_id]
+
+
+@only_sqlite
+def test_a_trial_sees_a_merge_at_once(services, project):
+    [first, _] = assign(services, "news", [{"text": unrelated(1, length=30)[0]}, SECRET])
+    merge(services, project, [1, 2])
+    [tried] = assign(services, "news", [COPY], collect=False, publish=False)
+    assert tried["cluster"] == first["cluster"] | {"merged": [2]}
+
+
+@only_sqlite
+def test_a_merge_by_request_can_bring_the_alert(services, project):
+    assign(services, "news", [{"text": unrelated(1, length=30)[0]}, SECRET, SECOND])
+    with services.database.begin() as db:
+        assert story_listing.merge_and_describe(db, project, [1, 2]).size == 3
+    assert [event["type"] for event in events(services)] == ["merge", "story"]
+
+
 def test_stories_are_listed_in_their_articles_time(services, project):
     page = f'<meta property="article:published_time" content="2019-05-02T08:00+02:00"><p>{SPACE[1]}'
     dated = [

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from classmark.errors import NotFound
-from classmark.server.ledger import story_log
+from classmark.server.ledger import activity, story_log
 from classmark.server.ledger.job_spec import JobSpec
 from classmark.server.services import Services
 from classmark.server.store import projects, stories, story_listing
-from classmark_engine.contract import Answer
+from classmark_engine.contract import Answer, Membership
 from classmark_worker.jobs.caches import CacheKey, ProjectCache
 from classmark_worker.jobs.items import Item
 
@@ -47,6 +47,7 @@ class StoryClaim:
     record: bytes = b""
     _grown: list[int] = field(default_factory=list)
     _merged: list[int] = field(default_factory=list)
+    _first_new_id: int = 0
 
     def answer(self, items: Sequence[Item]) -> list[Answer]:
         """Return each article's story, under the name that a person gave it, if any."""
@@ -58,8 +59,10 @@ class StoryClaim:
         if self.spec.trial:
             answers = tracker.peek(articles, time.time())
         else:
-            answers = self._assign(articles, jobs=[item.chunk.job for item in items])
+            answers = self._assign(articles, job=items[0].chunk.job)
         memberships = [answer.cluster for answer in answers if answer.cluster]
+        if self.spec.trial:
+            self._follow_pending_merges(memberships)
         with self.services.database.connect() as db:
             names = stories.given_names(db, project_id, {story["id"] for story in memberships})
         for story in memberships if names else ():
@@ -67,10 +70,11 @@ class StoryClaim:
         return answers
 
     def send_alerts(self) -> None:
-        """Tell the webhook of the stories that have reached `story_alert`."""
-        if self._grown:
-            with contextlib.suppress(NotFound), self.services.database.begin() as db:
-                story_listing.send_alerts(db, projects.lock(db, self.spec.project_id), self._grown)
+        """Tell the webhook of the earlier stories that have reached `story_alert`.
+
+        New stories wait for `published`, since they get other ids if the results are dropped.
+        """
+        self._alert([story for story in self._grown if story < self._first_new_id])
 
     def published(self, log_entry: str | None) -> None:
         """Record the story log's last entry id, or None if the results were dropped, and finish merges."""
@@ -80,16 +84,34 @@ class StoryClaim:
         if log_entry and self._merged:
             with self.services.database.begin() as db:
                 stories.finish_merges(db, self.spec.project_id, self._merged)
+        if log_entry:
+            self._alert([story for story in self._grown if story >= self._first_new_id])
 
-    def _assign(self, articles: Sequence["Submitted"], jobs: list[str]) -> list[Answer]:
+    def _alert(self, ids: list[int]) -> None:
+        if ids:
+            with contextlib.suppress(NotFound), self.services.database.begin() as db:
+                story_listing.send_alerts(db, projects.lock(db, self.spec.project_id), ids)
+
+    def _follow_pending_merges(self, memberships: Sequence[Membership]) -> None:
+        """Show a trial the merges that the tracker makes only with the next real job."""
+        with self.services.database.connect() as db:
+            targets = {row.source: row for row in stories.pending_merges(db, self.spec.project_id)}
+        for story in memberships:
+            if target := targets.get(story["id"]):
+                story["merged"] = [*story.get("merged", ()), story["id"]]
+                story["id"], story["name"] = target.id, target.name
+
+    def _assign(self, articles: Sequence["Submitted"], job: str) -> list[Answer]:
         from classmark_engine.stories.tracker import RequestedMerge
 
         tracker, project_id = self.state.tracker, self.spec.project_id
         with self.services.database.connect() as db:
             free_id, pending = stories.next_free_id(db, project_id), stories.pending_merges(db, project_id)
         if free_id > tracker.free_id:  # an earlier attempt was dropped, or Redis was lost
+            # A dropped attempt goes to the back of the queue, so it may be another job's.
+            unfinished = activity.open_jobs(self.services.ledger, project_id)
             with self.services.database.begin() as db:
-                stories.discard_unpublished(db, project_id, tracker.free_id, set(jobs))
+                stories.discard_unpublished(db, project_id, tracker.free_id, unfinished)
             tracker.free_id = free_id
         requested = [
             RequestedMerge(
@@ -97,11 +119,11 @@ class StoryClaim:
             )
             for row in pending
         ]
-        self.state.log_end = None
+        self.state.log_end, self._first_new_id = None, tracker.free_id
         assignment = tracker.assign(articles, time.time(), requested)
         self.record, self._merged = assignment.record, [merge.source for merge in requested]
         with contextlib.suppress(NotFound):  # the project is gone
-            self._save(assignment, requested, jobs[0])
+            self._save(assignment, requested, job)
         return assignment.answers
 
     def _save(self, assignment: "Assignment", requested: Sequence["RequestedMerge"], job: str) -> None:

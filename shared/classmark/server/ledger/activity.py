@@ -48,6 +48,11 @@ def backlog(ledger: LedgerConnection, project_id: str) -> Backlog:
     )
 
 
+def open_jobs(ledger: LedgerConnection, project_id: str) -> list[str]:
+    """Return the ids of a project's unfinished jobs."""
+    return [job.decode() for job in ledger.redis.zrange(key("open", project_id), 0, -1)]
+
+
 def model_in_use(ledger: LedgerConnection, project_id: str, version: int) -> bool:
     """Whether an unfinished job is fixed to this model version."""
     return totals(ledger, project_id)[f"model:{version}"] > 0

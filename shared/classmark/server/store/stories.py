@@ -66,7 +66,8 @@ def save(db: Connection, project_id: str, job: str, changed: Sequence[dict[str, 
 def discard_unpublished(db: Connection, project_id: str, from_id: int, jobs: Collection[str]) -> None:
     """Delete the stories from `from_id` on that these jobs started, in an attempt that was not published."""
     mine = stories.c.project_id == project_id
-    db.execute(delete(stories).where(mine, stories.c.id >= from_id, stories.c.job.in_(jobs)))
+    for some in in_clause_slices(jobs):
+        db.execute(delete(stories).where(mine, stories.c.id >= from_id, stories.c.job.in_(some)))
 
 
 def current_id(db: Connection, project_id: str, story: int) -> int:

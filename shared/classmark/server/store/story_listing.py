@@ -15,7 +15,7 @@ from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents.categories import RenameLog
 from classmark.server.store.outbound import webhook_events
 from classmark.server.store.projects import ProjectRecord
-from classmark.server.store.stories import find, with_story_ids
+from classmark.server.store.stories import find, merge, with_story_ids
 from classmark.server.store.tables import collected, stories
 
 RUNNING_LISTED = 500
@@ -44,6 +44,13 @@ def describe(db: Connection, project: ProjectRecord, story: int) -> Cluster:
     """Describe one story, or the one that it has been merged into."""
     ids = [find(db, project, story).id]
     return _describe(db, project, ids, _growth(db, project.id, ids))[0]
+
+
+def merge_and_describe(db: Connection, project: ProjectRecord, ids: Collection[int]) -> Cluster:
+    """Merge stories as a person asked, and send the alert if together they reach `story_alert`."""
+    target = merge(db, project, ids)
+    send_alerts(db, project, [target])
+    return describe(db, project, target)
 
 
 def send_alerts(db: Connection, project: ProjectRecord, ids: Collection[int]) -> None:
