@@ -99,6 +99,17 @@ def test_an_article_that_was_not_collected_is_erased_even_after_its_own_record_h
     assert (third["cluster"]["id"], third["cluster"]["name"][:6]) == (1, "c long")
 
 
+def test_an_erased_article_leaves_the_alert_that_waits_for_delivery(services, project):
+    assign(services, "news", [SECRET, SECOND, THIRD])
+    assert events(services)[0]["story"]["name"] == "Secret name"
+    erasure.erase_from_stories(services, project, "secret-id")
+    [alert] = events(services)
+    assert "secret" not in str(alert).lower() and [alert["story"]["name"]] == listed_names(services, project)
+    for document in SECOND, THIRD:
+        erasure.erase_from_stories(services, project, document["id"])
+    assert events(services) == []
+
+
 @only_sqlite
 def test_erasing_a_later_article_keeps_the_name(services, project):
     assign(services, "news", [SECRET, SECOND])

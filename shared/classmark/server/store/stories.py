@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 from sqlalchemy import ColumnElement, Connection, Row, case, delete, func, select, update
 
 from classmark.errors import Invalid, NotFound
@@ -203,11 +204,30 @@ def remove_article(
         return
     if row.size <= 1:
         db.execute(delete(stories).where(this))
+        _update_waiting_alerts(db, project_id, story)
         return
     other_text = f"{replacement.title} {replacement.text}".lower() if replacement else ""
     _set(db, project_id, story, size=row.size - 1, terms=[t for t in row.terms or () if t in other_text])
     if row.named_by in (document_id, ""):  # the first release did not record which article named a story
         _set(db, project_id, story, name=headline, named_by=replacement.id if replacement else "")
+    _update_waiting_alerts(db, project_id, story)
+
+
+def _update_waiting_alerts(db: Connection, project_id: str, story: int) -> None:
+    """Give a story's undelivered alerts its present name and terms, or drop them if the story is gone."""
+    row = db.execute(select(stories).where(with_story_ids(project_id, [story]))).first()
+    merged = select(stories.c.id).where(stories.c.project_id == project_id, stories.c.merged_into == story)
+    ids = {story, *db.scalars(merged)}
+    for event in webhook_events.waiting(db, project_id):
+        body = msgspec.json.decode(event.body)
+        if body["type"] != "story" or body["story"]["id"] not in ids:
+            continue
+        if row is None:
+            webhook_events.remove(db, project_id, event)
+            continue
+        typical = [row.named_by] if row.named_by else []
+        body["story"] |= {"name": row.given_name or row.name, "terms": row.terms or [], "typical": typical}
+        webhook_events.replace(db, project_id, event._replace(body=msgspec.json.encode(body).decode()))
 
 
 def _set(db: Connection, project_id: str, story: int, **values: Any) -> None:

@@ -5,7 +5,7 @@ import time
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select, update
 
 from classmark.messages.base import utc_datetime
 from classmark.server.store.projects import ProjectRecord
@@ -43,6 +43,18 @@ def oldest(db: Connection, project_id: str) -> Event | None:
     return Event(*row) if row else None
 
 
+def waiting(db: Connection, project_id: str) -> list[Event]:
+    """Return all of a project's events that have not been delivered."""
+    query = select(events.c.id, events.c.body).where(events.c.project_id == project_id)
+    return [Event(*row) for row in db.execute(query)]
+
+
+def replace(db: Connection, project_id: str, event: Event) -> None:
+    """Store a new body for the waiting event with this id."""
+    this = (events.c.project_id == project_id) & (events.c.id == event.id)
+    db.execute(update(events).where(this).values(body=event.body))
+
+
 def remove(db: Connection, project_id: str, event: Event) -> None:
-    """Delete an event that has been delivered."""
+    """Delete an event that has been delivered, or must not be."""
     db.execute(delete(events).where(events.c.project_id == project_id, events.c.id == event.id))
