@@ -54,6 +54,12 @@ def model(most_labels=1, **settings):
     return train(*made_up(400, most_labels=most_labels), **settings)
 
 
+def test_with_several_labels_a_parent_is_given_only_where_no_category_is():
+    answers = scorer_of(model(most_labels=2)).assign(made_up(200, seed=1, most_labels=2)[0])
+    with_parents = [answer.labels for answer in answers if not set(answer.labels) <= set(LEAVES)]
+    assert with_parents and all(set(labels).isdisjoint(LEAVES) for labels in with_parents)
+
+
 @pytest.mark.parametrize("settings", [{}, {"most_labels": 2}, {"method": "naive-bayes"}], ids=str)
 def test_an_answer_stops_at_the_deepest_level_that_is_sure(settings):
     clear, vague, foreign = scorer_of(model(**settings)).assign([CLEAR, VAGUE, "nothing known"], top=100)

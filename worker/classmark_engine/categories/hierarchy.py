@@ -138,7 +138,8 @@ class Hierarchy:
         """Return the nodes that each document may be given.
 
         With one label, a node's probability is the sum of its categories'. With several, the candidates are
-        the chosen categories, and the parents that their levels' own classifiers have chosen.
+        the chosen categories and, for a document that is given none, the parents that their levels' own
+        classifiers have chosen.
         Where a rare category is possible, only a node that would be right for it too may be given.
         """
         if model["multi_label"]:
@@ -148,7 +149,13 @@ class Hierarchy:
         allowed = (scores > model["min_probability"]) & predictions.familiar[:, None]
         if len(rows := np.flatnonzero(predictions.rare_find != NO_FIND)):
             allowed[rows] &= self._within[predictions.rare_find[rows]].toarray()
-        return self._list(scores, allowed)
+        listed = self._list(scores, allowed)
+        if not model["multi_label"]:
+            return listed
+        # Beside specific labels, bare parents such as the facets of a tag set would only be noise.
+        best = np.where(allowed, scores, 0)[:, self._node_of].max(axis=1)
+        rivals = np.where(np.isin(listed.columns, self._node_of), 0, best[listed.rows])
+        return listed._replace(best_below=np.maximum(listed.best_below, rivals))
 
     def _chosen_scores(self, predictions: Predictions, upper: Sequence[LevelPredictions]) -> Floats:
         scores = np.zeros((len(predictions.chosen), len(self.nodes)), np.float32)

@@ -43,7 +43,7 @@ class Candidates(NamedTuple):
     rows: Indices  # ascending
     columns: Indices
     scores: Floats
-    best_below: Floats  # the best score among the document's candidates below this one in a hierarchy, or 0
+    best_below: Floats  # the best score among the more specific candidates that would replace this one, or 0
 
     @classmethod
     def of(cls, predictions: Predictions, min_probability: float) -> "Candidates":
