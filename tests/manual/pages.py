@@ -33,7 +33,8 @@ def prose(page):
 
 def shell_variables(service):
     """Return the environment of a shell in which `classmark` is this service's client."""
-    return service.variables | {"PATH": f"{Path(COMMAND).parent}{os.pathsep}{service.variables['PATH']}"}
+    path = f"{Path(COMMAND).parent}{os.pathsep}{service.variables['PATH']}"
+    return service.variables | {"PATH": path, "COLUMNS": "120"}
 
 
 @contextlib.contextmanager

@@ -227,6 +227,6 @@ def test_a_wrong_label_column_is_refused_before_it_fills_memory(documents, categ
 
 
 def test_many_honest_categories_are_not_refused():
-    check_capacity([[str(row % 1000)] for row in range(100_000)], [])
-    check_capacity([["common", str(row)] for row in range(6000)], [])
-    check_capacity([[str(row)] for row in range(6000)], list(map(str, range(6000))))
+    check_capacity([[str(row % 1000)] for row in range(100_000)], [], few_shot=False)
+    check_capacity([["common", str(row)] for row in range(6000)], [], few_shot=False)
+    check_capacity([[str(row)] for row in range(6000)], list(map(str, range(6000))), few_shot=False)

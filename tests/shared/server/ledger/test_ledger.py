@@ -213,7 +213,7 @@ def test_each_thread_and_process_talks_over_a_connection_of_its_own(ledger):
 
 
 def test_stories_have_one_holder_and_commit_their_state_with_their_results(ledger):
-    project = LedgerProject(ledger, kind="stories")
+    project = LedgerProject(ledger, kind="stories", story_window=60)
     project.submit(600)
     chunks = project.claim()
     assert project.claim() == []

@@ -89,7 +89,7 @@ def test_a_result_of_another_format_is_not_handed_out(db, project):
     assert (found.status, found.result) == ("failed", None)
 
 
-def test_clusters_that_share_a_name_stay_apart(db):
+def test_clusters_that_share_a_name_are_one_group(db):
     project = projects.put(db, "found", {"kind": "clusters"})[0]
     add(db, project, *({"id": name, "text": name} for name in "abcd"))
     listed = [{"id": n, "name": f"own {n}", "terms": [], "size": 1, "typical": []} for n in (1, 2, 3)]
@@ -101,4 +101,4 @@ def test_clusters_that_share_a_name_stay_apart(db):
         projects.name_cluster(db, project.id, cluster, "Sport")
     rows = sorted(corpus.added(db, project.id), key=lambda row: row.id)
     found = groups.of_documents(db, projects.by_id(db, project.id), rows)
-    assert found == [["Sport (1)"], ["Sport (2)"], ["own 3"], []]
+    assert found == [["Sport"], ["Sport"], ["own 3"], []]
