@@ -1,13 +1,12 @@
 """The commands that export, remove and relabel stored documents."""
 
 import itertools
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from classmark_cli.commands.model_files import export_model
-from classmark_cli.options import Project
+from classmark_cli.options import DocumentsOutput, Project
 from classmark_cli.output import terminal
 from classmark_cli.service.connection import connected
 
@@ -18,16 +17,7 @@ def export(
     labelled_by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only those labelled by this key, or by `llm`.")
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            dir_okay=False,
-            help="Write a .jsonl, .jsonl.gz, .jsonl.zst, .csv, .tsv, .xlsx or .parquet file.",
-        ),
-    ] = None,
+    output: DocumentsOutput = None,
     model: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Write this model version to the file, not the documents."),

@@ -2,12 +2,11 @@
 
 import itertools
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from classmark_cli.options import Json, Project
+from classmark_cli.options import DocumentsOutput, Json, Project
 from classmark_cli.output import terminal
 from classmark_cli.service.connection import connected
 
@@ -43,16 +42,7 @@ def search(
         typer.Option(min=1, help=f"The most to list. The default is {_SHOWN}, or all with --json or -o."),
     ] = None,
     as_json: Json = False,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            dir_okay=False,
-            help="Write a .jsonl, .jsonl.gz, .jsonl.zst, .csv, .tsv, .xlsx or .parquet file.",
-        ),
-    ] = None,
+    output: DocumentsOutput = None,
 ) -> None:
     """Find stored documents by their answer, story, status, date, words or metadata."""
     from classmark_cli.output import hits
