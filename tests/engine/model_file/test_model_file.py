@@ -215,6 +215,7 @@ def shortened(array):
         ({}, "model heads 0 biases", lambda biases: biases * np.nan, "NaN"),
         ({}, "model categories", lambda names: names[:1], "damaged"),
         (FOREST, f"{FITTED} places", lambda places: places + 9999, "out of range"),
+        (FOREST, "vectorizer features widths 0", lambda width: width + 1, "do not add up"),
         (FOREST, f"{FITTED} learnt links", lambda links: links.clip(max=0), "outside their tree"),
         (FOREST, f"{FITTED} learnt roots", lambda roots: roots * 99, "overlap"),
         (FOREST, f"{FITTED} learnt votes 1", lambda columns: columns + 9, "indices"),

@@ -152,6 +152,9 @@ def _check_method(features: Arrays, named: Arrays) -> None:
     places, width, learnt = fitted["places"], fitted["width"], fitted["learnt"]
     _require_array(places, np.int32, (len(places),), "the selected columns")
     _require(isinstance(width, int) and places.max() < width <= len(places), "a column is out of range")
+    widths = msgspec.convert(features["widths"], list[int])
+    fits = len(widths) == len(features["views"]) and min(widths) >= 0 and sum(widths) == len(places)
+    _require(fits, "the views' widths do not add up")
     if named["method"] == "random-forest":
         _require(learnt["categories"] == len(named["categories"]), "a forest votes for other categories")
         _check_forest(learnt, width)
