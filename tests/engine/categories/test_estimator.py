@@ -2,6 +2,7 @@ import doctest
 import pickle
 
 import numpy as np
+import polars
 import pytest
 from scipy.sparse import csr_array, csr_matrix
 from sklearn.model_selection import cross_val_score
@@ -36,8 +37,7 @@ def test_a_label_matrix_may_be_dense_or_sparse(form):
 
 
 def test_a_table_is_read_by_its_rows_and_must_have_one_column(model):
-    pandas = pytest.importorskip("pandas")
-    table = pandas.DataFrame({"text": TEXTS, "label": np.ravel(LABELS)})
+    table = polars.DataFrame({"text": TEXTS, "label": np.ravel(LABELS)})
     fitted = Categorizer().fit(table[["text"]], table[["label"]])
     for column in (table[["text"]], table["text"], np.array(TEXTS)[:, None]):
         assert (fitted.predict(column) == model.predict(TEXTS)).all()
