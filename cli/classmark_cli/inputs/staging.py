@@ -12,6 +12,7 @@ from classmark.messages import validation
 from classmark.messages.documents import Added
 from classmark.messages.uploads import OnIdClash
 from classmark.readers import Record
+from classmark.readers.records import URL
 from classmark.schemes import Scheme
 from classmark_cli.inputs.sources import Inputs, Problems, describe_columns
 from classmark_cli.output import terminal
@@ -121,9 +122,12 @@ class StagedDocuments:
             raise Invalid("no_labels", f"{unshared:,} documents each have a label of their own. {remedy}.")
         if unlabelled:
             terminal.note(f"{counted(unlabelled, 'document')} without a label will not be trained on.")
-        if len(sizes) > max(_MANY_LABELS, self.count / 2):
+        if len(sizes) > _MANY_LABELS and unshared > (self.count - unlabelled) / 2:
             terminal.note(f"Most documents have a label of their own. {remedy}.")
-        for mark in ";|, ":
+        if sizes and all(map(URL.fullmatch, sizes)):
+            terminal.note("The labels are URIs. To give them names, add the vocabulary with --categories.")
+        is_split = any(len(labels) > 1 for labels in self._label_sets)
+        for mark in "" if is_split else ";|, ":
             joined = [label for label in sizes if mark in label]
             parts = {part.strip() for label in sizes for part in label.split(mark)}
             # Names of several words would give more parts, or ones such as "very" that never stand alone.

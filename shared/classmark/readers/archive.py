@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import IO, cast
 
 from classmark.errors import Unsupported
-from classmark.readers.folder import is_hidden, read_member
+from classmark.readers.folder import Member, is_hidden, read_members
 from classmark.readers.records import Record
 from classmark.readers.source import DAMAGE, Source, damaged
 
@@ -40,5 +40,7 @@ def _records(source: Source, members: Members) -> Iterator[Record]:
     paths = {name: parts for name, parts in paths.items() if not any(map(is_hidden, parts))}
     # Packing a folder puts its name above the categories.
     wrapped = len({parts[:1] for parts in paths.values()}) == 1
-    for name, parts in paths.items():
-        yield from read_member(members[name], source.inner, f"{source.name}/{name}", parts[wrapped:-1])
+    files = [
+        Member(f"{source.name}/{name}", members[name], parts[wrapped:-1]) for name, parts in paths.items()
+    ]
+    return read_members(files, source.inner)

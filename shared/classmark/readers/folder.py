@@ -1,18 +1,29 @@
 """Reads a path: a file, or a folder whose first level of folders names the categories."""
 
+import contextlib
+import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from classmark.errors import ClassmarkError, Invalid
 from classmark.readers.formats import read_source
 from classmark.readers.records import ReadOptions, Record, bad_record
 from classmark.readers.repeats import check_repeats
 from classmark.readers.source import Budget, OverBudget, Source, open_file
+from classmark.readers.subject_files import SUBJECT_EXTENSIONS, read_subjects
 
 OpenSource = Callable[[IO[bytes], str], Source]
+
+
+class Member(NamedTuple):
+    """A file in a folder or an archive."""
+
+    name: str
+    opener: Callable[[], IO[bytes]]
+    folders: tuple[str, ...]  # those that it is in, the outermost first
 
 
 def read_path(path: Path, options: ReadOptions | None = None) -> Iterator[Record]:
@@ -25,28 +36,65 @@ def _read_all(path: Path, open_source: OpenSource) -> Iterator[Record]:
     if not path.is_dir():
         yield from _read_file(partial(_open, path), open_source, _name(path))
         return
-    for file in _files(path, ()):
-        folders = [_name(part) for part in file.relative_to(path).parts[:-1]]
-        yield from read_member(partial(_open, file), open_source, _name(file), folders)
+    members = [
+        Member(_name(file), partial(_open, file), tuple(map(_name, file.relative_to(path).parts[:-1])))
+        for file in _files(path, ())
+    ]
+    yield from read_members(members, open_source)
 
 
-def read_member(
-    opener: Callable[[], IO[bytes]], open_source: OpenSource, name: str, folders: Sequence[str]
-) -> Iterator[Record]:
-    """Yield the records of one file among many. Without a label column, its outermost folder labels them."""
+def read_members(members: Sequence[Member], open_source: OpenSource) -> Iterator[Record]:
+    """Yield the records of many files. A subject file labels its text, and a folder its other files."""
+    subjects, subject_files = _find_subjects(members, open_source)
+    # Beside subject files, a folder is called "train" or "test", which is no category.
+    indexed_folders = {member.folders for member in members if member.name in subjects}
+
+    def open_as_text(file: IO[bytes], name: str) -> Source:
+        source = open_source(file, name)
+        source.options = dataclasses.replace(source.options, format="text")
+        return source
+
+    for member in members:
+        if member.name in subjects:
+            yield from _read_member(member, open_as_text, subjects[member.name])
+        elif member.name not in subject_files:
+            labels = () if member.folders in indexed_folders else member.folders[:1]
+            yield from _read_member(member, open_source, labels)
+
+
+def _find_subjects(
+    members: Sequence[Member], open_source: OpenSource
+) -> tuple[dict[str, list[str]], set[str]]:
+    """Return the subjects of each text file that has a subject file, and the names of those subject files."""
+    by_name = {(member.name[:-4], member.name[-4:].lower()): member for member in members}
+    subjects: dict[str, list[str]] = {}
+    subject_files = set()
+    for (stem, extension), text in by_name.items():
+        for beside in SUBJECT_EXTENSIONS if extension == ".txt" else ():
+            if member := by_name.get((stem, beside)):
+                # A file that cannot be read is reported when its own turn comes.
+                with contextlib.suppress(Invalid), open_file(member.opener, member.name) as file:
+                    if (found := read_subjects(open_source(file, member.name))) is not None:
+                        subjects.setdefault(text.name, found)
+                        subject_files.add(member.name)
+    return subjects, subject_files
+
+
+def _read_member(member: Member, open_source: OpenSource, labels: Sequence[str]) -> Iterator[Record]:
+    """Yield the records of one file among many, with `labels` unless it has a label column."""
     record = None
     try:
-        for record in _read_file(opener, open_source, name):
-            if folders and record.document and not (record.layout and "labels" in record.layout.roles):
-                record.document["labels"] = [folders[0]]
+        for record in _read_file(member.opener, open_source, member.name):
+            if labels and record.document and not (record.layout and "labels" in record.layout.roles):
+                record.document["labels"] = list(labels)
             yield record
     except OverBudget:
         raise
     except ClassmarkError as error:
-        yield Record(name, problem=error)
+        yield Record(member.name, problem=error)
     else:
         if record is None:
-            yield bad_record(name, "is empty.")
+            yield bad_record(member.name, "is empty.")
 
 
 def is_hidden(name: str) -> bool:

@@ -170,3 +170,21 @@ def test_evaluation_counts_mistakes_and_collects_nothing(service, tmp_path):
 def test_descriptions_come_from_a_table_or_json(tmp_path, file, content):
     (tmp_path / file).write_text(content)
     assert read_descriptions(str(tmp_path / file)) == {"sport": "Matches"}
+
+
+def test_an_annif_corpus_with_more_subjects_than_documents_trains_without_a_warning(service, name, tmp_path):
+    def uri(number):
+        return f"<http://example.org/terms/p{number}>"
+
+    names = ["ships", "coins", *(f"place {n}" for n in range(30))]
+    (vocabulary := tmp_path / "terms.tsv").write_text(
+        "".join(f"{uri(n)}\t{s}\n" for n, s in enumerate(names))
+    )
+    (corpus := tmp_path / "docs.tsv").write_text(
+        "".join(f"On {names[n % 2]} in town{n}\t{uri(n % 2)} {uri(n + 2)}\n" for n in range(30))
+    )
+    told = service.cli("train", name, corpus).stderr
+    assert "Read 30 documents in 32 categories" in told and "The labels are URIs" in told
+    assert "--label-" not in told
+    service.cli("train", name, "--categories", vocabulary)
+    assert {c.label: c.documents for c in service.client.categories(name)}["coins"] == 15

@@ -1,4 +1,4 @@
-"""Flattens the objects that annotation tools and WordPress export into plain rows."""
+"""Flattens the objects that annotation tools, Annif and WordPress export into plain rows."""
 
 import html
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any, Final
 from classmark.readers.records import ReadOptions
 
 _PRODIGY = "Read as Prodigy's export: only accepted answers are labels, and other rows are left out."
+_ANNIF_KEYS = {"document_id", "text", "metadata", "subjects"}
 _WORDPRESS_IDS = "WordPress gave its categories as numbers. For their names, add ?_embed to the request."
 
 
@@ -45,6 +46,8 @@ class Exports:
                 return self._prodigy(value) if answer == "accept" else self.SKIPPED
         if "date_gmt" in value and "categories" in value:
             return self._wordpress(value)
+        if isinstance(subjects := value.get("subjects"), list):
+            return _annif(value, subjects)
         return value
 
     def _label_studio(self, task: dict[str, Any], annotations: list[Any]) -> dict[str, Any]:
@@ -88,6 +91,20 @@ class Exports:
                 return post | {"categories": [html.unescape(n) for n in names if n != "Uncategorized"]}
         self.notes = (_WORDPRESS_IDS,) if self._labelled else ()
         return post
+
+
+def _annif(document: dict[str, Any], subjects: list[Any]) -> dict[str, Any]:
+    """Give subjects by their URIs, which hold in every language. A record may have only metadata to read."""
+    row = document | {
+        "subjects": [each.get("uri", each) if isinstance(each, dict) else each for each in subjects]
+    }
+    if (
+        document.keys() <= _ANNIF_KEYS
+        and not row.get("text")
+        and isinstance(fields := row.get("metadata"), dict)
+    ):
+        row["text"] = "\n\n".join(map(str, fields.values()))
+    return row
 
 
 def _doccano_label(annotation: Any) -> Any:

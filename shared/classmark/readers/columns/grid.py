@@ -8,7 +8,7 @@ from typing import Any
 
 from classmark.readers.columns.cells import row_record
 from classmark.readers.columns.dates import add_dates
-from classmark.readers.columns.names import cell_text, count_known_names
+from classmark.readers.columns.names import BRACKETED_URIS, cell_text, count_known_names
 from classmark.readers.columns.roles import Sample
 from classmark.readers.records import ReadOptions, Record, bad_record
 
@@ -16,6 +16,7 @@ Cells = Sequence[Any]
 Row = tuple[str, Cells | str]  # its place, and its cells or the reason why they cannot be read
 HEADER_WITHIN = 30
 SAMPLE_ROWS = 50
+_ANNIF_COLUMNS = ("text", "subjects")
 _DATE_OR_YEAR = re.compile(r"\b(?:19|20)\d\d\b|\d[/.-]\d\d?[/.-]\d")
 
 
@@ -31,7 +32,9 @@ def _records(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[R
     if not top:
         return
     grid = [() if isinstance(cells, str) else cells for _, cells in top]
-    if options.header:
+    if options.header and (start := _start_of_annif_rows(grid)) is not None:
+        header: Cells = _ANNIF_COLUMNS
+    elif options.header:
         at = find_header(grid, options)
         header, start = grid[at], at + 1
     else:
@@ -55,6 +58,19 @@ def _records(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[R
             record = row_record(place, dict(zip(columns, cells, strict=False)), layout, options)
         record.layout = layout
         yield record
+
+
+def _start_of_annif_rows(grid: Sequence[Cells]) -> int | None:
+    """Return the first row of Annif's short-text format, which has no header: a text, then its subjects."""
+    texts = [_filled(cells) for cells in grid]
+    pairs = [cells for cells in texts if len(cells) > 1]
+    if not pairs or len(pairs[0]) != 2 or not BRACKETED_URIS.fullmatch(pairs[0][1]):
+        return None
+    first = texts.index(pairs[0])
+    # Documents without subjects may come first. A title has no second cell, or a blank row below it.
+    while first and texts[first - 1] and len(grid[first - 1]) > 1:
+        first -= 1
+    return first
 
 
 def find_header(grid: Sequence[Cells], options: ReadOptions) -> int:

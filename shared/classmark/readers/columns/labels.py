@@ -8,7 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from classmark.readers.columns.names import NO_VALUE, PLURAL_LABELS, cell_text, normalize_name
+from classmark.readers.columns.names import (
+    BRACKETED_URIS,
+    NO_VALUE,
+    PLURAL_LABELS,
+    URI,
+    cell_text,
+    normalize_name,
+)
 from classmark.schemes import SEPARATOR
 
 _FLAGS = dict.fromkeys(("1", "true", "yes", "x", "wahr", "vrai"), True) | dict.fromkeys(
@@ -19,6 +26,7 @@ _MAX_LITERAL = 100_000  # characters; Python's parser needs many times that in m
 _LIST = re.compile(r"""\[(?:\s*["'].*|[^][]*)]|\{[^{}:]*}""", re.S)  # in braces, as PostgreSQL writes one
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 _WITHOUT_COMMAS = re.compile(r"""["']\s+["']""")  # as NumPy prints a list; Python would join the strings
+_URLS = re.compile(r"\s*https?://[^\s,;|]+(?:\s+https?://[^\s,;|]+)+\s*")
 _NUMBERS = re.compile(r"[\d.\s]+")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")  # 1.000 may be a thousand
 _EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE]\+0\d")  # as NumPy saves every number
@@ -98,6 +106,10 @@ def _split(cell: str, column: str, separator: str | None) -> tuple[list[str], tu
     """Split a cell only on some sign of a list, as a comma may be part of a name ("Arts, Culture")."""
     if separator:
         return cell.split(separator), ()
+    if "<" in cell and BRACKETED_URIS.fullmatch(cell):
+        return re.findall(URI, cell), ()
+    if "://" in cell and _URLS.fullmatch(cell):
+        return cell.split(), ()
     if cell.startswith("__label__"):
         return cell.split("__label__"), ()
     if "#" in cell and not _HASH_IN_NAME.search(cell) and not re.search("[;|\n]", cell):

@@ -33,6 +33,7 @@ USUAL_NAMES = {
         "topic topics section intent target classification classindex genre sentiment",
         "cats sectionname",
         "tags tag",
+        "subjects subjecturis",
     ),
     "date": (
         "date",
@@ -43,7 +44,9 @@ USUAL_NAMES = {
     "id": ("id", "docid documentid articleid ticketid uuid guid"),
     "metadata": ("metadata",),
 }
-PLURAL_LABELS = {"labels", "categories", "topics", "tags"}
+PLURAL_LABELS = {"labels", "categories", "topics", "tags", "subjects"}
+URI = r"[A-Za-z][A-Za-z\d+.-]*:[^\s<>]+"
+BRACKETED_URIS = re.compile(rf"\s*(?:<{URI}>\s*)+")  # a document's subjects, as Annif writes them
 DELIMITERS = ",;\t|"
 NO_VALUE = {"NULL", "\\N", "NaN", "#N/A"}  # an empty cell, as databases, pandas and Excel write it
 # What content systems' APIs wrap a field in: `attributes.body.value` is Drupal's `body`.
@@ -98,7 +101,11 @@ def unnumbered(column: str) -> str:
 def count_known_names(cells: Iterable[object], options: ReadOptions) -> int:
     """Count the cells that are usual or given column names, up to the two that prove a header."""
     given = {normalize_name(name) for name in options.given_columns if not name.isdigit()}
-    names = {normalize_name(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    # A title such as "Class, text and genre" is no header if its subjects follow it.
+    if texts and BRACKETED_URIS.fullmatch(texts[-1]):
+        return 0
+    names = {normalize_name(text) for text in texts if len(text) < 200}
     return min(2, sum(name in _BY_NAME or name in given for name in names))
 
 

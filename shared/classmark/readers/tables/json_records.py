@@ -98,7 +98,7 @@ def _is_objects(value: Any) -> bool:
 def _lists_of_objects(value: dict[str, Any], depth: int) -> Iterator[list[Any]]:
     for key, inner in value.items():
         if _is_objects(inner):
-            if key not in ("tags", "categories", "labels", "authors", "included"):
+            if key not in ("tags", "categories", "labels", "subjects", "authors", "included"):
                 yield inner
             inner = inner[0] if len(inner) == 1 and not _content_rank(inner[0]) else None
         if isinstance(inner, dict) and depth:
