@@ -67,7 +67,9 @@ def _check_request() -> None:
 def problem_response(error: Exception) -> Response:
     """Return the HTTP response for any exception."""
     known = _client_error(error)
-    document = Problem(known.status, http.HTTPStatus(known.status).phrase, known.code, known.detail)
+    document = Problem(
+        known.status, http.HTTPStatus(known.status).phrase, known.code, known.detail, known.field
+    )
     response = Response(msgspec.json.encode(document), known.status, content_type="application/problem+json")
     if known.status in (429, 503):
         response.headers["Retry-After"] = "1"

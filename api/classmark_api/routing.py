@@ -15,6 +15,7 @@ from flask import Request, Response, request
 from sqlalchemy import Connection
 
 from classmark.errors import Invalid
+from classmark.messages import explanations
 from classmark.messages.operations import Scope
 from classmark.server.services import services
 from classmark.server.store import database, projects
@@ -141,10 +142,7 @@ def parse_query(message_type: Any, query: str) -> Any:
             given.setdefault(field, {})[key] = values
         else:
             raise Invalid("invalid_request", f"In the query string: write `{field}.KEY=VALUE`.")
-    try:
-        return msgspec.convert(given, message_type, strict=False)
-    except msgspec.ValidationError as error:
-        raise Invalid("invalid_request", f"In the query string: {error}.") from None
+    return explanations.convert(given, message_type, strict=False)
 
 
 @functools.cache

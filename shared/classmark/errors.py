@@ -6,9 +6,10 @@ class ClassmarkError(Exception):
 
     status = 500  # the HTTP status that stands for it
 
-    def __init__(self, code: str, detail: str) -> None:
-        super().__init__(code, detail)
+    def __init__(self, code: str, detail: str, field: str | None = None) -> None:
+        super().__init__(code, detail, field)
         self.code, self.detail = code, detail
+        self.field = field  # the part of the request that is wrong, if one is
 
     def __str__(self) -> str:
         return self.detail
@@ -80,9 +81,9 @@ class Unavailable(ClassmarkError):
     status = 503
 
 
-def error_for(status: int, code: str, detail: str) -> ClassmarkError:
+def error_for(status: int, code: str, detail: str, field: str | None = None) -> ClassmarkError:
     """Return an error of the class that stands for an HTTP status."""
     kinds = {kind.status: kind for kind in ClassmarkError.__subclasses__()}
-    error = kinds.get(status, ClassmarkError)(code, detail)
+    error = kinds.get(status, ClassmarkError)(code, detail, field)
     error.status = status
     return error

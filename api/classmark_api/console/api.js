@@ -5,9 +5,9 @@ import { secret } from "./session.js";
 
 /** An error answer from the API. */
 export class Problem extends Error {
-  constructor({ status, code, detail }) {
+  constructor({ status, code, detail, field }) {
     super(detail);
-    Object.assign(this, { status, code });
+    Object.assign(this, { status, code, field });
   }
 }
 
@@ -35,7 +35,7 @@ export async function call(method, path, { query, body, asFile } = {}) {
     throw new Problem({ ...UNREACHABLE, status: response?.status });
   }
   if (!response.ok) throw new Problem(answer);
-  return answer;
+  return asFile ? Object.assign(answer, { headers: response.headers }) : answer;
 }
 
 /** Return request functions whose paths are relative to one project. */
@@ -44,7 +44,7 @@ export function projectApi(name) {
   const sending = (method) => (part, body, query) => call(method, path(part), { body, query });
   return {
     get: (part, query) => call("GET", path(part), { query }),
-    download: (part) => call("GET", path(part), { asFile: true }),
+    download: (part, query) => call("GET", path(part), { query, asFile: true }),
     remove: (part, query) => call("DELETE", path(part), { query }),
     post: sending("POST"),
     put: sending("PUT"),

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Annotated
 
 from flask import Response, request, send_from_directory
-from msgspec import Meta
 
 from classmark.errors import Conflict, Gone
 from classmark.figures import drawing
 from classmark.figures.elements import Element
 from classmark.messages.analyses import Analysis
-from classmark.messages.base import Reply, Request
+from classmark.messages.base import Reply, Request, matching
 from classmark.server.ledger.connection import key
 from classmark.server.services import services
 from classmark.server.store.training import analyses
@@ -39,7 +38,7 @@ SECURITY_HEADERS = {
 class Ticket(Request, frozen=True):
     """The one-time token in a sign-in link."""
 
-    ticket: Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
+    ticket: Annotated[str, matching("[0-9a-f]{32}", "the ticket of a sign-in link")]
 
 
 class SignIn(Request, frozen=True):

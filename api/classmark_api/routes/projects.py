@@ -57,6 +57,7 @@ def put_project(name: str) -> tuple[Project, int]:
             "invalid_name",
             f"{name!r} is no project name: use up to 63 of a-z, 0-9, - and _, "
             "starting with a letter or digit.",
+            "project",
         )
     given = bodies.parse_json(dict[str, Any])
     with services().database.begin() as db:
@@ -66,8 +67,19 @@ def put_project(name: str) -> tuple[Project, int]:
             retention.clear_name(services().ledger, name)
         if "webhook" in given:
             webhooks.subscribe(services().ledger, project)
-    with project_snapshot(name) as (db, project):
-        return _describe(db, project), 201 if created else 200
+    return get_project(name), 201 if created else 200
+
+
+@route("PATCH", "/v1/projects/<name>", "admin", body=Settings)
+def change_project(name: str) -> Project:
+    """Change a project's settings. Unlike PUT, it never creates the project."""
+    given = bodies.parse_json(dict[str, Any])
+    with services().database.begin() as db:
+        _check_encoder(db, name, given.get("encoder"))
+        project = projects.change(db, name, given)
+        if "webhook" in given:
+            webhooks.subscribe(services().ledger, project)
+    return get_project(name)
 
 
 @route("DELETE", "/v1/projects/<name>", "admin")
@@ -111,11 +123,13 @@ def _check_encoder(db: Connection, name: str, encoder: object) -> None:
             "invalid_request",
             f"{encoder!r} is no encoder. Give {', '.join(BUILT_IN_ENCODERS)}, a model on Hugging Face "
             "as OWNER/NAME, or the absolute path of a folder on the server.",
+            "encoder",
         )
     if not access.reaches(access.caller(), None) and encoder != projects.find(db, name).settings.encoder:
         raise Forbidden(
             "outside_scope",
             f"A key for one project may choose only {', '.join(BUILT_IN_ENCODERS)} as its encoder.",
+            "encoder",
         )
 
 

@@ -126,16 +126,19 @@ def _feature_set(names: str) -> list[str]:
 
 def _validate_options(kind: str, options: dict[str, Any]) -> None:
     """Validate the options here, so that wrong usage is reported before a service is started."""
-    import msgspec
-
+    from classmark.errors import Invalid
+    from classmark.messages import explanations
     from classmark.messages.analyses import Options
 
     try:
-        msgspec.convert({"type": kind, **options}, Options)
-    except msgspec.ValidationError as error:
-        message = str(error).replace("Object contains unknown field `", f"`{kind}` takes no `--")
-        message = message.replace("`--files`", "`--read`").replace(" - at `$.", " for `--")
-        raise typer.BadParameter(f"{message}.") from None
+        explanations.convert({"type": kind, **options}, Options)
+    except Invalid as error:
+        option = "`--read`" if error.field == "files" else f"`--{error.field}`"
+        is_unknown = error.detail.startswith("There is no")
+        message = (
+            f"`{kind}` takes no {option}." if is_unknown else error.detail.replace(f"`{error.field}`", option)
+        )
+        raise typer.BadParameter(message) from None
 
 
 def _read_exchange_files(paths: list[Path]) -> dict[str, str]:

@@ -128,7 +128,7 @@ class Transport:
         if response.status_code in (502, 503, 504) and not from_service:  # a proxy, while the service is away
             return Unavailable("unreachable", f"{self.url} answered {response.status_code}.")
         problem = self._decode(response, Problem)
-        return error_for(problem.status, problem.code, problem.detail)
+        return error_for(problem.status, problem.code, problem.detail, problem.field)
 
     def _decode(self, response: httpx.Response, kind: type[T]) -> T:
         try:

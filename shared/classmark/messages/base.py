@@ -7,13 +7,21 @@ from msgspec import Meta, Raw, Struct
 
 from classmark import limits
 
+
+def matching(pattern: str, form: str) -> Meta:
+    """Require a whole text to match a pattern. An error says that it must be `form`."""
+    return Meta(pattern=rf"^{pattern}(?!\n)$", extra={"form": form})
+
+
 PROJECT_NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
-ProjectName = Annotated[str, Meta(pattern=rf"^{PROJECT_NAME}(?!\n)$")]
+ProjectName = Annotated[
+    str, matching(PROJECT_NAME, "up to 63 of a-z, 0-9, - and _, starting with a letter or digit")
+]
 Label = Annotated[str, Meta(pattern=r"\S", max_length=limits.LABEL_CHARACTERS)]
 Name = Annotated[str, Meta(max_length=40, description="A name that `classmark methods` lists.")]
 Names = Annotated[list[Name], Meta(max_length=30)]
 Number = Annotated[int, Meta(ge=1, le=2**31 - 1)]
-Seconds = Annotated[float, Meta(ge=1, le=1e10)]
+Seconds = Annotated[float, Meta(ge=1, le=1e10, extra={"form": "a number of seconds, from 1 to 10 billion"})]
 PageSize = Annotated[int, Meta(ge=1, le=limits.REQUEST_DOCUMENTS)]
 # Each document is validated on its own, so any JSON value passes here.
 AnyDocument = Annotated[
@@ -32,13 +40,14 @@ class Reply(Struct, frozen=True):
     """A message from the service. Unknown fields are ignored, so that an older client can read it."""
 
 
-class Problem(Reply, frozen=True):
+class Problem(Reply, frozen=True, omit_defaults=True):
     """An error, as RFC 9457 lays it out."""
 
     status: int
     title: str
     code: str
     detail: str
+    field: Annotated[str, Meta(description="The part of the request that is wrong.")] | None = None
 
 
 class Deleted(Reply, frozen=True):

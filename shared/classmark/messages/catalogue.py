@@ -115,30 +115,37 @@ def check(code: str, kind: str, method: str | None, features: Iterable[str] = ()
     """Refuse names that are unknown, that do not go together, or whose extra is not installed."""
     features = list(features)
     if method is not None:
-        _require(code, f"method for {kind}", method, METHODS[kind])
+        _require(code, f"method for {kind}", method, METHODS[kind], "method")
     for name in features:
-        _require(code, "feature", name, ALL_FEATURES)
+        _require(code, "feature", name, ALL_FEATURES, "features")
         if name in _NEED_LABELS and kind != "categories":
-            raise Invalid(code, f"`{name}` weighs terms by their categories, so it cannot serve {kind}.")
+            raise Invalid(
+                code, f"`{name}` weighs terms by their categories, so it cannot serve {kind}.", "features"
+            )
     for rivals in (_WEIGHTINGS, ("stems", "porter")):
         if len(chosen := sorted({name for name in features if name in rivals})) > 1:
-            raise Invalid(code, f"Choose one of {' and '.join(chosen)}.")
+            raise Invalid(code, f"Choose one of {' and '.join(chosen)}.", "features")
     if method and METHODS[kind][method].extra == "deep" and (unread := set(features) - _DEEP_FEATURES):
         choices = ", ".join(sorted(_DEEP_FEATURES))
-        raise Invalid(code, f"`{method}` cannot use `{min(unread)}`. Choose features from {choices}.")
+        raise Invalid(
+            code, f"`{method}` cannot use `{min(unread)}`. Choose features from {choices}.", "features"
+        )
     views = [name for name in features if name in FEATURES["views"]] or ["words"]
     if idle := set(features).difference(views, *(_CHANGED_BY.get(view, ()) for view in views)):
         raise Invalid(
-            code, f"`{min(idle)}` has no effect on {' or '.join(views)}. Leave it out, or add `words`."
+            code,
+            f"`{min(idle)}` has no effect on {' or '.join(views)}. Leave it out, or add `words`.",
+            "features",
         )
 
 
-def _require(code: str, what: str, name: str, entries: Mapping[str, Entry]) -> None:
+def _require(code: str, what: str, name: str, entries: Mapping[str, Entry], field: str) -> None:
     if name not in entries:
-        raise Invalid(code, f"{name!r} is no {what}. Choose from {', '.join(entries)}.")
+        raise Invalid(code, f"{name!r} is no {what}. Choose from {', '.join(entries)}.", field)
     if (extra := entries[name].extra) and not installed(entries[name]):
         raise Invalid(
             "missing_extra",
             f"`{name}` needs the `{extra}` extra. "
             f"In classmark's source folder, run: {install_command(extra)}",
+            field,
         )

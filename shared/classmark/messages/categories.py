@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from classmark import limits
-from classmark.messages.base import PageSize, Reply, Request
+from classmark.messages.base import PageSize, Reply, Request, matching
 
 LabelPath = Annotated[
     str, Meta(pattern=r"\S", max_length=limits.PATH_BYTES, description="A path, such as `Sports > Tennis`.")
@@ -35,7 +35,9 @@ class CategoryFilter(Request, frozen=True):
     parent: Annotated[str, Meta(description="Only its children; empty for the top level.")] | None = None
     after: (
         Annotated[
-            str, Meta(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$", description="The `next` of the page before.")
+            str,
+            matching(r"[0-9]{1,18}-[0-9]{1,18}", "the `next` of an earlier page"),
+            Meta(description="The `next` of the page before."),
         ]
         | None
     ) = None

@@ -5,14 +5,18 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
-from classmark.messages.base import AnyDocument, Number, PageSize, Reply, Request, Wait
+from classmark.messages.base import AnyDocument, Number, PageSize, Reply, Request, Wait, matching
 
 Status = Literal["ok", "unsure", "error"]
 JobStatus = Literal["queued", "running", "done"]
 Extra = Literal["text", "explanation", "similar", "language"]
 DEFAULT_TOP = 3
 Top = Annotated[int, Meta(ge=1, le=100, description="How many `scores` a result has, besides its labels'.")]
-Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,15}-[0-9]{1,15}(?!\n)$", description="A stream entry's id.")]
+Cursor = Annotated[
+    str,
+    matching(r"[0-9]{1,15}-[0-9]{1,15}", "a cursor that an earlier answer gave, such as 0-0"),
+    Meta(description="A stream entry's id."),
+]
 
 
 class Score(TypedDict):
@@ -86,6 +90,10 @@ class Result(Reply, frozen=True, omit_defaults=True, gc=False):
     similar: list[Neighbour] | None = None
     rule: Annotated[int | None, Meta(description="The index of the rule that confined the answer.")] = None
     language: Annotated[str | None, Meta(description="ISO 639-1; absent if the text does not tell.")] = None
+    reason: Annotated[
+        Literal["unfamiliar", "rare_category", "precision", "low_score"] | None,
+        Meta(description="With an explanation, why the categories are unsure."),
+    ] = None
 
 
 class JobOptions(Request, frozen=True, kw_only=True):

@@ -8,13 +8,17 @@ import msgspec
 from msgspec import Meta
 
 from classmark import limits
-from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds, sorted_names
+from classmark.messages.base import Label, Name, Names, Reply, Request, Seconds, matching, sorted_names
 from classmark.messages.categories import LabelPath
 from classmark.messages.llm import LlmSettings, LlmState
 
 Kind = Literal["categories", "clusters", "stories"]
 Profile = Literal["fast", "accurate"]
-Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]\S*$", max_length=2000)]
+Url = Annotated[
+    str,
+    matching(r"https?://[^\s/]\S*", "a web address that starts with https:// or http:// and has no spaces"),
+    Meta(max_length=2000),
+]
 MetadataKey = Annotated[str, Meta(min_length=1, max_length=200)]
 DAY = 86_400
 
@@ -78,7 +82,7 @@ class Settings(Request, frozen=True, kw_only=True):
         _about("`accurate` adds a sentence encoder. A stories project cannot change it.", training="model"),
     ] = "fast"
     encoder: Annotated[
-        Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+(?!\n)$", max_length=500)],
+        Annotated[str, matching(r"[^\x00-\x1f]+", "a name or a folder, on one line"), Meta(max_length=500)],
         _about(
             "The sentence encoder of the `accurate` profile: `auto`, `english`, `multilingual`, or the name "
             "or folder of a sentence-transformers model that the server allows.",

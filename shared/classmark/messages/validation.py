@@ -1,6 +1,7 @@
 """Validates submitted documents: turns a JSON value into a clean document, or says why it cannot."""
 
 import codecs
+import contextlib
 import hashlib
 import json
 import re
@@ -12,11 +13,13 @@ from msgspec import Raw
 
 from classmark import limits
 from classmark.errors import Invalid, Malformed
+from classmark.messages.explanations import explain
 from classmark.schemes import label_problem
 
 T = TypeVar("T")
 ABSENT = Raw()
 NEAR_MISSES = {"label": "labels", "category": "labels", "body": "text"}
+_QUOTABLE_BYTES = 1 << 20
 _REPLACEMENT = rb"\ufffd"
 _UNREADABLE = b"!"  # no JSON value starts so
 
@@ -35,11 +38,19 @@ def decode_json(data: bytes, kind: type[T]) -> T:
             pass  # msgspec refuses a whole body over one lone surrogate
         return msgspec.json.decode(replace_invalid_escapes(data), type=kind)
     except msgspec.ValidationError as error:
-        raise Invalid("invalid_request", f"{error}.") from None
+        raise explain(error, kind, _quotable(data)) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise Malformed("malformed_json", f"The body is not valid JSON: {error}.") from None
     except RecursionError:
         raise Malformed("malformed_json", "The JSON body is nested too deeply.") from None
+
+
+def _quotable(data: bytes | Raw) -> Any:
+    """Decode refused JSON so that its error can quote from it, unless that would be costly or fail."""
+    if len(data) <= _QUOTABLE_BYTES:
+        with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return msgspec.json.decode(replace_invalid_escapes(bytes(data)))
+    return msgspec.UNSET
 
 
 def _has_nul(data: bytes) -> bool:
@@ -115,12 +126,12 @@ def parse(raw: bytes | Raw) -> ValidDocument:
         given = _submitted.decode(raw)
         if given.metadata:
             msgspec.json.decode(given.metadata)  # it is passed on unread, so it must be sound
+    except msgspec.ValidationError as error:
+        raise explain(error, Submitted, _quotable(raw), "invalid_document", whole="A document") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         if bytes(raw).startswith(_UNREADABLE):
             raise Invalid("invalid_document", msgspec.json.decode(bytes(raw)[1:])) from None
-        raise Invalid(
-            "invalid_document", f"A document is a JSON object with a `text`, `html` or `url`: {error}."
-        ) from None
+        raise Invalid("invalid_document", f"The document is not valid JSON: {error}.") from None
     if given.label or given.category or given.body:
         miss = next(name for name in NEAR_MISSES if getattr(given, name))
         raise Invalid("invalid_document", f"A document has no `{miss}`. Did you mean `{NEAR_MISSES[miss]}`?")
@@ -177,8 +188,8 @@ def labels_of(document: ValidDocument) -> list[str] | None:
     """Validate and return a document's labels. None means that it gives none, while `[]` removes them."""
     try:
         given = _labels.decode(document.labels) if document.labels else None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Invalid("invalid_document", f"`labels` is a list of strings: {error}.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise Invalid("invalid_document", '`labels` must be a list of names, such as ["sport"].') from None
     if given is None:
         return None
     labels = [normalize_label(_name(label)) for label in (given if isinstance(given, list) else [given])]

@@ -2,6 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { notice, toast } from "./notices.js";
+import { clearRefusals, showRefusal, withRefusals } from "./refusals.js";
 
 /** Make a control look busy and ignore presses during its action. `disabled` would lose the focus. */
 async function whileBusy(control, action, report) {
@@ -10,14 +11,14 @@ async function whileBusy(control, action, report) {
   try {
     await action();
   } catch (error) {
-    report(error.message);
+    report(error);
   } finally {
     control.ariaDisabled = null;
   }
 }
 
 export function button(label, action, look = "") {
-  const onclick = (event) => whileBusy(event.currentTarget, action, toast);
+  const onclick = (event) => whileBusy(event.currentTarget, action, (error) => toast(error.message));
   return h("button.button", { type: "button", class: look, onclick }, label);
 }
 
@@ -31,6 +32,7 @@ export function tabs(name, choices, current, look = "tabs") {
 
 let hints = 0;
 
+/** Label a control. If its `name` is that of the request's field, a form shows the API's refusal beside it. */
 export function field(label, control, hint) {
   const id = `hint-${++hints}`;
   if (hint) control.setAttribute("aria-describedby", id);
@@ -46,22 +48,30 @@ export function select(choices, chosen, attributes = {}) {
   return h("select", attributes, choices.map(option));
 }
 
-/** Draw a form that runs `action` when it is sent, and shows a failure above its button. */
+/** Draw a form that runs `action` when it is sent. A failure is shown beside its field, or above the button. */
 export function form(fields, verb, action, { look = "primary", beside } = {}) {
   const [failure, submit] = [h("div"), h("button.button", { class: look }, verb)];
   function onsubmit(event) {
     event.preventDefault();
     fill(failure);
-    whileBusy(submit, action, (message) => fill(failure, notice("bad", message)));
+    clearRefusals(node);
+    whileBusy(
+      submit,
+      action,
+      (error) => showRefusal(node, error) || fill(failure, notice("bad", error.message)),
+    );
   }
-  return h("form.stack", { onsubmit }, fields, failure, h("div.row", submit, beside));
+  const node = h("form.stack", { onsubmit }, fields, failure, h("div.row", submit, beside));
+  return withRefusals(node);
 }
 
 export function projectNameField() {
   const input = h("input.short", {
+    name: "project",
     required: true,
     maxlength: 63,
     pattern: "[a-z0-9][a-z0-9_\\-]*",
+    title: "Use a-z, 0-9, - and _, and start with a letter or digit.",
     autocomplete: "off",
     autocapitalize: "none",
   });

@@ -13,10 +13,21 @@ const EXPLANATION =
 
 /** Draw the fields of the `llm` setting. `read` returns the setting, or null if no address is given. */
 function llmFields(llm, hasKey) {
-  const url = h("input", { type: "url", value: llm?.url, placeholder: "https://api.openai.com/v1" });
-  const model = h("input", { value: llm?.model, spellcheck: "false" });
-  const calls = h("input", { type: "number", min: 0, max: 1000000, value: llm?.daily_calls ?? 500 });
-  const key = h("input", { type: "password", autocomplete: "new-password" });
+  const url = h("input", {
+    name: "llm",
+    type: "url",
+    value: llm?.url,
+    placeholder: "https://api.openai.com/v1",
+  });
+  const model = h("input", { name: "llm.model", value: llm?.model, spellcheck: "false" });
+  const calls = h("input", {
+    name: "llm.daily_calls",
+    type: "number",
+    min: 0,
+    max: 1000000,
+    value: llm?.daily_calls ?? 500,
+  });
+  const key = h("input", { name: "llm.key", type: "password", autocomplete: "new-password" });
   const keyHint = hasKey
     ? "A key is stored. Leave this empty to keep it, unless the address changes."
     : "If the endpoint needs one. It is never shown again.";
@@ -29,8 +40,7 @@ function llmFields(llm, hasKey) {
   );
   function read() {
     if (!url.value) return null;
-    if (!model.value.trim() || !calls.value) throw new Error("Give the LLM's model and its calls a day.");
-    const setting = { url: url.value, model: model.value.trim(), daily_calls: Number(calls.value) };
+    const setting = { url: url.value, model: model.value.trim(), daily_calls: calls.valueAsNumber };
     return key.value ? { ...setting, key: key.value } : setting;
   }
   return { node, read };
@@ -51,7 +61,7 @@ export function llmCard({ api, address, project, reload }) {
   const { llm, llm_state: state } = project;
   const fields = llmFields(llm, state?.has_key);
   async function save() {
-    await api.put("", { llm: fields.read() });
+    await api.patch("", { llm: fields.read() });
     toast("The LLM's settings are saved.");
     await reload();
   }
@@ -61,7 +71,13 @@ export function llmCard({ api, address, project, reload }) {
   }
   function askToTakeOut() {
     const warning = "People's labels stay. While an LLM is set, the next training asks it again.";
-    ask(`Take out the LLM's ${count(state.labels, "label")}?`, h("p", warning), "Take out", takeOut, "danger");
+    ask(
+      `Take out the LLM's ${count(state.labels, "label")}?`,
+      h("p", warning),
+      "Take out",
+      takeOut,
+      "danger",
+    );
   }
   const beside = state?.labels > 0 && [
     link("See its labels", address("documents", { labelled_by: "llm" }), "quiet"),

@@ -5,7 +5,14 @@ import { field } from "./controls.js";
 import { ask } from "./dialog.js";
 
 export function askForName(current, { names, hint, maxlength = 200 }, rename) {
-  const input = h("input", { required: true, maxlength, value: current, list: "names", dir: "auto" });
+  const input = h("input", {
+    name: "name",
+    required: true,
+    maxlength,
+    value: current,
+    list: "names",
+    dir: "auto",
+  });
   const others = h(
     "datalist",
     { id: "names" },

@@ -17,11 +17,12 @@ export async function settings(context) {
 
   function setting({ name, label, hint, input }) {
     const { control, read } = input(project[name]);
+    control.name = name;
     control.addEventListener("input", () => changes.set(name, read()));
     return field(label, control, hint);
   }
   async function save() {
-    await api.put("", Object.fromEntries(changes));
+    await api.patch("", Object.fromEntries(changes));
     toast("Settings saved.");
     await reload();
   }

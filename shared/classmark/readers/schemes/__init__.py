@@ -101,7 +101,8 @@ def _json_rows(source: Source) -> Iterator[Row]:
         value = msgspec.convert(value, dict[str, str] | items)
     except (ValueError, RecursionError) as error:
         wanted = 'JSON such as {"sport": "Matches and teams"}, or a list of categories'
-        raise invalid_scheme(f"{source.name} must be {wanted}: {error}.") from None
+        cause = "" if isinstance(error, msgspec.ValidationError) else f": {error}"
+        raise invalid_scheme(f"{source.name} must be {wanted}{cause}.") from None
     if isinstance(value, dict):
         value = [{"label": label, "description": description} for label, description in value.items()]
     objects = [{"label": item} if isinstance(item, str) else item for item in value]

@@ -11,7 +11,7 @@ import msgspec
 from sqlalchemy import Connection, Engine, bindparam, delete, select, update
 
 from classmark.errors import Conflict, Invalid, NotFound
-from classmark.messages import catalogue
+from classmark.messages import catalogue, explanations
 from classmark.messages.projects import KINDS, SETTING_RULES, Capabilities, Settings, capabilities_of
 from classmark.server.store.database import upsert
 from classmark.server.store.documents import categories, category_edits
@@ -105,6 +105,11 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
         webhook_secret="whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
     )
     created = db.scalar(new.on_conflict_do_nothing().returning(projects.c.id)) is not None
+    return change(db, name, given, created=created), created
+
+
+def change(db: Connection, name: str, given: dict[str, Any], *, created: bool = False) -> ProjectRecord:
+    """Apply the given settings to a project that exists. One that was just `created` may take any kind."""
     project = lock(db, find(db, name).id)
     settings = _merge(project.settings, given)
     if not created and settings.kind != project.settings.kind:
@@ -119,7 +124,7 @@ def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord
         settings = msgspec.structs.replace(settings, categories=settings.categories and described)
     llm = endpoints.apply_setting(db, project.id, project.settings.llm, settings.llm)
     _save_settings(db, project, msgspec.structs.replace(settings, llm=llm))
-    return find(db, name), created
+    return find(db, name)
 
 
 def follow_scheme(db: Connection, project_id: str, **others: Any) -> None:
@@ -195,20 +200,23 @@ def drift_warnings(db: Connection, project_id: str) -> dict[str, str]:
 
 def _merge(current: Settings, given: dict[str, Any]) -> Settings:
     """The current settings with the given ones applied. Raise Invalid if the result is not allowed."""
-    if unknown := given.keys() - (names := Settings.__struct_fields__):
-        raise Invalid("invalid_setting", f"`{min(unknown)}` is no setting. They are {', '.join(names)}.")
-    try:
-        settings = msgspec.convert(msgspec.to_builtins(current) | given, Settings)
-        for url in filter(None, [settings.webhook, *settings.feeds]):
+    settings: Settings = explanations.convert(
+        msgspec.to_builtins(current) | given, Settings, "invalid_setting"
+    )
+    for name, url in [("webhook", settings.webhook or ""), *(("feeds", url) for url in settings.feeds)]:
+        try:
             urllib.parse.urlsplit(url)
-    except ValueError as error:
-        raise Invalid("invalid_setting", f"{error}.") from None
+        except ValueError:
+            raise Invalid(
+                "invalid_setting", f"`{name}` has a URL whose host is not valid: {url!r}.", name
+            ) from None
     for name, rules in SETTING_RULES.items():
         kinds = [kind for kind, can in KINDS.items() if not rules.needs or getattr(can, rules.needs)]
         if getattr(settings, name) not in (None, [], False) and settings.kind not in kinds:
             raise Invalid(
                 "invalid_setting",
                 f"`{name}` applies to {' and '.join(kinds)} projects, not to {settings.kind}.",
+                name,
             )
     if given.keys() & {"method", "features"}:  # an extra that has gone must not block other changes
         catalogue.check("invalid_setting", settings.kind, settings.method, settings.feature_names)
