@@ -112,7 +112,7 @@ def test_uploaded_rows_that_share_an_id_are_all_kept_with_a_note(service):
         ("PUT", "", '{"webhook": "http://[::1/x"}', 422, "invalid_setting", "URL"),
         ("PUT", "/v1/projects/News", "{}", 422, "invalid_name", "a-z"),
         ("DELETE", "/documents", None, 422, "invalid_request", "batch"),
-        ("PATCH", "", "{}", 405, "method_not_allowed", "PATCH"),
+        ("POST", "", "{}", 405, "method_not_allowed", "POST"),
         ("GET", "/documents?search=" + "a" * 9000, None, 414, "bad_request", "8190"),
         ("GET", "/v1/jobs/0", None, 404, "unknown_job", "keep_results"),
     ],

@@ -82,7 +82,7 @@ def _options(kind: inspect.Type) -> list[Any]:
 
 def _option(place: _Place, wanted: type) -> Any:
     """Return the allowed type of a class. Among several structs, the value's tag decides."""
-    found = [option for option in _options(place.type) if isinstance(option, wanted)]
+    found: list[Any] = [option for option in _options(place.type) if isinstance(option, wanted)]
     given = place.value if len(found) > 1 and isinstance(place.value, dict) else None
     tagged = [option for option in found if given and given.get(option.tag_field) == option.tag]
     return (tagged or found or [None])[0]
