@@ -5,7 +5,7 @@ The keys of the reports are stored in model cards and shown by the API, so they 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, NotRequired, Protocol, TypedDict
+from typing import Any, Generic, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 
 import msgspec
 from typing_extensions import TypeVar
@@ -55,6 +55,9 @@ class Membership(TypedDict):
     merged: NotRequired[list[int]]  # the ids of stories that have become part of this one
 
 
+Reason = Literal["unfamiliar", "rare_category", "precision", "low_score"]
+
+
 class Answer(msgspec.Struct, gc=False):
     """What a model says about one document. `sure` becomes the result's status, `ok` or `unsure`."""
 
@@ -66,6 +69,7 @@ class Answer(msgspec.Struct, gc=False):
     explanation: list[Term] | None = None
     novelty: float = 0.0  # the share of the document's words that training never saw
     rule: int | None = None  # the index of the rule that confined the answer
+    reason: Reason | None = None  # why it is unsure; given with an explanation
 
 
 class Scorer(Protocol):

@@ -8,6 +8,8 @@ from classmark.errors import Conflict, Invalid
 from classmark.messages.base import Deleted
 from classmark.messages.documents import (
     Added,
+    Assignment,
+    AssignmentRequest,
     Batches,
     DocumentFilter,
     DocumentPage,
@@ -15,12 +17,13 @@ from classmark.messages.documents import (
     Removal,
     Review,
     ReviewQuery,
+    Sought,
 )
 from classmark.messages.uploads import AddQuery, FileQuery
 from classmark.readers import Preview, preview
 from classmark.server import erasure
 from classmark.server.services import services
-from classmark.server.store.documents import batches, id_clashes, labellers, listing, removal
+from classmark.server.store.documents import batches, copies, id_clashes, labellers, listing, removal
 from classmark.server.store.training import clusters, reviews
 from classmark_api import access, bodies
 from classmark_api.backpressure import poll
@@ -49,6 +52,7 @@ def add_documents(name: str, query: AddQuery) -> Added:
                 errors,
                 prefer_added=query.prefer_added,
                 labelled_by=labellers.name_of(access.caller()),
+                seen_batches=query.seen_batch,
             )
     if any(entry.document.needs_fetch for entry in entries):
         services().wake("fetch")
@@ -65,6 +69,15 @@ def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
                 return DocumentPage([], next=None)
             query = msgspec.structs.replace(query, answer=None, cluster=named)
         return listing.page(db, project.id, query)
+
+
+@route("POST", "/v1/projects/<name>/copies", "teach")
+def find_copies(name: str, body: Sought) -> DocumentPage:
+    """Find the stored documents that have a text or one of some URLs, and list their excerpts."""
+    with project_snapshot(name) as (db, project):
+        if ids := copies.find(db, project.id, body):
+            return listing.page(db, project.id, DocumentFilter(id=ids, excerpt=True, limit=len(ids)))
+    return DocumentPage([], next=None)
 
 
 @route("DELETE", "/v1/projects/<name>/documents", "teach")
@@ -95,28 +108,6 @@ def list_batches(name: str) -> Batches:
         return Batches(batches.list_batches(db, project.id))
 
 
-@route("GET", "/v1/projects/<name>/review", "teach")
-def get_review(name: str, query: ReviewQuery) -> Review:
-    """List the documents most worth labelling, and the labels most likely wrong.
-
-    A queue that is out of date is rebuilt, which `wait` waits for.
-    """
-    with project_transaction(name) as (db, project):
-        if not project.capabilities.uses_labels or project.serving is None:
-            raise Conflict("no_model", "The review queue needs a trained categories project.")
-        stale = reviews.request_if_stale(db, project)
-    if stale:
-        services().wake("train")
-
-    def rebuilding() -> bool:
-        with project_transaction(name) as (db, project):
-            return project.id in reviews.requested_project_ids(db)
-
-    poll(rebuilding, bool, query.wait)
-    with project_transaction(name) as (db, project):
-        return reviews.read(db, project.id, query.limit)
-
-
 @route("POST", "/v1/previews", "teach", files=True)
 def preview_file(query: FileQuery) -> Preview:
     """Show a file's columns, the roles that they would get and its first rows. Nothing is stored."""
@@ -124,3 +115,53 @@ def preview_file(query: FileQuery) -> Preview:
         return preview(
             *bodies.uploaded_file(), bodies.read_options(query, labelled=True), limits.REQUEST_BYTES
         )
+
+
+@route("GET", "/v1/projects/<name>/review", "teach")
+def get_review(name: str, query: ReviewQuery) -> Review:
+    """List the documents most worth labelling, and the labels most likely wrong.
+
+    A queue that is out of date is rebuilt, which `wait` waits for.
+    """
+    _request_rebuild(name, refresh=True)
+    _await_rebuild(name, query.wait)
+    with project_transaction(name) as (db, project):
+        return reviews.read(db, project.id, query.limit)
+
+
+@route("POST", "/v1/projects/<name>/review", "teach")
+def assign_review(name: str, body: AssignmentRequest) -> Assignment:
+    """Reserve some of the review queue for one reviewer, so that others get different documents.
+
+    Ask again to renew them, and to get more for those that have been labelled.
+    """
+
+    def assign() -> Assignment:
+        with project_transaction(name) as (db, project):
+            return reviews.assign(db, project.id, body)
+
+    outdated = _request_rebuild(name, refresh=body.refresh)
+    if not outdated and ((assignment := assign()).items or not assignment.refreshing):
+        return assignment
+    _await_rebuild(name, body.wait)
+    return assign()
+
+
+def _request_rebuild(name: str, *, refresh: bool) -> bool:
+    """Have the queue rebuilt for a new version or, with `refresh`, for new documents. True for the former."""
+    with project_transaction(name) as (db, project):
+        if not project.capabilities.uses_labels or project.serving is None:
+            raise Conflict("no_model", "The review queue needs a trained categories project.")
+        outdated = reviews.is_outdated(db, project)
+        due = (outdated or refresh) and reviews.request_if_stale(db, project)
+    if due:
+        services().wake("train")
+    return outdated
+
+
+def _await_rebuild(name: str, seconds: float) -> None:
+    def rebuilding() -> bool:
+        with project_transaction(name) as (db, project):
+            return project.id in reviews.requested_project_ids(db)
+
+    poll(rebuilding, bool, seconds)

@@ -104,6 +104,8 @@ def get_activity(name: str, query: ActivityQuery) -> Activity:
     hours_each = 24 if query.step == "day" else 1
     hours = drift.hourly_counts(services(), project.id, hours_each * query.count)
     periods = drift.periods(hours, hours_each, query.level)
+    if query.top:
+        periods = drift.with_top_labels(periods, query.top)
     return Activity(activity.backlog(services().ledger, project.id), periods, warnings)
 
 

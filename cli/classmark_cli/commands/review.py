@@ -1,5 +1,7 @@
 """`classmark review`: label documents from the terminal."""
 
+import functools
+import secrets
 import string
 import textwrap
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +13,8 @@ from classmark_cli.output import terminal
 from classmark_cli.service.connection import connected
 
 if TYPE_CHECKING:
-    from classmark.messages.documents import ReviewItem
+    from classmark import Client
+    from classmark.messages.documents import Assignment, ReviewItem, StoredDocument
 
 
 def review(
@@ -23,56 +26,76 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Label the documents that would teach the model most."""
+    with connected() as client:
+        if as_json:
+            queue = client.review(project, count)
+            terminal.json_lines(queue.to_check if check else queue.to_label)
+            return
+        reviewer = secrets.token_hex(8)
+        assignment = client.reserve_review(project, reviewer, count, check=check)
+        if not assignment.items:
+            terminal.note(_why_empty(assignment))
+            return
+        try:
+            saved = _label(client, project, assignment.items)
+        finally:
+            client.reserve_review(project, reviewer, 0)
+    terminal.line(f"Labels saved: {saved}. The next training uses them.")
+
+
+def _why_empty(assignment: "Assignment") -> str:
+    if assignment.refreshing:
+        return "The trainer is busy, so the queue is not ready yet."
+    if assignment.with_others:
+        return "Nothing to review: other reviewers have the rest of the queue."
+    return "Nothing to review: documents come here from jobs and trainings."
+
+
+def _label(client: "Client", project: str, items: list["ReviewItem"]) -> int:
+    """Ask for each document's labels and save them. Return how many documents were labelled."""
     from classmark.schemes import Scheme, fold
 
-    with connected() as client:
-        queue = client.review(project, count)
-        items = queue.to_check if check else queue.to_label
-        if as_json:
-            terminal.json_lines(items)
-            return
-        if not items:
-            busy = "The trainer is busy, so the queue is not ready yet."
-            terminal.note(
-                busy
-                if queue.refreshing
-                else "Nothing to review: documents come here from jobs and trainings."
-            )
-            return
-        scheme = Scheme(client.categories(project))
-        known = set(scheme.spellings())
-        known |= {fold(score["label"]) for item in items for score in item.scores}
-        undo, end = _unused("-", known), _unused(".", known)
-        terminal.note(
-            f"Type a choice or a label (several: x;y). Enter skips, {undo} undoes the last, {end} ends."
-        )
-        saved: list[tuple[int, str]] = []  # each answer's place in the queue, and its batch
-        place = 0
-        while place < len(items):
-            menu = _menu(items[place], known)
-            if (answer := _ask(items[place], menu, f"{place + 1}/{len(items)}")) == end:
-                break
-            if answer == undo:
-                if saved:
-                    place, batch = saved.pop()
-                    client.delete_documents(project, batch=batch)
-                continue
-            parts = [answer] if fold(answer) in known else map(str.strip, answer.split(";"))
-            labels = [menu.get(part, part) for part in parts if part]
-            resolved, _ = scheme.resolve_all(labels)  # the service reports one that is ambiguous
-            new = [label for label in resolved.values() if fold(label) not in known]
-            if new and not typer.confirm(f"Start the new category {terminal.printable(new[0])}?", err=True):
-                continue
-            if labels:
-                [added] = client.add(
-                    project, [{"id": items[place].document.id, "labels": labels}], prefer_added=True
-                )
-                for error in added.errors:
-                    terminal.note(error.message)
-                saved += [] if added.errors else [(place, added.batch)]
-                known |= set(map(fold, labels))
-            place += 1
-    terminal.line(f"Labels saved: {len(saved)}. The next training uses them.")
+    scheme = Scheme(client.categories(project))
+    known = set(scheme.spellings())
+    known |= {fold(score["label"]) for item in items for score in item.scores}
+    undo, end = _unused("-", known), _unused(".", known)
+    terminal.note(
+        f"Type a choice or a label (several: x;y). Enter skips, {undo} undoes the last, {end} ends."
+    )
+    saved: list[tuple[int, str]] = []  # each answer's place in the queue, and its batch
+    place = 0
+    while place < len(items):
+        menu = _menu(items[place], known)
+        if (answer := _ask(items[place], menu, f"{place + 1}/{len(items)}")) == end:
+            break
+        if answer == undo:
+            if saved:
+                place, batch = saved.pop()
+                client.delete_documents(project, batch=batch)
+            continue
+        parts = [answer] if fold(answer) in known else map(str.strip, answer.split(";"))
+        labels = [menu.get(part, part) for part in parts if part]
+        resolved, _ = scheme.resolve_all(labels)  # the service reports one that is ambiguous
+        new = [label for label in resolved.values() if fold(label) not in known]
+        if new and not typer.confirm(f"Start the new category {terminal.printable(new[0])}?", err=True):
+            continue
+        if labels:
+            if stored_as := _save(client, project, items[place].document, labels):
+                saved.append((place, stored_as))
+            known |= set(map(fold, labels))
+        place += 1
+    return len(saved)
+
+
+def _save(client: "Client", project: str, document: "StoredDocument", labels: list[str]) -> str | None:
+    """Save labels and return their batch. If someone else has given others meanwhile, ask whose stay."""
+    add = functools.partial(client.add, project, [{"id": document.id, "labels": labels}], prefer_added=True)
+    [added] = add(seen_batch=document.batch or "none")
+    for error in added.errors:
+        terminal.note(error.message)
+        if error.code == "disagreement" and typer.confirm("Replace that with your label?", err=True):
+            [added] = add()
+    return None if added.errors else added.batch
 
 
 def _menu(item: "ReviewItem", known: set[str]) -> dict[str, str]:

@@ -21,6 +21,7 @@ from classmark.messages.categories import Categories, Category, ImportedScheme, 
 from classmark.messages.clusters import Cluster, Clusters, Converted
 from classmark.messages.documents import (
     Added,
+    Assignment,
     DocumentPage,
     Refusal,
     Review,
@@ -136,6 +137,7 @@ class Client:
         *,
         on_id_clash: OnIdClash | None = None,
         prefer_added: bool = False,
+        seen_batch: str | None = None,
     ) -> list[Added]:
         """Store documents and labels, and return one `Added` for each batch that they took.
 
@@ -151,6 +153,8 @@ class Client:
                 list that holds one, and "replace" for the rest.
             prefer_added: Whether a correction goes to the added document of its id, even if a job has sent
                 another text under that id since.
+            seen_batch: The `batch` that the documents had when you read them, or "none". Labels that someone
+                has given since are then kept, and the document gets the error `disagreement`.
 
         Example:
             >>> _ = client.put_project("letters")
@@ -167,7 +171,7 @@ class Client:
         given = documents if isinstance(documents, list | tuple) else [documents]
         if on_id_clash is None and any(isinstance(item, os.PathLike) for item in given):
             on_id_clash = "refuse"
-        query = {"on_id_clash": on_id_clash, "prefer_added": prefer_added or None}
+        query = {"on_id_clash": on_id_clash, "prefer_added": prefer_added or None, "seen_batch": seen_batch}
         for part in split_into_chunks(
             as_records(documents, labelled=True), most, limits.REQUEST_BYTES // 2, most
         ):
@@ -289,6 +293,22 @@ class Client:
             limit: The most documents in each of the two lists, up to 200.
         """
         return self.call(Review, "GET", project_path(project, "review"), query={"limit": limit, "wait": 60})
+
+    def reserve_review(
+        self, project: str, reviewer: str, limit: int = 10, *, check: bool = False
+    ) -> Assignment:
+        """Return documents to review that no other reviewer has, and reserve them for 30 seconds each.
+
+        Args:
+            project: The name of a trained categories project.
+            reviewer: Any name that no other reviewer uses. What it had reserved before is given back.
+            limit: The most documents, up to 200. 0 only gives back.
+            check: Whether to take the labels most likely to be wrong, and not the documents to label.
+        """
+        body = {"reviewer": reviewer, "limit": limit, "queue": "to_check" if check else "to_label"}
+        return self.call(
+            Assignment, "POST", project_path(project, "review"), body | {"wait": 60 if limit else 0}
+        )
 
     def train(self, project: str, on_progress: Callable[[Training], None] | None = None) -> Training:
         """Request a training and return it when it has ended, whether promoted, rejected, skipped or failed.

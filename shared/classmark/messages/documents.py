@@ -60,6 +60,13 @@ class Prediction(Reply, frozen=True, omit_defaults=True):
     story: Annotated[int | None, Meta(description="The id of the story that it is in now.")] = None
 
 
+class Overruled(Reply, frozen=True):
+    """Labels that another key had given to the same content, and that were replaced."""
+
+    labels: list[str]
+    labelled_by: str
+
+
 class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):
     """A document as it is listed. It can be posted back."""
 
@@ -70,6 +77,7 @@ class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):
     labelled_by: (
         Annotated[str, Meta(description="`llm`, or the name of the key that gave the labels.")] | None
     ) = None
+    overruled: Overruled | None = None
     prediction: Prediction | None = None
     error: str | None = None
 
@@ -81,6 +89,7 @@ class DocumentFilter(Request, frozen=True):
     label: str | None = None
     labelled: bool | None = None
     labelled_by: Annotated[str, Meta(description="`llm`, or the name of a key.")] | None = None
+    disputed: Annotated[bool, Meta(description="Only the documents that have `overruled` labels.")] = False
     batch: str | None = None
     answer: Annotated[
         Annotated[str, Meta(pattern=r"\S")] | None,
@@ -104,6 +113,7 @@ class DocumentFilter(Request, frozen=True):
     excerpt: Annotated[bool, Meta(description="The start of the extracted text in place of the content.")] = (
         False
     )
+    extracted: Annotated[bool, Meta(description="The whole extracted text in place of HTML.")] = False
     after: Annotated[str, Meta(description="The `next` of the page before.")] | None = None
     limit: PageSize = 100
 
@@ -113,6 +123,13 @@ class DocumentPage(Reply, frozen=True):
 
     documents: list[StoredDocument]
     next: Annotated[str | None, Meta(description="Null at the end. A search's page can be empty before it.")]
+
+
+class Sought(Request, frozen=True):
+    """A text or a web page that may be stored already."""
+
+    text: str = ""
+    urls: Annotated[list[str], Meta(max_length=10)] = []
 
 
 class Removal(Request, frozen=True):
@@ -155,4 +172,26 @@ class Review(Reply, frozen=True):
 
     to_label: Annotated[list[ReviewItem], Meta(description="Unlabelled documents most worth a label.")]
     to_check: Annotated[list[ReviewItem], Meta(description="Labelled documents most likely wrong.")]
+    refreshing: bool
+
+
+class AssignmentRequest(Request, frozen=True):
+    """A reviewer's request for documents that no other reviewer has."""
+
+    reviewer: Annotated[str, Meta(max_length=100, description="Any name that no other reviewer uses.")]
+    queue: Literal["to_label", "to_check"] = "to_label"
+    limit: Annotated[int, Meta(ge=0, le=200, description="0 gives all of the reviewer's documents back.")] = (
+        10
+    )
+    skip: Annotated[list[str], Meta(max_length=1000, description="Ids that this reviewer passes over.")] = []
+    refresh: Annotated[bool, Meta(description="False rebuilds the queue only for a new version.")] = True
+    wait: Annotated[Wait, Meta(description="For a queue that is used up, or is another version's.")] = 0
+
+
+class Assignment(Reply, frozen=True):
+    """The documents that are reserved for one reviewer."""
+
+    items: list[ReviewItem]
+    remaining: Annotated[int, Meta(description="How many more the queue has for this reviewer.")]
+    with_others: Annotated[int, Meta(description="How many other reviewers have.")]
     refreshing: bool

@@ -69,6 +69,10 @@ class ActivityQuery(Request, frozen=True):
     level: (
         Annotated[int, Meta(ge=1, le=100, description="Sum the mix up to this level; 1 is the top.")] | None
     ) = None
+    top: (
+        Annotated[int, Meta(ge=1, description="Keep only so many labels in the mix, the commonest overall.")]
+        | None
+    ) = None
 
 
 class Period(Reply, frozen=True):
@@ -78,10 +82,11 @@ class Period(Reply, frozen=True):
     ok: int
     unsure: int
     errors: int
-    mix: Annotated[dict[str, int], Meta(description="Answers by best label or cluster id.")]
+    mix: Annotated[dict[str, int], Meta(description="Each label given, or the best guess or cluster id.")]
     new_words: Annotated[float, Meta(description="The mean share of words that training never saw.")]
     corrected: Annotated[int, Meta(description="Collected documents that a person labelled.")]
     confirmed: Annotated[int, Meta(description="Those among them that the model had right.")]
+    others: Annotated[int, Meta(description="The sum of what `top` has left out of the mix.")] = 0
 
 
 class Activity(Reply, frozen=True):

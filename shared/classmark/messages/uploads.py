@@ -42,6 +42,13 @@ class AddQuery(FileQuery, frozen=True):
     prefer_added: Annotated[
         bool, Meta(description="Labels by id go to the added document, even if a job has reused its id.")
     ] = False
+    seen_batch: Annotated[
+        list[str],
+        Meta(
+            description="The `batch` that the documents had when you read them, or `none`. Labels that "
+            "someone has given since are then not replaced, and the error is `disagreement`."
+        ),
+    ] = []
 
 
 class JobQuery(FileQuery, frozen=True):

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+import msgspec
+
 from classmark import schemes
 from classmark.messages.base import utc_datetime
 from classmark.messages.operations import Period
@@ -49,6 +51,17 @@ def periods(hours: dict[int, Counts], hours_each: int, level: int | None = None)
     return [_period(starts[i], _total(counts[i : i + hours_each])) for i in range(0, len(starts), hours_each)]
 
 
+def with_top_labels(periods: list[Period], top: int) -> list[Period]:
+    """Keep in each mix only the labels that are commonest over all the periods, and sum up the others."""
+    leading = [label for label, _ in _total(period.mix for period in periods).most_common(top)]
+
+    def shortened(period: Period) -> Period:
+        mix = {label: period.mix[label] for label in leading if label in period.mix}
+        return msgspec.structs.replace(period, mix=mix, others=sum(period.mix.values()) - sum(mix.values()))
+
+    return list(map(shortened, periods))
+
+
 def warnings(hours: list[Counts]) -> dict[str, str]:
     """Compare the latest hours with the ones before. Each warning is under the name of what moved."""
     return dict(_answer_warnings(hours)) | dict(_accuracy_warnings(hours))
@@ -85,7 +98,9 @@ def _answer_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
             "new_words",
             f"{now:.0%} of the words in recent documents are new to the model, up from {before:.0%}.",
         )
-    change = change._replace(earlier=_with_parents(change.earlier), recent=_with_parents(change.recent))
+    # A document may have several labels, so the mix is in shares of the labels given.
+    sizes = max(_labels_given(change.earlier), 1), max(_labels_given(change.recent), 1)
+    change = Comparison(_with_parents(change.earlier), _with_parents(change.recent), sizes)
     labels = sorted(name for name in change.earlier | change.recent if name.startswith(activity.LABEL))
     labels.sort(key=lambda name: -name.count(schemes.SEPARATOR))  # a child wins a tie with its parent
     moved = max(labels, key=lambda name: abs(change.rise(name)), default=None)
@@ -118,6 +133,10 @@ def _renamed(counts: Counts, renames: Mapping[str, str]) -> Counts:
     return _relabelled(counts, lambda label: [renames.get(schemes.fold(label), label)]) if renames else counts
 
 
+def _labels_given(counts: Counts) -> int:
+    return sum(count for name, count in counts.items() if name.startswith(activity.LABEL))
+
+
 def _with_parents(counts: Counts) -> Counts:
     """Count each answer under its label's ancestors too, where small moves of many children add up."""
     return _relabelled(counts, lambda label: schemes.with_ancestors([label]))
@@ -133,7 +152,7 @@ def _relabelled(counts: Counts, labels_for: Callable[[str], Iterable[str]]) -> C
     return result
 
 
-def _total(hours: Iterable[Counts]) -> Counts:
+def _total(hours: Iterable[Mapping[str, int]]) -> Counts:
     total = Counts()
     for hour in hours:
         total.update(hour)

@@ -24,11 +24,13 @@ from classmark_cli.main import app
 )
 def test_a_label_is_never_taken_for_a_choice_or_a_command(monkeypatch, categories, typed, saved):
     client, labels = Mock(), categories.split()
-    document = Stub(id="d", title="", url="", text="awful", labels=[])
+    document = Stub(id="d", title="", url="", text="awful", labels=[], batch=None)
     scores = [{"label": label, "score": 0.3} for label in labels[:3]]
-    client.review.return_value = Stub(to_label=[Stub(document=document, scores=scores)])
+    client.reserve_review.return_value = Stub(items=[Stub(document=document, scores=scores)])
     client.categories.return_value = [Stub(label=label) for label in labels]
     client.add.return_value = [Stub(errors=[], batch="b")]
     monkeypatch.setattr(review, "connected", lambda: contextlib.nullcontext(client))
     CliRunner().invoke(app, ["review", "p"], input=f"{typed}\n")
-    client.add.assert_called_once_with("p", [{"id": "d", "labels": saved}], prefer_added=True)
+    client.add.assert_called_once_with(
+        "p", [{"id": "d", "labels": saved}], prefer_added=True, seen_batch="none"
+    )

@@ -58,3 +58,14 @@ def test_the_mix_can_be_summed_to_a_level():
     counts = collections.Counter({"ok": 6, "label:a > x": 1, "label:a > y > z": 2, "label:b": 3})
     assert drift.periods({0: counts}, 1, level=1)[0].mix == {"a": 3, "b": 3}
     assert drift.periods({0: counts}, 1, level=2)[0].mix == {"a > x": 1, "a > y": 2, "b": 3}
+
+
+def test_the_mix_can_be_cut_to_its_commonest_labels():
+    hours = {0: {"label:a": 1, "label:b": 2}, 3600: {"label:a": 5, "label:c": 3}}
+    periods = drift.with_top_labels(drift.periods(hours, 1), 1)
+    assert [(period.mix, period.others) for period in periods] == [({"a": 1}, 2), ({"a": 5}, 3)]
+
+
+def test_a_parent_may_have_more_labels_than_there_are_answers():
+    hours = [collections.Counter({"ok": 300, "label:a > x": 300, "label:a > y": 300})] * 48
+    assert not drift.warnings(hours)

@@ -57,6 +57,19 @@ def give_deepest_labels(
         answer.sure, answer.labels = bool(deepest), deepest
 
 
+def add_reasons(answers: Sequence[Answer], familiar: Flags, rare_find: Indices, passing: Flags) -> None:
+    """Say why each unsure answer is so. `passing` marks the labels that would pass without a target."""
+    for row, answer in enumerate(answers):
+        if answer.sure:
+            continue
+        if not familiar[row]:
+            answer.reason = "unfamiliar"
+        elif rare_find[row] != NO_FIND:
+            answer.reason = "rare_category"
+        else:
+            answer.reason = "precision" if passing[row].any() else "low_score"
+
+
 def add_ids(answers: Sequence[Answer], ids: Mapping[str, str]) -> None:
     """Give each score its category's id, if that has one."""
     for answer in answers:

@@ -4,7 +4,13 @@ import math
 from collections.abc import Sequence
 
 from classmark_engine.arrays import Floats
-from classmark_engine.categories.answers import DEFAULT_TOP, add_ids, build_answers, give_deepest_labels
+from classmark_engine.categories.answers import (
+    DEFAULT_TOP,
+    add_ids,
+    add_reasons,
+    build_answers,
+    give_deepest_labels,
+)
 from classmark_engine.categories.classifier import Classifier
 from classmark_engine.categories.hierarchy import Hierarchy, Level, LevelPredictions, combine_levels
 from classmark_engine.categories.predictions import Predictions, shift_priors
@@ -91,10 +97,9 @@ class CategoryScorer:
         matches = rules.match(batch) if rules else {}
         if rules and matches:
             rules.confine(predictions, matches, multi_label)
+        chosen = predictions.chosen
         if multi_label:
-            predictions = predictions._replace(
-                chosen=predictions.chosen & (predictions.probabilities > threshold)
-            )
+            predictions = predictions._replace(chosen=chosen & (predictions.probabilities > threshold))
             sure = predictions.familiar & predictions.chosen.any(axis=1)
         else:
             sure = predictions.confidence > threshold
@@ -109,6 +114,8 @@ class CategoryScorer:
         for row, index in matches.items():
             confine_answer(answers[row], index, model["rules"][index]["then"])
         if explain:
+            passing = chosen & (predictions.probabilities > self._threshold(None))
+            add_reasons(answers, predictions.familiar & known, predictions.rare_find, passing)
             best = predictions.probabilities.argmax(axis=1).tolist()
             for row, (answer, category) in enumerate(zip(answers, best, strict=True)):
                 scored = predictions.probabilities[row, category] > 0  # a rule may leave no category

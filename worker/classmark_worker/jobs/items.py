@@ -75,6 +75,7 @@ class Item(msgspec.Struct, gc=False):
                 final_url=fetched.final_url if fetched else None,
                 text=text if "text" in spec.include and not error else None,
                 explanation=answer.explanation,
+                reason=answer.reason,
                 similar=similar,
                 rule=answer.rule,
                 language=_language(content) if "language" in spec.include and not error else None,

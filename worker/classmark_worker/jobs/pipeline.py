@@ -145,10 +145,10 @@ class Pipeline:
         if "similar" in spec.include:
             asked = [(item.document.id, item.content) for item in items]
             nearest = similar.nearest(self._services, spec.project_id, asked)
-        rows, labels = [], []
+        rows, labels = [], list[str]()
         for item, answer, near in zip(items, answers, nearest, strict=True):  # one pass, while each is cached
             label, score = best_guess(answer)
-            labels.append(label)
+            labels += answer.labels or (label,)
             self._outcomes[item.position] = item.encode_result(self._time, version, answer, near)
             if spec.collect:
                 rows.append(item.collected_row(version, answer, label, score))

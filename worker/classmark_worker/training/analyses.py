@@ -47,7 +47,7 @@ def _run(services: Services, attempt: Attempt) -> None:
         project = projects.by_id(db, attempt.project.id)
         documents = _read_corpus(db, project, options.pop("collected", not project.capabilities.uses_labels))
     with services.database.begin() as db:
-        leases.record(db, attempt, documents=len(documents.ids), reason=None)
+        analyses.record_documents(db, attempt, documents.ids)
     if not documents.ids and "files" not in options:
         raise EngineError("There are no documents to analyse. Add some, or ask for the `collected` ones.")
     with heartbeat_thread(functools.partial(_stop_if_blocking, services, attempt), 1):

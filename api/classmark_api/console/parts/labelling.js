@@ -11,6 +11,14 @@ export async function saveLabels(api, labelled) {
   return batch;
 }
 
+const LABELLERS = new Map([
+  ["llm", "the LLM"],
+  ["CLASSMARK_API_KEY", "the main key"],
+]);
+
+/** Put a `labelled_by` in words. Any other is the name of a key. */
+export const labellerName = (name) => LABELLERS.get(name) ?? name;
+
 export function offerUndo(api, message, batch, then = () => {}) {
   async function undo() {
     await api.remove("documents", { batch });

@@ -22,6 +22,9 @@ function byName(mix, nameOf) {
   return counts;
 }
 
+/** Count a period's labels, of which a document may have several. Stories have no mix. */
+const total = ({ ok, unsure, mix, others }) => Math.max(ok + unsure, sum(Object.values(mix)) + others);
+
 /** Draw the chart. `nameOf` turns a label or a cluster's id into the name to show. */
 export function mixChart(all, step, nameOf) {
   const firstBusy = all.findIndex(({ ok, unsure }) => ok + unsure);
@@ -34,7 +37,7 @@ export function mixChart(all, step, nameOf) {
     .slice(0, SERIES_COLOURS)
     .map((series, rank) => ({ ...series, colour: `series-${rank}` }));
   const rest = periods.map(
-    ({ ok, unsure }, at) => ok + unsure - sum(leading.map(({ values }) => values[at])),
+    (period, at) => total(period) - sum(leading.map(({ values }) => values[at])),
   );
   const others = keys.length
     ? { name: "All others", colour: "series-rest", values: rest }

@@ -22,15 +22,18 @@ export async function latestResults(context) {
           { dir: "auto", onclick: () => openDocument(context, kept, context.reload) },
           headline(kept),
         )
-      : h(
-          "span.opener",
-          result.title || result.url ? headline(result) : h("span.muted", "A text that was not kept"),
-        );
+      : h("span.opener", unstoredTitle(context.project, result));
     const words = h("div.words", title, result.error && h("p", result.error.message));
     return h("li", words, h("div.row", answer(result), h("span.when", ago(result.time))));
   }
   const newestFirst = results.toSorted((a, b) => b.time.localeCompare(a.time));
   return results.length ? h("ul.documents", newestFirst.map(row)) : h("p.muted", "No results yet.");
+}
+
+/** Where documents are collected, one that is missing may have been deleted, and so must not be named. */
+function unstoredTitle({ collect }, result) {
+  const named = (result.title || result.url) && (result.error || !collect);
+  return named ? headline(result) : h("span.muted", "A document that is not kept");
 }
 
 function answer({ status, labels, scores, cluster }) {

@@ -95,6 +95,8 @@ batches = Table(
     _required("time", Double),
     _required("suspect", Boolean, False),
     Column("labelled_by", Text),  # "llm", or the name of the key that sent it; null if unknown
+    Column("kind", Text),
+    Column("file", Text),
     Index("batches_by_project", "project_id"),
 )
 
@@ -272,6 +274,7 @@ analyses = Table(
     Column("format", Integer),  # of the result
     Column("files", LargeBinary),  # JSON: what the request brought to read, until the analysis ends
     Column("result", LargeBinary),  # JSON
+    Column("read", LargeBinary),  # the `id_hash` of each document that it read; null in revision 0001
     Index("analyses_by_project", "project_id", "created"),
     Index("analyses_by_status", "status"),
 )
@@ -296,6 +299,7 @@ versions = Table(
     _required("report", JSON),
     Column("members", JSON),  # cluster id to document ids
     Column("scheme", JSON),  # of an imported version: the categories that its promotion adds to the project
+    _required("taken_out", Integer, 0),  # documents that it learnt from, whose batch has since been taken out
 )
 
 # Each project's review queue, as active learning last built it.
@@ -307,6 +311,7 @@ reviews = Table(
     _required("basis", Text),  # what the queue was built from
     _required("built", Double),
     _required("items", JSON),
+    Column("reserved", JSON),  # document id to the reviewer who has it, and until when
 )
 
 # A project's LLM endpoint: its key, the day's calls, and how the last calls went.

@@ -29,9 +29,12 @@ def add(db, project, *documents):
     ).batch
 
 
-def done(db, project, result):
-    analysis = analyses.request(db, project.id, Terms())
-    assert analyses.finish(db, analyses.claim(db), "done", None, result)
+def done(db, project, result, read=None):
+    """Without `read`, it is stored as revision 0001 did."""
+    analysis, attempt = analyses.request(db, project.id, Terms()), analyses.claim(db)
+    if read is not None:
+        analyses.record_documents(db, attempt, read)
+    assert analyses.finish(db, attempt, "done", None, result)
     return analysis.id
 
 
@@ -69,7 +72,9 @@ def test_a_deleted_document_leaves_no_result_that_could_quote_it(db, project, ho
     if how == "restored":
         add(db, project, {"id": "a", "title": "Public"})
     batch = add(db, project, {"id": "a", "title": "Secret"})
-    finished = done(db, project, {"title": "Secret"})
+    finished = done(db, project, {"title": "Secret"}, read=["b", "a"])
+    done(db, project, {"title": "Secret"})
+    unrelated = done(db, project, {"title": "Other"}, read=["b"])
     analyses.request(db, project.id, Terms())
     running = analyses.claim(db)
     removal.take_out(db, project.id, add(db, project, {"id": "a", "labels": ["undone"]}))
@@ -79,6 +84,7 @@ def test_a_deleted_document_leaves_no_result_that_could_quote_it(db, project, ho
     assert not analyses.finish(db, running, "done", None, {"title": "Secret"})
     assert "Secret" not in repr(db.execute(tables.analyses.select()).all())
     assert "deleted" in analyses.find(db, project, finished).reason
+    assert analyses.find(db, project, unrelated).result == {"title": "Other"}
     assert analyses.claim(db).deaths == 0
 
 

@@ -1,7 +1,7 @@
 """Works out what added documents and labels change: which are new, updated, repeated or refused."""
 
 import collections
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, exists, select
@@ -58,9 +58,13 @@ class Addition:
         self._confirmed: set[str] = set()
         self._sent_again: set[str] = set()
         self._lost_labels: list[str] = []
+        self._relabelled: dict[str, str] = {}  # id to the batch that gave the labels before
 
-    def apply(self, entry: Entry) -> None:
-        """Take in one entry. Raise `Invalid` if a label is refused, and `NotFound` if it has no content."""
+    def apply(self, entry: Entry, seen_batches: Collection[str] = ()) -> None:
+        """Take in one entry. Raise `Invalid` if a label is refused, and `NotFound` if it has no content.
+
+        If there are `seen_batches`, it replaces no labels that a person gave in another batch.
+        """
         for label in entry.labels or ():
             if error := self._refused_labels.get(label):
                 raise Invalid(error.code, error.detail)
@@ -74,6 +78,10 @@ class Addition:
         if labels is None and before and before["hash"] == row["hash"]:  # labels never pass to new content
             row |= history.labelling(before) | {"gave_labels": bool(own and own["gave_labels"])}
 
+        if before and (replaced := self._replaced_labels(before, row)):
+            if seen_batches and before["batch_id"] not in seen_batches:
+                raise Invalid("disagreement", f"It has been labelled {replaced} since you read it.")
+            self._relabelled[document.id] = before["origin"]
         if before is None or self._state(row) != self._state(before):
             is_known = before is not None or document.id in self._only_collected
             self.created += not is_known
@@ -92,19 +100,14 @@ class Addition:
 
     def notes(self) -> list[str]:
         """Say what the user may not have meant."""
-        if not self._lost_labels:
-            return self._label_notes
-        return [
-            *self._label_notes,
-            "Documents that came with new content and no labels have lost their labels: "
-            f"{len(self._lost_labels):,}, such as {self._lost_labels[0]!r}. Take out this batch to undo it.",
-        ]
+        return [*self._label_notes, *self._notes_on_losses()]
 
     def save(self) -> None:
         rows = list(self._rows.values())
         contents.store(self._db, self._project_id, (self._contents.get(row["hash"]) for row in rows))
         self.batch.write(self._db, rows)
-        self.batch.update(self._db, self._confirmed, checked=True)
+        own_or_current = documents.c.current | (documents.c.batch_id == self.batch.id)
+        self.batch.update(self._db, self._confirmed, own_or_current, checked=True)
         # Content that is sent again is once more the last seen under its id.
         collected_since = exists().where(
             collected.c.id_hash == documents.c.id_hash, collected.c.time > documents.c.time
@@ -112,6 +115,23 @@ class Addition:
         outdated = documents.c.current & (documents.c.reused | collected_since)
         self.batch.update(self._db, self._sent_again, outdated, time=self.batch.time, reused=False)
         history.drop_old_repeats(self._db, self._project_id, (row["id"] for row in rows if row["repeat"]))
+
+    def _notes_on_losses(self) -> Iterator[str]:
+        theirs = labellers.of_other_keys(self._db, set(self._relabelled.values()), self.batch.id)
+        overruled = [document_id for document_id, origin in self._relabelled.items() if origin in theirs]
+        for what, ids in (
+            ("Documents that came with new content and no labels have lost their labels", self._lost_labels),
+            ("Documents that someone else had labelled differently now have your labels", overruled),
+        ):
+            if ids:
+                yield f"{what}: {len(ids):,}, such as {ids[0]!r}. Take out this batch to undo it."
+
+    def _replaced_labels(self, before: Columns, row: Columns) -> str:
+        """Name the labels of a person's that the new row changes, if there are any."""
+        if not before["labelled"] or before["hash"] != row["hash"] or before["origin"] in self._llm_batches:
+            return ""
+        old, new = (self._renames.apply(one["labels"], one["last_rename"]) for one in (before, row))
+        return "" if old == new else ", ".join(map(repr, categories.unpack(old)))
 
     def _with_content(self, document: ValidDocument, before: Columns | None) -> tuple[Columns, str | None]:
         """Return the document's new row without labels, and the answer if the content is a job's."""

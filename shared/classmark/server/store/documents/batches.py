@@ -1,7 +1,7 @@
 """Adding and listing batches, the groups in which documents are stored. `removal` undoes one."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Raw
 from sqlalchemy import Connection, Engine, func, select, update
@@ -43,18 +43,20 @@ def add(
     *,
     prefer_added: bool = False,
     labelled_by: str | None = None,
+    seen_batches: Collection[str] = (),
 ) -> Added:
     """Store documents and labels as one batch.
 
     Labels without content go to the content last seen under their id. With `prefer_added` they go to the
-    added document of that id, if there is one, whatever jobs have sent since.
+    added document of that id, if there is one, whatever jobs have sent since. With `seen_batches`, labels
+    that people gave in other batches are not replaced.
     """
     projects.lock(db, project_id)
     addition = Addition(db, project_id, entries, prefer_added, labelled_by)
     refused = list(errors)
     for entry in entries:
         try:
-            addition.apply(entry)
+            addition.apply(entry, seen_batches)
         except (Invalid, NotFound) as error:
             refused.append(Refusal(entry.position, error.code, error.detail))
     addition.save()

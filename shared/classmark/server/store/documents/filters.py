@@ -59,7 +59,8 @@ class Filter:
     def needs_added(self) -> bool:
         """Whether only documents that were added can match."""
         wanted = self.wanted
-        return bool(wanted.labelled) or {wanted.label, wanted.batch, wanted.labelled_by} != {None}
+        labelled = wanted.labelled or wanted.disputed
+        return labelled or {wanted.label, wanted.batch, wanted.labelled_by} != {None}
 
     @property
     def scans(self) -> bool:

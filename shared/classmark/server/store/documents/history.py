@@ -1,7 +1,8 @@
 """The history of a document: one row for each batch that gave it, of which one is current.
 
 A row can depend on the row before it. One that gave no labels carries the earlier labels on, and a
-`repeat` says what was stored already, so it takes effect only once the earlier row is taken out.
+`repeat` says what was stored already, so it takes effect only once the earlier row is taken out. A repeat
+that is `checked` is a person's confirmation, and makes the row that it repeats `checked` too.
 """
 
 from collections.abc import Iterable, Mapping
@@ -39,6 +40,8 @@ def replay(db: Connection, project_id: str, ids: Iterable[str]) -> dict[str, dic
             if not (row["repeat"] and before and all(after[name] == before[name] for name in _REPEATED)):
                 after["repeat"] = False
                 current[row["id"]] = after
+            elif row["checked"] and row["gave_labels"]:
+                before["checked"] = True
             replayed.append(after)
         for document_id in current.keys() & part:
             current[document_id]["current"] = True
@@ -51,6 +54,13 @@ def replay(db: Connection, project_id: str, ids: Iterable[str]) -> dict[str, dic
         if changes:
             db.execute(update(documents).where(documents.c.seq == bindparam("row")), changes)
     return current
+
+
+def forget_confirmations(db: Connection, project_id: str, ids: Iterable[str]) -> None:
+    """Mark these documents as not confirmed. `replay` then applies the confirmations that remain."""
+    for part in in_clause_slices(ids):
+        confirmed = update(documents).where(with_ids(documents, project_id, part), ~documents.c.repeat)
+        db.execute(confirmed.values(checked=False))
 
 
 def drop_old_repeats(db: Connection, project_id: str, ids: Iterable[str]) -> None:

@@ -1,12 +1,13 @@
 """Who gave a document's labels: the LLM, or the holder of a key. It is recorded with the batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, case, exists, select
 
 from classmark.messages.llm import LLM
 from classmark.messages.operations import Key
+from classmark.server.store.database import in_clause_slices
 from classmark.server.store.tables import batches, documents
 
 LABELLED_BY = case(
@@ -31,6 +32,17 @@ def given_by(project_id: str, labeller: str) -> ColumnElement[bool]:
 def llm_batches(db: Connection, project_id: str) -> frozenset[str]:
     """Return the ids of the batches that hold the LLM's labels."""
     return frozenset(db.scalars(_batches_of(project_id, LLM)))
+
+
+def of_other_keys(db: Connection, batch_ids: Iterable[str], own_batch: str) -> set[str]:
+    """Return those of the batches that are known to come from another key than `own_batch`."""
+    own = select(batches.c.labelled_by).where(batches.c.id == own_batch).correlate(None).scalar_subquery()
+    others = select(batches.c.id).where(batches.c.labelled_by != own, batches.c.labelled_by != LLM)
+    return {
+        found
+        for part in in_clause_slices(batch_ids)
+        for found in db.scalars(others.where(batches.c.id.in_(part)))
+    }
 
 
 def orphaned_llm_rows(db: Connection, project_id: str, deleted: Sequence[Row[*tuple[Any, ...]]]) -> list[int]:

@@ -14,11 +14,11 @@ from sqlalchemy import Connection, Table, exists, false, func, null, or_, select
 
 from classmark.errors import Invalid
 from classmark.messages.base import utc_datetime
-from classmark.messages.documents import DocumentFilter, DocumentPage, State, StoredDocument
+from classmark.messages.documents import DocumentFilter, DocumentPage, Overruled, State, StoredDocument
 from classmark.messages.projects import DocumentCounts
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories, labellers
+from classmark.server.store.documents import categories, disagreements, labellers
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.documents.filters import ANSWER_COLUMNS, AnyRow, Condition, Filter
 from classmark.server.store.tables import collected, contents, documents
@@ -29,6 +29,7 @@ EXCERPT_CHARACTERS = 1200
 SCANNED_DOCUMENTS, SCAN_SECONDS = 2000, 0.1
 CHECKED_AT_ONCE = 500
 _LOADED_AT_ONCE = 50
+_ONLY_OF_ADDED = ("seq", "labels", "labelled_by", "batch_id", "state", "error", "html")
 PENDING = ("unfetched", "unread")
 STATES: dict[str, State] = {"unfetched": "pending", "unread": "pending", "ready": "ready", "failed": "failed"}
 
@@ -94,11 +95,14 @@ def page(db: Connection, project_id: str, wanted: DocumentFilter) -> DocumentPag
     size = 0
     for part in in_clause_slices(matches, _LOADED_AT_ONCE):
         rows = _load(db, matcher, part)
+        overruled = disagreements.find(
+            db, matcher.renames, [row.seq for row in rows.values() if row.labelled_by]
+        )
         for document_id in part:
             if size > PAGE_BYTES:
                 return DocumentPage(found, matches[found[-1].id])
             if row := rows.get(document_id):  # outside a snapshot, it may have gone since
-                found.append(_describe(row, matcher))
+                found.append(_describe(row, matcher, overruled.get(row.seq)))
                 size += len(found[-1].html or found[-1].text or "") + len(row.metadata or b"")
     return DocumentPage(found, end)
 
@@ -150,11 +154,15 @@ def _check_added(db: Connection, matcher: Filter, after: int) -> Iterator[list[_
         indexed = indexed.where(documents.c.labelled == wanted.labelled)
     if wanted.labelled_by is not None:
         indexed = indexed.where(labellers.given_by(matcher.project_id, wanted.labelled_by))
+    if wanted.disputed:
+        indexed = indexed.where(disagreements.POSSIBLE)
     exact = select(*documents.c["seq", "id", "metadata"], *ANSWER_COLUMNS).select_from(_WITH_ANSWER)
     exact = exact.where(*matcher.on_answers(), *matcher.on_words(documents, contents))
     for count in _slice_sizes(wanted):
         seqs = db.scalars(indexed.where(seq < after).order_by(seq.desc()).limit(count)).all()
         ids = {row.seq: row.id for row in db.execute(exact.where(seq.in_(seqs))) if matcher.accepts(row)}
+        if wanted.disputed:
+            ids = {one: ids[one] for one in disagreements.find(db, renames, list(ids))}
         yield [_Checked(f":{one}", ids.get(one)) for one in seqs]
         if len(seqs) < count:
             return
@@ -213,9 +221,9 @@ def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
     )
     current = select(documents.c.seq).where(with_ids(documents, matcher.project_id, ids), documents.c.current)
     added = select(
-        *documents.c["id", "time", "labels", "last_rename", "batch_id", "date", "metadata"],
+        *documents.c["seq", "id", "time", "labels", "last_rename", "batch_id", "date", "metadata"],
         *contents.c["state", "error", "title", "url", "fields"],
-        (null() if excerpt else contents.c.html).label("html"),
+        (null() if excerpt or matcher.wanted.extracted else contents.c.html).label("html"),
         labellers.LABELLED_BY,
         added_text,
         *ANSWER_COLUMNS,
@@ -227,7 +235,7 @@ def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
     if rest := [one for one in ids if one not in rows]:
         others = select(
             *collected.c["id", "time", "date", "metadata", "title", "url", "fields"],
-            *(null().label(name) for name in ("labels", "labelled_by", "batch_id", "state", "error", "html")),
+            *(null().label(name) for name in _ONLY_OF_ADDED),
             collected_text,
             *ANSWER_COLUMNS,
         )
@@ -237,7 +245,7 @@ def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
     return rows
 
 
-def _describe(row: AnyRow, matcher: Filter) -> StoredDocument:
+def _describe(row: AnyRow, matcher: Filter, overruled: Overruled | None) -> StoredDocument:
     labels = matcher.renames.apply(row.labels, row.last_rename) if row.labels else "[]"
     cut = matcher.wanted.excerpt and len(row.text) > EXCERPT_CHARACTERS
     text = row.text[:EXCERPT_CHARACTERS] + "…" if cut else row.text
@@ -256,6 +264,7 @@ def _describe(row: AnyRow, matcher: Filter) -> StoredDocument:
         state=STATES[row.state or "ready"],
         batch=row.batch_id,
         labelled_by=row.labelled_by,
+        overruled=overruled,
         prediction=matcher.prediction(row),
         error=row.error,
     )

@@ -31,14 +31,14 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
     gave_labels = (documents.c.origin == batch) & documents.c.gave_labels
     deleted = _delete_rows(db, project_id, (documents.c.batch_id == batch) | gave_labels)
     deleted = [*deleted, *_delete_llm_labels_on(db, project_id, deleted)]
+    history.forget_confirmations(db, project_id, {row.id for row in deleted if row.repeat and row.checked})
     current = history.replay(db, project_id, {row.id for row in deleted})
     category_edits.refresh(db, project_id)
 
     undone = [row for row in deleted if not row.repeat]
     ids = {row.id for row in undone}
-    replaced = any(row.id in current and current[row.id]["hash"] != row.hash for row in undone)
-    if replaced or ids - corpus.existing_ids(db, project_id, ids):  # not when a label is merely undone
-        analyses.discard_results(db, project_id)
+    replaced = {row.id for row in undone if row.id in current and current[row.id]["hash"] != row.hash}
+    analyses.discard_results(db, project_id, replaced | (ids - corpus.existing_ids(db, project_id, ids)))
     taken_over = {
         row.id
         for row in undone
@@ -69,7 +69,7 @@ def erase(db: Connection, project_id: str, document_id: str, *, missing_ok: bool
         raise NotFound("unknown_document", f"No document has the id {document_id!r}.")
     if any(row.labels != "[]" for row in deleted):
         category_edits.refresh(db, project_id)
-    analyses.discard_results(db, project_id)
+    analyses.discard_results(db, project_id, [document_id])
     return 1
 
 
@@ -105,7 +105,8 @@ def _delete_rows(
 ) -> Sequence[Row[*tuple[Any, ...]]]:
     """Delete and return rows of `documents`. Contents that nothing else refers to go too."""
     deletion = delete(documents).where(documents.c.project_id == project_id, which)
-    deleted = db.execute(deletion.returning(*documents.c["seq", "id", "hash", "labels", "repeat"])).all()
+    columns = documents.c["seq", "id", "hash", "labels", "repeat", "checked"]
+    deleted = db.execute(deletion.returning(*columns)).all()
     contents.drop_unused(db, project_id, {row.hash for row in deleted})
     projects.mark_changed(db, project_id)
     return deleted

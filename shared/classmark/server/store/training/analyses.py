@@ -1,7 +1,9 @@
 """The queue of analyses, and their results."""
 
 import secrets
+import struct
 import time
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -12,6 +14,7 @@ from classmark.messages.analyses import Analysis, Compare, Options, Status
 from classmark.messages.base import utc_datetime
 from classmark.messages.trainings import UNFINISHED
 from classmark.server.store import projects
+from classmark.server.store.documents.collection import id_hash
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import analyses
 from classmark.server.store.training import leases
@@ -21,7 +24,8 @@ FORMAT = 1  # raised when the figures can no longer be drawn from an older resul
 MAX_UNFINISHED = 10
 KEPT = 30
 KEPT_BYTES = 128 << 20
-_SUMMARY = select(*(column for column in analyses.c if column.name not in ("files", "result")))
+_HASH = struct.Struct("<q")
+_SUMMARY = select(*(column for column in analyses.c if column.name not in ("files", "result", "read")))
 
 
 def request(db: Connection, project_id: str, options: Options) -> Analysis:
@@ -45,6 +49,12 @@ def request(db: Connection, project_id: str, options: Options) -> Analysis:
 
 def claim(db: Connection) -> Attempt | None:
     return leases.claim(db, analyses)
+
+
+def record_documents(db: Connection, attempt: Attempt, ids: Sequence[str]) -> None:
+    """Record which documents an analysis has read, so that deleting another leaves its result."""
+    read = b"".join(_HASH.pack(id_hash(attempt.project.id, document_id)) for document_id in ids)
+    leases.record(db, attempt, documents=len(ids), read=read, reason=None)
 
 
 def finish(db: Connection, attempt: Attempt, status: Status, reason: str | None, result: Any = None) -> bool:
@@ -82,14 +92,20 @@ def remove(db: Connection, project: ProjectRecord, analysis_id: str) -> None:
         raise _unknown(project, analysis_id)
 
 
-def discard_results(db: Connection, project_id: str) -> None:
-    """Discard the project's results and restart running analyses, since they may quote a deleted document."""
-    mine = update(analyses).where(analyses.c.project_id == project_id)
-    db.execute(
-        mine.where(analyses.c.status == "running").values(status="queued", excused=analyses.c.excused + 1)
-    )
-    reason = "A document has been deleted since, and this result with it. Run the analysis again."
-    db.execute(mine.where(analyses.c.status == "done").values(status="failed", reason=reason, result=None))
+def discard_results(db: Connection, project_id: str, deleted: Iterable[str]) -> None:
+    """Discard the results that may quote one of the `deleted` documents, and restart running analyses."""
+    if not (hashes := {(id_hash(project_id, document_id),) for document_id in deleted}):
+        return
+    mine = analyses.c.project_id == project_id
+    running = update(analyses).where(mine, analyses.c.status == "running")
+    db.execute(running.values(status="queued", excused=analyses.c.excused + 1))
+    done = db.execute(select(*analyses.c["id", "read"]).where(mine, analyses.c.status == "done"))
+    quoting = [
+        row.id for row in done if row.read is None or not hashes.isdisjoint(_HASH.iter_unpack(row.read))
+    ]
+    reason = "A document that it read has been deleted, and the result with it. Run the analysis again."
+    discarded = update(analyses).where(analyses.c.id.in_(quoting))
+    db.execute(discarded.values(status="failed", reason=reason, result=None, read=None))
 
 
 def expire(db: Connection, project: ProjectRecord) -> None:

@@ -33,6 +33,11 @@ def upgrade() -> None:
     _index_answers()
     _store_stories()
     op.add_column("versions", sa.Column("scheme", sa.JSON()))
+    op.add_column("versions", sa.Column("taken_out", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("analyses", sa.Column("read", sa.LargeBinary()))
+    op.add_column("batches", sa.Column("kind", sa.Text()))
+    op.add_column("batches", sa.Column("file", sa.Text()))
+    op.add_column("reviews", sa.Column("reserved", sa.JSON()))
 
     op.add_column("feed_entries", sa.Column("fingerprint", sa.Text()))
     op.add_column("feed_entries", sa.Column("document_id", sa.Text()))
