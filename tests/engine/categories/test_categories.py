@@ -124,10 +124,11 @@ def test_a_rare_category_that_is_easy_to_find_takes_nothing_from_the_others():
     assert best(scorer.assign(texts_on("banking", 1000, seed=1))).count("banking") >= 998
 
 
-def test_summed_character_ngrams_score_as_separate_ones_do():
+@pytest.mark.parametrize("block", ["lead_grams", "short_grams"])
+def test_summed_character_ngrams_score_as_separate_ones_do(block):
     truth = np.array(LABELS) == list(THEMES)
     matrices = TermMatrices(Examples(TEXTS, truth, len(TEXTS), multi_label=False))
-    learner = LinearLearner(matrices, Hyperparameters({"words": 1.0, "lead_grams": 2.0}))
+    learner = LinearLearner(matrices, Hyperparameters({"words": 1.0, block: 2.0}))
     blocks, biases = learner.fit_weights()
     features = learner._features(learner._term_weights(np.ones(len(TEXTS), bool)))
     [(_, weights, _)] = solve(features, truth, np.arange(len(TEXTS)), learner.hyperparameters.cost)

@@ -90,8 +90,10 @@ def test_case_and_unicode_form_do_not_matter():
 def test_features_change_only_with_their_version():
     text = " ".join(f"Größe {n}, 北京 ที่นี่ 😀" for n in range(200))
     page = Page(text, "A title", "In brief", "Heading", "Home", "https://example.org/a-1", "og_article")
-    keys = b"".join(block.read(TokenizedDocuments([text, page])).keys.tobytes() for block in BLOCKS.values())
-    assert (FEATURE_VERSION, xxh3_64_hexdigest(keys)) == (2, "c41c892113f52a87")
+    keys = {name: block.read(TokenizedDocuments([text, page])).keys for name, block in BLOCKS.items()}
+    assert np.array_equal(keys.pop("short_grams"), keys["lead_grams"][[0, 2]])
+    digest = xxh3_64_hexdigest(b"".join(one.tobytes() for one in keys.values()))
+    assert (FEATURE_VERSION, digest) == (2, "c41c892113f52a87")
 
 
 def test_no_compiled_code_reaches_outside_its_arrays(tmp_path, pytestconfig):

@@ -20,7 +20,12 @@ def body(document: Content) -> str:
     return document[:MAX_CHARACTERS]
 
 
+def bodies(documents: Sequence[Content]) -> list[str]:
+    """Return the `body` of each document. Short plain texts are their own, and need no call."""
+    return [one if isinstance(one, str) and len(one) <= MAX_CHARACTERS else body(one) for one in documents]
+
+
 def content_hashes(documents: Sequence[Content]) -> NDArray[np.uint64]:
     """Return a 64-bit hash of each document's `body`."""
-    texts = (body(document).encode(errors="replace") for document in documents)
+    texts = (text.encode(errors="replace") for text in bodies(documents))
     return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64)

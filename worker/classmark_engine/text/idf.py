@@ -6,25 +6,60 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from classmark_engine.compiled import compiled
-from classmark_engine.text.tokenizer import Keys, Terms
+from classmark_engine.compiled import compiled, prefetch
+from classmark_engine.text.tokenizer import Bounds, Keys, Terms
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _KEY_BITS = np.uint64(32)
+_KEY, _TEXTS, _LAST_TEXT = range(3)  # the columns of a hash table of terms; a slot with no texts is free
 
 
 def count_document_frequency(batches: Iterable[Terms]) -> tuple[Keys, NDArray[np.int64]]:
     """Return the distinct terms' keys, commonest first, and the number of texts that contain each."""
-    found = [np.empty(0, np.uint32)]
+    table, distinct, texts = np.zeros((1, 3), np.uint32), 0, 0
     for terms in batches:
-        texts = np.repeat(np.arange(len(terms.bounds) - 1, dtype=np.uint64), np.diff(terms.bounds))
-        pairs = np.sort(texts << _KEY_BITS | terms.keys)
-        found += [pairs[:1].astype(np.uint32), pairs[1:][pairs[1:] != pairs[:-1]].astype(np.uint32)]
-    keys, counts = np.unique(np.concatenate(found), return_counts=True)
-    order = np.argsort(-counts, kind="stable")
-    return keys[order], counts[order]
+        if len(table) <= (needed := 3 * (distinct + len(terms.keys)) // 2):
+            table = _rehash(table, 1 << needed.bit_length())
+        distinct += _count_texts(terms.keys, terms.bounds, texts, table)
+        texts += len(terms.bounds) - 1
+    keys, counts, _ = table[table[:, _TEXTS] > 0].T
+    order = np.argsort(~counts.astype(np.uint64) << _KEY_BITS | keys)
+    return keys[order], counts[order].astype(np.int64)
+
+
+@compiled
+def _find_slot(table: Keys, key: np.uint32) -> np.uint64:
+    mask = np.uint64(len(table) - 1)
+    slot = np.uint64(key) & mask
+    while table[slot, _TEXTS] and table[slot, _KEY] != key:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@compiled
+def _count_texts(keys: Keys, bounds: Bounds, texts_before: int, table: Keys) -> int:
+    """Add a batch's terms to a hash table of document frequencies, and return how many were new."""
+    new, mask, last = 0, np.uint64(len(table) - 1), np.uint64(len(keys) - 1)
+    for text in range(1, len(bounds)):
+        for at in range(np.uint64(bounds[text - 1]), np.uint64(bounds[text])):
+            prefetch(table, (keys[min(at + np.uint64(32), last)] & mask) * np.uint64(3))
+            slot = _find_slot(table, keys[at])
+            new += table[slot, _TEXTS] == 0
+            table[slot, _TEXTS] += table[slot, _LAST_TEXT] != texts_before + text
+            table[slot, _KEY], table[slot, _LAST_TEXT] = keys[at], texts_before + text
+    return new
+
+
+@compiled
+def _rehash(table: Keys, size: int) -> Keys:
+    larger = np.zeros((size, 3), np.uint32)
+    for old in range(len(table)):
+        if table[old, _TEXTS]:
+            slot = _find_slot(larger, table[old, _KEY])
+            larger[slot, _KEY], larger[slot, _TEXTS] = table[old, _KEY], table[old, _TEXTS]
+    return larger
 
 
 def column_document_frequency(counts: "csr_array") -> NDArray[np.intp]:

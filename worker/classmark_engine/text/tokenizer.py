@@ -49,14 +49,21 @@ class Terms(NamedTuple):
         return self.source[self.starts[index] : self.ends[index]].decode(errors="replace")
 
 
+class Encoded(NamedTuple):
+    """Texts joined as UTF-8, each followed by a space so that its last word ends like any other."""
+
+    source: bytes
+    bounds: Bounds
+
+
 def batches(texts: Sequence[_Item]) -> Iterator[tuple[int, Sequence[_Item]]]:
     """Yield the first index and the items of each batch. A batch's terms fit the processor's cache."""
     return ((first, texts[first : first + _BATCH_SIZE]) for first in range(0, len(texts), _BATCH_SIZE))
 
 
-def words(texts: Sequence[str]) -> Terms:
+def words(texts: Sequence[str] | Encoded) -> Terms:
     """Split texts into hashed words."""
-    source, bounds = _encode(texts)
+    source, bounds = encode(texts)
     keys, starts, ends = np.empty((3, len(source) + 1), np.uint32)
     count = _hash_words(np.frombuffer(source, np.uint8), bounds, *alphabet(), keys, starts, ends)
     return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
@@ -95,7 +102,7 @@ def word_pairs(words: Terms) -> Terms:
     return Terms(keys, words.bounds, words.starts, ends, words.source)
 
 
-def character_ngrams(texts: Sequence[str]) -> Terms:
+def character_ngrams(texts: Sequence[str] | Encoded) -> Terms:
     """Return the character n-grams of two to five characters. A stretch of white space counts as one."""
     characters, places, bounds, source = _characters(texts)
     keys, starts, ends = np.empty((3, NGRAM_SIZES * len(characters)), np.uint32)
@@ -103,7 +110,7 @@ def character_ngrams(texts: Sequence[str]) -> Terms:
     return Terms(keys[:count], bounds, starts[:count], ends[:count], source)
 
 
-def ngram_table(texts: Sequence[str]) -> Terms:
+def ngram_table(texts: Sequence[str] | Encoded) -> Terms:
     """Return the character n-grams as a table, with a row for each size and a column for each start."""
     characters, places, bounds, source = _characters(texts)
     keys = np.empty((NGRAM_SIZES, bounds[-1]), np.uint32)
@@ -111,21 +118,23 @@ def ngram_table(texts: Sequence[str]) -> Terms:
     return Terms(keys, bounds, places[:-NGRAM_SIZES], places[NGRAM_SIZES:], source)
 
 
-def _characters(texts: Sequence[str]) -> tuple[_Hashes, Keys, Bounds, bytes]:
+def _characters(texts: Sequence[str] | Encoded) -> tuple[_Hashes, Keys, Bounds, bytes]:
     """Return the normalized characters and their offsets, padded so that the last n-grams can be read."""
-    source, bounds = _encode(texts)
-    room = len(source) + len(texts) + NGRAM_SIZES
+    source, bounds = encode(texts)
+    room = len(source) + len(bounds) + NGRAM_SIZES
     characters, places = np.empty(room, np.uint64), np.full(room, len(source), np.uint32)
     _fold_characters(np.frombuffer(source, np.uint8), bounds, *alphabet(), characters, places)
     return characters[: bounds[-1] + NGRAM_SIZES], places[: bounds[-1] + NGRAM_SIZES], bounds, source
 
 
-def _encode(texts: Sequence[str]) -> tuple[bytes, Bounds]:
-    """Join the texts as UTF-8, each followed by a space so that its last word ends like any other."""
+def encode(texts: Sequence[str] | Encoded) -> Encoded:
+    """Join texts for the tokenizer. The bounds are the caller's to overwrite."""
+    if isinstance(texts, Encoded):
+        return Encoded(texts.source, texts.bounds.copy())
     encoded = [text.encode("utf-8", "replace") for text in texts]
     bounds = np.arange(len(texts) + 1)
     bounds[1:] += np.fromiter(map(len, encoded), np.int64, len(texts)).cumsum()
-    return b" ".join([*encoded, b""]), bounds
+    return Encoded(b" ".join([*encoded, b""]), bounds)
 
 
 @compiled

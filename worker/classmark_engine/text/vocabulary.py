@@ -72,9 +72,13 @@ class Vocabulary:
         """
         if terms.keys.ndim > 1:
             return Counts(np.ones_like(terms.starts), self.columns(terms.keys), terms.bounds)
+        return self.count_columns(self.columns(terms.keys), terms.bounds)
+
+    def count_columns(self, columns: Keys, bounds: Bounds) -> Counts:
+        """Count terms that have been looked up already. `columns` is overwritten."""
         if not hasattr(self._tallies, "zeros"):
             self._tallies.zeros = np.zeros(self.width, np.uint32)
-        columns, counts, bounds = self.columns(terms.keys), np.empty_like(terms.keys), terms.bounds.copy()
+        counts, bounds = np.empty_like(columns), bounds.copy()
         _count_columns(columns, counts, bounds, self._tallies.zeros)
         return Counts(counts[: bounds[-1]], columns[: bounds[-1]], bounds)
 

@@ -9,12 +9,14 @@ import numpy as np
 from classmark_engine.arrays import Floats
 from classmark_engine.compiled import LOOKAHEAD, compiled, prefetch
 from classmark_engine.page import Content
-from classmark_engine.text.fields import MAX_CHARACTERS, body
+from classmark_engine.text.fields import MAX_CHARACTERS, bodies
 from classmark_engine.text.tokenizer import (
     Bounds,
+    Encoded,
     Keys,
     Terms,
     character_ngrams,
+    encode,
     first_terms,
     ngram_table,
     word_pairs,
@@ -30,14 +32,21 @@ class TokenizedDocuments:
 
     def __init__(self, documents: Sequence[Content]) -> None:
         self.documents = documents
-        self.bodies = list(map(body, documents))
+        self.bodies = bodies(documents)
+
+    @cached_property
+    def _encoded(self) -> Encoded:
+        return encode(self.bodies)
 
     @cached_property
     def words(self) -> Terms:
-        return words(self.bodies)
+        return words(self._encoded)
 
-    def openings(self, characters: int) -> list[str]:
-        return [text[:characters] for text in self.bodies]
+    def openings(self, characters: int) -> Encoded:
+        """Return the start of each body."""
+        if max(map(len, self.bodies), default=0) <= characters:
+            return self._encoded
+        return encode([text[:characters] for text in self.bodies])
 
     def field(self, name: str) -> list[str]:
         return [read_field(document, name) for document in self.documents]
@@ -72,6 +81,12 @@ def _markup_terms(reading: TokenizedDocuments) -> Terms:
     return words([signals.replace("_", "") for signals in reading.field("markup")])
 
 
+def _short_grams(reading: TokenizedDocuments) -> Terms:
+    """Return the n-grams of two and of four characters. On short texts they do as well as all four sizes."""
+    table = ngram_table(reading.openings(300))
+    return table._replace(keys=table.keys[::2])
+
+
 BLOCKS = {
     "words": Block(lambda reading: reading.words),
     "pairs": Block(lambda reading: word_pairs(reading.words)),
@@ -79,6 +94,7 @@ BLOCKS = {
     "lead_pairs": Block(lambda reading: word_pairs(first_terms(reading.words, 160))),
     "grams": Block(lambda reading: character_ngrams(reading.openings(1000))),
     "lead_grams": Block(lambda reading: ngram_table(reading.openings(300))),
+    "short_grams": Block(_short_grams),
     "title": _words_of("title"),
     "headings": _words_of("headings"),
     "rest": _words_of("rest"),

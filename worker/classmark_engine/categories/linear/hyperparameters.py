@@ -21,12 +21,17 @@ _MIN_FIELD_SHARE = 0.2  # of the documents, that must have a field for it to be 
 _MIN_VALIDATION_ROWS = 200
 _ENOUGH_VALIDATION_ROWS = 4000
 _BUDGET = 120_000_000  # in the unit of LinearLearner.fit_cost; a second or two
+_SHORT_TEXT_BUDGET = 60_000_000  # the rest of their training is quicker too
+_LARGE_CORPUS, _LARGE_CATEGORY = 10_000, 1000  # examples; with so many, only the regularization is searched
 _MIN_GAIN = 0.005  # of the loss; less is noise
-_FACTORS = {  # to try on each hyperparameter or block, the likeliest gains first
+_FACTORS: dict[
+    str, tuple[float, ...]
+] = {  # to try on each hyperparameter or block, the likeliest gains first
     "grams": (2, 0),
     "lead_grams": (2, 0.5),
     "purity_power": (0.4, 1.6),
     "cost": (0.3, 3),
+    "short_grams": (2, 0.5),
     "pairs": (0.5, 1.5),
     "lead_pairs": (0.5, 1.5),
     "idf_power": (0.5, 1.5),
@@ -42,7 +47,7 @@ def initial_hyperparameters(documents: Sequence[Content]) -> Hyperparameters:
     """
     texts = list(map(body, _sample(documents)))
     if np.median(list(map(len, texts))) <= _SHORT_TEXT:
-        return Hyperparameters({"words": 1.0, "pairs": 0.7, "lead_grams": 1.5})
+        return Hyperparameters({"words": 1.0, "pairs": 0.7, "short_grams": 1.5})
     if len(words(texts).keys) > _UNSPACED * sum(map(len, texts)):
         return Hyperparameters({"words": 1.0, "pairs": 1.0, "lead": 0.5, "lead_grams": 1.0})
     blocks = {"words": 1.0, "lead_pairs": 0.7, "lead": 0.5}
@@ -67,7 +72,8 @@ def tune(learner: LinearLearner) -> LinearLearner:
         return learner
     folds = examples.folds[: 1 + len(examples.folds) * _ENOUGH_VALIDATION_ROWS // examples.labelled]
     rows = examples.calibration_rows[np.any(folds, axis=0)[examples.calibration_rows]]
-    trials = _BUDGET // max(1, len(folds) * learner.fit_cost())
+    budget = _SHORT_TEXT_BUDGET if "short_grams" in learner.hyperparameters.blocks else _BUDGET
+    trials = budget // max(1, len(folds) * learner.fit_cost())
     if trials < 2:
         return learner
 
@@ -75,7 +81,8 @@ def tune(learner: LinearLearner) -> LinearLearner:
         return fit_curve(examples.cross_validate(candidate.held_out_scores, folds), examples, rows)[1]
 
     best_loss, trials = log_loss(learner), trials - 1
-    for name, factors in _FACTORS.items():
+    is_large = examples.labelled > max(_LARGE_CORPUS, _LARGE_CATEGORY * examples.truth.shape[1])
+    for name, factors in ({"cost": (0.3,)} if is_large else _FACTORS).items():
         if name not in (*Hyperparameters._fields, *learner.hyperparameters.blocks):
             continue
         for factor in factors[:trials]:

@@ -1,23 +1,23 @@
 """Fits the default model: a linear SVM for each category, over weighted blocks of terms."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
-from classmark_engine.arrays import Flags, Floats
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.learner import FittedHead
 from classmark_engine.categories.linear import svm
 from classmark_engine.categories.linear.blocks import BLOCKS
 from classmark_engine.categories.linear.term_matrix import TermMatrices
 from classmark_engine.categories.report import TOP_TERMS
 from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights, DecisionRule, LinearHead
-from classmark_engine.compiled import LANES
+from classmark_engine.compiled import LANES, compiled
 
 _INT16 = np.iinfo(np.int16)
 
@@ -33,7 +33,7 @@ class Hyperparameters(NamedTuple):
     @property
     def fields(self) -> list[str]:
         """The page fields that the blocks read."""
-        return sorted({field for block in self.blocks if (field := BLOCKS[block].field)})
+        return sorted({name for block in self.blocks if (name := BLOCKS[block].field)})
 
     def scale(self, block: str) -> float:
         """Return the length of a block's part of a document vector whose whole length is one."""
@@ -46,12 +46,13 @@ class LinearLearner:
 
     matrices: TermMatrices
     hyperparameters: Hyperparameters
+    _held_out: dict[bytes, Floats] = field(default_factory=dict)  # the search has fitted some folds already
 
     def held_out_scores(self, test_rows: Flags) -> Floats:
-        features = self._features(self._term_weights(~test_rows))
-        return svm.held_out_scores(
-            features, self.matrices.examples.truth, test_rows, self.hyperparameters.cost
-        )
+        if (key := test_rows.tobytes()) not in self._held_out:
+            features, truth = self._features(self._term_weights(~test_rows)), self.matrices.examples.truth
+            self._held_out[key] = svm.held_out_scores(features, truth, test_rows, self.hyperparameters.cost)
+        return self._held_out[key]
 
     def fit(self, rule: DecisionRule) -> FittedHead:
         blocks, biases = self.fit_weights()
@@ -101,7 +102,7 @@ class LinearLearner:
     def _features(self, term_weights: Mapping[str, Floats]) -> csr_array:
         scale = self.hyperparameters.scale
         parts = [self.matrices[name].features(terms, scale(name)) for name, terms in term_weights.items()]
-        return hstack(parts, format="csr")
+        return _side_by_side(parts)
 
     def _top_terms(self, blocks: Mapping[str, BlockWeights]) -> list[list[str]]:
         """Return the words and pairs of words with the highest weights, for each category."""
@@ -117,6 +118,30 @@ class LinearLearner:
                 )
                 terms += [(-int(weights[column]), term) for column, term in spellings.items()]
         return [list(dict.fromkeys(term for _, term in sorted(terms)))[:TOP_TERMS] for terms in by_category]
+
+
+def _side_by_side(parts: Sequence[csr_array]) -> csr_array:
+    """Join matrices as SciPy's `hstack` does, but with one copy of their values."""
+    bounds = np.array([part.indptr for part in parts], np.int64).sum(axis=0)
+    values, columns = np.empty(bounds[-1], np.float32), np.empty(bounds[-1], np.int32)
+    ends, width = bounds[:-1].copy(), 0
+    for part in parts:
+        _append_rows(part.data, part.indices, part.indptr, width, values, columns, ends)
+        width += part.shape[1]
+    return csr_array((values, columns, bounds.astype(np.int32)), shape=(len(ends), width))
+
+
+@compiled
+def _append_rows(
+    values: Floats, columns: NDArray[np.int32], bounds: NDArray[np.int32], first_column: int,
+    all_values: Floats, all_columns: NDArray[np.int32], ends: Indices,
+) -> None:  # fmt: skip
+    for row in range(len(ends)):
+        start, to = np.uint64(bounds[row]), np.uint64(ends[row])
+        for step in range(np.uint64(bounds[row + 1] - bounds[row])):
+            all_values[to + step] = values[start + step]
+            all_columns[to + step] = columns[start + step] + first_column
+        ends[row] += bounds[row + 1] - bounds[row]
 
 
 def _weight_table(block: BlockWeights) -> NDArray[np.int16]:

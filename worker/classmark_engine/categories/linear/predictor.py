@@ -87,16 +87,30 @@ def _accumulate(
     values: Floats, columns: Keys, bounds: Bounds, weights: NDArray[np.int16], stride: np.uint64,
     totals: Floats,
 ) -> None:  # fmt: skip
-    """Add the product of a sparse matrix and the weights to `totals`, a register of categories at a time.
+    """Add the product of a sparse matrix and the weights to `totals`, two registers of categories at a time.
 
     The last register of a row of weights reads on into the next row; the caller drops those lanes.
     """
-    last = np.uint64(len(columns) - 1)
+    last, width = np.uint64(len(columns) - 1), totals.shape[1]
     for text in range(len(totals)):
-        for lane in range(0, totals.shape[1], LANES):
-            place = text * totals.shape[1] + lane
-            total = load(totals, place)
-            for at in range(np.uint64(bounds[text]), np.uint64(bounds[text + 1])):
+        start, end = np.uint64(bounds[text]), np.uint64(bounds[text + 1])
+        # Two sums at once, so that the processor works on one while it waits for the other.
+        for lane in range(0, width - LANES, 2 * LANES):
+            place = text * width + lane
+            one, other = load(totals, place), load(totals, place + LANES)
+            for at in range(start, end):
+                prefetch(
+                    weights, columns[min(at + LOOKAHEAD, last)] * stride + np.uint64(lane + 2 * LANES - 1)
+                )
+                row = columns[at] * stride + np.uint64(lane)
+                one = add_scaled(one, load(weights, row), values[at])
+                other = add_scaled(other, load(weights, row + np.uint64(LANES)), values[at])
+            store(totals, place, one)
+            store(totals, place + LANES, other)
+        if width // LANES % 2:
+            lane = width - LANES
+            total = load(totals, text * width + lane)
+            for at in range(start, end):
                 prefetch(weights, columns[min(at + LOOKAHEAD, last)] * stride + np.uint64(lane + LANES - 1))
                 total = add_scaled(total, load(weights, columns[at] * stride + np.uint64(lane)), values[at])
-            store(totals, place, total)
+            store(totals, text * width + lane, total)

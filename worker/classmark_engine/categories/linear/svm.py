@@ -18,7 +18,6 @@ _TOLERANCE = 0.08
 _LOOKAHEAD = 16
 _CACHE_LINE = 64
 _BIAS_FEATURE = 0.5
-_STRIDE = np.uint64(LANES)
 
 
 def solve(
@@ -32,13 +31,15 @@ def solve(
         count = members.shape[1]
         signs, duals = np.zeros((2, len(truth), LANES), np.float32)
         signs[:, :count] = np.where(members, 1, -1)
-        weights, biases = _aligned_zeros(features.shape[1]), np.zeros(LANES, np.float32)
+        # Fewer categories take shorter rows, which fit the cache. The lanes past a row's end add zeros.
+        stride, width = 1 << (count - 1).bit_length(), features.shape[1]
+        weights, biases = _aligned_zeros(width + LANES, stride), np.zeros(LANES, np.float32)
         shuffler = np.random.default_rng(0)
         for _ in range(_MAX_EPOCHS):
             order = shuffler.permutation(rows)
             if _descend(*matrix, bounds, order, signs, 0.5 / cost, duals, weights, biases) < _TOLERANCE:
                 break
-        yield slice(first, first + count), weights[:, :count], biases[:count] * np.float32(_BIAS_FEATURE)
+        yield slice(first, first + count), weights[:width, :count], biases[:count] * np.float32(_BIAS_FEATURE)
 
 
 def held_out_scores(features: csr_array, truth: Flags, test_rows: Flags, cost: float) -> Floats:
@@ -48,11 +49,11 @@ def held_out_scores(features: csr_array, truth: Flags, test_rows: Flags, cost: f
     return np.hstack([test_features @ weights + biases for _, weights, biases in solutions])
 
 
-def _aligned_zeros(rows: int) -> Floats:
-    """Return a table of zeros in which each row fills exactly one cache line."""
-    buffer = np.zeros((rows + 1) * LANES, np.float32)
+def _aligned_zeros(rows: int, columns: int) -> Floats:
+    """Return a table of zeros that starts where a cache line does."""
+    buffer = np.zeros(rows * columns + LANES, np.float32)
     start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
-    return buffer[start : start + rows * LANES].reshape(rows, LANES)
+    return buffer[start : start + rows * columns].reshape(rows, columns)
 
 
 @compiled
@@ -62,15 +63,15 @@ def _descend(
 ) -> float:  # fmt: skip
     """Run one epoch of dual coordinate descent, and return the root mean square of the gradients used."""
     margins, steps = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
-    squared_gradients, moves = 0.0, 1
+    squared_gradients, moves, stride = 0.0, 1, np.uint64(weights.shape[1])
     for row in order:
         start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
         steps[:] = 0
         total = add_scaled(load(steps, 0), load(biases, 0), _BIAS_FEATURE)
         curvature = ridge + _BIAS_FEATURE**2
         for at in range(start, end):
-            prefetch(weights, columns[min(at + np.uint64(_LOOKAHEAD), end - np.uint64(1))] * _STRIDE)
-            total = add_scaled(total, load(weights, columns[at] * _STRIDE), values[at])
+            prefetch(weights, columns[min(at + np.uint64(_LOOKAHEAD), end - np.uint64(1))] * stride)
+            total = add_scaled(total, load(weights, columns[at] * stride), values[at])
             curvature += values[at] * values[at]
         store(margins, 0, total)
 
@@ -87,6 +88,6 @@ def _descend(
             step = load(steps, 0)
             store(biases, 0, add_scaled(load(biases, 0), step, _BIAS_FEATURE))
             for at in range(start, end):
-                place = columns[at] * _STRIDE
+                place = columns[at] * stride
                 store(weights, place, add_scaled(load(weights, place), step, values[at]))
     return float(np.sqrt(squared_gradients / moves))

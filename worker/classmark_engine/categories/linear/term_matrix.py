@@ -1,6 +1,8 @@
 """The training documents' terms, counted once and weighted for any subset of them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
@@ -8,10 +10,11 @@ from scipy.sparse import csr_array, eye_array
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.linear.blocks import BLOCKS, TokenizedDocuments, weigh
+from classmark_engine.compiled import compiled
 from classmark_engine.contract import Arrays
 from classmark_engine.page import Content
 from classmark_engine.text.idf import count_document_frequency, smooth_idf
-from classmark_engine.text.tokenizer import NGRAM_SIZES, NO_NGRAM, Terms, batches
+from classmark_engine.text.tokenizer import NO_NGRAM, Bounds, Keys, Terms, batches
 from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary
 
 # A small vocabulary is kept whole. In a large one the rarest terms slow serving and add nothing.
@@ -38,13 +41,13 @@ class TermMatrix:
         kept = min(kept, max_terms)
         self.vocabulary = Vocabulary.of(keys[:kept])
         self.document_frequency = document_frequency[:kept]
-        counted = list(map(self.vocabulary.count, self._read()))
+        counted = self._count()
         self.counts = Counts(
             np.concatenate([batch.counts for batch in counted]),
             np.concatenate([batch.columns for batch in counted]),
             np.cumsum(np.concatenate([[0], *(np.diff(batch.bounds) for batch in counted)])),
         )
-        self._members = csr_array(truth.T)
+        self._truth = csr_array(truth, dtype=np.float32)
         self._statistics: dict[bytes, tuple[Floats, Floats]] = {}
 
     def term_weights(self, train_rows: Flags, idf_power: float, purity_power: float) -> Floats:
@@ -87,29 +90,43 @@ class TermMatrix:
                 break
             terms = BLOCKS[self._block].read(TokenizedDocuments(batch))
             used = self.vocabulary.columns(terms.keys)
-            for index in np.flatnonzero(np.isin(used, missing)).tolist():
-                spellings[int(used[index])] = terms.spelling(index).lower()
+            uses = np.flatnonzero(np.isin(used, missing))
+            for column, last_use in dict(zip(used[uses].tolist(), uses.tolist(), strict=True)).items():
+                spellings[column] = terms.spelling(last_use).lower()
         return spellings
 
     def _read(self) -> Iterator[Terms]:
         return (BLOCKS[self._block].read(TokenizedDocuments(batch)) for _, batch in batches(self._documents))
+
+    def _count(self) -> list[Counts]:
+        return list(map(self.vocabulary.count, self._read()))
 
     def _sparse(self, values: Floats) -> csr_array:
         bounds = self.counts.bounds.astype(np.int32)
         shape = len(bounds) - 1, self.vocabulary.width
         return csr_array((values, self.counts.columns.view(np.int32), bounds), shape=shape)
 
+    @cached_property
+    def _all_frequencies(self) -> tuple[Any, ...]:
+        return self._frequencies(np.ones(len(self._documents), bool))
+
+    def _frequencies(self, rows: Flags) -> tuple[Any, ...]:
+        """Count the documents among `rows`: by category, by term, and by both."""
+        present = self._sparse(np.ones(len(self.counts.columns), np.float32))[rows]
+        members = self._truth[rows].T.tocsr()
+        return members.sum(axis=1), present.sum(axis=0), members @ present
+
     def _idf_and_purity(self, train_rows: Flags) -> tuple[Floats, Floats]:
         """Return each term's IDF and its purity, which is high for a term that few categories use.
 
         Purity is one minus the term's smoothed entropy over the categories, taken as equal in size.
         """
-        present = self._sparse(np.ones(len(self.counts.columns), np.float32))
-        document_frequency = train_rows.astype(np.float32) @ present
-        members = csr_array(self._members.multiply(train_rows), dtype=np.float32)
-        members.eliminate_zeros()
-        support = np.maximum(members.sum(axis=1), 1)
-        uses = members @ present
+        # The rows that are left out are fewer, so their counts are taken off those of all rows.
+        support, document_frequency, uses = (
+            of_all - left_out
+            for of_all, left_out in zip(self._all_frequencies, self._frequencies(~train_rows), strict=True)
+        )
+        support = np.maximum(support, 1)
         categories, width = uses.shape
         prior = 1 / categories
         smoothed = uses.data * np.repeat(support.mean() / support, np.diff(uses.indptr)) + prior
@@ -131,28 +148,34 @@ class RunMatrix(TermMatrix):
     """
 
     def features(self, term_weights: Floats, scale: float) -> csr_array:
-        counts = self._sparse(self.counts.counts.astype(np.float32))
-        lengths = np.sqrt(counts @ term_weights**2)
-        known = np.where(np.arange(len(term_weights)) == UNKNOWN, 0, term_weights)
-        counts.data *= known[self.counts.columns] * np.repeat(scale / lengths, np.diff(self.counts.bounds))
-        return counts
+        values = np.empty(len(self.counts.columns), np.float32)
+        _weigh_each_use(*self.counts, term_weights, np.float32(scale), values)
+        return self._sparse(values)
 
     def for_serving(self, term_weights: Floats) -> tuple[Floats, csr_array]:
-        width = self.vocabulary.width
-        parts = np.full((width, NGRAM_SIZES), UNKNOWN, np.uint32)  # each n-gram and its prefixes
+        width, sizes = self._prefixes.shape
+        lengths = np.linalg.norm(term_weights[self._prefixes], axis=1)
+        shares = term_weights[self._prefixes] / lengths[:, None]
+        bounds = np.arange(width + 1) * sizes
+        return lengths, csr_array((shares.ravel(), self._prefixes.ravel(), bounds), shape=(width, width))
+
+    def _count(self) -> list[Counts]:
+        """Count the n-grams, and note the columns of each one's prefixes and then of itself."""
+        self._prefixes = np.full((self.vocabulary.width, self._sizes), UNKNOWN, np.uint32)
+        counted = []
         for terms in self._read():
-            columns = self.vocabulary.columns(terms.keys).reshape(-1, NGRAM_SIZES)
-            for size in range(NGRAM_SIZES):
-                parts[columns[:, size], : size + 1] = columns[:, : size + 1]
-        parts[UNKNOWN] = UNKNOWN
-        lengths = np.linalg.norm(term_weights[parts], axis=1)
-        shares = term_weights[parts] / lengths[:, None]
-        bounds = np.arange(width + 1) * NGRAM_SIZES
-        return lengths, csr_array((shares.ravel(), parts.ravel(), bounds), shape=(width, width))
+            columns = self.vocabulary.columns(terms.keys)
+            _note_prefixes(columns.reshape(-1, self._sizes), self._prefixes)
+            counted.append(self.vocabulary.count_columns(columns, terms.bounds))
+        self._prefixes[UNKNOWN] = UNKNOWN
+        return counted
 
     def _read(self) -> Iterator[Terms]:
         for terms in super()._read():
-            yield terms._replace(keys=terms.keys.T.ravel(), bounds=terms.bounds * NGRAM_SIZES)
+            self._sizes = len(terms.keys)
+            yield terms._replace(
+                keys=np.column_stack(tuple(terms.keys)).ravel(), bounds=terms.bounds * self._sizes
+            )
 
 
 class TermMatrices:
@@ -165,7 +188,7 @@ class TermMatrices:
     def __getitem__(self, block: str) -> TermMatrix:
         if block not in self._matrices:
             documents, truth = self.examples.documents, self.examples.truth
-            kind = RunMatrix if block == "lead_grams" else TermMatrix
+            kind = RunMatrix if block in ("lead_grams", "short_grams") else TermMatrix
             self._matrices[block] = kind(block, documents, truth, max_terms=_MAX_WEIGHTS // truth.shape[1])
         return self._matrices[block]
 
@@ -173,3 +196,29 @@ class TermMatrices:
         """Return the blocks' vocabularies as a vectorizer stores them."""
         vocabularies = {block: self[block].vocabulary for block in blocks}
         return {block: {"table": one.table, "width": one.width} for block, one in vocabularies.items()}
+
+
+@compiled
+def _note_prefixes(by_start: Keys, prefixes: Keys) -> None:
+    for start in range(len(by_start)):
+        for size in range(by_start.shape[1]):
+            for shorter in range(size + 1):
+                prefixes[by_start[start, size], shorter] = by_start[start, shorter]
+
+
+@compiled
+def _weigh_each_use(
+    counts: Keys, columns: Keys, bounds: Bounds, term_weights: Floats, scale: np.float32, values: Floats
+) -> None:
+    """Fill `values` with count * weight, scaled as if each use were a term of its own."""
+    for text in range(len(bounds) - 1):
+        start, end = np.uint64(bounds[text]), np.uint64(bounds[text + 1])
+        squares = np.float32(1e-12)
+        for at in range(start, end):
+            weight = term_weights[columns[at]]
+            value = np.float32(counts[at]) * weight
+            squares += value * weight
+            values[at] = value * np.float32(columns[at] != UNKNOWN)
+        factor = scale / np.sqrt(squares)
+        for at in range(start, end):
+            values[at] *= factor

@@ -38,11 +38,12 @@ def assign_folds(texts: Sequence[str], categories: Indices, count: int = FOLDS) 
 
 def _group_near_duplicates(texts: Sequence[str], limits: Indices) -> Indices:
     """Return the first member of each text's group. The closest pairs join first, up to the size limits."""
-    groups = DisjointSet(range(len(texts)))
-    for one, other in _overlapping_pairs(texts).tolist():
+    pairs = _overlapping_pairs(texts)
+    groups = DisjointSet(np.unique(pairs).tolist())
+    for one, other in pairs.tolist():
         if groups.subset_size(one) + groups.subset_size(other) <= min(limits[one], limits[other]):
             groups.merge(one, other)
-    leaders = np.empty(len(texts), np.int64)
+    leaders = np.arange(len(texts))
     for group in groups.subsets():
         leaders[list(group)] = min(group)
     return leaders
