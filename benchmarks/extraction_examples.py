@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.corpora import Row
 from classmark_engine.extraction.arrays import Flags, Floats
 from classmark_engine.extraction.outline import Outline, parse
+from classmark_engine.extraction.parsing.tokenizer import PARTS
 from classmark_engine.extraction.tree import Tree
 
 _RUN = 3  # words in a row that count as a match
@@ -48,7 +49,7 @@ def examples(row: Row, random: np.random.Generator) -> Iterator[Example]:
     # A small site, with few blocks and no metadata.
     paragraphs = main & (np.cumsum(sizes > 100) <= random.integers(1, 8))
     others = (labels == 0) & (random.random(len(main)) < random.uniform(2, 30) / len(main))
-    plain = replace(outline, meta={}, json_ld=[])
+    plain = _without(outline, ["name", "property", "type"])
     yield _part(page, "small", paragraphs | others, plain, random)
 
 
@@ -56,14 +57,20 @@ def _part(page: Example, variant: str, kept: Flags, outline: Outline, random: np
     outline = replace(
         outline,
         texts=list(compress(outline.texts, kept)),
-        holders=list(compress(outline.holders, kept)),
-        linked=list(compress(outline.linked, kept)),
+        holders=outline.holders[kept],
+        linked=outline.linked[kept],
     )
     if random.random() < 0.25:
-        outline = replace(outline, attributes=[{}] * len(outline.tags))
+        outline = _without(outline, ["class", "hidden", "id", "itemprop", "itemtype", "role", "style"])
     return replace(
         page, tree=Tree(outline), labels=page.labels[kept], variant=variant, foreign=random.random() < 0.4
     )
+
+
+def _without(outline: Outline, attributes: list[str]) -> Outline:
+    spans = outline.spans.copy()
+    spans[:, [PARTS.index(attribute) for attribute in attributes]] = 0
+    return replace(outline, spans=spans)
 
 
 def _label(texts: list[str], main_text: str) -> Floats:

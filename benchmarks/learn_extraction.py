@@ -19,12 +19,11 @@ from benchmarks.corpora import read
 from benchmarks.extraction_examples import Example, examples
 from classmark_engine.extraction.arrays import FeatureMatrix, Floats
 from classmark_engine.extraction.features import block_features, context_features
-from classmark_engine.extraction.forest import Forest
+from classmark_engine.extraction.forest import DEPTH, INNER_NODES, Forest
 from classmark_engine.extraction.main_text import WEIGHTS, Weights, select_blocks
 from classmark_engine.extraction.phrases import BUCKETS, Phrases
 
 FOLDS = 4
-DEPTH = 6
 BOOSTING = {
     "objective": "cross_entropy",
     "learning_rate": 0.08,
@@ -51,7 +50,7 @@ def learn(pages: list[Example]) -> tuple[Weights, list[Floats]]:
     ]
     first, probabilities = _forest(pages, rows, trees=130)
     rows = [
-        np.hstack([r, context_features(page.tree, c)])
+        np.vstack([r, context_features(page.tree, c)])
         for page, r, c in zip(pages, rows, probabilities, strict=True)
     ]
     second, probabilities = _forest(pages, rows, trees=100)
@@ -77,7 +76,7 @@ def _name_targets(page: Example) -> tuple[Floats, Floats]:
     """The mean share of main text in the elements of each name, and how much each name counts."""
     tree = page.tree
     counts = np.bincount(tree.name_numbers)
-    shares = tree.totals(tree.sizes * page.labels)[:, 0] / tree.element_sizes
+    shares = tree.totals(tree.sizes * page.labels)[0] / tree.element_sizes
     weights = np.bincount(tree.name_numbers, np.log1p(tree.element_sizes)) / np.sqrt(counts)
     # Names that differ only in their digits are one name.
     _, same, copies = np.unique(tree.names.checksums(), return_inverse=True, return_counts=True)
@@ -132,22 +131,21 @@ def _sample(page: Example, rows: FeatureMatrix, random: np.random.Generator) -> 
     sizes = page.tree.sizes + 10
     weights = 50 * sizes / np.sqrt(sizes.sum() * (sizes @ page.labels + 100))
     odds = np.minimum(1, 120 * weights / weights.sum())
-    table = np.column_stack([page.labels, weights / odds, rows]).astype(np.float32)
+    table = np.column_stack([page.labels, weights / odds, rows.T]).astype(np.float32)
     return table[random.random(len(odds)) < odds]
 
 
 def _flatten(trees: list[dict[str, Any]]) -> Forest:
     """Convert LightGBM's trees to complete trees in arrays."""
-    inner = 2**DEPTH - 1
     forest = Forest(
-        np.zeros((len(trees), inner), np.uint8),
-        np.zeros((len(trees), inner), np.float32),
-        np.zeros((len(trees), inner + 1), np.float32),
+        np.zeros((len(trees), INNER_NODES), np.uint8),
+        np.zeros((len(trees), INNER_NODES), np.float32),
+        np.zeros((len(trees), INNER_NODES + 1), np.float32),
     )
 
     def place(tree: int, position: int, node: dict[str, Any]) -> None:
-        if position >= inner:
-            forest.leaves[tree, position - inner] = node["leaf_value"]
+        if position >= INNER_NODES:
+            forest.leaves[tree, position - INNER_NODES] = node["leaf_value"]
             return
         forest.columns[tree, position] = node.get("split_feature", 0)
         forest.thresholds[tree, position] = node.get("threshold", 0)

@@ -4,14 +4,16 @@
 overlap at every row, which costs more than the arithmetic.
 """
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, register_jitable, register_model
 
 LANES = 16
 LOOKAHEAD = np.uint64(256)  # terms; enough to cover a read from main memory on a busy machine
@@ -24,6 +26,21 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 def compiled(function: _Function) -> _Function:
     """Compile a function with Numba, cache it on disk, and let it run without the GIL."""
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def compiled_with_folder(function: _Function) -> _Function:
+    """Compile a function that uses subroutines or constants of other modules in its folder.
+
+    Numba renews a cache only when the function's own file changes, so the cache is named after them all.
+    """
+    modules = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    function.__qualname__ += "_" + hashlib.sha256(b"".join(map(Path.read_bytes, modules))).hexdigest()[:8]
+    return compiled(function)
+
+
+def subroutine(function: _Function) -> _Function:
+    """Let compiled code inline a function that makes no arrays, and so needs no reference counts."""
+    return cast(_Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
 
 
 def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -52,6 +69,11 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, width: 
         cgutils.do_boundscheck(context, builder, builder.add(index, index.type(width - 1)), array.nitems)
     items = ir.VectorType(context.get_data_type(signature.args[0].dtype), width)
     return builder.bitcast(builder.gep(array.data, [index]), items.as_pointer())
+
+
+def _copies(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
 
 
 @_instruction
@@ -94,8 +116,37 @@ def add_scaled(_: Any, total: Any, lanes: Any, scale: Any) -> Any:
     """Return `total + lanes * scale`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[2], _INT(0))
-        scales = builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
-        return builder.fadd(arguments[0], builder.fmul(arguments[1], scales))
+        return builder.fadd(arguments[0], builder.fmul(arguments[1], _copies(builder, arguments[2])))
 
     return _Lanes()(total, lanes, types.float32), emit
+
+
+@_instruction
+def broadcast(_: Any, value: Any) -> Any:
+    """Return 16 copies of a float."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _copies(builder, arguments[0])
+
+    return _Lanes()(types.float32), emit
+
+
+@_instruction
+def where_greater(_: Any, lanes: Any, threshold: Any, greater: Any, others: Any) -> Any:
+    """Return `np.where(lanes > threshold, greater, others)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_greater = builder.fcmp_ordered(">", arguments[0], _copies(builder, arguments[1]))
+        return builder.select(is_greater, arguments[2], arguments[3])
+
+    return _Lanes()(lanes, types.float32, greater, others), emit
+
+
+@_instruction
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    """Return the place of an integer's lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return bits(bits), emit

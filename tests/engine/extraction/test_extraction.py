@@ -56,7 +56,7 @@ FULL_PAGE = f"""<!doctype html><html><head><meta charset="gbk"><title> Night fer
 def test_every_field_is_filled():
     page = extract(FULL_PAGE, "https://example.org/ferry")
     assert (EXTRACTOR_VERSION, page) == (  # a change to this page needs a new version
-        7,
+        8,
         Page(
             text="\n".join(["Night ferry", *ARTICLES["english"]]),
             title="Night ferry | Café News",

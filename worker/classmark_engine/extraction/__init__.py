@@ -17,7 +17,7 @@ from classmark_engine.page import Page
 
 __all__ = ["EXTRACTOR_VERSION", "NoContent", "extract"]
 
-EXTRACTOR_VERSION = 7  # raise it whenever the output changes, so that stored pages are read again
+EXTRACTOR_VERSION = 8  # raise it whenever the output changes, so that stored pages are read again
 
 # In characters. Pages are stored as extracted, and only the main text is kept whole.
 _MAX_HEADINGS = 2000
@@ -37,13 +37,13 @@ def extract(html: str, url: str = "") -> Page:
     if is_consent_wall(tree):
         return _from_metadata(outline, url, at_least=_MIN_METADATA, otherwise="consent_wall")
     main = find_main_blocks(tree)
-    text = "\n".join(compress(tree.texts, main))
+    text = "\n".join(compress(tree.texts, main.tolist()))
     return Page(
         text=text,
         title=outline.title,
         description=outline.description,
-        headings="\n".join(compress(tree.texts, tree.inside("heading")))[:_MAX_HEADINGS],
-        rest="\n".join(compress(tree.texts, ~main))[:_MAX_REST],
+        headings="\n".join(compress(tree.texts, tree.inside("heading").tolist()))[:_MAX_HEADINGS],
+        rest="\n".join(compress(tree.texts, (~main).tolist()))[:_MAX_REST],
         url=url,
         markup=markup_signals(outline, len(text)),
         published=publication_time(outline),

@@ -3,8 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Codes = NDArray[np.uint32]
+Bytes = NDArray[np.uint8]
+Codes = NDArray[np.uint32]  # Unicode code points
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.int64]
-FeatureMatrix = NDArray[np.float32]  # a row of features for each block
+Records = NDArray[np.void]
+Spans = NDArray[np.int32]  # the last axis holds a start and an end
+FeatureMatrix = NDArray[np.float32]  # a row for each feature, and a column for each block

@@ -8,14 +8,13 @@ import re
 import numpy as np
 
 from classmark_engine.extraction.arrays import Flags
-from classmark_engine.extraction.hints import is_hidden
-from classmark_engine.extraction.tree import Tree
+from classmark_engine.extraction.outline import Outline
+from classmark_engine.extraction.tree import Tree, nearest
 
 _MAX_SHARE = 0.75  # of the main text; more is the page's content, which a script reveals, or a list of links
-_MAX_DEPTH = 30  # from a block up to the element that hides it
 # Content that the reader opens with a click.
 _OPENS = re.compile(
-    r"(?<![a-z])tabs?(?![a-z])|panel|accordion|collaps|expand|toggle|faq|answer|until-found", re.I
+    r"tab(?<![a-z]tab)s?(?![a-z])|panel|accordion|collaps|expand|toggle|faq|answer|until-found|aria-labelledby"
 )
 _READ_MORE = re.compile(
     r"\W*(?:read (?:more|also|next)|also read|related|see also|more\b|continue reading|you (?:may|might)"
@@ -39,19 +38,23 @@ def without_boilerplate(tree: Tree, main: Flags) -> Flags:
 
 def _hidden(tree: Tree, main: Flags) -> Flags:
     """Find the blocks that a browser does not show, other than closed tabs and accordions."""
-    outline, found = tree.outline, np.zeros_like(main)
-    concealed = tree.closest("concealed")
+    concealed, found = tree.closest("concealed"), np.zeros_like(main)
     # A hidden element inside a block, such as a span, does not hide the whole block.
-    for block in np.flatnonzero(main & (concealed > 0) & (concealed <= tree.boxes)):
-        element = outline.holders[block]
-        for _ in range(_MAX_DEPTH):
-            attributes, parent = outline.attributes[element], outline.parents[element]
-            if outline.tags[element] == "template" or is_hidden(attributes):
-                names = " ".join([*attributes.values(), outline.attributes[parent].get("class", "")[:200]])
-                found[block] = not ("aria-labelledby" in attributes or _OPENS.search(names[:500]))
-                break
-            element = parent
+    blocks = np.flatnonzero(main & (concealed > 0) & (concealed <= tree.boxes))
+    if len(blocks):
+        outline = tree.outline
+        hiding = outline.is_hidden.copy()
+        hiding[outline.tagged("template")] = True
+        elements = nearest(outline.parents, hiding)[outline.holders[blocks]].tolist()
+        closed = {element for element in set(elements) if element and not _opens(outline, element)}
+        found[blocks] = [element in closed for element in elements]
     return found
+
+
+def _opens(outline: Outline, element: int) -> bool:
+    parent = outline.parents[element]
+    names = f"{outline.markup(element, 'start tag', 600)} {outline.markup(parent, 'class', 200)}"
+    return bool(_OPENS.search(names.lower()))
 
 
 def _teasers(tree: Tree, main: Flags) -> Flags:

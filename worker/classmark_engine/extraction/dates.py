@@ -63,6 +63,7 @@ def _stated_dates(outline: Outline) -> Iterator[str]:
         for quoted in _JSON_LD.findall(script):
             with contextlib.suppress(ValueError):
                 yield json.loads(quoted)  # some sites escape the plus sign or the slashes
-    for attributes in outline.attributes:
-        if attributes.get("itemprop") == "datePublished":
-            yield attributes.get("content") or attributes.get("datetime", "")
+    elements = outline.having("itemprop")
+    elements = elements[[name == "datePublished" for name in outline.values("itemprop", elements)]]
+    for pair in zip(outline.values("content", elements), outline.values("datetime", elements), strict=True):
+        yield pair[0] or pair[1]

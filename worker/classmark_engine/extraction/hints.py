@@ -1,9 +1,9 @@
 """Keywords in an element's tag, class, id and role that hint at its purpose, such as navigation."""
 
 import re
+from functools import cache
 
-from classmark_engine.extraction.outline import Attributes
-from classmark_engine.extraction.phrases import KeywordTrie
+from classmark_engine.extraction.phrases import Keywords
 
 _CONTAINERS = [
     kind + gap + part
@@ -45,27 +45,14 @@ HINTS = {
     "bold": "<b> <strong>",
     "italic": "<i> <em> <small>",
 }
-COLUMNS = {hint: column for column, hint in enumerate(HINTS)}
 BOILERPLATE_HINTS = ("navigation", "footer", "aside", "comments", "related", "consent", "dialog")
-HINT_KEYWORDS = KeywordTrie(
+HINT_KEYWORDS = Keywords(
     [re.sub("[$^]", " ", keyword) for keyword in keywords.split()] for keywords in HINTS.values()
 )
-_UNDISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+NOTICE_WORDING = Keywords([["all rights reserved", " we use cookies", "site uses cookies"]])  # in the text
 
 
-def is_hidden(attributes: Attributes) -> bool:
-    """Tell whether an element's own attributes hide it."""
-    return "hidden" in attributes or (
-        "style" in attributes and bool(_UNDISPLAYED.search(attributes["style"]))
-    )
-
-
-def element_name(tag: str, attributes: Attributes) -> str:
-    """Return an element's tag, id, role and classes as one string, in which hints are searched."""
-    if not attributes or tag in ("html", "body"):  # their classes describe the site, as in `has-sidebar`
-        return f"<{tag}>"
-    if len(attributes) == 1 and "class" in attributes:  # most elements, so it is worth the shortcut
-        return f"<{tag}>     {attributes['class']}"
-    get = attributes.get
-    mark = "undisplayed" if is_hidden(attributes) else ""
-    return f"<{tag}> {mark} {get('id', '')} {get('role', '')} {get('itemprop', '')} {get('class', '')}"
+@cache
+def hint_bits(*hints: str) -> int:
+    """Return the bits with which `HINT_KEYWORDS` reports these hints."""
+    return sum(1 << list(HINTS).index(hint) for hint in hints)

@@ -11,14 +11,12 @@ from classmark_engine.extraction.boilerplate import without_boilerplate
 from classmark_engine.extraction.features import block_features, context_features
 from classmark_engine.extraction.forest import Forest
 from classmark_engine.extraction.hints import BOILERPLATE_HINTS
-from classmark_engine.extraction.phrases import KeywordTrie
 from classmark_engine.extraction.tree import Tree
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 
 _MAX_NOTICE = 1000  # bytes
 _NOTICE_DISCOUNT = 0.001  # not zero: a page may have nothing else
-_NOTICE_WORDING = KeywordTrie([["all rights reserved", " we use cookies", "site uses cookies"]])
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,9 @@ def find_main_blocks(tree: Tree) -> Flags:
     if _is_bare(tree):
         return np.ones(len(tree.texts), dtype=bool)
     weights = _shipped_weights()
-    rows = block_features(tree, tree.names.scores(weights.names), tree.openings.scores(weights.words))
-    rows = np.hstack([rows, context_features(tree, weights.first.predict(rows))])
-    return without_boilerplate(tree, select_blocks(tree, weights.second.predict(rows)))
+    features = block_features(tree, tree.names.scores(weights.names), tree.openings.scores(weights.words))
+    features = np.concatenate([features, context_features(tree, weights.first.predict(features))])
+    return without_boilerplate(tree, select_blocks(tree, weights.second.predict(features)))
 
 
 def select_blocks(tree: Tree, probabilities: Floats) -> Flags:
@@ -67,9 +65,9 @@ def select_blocks(tree: Tree, probabilities: Floats) -> Flags:
 def _notices(tree: Tree) -> Flags:
     """Find small menus, footers and cookie notices, which the trees mistake for a very short article."""
     around = tree.closest("navigation", "footer", "aside", "consent")
-    landmarks = tree.totals(tree.inside("title", "main", "article", "prose").astype(float))[:, 0]
+    landmarks = tree.totals(tree.inside("title", "main", "article", "prose").astype(float))[0]
     is_named = (around > 0) & (tree.element_sizes[around] <= _MAX_NOTICE) & (landmarks[around] == 0)
-    is_worded = (tree.openings.matches(_NOTICE_WORDING) > 0) & (tree.sizes <= _MAX_NOTICE)
+    is_worded = (tree.openings.matches > 0) & (tree.sizes <= _MAX_NOTICE)
     return np.asarray(is_named | is_worded)
 
 
@@ -78,7 +76,7 @@ def _is_bare(tree: Tree) -> bool:
     return not (
         tree.linked.max() > 0.5
         or tree.inside("header", "form", "concealed", "fallback", *BOILERPLATE_HINTS).any()
-        or any("class" in each or "id" in each for each in tree.outline.attributes)
+        or any(len(tree.outline.having(attribute)) for attribute in ("class", "id"))
     )
 
 

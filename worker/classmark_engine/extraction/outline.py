@@ -1,181 +1,137 @@
-"""Parses a page, in one streaming pass, into its elements, blocks of text and metadata.
+"""Parses a page into its elements, its blocks of text and its metadata."""
 
-libxml2 builds no tree here, and can be stopped at any element. A parser that follows the whole HTML
-standard cannot be stopped, and takes quadratic time or memory on deep or misnested markup.
-"""
-
+import codecs
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from lxml import etree
+import numpy as np
 
+from classmark_engine.extraction.arrays import Bytes, Codes, Flags, Floats, Indexes, Spans
 from classmark_engine.extraction.errors import NoContent
+from classmark_engine.extraction.parsing import tags
+from classmark_engine.extraction.parsing.nesting import ROOTS, nest
+from classmark_engine.extraction.parsing.references import IN_ATTRIBUTE, IN_TEXT
+from classmark_engine.extraction.parsing.text import join_blocks, join_names, join_spans
+from classmark_engine.extraction.parsing.tokenizer import PARTS, tokenize
 
 MAX_ELEMENTS = 100_000
+_MAX_BYTES = 2**31  # places in the source are 32-bit numbers
 _SAFE_DEPTH = 100
 _MAX_NESTING_WORK = 200_000_000  # tags times depth: each tag may search every open element
 _MAX_TITLE = 500
 _MAX_DESCRIPTION = 1000
 
-INLINE = frozenset({
-    "a", "abbr", "acronym", "b", "bdi", "bdo", "big", "blink", "cite", "code", "data", "del", "dfn", "em",
-    "font", "i", "img", "ins", "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span",
-    "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
-})  # fmt: skip
-_INVISIBLE = frozenset(
-    {"script", "style", "title", "svg", "select", "datalist", "textarea", "iframe", "noframes", "rt", "rp"}
-)
-
-Attributes = Mapping[str, str]
-_NO_ATTRIBUTES: Attributes = {}  # far quicker to search than the empty mapping that lxml gives
+_PART = {name: number for number, name in enumerate(PARTS)}
+_NAME_PARTS = [_PART[name] for name in ("tag name", "id", "role", "itemprop", "class")]
+_UNDISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+_SCHEMA_TYPE = re.compile(r'"@type"\s*:[\s\[]*"([^"]{1,80})"')
 
 
 @dataclass
 class Outline:
-    """A parsed page: flat lists of its elements and of its blocks of text, and its metadata."""
+    """A parsed page. Elements are numbered in document order, and number 0 is the document itself."""
 
-    # For each element, in document order; number 0 is the document itself.
-    tags: list[str] = field(default_factory=lambda: ["html"])
-    attributes: list[Attributes] = field(default_factory=lambda: [{}])
-    parents: list[int] = field(default_factory=lambda: [0])
+    source: Bytes
+    # For each element.
+    tags: Indexes  # positions in `tags.NAMES`
+    parents: Indexes
+    spans: Spans  # of each of its `PARTS` in the source
+    in_view: Flags  # false inside an element whose text a browser does not show, such as an SVG picture
     # For each block, which is the text between two line breaks of the rendered page.
-    texts: list[str] = field(default_factory=list)
-    holders: list[int] = field(default_factory=list)  # the element with its longest piece
-    linked: list[float] = field(default_factory=list)  # the share of it inside links
+    texts: list[str]
+    holders: Indexes  # the element with its longest piece
+    linked: Floats  # the share of it inside links
 
-    images: list[int] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)
-    title_tag: str = ""
-    meta: dict[str, str] = field(default_factory=dict)
-    json_ld: list[str] = field(default_factory=list)
+    def tag(self, element: int) -> str:
+        return tags.NAMES[int(self.tags[element])]
+
+    def tagged(self, tag: str) -> Indexes:
+        """Return the elements in view that have this tag."""
+        has_tag: Flags = self.tags == tags.NUMBERS[tag]
+        return (has_tag & self.in_view).nonzero()[0]
+
+    def having(self, attribute: str) -> Indexes:
+        """Return the elements that have this attribute, which must be one of `PARTS`."""
+        return self.spans[:, _PART[attribute], 0].nonzero()[0]
+
+    def values(self, attribute: str, elements: Indexes) -> list[str]:
+        """Return each element's value of an attribute, or "" if it has none."""
+        return self.joined_values(attribute, elements).split("\0")[:-1]
+
+    def joined_values(self, attribute: str, elements: Indexes, context: int = IN_ATTRIBUTE) -> str:
+        """Return each element's value of an attribute, followed by a NUL."""
+        return _string(join_spans(self.source, self.spans[:, _PART[attribute]], elements, context))
+
+    def markup(self, element: int, part: str, limit: int = _MAX_BYTES) -> str:
+        """Return at most `limit` bytes of a part of an element, as the page spells it."""
+        start, end = self.spans[element, _PART[part]].tolist()
+        return self.source[start:end][:limit].tobytes().decode(errors="ignore")
+
+    def names(self, elements: Indexes) -> tuple[Codes, Indexes]:
+        """Return the distinct names of elements (tag, id, role and classes), and each one's number."""
+        spans = self.spans.take(elements, axis=0).take(_NAME_PARTS, axis=1)
+        return join_names(self.source, spans, self.is_hidden[elements])
+
+    @cached_property
+    def is_hidden(self) -> Flags:
+        """Whether each element's own attributes hide it."""
+        hidden, styled = self.spans[:, _PART["hidden"], 0] > 0, self.having("style")
+        styles = self.values("style", styled)
+        hiding = {style for style in set(styles) if _UNDISPLAYED.search(style.lower())}
+        hidden[styled] |= np.fromiter(map(hiding.__contains__, styles), bool)
+        return hidden
+
+    @cached_property
+    def meta(self) -> dict[str, str]:
+        """The content of the first meta tag of each name or property, which is in lower case."""
+        elements, found = self.tagged("meta"), dict[str, str]()
+        columns = (self.values(attribute, elements) for attribute in ("property", "name", "content"))
+        for property_, name, content in zip(*columns, strict=True):
+            if property_ or name:
+                found.setdefault((property_ or name).lower(), content)
+        return found
+
+    @cached_property
+    def json_ld(self) -> list[str]:
+        scripts = self.tagged("script")
+        types = zip(scripts.tolist(), self.values("type", scripts), strict=True)
+        return [self.markup(script, "raw text") for script, type_ in types if "ld+json" in type_]
 
     @cached_property
     def title(self) -> str:
-        return _collapse_spaces(self.title_tag or self.meta.get("og:title", ""))[:_MAX_TITLE]
+        titles = self.joined_values("raw text", self.tagged("title"), IN_TEXT).split("\0")
+        title = next(filter(str.strip, titles), self.meta.get("og:title", ""))
+        return " ".join(title.split())[:_MAX_TITLE]
 
     @cached_property
     def description(self) -> str:
-        return _collapse_spaces(self.meta.get("description") or self.meta.get("og:description", ""))[
-            :_MAX_DESCRIPTION
-        ]
+        description = self.meta.get("description") or self.meta.get("og:description", "")
+        return " ".join(description.split())[:_MAX_DESCRIPTION]
 
     @cached_property
     def schema_types(self) -> list[str]:
-        microdata = [each["itemtype"].rpartition("/")[2] for each in self.attributes if "itemtype" in each]
-        return re.findall(r'"@type"\s*:[\s\[]*"([^"]{1,80})"', " ".join(self.json_ld)) + microdata
+        microdata = [each.rpartition("/")[2] for each in self.values("itemtype", self.having("itemtype"))]
+        return _SCHEMA_TYPE.findall(" ".join(self.json_ld)) + microdata
 
 
 def parse(html: str) -> Outline:
     """Parse a page. Raises `NoContent` if it has too many elements or nests them too deeply."""
-    outline = Outline()
-    target: Any = _OutlineBuilder(outline, html)  # lxml's stubs ask for methods that a target may leave out
-    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
-    etree.fromstring(html.encode(errors="replace").replace(b"\0", b""), parser)
-    return outline
+    encoded = html.encode(errors="replace").removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
+    source = np.frombuffer(b"".join([ROOTS, encoded, b"\0"]), np.uint8)
+    if len(source) >= _MAX_BYTES:
+        raise NoContent("too_complex")
+    tokens, spans = tokenize(source, MAX_ELEMENTS)
+    max_depth = max(_SAFE_DEPTH, _MAX_NESTING_WORK // len(tokens))
+    is_shallow, element_tags, parents, in_view, pieces = nest(
+        tokens, spans[:, _PART["href"], 0] > 0, max_depth
+    )
+    if len(spans) > MAX_ELEMENTS or not is_shallow:
+        raise NoContent("too_complex")
+    codes, holders, linked = join_blocks(source, pieces, element_tags)
+    texts = _string(codes).split("\0")[:-1]
+    return Outline(source, element_tags, parents, spans, in_view, texts, holders, linked)
 
 
-def _collapse_spaces(text: str) -> str:
-    text = text.strip()
-    return text if text.isprintable() and "  " not in text else " ".join(text.split())
-
-
-class _OutlineBuilder:
-    """Fills an `Outline` as lxml's parser target: it calls `start`, `data` and `end`, then `close`."""
-
-    def __init__(self, outline: Outline, html: str) -> None:
-        self._outline = outline
-        self._html = html
-        self._max_depth = _SAFE_DEPTH
-        self._depth = 0
-        self._element = 0  # the innermost open one
-        self._link = 0  # the open link
-        self._invisible = 0  # the outermost open element whose text a browser does not show
-        self._invisible_pieces: list[str] = []
-        self._just_ended = False
-        self._pieces: list[str] = []
-        self._size = self._linked = self._longest = self._holder = 0
-
-    def start(self, tag: str, attributes: Attributes) -> None:
-        outline = self._outline
-        outline.parents.append(self._element)
-        self._element = element = len(outline.tags)
-        outline.tags.append(tag)
-        outline.attributes.append(attributes or _NO_ATTRIBUTES)
-        self._depth += 1
-        if element > MAX_ELEMENTS or self._depth > self._max_depth:
-            self._check_limits()
-        if self._invisible:
-            return
-        if tag in INLINE:
-            if tag == "a" and "href" in attributes:
-                self._link = element
-                outline.links.append(attributes["href"])
-            elif tag == "img":
-                outline.images.append(element)
-            if self._just_ended and self._size and tag in ("a", "span"):
-                self._pieces.append(" ")  # such neighbours are set apart by a style sheet
-        elif tag in _INVISIBLE:
-            self._invisible = element
-        elif tag == "meta":
-            if name := attributes.get("property") or attributes.get("name"):
-                outline.meta.setdefault(name.lower(), attributes.get("content", ""))
-        elif self._size:
-            self._end_block()
-
-    def data(self, text: str) -> None:
-        if self._invisible:
-            self._invisible_pieces.append(text)
-            return
-        if stripped := text.strip():
-            size = len(stripped)
-            self._size += size
-            if self._link:
-                self._linked += size
-            if size > self._longest:
-                self._longest, self._holder = size, self._element
-        elif not self._size:
-            return
-        self._pieces.append(text)
-        self._just_ended = False
-
-    def end(self, tag: str) -> None:
-        element = self._element
-        self._element = self._outline.parents[element]
-        self._depth -= 1
-        self._just_ended = True
-        if element == self._invisible:
-            self._end_invisible(tag, element)
-        elif element == self._link:
-            self._link = 0
-        elif self._size and not self._invisible and tag not in INLINE:
-            self._end_block()
-
-    def close(self) -> None:
-        if self._size:
-            self._end_block()
-        del self._outline, self._html  # lxml keeps its target in a cycle, which is freed late
-
-    def _check_limits(self) -> None:
-        self._max_depth = _MAX_NESTING_WORK // (self._html.count("<") + 1)  # few pages need counting
-        if self._element > MAX_ELEMENTS or self._depth > self._max_depth:
-            raise NoContent("too_complex")
-
-    def _end_invisible(self, tag: str, element: int) -> None:
-        outline = self._outline
-        if tag == "title":
-            outline.title_tag = outline.title_tag or "".join(self._invisible_pieces).strip()
-        elif tag == "script" and "ld+json" in outline.attributes[element].get("type", ""):
-            outline.json_ld.append("".join(self._invisible_pieces))
-        self._invisible = 0
-        self._invisible_pieces.clear()
-
-    def _end_block(self) -> None:
-        outline = self._outline
-        outline.texts.append(_collapse_spaces("".join(self._pieces)))
-        outline.holders.append(self._holder)
-        outline.linked.append(self._linked / self._size)
-        self._size = self._linked = self._longest = 0
-        self._pieces.clear()
+def _string(codes: Codes) -> str:
+    return codecs.utf_32_le_decode(codes.data)[0]

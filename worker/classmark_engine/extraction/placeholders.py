@@ -17,7 +17,7 @@ _SCRIPT_NOTICE = re.compile(
     r"|javascript (\w+ ){0,2}(enabled|disabled|required|a[ck]tiv)",
     re.IGNORECASE,
 )
-_COOKIES = re.compile(r"cookie|consent|einwilligung|куки|çerez|クッキー|쿠키|คุกกี้", re.IGNORECASE)
+_COOKIES = re.compile(r"cookie|consent|einwilligung|куки|çerez|クッキー|쿠키|คุกกี้")
 _ACCEPT = re.compile(
     r"\b(a[ck][cz]?ept|agree|allow (all|cookies)|got it|ok\b|zustimm|einverstanden"
     r"|accett|aceit|akkoord|godkänn|kabul)"
@@ -28,7 +28,7 @@ _ACCEPT = re.compile(
 
 def is_script_shell(outline: Outline) -> bool:
     """Tell whether a page has scripts, and says at most that it needs them."""
-    return "script" in outline.tags and all(
+    return len(outline.tagged("script")) > 0 and all(
         len(text) <= _MAX_NOTICE
         and (_SCRIPT_NOTICE.search(text) or _is_fallback_notice(outline, element, text))
         for text, element in zip(outline.texts, outline.holders, strict=True)
@@ -37,7 +37,7 @@ def is_script_shell(outline: Outline) -> bool:
 
 def _is_fallback_notice(outline: Outline, element: int, text: str) -> bool:
     around = (element, outline.parents[element], outline.parents[outline.parents[element]])
-    return "javascript" in text.lower() and any(outline.tags[each] == "noscript" for each in around)
+    return "javascript" in text.lower() and any(outline.tag(each) == "noscript" for each in around)
 
 
 def is_consent_wall(tree: Tree) -> bool:
@@ -47,7 +47,9 @@ def is_consent_wall(tree: Tree) -> bool:
     unlinked = tree.linked < 0.5
     if tree.sizes[unlinked & ~request].sum() > _MAX_WALL:
         return False
-    mentions = np.cumsum([bool(_COOKIES.search(text[:_MAX_NOTICE])) for text in tree.texts]) > 0
+    mentions = np.cumsum([bool(_COOKIES.search(text[:_MAX_NOTICE].lower())) for text in tree.texts]) > 0
+    if not mentions[-1]:
+        return False
     is_sentence = tree.inside("paragraph") | [text.endswith(_SENTENCE_ENDS) for text in tree.texts]
     can_be_pressed = ~unlinked | tree.inside("form") | ~is_sentence
     is_control = can_be_pressed & (tree.sizes <= _MAX_CONTROL) & (np.cumsum(mentions) > 1)

@@ -1,14 +1,16 @@
 """The tree of the elements that hold a page's text, as arrays, with sums over it."""
 
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
-from classmark_engine.compiled import compiled
+from classmark_engine.compiled import compiled, trailing_zeros
 from classmark_engine.extraction.arrays import Flags, Floats, Indexes
-from classmark_engine.extraction.hints import COLUMNS, HINT_KEYWORDS, element_name
-from classmark_engine.extraction.outline import INLINE, Outline
+from classmark_engine.extraction.hints import HINT_KEYWORDS, HINTS, NOTICE_WORDING, hint_bits
+from classmark_engine.extraction.outline import Outline
+from classmark_engine.extraction.parsing.tags import IS_INLINE
 from classmark_engine.extraction.phrases import Phrases
+from classmark_engine.extraction.wording import Wording, first_equals
 
 _LEVELS = 4
 
@@ -23,96 +25,118 @@ class Tree:
     """
 
     def __init__(self, outline: Outline) -> None:
-        parents, holders = np.array(outline.parents), np.array(outline.holders)
-        has_text = _sum_up(parents, holders, np.ones((len(holders), 1)))[:, 0] > 0
-        kept, number = np.flatnonzero(has_text).tolist(), np.cumsum(has_text) - 1
-        tags, attributes = outline.tags, outline.attributes
-        distinct: dict[str, int] = {}
-        name_numbers = [
-            distinct.setdefault(element_name(tags[e], attributes[e]), len(distinct)) for e in kept
-        ]
-        is_box = np.array([tags[e] not in INLINE for e in kept], dtype=np.int64)
+        self.outline, self.texts, self.linked = outline, outline.texts, outline.linked
+        self.wording = Wording(self.texts)
+        self.sizes = self.wording.sizes  # in UTF-8 bytes
+        self.openings = Phrases(self.wording.codes, NOTICE_WORDING, _OPENING)
 
-        self.outline = outline
-        self.names = Phrases([each[:_MAX_NAME] for each in distinct])
-        self.name_numbers: Indexes = np.array(name_numbers)
-        self.parents: Indexes = number[parents[has_text]]
+        element_sizes = _sum_up(outline.parents, outline.holders, self.sizes[None])[0]
+        has_text = element_sizes > 0
+        kept, number = has_text.nonzero()[0], has_text.cumsum() - 1
+        self.element_sizes: Floats = element_sizes[kept]
+        self.parents: Indexes = number[outline.parents[kept]]
+        self.holders: Indexes = number[outline.holders]
+        self.boxes: Indexes = nearest(self.parents, ~IS_INLINE[outline.tags[kept]])[self.holders]
 
-        self.texts = outline.texts
-        # In UTF-8 bytes, a Chinese character weighs about as much as the letters that it stands for.
-        self.sizes: Floats = np.fromiter(map(len, map(str.encode, self.texts)), float)
-        self.openings = Phrases([text[:_OPENING] for text in self.texts])
-        self.linked: Floats = np.array(outline.linked)
-        self.holders: Indexes = number[holders]
-        self.boxes: Indexes = _nearest(self.parents, is_box, 1)[self.holders, 0]
-        # For each block and hint, the closest element around it that has the hint, or 0.
-        bits = self.names.matches(HINT_KEYWORDS)[self.name_numbers]
-        self.hinted: Indexes = _nearest(self.parents, bits, len(COLUMNS))[self.holders]
-        self.element_sizes: Floats = self.totals(self.sizes)[:, 0]
+        names, self.name_numbers = outline.names(kept)
+        self.names = Phrases(names, HINT_KEYWORDS, _MAX_NAME)
+        self._own_hints = self.names.matches[self.name_numbers]  # for each element, a bit for each hint
+        self._block_hints: Indexes = _inherit(self.parents, self._own_hints)[self.holders]
 
     @cached_property
     def styles(self) -> Indexes:
         """A group number for each block, equal where the elements around them have the same names."""
-        paths = _fold_down(self.parents, self.names.checksums()[self.name_numbers])[self.boxes, 0]
-        return np.unique(paths, return_inverse=True)[1]
+        paths = _fold_down(self.parents, self.names.checksums()[self.name_numbers], self.boxes)[0]
+        return first_equals(paths.astype(np.uint64))
 
     def totals(self, *values: Floats) -> Floats:
-        """Return, for each element, the sum of each of these values over the blocks inside it."""
-        return _sum_up(self.parents, self.holders, np.column_stack(values))
+        """Return, for each of these values and each element, the sum over the blocks inside it."""
+        return _sum_up(self.parents, self.holders, np.array(values, float))
 
     def closest(self, *hints: str) -> Indexes:
         """Return, for each block, the closest element around it with one of these hints, or 0."""
-        return reduce(np.maximum, (self.hinted[:, COLUMNS[hint]] for hint in hints))
+        return nearest(self.parents, (self._own_hints & hint_bits(*hints)).astype(bool))[self.holders]
 
     def inside(self, *hints: str) -> Flags:
         """Return which blocks are inside an element with one of these hints."""
-        return self.closest(*hints) > 0
+        return (self._block_hints & hint_bits(*hints)).astype(bool)
+
+    def at_hints(self, values: Floats) -> Floats:
+        """Return, for each hint and block, the value of the closest element with that hint, or -1."""
+        return _at_bits(self.parents, self.holders, self._own_hints, self._block_hints, values, len(HINTS))
 
     @cached_property
     def ancestors(self) -> list[Indexes]:
         """Ever wider elements around each block. Wrappers that add no text do not count."""
         adds_text = self.element_sizes[self.parents] > self.element_sizes
-        outermost_wrapper = _nearest(self.parents, adds_text.astype(np.int64), 1)[:, 0]
-        wider = self.parents[outermost_wrapper]
+        wider = self.parents[nearest(self.parents, adds_text)]
         levels = [wider[self.holders]]
         while len(levels) < _LEVELS:
             levels.append(wider[levels[-1]])
         return levels
 
     def along_paths(self, values: Floats) -> Floats:
-        """Return, for each block, the sum, minimum and maximum of the values of the elements around it."""
-        return _fold_down(self.parents, values)[self.holders]
+        """Return the sum, the minimum and the maximum of the values of the elements around each block."""
+        return _fold_down(self.parents, values, self.holders)
 
 
 @compiled
 def _sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
     """Add each block's values to its element and to all that element's ancestors."""
-    totals = np.zeros((len(parents), values.shape[1]))
-    for column in range(values.shape[1]):
+    totals = np.zeros((len(values), len(parents)))
+    for row in range(len(values)):
         for block in range(len(holders)):
-            totals[holders[block], column] += values[block, column]
+            totals[row, holders[block]] += values[row, block]
         for element in range(len(parents) - 1, 0, -1):
-            totals[parents[element], column] += totals[element, column]
+            totals[row, parents[element]] += totals[row, element]
     return totals
 
 
 @compiled
-def _nearest(parents: Indexes, bits: Indexes, count: int) -> Indexes:
-    """Return, for each element and bit, the element or its nearest ancestor with that bit set, or 0."""
-    nearest = np.zeros((len(parents), count), dtype=np.int64)
+def nearest(parents: Indexes, is_wanted: Flags) -> Indexes:
+    """Return, for each element, the element itself or its nearest ancestor that is wanted, or 0."""
+    found = np.zeros(len(parents), np.int64)
     for element in range(1, len(parents)):
-        for bit in range(count):
-            nearest[element, bit] = element if bits[element] >> bit & 1 else nearest[parents[element], bit]
-    return nearest
+        found[element] = element if is_wanted[element] else found[parents[element]]
+    return found
 
 
 @compiled
-def _fold_down(parents: Indexes, values: Floats) -> Floats:
-    """Return the sum, minimum and maximum of the values from the root down to each element."""
-    folded = np.zeros((len(parents), 3))
+def _inherit(parents: Indexes, bits: Indexes) -> Indexes:
+    inherited = np.zeros(len(parents), np.int64)
+    for element in range(1, len(parents)):
+        inherited[element] = bits[element] | inherited[parents[element]]
+    return inherited
+
+
+@compiled
+def _at_bits(
+    parents: Indexes, holders: Indexes, own: Indexes, inherited: Indexes, values: Floats, count: int
+) -> Floats:
+    result = np.full((count, len(holders)), -1.0)
+    for block in range(len(holders)):
+        element, missing = holders[block], inherited[block]
+        while missing:
+            found = own[element] & missing
+            missing ^= found
+            while found:
+                bit = trailing_zeros(found)
+                result[bit, block] = values[element]
+                found ^= 1 << bit
+            element = parents[element]
+    return result
+
+
+@compiled
+def _fold_down(parents: Indexes, values: Floats, wanted: Indexes) -> Floats:
+    """Return the sum, the minimum and the maximum of the values from the root down to each wanted element."""
+    folded, result = np.zeros((len(parents), 3)), np.empty((3, len(wanted)))
     for element in range(1, len(parents)):
         parent, value = parents[element], values[element]
         folded[element, 0] = folded[parent, 0] + value
         folded[element, 1] = min(folded[parent, 1], value)
         folded[element, 2] = max(folded[parent, 2], value)
-    return folded
+    for number in range(len(wanted)):
+        for row in range(3):
+            result[row, number] = folded[wanted[number], row]
+    return result

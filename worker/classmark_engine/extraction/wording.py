@@ -1,0 +1,108 @@
+"""Measures and compares the texts of all a page's blocks at once."""
+
+import secrets
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from classmark_engine.compiled import compiled, subroutine
+from classmark_engine.extraction.arrays import Codes, Flags, Floats, Indexes
+from classmark_engine.extraction.phrases import CATEGORIES, code_points
+
+# What tells prose from labels: 1 a capital, 2 a digit, 3 punctuation, 4 the end of a sentence.
+_KINDS = 5
+_KIND_OF = np.select([kind == CATEGORIES for kind in ("Lu", "Nd", "Po")], [1, 2, 3]).astype(np.uint8)
+_KIND_OF[code_points(".!?。！？।؟")] = 4
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SALT = np.uint64(secrets.randbits(64) | 1)  # so that no page can crowd its keys into a few slots
+_MIN_MATCH = 11  # characters; fewer are alike by chance
+
+
+class Wording:
+    """Some texts, none of them empty, as one array of code points with a NUL after each text."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.codes = code_points("\0".join([*texts, ""]))
+        self._bounds, self.sizes, self._hashes, self.shares = _measure(self.codes, len(texts), _KIND_OF)
+
+    def copies(self) -> tuple[Indexes, Flags]:
+        """Return how often each text occurs, and whether it has occurred before."""
+        first = first_equals(self._hashes)
+        return np.bincount(first)[first], first < np.arange(len(first))
+
+    def within(self, whole: str) -> Flags:
+        """Return which texts are part of another text."""
+        return _search(self.codes, self._bounds, code_points(whole), True)
+
+    def containing(self, part: str) -> Flags:
+        """Return which texts contain another text."""
+        return _search(self.codes, self._bounds, code_points(part), False)
+
+
+def first_equals(keys: NDArray[np.uint64]) -> Indexes:
+    """Return, for each key, the position of the first that is equal to it."""
+    return _first_equals(keys, _SALT)
+
+
+@compiled
+def _first_equals(keys: NDArray[np.uint64], salt: np.uint64) -> Indexes:
+    slots, first = np.full(4 * len(keys), -1), np.empty(len(keys), np.int64)
+    for number, key in enumerate(keys):
+        slot = np.int64(key * salt >> np.uint64(32)) % len(slots)
+        while slots[slot] >= 0 and keys[slots[slot]] != key:
+            slot = (slot + 1) % len(slots)
+        first[number] = slots[slot] = number if slots[slot] < 0 else slots[slot]
+    return first
+
+
+@compiled
+def _measure(
+    codes: Codes, count: int, kind_of: NDArray[np.uint8]
+) -> tuple[Indexes, Floats, NDArray[np.uint64], Floats]:
+    """Return the texts' bounds, sizes and hashes, the kind of their last character, and each kind's share."""
+    bounds, sizes = np.zeros(count + 1, np.int64), np.empty(count)
+    hashes, shares = np.empty(count, np.uint64), np.empty((_KINDS, count))
+    at = 0
+    for text in range(count):
+        state = np.uint64(0)
+        size = kind = capitals = digits = marks = stops = 0
+        for code in codes[at:]:
+            if not code:
+                break
+            state = (state + code) * _MIXER
+            # In UTF-8 bytes, a Chinese character weighs about as much as the letters that it stands for.
+            size += 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
+            kind = kind_of[min(code, len(kind_of) - 1)]
+            capitals, digits = capitals + (kind == 1), digits + (kind == 2)
+            marks, stops = marks + (kind == 3), stops + (kind == 4)
+            at += 1
+        shares[0, text] = kind
+        for row, found in enumerate((capitals, digits, marks, stops)):
+            shares[row + 1, text] = found / (at - bounds[text])
+        at += 1
+        bounds[text + 1], sizes[text], hashes[text] = at, size, state
+    return bounds, sizes, hashes, shares
+
+
+@compiled
+def _search(codes: Codes, bounds: Indexes, other: Codes, is_whole: bool) -> Flags:
+    found = np.empty(len(bounds) - 1, np.bool_)
+    for number in range(len(found)):
+        text = codes[bounds[number] : bounds[number + 1] - 1]
+        found[number] = _contains(other, text) if is_whole else _contains(text, other)
+    return found
+
+
+@subroutine
+def _contains(whole: Codes, part: Codes) -> bool:
+    if len(part) < _MIN_MATCH:
+        return False
+    for start in range(len(whole) - len(part) + 1):
+        if (whole[start] == part[0]) & (whole[start + len(part) - 1] == part[-1]):
+            length = 1
+            while length < len(part) and whole[start + length] == part[length]:
+                length += 1
+            if length == len(part):
+                return True
+    return False
