@@ -12,6 +12,9 @@ def test_clusters_are_named_merged_and_turned_into_categories(admin, service):
         admin.page.get_by_role("button", name="Rename").nth(place).click()
         admin.fill("New name", given)
         admin.press("Rename")
+        if (place, given) == (1, "first"):
+            admin.sees("There is one called first already")
+            admin.press("Merge")
         expect(admin.page.locator("dialog")).to_have_count(0)
         expect(admin.page.locator(".tiles .card")).to_have_count(clusters_left)
 
@@ -30,13 +33,15 @@ def test_clusters_are_named_merged_and_turned_into_categories(admin, service):
 def test_stories_appear_as_articles_arrive(admin, service):
     name = service.project(kind="stories")
     admin.open(f"projects/{name}/stories")
-    admin.sees("No stories yet")
+    admin.sees("No running stories")
     flood = [f"River Tamar floods Plymouth homes, {more}" for more in ("dozens rescued", "roads closed")]
     service.client.assign(name, ["Chess champion keeps her title", *flood])
     expect(admin.page.locator("tbody tr")).to_contain_text(["+2", "+1"])
     admin.audit()
     admin.page.locator("tbody a").first.click()
     expect(admin.page.locator(".opener")).to_have_count(2)
+    expect(admin.page.locator("h1")).to_contain_text("River Tamar floods")
+    admin.sees("A story of 2 articles")
 
     admin.open(f"projects/{name}/try")
     for text, answer in (("Comet passes Mars", "It fits no running story."), (flood[1], "How closely")):

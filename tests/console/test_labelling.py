@@ -80,7 +80,9 @@ def test_documents_are_searched_and_categories_merged(admin, service):
 
     admin.follow("Categories")
     admin.page.locator(".node", has_text="health").get_by_role("button", name="Rename").click()
-    admin.fill("New name", "sport")
+    admin.fill("New name", "Sport")
     admin.press("Rename")
+    admin.sees("Merge health into sport?")
+    admin.press("Merge")
     admin.sees("4 categories")
     assert service.client.categories(name)[0].documents == 40

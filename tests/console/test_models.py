@@ -1,4 +1,6 @@
-"""Overruling the gate in the console."""
+"""Choosing a version in the console."""
+
+from playwright.sync_api import expect
 
 from tests.worker.training.test_pipeline import TELLING_WORDS
 from tests.worker.training.test_retraining import made_up
@@ -9,6 +11,33 @@ def test_a_rejected_version_is_promoted_from_its_training(admin, service):
     service.client.put_project(name, stop_words=TELLING_WORDS)
     admin.open(f"projects/{name}/training?id={service.client.train(name).id}")
     admin.sees("accuracy fell from")
-    admin.press("Promote", "Promote")
+    admin.press("Promote")
+    expect(admin.page.locator("dialog")).to_contain_text("was rejected, and has never been used")
+    expect(admin.page.locator("dialog")).to_contain_text("accuracy fell from")
+    admin.press("Promote")
     admin.sees("Version 2 was promoted by hand")
     assert service.client.project(name).model == 2
+
+
+def test_a_batch_that_was_learnt_from_is_not_forgotten_when_taken_out(admin, service):
+    name = service.project(made_up(0, 120), retrain_every=None, method="naive-bayes")
+    recipes = [{"text": f"Simmer onions with garlic and basil {n}", "labels": ["food"]} for n in range(20)]
+    [batch] = service.client.add(name, recipes)
+    assert service.client.train(name).status == "promoted"
+    [unread] = service.client.add(name, [{"text": "Boil the pasta", "labels": ["food"]}])
+    for taken, warnings in (unread, 0), (batch, 1):
+        service.call("DELETE", f"/v1/projects/{name}/documents", params={"batch": taken.batch})
+        assert len(service.client.project(name).warnings) == warnings
+
+    admin.open(f"projects/{name}/model?version=1")
+    admin.sees("Method: naive-bayes")
+    admin.sees("A target applies to the version in use")
+    expect(admin.button("Set this target")).to_have_count(0)
+
+    admin.follow("Overview")
+    admin.sees("learnt from 20 documents that you have taken out")
+    expect(admin.page.locator(".notice")).to_have_count(1)
+    admin.audit()
+    admin.press("Roll back to version 1", "Roll back")
+    admin.sees("Version 1 is now in use")
+    assert service.client.project(name).warnings == []

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.servers import sample
+from tests.worker.sites import Site
 
 
 def test_todays_stories_are_shown_by_section_then_named_and_merged(admin, service):
@@ -29,3 +30,17 @@ def test_todays_stories_are_shown_by_section_then_named_and_merged(admin, servic
     expect(admin.page.locator("tbody tr")).to_have_count(2)
     merged, _ = service.client.clusters(name).clusters
     assert (merged.id, merged.name, merged.size, merged.merged) == (1, "Profits", 2, [2])
+
+
+def test_the_page_says_what_hinders_stories_and_what_it_leaves_out(admin, service):
+    with Site() as site:
+        name = service.project(kind="stories", feeds=[f"{site.url}/gone"], collect=False)
+        admin.open(f"projects/{name}/stories")
+        admin.sees("None can form until a feed works")
+    admin.sees("does not keep sorted documents")
+
+    service.client.assign(name, [f"w{n}a w{n}b w{n}c w{n}d" for n in range(510)])
+    admin.sees("the 500 fastest growing of 510 running stories")
+    admin.press("Show the first 150", "List more")
+    admin.sees("510 stories")
+    expect(admin.page.locator("tbody tr")).to_have_count(150)

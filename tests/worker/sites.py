@@ -35,10 +35,10 @@ def in_turn(*answers):
     return lambda _: left.pop(0) if len(left) > 1 else left[0]
 
 
-def self_signed(certificate):
-    """A server's TLS context for site.test. The certificate is written, with its key, to the given path."""
+def self_signed(certificate, name="DNS:site.test"):
+    """A server's TLS context for one name. The certificate is written, with its key, to the given path."""
     request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=site.test"
-    options = ["-addext", "subjectAltName=DNS:site.test", "-keyout", certificate, "-out", certificate]
+    options = ["-addext", f"subjectAltName={name}", "-keyout", certificate, "-out", certificate]
     subprocess.run([shutil.which("openssl") or missing("openssl"), *request.split(), *options], check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate)

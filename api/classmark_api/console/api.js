@@ -1,6 +1,7 @@
 // Calls to the public API. Paths are relative, so the console also works under a proxy's prefix.
 
 import { queryString } from "./address.js";
+import { showOutage } from "./parts/notices.js";
 import { secret } from "./session.js";
 
 /** An error answer from the API. */
@@ -11,6 +12,7 @@ export class Problem extends Error {
   }
 }
 
+const HANGING_MILLISECONDS = 15_000;
 const UNREACHABLE = {
   code: "unreachable",
   detail: "The service does not answer. Check that it is running, and that you are online.",
@@ -54,13 +56,28 @@ export function projectApi(name) {
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** Repeat `step` until it returns true or the view is left. An outage only delays it. */
-export async function poll(signal, milliseconds, step) {
+/**
+ * Repeat `step` until it returns true or the view is left. While it fails or hangs, the page says that it is
+ * out of date, and `onStale` is called.
+ */
+export async function poll(signal, milliseconds, step, onStale = () => {}) {
+  function stale(cause) {
+    if (signal.aborted) return;
+    showOutage(cause);
+    onStale();
+  }
   for (await pause(milliseconds); !signal.aborted; await pause(milliseconds)) {
+    if (document.hidden) continue;
+    const hanging = setTimeout(() => stale(UNREACHABLE.detail), HANGING_MILLISECONDS);
     try {
-      if (!document.hidden && (await step())) return;
+      const isDone = await step();
+      showOutage(null);
+      if (isDone) return;
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
+      stale(error.message);
+    } finally {
+      clearTimeout(hanging);
     }
   }
 }

@@ -27,3 +27,19 @@ export function fill(node, ...children) {
 function isPresent(value) {
   return value !== null && value !== undefined && value !== false;
 }
+
+/** Like `fill`, for content that is drawn again while in use. The focus stays with the same `data-key`. */
+export function refill(node, ...children) {
+  const focused = node.contains(document.activeElement) && document.activeElement;
+  const key = focused && focused.closest("[data-key]")?.dataset.key;
+  fill(node, children);
+  if (!focused) return node;
+  const holder = key && node.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const controls = holder ? [holder, ...holder.querySelectorAll("*")] : [];
+  const same = controls.find(
+    (one) => one.tagName === focused.tagName && one.textContent === focused.textContent,
+  );
+  node.tabIndex = -1;
+  (same ?? node).focus({ preventScroll: true });
+  return node;
+}

@@ -6,7 +6,7 @@ import { fill, h } from "./dom.js";
 import { showHeader } from "./header.js";
 import { openPages } from "./pages.js";
 import { button, link } from "./parts/controls.js";
-import { empty, loading } from "./parts/notices.js";
+import { empty, loading, showOutage } from "./parts/notices.js";
 import * as session from "./session.js";
 import { signIn } from "./views/sign-in.js";
 
@@ -27,6 +27,7 @@ async function show(arriving) {
   clearTimeout(slow);
   if (signal.aborted) return;
   fill(main, nodes);
+  showOutage(null);
   main.ariaBusy = "false";
   const heading = main.querySelector("h1");
   document.title = [heading.textContent, currentAddress().name, "classmark"].filter(Boolean).join(" · ");
@@ -54,6 +55,11 @@ async function open(signal) {
   const pages = openPages(context);
   const current = page ? pages.find(({ path }) => path === page) : pages[0];
   showHeader(context, pages, current);
+  // For a part of a page that changes the project without drawing the page again.
+  context.reread = async () => {
+    context.project = await context.api.get("");
+    if (!signal.aborted) showHeader(context, openPages(context), current);
+  };
   if (current) return current.view(context);
   throw new Problem({ status: 404, detail: "There is no such page, or your key does not reach it." });
 }

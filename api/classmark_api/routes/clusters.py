@@ -17,10 +17,20 @@ def list_clusters(name: str, query: StoryQuery) -> Clusters:
     with project_snapshot(name) as (db, project):
         if project.capabilities.tracks_stories:
             since = filters.parse_time(query.since, "since")
-            return Clusters(story_listing.list_stories(db, project, since, query.limit))
+            listed = story_listing.list_stories(db, project, since, query.limit)
+            return Clusters(listed, total=story_listing.count_stories(db, project, since))
         if query != StoryQuery():
             raise Invalid("invalid_request", f"`since` and `limit` choose stories, and {name!r} tracks none.")
         return clusters.listing(db, project)
+
+
+@route("GET", "/v1/projects/<name>/clusters/<number:cluster>", "teach")
+def get_cluster(name: str, cluster: int) -> Cluster:
+    """Show a cluster, or a story, also one that is closed or has been merged."""
+    with project_snapshot(name) as (db, project):
+        if project.capabilities.tracks_stories:
+            return story_listing.describe(db, project, cluster)
+        return clusters.find(db, project, cluster)
 
 
 @route("PUT", "/v1/projects/<name>/clusters/<number:cluster>", "teach")

@@ -1,6 +1,7 @@
 """The routes that create, show, change and delete projects."""
 
 import re
+import time
 import urllib.parse
 from typing import Any
 
@@ -19,6 +20,7 @@ from classmark.server.store.documents import listing, removal
 from classmark.server.store.llm import endpoints
 from classmark.server.store.outbound import feeds, webhook_retries
 from classmark.server.store.projects import ProjectRecord
+from classmark.server.store.training import taken_out
 from classmark_api import access, bodies
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
@@ -101,8 +103,11 @@ def get_activity(name: str, query: ActivityQuery) -> Activity:
     """Show the backlog, the answers over time, and drift warnings."""
     with project_transaction(name) as (db, project):
         warnings = list(projects.drift_warnings(db, project.id).values())
-    hours_each = 24 if query.step == "day" else 1
-    hours = drift.hourly_counts(services(), project.id, hours_each * query.count)
+    hours_each, wanted = 1, query.count
+    if query.step == "day":  # calendar days, of which today is not over
+        hour_of_day = (int(time.time()) // 3600 + query.utc_offset // 60) % 24
+        hours_each, wanted = 24, min(24 * query.count, activity.KEPT_HOURS) - (23 - hour_of_day)
+    hours = drift.hourly_counts(services(), project.id, wanted)
     periods = drift.periods(hours, hours_each, query.level)
     if query.top:
         periods = drift.with_top_labels(periods, query.top)
@@ -157,6 +162,7 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
         warnings.append(
             f"Model {project.serving} is damaged, so jobs are refused until a training replaces it."
         )
+    warnings += taken_out.warnings(db, project)  # last, where the console looks for it
     return Project(
         **settings,
         name=project.name,

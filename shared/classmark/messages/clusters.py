@@ -65,6 +65,7 @@ class Clusters(Reply, frozen=True):
     groupings: Any = None
     advice: str | None = None
     themes: Annotated[list[ThemeSummary], Meta(description="The largest first.")] = []
+    total: Annotated[int | None, Meta(description="For stories, how many there are without `limit`.")] = None
 
 
 class Naming(Request, frozen=True):

@@ -66,6 +66,9 @@ class ActivityQuery(Request, frozen=True):
 
     step: Literal["hour", "day"] = "hour"
     count: Annotated[int, Meta(ge=1, le=720)] = 48
+    utc_offset: Annotated[
+        int, Meta(ge=-720, le=840, description="Days begin at midnight this many minutes east of UTC.")
+    ] = 0
     level: (
         Annotated[int, Meta(ge=1, le=100, description="Sum the mix up to this level; 1 is the top.")] | None
     ) = None

@@ -57,6 +57,11 @@ class Model(Reply, frozen=True):
     profile: str
     metrics: dict[str, float]
     imported: Annotated[bool, Meta(description="Whether it came from a model file.")]
+    method: Annotated[str | None, Meta(description="Null is the profile's own.")] = None
+    features: Annotated[list[str], Meta(description="Empty for the method's own.")] = []
+    taken_out: Annotated[
+        int, Meta(description="How many documents it learnt from whose batch has since been taken out.")
+    ] = 0
 
 
 class Models(Reply, frozen=True):
@@ -65,7 +70,7 @@ class Models(Reply, frozen=True):
     models: list[Model]
 
 
-class ModelCard(Model, frozen=True):
+class ModelCard(Model, frozen=True, kw_only=True):
     """A model version with its full report."""
 
     report: dict[str, Any]

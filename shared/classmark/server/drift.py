@@ -62,9 +62,20 @@ def with_top_labels(periods: list[Period], top: int) -> list[Period]:
     return list(map(shortened, periods))
 
 
-def warnings(hours: list[Counts]) -> dict[str, str]:
-    """Compare the latest hours with the ones before. Each warning is under the name of what moved."""
-    return dict(_answer_warnings(hours)) | dict(_accuracy_warnings(hours))
+def warnings(hours: list[Counts], settled: int = 0) -> dict[str, str]:
+    """Compare the latest hours with the ones before. Each warning is under the name of what moved.
+
+    A person changed the model within the first `settled` hours, so a warning stands only if the later
+    hours bear it out.
+    """
+
+    def found(first_recent: int) -> dict[str, str]:
+        return dict(_answer_warnings(hours, first_recent)) | dict(_accuracy_warnings(hours, first_recent))
+
+    overall = found(1)
+    if not overall or settled <= 1:
+        return overall
+    return {name: warning for name, warning in found(settled).items() if name in overall}
 
 
 class Comparison(NamedTuple):
@@ -85,8 +96,8 @@ class Comparison(NamedTuple):
         return now - before if abs(now - before) >= STANDARD_ERRORS * error else 0
 
 
-def _answer_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
-    change = _compare(hours, [hour["ok"] + hour["unsure"] for hour in hours], MIN_ANSWERS)
+def _answer_warnings(hours: list[Counts], first_recent: int) -> Iterator[tuple[str, str]]:
+    change = _compare(hours, [hour["ok"] + hour["unsure"] for hour in hours], MIN_ANSWERS, first_recent)
     if change is None:
         return
     if change.rise("unsure") >= 0.05:
@@ -109,20 +120,22 @@ def _answer_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
         yield "mix", f"The mix has changed: {label!r} is {now:.0%} of recent answers, and was {before:.0%}."
 
 
-def _accuracy_warnings(hours: list[Counts]) -> Iterator[tuple[str, str]]:
-    change = _compare(hours, [hour["corrected"] for hour in hours], MIN_CORRECTIONS)
+def _accuracy_warnings(hours: list[Counts], first_recent: int) -> Iterator[tuple[str, str]]:
+    change = _compare(hours, [hour["corrected"] for hour in hours], MIN_CORRECTIONS, first_recent)
     if change and change.rise("confirmed") <= -0.1:
         before, now = change.shares("confirmed")
         yield "accuracy", f"People agreed with {now:.0%} of recently checked answers, down from {before:.0%}."
 
 
-def _compare(hours: list[Counts], sizes: list[int], enough: int) -> Comparison | None:
+def _compare(hours: list[Counts], sizes: list[int], enough: int, first_recent: int) -> Comparison | None:
     """Split the hours into earlier and recent, each with `enough` answers. None if there are too few.
 
     Recent is at least a day, which evens out the daily cycle, unless the project is younger than that.
     """
-    cuts = [cut for cut in range(1, len(hours)) if min(sum(sizes[:cut]), sum(sizes[cut:])) >= enough]
-    if not cuts:
+    cuts = [
+        cut for cut in range(first_recent, len(hours)) if min(sum(sizes[:cut]), sum(sizes[cut:])) >= enough
+    ]
+    if not cuts or not any(sizes[-RECENT_HOURS:]):  # after a silent day, nothing is recent
         return None
     cut = max((cut for cut in cuts if cut <= len(hours) - RECENT_HOURS), default=cuts[-1])
     return Comparison(_total(hours[:cut]), _total(hours[cut:]), (sum(sizes[:cut]), sum(sizes[cut:])))

@@ -276,7 +276,7 @@ def test_a_feed_entry_keeps_its_story_its_plain_title_and_its_identity(tmp_path)
     first, second = (record.document for record in read(saved, "t.rss", labelled=False))
     assert (first["title"], first["html"], second["html"]) == ("Fares rise", "In May", "A video")
     assert first["id"] != second["id"]
-    assert [(e["id"], e.get("labels")) for e in feed_entries(saved, "http://a.example/")] == [
+    assert [(e["id"], e.get("labels")) for e in feed_entries(saved, "http://a.example/").documents] == [
         ("post", None)
     ] * 2
     (tmp_path / "boats").mkdir()

@@ -221,12 +221,13 @@ def test_a_folder_and_its_archive_name_the_categories(tmp_path):
 
 
 def test_feed_entries_keep_their_ids_from_poll_to_poll():
-    first, second, *rest = entries = feed_entries(FEED, "http://a.example/feed")
+    first, second, *rest = entries = feed_entries(FEED, "http://a.example/feed").documents
     assert first == {"id": "7", "title": "A & B", "html": "<p>Hi", "date": "2024-01-02T09:00:00Z"}
     assert second == {"id": "http://a.example/second", "url": "http://a.example/second"}
     assert len({entry["id"] for entry in rest}) == 2
     assert (
-        feed_entries(FEED.replace(b"<channel>", b"<channel><item/>"), "http://a.example/feed")[1:] == entries
+        feed_entries(FEED.replace(b"<channel>", b"<channel><item/>"), "http://a.example/feed").documents[1:]
+        == entries
     )
 
 
@@ -236,7 +237,7 @@ def test_a_feed_cannot_expand_its_entities(encoding):
     feed = f'<rss version="2.0"><channel><item><title>{"&a;" * 100}</title></item></channel></rss>'
     data = f'<?xml version="1.0" encoding="{encoding}"?>\n{doctype}\n{feed}'
     saved = data.encode(encoding).replace(b"<!E", b"<+ACE-E" if encoding == "utf-7" else b"<!E")
-    [entry] = feed_entries(saved, "http://a.example/feed")
+    [entry] = feed_entries(saved, "http://a.example/feed").documents
     assert len(entry["title"]) < 1000
 
 
@@ -250,7 +251,7 @@ def test_a_feed_cannot_multiply_its_base_address(opening):
     with pytest.raises(ClassmarkError, match="xml:base"):
         feed_entries(f"<feed>{opening}{entries}</feed>".encode(), "http://a.example/feed")
     usual = b'<feed xml:base="blog/"><entry><link href="p"/></entry></feed>'
-    assert feed_entries(usual, "http://a.example/feed")[0]["url"] == "http://a.example/blog/p"
+    assert feed_entries(usual, "http://a.example/feed").documents[0]["url"] == "http://a.example/blog/p"
 
 
 def test_a_folder_labels_neither_empty_label_cells_nor_style_sheets(tmp_path):

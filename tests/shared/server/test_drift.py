@@ -69,3 +69,11 @@ def test_the_mix_can_be_cut_to_its_commonest_labels():
 def test_a_parent_may_have_more_labels_than_there_are_answers():
     hours = [collections.Counter({"ok": 300, "label:a > x": 300, "label:a > y": 300})] * 48
     assert not drift.warnings(hours)
+
+
+def test_a_warning_ends_with_a_change_of_model_or_a_silent_day():
+    hours = week(0, unsure=0.5)
+    assert "unsure" in drift.warnings(hours, settled=len(hours) - 5)
+    assert not drift.warnings(hours, settled=len(hours))
+    assert not drift.warnings([*hours, *week(0)[:3]], settled=len(hours))
+    assert not drift.warnings(hours + [drift.Counts()] * 24)

@@ -238,3 +238,14 @@ def test_entries_wait_for_a_model_and_a_failing_feed_shows(service):
     assert "The answer is not an RSS or Atom feed" in warning
     assert sorted(result["id"] for result in service.published(project)) == ["a", "b", "c"]
     assert {document.text for document in service.client.documents(project, id=["a", "b", "c"])} == {REPORT}
+
+
+def test_a_feed_that_is_cut_off_fails_and_its_broken_entry_waits(bench):
+    _, _, whole = items(("b", "Second"), ("a", "First of all"))
+    bench.site.routes["/feed"] = 200, {"ETag": '"1"'}, whole[: whole.index(b" of all")]
+    bench.poll()
+    [feed] = bench.feeds()
+    assert ("cut off" in feed.error, feed.validators, bench.take()) == (True, {}, [("b", "Second")])
+    bench.site.routes["/feed"] = 200, {}, whole
+    bench.poll()
+    assert (bench.feeds()[0].error, bench.take()) == (None, [("a", "First of all")])

@@ -28,6 +28,7 @@ from classmark_worker.outbound.storage import retry_through_outages
 JOB_BYTES = 1 << 20
 _ACCEPT = "application/atom+xml,application/rss+xml,application/xml;q=0.9,*/*;q=0.1"
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_CUT_OFF = "The feed is cut off in the middle of its XML. Only its whole entries were read."
 _PAUSED = "Polling is paused while so many entries wait for a model, or for room in the project."
 
 log = structlog.get_logger()
@@ -84,14 +85,14 @@ class Poller:
             if download.response.status_code == 304:
                 await retry_through_outages(self._record, feed, feed.validators)
                 return
-            listed = await self._entries(project, download)
+            listed, is_cut_off = await self._entries(project, download)
         except FetchError as error:
             log.warning("a feed failed", project=project.name, feed=feed.id, code=error.failure.code)
             await retry_through_outages(self._record_failure, feed, str(error))
         else:
-            await retry_through_outages(
-                self._record, feed, _validators(download), listed, _base_url(download)
-            )
+            # A feed that was cut off keeps no validators, or a 304 would hide its missing entries.
+            validators, problem = ({}, _CUT_OFF) if is_cut_off else (_validators(download), None)
+            await retry_through_outages(self._record, feed, validators, listed, _base_url(download), problem)
 
     def submit_some(self, project: ProjectRecord) -> bool:
         """Submit one job of waiting entries, and return whether it did.
@@ -125,16 +126,16 @@ class Poller:
             self._record_failure(feed, _PAUSED)
         return not backed_up
 
-    async def _entries(self, project: ProjectRecord, download: Download) -> list[ListedEntry]:
-        """Parse a feed into its entries, oldest first. Feeds list their newest first."""
+    async def _entries(self, project: ProjectRecord, download: Download) -> tuple[list[ListedEntry], bool]:
+        """Parse a feed into its entries, oldest first, and say whether it is cut off."""
         content_type = download.response.headers.get("content-type", "")
-        found = await self._parser.parse(download.body, _base_url(download), content_type)
+        found, is_cut_off = await self._parser.parse(download.body, _base_url(download), content_type)
         if len(found) > feed_entries.MOST_WAITING:
             raise FetchError("page_too_large", f"The feed lists over {feed_entries.MOST_WAITING:,} entries.")
         return [
             ListedEntry(entry["id"], feed_entries.fingerprint(entry), self._encode(project, entry))
-            for entry in reversed(found)
-        ]
+            for entry in reversed(found)  # feeds list their newest first
+        ], is_cut_off
 
     def _encode(self, project: ProjectRecord, entry: dict[str, Any]) -> bytes:
         """Encode an entry as a job's document."""
@@ -148,11 +149,16 @@ class Poller:
         return document
 
     def _record(
-        self, feed: Feed, validators: dict[str, str], listed: Sequence[ListedEntry] = (), base_url: str = ""
+        self,
+        feed: Feed,
+        validators: dict[str, str],
+        listed: Sequence[ListedEntry] = (),
+        base_url: str = "",
+        error: str | None = None,
     ) -> None:
         with self._database.begin() as db:
             projects.lock(db, feed.project_id)
-            feeds.record_poll(db, feed, validators)
+            feeds.record_poll(db, feed, validators, error)
             if listed:
                 feed_entries.record(db, feed, listed, base_url)
 

@@ -13,7 +13,7 @@ def pdf(body: bytes) -> bytes:
 
 
 def feed(body: bytes, url: str, content_type: str) -> bytes:
-    """Return a feed's entries as documents. Errors leave out the URL, which may hold a secret."""
+    """Return a feed's `Entries`. Errors leave out the URL, which may hold a secret."""
     try:
         return _encoded(feed_entries(body, url, content_type), "feed")
     except ClassmarkError as error:

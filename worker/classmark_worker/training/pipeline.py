@@ -10,7 +10,7 @@ from classmark.server.services import Services
 from classmark.server.store import database, projects
 from classmark.server.store.documents import batches, corpus, pending
 from classmark.server.store.projects import ProjectRecord
-from classmark.server.store.training import leases, trainings, versions
+from classmark.server.store.training import leases, taken_out, trainings, versions
 from classmark.server.store.training.leases import Attempt
 from classmark.server.store.training.versions import Version
 from classmark_engine import trainers
@@ -82,6 +82,7 @@ def _retrain(services: Services, attempt: Attempt, serving: Version | None, reta
         if version and version.fingerprint == data.fingerprint:
             with services.database.begin() as db:
                 leases.record(db, attempt, documents=data.counts())
+                taken_out.clear(db, project.id, version.version)
             reason = f"Version {version.version} was trained on the same documents and settings."
             end_without_version(services, attempt, "skipped", reason + note)
             return

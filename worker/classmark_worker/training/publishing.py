@@ -12,7 +12,7 @@ from classmark.messages.trainings import Status, Suspects
 from classmark.server.services import Services
 from classmark.server.store import projects
 from classmark.server.store.documents import batches
-from classmark.server.store.training import leases, trainings, versions
+from classmark.server.store.training import leases, taken_out, trainings, versions
 from classmark.server.store.training.leases import Attempt
 from classmark_engine.contract import Trained
 from classmark_worker import artifacts
@@ -65,6 +65,7 @@ def _record_version(
     if project.capabilities.has_clusters:
         members = _members(data, trained)
         projects.set_columns(db, project.id, free_cluster_id=max(project.free_cluster_id, max(members) + 1))
+    learnt = data.labelled if project.capabilities.uses_labels else data.unlabelled
     versions.record(
         db,
         project.id,
@@ -77,6 +78,7 @@ def _record_version(
         metrics=trained.metrics,
         report=trained.report,
         members=members,
+        taken_out=taken_out.count_missing(db, project.id, (row.batch for row in learnt)),
     )
 
 

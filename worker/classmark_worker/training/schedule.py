@@ -15,12 +15,12 @@ from classmark.server.store import projects
 from classmark.server.store.llm import endpoints
 from classmark.server.store.outbound import webhook_events
 from classmark.server.store.projects import ProjectRecord
-from classmark.server.store.training import trainings
+from classmark.server.store.training import trainings, versions
 
 DRIFT_SECONDS = 60
 DRIFT_HOURS = 7 * 24
 
-_drift_checked = TTLCache[str, bool](math.inf, DRIFT_SECONDS)  # by project id
+_drift_checked = TTLCache[tuple[str, int | None], bool](math.inf, DRIFT_SECONDS)  # by project and version
 
 
 def run(services: Services) -> None:
@@ -43,19 +43,21 @@ def run(services: Services) -> None:
     if any(project.settings.webhook for project in everyone):
         services.wake("deliver")
     for project in everyone:
-        if project.id not in _drift_checked:
-            _drift_checked[project.id] = True
+        if (project.id, project.serving) not in _drift_checked:
+            _drift_checked[project.id, project.serving] = True
             with contextlib.suppress(NotFound):
                 check_drift(services, project)
 
 
 def check_drift(services: Services, project: ProjectRecord) -> None:
     """Keep the standing warnings up to date, and announce each new one once."""
-    hours = list(drift.hourly_counts(services, project.id, DRIFT_HOURS).values())
+    by_start = drift.hourly_counts(services, project.id, DRIFT_HOURS)
+    hours = list(by_start.values())
     if project.capabilities.has_clusters:
         hours = drift.by_cluster_name(services, project, hours)
-    found = drift.warnings(hours)
     with services.database.begin() as db:
+        chosen = versions.last_chosen(db, project.id)
+        found = drift.warnings(hours, settled=sum(start <= chosen for start in by_start))
         if found != projects.drift_warnings(db, project.id):
             projects.lock(db, project.id)
             for what in found.keys() - projects.drift_warnings(db, project.id).keys():

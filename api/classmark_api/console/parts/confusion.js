@@ -27,7 +27,8 @@ export function confusion(context, { categories, confusion: cells }) {
   return card(
     { title: "Mix-ups", explanation: `Rows are your labels, and columns the model's answers.${part}` },
     scrolling("Confusion matrix", matrix(context, shown, cells, categories)),
-    mistakes.length > 0 && firstOf(mistakes, 5, (some) => table("Commonest mix-ups", columns, some)),
+    mistakes.length > 0 &&
+      firstOf(mistakes, 5, (some) => table("Commonest mix-ups", columns, some), "mix-ups"),
   );
 }
 

@@ -5,9 +5,10 @@ import { percent } from "../format.js";
 import { shareLine } from "./charts.js";
 import { button, field } from "./controls.js";
 import { card } from "./layout.js";
-import { toast } from "./notices.js";
+import { notice, toast } from "./notices.js";
 
-export function coverage({ api, project, may, reload }, curve, multiLabel) {
+export function coverage({ api, project, address, may, reload }, { serving, report, metrics }) {
+  const [curve, multiLabel] = [report.coverage, "micro_f1" in metrics];
   const unit = multiLabel ? "labels" : "answers";
   const [chart, outcome] = [h("div"), h("p", { role: "status" })];
   const value = 100 * (project.precision ?? 0.9);
@@ -37,7 +38,7 @@ export function coverage({ api, project, may, reload }, curve, multiLabel) {
   }
 
   const setTarget = (target) => async () => {
-    const { precision } = await api.put("", { precision: target() });
+    const { precision } = await api.patch("", { precision: target() });
     toast(precision ? `The target is now ${percent(precision, 1)}.` : "The target is off.");
     await reload();
   };
@@ -52,7 +53,14 @@ export function coverage({ api, project, may, reload }, curve, multiLabel) {
     chart,
     field(`${multiLabel ? "Labels" : "Answers"} that must be right`, slider),
     outcome,
-    may("admin") &&
+    !serving &&
+      notice(
+        "info",
+        "A target applies to the version in use, whose curve may differ from this one. ",
+        h("a", { href: address("model", { version: project.model }) }, `Set it on version ${project.model}`),
+      ),
+    serving &&
+      may("admin") &&
       h(
         "div.row",
         button("Set this target", setTarget(wanted)),

@@ -5,12 +5,12 @@ import { button, form } from "./controls.js";
 import { raiseToast } from "./notices.js";
 
 /** Show a dialog, and resolve when it closes. `draw` is given the function that closes it. */
-export async function openDialog(title, draw, look = "") {
+export async function openDialog(title, draw, look = "", closedby = "any") {
   const close = () => dialog.close();
   const head = h("div.head", h("h2", { dir: "auto" }, title), button("Close", close, "quiet"));
   const dialog = h(
     "dialog",
-    { class: look, "aria-label": title, closedby: "any" },
+    { class: look, "aria-label": title, closedby },
     h("div.stack", head, draw(close)),
   );
   document.body.append(dialog);

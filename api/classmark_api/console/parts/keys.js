@@ -1,7 +1,7 @@
 // The card that lists, creates and revokes a project's keys.
 
 import { call } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { button, field, select } from "./controls.js";
 import { ask, openDialog } from "./dialog.js";
 import { card, table, unseen } from "./layout.js";
@@ -13,7 +13,7 @@ export async function keysCard({ name, reload }) {
 
   function askForKey() {
     const [holder, scope] = [
-      h("input", { required: true, maxlength: 200 }),
+      h("input", { name: "name", required: true, maxlength: 200 }),
       select(Object.entries(SCOPES), "teach"),
     ];
     ask(
@@ -24,8 +24,8 @@ export async function keysCard({ name, reload }) {
         const { secret } = await call("POST", "v1/keys", {
           body: { project: name, name: holder.value, scope: scope.value },
         });
-        await reload();
         showSecret("The new key", "Copy it now: it is not shown again.", secret);
+        await reload();
       },
     );
   }
@@ -48,5 +48,12 @@ export async function keysCard({ name, reload }) {
 }
 
 export function showSecret(title, explanation, secret) {
-  openDialog(title, () => [h("p", explanation), h("code.secret", secret)]);
+  const [text, outcome] = [h("code.secret", secret), h("span.muted", { role: "status" })];
+  function copy() {
+    getSelection().selectAllChildren(text);
+    // Unlike navigator.clipboard, this also works on a service that is reached over plain HTTP.
+    fill(outcome, document.execCommand("copy") ? "Copied." : "It is selected. Copy it with your keyboard.");
+  }
+  const content = [h("p", explanation), text, h("div.row", button("Copy", copy, "primary"), outcome)];
+  openDialog(title, () => content, "", "none"); // only its own button closes it
 }

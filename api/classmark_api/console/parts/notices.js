@@ -39,6 +39,13 @@ export function toast(text, action) {
   fading = setTimeout(() => fill(toastPlace), TOAST_MILLISECONDS);
 }
 
+/** Say that the page has stopped updating, and why. With no cause, take that back. */
+export function showOutage(cause) {
+  const place = document.getElementById("outage");
+  const text = cause ? `This page is out of date. ${cause}` : "";
+  if (place.textContent !== text) fill(place, text && h("div.notice.warn", text)); // a screen reader speaks each change
+}
+
 /** Move the toast into the topmost dialog, since nothing outside that can be pressed. */
 export function raiseToast() {
   const top = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;

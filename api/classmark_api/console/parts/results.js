@@ -24,7 +24,12 @@ export async function latestResults(context) {
         )
       : h("span.opener", unstoredTitle(context.project, result));
     const words = h("div.words", title, result.error && h("p", result.error.message));
-    return h("li", words, h("div.row", answer(result), h("span.when", ago(result.time))));
+    return h(
+      "li",
+      { "data-key": `${result.job}-${result.index}` },
+      words,
+      h("div.row", answer(result), h("span.when", ago(result.time))),
+    );
   }
   const newestFirst = results.toSorted((a, b) => b.time.localeCompare(a.time));
   return results.length ? h("ul.documents", newestFirst.map(row)) : h("p.muted", "No results yet.");

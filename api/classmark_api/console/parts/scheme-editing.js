@@ -24,7 +24,7 @@ function detailFields({ id = "", description = "", aliases = [] } = {}) {
 }
 
 export function askToAdd({ api, reload }, parent, onAdded = () => {}) {
-  const name = h("input", { required: true, dir: "auto", autocomplete: "off" });
+  const name = h("input", { name: "label", required: true, dir: "auto", autocomplete: "off" });
   const [details, read] = detailFields();
   async function add() {
     const label = [parent, name.value.trim()].filter(Boolean).join(SEPARATOR);

@@ -75,7 +75,7 @@ function askToServe(context, { method, features }) {
       method: method === "default" ? null : method,
       features: features.length ? features : null,
     };
-    await context.api.put("", settings);
+    await context.api.patch("", settings);
     await train(context);
   }
   const effect = h("p", "It becomes the project's method, and a new version is trained with it.");

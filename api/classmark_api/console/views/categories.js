@@ -72,7 +72,13 @@ function summary({ categories: top, next, closed }) {
 }
 
 function askToRename({ api, reload }, label, names) {
-  askForName(label, { names, hint: RENAMING_HINT, maxlength: null }, async (name) => {
+  const folded = (path) => path.toLowerCase().replaceAll(/\s+/g, " ");
+  async function namesake(given) {
+    if (folded(given) === folded(label)) return null;
+    const { found } = await searchCategories(api, given);
+    return found.find((other) => folded(other.label) === folded(given))?.label;
+  }
+  askForName(label, { names, hint: RENAMING_HINT, maxlength: null, namesake }, async (name) => {
     const { batch, updated } = await api.patch("categories", { labels: { [label]: name } });
     offerUndo(api, `${count(updated, "document")} relabelled. Answers use the new name.`, batch, reload);
     await reload();

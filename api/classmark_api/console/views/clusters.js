@@ -64,7 +64,7 @@ export async function clusters(context) {
           "div.tiles",
           broad.sort((a, b) => b.size - a.size).map((theme) => themeTile(context, theme, total)),
         )
-      : firstOf(opened?.groups ?? groups, 24, (some) => eventually(tiles(some))),
+      : firstOf(opened?.groups ?? groups, 24, (some) => eventually(tiles(some)), "clusters"),
   ];
 }
 
@@ -120,6 +120,7 @@ function tile(context, group, { total, groups, typical }) {
   const merging = {
     names: groups.map((other) => other.name),
     hint: "Give it the name of another cluster to merge the two.",
+    namesake: (given) => groups.find((other) => other !== group && other.name === given)?.name,
   };
   const examples = group.typical.slice(0, TYPICAL_SHOWN).filter((id) => typical.has(id));
   const parts = ids.length > 1 ? ` · ${ids.length} merged` : "";
@@ -152,7 +153,7 @@ function tile(context, group, { total, groups, typical }) {
 
 function regroupButton(context, direction, wanted) {
   async function regroup() {
-    await context.api.put("", { clusters: wanted });
+    await context.api.patch("", { clusters: wanted });
     await train(context);
   }
   const effect = h("p", "The documents are grouped anew. A cluster that stays much the same keeps its name.");

@@ -1,7 +1,7 @@
 // A project's stored documents, with search and filters.
 
 import { fill, h } from "../dom.js";
-import { count, number, sum } from "../format.js";
+import { ago, count, number, sum } from "../format.js";
 import { button, field, link, select } from "../parts/controls.js";
 import { documentRow } from "../parts/document-list.js";
 import { pageHead } from "../parts/layout.js";
@@ -28,11 +28,16 @@ export async function documents(context) {
   const total = sum(Object.values(counts));
   const labelling = project.capabilities.uses_labels;
   const summary = `${count(total, "document")}${labelling ? `, ${number(counts.labelled)} of them labelled` : ""}.`;
-  const head = pageHead("Documents", summary, link("Add documents", address("add"), "primary"));
+  const isStory = query.cluster && project.capabilities.tracks_stories;
+  const head = isStory
+    ? await storyHead(context)
+    : pageHead("Documents", summary, link("Add documents", address("add"), "primary"));
   if (!total)
     return [
       head,
-      empty("No documents yet", "Those that you add, and those sent to be sorted, are kept here."),
+      project.collect
+        ? empty("No documents yet", "Those that you add, and those sent to be sorted, are kept here.")
+        : empty("No documents are kept", "This project does not keep the documents that it sorts."),
     ];
 
   const place = h("section.card");
@@ -48,9 +53,16 @@ export async function documents(context) {
     head,
     filterBar(filter, answers, labelling, show),
     subset &&
+      !isStory &&
       notice("info", `Only those ${SUBSETS[subset]}. `, h("a", { href: address("documents") }, "Show all")),
     place,
   ];
+}
+
+async function storyHead({ api, query, address }) {
+  const { id, name, size, first } = await api.get(`clusters/${encodeURIComponent(query.cluster)}`);
+  const summary = `A story of ${count(size, "article")}, which began ${ago(first)}.`;
+  return pageHead(h("bdi", name || `Story ${id}`), summary, link("All stories", address("stories")));
 }
 
 /** Fetch the answers to offer: the categories, or else the themes and the clusters, with their names by id. */

@@ -9,7 +9,7 @@ import { card, figures, pageHead, table } from "../parts/layout.js";
 import { downloadButton } from "../parts/model-files.js";
 import { empty } from "../parts/notices.js";
 import { firstOf } from "../parts/paging.js";
-import { promoteButton, versionBadge } from "../parts/promotion.js";
+import { methodInWords, promoteButton, versionBadge } from "../parts/promotion.js";
 
 const TERMS_SHOWN = 6;
 const MIN_SUPPORT = 5; // examples of a category, for its figures to be shown
@@ -18,7 +18,7 @@ const FITS_HALF_THE_PAGE = 7; // categories in the confusion matrix
 export async function model(context) {
   const version = await context.api.get(`models/${encodeURIComponent(context.query.version)}`);
   const { metrics, report, created } = version;
-  const explanation = `${version.imported ? "Imported" : "Made"} ${ago(created)}. Each figure comes from examples that were held back from learning.`;
+  const explanation = `${version.imported ? "Imported" : "Made"} ${ago(created)}. Method: ${methodInWords(version)}. Each figure comes from examples that were held back from learning.`;
   const head = pageHead(
     `Version ${version.version}`,
     explanation,
@@ -54,14 +54,14 @@ export async function model(context) {
         percent(metrics.macro_f1, 1),
         "macro F1: small ones count equally",
       ],
-      ["Categories", number(report.categories.length), `${version.profile} profile`],
+      ["Categories", number(report.categories.length), "that it can answer with"],
     ),
     report.levels?.length > 0 && levelFigures(report.levels),
     categoryFigures(context, report.categories),
     h(
       report.categories.length > FITS_HALF_THE_PAGE ? "div.stack" : "div.halves",
       confusion(context, report),
-      report.coverage.length > 0 && coverage(context, report.coverage, "micro_f1" in metrics),
+      report.coverage.length > 0 && coverage(context, version),
     ),
   ];
 }
@@ -95,6 +95,6 @@ function categoryFigures({ address }, categories) {
   const weakestFirst = categories.toSorted((a, b) => isScarce(a) - isScarce(b) || a.f1 - b.f1);
   return card(
     { title: "Each category", explanation },
-    firstOf(weakestFirst, 10, (some) => table("Figures by category", columns, some)),
+    firstOf(weakestFirst, 10, (some) => table("Figures by category", columns, some), "categories"),
   );
 }

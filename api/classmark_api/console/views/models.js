@@ -8,8 +8,9 @@ import { downloadButton, importButton } from "../parts/model-files.js";
 import { notice } from "../parts/notices.js";
 import { outcomeBadge } from "../parts/outcome.js";
 import { firstOf } from "../parts/paging.js";
-import { promoteButton, versionBadge } from "../parts/promotion.js";
+import { methodInWords, promoteButton, versionBadge } from "../parts/promotion.js";
 import { trainButton } from "../parts/labelling.js";
+import { takenOutNotice } from "../parts/taken-out.js";
 import { untrained } from "../parts/untrained.js";
 
 const TRIGGERS = { request: "On request", schedule: "Automatic", repair: "To repair" };
@@ -35,6 +36,7 @@ export async function models(context) {
       importButton(context),
       versions.length > 0 && trainButton(context, "primary"),
     ),
+    takenOutNotice(context, versions),
     project.held &&
       notice("warn", "Automatic training is paused after a rollback. Train or promote to resume it."),
     versions.length ? card({ title: "Versions" }, versionTable(context, versions)) : untrained(context),
@@ -43,7 +45,7 @@ export async function models(context) {
     trainings.length > 0 &&
       card(
         { title: "Trainings" },
-        firstOf(trainings, 8, (some) => trainingTable(context, some)),
+        firstOf(trainings, 8, (some) => trainingTable(context, some), "trainings"),
       ),
   ];
 }
@@ -61,6 +63,7 @@ function versionTable(context, versions) {
   const columns = [
     ["Version", (version) => h("div.row", name(version), versionBadge(version))],
     clustered ? ["Clusters", ({ metrics }) => number(metrics.clusters)] : ["Accuracy", accuracy],
+    ["Method", methodInWords],
     ["Made", ({ created }) => h("span.when", ago(created))],
     [
       unseen("Actions"),
@@ -68,7 +71,7 @@ function versionTable(context, versions) {
         h("div.row.actions", promoteButton(context, version), downloadButton(context, version, "quiet")),
     ],
   ];
-  return firstOf(versions, 15, (some) => table("Versions", columns, some));
+  return firstOf(versions, 15, (some) => table("Versions", columns, some), "versions");
 }
 
 function accuracyChart(trainings) {

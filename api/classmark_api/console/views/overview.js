@@ -1,34 +1,74 @@
 // A project's first page: its warnings, its answers over time, and its latest results.
 
 import { poll } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, h, refill } from "../dom.js";
 import { ago, count, duration, number, percent, sum } from "../format.js";
+import { SERIES_COLOURS } from "../parts/charts.js";
 import { link, tabs } from "../parts/controls.js";
 import { card, figures, pageHead, table } from "../parts/layout.js";
 import { mixChart } from "../parts/mix.js";
 import { badge, empty, notice } from "../parts/notices.js";
 import { latestResults } from "../parts/results.js";
+import { takenOutNotice } from "../parts/taken-out.js";
 import { isUntrained, untrained } from "../parts/untrained.js";
 
 const SPANS = { hour: { count: 48, name: "48 hours" }, day: { count: 30, name: "30 days" } };
 const REFRESH_MILLISECONDS = 2000;
+const STATE_MILLISECONDS = 5000;
+const AGEING_MILLISECONDS = 60_000; // after which “just now” is no longer true
 
 export async function overview(context) {
-  const { api, project, query, address, signal } = context;
-  if (isUntrained(project)) return [pageHead("Overview"), untrained(context)];
+  const { api, project, address, signal } = context;
+  const [lead, warnings, feeds] = [h("span"), h("div.stack"), h("div.stack")];
+  let shown;
 
+  async function showState(now) {
+    const versions = now.model ? (await api.get("models")).models : [];
+    const serving = versions.find((version) => version.serving);
+    fill(lead, summary(now));
+    fill(feeds, now.feed_states.length > 0 && card({ title: "Feeds" }, feedTable(now.feed_states)));
+    const state = JSON.stringify([now.warnings, serving]);
+    if (state === shown) return;
+    shown = state;
+    // The API's own warning of documents that were taken out comes last, and is drawn with its remedies.
+    const others = serving?.taken_out ? now.warnings.slice(0, -1) : now.warnings;
+    refill(
+      warnings,
+      takenOutNotice({ ...context, project: now }, versions),
+      others.map((warning) => notice("warn", warning)),
+    );
+  }
+
+  const [activity] = await Promise.all([
+    isUntrained(project) ? untrained(context) : liveActivity(context),
+    showState(project),
+  ]);
+  poll(signal, STATE_MILLISECONDS, async () => {
+    const now = await api.get("");
+    if (signal.aborted) return;
+    await (isUntrained(now) === isUntrained(project) ? showState(now) : context.reload());
+  });
+  const adding = !isUntrained(project) && link("Add documents", address("add"));
+  return [pageHead("Overview", lead, adding), warnings, activity, feeds];
+}
+
+/** Draw the figures, the chart and the latest results, and keep them up to date. */
+async function liveActivity(context) {
+  const { api, query, address, signal } = context;
   const step = query.step === "day" ? "day" : "hour";
-  const fetchActivity = () => api.get("activity", { step, count: SPANS[step].count });
+  const span = { step, count: SPANS[step].count, utc_offset: -new Date().getTimezoneOffset() };
+  const fetchActivity = () =>
+    api.get("activity", { ...span, top: context.project.capabilities.uses_labels ? SERIES_COLOURS : null });
   const [first, firstResults, nameOf] = await Promise.all([
     fetchActivity(),
     latestResults(context),
     mixNames(context),
   ]);
-  const [live, chart, results] = [h("div"), h("div.stack"), h("div", firstResults)];
+  let pointed = -Infinity;
+  const onpointermove = () => (pointed = performance.now());
+  const [live, chart, results] = [h("div"), h("div.stack"), h("div", { onpointermove }, firstResults)];
 
-  function show({ backlog, periods }, rate) {
-    fill(live, liveFigures(backlog, periods, rate, SPANS[step].name));
-    if (rate === 0) return;
+  function showChart({ periods }) {
     const quiet = empty(
       "Nothing sorted in this time",
       "Answers are counted here as documents arrive.",
@@ -37,28 +77,36 @@ export async function overview(context) {
     fill(chart, periods.some(({ ok, unsure }) => ok + unsure) ? mixChart(periods, step, nameOf) : quiet);
   }
 
-  let last = { total: first.backlog.results, time: performance.now() };
-  show(first, null);
-  poll(signal, REFRESH_MILLISECONDS, async () => {
-    const activity = await fetchActivity();
-    const now = { total: activity.backlog.results, time: performance.now() };
-    const rate = (1000 * (now.total - last.total)) / (now.time - last.time);
-    last = now;
-    show(activity, rate);
-    if (rate && !results.matches(":hover, :focus-within")) fill(results, await latestResults(context));
-  });
+  let last = { activity: first, time: performance.now() };
+  let listed = { total: first.backlog.results, time: last.time };
+  const showFigures = (rate) => fill(live, liveFigures(last.activity, rate, SPANS[step].name));
+  async function refresh() {
+    const [activity, before] = [await fetchActivity(), last];
+    const total = activity.backlog.results;
+    last = { activity, time: performance.now() };
+    showFigures(
+      number(Math.ceil((1000 * (total - before.activity.backlog.results)) / (last.time - before.time))),
+    );
+    if (JSON.stringify(activity.periods) !== JSON.stringify(before.activity.periods)) showChart(activity);
+    const isOld = total !== listed.total || last.time - listed.time > AGEING_MILLISECONDS;
+    // The rows stay still while someone points at one, or reads one.
+    if (isOld && last.time - pointed > REFRESH_MILLISECONDS && !document.querySelector("dialog")) {
+      refill(results, await latestResults(context));
+      listed = { total, time: last.time };
+    }
+  }
+  showFigures("…");
+  showChart(first);
+  poll(signal, REFRESH_MILLISECONDS, refresh, () => showFigures("–"));
 
   const spans = Object.entries(SPANS).map(([value, { name }]) => [name, address("", { step: value })]);
   return [
-    pageHead("Overview", summary(project), link("Add documents", address("add"))),
-    project.warnings.map((warning) => notice("warn", warning)),
     live,
     card(
       { title: "Answers over time", action: tabs("Time span", spans, address("", { step }), "segments") },
       chart,
     ),
     card({ title: "Latest results" }, results),
-    project.feed_states.length > 0 && card({ title: "Feeds" }, feedTable(project.feed_states)),
   ];
 }
 
@@ -75,14 +123,14 @@ async function mixNames({ api, project }) {
   return (id) => names.get(id) ?? `Former cluster ${id}`;
 }
 
-function liveFigures(backlog, periods, rate, span) {
+function liveFigures({ backlog, periods }, rate, span) {
   const total = (name) => sum(periods.map((period) => period[name]));
   const answered = total("ok") + total("unsure");
   const checked = total("corrected")
     ? `You agreed with ${percent(total("confirmed") / total("corrected"))} of those checked`
     : `${number(total("unsure"))} unsure`;
   return figures(
-    ["Right now", rate === null ? "…" : number(Math.ceil(rate)), "documents a second"],
+    ["Right now", rate, "documents a second"],
     [
       "Waiting",
       number(backlog.documents),

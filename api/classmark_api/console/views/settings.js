@@ -2,7 +2,7 @@
 
 import { go } from "../address.js";
 import { call } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h, refill } from "../dom.js";
 import { button, field, form } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { keysCard, showSecret } from "../parts/keys.js";
@@ -12,7 +12,23 @@ import { toast } from "../parts/notices.js";
 import { sections } from "../parts/setting-sections.js";
 
 export async function settings(context) {
-  const { api, project, reload } = context;
+  const parts = await Promise.all([settingsForm, llmCard, keysCard].map((draw) => separately(context, draw)));
+  return [pageHead("Settings"), parts, deletion(context)];
+}
+
+/** Draw a part whose `reload` draws only that part again, so that what is typed in the others stays. */
+async function separately(context, draw) {
+  const place = h("div.stack");
+  const show = async () => draw({ ...context, reload });
+  async function reload() {
+    await context.reread();
+    refill(place, await show());
+  }
+  const first = await show();
+  return first && fill(place, first);
+}
+
+async function settingsForm({ api, project, reload }) {
   const changes = new Map(); // only what was touched is sent, so a colleague's change is not undone
 
   function setting({ name, label, hint, input }) {
@@ -23,8 +39,8 @@ export async function settings(context) {
   }
   async function save() {
     await api.patch("", Object.fromEntries(changes));
-    toast("Settings saved.");
     await reload();
+    toast("Settings saved.");
   }
   const applies = ({ needs }) => !needs || project.capabilities[needs];
   const cards = Object.entries(sections(project.kind, await call("GET", "v1/methods"))).map(
@@ -34,13 +50,7 @@ export async function settings(context) {
   const reveal = async () =>
     showSecret("Webhook secret", "Calls are signed with it.", (await api.get("webhook")).secret);
   const beside = project.webhook && button("Show the webhook's secret", reveal, "quiet");
-  return [
-    pageHead("Settings"),
-    h("div.long-form", form(cards, "Save settings", save, { beside })),
-    llmCard(context),
-    await keysCard(context),
-    deletion(context),
-  ];
+  return h("div.long-form", form(cards, "Save settings", save, { beside }));
 }
 
 function deletion({ api, name }) {

@@ -1,61 +1,114 @@
 // The Stories page: what is new and growing today, by section, with renaming and merging.
 
 import { poll } from "../api.js";
-import { fill, h } from "../dom.js";
-import { ago, count, number, secondsSince } from "../format.js";
+import { h, refill } from "../dom.js";
+import { ago, count, duration, number, secondsSince } from "../format.js";
 import { measured } from "../parts/charts.js";
 import { button, field, link, select } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
 import { card, pageHead, table, unseen } from "../parts/layout.js";
-import { badge, empty } from "../parts/notices.js";
+import { badge, empty, notice } from "../parts/notices.js";
 import { firstOf } from "../parts/paging.js";
 import { askForName } from "../parts/renaming.js";
+import { isUntrained, untrained } from "../parts/untrained.js";
 
+const LISTED = 500;
 const SHOWN = 15;
 const REFRESH_MILLISECONDS = 3000;
 const DAY = 86400;
 
 export async function stories(context) {
-  const { api, address, may, signal } = context;
+  const { api, signal } = context;
   const place = h("div.stack");
-  let shown;
+  let [limit, shown] = [LISTED, null];
 
   async function refresh() {
-    const running = (await api.get("clusters")).clusters;
-    if (JSON.stringify(running) === shown) return;
-    shown = JSON.stringify(running);
+    const [{ clusters: running, total }, project] = await Promise.all([
+      api.get("clusters", { limit }),
+      api.get(""),
+    ]);
+    const hindrances = hindrancesOf(project);
+    const state = JSON.stringify([running, total, hindrances, Math.floor(Date.now() / 60_000)]); // times age too
+    if (state === shown) return;
+    shown = state;
     const columns = storyColumns(context, running, refresh);
     const section = ([title, some]) =>
       card(
         { title, explanation: count(some.length, "story", "stories") },
-        firstOf(some, SHOWN, (first) => table(title, columns, first)),
+        firstOf(some, SHOWN, (first) => table(title, columns, first), title),
       );
-    const feeds = may("admin") && link("Follow a feed", address("settings"));
-    const add = link("Add articles", address("add"), "primary");
-    fill(
+    function listMore() {
+      limit += LISTED;
+      return refresh();
+    }
+    const cut = `These are the ${number(running.length)} fastest growing of ${number(total)} running stories.`;
+    refill(
       place,
-      running.length
-        ? bySection(running).map(section)
-        : empty("No stories yet", "They form here as articles arrive.", add, feeds),
+      hindrances.map((words) => notice("warn", words)),
+      total > running.length && notice("info", h("span", cut), h("div.row", button("List more", listMore))),
+      total ? bySection(running).map(section) : noStories({ ...context, project }),
     );
   }
 
   await refresh();
-  poll(signal, REFRESH_MILLISECONDS, () => (place.matches(":focus-within") ? null : refresh()));
+  poll(signal, REFRESH_MILLISECONDS, refresh);
   return [pageHead("Stories", "Articles about the same event, fastest growing first."), place];
+}
+
+/** List what keeps articles from arriving, or from being shown. */
+function hindrancesOf({ feed_states: feeds, collect }) {
+  const failing = feeds.filter(({ error }) => error);
+  return [
+    failing.length > 0 && failingFeeds(failing, feeds),
+    !collect &&
+      "This project does not keep sorted documents, so a story's growth is not counted and its articles cannot " +
+        "be read here. Settings has the switch.",
+  ].filter(Boolean);
+}
+
+function failingFeeds(failing, all) {
+  const [{ url, error }] = failing;
+  if (all.length === 1) return `The feed ${url} is failing. ${error}`;
+  const which =
+    failing.length === all.length
+      ? "Every feed is"
+      : `${failing.length} of ${all.length} feeds ${failing.length > 1 ? "are" : "is"}`;
+  return `${which} failing, such as ${url}. ${error}`;
+}
+
+function noStories(context) {
+  const { project, address, may } = context;
+  if (isUntrained(project)) return untrained(context);
+  const feeds = project.feed_states;
+  const explanation =
+    feeds.length > 0 && feeds.every(({ error }) => error)
+      ? "None can form until a feed works, or you add articles."
+      : `They form as articles arrive, and end after a silence of ${duration(project.story_window)}.`;
+  return empty(
+    "No running stories",
+    explanation,
+    link("Add articles", address("add"), "primary"),
+    may("admin") && link(feeds.length ? "Change the feeds" : "Follow a feed", address("settings")),
+  );
 }
 
 /** Group the stories of the last 24 hours by section, and put the others after them. */
 function bySection(running) {
   const isToday = ({ last }) => secondsSince(last) < DAY;
-  const today = Map.groupBy(running.filter(isToday), ({ section }) => (section ? `Today: ${section}` : "Today"));
+  const today = Map.groupBy(running.filter(isToday), ({ section }) =>
+    section ? `Today: ${section}` : "Today",
+  );
   const earlier = running.filter((story) => !isToday(story));
   return [...today, ...(earlier.length ? [["Earlier", earlier]] : [])];
 }
 
 function storyColumns({ api, address }, running, refresh) {
   const title = ({ id, name, first, terms }) => [
-    h("a", { href: address("documents", { cluster: id }), dir: "auto" }, name || `Story ${id}`),
+    h(
+      "a",
+      { "data-key": id, href: address("documents", { cluster: id }), dir: "auto" },
+      name || `Story ${id}`,
+    ),
     secondsSince(first) < DAY && [" ", badge("New", "info")],
     h("p.hint", { dir: "auto" }, terms.join(", ")),
   ];
@@ -69,7 +122,8 @@ function storyColumns({ api, address }, running, refresh) {
   }
   const actions = (story) =>
     h(
-      "div.row",
+      "div.row.actions",
+      { "data-key": `actions-${story.id}` },
       button("Rename…", () => askForName(story.name, { names: [] }, (name) => rename(story, name)), "quiet"),
       story.named && button("Reset name", () => rename(story, null), "quiet"),
       running.length > 1 && button("Merge…", () => askToMerge(story, running, merge), "quiet"),
@@ -88,9 +142,14 @@ function storyColumns({ api, address }, running, refresh) {
 function askToMerge(story, running, merge) {
   const shared = ({ terms }) => terms.filter((term) => story.terms.includes(term)).length;
   const others = running.filter(({ id }) => id !== story.id).sort((a, b) => shared(b) - shared(a));
-  const choice = select(others.map(({ id, name, size }) => [id, `${name} (${count(size, "article")})`]));
+  const named = others.map(({ id, name, size }) => [id, `${name} (${count(size, "article")})`]);
+  const choice = select([["", "Choose one"], ...named], "", { required: true });
   const hint = "The two become one story, under the older one's id. This cannot be undone.";
-  ask(`Merge ${story.name}`, field("With the story", choice, hint), "Merge", () =>
-    merge([story.id, Number(choice.value)]),
+  ask(
+    `Merge ${story.name}`,
+    field("With the story", choice, hint),
+    "Merge",
+    () => merge([story.id, Number(choice.value)]),
+    "danger",
   );
 }

@@ -54,10 +54,12 @@ function headline({ accuracy, micro_f1: microF1 }) {
     : `Label by label, it scored ${percent(microF1, 1)} (micro F1) on the examples held back to test it.`;
 }
 
-function outcome(context, finished) {
+async function outcome(context, finished) {
   const { address, project } = context;
   const { status, model, metrics, reason, suspects } = finished;
-  const overruled = status === "rejected" && project.model === model;
+  const { models: kept } = status === "rejected" ? await context.api.get("models") : { models: [] };
+  const version = kept.find((one) => one.version === model);
+  const overruled = version?.promoted;
   const title = {
     promoted: `Version ${model} is ready`,
     rejected: overruled ? `Version ${model} was promoted by hand` : `Version ${model} was not put to use`,
@@ -91,8 +93,10 @@ function outcome(context, finished) {
           "primary",
         ),
       suspects?.batches.length > 0 && link("Take out a batch", address("add")),
-      suspects?.settings.length > 0 && context.may("admin") && link("Change the settings", address("settings")),
-      status === "rejected" && promoteButton(context, { version: model, serving: overruled }),
+      (status === "failed" || suspects?.settings.length > 0) &&
+        context.may("admin") &&
+        link("Change the settings", address("settings")),
+      version && promoteButton(context, version),
       model && !clustered
         ? link("See how it does", address("model", { version: model }))
         : link("All versions", address("models")),

@@ -8,15 +8,17 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
 from classmark.errors import Invalid, TooLarge
 from classmark.readers.decoding import strip_markup
-from classmark.readers.records import Record
+from classmark.readers.records import Record, bad_record
 from classmark.readers.source import MAX_RECORD, MAX_WHOLE_FILE, Source
 
 _BASE = re.compile(rb"""[\s"'](?:xml:)?base\s*=\s*(?=("[^"<]*|'[^'<]*|[^\s"'<]*))""", re.I)
+_ROOT = re.compile(rb"<((?:\w+:)?(?:rss|feed|RDF))(?:\s[^<>]*)?(?<!/)>")
+_ENTRY_END = re.compile(rb"</(?:\w+:)?(?:item|entry)\s*>")
 _MEDIA_PREFIX = re.compile(rb"""xmlns:(\w+)\s*=\s*["']https?://search\.yahoo\.com/mrss""")
 _BLOGGER_KIND = "http://schemas.google.com/g/2005#kind"
 # Schemes that hold keywords or bookkeeping, though they are written as categories.
@@ -26,10 +28,18 @@ _WORDPRESS_INTERNALS = re.compile(
 )
 
 
+class Entries(NamedTuple):
+    """A feed's whole entries as documents, and whether its XML breaks off after them."""
+
+    documents: list[dict[str, Any]]
+    is_cut_off: bool
+
+
 def read(source: Source) -> Iterator[Record]:
     """Yield a record for each entry. For training, an entry's categories are its labels."""
     data = source.whole(MAX_RECORD if source.budget.sandbox else MAX_WHOLE_FILE)
-    entries = {n: entry for n, entry in enumerate(_parse(data, source.name), 1) if _is_article(entry)}
+    found, is_cut_off = _parse(data, source.name)
+    entries = {n: entry for n, entry in enumerate(found, 1) if _is_article(entry)}
     documents = {number: _document(entry, "") for number, entry in entries.items()}
     _separate_shared_ids(list(documents.values()))
     wants_labels = source.options.labelled and source.options.needs_labels
@@ -37,19 +47,22 @@ def read(source: Source) -> Iterator[Record]:
         if wants_labels and (labels := _categories(entries[number])):
             document["labels"] = labels
         yield Record(f"{source.name} entry {number}", document)
+    if is_cut_off:
+        yield bad_record(f"{source.name} entry {len(found) + 1}", "is cut off, as the file ends too early.")
 
 
-def feed_entries(data: bytes, url: str, content_type: str | None = None) -> list[dict[str, Any]]:
-    """Return a document for each entry of the feed that was fetched from `url`, in the feed's order.
+def feed_entries(data: bytes, url: str, content_type: str | None = None) -> Entries:
+    """Return a document for each whole entry of the feed that was fetched from `url`, in the feed's order.
 
     A document's id is the guid as written, else the link, else a hash of the content, so later polls
     repeat it. Several entries may share one.
     """
-    entries = _parse(data, url, {"content-type": content_type or "application/xml"})
-    return [_document(entry, url) for entry in entries]
+    entries, is_cut_off = _parse(data, url, {"content-type": content_type or "application/xml"})
+    return Entries([_document(entry, url) for entry in entries], is_cut_off)
 
 
-def _parse(data: bytes, name: str, headers: dict[str, str] | None = None) -> list[Any]:
+def _parse(data: bytes, name: str, headers: dict[str, str] | None = None) -> tuple[list[Any], bool]:
+    """Return feedparser's whole entries, and whether the feed is cut off after them."""
     import feedparser
 
     data = feedparser.encodings.convert_to_utf8(headers or {}, data, {})
@@ -57,15 +70,25 @@ def _parse(data: bytes, name: str, headers: dict[str, str] | None = None) -> lis
     data = data.replace(b"<!ENTITY", b"&lt;!ENTITY")
     if _longest_base(data) * data.count(b"<") > MAX_WHOLE_FILE:  # the parser may copy it for every element
         raise TooLarge("file_too_large", f"{name} has too long an xml:base for so many entries. Shorten it.")
+    whole = _whole_part(data)
     feed = feedparser.parse(
-        io.BytesIO(_rename_captions(data)),  # bytes would be taken for the name of a file to open
+        io.BytesIO(_rename_captions(whole)),  # bytes would be taken for the name of a file to open
         response_headers={"content-type": "application/xml; charset=utf-8"},
         sanitize_html=False,  # the engine takes only the text
         resolve_relative_uris=False,
     )
     if not feed.entries and not feed.get("version"):
         raise Invalid("not_a_feed", f"{name} is not an RSS or Atom feed.")
-    return list(feed.entries)
+    return list(feed.entries), whole is not data
+
+
+def _whole_part(data: bytes) -> bytes:
+    """Return `data` itself if its root element is closed, or else a copy up to its last whole entry."""
+    root = _ROOT.search(data)
+    if not root or re.search(rb"</%b" % (b"(?:rss|channel)" if root[1] == b"rss" else root[1]), data, re.I):
+        return data
+    ends = (entry.end() for entry in _ENTRY_END.finditer(data))
+    return data[: max(ends, default=root.end())] + b"\n"
 
 
 def _longest_base(data: bytes) -> int:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, func, select, update
 
 from classmark.messages.base import utc_datetime
 from classmark.messages.clusters import Cluster
@@ -29,15 +29,16 @@ def list_stories(
 ) -> list[Cluster]:
     """List stories, fastest growing first: the running ones or, with `since`, those with a later article."""
     if since is None:
-        wanted = stories.c.updated >= time.time() - project.settings.story_window
         limit = limit or RUNNING_LISTED
-    else:
-        wanted = stories.c.last >= since
-    mine = (stories.c.project_id == project.id) & stories.c.merged_into.is_(None)
     growth = _growth(db, project.id)
-    sizes = db.execute(select(stories.c.id, stories.c.size).where(mine, wanted))
+    sizes = db.execute(select(stories.c.id, stories.c.size).where(_listed(project, since)))
     ranked = sorted(((growth.get(story, (0, 0)), size, story) for story, size in sizes), reverse=True)
     return _describe(db, project, [story for _, _, story in ranked[:limit]], growth)
+
+
+def count_stories(db: Connection, project: ProjectRecord, since: float | None = None) -> int:
+    """Count the stories that `list_stories` would give with no limit."""
+    return db.execute(select(func.count()).where(_listed(project, since))).scalar_one()
 
 
 def describe(db: Connection, project: ProjectRecord, story: int) -> Cluster:
@@ -67,6 +68,12 @@ def send_alerts(db: Connection, project: ProjectRecord, ids: Collection[int]) ->
         if marked := sorted(db.scalars(marking.returning(stories.c.id))):
             for story in _describe(db, project, marked, _growth(db, project.id, marked)):
                 webhook_events.enqueue(db, project, {"type": "story", "story": story})
+
+
+def _listed(project: ProjectRecord, since: float | None) -> ColumnElement[bool]:
+    is_running = stories.c.updated >= time.time() - project.settings.story_window
+    mine = (stories.c.project_id == project.id) & stories.c.merged_into.is_(None)
+    return mine & (is_running if since is None else stories.c.last >= since)
 
 
 def _growth(db: Connection, project_id: str, ids: Collection[int] | None = None) -> _Growth:

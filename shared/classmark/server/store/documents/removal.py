@@ -15,7 +15,7 @@ from classmark.server.store.llm import endpoints
 from classmark.server.store.short_writes import write_in_steps
 from classmark.server.store.tables import batches, collected, documents, feed_entries, llm_questions
 from classmark.server.store.tables import contents as content_rows
-from classmark.server.store.training import analyses
+from classmark.server.store.training import analyses, taken_out
 
 
 def take_out(db: Connection, project_id: str, batch: str) -> int:
@@ -23,7 +23,7 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
 
     What a later batch repeated stays, as that batch's, and is not counted.
     """
-    projects.lock(db, project_id)
+    project = projects.lock(db, project_id)
     if not db.execute(delete(batches).filter_by(project_id=project_id, id=batch)).rowcount:
         raise NotFound("unknown_batch", f"The project has no batch {batch!r}.")
     renamed = renaming.undo(db, project_id, batch)
@@ -46,6 +46,7 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
         and now["seq"] > row.seq
         and (now["hash"], now["labels"]) == (row.hash, row.labels)
     }
+    taken_out.record(db, project_id, batch, _lost_spans(project, undone, current))
     return renamed + len(ids - taken_over)
 
 
@@ -87,6 +88,23 @@ def empty_project(engine: Engine, project_id: str) -> None:
     if engine.dialect.name == "sqlite":
         for key in (documents.c.seq, content_rows.c.hash, collected.c.seq, feed_entries.c.seq):
             write_in_steps(engine, functools.partial(delete_some, key))
+
+
+def _lost_spans(
+    project: projects.ProjectRecord,
+    undone: Sequence[Row[*tuple[Any, ...]]],
+    current: dict[str, dict[str, Any]],
+) -> list[tuple[int, int | None]]:
+    """For each undone row whose example no longer stands, return its `seq` and that of any newer row."""
+    spans = []
+    for row in undone:
+        now = current.get(row.id, {"seq": 0, "hash": None, "labels": "[]"})
+        is_lost = now["hash"] != row.hash
+        if project.capabilities.uses_labels:
+            is_lost = row.labels != "[]" and (is_lost or now["labels"] != row.labels)
+        if is_lost:
+            spans.append((row.seq, now["seq"] if now["seq"] > row.seq else None))
+    return spans
 
 
 def _delete_llm_labels_on(

@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, Row, delete, func, insert, select, update
 
 from classmark.errors import Conflict, NotFound, Unavailable
 from classmark.messages.base import utc_datetime
@@ -142,6 +142,14 @@ def promote(db: Connection, project_id: str, version: int) -> Model:
     return _describe(project._replace(serving=version), find(db, project, version))
 
 
+def last_chosen(db: Connection, project_id: str) -> float:
+    """When a person last changed the serving version, by a training or by hand; 0 if no one has."""
+    mine = training_table.c.project_id == project_id
+    asked = select(training_table.c.model).where(mine, training_table.c.trigger == "request")
+    chosen = (versions.c.project_id == project_id) & (versions.c.baseline | versions.c.version.in_(asked))
+    return db.scalar(select(func.max(versions.c.promoted)).where(chosen)) or 0.0
+
+
 def rejected_settings(db: Connection, project: ProjectRecord) -> list[str]:
     """Those of the project's present settings for which the gate has rejected a version."""
     alike = [
@@ -212,6 +220,7 @@ def _damaged(version: int) -> Conflict:
 
 
 def _describe(project: ProjectRecord, row: Version) -> Model:
+    settings = projects.with_config(project, row.recipe, ["method", "features"]).settings
     return Model(
         version=row.version,
         serving=row.version == project.serving,
@@ -221,4 +230,7 @@ def _describe(project: ProjectRecord, row: Version) -> Model:
         profile=row.profile,
         metrics=row.metrics,
         imported=is_imported(row),
+        method=settings.method,
+        features=settings.feature_names,
+        taken_out=row.taken_out,
     )
