@@ -4,11 +4,11 @@ import { h } from "../dom.js";
 import { ago } from "../format.js";
 import { button } from "./controls.js";
 import { ask, openDialog } from "./dialog.js";
-import { excerpts, headline } from "./excerpts.js";
+import { excerpts, headline, wholeDocument } from "./excerpts.js";
 import { labelPicker, labelScheme } from "./label-picker.js";
 import { badge, eventually, guessBadge, notice, toast } from "./notices.js";
 import { documentView } from "./document-view.js";
-import { offerUndo, saveLabels } from "./labelling.js";
+import { labelledAs, labellerName, MAIN_KEY, offerLabelUndo, saveLabels } from "./labelling.js";
 
 export function documentRow(context, stored) {
   async function refresh() {
@@ -48,13 +48,14 @@ export function openDocuments(context, title, explanation, ids) {
   openDialog(title, () => [h("p.muted", explanation), eventually(list())], "wide");
 }
 
-function marks(context, { labels, labelled_by, prediction, state }) {
+function marks(context, { labels, labelled_by, overruled, prediction, state }) {
   const story = prediction?.story;
   return [
     state === "pending" && badge("Being read", "info"),
     state === "failed" && badge("Could not be read", "bad"),
     labels?.map((label) => badge(label)),
-    labelled_by === "llm" && badge("by the LLM", "info"),
+    labelled_by && labelled_by !== MAIN_KEY && badge(`by ${labellerName(labelled_by)}`, "info"),
+    overruled && badge(`was ${labelledAs(overruled)}`, "warn"),
     prediction && answerBadges(context, prediction, labels),
     story && h("a.badge", { href: context.address("documents", { cluster: story }) }, `Story ${story}`),
   ];
@@ -70,17 +71,26 @@ function answerBadges({ project, clusterNames }, { label, labels = [], score, su
     .map((name) => badge(`Answer: ${name}`, "guess"));
 }
 
-export function openDocument(context, stored, changed) {
+/** Say who gave a document's labels, and whose they replaced. */
+export function labellers(stored) {
+  if (!stored.overruled) return stored.labelled_by && h("p.hint", `Labelled ${labelledAs(stored)}.`);
+  const both = `It was labelled ${labelledAs(stored.overruled)}, and then ${labelledAs(stored)}.`;
+  return notice("warn", `${both} Your choice settles it.`);
+}
+
+export function openDocument(context, { id }, changed) {
   const { api, project } = context;
-  const { id, labels = [], prediction } = stored;
 
   async function details(close) {
-    const [{ documents }, scheme] = await Promise.all([
-      api.get("documents", { id }),
+    const [stored, scheme] = await Promise.all([
+      wholeDocument(api, id),
       project.capabilities.uses_labels && labelScheme(context),
     ]);
+    if (!stored) return notice("info", "This document is no longer stored.");
+    const { labels = [], prediction } = stored;
     async function relabel(chosen) {
-      offerUndo(api, "Label saved.", await saveLabels(api, { id, labels: chosen }), changed);
+      const batch = await saveLabels(api, [stored], chosen);
+      if (batch) offerLabelUndo(api, "Label saved.", batch, id, changed);
       close();
       await changed();
     }
@@ -92,10 +102,11 @@ export function openDocument(context, stored, changed) {
     }
     const warning = h("p", "Its text and its labels are erased. This cannot be undone.");
     const scores = prediction ? [prediction] : [];
+    const picking = { scores, current: labels, others: stored.overruled?.labels };
     return [
       stored.error && notice("bad", stored.error),
-      documentView({ ...stored, text: documents[0]?.text ?? stored.text }),
-      scheme && [h("h3", "Category"), labelPicker(scheme, { scores, current: labels }, relabel).node],
+      documentView(stored),
+      scheme && [h("h3", "Category"), labellers(stored), labelPicker(scheme, picking, relabel).node],
       h(
         "div.row.footer",
         h("span.when", `Id ${id}`),

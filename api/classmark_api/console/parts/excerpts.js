@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 
 const QUERY_CHARACTERS = 6000; // the server reads a request line of 8,190
 const HEADLINE_CHARACTERS = 140;
+const EXCERPT_CHARACTERS = 1200;
 
 /** Return a Map from id to the document's opening, in the order of `ids`, without deleted ones. */
 export async function excerpts(api, ids) {
@@ -24,6 +25,12 @@ export async function excerpts(api, ids) {
   const found = new Map(pages.flatMap((page) => page.documents).map((stored) => [stored.id, stored]));
   return new Map(ids.filter((id) => found.has(id)).map((id) => [id, found.get(id)]));
 }
+
+/** Fetch a stored document with all of its extracted text, or undefined if it has been deleted. */
+export const wholeDocument = async (api, id) =>
+  (await api.get("documents", { id, extracted: true })).documents[0];
+
+export const isCutShort = ({ text = "" }) => text.length > EXCERPT_CHARACTERS && text.endsWith("…");
 
 export const headline = ({ title, text, url, id }) =>
   (title || text || url || id).slice(0, HEADLINE_CHARACTERS);

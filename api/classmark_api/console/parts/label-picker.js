@@ -8,22 +8,35 @@ import { button } from "./controls.js";
 const DIGITS = 9;
 const SUGGESTED = 8;
 
+/** Labels that differ only in case or spacing are one category. */
+const fold = (label) => label.trim().replace(/\s+/g, " ").toLowerCase().normalize();
+
+const commonest = async (api) =>
+  (await api.get("categories", { limit: DIGITS + 1 })).categories.map(({ label }) => label).sort();
+
 /** Fetch the project's commonest categories, and whether a document may have several. */
 export async function labelScheme({ api, project }) {
-  const [{ categories }, { models }] = await Promise.all([
-    api.get("categories", { limit: DIGITS + 1 }),
-    api.get("models"),
-  ]);
+  const [labels, { models }] = await Promise.all([commonest(api), api.get("models")]);
   const measuredAsSeveral = models.some(({ serving, metrics }) => serving && "micro_f1" in metrics);
   return {
-    labels: categories.map(({ label }) => label).sort(),
+    labels,
     several: project.multi_label ?? measuredAsSeveral,
     search: (words) => searchCategories(api, words),
   };
 }
 
-/** Draw the picker. With `numbered`, each choice shows the digit that selects it through `press`. */
-export function labelPicker(scheme, { scores = [], current = [], numbered = false }, save) {
+/** Take in the categories that have come or gone. The others stay in their order, for their digits' sake. */
+export async function refreshScheme(api, scheme) {
+  if (scheme.labels.length > DIGITS) return;
+  const present = await commonest(api);
+  scheme.labels = [...new Set([...scheme.labels.filter((label) => present.includes(label)), ...present])];
+}
+
+/**
+ * Draw the picker, which offers the `current` labels, the `others` and those with `scores`.
+ * With `numbered`, each choice shows the digit that selects it through `press`.
+ */
+export function labelPicker(scheme, { scores = [], current = [], others = [], numbered = false }, save) {
   const several = scheme.several || current.length > 1;
   const likely = scores.filter(({ score }) => several && score >= 0.5).map(({ label }) => label);
   const chosen = new Set(current.length ? current : likely);
@@ -32,9 +45,11 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
   const offered = new Set([
     ...(scheme.labels.length <= DIGITS ? scheme.labels : []),
     ...current,
+    ...others,
     ...scoreOf.keys(),
   ]);
-  const choices = h("div.choices");
+  const choices = h("div.choices", { onkeydown: saveOnEnter });
+  let matches = []; // of the last search
   const confirm = several && button(["Save", numbered && h("kbd", "Enter")], saveChosen, "primary");
 
   function choice(label, index) {
@@ -53,6 +68,11 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
     return save([...chosen]);
   }
 
+  /** A click leaves the focus on its choice, which Enter would otherwise untick. */
+  function saveOnEnter(event) {
+    if (event.key === "Enter" && press("Enter")) event.preventDefault();
+  }
+
   function toggle(label, node) {
     if (!chosen.delete(label)) chosen.add(label);
     node.ariaPressed = chosen.has(label);
@@ -60,8 +80,9 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
 
   function chooseTyped(event) {
     event.preventDefault();
-    const label = typed.value.trim();
-    return label ? choose(label) : press("Enter");
+    const wanted = fold(typed.value);
+    const known = [...offered, ...scheme.labels, ...matches].find((label) => fold(label) === wanted);
+    return wanted ? choose(known ?? typed.value.trim()) : press("Enter");
   }
 
   function choose(label) {
@@ -85,9 +106,8 @@ export function labelPicker(scheme, { scores = [], current = [], numbered = fals
   async function suggest(words) {
     try {
       const { found } = words ? await scheme.search(words) : { found: [] };
-      return found
-        .slice(0, SUGGESTED)
-        .map(({ label }) => button(h("bdi", label), () => choose(label), "quiet"));
+      matches = found.slice(0, SUGGESTED).map(({ label }) => label);
+      return matches.map((label) => button(h("bdi", label), () => choose(label), "quiet"));
     } catch (error) {
       return h("p.hint", error.message);
     }

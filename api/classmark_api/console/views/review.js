@@ -1,22 +1,24 @@
-// The Review page, with the documents to label and the labels to check.
+// The Review page, with the documents to label, the labels to check, and reviewers' disagreements.
 
+import { h } from "../dom.js";
 import { tabs } from "../parts/controls.js";
-import { ReviewQueue, QUEUE_SIZE, QUEUES } from "../parts/review-queue.js";
+import { documentRow } from "../parts/document-list.js";
 import { labelScheme } from "../parts/label-picker.js";
-import { pageHead } from "../parts/layout.js";
 import { trainButton } from "../parts/labelling.js";
+import { card, pageHead } from "../parts/layout.js";
+import { empty } from "../parts/notices.js";
+import { QUEUES, ReviewQueue } from "../parts/review-queue.js";
 import { isUntrained, untrained } from "../parts/untrained.js";
+
+const TABS = { ...QUEUES, disputed: { tab: "Disagreements" } };
+const DISPUTES_SHOWN = 100;
 
 export async function review(context) {
   const { project, query, address } = context;
   const explanation = "A few labels here teach more than many picked at random.";
   if (isUntrained(project)) return [pageHead("Review", explanation), untrained(context)];
-  const which = query.queue === "to_check" ? "to_check" : "to_label";
-  const [scheme, first] = await Promise.all([
-    labelScheme(context),
-    context.api.get("review", { limit: QUEUE_SIZE }),
-  ]);
-  const choices = Object.entries(QUEUES).map(([queue, { tab }]) => [tab, address("review", { queue })]);
+  const which = Object.hasOwn(TABS, query.queue) ? query.queue : "to_label";
+  const choices = Object.entries(TABS).map(([queue, { tab }]) => [tab, address("review", { queue })]);
   return [
     pageHead(
       "Review",
@@ -24,6 +26,19 @@ export async function review(context) {
       tabs("Queue", choices, address("review", { queue: which }), "segments"),
       trainButton(context),
     ),
-    new ReviewQueue(context, scheme, which, first).node,
+    await (which in QUEUES
+      ? new ReviewQueue(context, await labelScheme(context), which).start()
+      : disagreements(context)),
   ];
+}
+
+async function disagreements(context) {
+  const query = { disputed: true, excerpt: true, limit: DISPUTES_SHOWN };
+  const { documents, next } = await context.api.get("documents", query);
+  if (!documents.length)
+    return empty("No disagreements", "When one key's label replaces another's, the document is listed here.");
+  const part = next ? ` These are the newest ${DISPUTES_SHOWN}.` : "";
+  const explanation = `The later label counts. Open a document and choose, to settle it.${part}`;
+  const rows = documents.map((stored) => documentRow(context, stored));
+  return card({ title: "Labelled in two ways", explanation }, h("ul.documents", rows));
 }

@@ -11,15 +11,18 @@ import { labelPicker, labelScheme } from "../parts/label-picker.js";
 import { card, pageHead } from "../parts/layout.js";
 import { badge, empty, eventually, notice, working } from "../parts/notices.js";
 import { documentView } from "../parts/document-view.js";
-import { offerUndo, saveLabels } from "../parts/labelling.js";
+import { addLabelled, labelledAs, offerLabelUndo, saveLabels } from "../parts/labelling.js";
 import { isUntrained, untrained } from "../parts/untrained.js";
 
 const WAIT_SECONDS = 10;
+const ADDRESS_WITHOUT_SCHEME = /^([\p{L}\p{N}-]+\.)+\p{L}{2,}(:\d+)?([/?#]\S*)?$/u;
 
 export function tryIt(context) {
   const { project } = context;
   const remark =
-    project && !project.capabilities.trains ? "It changes no story." : "It is not stored unless you label it.";
+    project && !project.capabilities.trains
+      ? "It changes no story."
+      : "It is not stored unless you label it.";
   const head = pageHead("Try it", `See where a text or a web page would go. ${remark}`);
   if (isUntrained(project)) return [head, untrained(context)];
 
@@ -31,12 +34,12 @@ export function tryIt(context) {
   const answer = h("div.answer", { "aria-live": "polite" }, invitation());
 
   async function sort() {
-    const text = input.value.trim();
+    const text = input.value.trim().replace(ADDRESS_WITHOUT_SCHEME, "https://$&");
     const given = isWebAddress(text) ? { url: text } : { text };
     fill(answer, h("div.empty", working(given.url ? "Fetching the page…" : "Sorting…")));
     let shown = invitation();
     try {
-      shown = describe(context, given, await assign(context, given));
+      shown = describe(context, await assign(context, given));
     } finally {
       fill(answer, shown).scrollIntoView({ block: "nearest" });
     }
@@ -62,7 +65,7 @@ async function assign({ api, signal }, given) {
   return (job.results ?? (await call("GET", `v1/jobs/${job.id}/results`)).results)[0];
 }
 
-function describe(context, given, result) {
+function describe(context, result) {
   const { status, labels, error, explanation = [] } = result;
   const [cluster, story] = result.scores ? [null, result.cluster] : [result.cluster, null];
   if (error) return notice("bad", error.message);
@@ -70,13 +73,12 @@ function describe(context, given, result) {
   const scores = cluster ? [{ label: cluster.name, score: cluster.score }] : result.scores;
   const terms = explanation.map(({ term }) => term);
   const sure = status === "ok";
-  const doubt = "It is not sure enough to answer. These are its best guesses.";
+  const measure = cluster ? "How closely it fits" : "How likely each category is";
   return card(
     {
       title: sure ? (cluster?.name ?? labels.join(", ")) : "Unsure",
-      explanation: sure ? (cluster ? "How closely it fits" : "How likely each category is") : doubt,
-      action:
-        !cluster && context.may("teach") && button("Correct it…", () => correct(context, given, scores)),
+      explanation: sure ? measure : whyUnsure(context, result),
+      action: !cluster && context.may("teach") && correctButton(context, result),
     },
     h(
       "dl.scores",
@@ -94,19 +96,52 @@ function describe(context, given, result) {
         terms.map((term) => badge(term, "term")),
       ),
     ],
-    documentView(result, terms),
+    documentView(result, { terms }),
   );
 }
 
-function correct(context, given, scores) {
-  const save = (close) => async (labels) => {
-    offerUndo(
-      context.api,
-      "Saved. The next training will learn from it.",
-      await saveLabels(context.api, { ...given, labels }),
-    );
-    close();
+function whyUnsure({ project }, { reason, scores }) {
+  if (!scores) return "It is too far from every cluster. This is the nearest.";
+  const target = project?.precision ? ` of ${percent(project.precision, 1)}` : "";
+  const reasons = {
+    unfamiliar: "The text is unlike those that the model learnt from, so these scores cannot be trusted.",
+    rare_category: "It may belong to the rare category that is listed last.",
+    precision: `Scores like these have not been right often enough to meet the project's target${target}.`,
   };
-  const picker = async (close) => labelPicker(await labelScheme(context), { scores }, save(close)).node;
-  openDialog("Where does it belong?", (close) => eventually(picker(close)));
+  return reasons[reason] ?? "No category is likely enough. These are its best guesses.";
+}
+
+/** Draw the button that labels the text on screen, or the stored documents that have it already. */
+function correctButton(context, result) {
+  const { api } = context;
+  const { id, text, title, url, final_url, scores } = result;
+  let earlier; // the batch of the last correction, which another replaces, so that one Undo removes both
+
+  async function save(copies, labels) {
+    const batch = await (copies.length
+      ? saveLabels(api, copies, labels)
+      : addLabelled(api, [{ id, text, title, url, labels }]));
+    if (!batch) return;
+    if (earlier && copies.some((stored) => stored.batch === earlier))
+      await api.remove("documents", { batch: earlier });
+    earlier = batch;
+    offerLabelUndo(api, "Saved. The next training will learn from it.", batch, copies[0]?.id ?? id);
+  }
+
+  async function picker(close) {
+    const [scheme, { documents: copies }] = await Promise.all([
+      labelScheme(context),
+      api.post("copies", { text, urls: [url, final_url].filter(Boolean) }),
+    ]);
+    const labelled = copies.find(({ labels }) => labels);
+    return [
+      labelled &&
+        notice("info", `It is stored already, labelled ${labelledAs(labelled)}. Your choice replaces that.`),
+      labelPicker(scheme, { scores, current: labelled?.labels }, (labels) => save(copies, labels).then(close))
+        .node,
+    ];
+  }
+  return button("Correct it…", () => {
+    openDialog("Where does it belong?", (close) => eventually(picker(close)));
+  });
 }
