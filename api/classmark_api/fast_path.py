@@ -1,12 +1,12 @@
-"""Serves the commonest request, a job as plain JSON, without Flask, whose work would double its cost.
+"""Answers the commonest request, a job as plain JSON, without WSGI and Flask, which would triple its cost.
 
-It takes the same steps as the route, and passes every other request on to Flask.
+It takes the same steps as the route, and leaves every other request to Flask.
 """
 
-import http
 import re
-from collections.abc import Iterable
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from wsgiref.types import WSGIEnvironment
 
 import flask
 import msgspec
@@ -21,28 +21,39 @@ from classmark_api.routes import jobs
 from classmark_api.routing import JSON, parse_query
 
 _JOBS = re.compile(f"/v1/projects/({PROJECT_NAME})/jobs")
-_STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in http.HTTPStatus}
 
 
-def wrap_app(app: flask.Flask) -> WSGIApplication:
-    """Wrap the Flask app in a WSGI application that answers plain JSON jobs itself."""
+class Reply(NamedTuple):
+    """An HTTP response."""
 
-    def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        path = environ["REQUEST_METHOD"] == "POST" and _JOBS.fullmatch(environ["PATH_INFO"])
-        length = int(environ.get("CONTENT_LENGTH", 0))  # the server has refused any that is no number
-        plain = environ.get("CONTENT_TYPE", "").startswith(JSON) and "%00" not in environ["QUERY_STRING"]
-        if not (path and plain and 0 < length <= LARGE_BODY_BYTES):
-            return app(environ, start_response)
-        try:
-            job, status = _submit(environ, path[1], length)
-        except Exception as error:
-            with app.request_context(environ):
-                return problem_response(error)(environ, start_response)
-        body = msgspec.json.encode(job)
-        start_response(_STATUS_LINES[status], [("Content-Type", JSON), ("Content-Length", str(len(body)))])
-        return [body]
+    status: int
+    headers: Sequence[tuple[str, str]]
+    body: bytes
 
-    return serve
+
+def answer(app: flask.Flask, request: Any) -> Reply | None:
+    """Answer a request that gunicorn has parsed, or return None if it is not a plain JSON job."""
+    if not (path := request.method == "POST" and _JOBS.fullmatch(request.path)):
+        return None
+    headers = dict(request.headers)
+    length = int(headers.get("CONTENT-LENGTH", 0))  # gunicorn has refused any that is no number
+    unusual = len(headers) < len(request.headers) or "EXPECT" in headers or "%00" in request.query
+    if unusual or not (headers.get("CONTENT-TYPE", "").startswith(JSON) and 0 < length <= LARGE_BODY_BYTES):
+        return None
+    environ = {
+        "QUERY_STRING": request.query,
+        "HTTP_AUTHORIZATION": headers.get("AUTHORIZATION", ""),
+        "HTTP_IDEMPOTENCY_KEY": headers.get("IDEMPOTENCY-KEY"),
+        "wsgi.input": request.body,
+    }
+    try:
+        job, status = _submit(environ, path[1], length)
+    except Exception as error:
+        with app.test_request_context(request.path, method="POST"):  # the log names the route
+            problem = problem_response(error)
+        return Reply(problem.status_code, problem.headers.to_wsgi_list(), problem.get_data())
+    body = msgspec.json.encode(job)
+    return Reply(status, (("Content-Type", JSON), ("Content-Length", str(len(body)))), body)
 
 
 def _submit(environ: WSGIEnvironment, name: str, length: int) -> tuple[Job, int]:

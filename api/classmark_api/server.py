@@ -1,11 +1,14 @@
 """The HTTP server: gunicorn, with the API's settings and its own kind of worker."""
 
+import functools
 import gc
+import http
 import logging
 import os
 import select
 import socket
 import struct
+import time
 from typing import Any
 
 import gunicorn.app.base
@@ -19,6 +22,8 @@ from classmark_api.app import create_app
 from classmark_api.backpressure import STALL_SECONDS, THREADS
 
 _LINGER_MILLISECONDS = 10
+_PHRASES = {status.value: status.phrase for status in http.HTTPStatus}
+_http_date = functools.lru_cache(maxsize=1)(gunicorn.util.http_date)
 
 
 class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
@@ -47,12 +52,14 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
         }
         for name, value in settings.items():
             self.cfg.set(name, value)
+        # Parsing a request reads settings some twenty times. As plain attributes, they cost no call.
+        self.cfg.__dict__.update({name: setting.get() for name, setting in self.cfg.settings.items()})
 
     def load(self) -> Any:
         gunicorn.util.write_error = _write_problem  # it has no setting for its own error pages
         own_log = logging.getLogger("gunicorn.error")
         own_log.handlers, own_log.propagate = [], True
-        app = fast_path.wrap_app(create_app())
+        app = create_app()
         gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
         gc.enable()
         return app
@@ -68,15 +75,41 @@ class LingeringWorker(gunicorn.workers.gthread.ThreadWorker):  # type: ignore[mi
         if not conn.initialized:  # gunicorn blocks for ever, and clears any time-out that is set in Python
             for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
                 conn.sock.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", STALL_SECONDS, 0))
-        while (kept_alive := super().handle(conn)) is True and self._has_spare_threads():
-            next_request = select.poll()
-            next_request.register(conn.sock, select.POLLIN)
-            if not next_request.poll(_LINGER_MILLISECONDS):
+        return super().handle(conn)
+
+    def handle_request(self, req: Any, conn: Any) -> bool:
+        """Answer a request and those that follow it at once. Return whether the connection stays open."""
+        next_request = select.poll()
+        next_request.register(conn.sock, select.POLLIN)
+        while kept_alive := self._answer(req, conn):
+            body_is_read = getattr(req.body.reader, "length", None) == 0  # else gunicorn discards the rest
+            if not (body_is_read and self._has_spare_threads() and next_request.poll(_LINGER_MILLISECONDS)):
                 break
+            req = next(conn.parser)
         return kept_alive
+
+    def _answer(self, req: Any, conn: Any) -> bool:
+        if (reply := fast_path.answer(self.wsgi, req)) is None:
+            return bool(super().handle_request(req, conn))
+        kept_alive = self.alive and len(self.keepalived_conns) < self.max_keepalived
+        kept_alive = kept_alive and not req.should_close()
+        conn.sock.sendall(_encode(reply, kept_alive=kept_alive))
+        return bool(kept_alive)
 
     def _has_spare_threads(self) -> bool:
         return bool(self.alive and self.nr_conns - len(self.keepalived_conns) < THREADS)
+
+
+def _encode(reply: fast_path.Reply, *, kept_alive: bool) -> bytes:
+    """Encode a response in one piece, so that one packet carries it."""
+    status, headers, body = reply
+    head = (
+        f"HTTP/1.1 {status} {_PHRASES[status]}\r\nDate: {_http_date(int(time.time()))}\r\n"
+        f"Connection: {'keep-alive' if kept_alive else 'close'}\r\n"
+    )
+    for name, value in headers:
+        head += f"{name}: {value}\r\n"
+    return f"{head}\r\n".encode("latin-1") + body
 
 
 def _write_problem(client: socket.socket, status: int, reason: str, message: str) -> None:
@@ -84,5 +117,5 @@ def _write_problem(client: socket.socket, status: int, reason: str, message: str
     body = msgspec.json.encode(
         Problem(status=status, title=reason, code="bad_request", detail=message or reason)
     )
-    headers = f"Connection: close\r\nContent-Type: application/problem+json\r\nContent-Length: {len(body)}"
-    gunicorn.util.write_nonblock(client, f"HTTP/1.1 {status} {reason}\r\n{headers}\r\n\r\n".encode() + body)
+    headers = ("Content-Type", "application/problem+json"), ("Content-Length", str(len(body)))
+    gunicorn.util.write_nonblock(client, _encode(fast_path.Reply(status, headers, body), kept_alive=False))

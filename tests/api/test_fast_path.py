@@ -1,5 +1,6 @@
 """A job as plain JSON goes around Flask. A chunked one does not, and must get the same answer."""
 
+import http.client
 import json
 
 import pytest
@@ -73,3 +74,23 @@ def test_nul_is_refused_also_where_the_query_is_not_read(service):
 def test_projects_that_cannot_serve(service):
     assert answer_by_both_ways(service, "/v1/projects/absent/jobs") == 404
     assert answer_by_both_ways(service, f"/v1/projects/{service.project()}/jobs") == 409
+
+
+def test_a_connection_serves_on_after_jobs_refusals_and_other_requests(service, project):
+    connection = http.client.HTTPConnection("127.0.0.1", service.port)
+
+    def status(method, path, body=None, **headers):
+        usual = {"Content-Type": "application/json", "Authorization": f"Bearer {service.key}"}
+        connection.request(method, f"/v1/projects/{project}{path}", body, usual | headers)
+        response = connection.getresponse()
+        assert json.loads(response.read())
+        return response.status
+
+    assert status("POST", "/jobs", JOB) == 202
+    first_socket = connection.sock
+    assert status("POST", "/jobs", JOB, Authorization="Bearer unknown") == 401  # its body is left unread
+    assert [status("GET", ""), status("POST", "/jobs", JOB)] == [200, 202]
+    assert status("POST", "/jobs", JOB, Expect="100-continue") == 202
+    assert connection.sock is first_socket
+    assert status("POST", "/jobs", JOB, Connection="close") == 202
+    assert connection.sock is None
