@@ -5,6 +5,7 @@ import functools
 import itertools
 import operator
 from collections.abc import Collection
+from typing import Any
 
 import msgspec
 import xxhash
@@ -19,6 +20,8 @@ from classmark.server.store.tables import collected, projects
 
 _ROWS_A_STATEMENT = 32
 _LARGE_BATCH = 200
+_FEWEST_COPIED = 32
+_KNOWN_HASHES = "SELECT id_hash FROM collected WHERE id_hash = ANY(%s::bigint[])"
 _LOCK_PROJECT = (
     select(projects.c.id)
     .where(projects.c.id == bindparam("project"))
@@ -48,6 +51,9 @@ class CollectedDocument(msgspec.Struct, gc=False):
     text: str
     labels: str | None = None  # see `stored_labels`
     label_bits: int | None = None
+
+
+_COLUMNS = [collected.c[name] for name in CollectedDocument.__struct_fields__]
 
 
 def id_hash(project_id: str, document_id: str) -> int:
@@ -103,6 +109,8 @@ def store_collected(engine: Engine, rows: list[CollectedDocument]) -> None:
         # A statement may touch a row only once, and locks taken in one order cannot deadlock.
         newest = {row.id: row for row in sorted(rows, key=operator.attrgetter("time"))}
         rows = [newest[name] for name in sorted(newest)]
+        if len(rows) >= _FEWEST_COPIED and not (rows := _copy_new(engine, rows)):
+            return
         first_statements = [driver.bind_parameters(engine, _LOCK_PROJECT, project=project_id)]
     elif len(rows) >= _LARGE_BATCH:  # SQLite fills the freed pages again, and so writes them once
         first_statements = eviction.eviction_statements(engine, project_id, len(rows))
@@ -118,6 +126,26 @@ def store_collected(engine: Engine, rows: list[CollectedDocument]) -> None:
         for count, values in ((_ROWS_A_STATEMENT, groups), (1, tuples[whole:])):
             if values:
                 cursor.executemany(_statement(engine, count), values)
+
+
+def _copy_new(engine: Engine, rows: list[CollectedDocument]) -> list[CollectedDocument]:
+    """Store the rows with new ids by PostgreSQL's COPY, which is quicker than an upsert. Return the rest."""
+    cursor: Any
+    hashes = ",".join([str(row.id_hash) for row in rows])
+    try:
+        with driver.transaction(engine) as cursor:
+            cursor.execute(*driver.bind_parameters(engine, _LOCK_PROJECT, project=rows[0].project_id))
+            cursor.execute(_KNOWN_HASHES, [f"{{{hashes}}}"], prepare=False)
+            known = {found for (found,) in cursor.fetchall()}
+            names = ", ".join(column.name for column in _COLUMNS)
+            with cursor.copy(f"COPY collected ({names}) FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types([column.type.compile(engine.dialect).lower() for column in _COLUMNS])
+                for row in rows:
+                    if row.id_hash not in known:
+                        copy.write_row(msgspec.structs.astuple(row))
+    except IntegrityError:  # another worker has stored one of them meanwhile, or the project is gone
+        return rows
+    return [row for row in rows if row.id_hash in known]
 
 
 @functools.cache

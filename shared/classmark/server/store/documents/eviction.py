@@ -16,6 +16,7 @@ from sqlalchemy import (
     exists,
     func,
     select,
+    tuple_,
     update,
 )
 
@@ -67,26 +68,24 @@ _MARK_SURPLUS = _mark_reused(_SURPLUS)
 def evict(engine: Engine, project_id: str, settings: Settings) -> None:
     """Delete the oldest collected documents until the rest are within the age, count and bytes allowed."""
     mine = collected.c.project_id == project_id
-    oldest = (
-        select(collected.c.seq, collected.c.time, collected.c.size).where(mine).order_by(collected.c.time)
-    )
+    order = collected.c.time, collected.c.seq
+    oldest = select(*order, collected.c.size).where(mine).order_by(*order).limit(EVICTED_AT_ONCE)
     with engine.connect() as db:
         count, size = db.execute(select(func.count(), func.sum(collected.c.size)).where(mine)).one()
     cutoff = time.time() - settings.keep_documents
     most, most_bytes = settings.max_collected, limits.COLLECTED_BYTES * _scale(settings.max_collected)
     while count:
-        expired = []
+        held = count
         with engine.begin() as db:
-            for seq, arrived, length in db.execute(oldest.limit(EVICTED_AT_ONCE)).all():
+            for arrived, seq, length in db.execute(oldest).all():
                 if arrived >= cutoff and count <= most and size <= most_bytes:
                     break
-                expired.append(seq)
-                count, size, newest = count - 1, size - length, arrived
-            if expired:  # the time spares a document that a job has sent again meanwhile
-                evicted = collected.c.seq.in_(expired) & (collected.c.time <= newest)
+                count, size, last = count - 1, size - length, (arrived, seq)
+            if count < held:  # a document that a job has sent again meanwhile is later now, and is spared
+                evicted = mine & (tuple_(*order) <= last)
                 db.execute(_mark_reused(evicted))
                 db.execute(delete(collected).where(evicted))
-        if len(expired) < EVICTED_AT_ONCE:
+        if held - count < EVICTED_AT_ONCE:
             return
 
 

@@ -72,6 +72,25 @@ def test_a_deleted_projects_batch_is_dropped_and_holds_up_no_other(store):
         assert db.scalars(select(tables.collected.c.id)).all() == ["b"]
 
 
+@pytest.mark.parametrize("stored_meanwhile", [False, True])
+def test_a_large_batch_stores_every_column_and_replaces_only_older_rows(store, monkeypatch, stored_meanwhile):
+    full = {"story": "7", "hash": "h", "date": 1.5, "metadata": b"{}", "fields": "{}", "labels": '["y"]'}
+    batch = [
+        msgspec.structs.replace(
+            collected(store.id, str(n), "\\N\té\n" * n * 50, time=2), label_bits=1 << 62, **full
+        )
+        for n in range(40)
+    ]
+    older, newer = collected(store.id, "0", "older", time=1), collected(store.id, "1", "newer", time=3)
+    collection.store_collected(store.engine, [older, newer])
+    if stored_meanwhile:
+        monkeypatch.setattr(collection, "_KNOWN_HASHES", f"{collection._KNOWN_HASHES} AND false")
+    collection.store_collected(store.engine, batch)
+    with store.engine.connect() as db:
+        rows = db.execute(select(*tables.collected.c[collection.CollectedDocument.__struct_fields__])).all()
+    assert set(map(tuple, rows)) == set(map(msgspec.structs.astuple, [batch[0], newer, *batch[2:]]))
+
+
 def test_ids_with_one_hash_never_mix_their_contents(store, monkeypatch):
     first = collected(store.id, "a", "text of a", time=1)
     monkeypatch.setattr(collection, "id_hash", lambda *_: first.id_hash)

@@ -31,6 +31,9 @@ def upgrade() -> None:
     _store_categories()
     _add_llm_labelling()
     _index_answers()
+    if op.get_bind().dialect.name == "postgresql":
+        # Compressing texts and moving them out of their rows took a third of the time of collecting.
+        op.execute("ALTER TABLE collected SET (toast_tuple_target = 8160), ALTER text SET STORAGE EXTERNAL")
     _store_stories()
     op.add_column("versions", sa.Column("scheme", sa.JSON()))
     op.add_column("versions", sa.Column("taken_out", sa.Integer(), nullable=False, server_default="0"))
