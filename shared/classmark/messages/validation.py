@@ -98,6 +98,7 @@ class ValidDocument(msgspec.Struct, gc=False):
     date: float | None = None
     metadata: bytes | None = None
     labels: Raw = ABSENT
+    id_is_hash: bool = False  # it came without an id, and was given its `content_hash`
 
     @property
     def has_content(self) -> bool:
@@ -147,7 +148,8 @@ def parse(raw: bytes | Raw) -> ValidDocument:
         given.labels,
     )
     if not document.id:
-        document.id = document.content_hash() if document.has_content else ""
+        if document.has_content:
+            document.id, document.id_is_hash = document.content_hash(), True
     elif len(document.id.encode()) > limits.ID_BYTES:
         raise Invalid("invalid_document", f"An `id` holds at most {limits.ID_BYTES:,} bytes.")
     return document

@@ -152,7 +152,7 @@ def decode_chunks(ledger: LedgerConnection, rows: list[list[bytes]]) -> list[Chu
                     first=header.first,
                     deaths=header.deaths,
                     size=header.size,
-                    documents=documents.split(SEPARATOR),
+                    documents=_split(documents),
                     page=msgspec.msgpack.decode(page, type=FetchedPage) if page else None,
                     spec=_decode_spec(header.spec),
                     accepted=header.accepted,
@@ -160,6 +160,15 @@ def decode_chunks(ledger: LedgerConnection, rows: list[list[bytes]]) -> list[Chu
                 )
             )
     return chunks
+
+
+def _split(joined: bytes) -> list[bytes]:
+    """Split a chunk into its documents. `bytes.split` compares one byte at a time, which `find` does not."""
+    documents, start = [], 0
+    while (end := joined.find(SEPARATOR, start)) >= 0:
+        documents.append(joined[start:end])
+        start = end + 1
+    return [*documents, joined[start:]]
 
 
 @functools.lru_cache(maxsize=256)

@@ -62,7 +62,7 @@ def find(db: Connection | Engine, name: str) -> ProjectRecord:
     )
     if row is None:
         raise NotFound("unknown_project", f"There is no project {name!r}.")
-    return _record(row)
+    return _cached_record(tuple(row))
 
 
 def by_id(db: Connection, project_id: str) -> ProjectRecord:
@@ -243,3 +243,6 @@ def _record(row: Sequence[Any]) -> ProjectRecord:
         checksum=checksum,
         rename_revision=rename_revision,
     )
+
+
+_cached_record = functools.lru_cache(maxsize=256)(_record)  # every job looks its project up

@@ -187,8 +187,8 @@ def test_small_jobs_are_claimed_together_and_projects_take_turns(ledger, project
 
 def test_quick_work_is_claimed_in_larger_claims(ledger):
     project = LedgerProject(ledger, quick=True)
-    project.submit(1500)
-    assert [sum(len(chunk.documents) for chunk in project.claim()) for _ in range(2)] == [1024, 476]
+    project.submit(2500)
+    assert [sum(len(chunk.documents) for chunk in project.claim()) for _ in range(2)] == [2048, 452]
 
 
 def test_each_thread_and_process_talks_over_a_connection_of_its_own(ledger):

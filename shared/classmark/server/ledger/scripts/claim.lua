@@ -4,7 +4,7 @@
 -- skip (projects to pass over). Returns 1 if more is waiting, and the chunks.
 
 local queue, skipped = request.queue, as_set(request.skip)
-local QUICK_SCALE = 4 -- where scoring is quick, a claim mostly costs its commit, which larger claims share
+local QUICK_SCALE = 8 -- where scoring is quick, a claim mostly costs its commit, which larger claims share
 
 -- A chunk whose lease ran out is queued again under new entry ids, which fences out its old holder, and
 -- as single documents, so that one that kills its worker takes no others with it.

@@ -47,7 +47,7 @@ local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
 
 local function key(...)
-  return 'classmark:' .. table.concat({ ... }, ':')
+  return table.concat({ 'classmark', ... }, ':')
 end
 
 local function exists(...)
