@@ -5,6 +5,10 @@ from playwright.sync_api import expect
 from tests.servers import sample, until
 
 WORDS = ("market", "doctor", "striker", "galaxy", "software", "bank", "vaccine", "coach", "planet", "phone")
+HOLD_REQUESTS = """() => {
+  const [send, { promise, resolve }] = [fetch, Promise.withResolvers()];
+  Object.assign(window, { release: resolve, fetch: (...request) => promise.then(() => send(...request)) });
+}"""
 
 
 def project_to_review(service, texts, labelled=None):
@@ -68,11 +72,11 @@ def test_colleagues_get_different_documents_and_see_their_disagreements(visit, s
 
 
 def test_quick_keys_reach_the_document_on_screen_while_saving_is_slow(admin, service):
-    name, keys, held = project_to_review(service, WORDS[:4]), admin.page.keyboard, []
+    name, keys = project_to_review(service, WORDS[:4]), admin.page.keyboard
     admin.open(f"projects/{name}/review")
     admin.sees("4 in the queue")
     first = shown(admin)
-    admin.page.route("**/documents?*", held.append, times=1)
+    admin.page.evaluate(HOLD_REQUESTS)
     keys.type("111uuu")
     assert shown(admin) == first
     keys.type("/SPORT\n")
@@ -83,7 +87,7 @@ def test_quick_keys_reach_the_document_on_screen_while_saving_is_slow(admin, ser
     expect(admin.page.locator(".choice bdi")).to_have_text(
         ["business", "health", "sport", "technology", "travel", "Tennis"]
     )
-    held[0].continue_()
+    admin.page.evaluate("release()")
     until(lambda: given(service, name) == {first: ["sport"], second: ["Tennis"], third: ["Tennis"]})
 
 
