@@ -31,12 +31,14 @@ class Category(SchemeCategory, frozen=True, omit_defaults=True, kw_only=True):
 class CategoryFilter(Request, frozen=True):
     """Which categories to list."""
 
-    search: Annotated[str, Meta(description="Words that the label, id or aliases all hold.")] = ""
+    search: Annotated[
+        str, Meta(description="Words in the label, id or aliases. The closest names come first.")
+    ] = ""
     parent: Annotated[str, Meta(description="Only its children; empty for the top level.")] | None = None
     after: (
         Annotated[
             str,
-            matching(r"[0-9]{1,18}-[0-9]{1,18}", "the `next` of an earlier page"),
+            matching(r"[0-9]-[0-9]{1,18}-[0-9]{1,18}", "the `next` of an earlier page"),
             Meta(description="The `next` of the page before."),
         ]
         | None
@@ -48,6 +50,7 @@ class Categories(Reply, frozen=True, omit_defaults=True):
     """One page of categories."""
 
     categories: list[Category]
+    total: Annotated[int, Meta(description="How many there are on all the pages.")]
     next: Annotated[str | None, Meta(description="Absent at the end.")] = None
     closed: Annotated[bool, Meta(description="Whether labels outside the scheme are refused.")] = False
 

@@ -9,13 +9,15 @@ import { firstOf } from "./paging.js";
 
 const MATRIX_SIZE = 20;
 
-export function confusion(context, { categories, confusion: cells }) {
+export function confusion(context, { categories, category_count, confusion: cells }) {
   const mistakes = cells.filter((cell) => cell.label !== cell.predicted).sort((a, b) => b.count - a.count);
   const all = categories.map(({ label }) => label);
   const mostMistaken = new Set([...mistakes.flatMap(({ label, predicted }) => [label, predicted]), ...all]);
   const shown = all.length > MATRIX_SIZE ? [...mostMistaken].slice(0, MATRIX_SIZE) : all;
   const part =
-    shown.length < all.length ? ` These are the ${shown.length} most confused of ${all.length}.` : "";
+    shown.length < all.length
+      ? ` These are the ${shown.length} most confused of ${number(category_count ?? all.length)}.`
+      : "";
   const columns = [
     ["Labelled as", ({ label }) => label],
     ["Taken for", ({ predicted }) => predicted],

@@ -2,14 +2,10 @@
 
 import { fill, h } from "../dom.js";
 import { percent } from "../format.js";
-import { asOneTypes, searchCategories } from "./category-search.js";
+import { asOneTypes, closestLabels, fold } from "./category-search.js";
 import { button } from "./controls.js";
 
 const DIGITS = 9;
-const SUGGESTED = 8;
-
-/** Labels that differ only in case or spacing are one category. */
-const fold = (label) => label.trim().replace(/\s+/g, " ").toLowerCase().normalize();
 
 const commonest = async (api) =>
   (await api.get("categories", { limit: DIGITS + 1 })).categories.map(({ label }) => label).sort();
@@ -21,7 +17,7 @@ export async function labelScheme({ api, project }) {
   return {
     labels,
     several: project.multi_label ?? measuredAsSeveral,
-    search: (words) => searchCategories(api, words),
+    search: (words) => closestLabels(api, words),
   };
 }
 
@@ -105,8 +101,7 @@ export function labelPicker(scheme, { scores = [], current = [], others = [], nu
 
   async function suggest(words) {
     try {
-      const { found } = words ? await scheme.search(words) : { found: [] };
-      matches = found.slice(0, SUGGESTED).map(({ label }) => label);
+      matches = words ? await scheme.search(words) : [];
       return matches.map((label) => button(h("bdi", label), () => choose(label), "quiet"));
     } catch (error) {
       return h("p.hint", error.message);

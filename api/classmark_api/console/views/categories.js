@@ -1,8 +1,8 @@
 // The Categories page: the scheme as a tree to search, edit and import.
 
 import { fill, h } from "../dom.js";
-import { count, number } from "../format.js";
-import { asOneTypes, searchCategories } from "../parts/category-search.js";
+import { count } from "../format.js";
+import { asOneTypes, closestLabels, fold } from "../parts/category-search.js";
 import { CategoryTree, fetchBranch } from "../parts/category-tree.js";
 import { button, link } from "../parts/controls.js";
 import { pageHead } from "../parts/layout.js";
@@ -45,12 +45,12 @@ export async function categories(context) {
   async function draw(words) {
     place.words = words;
     if (!words) return tree.branch("", top);
-    const { found, more } = await searchCategories(api, words);
-    const matches = `${more ? "Over " : ""}${count(found.length, "match", "matches")}`;
-    const cut = found.length > MATCHES_SHOWN ? `, of which ${MATCHES_SHOWN} are shown` : "";
+    const { categories: found, total } = await api.get("categories", { search: words, limit: MATCHES_SHOWN });
+    const matches = count(total, "match", "matches");
+    const cut = total > found.length ? `, of which the closest ${found.length} are shown` : "";
     return [
       h("p.muted", { role: "status" }, found.length ? `${matches}${cut}.` : "No category matches."),
-      tree.matches(found.slice(0, MATCHES_SHOWN)),
+      tree.matches(found),
     ];
   }
   const list = h("div.stack", await draw(place.words));
@@ -65,18 +65,16 @@ export async function categories(context) {
   return [pageHead("Categories", summary(top), editing), h("section.card", finder, list)];
 }
 
-function summary({ categories: top, next, closed }) {
-  const size = next ? `Over ${number(top.length)} categories` : count(top.length, "category", "categories");
+function summary({ categories: top, total, closed }) {
+  const size = count(total, "category", "categories");
   const level = top.some(({ children }) => children) ? " at the top level" : "";
   return `${size}${level}, commonest first.${closed ? " Labels outside this scheme are refused." : ""}`;
 }
 
 function askToRename({ api, reload }, label, names) {
-  const folded = (path) => path.toLowerCase().replaceAll(/\s+/g, " ");
   async function namesake(given) {
-    if (folded(given) === folded(label)) return null;
-    const { found } = await searchCategories(api, given);
-    return found.find((other) => folded(other.label) === folded(given))?.label;
+    if (fold(given) === fold(label)) return null;
+    return (await closestLabels(api, given)).find((other) => fold(other) === fold(given));
   }
   askForName(label, { names, hint: RENAMING_HINT, maxlength: null, namesake }, async (name) => {
     const { batch, updated } = await api.patch("categories", { labels: { [label]: name } });

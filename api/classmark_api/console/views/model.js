@@ -35,6 +35,7 @@ export async function model(context) {
       ),
     ];
   }
+  const total = report.category_count ?? report.categories.length;
   return [
     head,
     figures(
@@ -54,16 +55,27 @@ export async function model(context) {
         percent(metrics.macro_f1, 1),
         "macro F1: small ones count equally",
       ],
-      ["Categories", number(report.categories.length), "that it can answer with"],
+      ["Categories", number(total), "that it can answer with"],
     ),
+    "ndcg_at_5" in metrics && rankingFigures(metrics),
     report.levels?.length > 0 && levelFigures(report.levels),
-    categoryFigures(context, report.categories),
+    categoryFigures(context, report.categories, total),
     h(
       report.categories.length > FITS_HALF_THE_PAGE ? "div.stack" : "div.halves",
       confusion(context, report),
       report.coverage.length > 0 && coverage(context, version),
     ),
   ];
+}
+
+function rankingFigures(metrics) {
+  const figure = (title, name, remark) => [title, percent(metrics[name], 1), remark];
+  return figures(
+    figure("Precision at 5", "precision_at_5", "of the five best guesses were right"),
+    figure("Recall at 5", "recall_at_5", "of the labels were among those five"),
+    figure("F1 at 5", "f1_at_5", "the two in one figure"),
+    figure("nDCG at 5", "ndcg_at_5", "also rewards right guesses that come first"),
+  );
 }
 
 function levelFigures(levels) {
@@ -81,7 +93,7 @@ function levelFigures(levels) {
   return card({ title: "Each level", explanation }, table("Figures by level", columns, levels));
 }
 
-function categoryFigures({ address }, categories) {
+function categoryFigures({ address }, categories, total) {
   const isScarce = ({ support }) => support < MIN_SUPPORT;
   const figure = (name) => (row) => (isScarce(row) ? h("span.muted", "Too few") : measured(row[name]));
   const columns = [
@@ -91,7 +103,8 @@ function categoryFigures({ address }, categories) {
     ["Found", figure("recall")],
     ["Telling words", ({ terms }) => h("span.muted.cell", terms.slice(0, TERMS_SHOWN).join(", "))],
   ];
-  const explanation = "Weakest first. “Right when given” is precision, and “found” is recall.";
+  const part = categories.length < total ? `The ${number(categories.length)} largest, weakest` : "Weakest";
+  const explanation = `${part} first. “Right when given” is precision, and “found” is recall.`;
   const weakestFirst = categories.toSorted((a, b) => isScarce(a) - isScarce(b) || a.f1 - b.f1);
   return card(
     { title: "Each category", explanation },

@@ -163,6 +163,7 @@ class StoredScheme(schemes.Scheme):
     def __init__(self, rows: Iterable[CategoryRow], log: RenameLog, closed: bool) -> None:
         self.rows: dict[str, list[CategoryRow]] = {}
         self.last_rename = log.last
+        self.ranking: tuple[int | None, list[_Ranked]] = -1, []  # kept by `page`, with the project's revision
         labels: dict[str, str] = {}
         former = log.successors()
         for row in sorted(rows, key=lambda row: (row.merged_by is not None, row.seq)):
@@ -190,6 +191,14 @@ class StoredScheme(schemes.Scheme):
         return schemes.with_ancestors(
             folded for folded, rows in self.rows.items() if any(r.declared or r.in_setting for r in rows)
         )
+
+    @functools.cached_property
+    def search_texts(self) -> dict[str, str]:
+        """Map each folded label to all that a search looks in: the label, the id and the aliases."""
+        return {
+            folded: fold(" ".join([category.label, category.id or "", *category.aliases]))
+            for folded, category in zip(self.rows, self.categories, strict=True)
+        }
 
     def setting(self) -> dict[str, str]:
         """Return the descriptions that belong to the `categories` setting, by present label."""
@@ -278,38 +287,84 @@ def relabelling(db: Connection, project_id: str, last_rename: int) -> schemes.Re
 
 def in_use(db: Connection, project_id: str) -> list[Category]:
     """List the categories that are declared or have documents, with their parents, commonest first."""
-    return page(db, project_id, CategoryFilter(limit=2**31)).categories
+    return [one.describe() for one in _rank(db, project_id, load(db, project_id))]
 
 
 def page(db: Connection, project_id: str, wanted: CategoryFilter) -> Categories:
-    """Return one page of the categories in use: the commonest first, then in the order of their coming."""
+    """Return one page of the categories in use: the commonest first, then in the order of their coming.
+
+    A search puts the closest names first.
+    """
     scheme = load(db, project_id)
-    counts = {fold(label): size for label, size in sizes(db, project_id).items()}
-    shown = (scheme.declared_labels | schemes.with_ancestors(counts)) & scheme.rows.keys()
-    children = collections.Counter(map(schemes.parent_of, shown))
+    revision = db.scalar(select(projects.c.revision).where(projects.c.id == project_id))
+    ranked_at, ranked = scheme.ranking
+    if ranked_at != revision:  # counting takes too long to repeat for each letter of a search
+        ranked = _rank(db, project_id, scheme)
+        scheme.ranking = revision, ranked
     if wanted.parent is not None:
         parent = fold(wanted.parent) or None
-        shown = {folded for folded in shown if schemes.parent_of(folded) == parent}
-    size, seq = map(int, wanted.after.split("-")) if wanted.after else (2**63, 0)
-    words = fold(wanted.search).split()
-    ranked = sorted(
-        (position, folded, category)
+        ranked = [one for one in ranked if schemes.parent_of(one.folded) == parent]
+    if phrase := fold(wanted.search):
+        texts = scheme.search_texts
+        for word in phrase.split():
+            ranked = [one for one in ranked if word in texts[one.folded]]
+        ranked = sorted(ranked, key=lambda one: one.position(phrase))
+    start = 0
+    if wanted.after:
+        distance, size, seq = map(int, wanted.after.split("-"))
+        start = bisect.bisect_right(ranked, (distance, -size, seq), key=lambda one: one.position(phrase))
+    listed, has_more = ranked[start : start + wanted.limit], start + wanted.limit < len(ranked)
+    return Categories(
+        [one.describe() for one in listed],
+        total=len(ranked),
+        next="-".join(str(abs(part)) for part in listed[-1].position(phrase)) if has_more else None,
+        closed=scheme.closed,
+    )
+
+
+class _Ranked(NamedTuple):
+    """A category in use, with what decides its place in a listing."""
+
+    folded: str
+    category: SchemeCategory
+    documents: int
+    children: int
+    seq: int
+
+    def position(self, phrase: str) -> tuple[int, int, int]:
+        return self._distance(phrase) if phrase else 0, -self.documents, self.seq
+
+    def describe(self) -> Category:
+        return Category(
+            **msgspec.structs.asdict(self.category), documents=self.documents, children=self.children
+        )
+
+    def _distance(self, phrase: str) -> int:
+        """Rank how a searched phrase fits: as the path, a name, its start, a word's start, a part, or not."""
+        name, others = schemes.name_of(self.folded), [self.category.id or "", *self.category.aliases]
+        fits = (
+            phrase == self.folded,
+            phrase in (name, *map(fold, others)),
+            name.startswith(phrase),
+            f" {phrase}" in name,
+            phrase in name,
+            True,
+        )
+        return fits.index(True)
+
+
+def _rank(db: Connection, project_id: str, scheme: StoredScheme) -> list[_Ranked]:
+    counts = collections.Counter[str]()
+    for label, count in label_counts(db, project_id).items():
+        counts[fold(label)] += count
+    shown = (scheme.declared_labels | schemes.with_ancestors(counts)) & scheme.rows.keys()
+    children = collections.Counter(map(schemes.parent_of, shown))
+    ranked = (
+        _Ranked(folded, category, counts.get(folded, 0), children.get(folded, 0), rows[0].seq)
         for (folded, rows), category in zip(scheme.rows.items(), scheme.categories, strict=True)
         if folded in shown
-        and (position := (-counts.get(folded, 0), rows[0].seq)) > (-size, seq)
-        and (not words or _holds_words(category, words))
     )
-    listed = [
-        Category(**msgspec.structs.asdict(category), documents=-position[0], children=children[folded])
-        for position, folded, category in ranked[: wanted.limit]
-    ]
-    last = ranked[wanted.limit - 1][0] if len(ranked) > wanted.limit else None
-    return Categories(listed, next=f"{-last[0]}-{last[1]}" if last else None, closed=scheme.closed)
-
-
-def _holds_words(category: SchemeCategory, words: list[str]) -> bool:
-    text = fold(" ".join([category.label, category.id or "", *category.aliases]))
-    return all(word in text for word in words)
+    return sorted(ranked, key=lambda one: (-one.documents, one.seq))
 
 
 def sizes(db: Connection, project_id: str) -> collections.Counter[str]:
@@ -336,7 +391,8 @@ def label_counts(db: Connection, project_id: str) -> collections.Counter[str]:
     """Count the documents that have each label, as they spell it."""
     counts: collections.Counter[str] = collections.Counter()
     for labels, count in label_sets(db, project_id).items():
-        counts.update(dict.fromkeys(unpack(labels), count))
+        for label in unpack(labels):
+            counts[label] += count
     return counts
 
 

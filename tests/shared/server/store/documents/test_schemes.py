@@ -98,6 +98,18 @@ def test_categories_are_paged_searched_and_listed_by_parent(closed):
     assert list(listed(closed, parent="sports", search="LAWN")) == ["Sports > Tennis"]
 
 
+def test_a_search_puts_the_closest_name_first_however_rare_it_is(store):
+    names = ["Art", "Fine > Art", "Artists", "Modern art", "Parties", "Art > Prices"]
+    for count, name in enumerate(names, 1):
+        store.add(*(doc(f"{name}{n}", "text", name) for n in range(count)))
+        assert listed(store, search="art")[name] == count
+    seen, after = [], None
+    for _ in range(3):
+        page = store.run(categories.page, CategoryFilter(search=" ART", limit=2, after=after))
+        seen, after = seen + [category.label for category in page.categories], page.next
+    assert (seen, after, page.total) == (names, None, 6)
+
+
 def test_a_moved_branch_keeps_its_details_and_goes_back_whole(closed):
     closed.add(doc("a", "one", "Tennis"))
     before = closed.run(categories.declared)
