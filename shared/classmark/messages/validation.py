@@ -85,6 +85,7 @@ class Submitted(msgspec.Struct, gc=False):
     label: Raw = ABSENT
     category: Raw = ABSENT
     body: Raw = ABSENT
+    labelled_by: Any = None
 
 
 class ValidDocument(msgspec.Struct, gc=False):
@@ -99,6 +100,7 @@ class ValidDocument(msgspec.Struct, gc=False):
     metadata: bytes | None = None
     labels: Raw = ABSENT
     id_is_hash: bool = False  # it came without an id, and was given its `content_hash`
+    labelled_by: Any = None  # as an export says; only `llm` has an effect
 
     @property
     def has_content(self) -> bool:
@@ -146,6 +148,7 @@ def parse(raw: bytes | Raw) -> ValidDocument:
         _timestamp(given.date) if given.date else None,
         bytes(given.metadata) if given.metadata else None,
         given.labels,
+        labelled_by=given.labelled_by,
     )
     if not document.id:
         if document.has_content:

@@ -9,8 +9,8 @@ import pytest
 from classmark.errors import Invalid
 from classmark.messages.documents import DocumentFilter
 from classmark.server.store import projects, tables
-from classmark.server.store.documents import collection, listing, removal, renaming
-from classmark.server.store.llm import endpoints, rounds
+from classmark.server.store.documents import batches, collection, listing, removal, renaming
+from classmark.server.store.llm import endpoints, imports, rounds
 from classmark.server.store.training import leases, trainings, versions
 from classmark_worker.llm.calls import LlmCaller
 from classmark_worker.outbound.http import exchange
@@ -150,6 +150,40 @@ def test_a_persons_label_always_wins(trainer, chat):
     by_people = {"d0": ["food"], before: ["other"], during: ["other"], agreed: [topic_of(agreed)]}
     assert len(labelled(trainer, labelled_by="llm")) == trainer.run(removal.take_out_llm_labels) == 5
     assert labelled(trainer) == {one: (labels, None) for one, labels in by_people.items()}
+
+
+def send_back(trainer, exported):
+    entries, errors = batches.parse_documents([json.dumps(one).encode() for one in exported])
+    entries, by_llm = trainer.run(imports.set_aside, entries)
+    added = trainer.run(batches.add, entries, errors)
+    return imports.restore(trainer.database, trainer.project.id, by_llm, added)
+
+
+def test_an_export_that_is_sent_back_changes_only_the_labels_that_were_edited(trainer, chat):
+    start(trainer, chat, 10, count=10)
+    finish(trainer)
+    exported = [one | {"labels": [topic_of(one["id"])], "labelled_by": "llm"} for one in documents(11)]
+    trainer.add([{"id": "d0", "labels": ["other"]}, {"id": "d1", "labels": []}])  # since the export
+    trainer.run(renaming.rename, {topic_of("d4"): "renamed"})
+    exported[2]["labels"] = ["edited"]
+    del exported[3]["labelled_by"]
+    batch = send_back(trainer, exported).batch
+
+    by_llm = labelled(trainer, labelled_by="llm")
+    assert by_llm.keys() == {f"d{number}" for number in range(4, 11)}  # the last is new here
+    assert by_llm["d4"] == (["renamed"], "llm")
+    assert labelled(trainer).keys() - by_llm.keys() == {"d0", "d2", "d3"}
+    assert (labelled(trainer)["d0"][0], labelled(trainer)["d2"][0]) == (["other"], ["edited"])
+    trainer.run(removal.take_out, batch)
+    assert labelled(trainer, labelled_by="llm").keys() == {f"d{number}" for number in range(2, 10)}
+
+
+@on_sqlite
+def test_a_reply_may_follow_the_models_reasoning(trainer, chat):
+    chat.answer = lambda _: reply('<think>{"labels": ["food"]}?</think>\n```json\n{"labels": ["sport"]}```')
+    start(trainer, chat, 1)
+    finish(trainer)
+    assert list(labelled(trainer).values()) == [(["sport"], "llm")]
 
 
 @on_sqlite

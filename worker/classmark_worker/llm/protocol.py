@@ -82,8 +82,8 @@ def read_labels(body: bytes, scheme: Scheme, *, multi_label: bool) -> list[str]:
     """Return the labels of a reply, as the scheme spells them. None fits if the list is empty."""
     try:
         [choice] = msgspec.json.decode(body, type=_Completion).choices
-        # An endpoint that ignores the schema often puts the JSON in a Markdown code block.
-        content = choice.message.content.strip().strip("`").removeprefix("json")
+        # An endpoint that ignores the schema may put the JSON after its reasoning, or in a code block.
+        content = choice.message.content.rpartition("</think>")[2].strip().strip("`").removeprefix("json")
         given = msgspec.json.decode(content, type=_Answer).labels
     except (ValueError, RecursionError):
         raise UnusableReply('The replies are not {"labels": [...]} in a chat completion.') from None

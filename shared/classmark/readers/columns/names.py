@@ -43,6 +43,7 @@ USUAL_NAMES = {
     ),
     "id": ("id", "docid documentid articleid ticketid uuid guid"),
     "metadata": ("metadata",),
+    "labelled_by": ("labelledby",),
 }
 PLURAL_LABELS = {"labels", "categories", "topics", "tags", "subjects"}
 URI = r"[A-Za-z][A-Za-z\d+.-]*:[^\s<>]+"

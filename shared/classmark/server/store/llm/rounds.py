@@ -71,7 +71,7 @@ def candidates(
         *map(text_hash, labelled),
         *db.scalars(select(llm_questions.c.hash).filter_by(project_id=project_id)),
     }
-    declined = _left_unlabelled_by_people(db, project_id)
+    declined = left_unlabelled_by_people(db, project_id)
     added = corpus.added(db, project_id, labelled=False)
     for document in itertools.chain(added, corpus.collected_only(db, project_id, most=MAX_COLLECTED)):
         if document.id not in declined and (found := text_hash(document)) not in seen:
@@ -197,12 +197,12 @@ def _still_unlabelled(db: Connection, project_id: str, hashes: dict[str, str]) -
     )
     from_jobs = select(*collected.c["seq", "id"], literal("[]"), null(), *collected.c["date", *text_columns])
     from_jobs = from_jobs.where(with_ids(collected, project_id, ids), ONLY_COLLECTED)
-    declined = _left_unlabelled_by_people(db, project_id, ids)
+    declined = left_unlabelled_by_people(db, project_id, ids)
     found = [CorpusDocument(*row) for query in (added, from_jobs) for row in db.execute(query)]
     return {one.id: one for one in found if one.id not in declined and text_hash(one) == hashes[one.id]}
 
 
-def _left_unlabelled_by_people(
+def left_unlabelled_by_people(
     db: Connection, project_id: str, ids: Collection[str] | None = None
 ) -> set[str]:
     """Return the ids of the documents whose labels a person has removed, or confirmed to be none."""
