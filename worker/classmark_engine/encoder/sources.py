@@ -126,6 +126,6 @@ def _download(repository: str, file: str, revision: str) -> Path:
     except Exception as error:  # the client's network errors share no base class
         raise EngineError(
             f"The sentence encoder {repository} is not on this machine, and its {file} could not be "
-            "downloaded. Check its name, choose another `encoder`, or set CLASSMARK_ENCODER to a folder "
-            "that `save_encoder` has put it in."
+            "downloaded. Check its name, choose another `encoder` or the `fast` profile, or set "
+            "CLASSMARK_ENCODER to a folder that `save_encoder` has put it in."
         ) from error

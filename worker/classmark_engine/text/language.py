@@ -1,9 +1,17 @@
 """Identifies the language of a document, with py3langid."""
 
+import os
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from classmark_engine.page import Content
@@ -14,6 +22,7 @@ _NO_LANGUAGE = "zxx"  # py3langid's class for numbers, markup and identifiers
 _MIN_PROBABILITY = 0.1
 _SURE_PROBABILITY = 0.5
 _SAMPLE = 500
+_TABLES = ("nb_ptc", "nb_pc", "nb_classes", "tk_nextmove", "tk_output", "tk_row")  # py3langid's names
 
 
 def language_of(document: Content, *, sure: bool = False) -> str | None:
@@ -39,7 +48,31 @@ def language_shares(documents: Sequence[Content]) -> dict[str, float]:
 
 @cache
 def _identifier() -> LanguageIdentifier:
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    folder = os.environ.get("CLASSMARK_ENCODER_CACHE")
+    weights, priors, codes, moves, outputs, rows = _map_tables(Path(folder)) if folder else _read_tables()
+    return LanguageIdentifier(
+        weights, priors, codes.tolist(), moves.data, outputs.data, norm_probs=True, tk_row=rows.data
+    )
+
+
+def _read_tables() -> list[NDArray[Any]]:
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
     # The languages that have no two-letter code are mostly varieties, which count as their nearest language.
     identifier.set_languages([_NO_LANGUAGE, *(code for code in identifier.labels if len(code) == 2)])
-    return identifier
+    return [np.ascontiguousarray(getattr(identifier, name)) for name in _TABLES]
+
+
+def _map_tables(cache_folder: Path) -> list[NDArray[Any]]:
+    """Memory-map the tables, so that a machine's processes share their 60 MB. The first to ask saves them."""
+    paths = [cache_folder / f"py3langid-{version('py3langid')}-{name}.npy" for name in _TABLES]
+    with suppress(OSError, ValueError, EOFError):  # not saved yet, or cut short
+        return [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
+    tables = _read_tables()
+    with suppress(OSError):  # a full disk should cost memory, not answers
+        cache_folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache_folder) as scratch:
+            for path, table in zip(paths, tables, strict=True):
+                np.save(Path(scratch, path.name), table)
+                Path(scratch, path.name).replace(path)
+        tables = [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
+    return tables
