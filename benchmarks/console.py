@@ -1,14 +1,15 @@
 """How long each view of the console takes in a large project.
 
 Run as `python -m benchmarks.console CORPORA_FOLDER`. A time runs from the change of address until the view
-has been painted with its data, in Chromium on the same machine.
+has been painted with its data, in Chromium on the same machine. With `--thesaurus` the project is a
+library's, with 30,000 categories.
 """
 
+import argparse
 import os
 import random
 import shutil
 import statistics
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,11 +18,13 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.corpora import Row, read
 from classmark import Client
+from classmark.schemes import fold
 from tests.servers import Service
 
 LABELLED = SORTED = 100_000
 TRAINED_ON = 20_000
 INTENTS = 50  # times four news sections: 200 categories
+THESAURUS = 30_000
 RUNS = 5
 
 # Each view's address, and an element that shows that its data has come.
@@ -30,7 +33,7 @@ VIEWS = {
     "overview": ("projects/large/", ".chart"),
     "try it": ("projects/large/try", "textarea"),
     "review": ("projects/large/review", ".choice"),
-    "categories": ("projects/large/categories", "table"),
+    "categories": ("projects/large/categories", ".tree"),
     "documents": ("projects/large/documents", ".opener"),
     "documents of a category": ("projects/large/documents?label=LABEL", ".opener"),
     "unlabelled documents": ("projects/large/documents?labelled=false", ".opener"),
@@ -79,6 +82,20 @@ def load(client: Client, corpora: Path) -> None:
     client.review("large")
 
 
+def load_thesaurus(client: Client, corpora: Path) -> None:
+    """Train the project on a library's records, and fill its scheme up with another thesaurus's subjects."""
+    client.put_project("large", retrain_every=None)
+    client.add("large", read(corpora, "tib_en", "train"))
+    used = {fold(category.label) for category in client.categories("large")}
+    lines = (corpora / "schemes" / "yso-en.tsv").read_text(encoding="utf-8").splitlines()
+    subjects = {fold(name): name for line in lines if (name := line.split("\t")[1])}
+    unused = [{"label": name} for folded, name in subjects.items() if folded not in used]
+    client.import_categories("large", unused[: THESAURUS - len(used)], closed=False)
+    client.train("large")
+    client.assign("large", read(corpora, "tib_en", "test"))
+    client.review("large")
+
+
 def measure(client: Client, key: str) -> None:
     """Print the time that each view takes in a browser."""
     categories = client.categories("large")
@@ -101,8 +118,12 @@ def measure(client: Client, key: str) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--thesaurus", action="store_true")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder)) as service:
-        load(service.client, Path(sys.argv[1]))
+        (load_thesaurus if arguments.thesaurus else load)(service.client, arguments.corpora)
         measure(service.client, service.key)
 
 

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from classmark_cli.commands import review
 from classmark_cli.main import app
+from tests.servers import sample
 
 
 @pytest.mark.parametrize(
@@ -34,3 +35,20 @@ def test_a_label_is_never_taken_for_a_choice_or_a_command(monkeypatch, categorie
     client.add.assert_called_once_with(
         "p", [{"id": "d", "labels": saved}], prefer_added=True, seen_batch="none"
     )
+
+
+@pytest.mark.parametrize(("answer", "stays"), [("n", "sport"), ("y", "health")])
+def test_a_label_that_was_given_meanwhile_is_replaced_only_if_wanted(monkeypatch, service, answer, stays):
+    name = service.project(sample(), retrain_every=None)
+    service.client.assign(name, [{"id": "a", "text": "coach"}])
+
+    def ask(*_):
+        assert service.client.reserve_review(name, "another").with_others == 1
+        service.client.add(name, {"id": "a", "labels": ["sport"]})
+        return "health"
+
+    monkeypatch.setattr(review, "connected", lambda: contextlib.nullcontext(service.client))
+    monkeypatch.setattr(review, "_ask", ask)
+    done = CliRunner().invoke(app, ["review", name], input=f"{answer}\n", catch_exceptions=False)
+    assert "It has been labelled 'sport' since you read it" in done.output
+    assert next(service.client.documents(name, id="a")).labels == [stays]

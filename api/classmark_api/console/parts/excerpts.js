@@ -32,8 +32,10 @@ export const wholeDocument = async (api, id) =>
 
 export const isCutShort = ({ text = "" }) => text.length > EXCERPT_CHARACTERS && text.endsWith("…");
 
-export const headline = ({ title, text, url, id }) =>
-  (title || text || url || id).slice(0, HEADLINE_CHARACTERS);
+export function headline({ title, text, url, id }) {
+  const words = title || text || url || id;
+  return words.length > HEADLINE_CHARACTERS ? `${words.slice(0, HEADLINE_CHARACTERS)}…` : words;
+}
 
 export const isWebAddress = (text) => /^https?:\/\/\S+$/i.test(text);
 

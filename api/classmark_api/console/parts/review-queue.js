@@ -28,7 +28,7 @@ export const QUEUES = {
     ],
   },
   to_check: {
-    tab: "Possibly mislabelled",
+    tab: "To check",
     question: (labels) => `Is it really ${labels.join(", ")}?`,
     finished: [
       "No labels to check",

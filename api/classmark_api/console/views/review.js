@@ -10,7 +10,7 @@ import { empty } from "../parts/notices.js";
 import { QUEUES, ReviewQueue } from "../parts/review-queue.js";
 import { isUntrained, untrained } from "../parts/untrained.js";
 
-const TABS = { ...QUEUES, disputed: { tab: "Disagreements" } };
+const TABS = { ...QUEUES, disputed: { tab: "Disputed" } };
 const DISPUTES_SHOWN = 100;
 
 export async function review(context) {
