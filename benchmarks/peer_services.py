@@ -70,12 +70,12 @@ def annif_service(folder, texts, labels):
         )
 
 
-def installed():
+def installed(*, fastest_only=False):
     """Return the peers that are installed, each with how many documents to time in batches and singly."""
-    found = {"textbook service": (textbook_service, 1024, 500)}
+    found = {} if fastest_only else {"textbook service": (textbook_service, 1024, 500)}
     if HAS_FASTTEXT:
         found["fastText in Flask"] = (fasttext_service, 15_000, 3000)
-    if shutil.which("annif"):
+    if shutil.which("annif") and not fastest_only:
         found["Annif"] = (annif_service, 1024, 400)
     return found
 

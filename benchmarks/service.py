@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import csv
 import functools
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -19,12 +20,16 @@ from benchmarks.peers import scikit_learn_pipeline
 from tests.servers import Postgres, RedisServer, Service
 
 ROUNDS = 5
+CLEANUP_SECONDS = 3  # within which a service has evicted its surplus documents
 CLASSMARK_COUNTS = 30_000, 3000  # documents timed in batches and singly
 
 
 def in_turns(timers):
     """Run the timers in turns, so that a slow spell slows all alike, and return each one's figures."""
-    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
+    rounds = []
+    for _ in range(ROUNDS):
+        rounds.append({name: timer() for name, timer in timers.items()})
+        time.sleep(CLEANUP_SECONDS)  # or the eviction would slow a peer down
     return {name: [rates[name] for rates in rounds] for name in timers}
 
 
@@ -39,10 +44,14 @@ def report_costs(endpoint, texts, pages, roles):
         "jobs of 256": (texts, 60_000, 256, 4),
         "jobs of one": (texts, 4000, 1, 8),
         "pages": (pages, 960, 16, 4),
+        "explained jobs of 256": (texts, 20_000, 256, 4),
     }
+    explaining = endpoint._replace(path=f"{endpoint.path}?include=explanation")
+    explaining.rate(texts, 1024, 256, 4)  # so that each worker has compiled it
     for name, (rows, count, size, clients) in loads.items():
         before = cpu_seconds(roles)
-        rate = endpoint.rate(rows, count, size, clients)
+        rate = (explaining if name.startswith("explained") else endpoint).rate(rows, count, size, clients)
+        time.sleep(CLEANUP_SECONDS)
         spent = cpu_seconds(roles) - before
         costs = ", ".join(f"{role} {1e6 * seconds / count:.1f}" for role, seconds in spent.items())
         print(f"  with a full collection, {name}: {rate:,.0f}/s; CPU microseconds a document: {costs}")
@@ -117,6 +126,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--postgresql", action="store_true", help="also measure on PostgreSQL")
+    parser.add_argument("--quick", action="store_true", help="compare only with scikit-learn and fastText")
     arguments = parser.parse_args()
     train, test = (read(arguments.corpora, "20newsgroups", part) for part in ("train", "test"))
     texts, labels = [row["text"] for row in train], [row["labels"][0] for row in train]
@@ -129,22 +139,28 @@ def main():
 
         databases = {"classmark, SQLite": None}
         if arguments.postgresql:
-            databases["classmark, PostgreSQL"] = running.enter_context(Postgres())
+            databases["classmark, PostgreSQL"] = running.enter_context(Postgres(durable=True))
         endpoints, roles = {}, {}
-        for name, (start, *counts) in peer_services.installed().items():
+        for name, (start, *counts) in peer_services.installed(fastest_only=arguments.quick).items():
             endpoints[name] = running.enter_context(start(folder(), texts, labels)), counts
             endpoints[name][0].await_start()
         for name, database in databases.items():
             endpoint, roles[name] = running.enter_context(classmark_service(folder(), train, database))
             endpoints[name] = endpoint, CLASSMARK_COUNTS
-        others = compare(endpoints, scikit_learn_pipeline().fit(texts, labels), test)
-        others["Redis alone"] = measure_redis(folder(), test)
-        for name in databases:
-            print(name)
-            report_costs(endpoints[name][0], test, pages, roles[name])
-    ours = others.pop("classmark, SQLite")
-    for name, (batched, single) in others.items():
-        print(f"classmark / {name}: {ours[0] / batched:.2f}x in batches, {ours[1] / single:.2f}x singly")
+        rates = compare(endpoints, scikit_learn_pipeline().fit(texts, labels), test)
+        if not arguments.quick:
+            if shutil.which("redis-benchmark"):
+                rates["Redis alone"] = measure_redis(folder(), test)
+            else:
+                print("Redis alone is not measured, since redis-benchmark is not on PATH.")
+            for name in databases:
+                print(name)
+                report_costs(endpoints[name][0], test, pages, roles[name])
+    for ours, (our_batched, our_single) in {name: rates.pop(name) for name in databases}.items():
+        for name, (batched, single) in rates.items():
+            print(
+                f"{ours} / {name}: {our_batched / batched:.2f}x in batches, {our_single / single:.2f}x singly"
+            )
 
 
 if __name__ == "__main__":

@@ -246,9 +246,10 @@ class RedisServer:
 
 
 class Postgres:
-    """A PostgreSQL server in a temporary folder."""
+    """A PostgreSQL server in a temporary folder. It syncs its writes to disk only if it is `durable`."""
 
-    def __init__(self):
+    def __init__(self, *, durable=False):
+        self.fsync = "on" if durable else "off"
         found = [
             *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")),
             *filter(None, [shutil.which("initdb")]),
@@ -272,7 +273,7 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c fsync=off"
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c fsync={self.fsync}"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self):
