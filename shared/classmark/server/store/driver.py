@@ -17,8 +17,11 @@ from sqlalchemy.pool import PoolProxiedConnection
 
 
 @contextlib.contextmanager
-def transaction(engine: Engine) -> Iterator[DBAPICursor]:
-    """Yield a driver's cursor, and commit at the end. The driver's errors are raised as SQLAlchemy's."""
+def transaction(engine: Engine, *, one_query: bool = False) -> Iterator[DBAPICursor]:
+    """Yield a driver's cursor, and commit at the end. The driver's errors are raised as SQLAlchemy's.
+
+    For `one_query`, PostgreSQL is spared the round trips that begin and commit a transaction.
+    """
     driver_error, on_sqlite = engine.dialect.loaded_dbapi.Error, engine.dialect.name == "sqlite"
     try:
         connection = (
@@ -26,7 +29,11 @@ def transaction(engine: Engine) -> Iterator[DBAPICursor]:
             if on_sqlite
             else engine.raw_connection()
         )
+        session: Any = connection.driver_connection
+        autocommit = one_query and not on_sqlite and not connection.info["pooled"]  # a pooler's has begun
         try:
+            if autocommit:
+                session.autocommit = True
             yield connection.cursor()
             connection.commit()  # also after a query: on a rollback, psycopg forgets its prepared statements
         except BaseException:
@@ -37,6 +44,8 @@ def transaction(engine: Engine) -> Iterator[DBAPICursor]:
                 connection.invalidate()
             raise
         finally:
+            if autocommit and not session.closed:
+                session.autocommit = False
             if not on_sqlite:
                 connection.close()
     except driver_error as error:
@@ -52,7 +61,7 @@ def bind_parameters(engine: Engine, statement: ClauseElement, **values: object) 
 
 def first_row(engine: Engine, query: ClauseElement, **values: object) -> Sequence[Any] | None:
     """Run a query in a transaction of its own, and return its first row, if any."""
-    with transaction(engine) as cursor:
+    with transaction(engine, one_query=True) as cursor:
         cursor.execute(*bind_parameters(engine, query, **values))
         rows = cursor.fetchall()
     return rows[0] if rows else None

@@ -4,7 +4,8 @@ import time
 
 import msgspec
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
+from sqlalchemy.exc import DBAPIError
 
 from classmark import limits
 from classmark.messages.projects import Settings
@@ -121,6 +122,16 @@ def test_a_lost_connection_is_an_outage_that_names_its_cause(store, caplog):
         cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
     assert projects.find(store.engine, "news").id == store.id
+
+
+def test_a_lookup_leaves_the_next_transaction_able_to_roll_back(store):
+    with pytest.raises(DBAPIError):
+        driver.first_row(store.engine, select(text("no_such_column")))
+    projects.find(store.engine, "news")
+    with store.engine.connect() as db:
+        projects.put(db, "undone", {})
+    with store.engine.connect() as db:
+        assert [project.name for project in projects.list_all(db)] == ["news"]
 
 
 @pytest.mark.parametrize("by_cleanup", [True, False])
