@@ -76,7 +76,12 @@ def limits() -> str:
     )
     error = "The document gets an error."
     rows = [
-        ("a request", request, "413"),
+        ("a request in JSON or JSON Lines", request, "413"),
+        (
+            "an uploaded file",
+            f"{limit.UPLOAD_DOCUMENTS:,} documents and {limit.REQUEST_BYTES >> 20} MiB",
+            "413",
+        ),
         ("a document", f"{limit.DOCUMENT_BYTES >> 20} MiB", error),
         ("a document's id", f"{limit.ID_BYTES:,} bytes", error),
         ("each name in a label", f"{limit.LABEL_CHARACTERS} characters", error),

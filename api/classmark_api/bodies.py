@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO, NamedTuple, TypeVar, cast
 from wsgiref.types import WSGIEnvironment
 
@@ -17,11 +17,16 @@ from msgspec import Raw
 from classmark import limits
 from classmark.errors import Invalid, Malformed, TooLarge
 from classmark.messages import validation
-from classmark.messages.documents import Documents
+from classmark.messages.documents import Documents, Refusal
 from classmark.messages.jobs import JobRequest
+from classmark.messages.projects import Settings
 from classmark.messages.uploads import FileQuery
-from classmark.readers import ReadOptions, read_stream
+from classmark.readers import ReadOptions
+from classmark.readers.previews import read_upload
+from classmark.readers.records import with_place
 from classmark.readers.repeats import check_repeats
+from classmark.server.services import services
+from classmark.server.store import projects
 from classmark_api.backpressure import LARGE_BODY_BYTES, large_body_slot
 
 T = TypeVar("T")
@@ -31,10 +36,20 @@ MULTIPART = "multipart/form-data"
 
 
 class FileBody(NamedTuple):
-    """The documents of a file, each as JSON, and the notes on how it was read."""
+    """A body's documents, each as JSON. An upload also has a name, their places, and the readers' notes."""
 
-    documents: list[bytes]
-    notes: list[str]
+    documents: Sequence[bytes | Raw]
+    name: str = ""
+    places: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+    def with_place(self, refusal: Refusal) -> Refusal:
+        """Return a refusal whose message says where in the file its document is."""
+        if not self.places:
+            return refusal
+        return msgspec.structs.replace(
+            refusal, message=with_place(self.places[refusal.index], refusal.message)
+        )
 
 
 def too_large() -> TooLarge:
@@ -92,22 +107,31 @@ def _within_limit(documents: Iterable[T]) -> list[T]:
     return within
 
 
-def read_file_body(query: FileQuery, *, stored: bool, needs_labels: bool = False) -> FileBody | None:
-    """Read a body that is JSON Lines or an upload; return None for another. A job's is not `stored`."""
+def read_file_body(query: FileQuery, name: str, *, stored: bool) -> FileBody | None:
+    """Read a body that is JSON Lines or an upload for the project `name`; return None for another.
+
+    A job's body is not `stored`.
+    """
     if request.mimetype == JSON_LINES:
-        return FileBody(_within_limit(_json_lines(read().removeprefix(codecs.BOM_UTF8))), [])
+        return FileBody(_within_limit(_json_lines(read().removeprefix(codecs.BOM_UTF8))))
     if request.mimetype != MULTIPART:
         return None
-    options = dataclasses.replace(read_options(query, labelled=stored), needs_labels=needs_labels)
-    records = read_stream(*uploaded_file(), options, max_bytes=limits.REQUEST_BYTES)
+    project = projects.find(services().database, name)
+    options = read_options(query, project.settings, labelled=stored)
+    options = dataclasses.replace(options, needs_labels=stored and project.capabilities.uses_labels)
+    file, file_name = uploaded_file()
+    records = read_upload(file, file_name, options)
     if stored and not query.labelled:  # rows that share an id must not replace each other, labels or none
         records = check_repeats(records, ReadOptions())
-    rows = _within_limit(records)
-    documents = [
-        validation.unreadable(record.problem.detail) if record.problem else validation.encode(record.document)
-        for record in rows
-    ]
-    return FileBody(documents, list(dict.fromkeys(note for record in rows for note in record.notes)))
+    documents, places, notes = [], [], dict[str, None]()
+    for record in records:
+        problem = record.problem
+        documents.append(
+            validation.unreadable(problem.detail) if problem else validation.encode(record.document)
+        )
+        places.append(record.place)
+        notes |= dict.fromkeys(record.notes)
+    return FileBody(documents, file_name, places, list(notes))
 
 
 def uploaded_file() -> tuple[BinaryIO, str]:
@@ -122,15 +146,19 @@ def uploaded_file() -> tuple[BinaryIO, str]:
     return cast(BinaryIO, files[0].stream), files[0].filename or "the upload"
 
 
-def read_options(query: FileQuery, *, labelled: bool) -> ReadOptions:
-    """Return the readers' options from the query string."""
+def read_options(query: FileQuery, settings: Settings, *, labelled: bool) -> ReadOptions:
+    """Return the readers' options from the query string. Feature columns default to the project's."""
     return ReadOptions(
         text_columns=tuple(query.text_column),
         label_columns=tuple(filter(None, query.label_column)),
-        feature_columns=tuple(filter(None, query.feature_column)),
+        feature_columns=tuple(filter(None, query.feature_column or settings.metadata_keys)),
+        needs_features=bool(query.feature_column),
         label_separator=query.label_separator,
         labelled=labelled and query.labelled,
         header=query.header,
+        header_row=query.header_row,
+        delimiter=query.delimiter,
+        id_column=query.id_column,
         date_order=query.date_order,
         sheet=query.sheet,
         format=query.format,

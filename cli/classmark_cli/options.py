@@ -14,6 +14,6 @@ DocumentsOutput = Annotated[
         "-o",
         metavar="FILE",
         dir_okay=False,
-        help="Write a .jsonl, .jsonl.gz, .jsonl.zst, .csv, .tsv, .xlsx or .parquet file.",
+        help="Write a .jsonl, .jsonl.gz, .jsonl.zst, .json, .csv, .tsv, .xlsx or .parquet file.",
     ),
 ]

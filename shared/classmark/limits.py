@@ -1,6 +1,7 @@
 """The limits on requests, documents and collection. The manual's table is generated from them."""
 
 REQUEST_DOCUMENTS = 10_000
+UPLOAD_DOCUMENTS = 250_000
 REQUEST_BYTES = 64 << 20
 DOCUMENT_BYTES = 8 << 20
 ID_BYTES = 2_000  # PostgreSQL indexes no row past 2,704 bytes

@@ -15,6 +15,7 @@ import { projects } from "./views/projects.js";
 import { reference } from "./views/reference.js";
 import { review } from "./views/review.js";
 import { settings } from "./views/settings.js";
+import { sortFile } from "./views/sort-file.js";
 import { stories } from "./views/stories.js";
 import { training } from "./views/training.js";
 import { tryIt } from "./views/try-it.js";
@@ -29,6 +30,7 @@ const SERVICE_PAGES = [
 const PROJECT_PAGES = [
   { path: "", tab: "Overview", view: overview, scope: "teach" },
   { path: "try", tab: "Try it", view: tryIt, scope: "submit" },
+  { path: "sort", tab: "Sort a file", view: sortFile, scope: "submit" },
   { path: "review", tab: "Review", view: review, scope: "teach", needs: "uses_labels" },
   { path: "categories", tab: "Categories", view: categories, scope: "teach", needs: "uses_labels" },
   { path: "clusters", tab: "Clusters", view: clusters, scope: "teach", needs: "has_clusters" },

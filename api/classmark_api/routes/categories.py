@@ -26,8 +26,8 @@ from classmark.messages.categories import (
 from classmark.messages.documents import Added
 from classmark.readers.schemes import SchemeFile, read_scheme
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, category_edits, renaming, scheme_import
-from classmark_api import bodies
+from classmark.server.store.documents import categories, category_edits, labellers, renaming, scheme_import
+from classmark_api import access, bodies
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
 
@@ -74,7 +74,7 @@ def edit_category(name: str, body: CategoryEdit) -> Category:
 def rename_categories(name: str, body: Renaming) -> Added:
     """Rename, move or merge categories, as one batch. Those below them follow."""
     with project_transaction(name) as (db, project):
-        return renaming.rename(db, project.id, body.labels)
+        return renaming.rename(db, project.id, body.labels, labellers.name_of(access.caller()))
 
 
 @route("DELETE", "/v1/projects/<name>/categories", "admin")

@@ -1,9 +1,7 @@
 """The routes for stored documents, their batches, and the review queue."""
 
 import msgspec
-from flask import request
 
-from classmark import limits
 from classmark.errors import Conflict, Invalid
 from classmark.messages.base import Deleted
 from classmark.messages.documents import (
@@ -19,11 +17,13 @@ from classmark.messages.documents import (
     ReviewQuery,
     Sought,
 )
-from classmark.messages.uploads import AddQuery, FileQuery
+from classmark.messages.projects import Settings
+from classmark.messages.uploads import AddQuery, FileQuery, printable_name
 from classmark.readers import Preview, preview
 from classmark.server import erasure
 from classmark.server.services import services
 from classmark.server.store.documents import batches, copies, id_clashes, labellers, listing, removal
+from classmark.server.store.documents.batch_adder import BatchAdder
 from classmark.server.store.training import clusters, reviews
 from classmark_api import access, bodies
 from classmark_api.backpressure import poll
@@ -36,27 +36,23 @@ def add_documents(name: str, query: AddQuery) -> Added:
 
     A document with only `id` and `labels` labels the content last seen under that id.
     """
-    project = find_project(name)
+    project, database = find_project(name), services().database
     with bodies.slot_if_large():
-        uploaded = bodies.read_file_body(query, stored=True, needs_labels=project.capabilities.uses_labels)
-        entries, errors = batches.parse_documents(
-            (uploaded or bodies.parse_documents(Documents, bodies.read())).documents
+        body = bodies.read_file_body(query, name, stored=True) or bodies.FileBody(
+            bodies.parse_documents(Documents, bodies.read()).documents
         )
-        on_id_clash = query.on_id_clash or ("refuse" if request.mimetype == bodies.MULTIPART else "replace")
-        with services().database.begin() as db:
+        entries, errors = batches.parse_documents(body.documents)
+        on_id_clash = query.on_id_clash or ("refuse" if body.name else "replace")
+        with database.connect() as db:
             notes = id_clashes.resolve(db, project.id, [entry.document for entry in entries], on_id_clash)
-            added = batches.add(
-                db,
-                project.id,
-                entries,
-                errors,
-                prefer_added=query.prefer_added,
-                labelled_by=labellers.name_of(access.caller()),
-                seen_batches=query.seen_batch,
-            )
-    if any(entry.document.needs_fetch for entry in entries):
+        by, file = labellers.name_of(access.caller()), printable_name(query.file_name or body.name) or None
+        adder = BatchAdder(project.id, entries, errors, query.prefer_added, by, query.seen_batch, file)
+        added = adder.add_in_steps(database, dry_run=query.dry_run)
+    if not query.dry_run and any(entry.document.needs_fetch for entry in entries):
         services().wake("fetch")
-    return msgspec.structs.replace(added, notes=(uploaded.notes if uploaded else []) + notes + added.notes)
+    return msgspec.structs.replace(
+        added, errors=list(map(body.with_place, added.errors)), notes=[*body.notes, *notes, *added.notes]
+    )
 
 
 @route("GET", "/v1/projects/<name>/documents", "teach")
@@ -103,18 +99,16 @@ def delete_documents(name: str, query: Removal) -> Deleted:
 
 @route("GET", "/v1/projects/<name>/batches", "teach")
 def list_batches(name: str) -> Batches:
-    """List the newest 1,000 batches."""
+    """List the newest 1,000 batches, and beyond those the suspects and the newest 1,000 uploads."""
     with project_transaction(name) as (db, project):
         return Batches(batches.list_batches(db, project.id))
 
 
-@route("POST", "/v1/previews", "teach", files=True)
+@route("POST", "/v1/previews", "submit", files=True)
 def preview_file(query: FileQuery) -> Preview:
-    """Show a file's columns, the roles that they would get and its first rows. Nothing is stored."""
+    """Show a file's columns, their roles and its first rows, and count its documents. Nothing is stored."""
     with bodies.slot_if_large():
-        return preview(
-            *bodies.uploaded_file(), bodies.read_options(query, labelled=True), limits.REQUEST_BYTES
-        )
+        return preview(*bodies.uploaded_file(), bodies.read_options(query, Settings(), labelled=True))
 
 
 @route("GET", "/v1/projects/<name>/review", "teach")

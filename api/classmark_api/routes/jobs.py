@@ -26,14 +26,14 @@ def submit_job(name: str, query: JobQuery) -> tuple[Job, int]:
     202 means that the job is on disk. With `wait`, a job that ends in time comes back with its results.
     """
     with bodies.slot_if_large():
-        job = accept(request.environ, name, query, _read_body(query))
+        job = accept(request.environ, name, query, _read_body(name, query))
     return follow(job, query.wait)
 
 
 @route("GET", "/v1/jobs/<token:job_id>", SCOPE)
 def get_job(job_id: str, query: WaitQuery) -> Job:
     """Show a job; with `wait`, as soon as it is done."""
-    return _wait_for(_find(job_id), query.wait)
+    return _wait_for(find_job(job_id), query.wait)
 
 
 @route("GET", "/v1/jobs/<token:job_id>/results", SCOPE)
@@ -42,13 +42,13 @@ def get_job_results(job_id: str, query: ResultRange) -> ResultPage:
 
     `next` is the offset to ask for next, and null only at the job's end.
     """
-    return jobs.results(services().ledger, _find(job_id).id, query.offset, query.limit)
+    return jobs.results(services().ledger, find_job(job_id).id, query.offset, query.limit)
 
 
 @route("DELETE", "/v1/jobs/<token:job_id>", SCOPE)
 def cancel_job(job_id: str) -> Job:
     """Cancel a job. Documents not yet started get the error `cancelled`."""
-    job = _find(job_id)
+    job = find_job(job_id)
     jobs.cancel(services().ledger, job.id)
     return job
 
@@ -74,17 +74,18 @@ def follow(job: Job, seconds: float) -> tuple[Job, int]:
     return job, 200 if job.status == "done" else 202
 
 
-def _read_body(query: JobQuery) -> JobRequest:
-    if (uploaded := bodies.read_file_body(query, stored=False)) is not None:
-        return JobRequest(list(map(Raw, uploaded.documents)))
-    return bodies.parse_documents(JobRequest, bodies.read())
-
-
-def _find(job_id: str) -> Job:
+def find_job(job_id: str) -> Job:
+    """Return a job of a project that the caller's key reaches."""
     job = jobs.find(services().ledger, job_id)
     if not access.reaches(access.caller(), job.project):
         raise jobs.not_found(job_id)
     return job
+
+
+def _read_body(name: str, query: JobQuery) -> JobRequest:
+    if (uploaded := bodies.read_file_body(query, name, stored=False)) is not None:
+        return JobRequest(list(map(Raw, uploaded.documents)))
+    return bodies.parse_documents(JobRequest, bodies.read())
 
 
 def _wait_for(job: Job, wanted: float, *, with_results: bool = False) -> Job:

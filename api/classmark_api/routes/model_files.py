@@ -8,7 +8,6 @@ import tempfile
 import threading
 from pathlib import Path
 
-import flask
 import msgspec
 from flask import Response
 
@@ -18,6 +17,7 @@ from classmark.messages.base import PROJECT_NAME, Problem
 from classmark.messages.trainings import Model
 from classmark.server.store.training import versions
 from classmark_api import bodies
+from classmark_api.routes.downloads import file_response
 from classmark_api.routing import project_transaction, route
 
 MAX_SECONDS = 600
@@ -33,13 +33,9 @@ def export_model(name: str, version: int) -> Response:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model")
         _run("export", path, name, str(version))
-        if (size := path.stat().st_size) > limits.MODEL_FILE_BYTES:
+        if path.stat().st_size > limits.MODEL_FILE_BYTES:
             raise Conflict("model_too_large", f"Model {version} cannot be exported. {size_limit()}")
-        response = flask.send_file(  # the open file outlives its folder
-            path.open("rb"), "application/octet-stream", True, f"{name}-{version}.model", conditional=False
-        )
-    response.content_length = size
-    return response
+        return file_response(path, f"{name}-{version}.model")
 
 
 @route("POST", "/v1/projects/<name>/models", "admin", (201,), files=True)

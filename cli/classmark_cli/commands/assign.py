@@ -77,11 +77,12 @@ def assign(
     import contextlib
     import sys
 
+    from classmark.writers.files import open_output
+    from classmark.writers.results import result_output
     from classmark_cli.inputs.resuming import open_checkpoint
-    from classmark_cli.inputs.sources import Inputs, Problems, metadata_keys
-    from classmark_cli.output.output_files import check_output, open_output
+    from classmark_cli.inputs.sources import Inputs, Problems
+    from classmark_cli.output.output_files import check_output
     from classmark_cli.output.progress import progress
-    from classmark_cli.output.result_files import result_output
     from classmark_cli.output.result_listing import ResultListing
     from classmark_cli.projects import require
 
@@ -105,7 +106,7 @@ def assign(
             writers.append(ResultListing(all_scores=bool(top)).write)
         client = stack.enter_context(connected(for_jobs=True))
         known = require(client, project)
-        inputs.read_features(feature_columns, metadata_keys(known))
+        inputs.read_features(feature_columns, known.metadata_keys if known else ())
         advance = stack.enter_context(progress("Assigning", shown=not on_screen))
         for answered in client.stream(project, inputs, journal=checkpoint, **options):
             for write in writers:

@@ -31,7 +31,8 @@ def export(
         export_model(project, model, output, labelled=labelled)
         return
     from classmark.messages.documents import Document
-    from classmark_cli.output.document_files import write_documents
+    from classmark.writers.documents import document_output
+    from classmark_cli.output.output_files import write_documents
 
     with connected() as client:
         stored = client.documents(project, labelled=labelled or None, labelled_by=labelled_by)
@@ -39,7 +40,7 @@ def export(
             Document(*(getattr(document, name) for name in Document.__struct_fields__)) for document in stored
         )
         if output:
-            write_documents(output, plain)
+            write_documents(output, plain, document_output())
             return
         while some := list(itertools.islice(plain, 100)):
             terminal.json_lines(some)

@@ -34,7 +34,7 @@ def evaluate(
     """Measure a model on labelled documents. They are not added to the project."""
     from classmark.errors import Invalid
     from classmark.schemes import Scheme
-    from classmark_cli.inputs.sources import Inputs, Problems, metadata_keys
+    from classmark_cli.inputs.sources import Inputs, Problems
     from classmark_cli.output.evaluation import Evaluation
     from classmark_cli.output.progress import progress
     from classmark_cli.projects import require
@@ -44,7 +44,7 @@ def evaluate(
     with connected(for_jobs=True) as client:
         if (known := require(client, project)) and not known.capabilities.uses_labels:
             raise wrong_kind
-        inputs.read_features(None, metadata_keys(known))
+        inputs.read_features(None, known.metadata_keys if known else ())
         scheme = Scheme(client.categories(project) if known else [])
         with progress("Evaluating") as advance:
             for answered in client.stream(project, inputs, model=model, collect=False, publish=False):

@@ -45,7 +45,9 @@ def search(
     output: DocumentsOutput = None,
 ) -> None:
     """Find stored documents by their answer, story, status, date, words or metadata."""
+    from classmark.writers.documents import answered_output
     from classmark_cli.output import hits
+    from classmark_cli.output.output_files import write_documents
 
     values: dict[str, list[str]] = {}
     for key, sign, value in (given.partition("=") for given in metadata or []):
@@ -69,7 +71,7 @@ def search(
         )
         wanted = itertools.islice(found, limit)
         if output:
-            hits.write_hits(output, wanted, hits.cluster_names(client, project))
+            write_documents(output, wanted, answered_output(hits.cluster_names(client, project)))
         elif as_json:
             while some := list(itertools.islice(wanted, 100)):
                 terminal.json_lines(some)

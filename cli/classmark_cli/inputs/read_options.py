@@ -29,6 +29,15 @@ def _declaration(
     no_header: Annotated[
         bool, typer.Option("--no-header", help="Columns have no names; call them 1, 2, 3.")
     ] = False,
+    header_row: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The row that names the columns.")
+    ] = None,
+    delimiter: Annotated[
+        str | None, typer.Option(metavar="CHARACTER", help="What stands between columns, such as ; or tab.")
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column with the ids; '' for none.")
+    ] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2024.")] = None,
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="Read only this sheet of a workbook.")

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from classmark.errors import Invalid
-from classmark.messages.projects import Project
 from classmark.readers import Layout, ReadOptions, Record, read_path, read_stream
 from classmark.readers.columns.names import role_of
+from classmark.readers.records import with_place
 from classmark_cli.output import terminal
 
 _SHOWN = 10  # of each kind of message
@@ -47,6 +47,13 @@ class Inputs:
                 terminal.note(f"{'Standard input' if name == '-' else name} holds no documents.")
             elif count == 1 and len(self.single_records) < _SHOWN:
                 self.single_records.append(record)
+
+    @property
+    def file_names(self) -> str:
+        """The names of the files and folders among the inputs."""
+        return ", ".join(
+            Path(name).absolute().name for name in self._names if name != "-" and not is_url(name)
+        )
 
     def read_features(self, given: Sequence[str] | None, of_project: Sequence[str]) -> None:
         """Read the feature columns that were given or else, where a table has them, the project's."""
@@ -95,20 +102,6 @@ class Problems:
             terminal.note(with_place(place, message))
         elif self.count == _SHOWN + 1:
             terminal.note("Further problems are only counted.")
-
-
-def metadata_keys(project: Project | None) -> list[str]:
-    """Return the metadata keys that a project reads, as features or in its rules."""
-    if project is None:
-        return []
-    conditions = (name for rule in project.rules for name in rule.conditions)
-    of_rules = (name.removeprefix("metadata.") for name in conditions if name.startswith("metadata."))
-    return list(dict.fromkeys([*project.metadata_features, *of_rules]))
-
-
-def with_place(place: str, message: str) -> str:
-    """Put the place before a message, unless it is a reader's, which starts with it already."""
-    return message if message.startswith(place) else f"{place}: {message}"
 
 
 def is_url(name: str) -> bool:

@@ -153,14 +153,18 @@ class StagedDocuments:
         def report(records: list[Record], added: Added) -> None:
             for refusal in added.errors:
                 self._problems.add(records[refusal.index].place, refusal.message)
-            counts.update(new=added.created, updated=added.updated, unchanged=added.unchanged)
+            did = added.tally
+            updated = did.replaced + did.updated
+            counts.update(new=did.new, updated=updated, unchanged=did.unchanged, repeated=did.repeats)
             advance(len(records))
 
         self._spool.seek(0)
         lines = map(msgspec.json.Decoder(tuple[str, Any]).decode, self._spool)
         with progress("Adding", self.count) as advance:
             records = (Record(place, document) for place, document in lines)
-            sent = client.add(project, records, report, on_id_clash=on_id_clash)
+            sent = client.add(
+                project, records, report, on_id_clash=on_id_clash, file_name=self._inputs.file_names
+            )
         for note in dict.fromkeys(note for added in sent for note in added.notes):
             terminal.note(note)
         batches = [added.batch for added in sent if added.created or added.updated or added.unchanged]

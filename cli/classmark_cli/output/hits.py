@@ -1,22 +1,14 @@
-"""Prints the documents that a search found, or writes them to a file, each with its answer."""
+"""Prints the documents that a search found, each with its answer."""
 
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-import msgspec
 from rich.cells import cell_len, set_cell_size
 
 from classmark import Client
 from classmark.messages.documents import StoredDocument
+from classmark.writers.documents import answer_cells
 from classmark_cli.output import terminal
-from classmark_cli.output.document_files import write_items
-from classmark_cli.output.output_files import Output, value_cell
-
-_OWN = ("id", "date", "time", "title", "url", "labels")
-_ANSWER = ("status", "labels", "guess", "cluster", "cluster_id", "story", "score", "model")
-_COLUMNS = (*_OWN, *(f"result_{name}" for name in _ANSWER), "metadata", "text", "html")
-_ALWAYS = ("id", "result_status", "text")
 
 
 def cluster_names(client: Client, project: str) -> dict[str, str] | None:
@@ -33,7 +25,7 @@ def print_hits(documents: Sequence[StoredDocument], names: Mapping[str, str] | N
     if not documents:
         terminal.note("No document matches.")
         return
-    answers = [_answer_cells(document, names) for document in documents]
+    answers = [answer_cells(document, names) for document in documents]
     rows = [
         {
             "date": (document.date or document.time.isoformat())[:10],
@@ -52,37 +44,6 @@ def print_hits(documents: Sequence[StoredDocument], names: Mapping[str, str] | N
         [*columns, "document"],
         ([*(row[name] for name in columns), subject] for row, subject in zip(rows, subjects, strict=True)),
     )
-
-
-def write_hits(path: Path, documents: Iterable[StoredDocument], names: Mapping[str, str] | None) -> None:
-    """Write the documents to a file. In a table, the answer's columns are named as `assign` names them."""
-
-    def to_cells(document: StoredDocument) -> dict[str, str]:
-        fields = msgspec.to_builtins(document).items()
-        own = {name: value_cell(value) for name, value in fields if name in _COLUMNS}
-        return own | {f"result_{name}": cell for name, cell in _answer_cells(document, names).items()}
-
-    def order_columns(seen: list[str]) -> list[str]:
-        return [name for name in _COLUMNS if name in seen or name in _ALWAYS]
-
-    write_items(path, documents, Output[StoredDocument](lambda document: document, to_cells, order_columns))
-
-
-def _answer_cells(document: StoredDocument, names: Mapping[str, str] | None) -> dict[str, str]:
-    """Return the cells of a document's answer by name, without the empty ones."""
-    if (answer := document.prediction) is None:
-        return {}
-    cells = {
-        "status": "ok" if answer.sure else "unsure",
-        "story": str(answer.story or ""),
-        "score": f"{answer.score:.4f}",
-        "model": str(answer.model or ""),
-    }
-    if names is None:
-        cells |= {"labels": "; ".join(answer.labels), "guess": answer.label}
-    else:
-        cells |= {"cluster": names.get(answer.label, ""), "cluster_id": answer.label}
-    return {name: cell for name, cell in cells.items() if cell}
 
 
 def _answer_text(cells: Mapping[str, str]) -> str:

@@ -1,49 +1,23 @@
-"""Writes the file of any command's `-o FILE`, in the format that its name asks for.
+"""Checks the name of a command's `-o FILE`, and writes stored documents to it."""
 
-A command gives each item as a JSON value and as a row of cells; the format takes the one that it needs.
-Every cell is written as text, and a file appears only once it is whole.
-"""
-
-import contextlib
-import csv
-import gzip
-import itertools
-import re
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO, Any, Generic, TypeVar
+from typing import TypeVar
 
 import typer
 
-T = TypeVar("T")
-_FORMULA = re.compile(r"[\t\r]|\s*[=+@＝＋－＠-](?!\d+(?:[.,]\d+)?\Z)|\s*[=@]")
-_SHEET_ROWS, _SHEET_COLUMNS = 1 << 20, 1 << 14  # Excel's limits
-_CELL_CHARACTERS = 32_767  # Excel's limit, in which an emoji counts twice
-_ROW_GROUP_CHARACTERS = 8 << 20
+from classmark.messages.documents import Document
+from classmark.writers.files import ENDINGS, Output, ending_of, write_file
+from classmark_cli.output import terminal
+from classmark_cli.output.counting import counted
 
-
-@dataclass(frozen=True)
-class Output(Generic[T]):
-    """How a command's items are written."""
-
-    to_json: Callable[[T], object]
-    to_cells: Callable[[T], Mapping[str, str]]
-    order_columns: Callable[[list[str]], list[str]]  # from those that some row has to those of the file
-
-
-@dataclass(frozen=True)
-class _Table:
-    columns: list[str]
-    rows: Callable[[], Iterator[list[str]]]  # each call starts from the first
+D = TypeVar("D", bound=Document)
 
 
 def check_output(path: Path, inputs: Sequence[str] = ()) -> None:
     """Refuse a file that cannot be written, before any work is done."""
-    if not _ending(path):
-        *some, last = *_TABLE_WRITERS, *_JSON_OPENERS
+    if not ending_of(path):
+        *some, last = ENDINGS
         raise typer.BadParameter(f"Its name must end in {', '.join(some)} or {last}.", param_hint="--output")
     if not path.parent.is_dir():
         raise typer.BadParameter(f"There is no folder {path.parent}.", param_hint="--output")
@@ -51,143 +25,8 @@ def check_output(path: Path, inputs: Sequence[str] = ()) -> None:
         raise typer.BadParameter("It would replace an input. Choose another name.", param_hint="--output")
 
 
-@contextlib.contextmanager
-def open_output(path: Path, output: Output[T]) -> Iterator[Callable[[Iterable[T]], object]]:
-    """Give a function that adds items to the file, which is completed when the block ends without error."""
-    import msgspec
-
-    encode_lines = msgspec.json.Encoder().encode_lines
-    draft, ending = path.with_name(f".{path.name}.unfinished"), _ending(path)
-    try:
-        if ending in _JSON_OPENERS:
-            with draft.open("wb") as raw, _JSON_OPENERS[ending](raw) as file:
-                yield lambda items: file.write(encode_lines(map(output.to_json, items)))
-        else:
-            # Rows wait in a spool, because a later one may bring another column.
-            with tempfile.TemporaryFile(dir=path.parent) as spool:
-                seen: dict[str, object] = {}
-
-                def add(items: Iterable[T]) -> None:
-                    rows = list(map(output.to_cells, items))
-                    seen.update(dict.fromkeys(itertools.chain.from_iterable(rows)))
-                    spool.write(encode_lines(rows))
-
-                def spooled_rows() -> Iterator[list[str]]:
-                    spool.seek(0)
-                    for cells in map(msgspec.json.decode, spool):
-                        yield [cells.get(column, "") for column in columns]
-
-                yield add
-                columns = output.order_columns(list(seen))
-                _TABLE_WRITERS[ending](draft, _Table(columns, spooled_rows))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def value_cell(value: object) -> str:
-    """Return any value as a cell: a list or an object as JSON, which the readers decode again."""
-    import msgspec
-
-    from classmark.readers import cell_text
-
-    return msgspec.json.encode(value).decode() if isinstance(value, list | dict) else cell_text(value)
-
-
-def _ending(path: Path) -> str:
-    return next((end for end in (*_TABLE_WRITERS, *_JSON_OPENERS) if path.name.lower().endswith(end)), "")
-
-
-def _write_delimited(path: Path, table: _Table, delimiter: str) -> None:
-    # The mark at the start tells Excel that the text is UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, delimiter=delimiter)
-        for row in itertools.chain([table.columns], table.rows()):
-            # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-            writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in row)
-
-
-def _write_parquet(path: Path, table: _Table) -> None:
-    """Write every column as strings, and an empty cell as null."""
-    import pyarrow
-    from pyarrow import parquet
-
-    schema = pyarrow.schema([(column, pyarrow.string()) for column in table.columns])
-    with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
-        for rows in _row_groups(table.rows()):
-            columns = [[cell or None for cell in column] for column in zip(*rows, strict=True)]
-            writer.write_table(pyarrow.table(columns, schema=schema))
-
-
-def _row_groups(rows: Iterator[list[str]]) -> Iterator[list[list[str]]]:
-    group, size = [], 0
-    for row in rows:
-        group.append(row)
-        size += sum(map(len, row)) + 50 * len(row)  # a short string takes more memory than its characters
-        if size >= _ROW_GROUP_CHARACTERS:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
-
-
-def _write_workbook(path: Path, table: _Table) -> None:
-    """Lose nothing to Excel's limits: long texts go on in further columns, and rows on further sheets."""
-    import xlsxwriter
-
-    from classmark.errors import TooLarge
-    from classmark.readers.tables.spreadsheet import CONTINUED
-
-    widths = [1] * len(table.columns)
-    for row in table.rows():
-        widths = [max(width, len(_cell_parts(cell))) for width, cell in zip(widths, row, strict=True)]
-    starts = [0, *itertools.accumulate(widths)]
-    if starts[-1] > _SHEET_COLUMNS:
-        raise TooLarge("file_too_large", f"A workbook holds {_SHEET_COLUMNS:,} columns. Write .parquet.")
-    header = [
-        name + CONTINUED * (part > 0)
-        for name, width in zip(table.columns, widths, strict=True)
-        for part in range(width)
-    ]
-    options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
-    with xlsxwriter.Workbook(path, options) as workbook:
-
-        def add_sheet() -> Any:
-            sheet = workbook.add_worksheet()
-            sheet.freeze_panes(1, 0)
-            for column, name in enumerate(header):
-                sheet.write_string(0, column, name)
-            return sheet
-
-        sheet, number = add_sheet(), 0
-        for row in table.rows():
-            sheet, number = (sheet, number + 1) if number + 1 < _SHEET_ROWS else (add_sheet(), 1)
-            for start, cell in zip(starts, row, strict=False):
-                for column, part in enumerate(_cell_parts(cell), start):
-                    sheet.write_string(number, column, part)
-
-
-def _cell_parts(cell: str) -> list[str]:
-    half = _CELL_CHARACTERS // 2
-    if len(cell) <= half or len(cell.encode("utf-16-le")) <= 2 * _CELL_CHARACTERS:
-        return [cell] if cell else []
-    return [cell[start : start + half] for start in range(0, len(cell), half)]
-
-
-def _open_zstd(file: IO[bytes]) -> Any:
-    from classmark.readers.compressed import import_zstd
-
-    return import_zstd().open(file, "wb")
-
-
-_TABLE_WRITERS: dict[str, Callable[[Path, _Table], None]] = {
-    ".csv": partial(_write_delimited, delimiter=","),
-    ".tsv": partial(_write_delimited, delimiter="\t"),
-    ".xlsx": _write_workbook,
-    ".parquet": _write_parquet,
-}
-_JSON_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
-    ".jsonl": contextlib.nullcontext,
-    ".jsonl.gz": lambda file: gzip.GzipFile("", "wb", compresslevel=6, fileobj=file),
-    ".jsonl.zst": _open_zstd,
-}
+def write_documents(path: Path, documents: Iterable[D], output: Output[D]) -> None:
+    """Write the documents as `output` lays them out, and say how many they were."""
+    check_output(path)
+    count = write_file(path, documents, output)
+    terminal.note(f"{counted(count, 'document')} written to {path}.")

@@ -9,9 +9,9 @@ from rich.cells import cell_len, set_cell_size
 from classmark.client.streaming import RecordResults
 from classmark.messages.jobs import Result
 from classmark.readers import Record
-from classmark_cli.inputs.sources import with_place
+from classmark.readers.records import with_place
+from classmark.writers.results import result_cells
 from classmark_cli.output import terminal
-from classmark_cli.output.result_files import result_cells
 
 _DETAILS = ("scores", "duplicate_of", "explanation", "similar", "language", "text")
 

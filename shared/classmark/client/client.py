@@ -30,7 +30,7 @@ from classmark.messages.documents import (
 from classmark.messages.jobs import Delivery, Job, Result, ResultPage, StreamPage
 from classmark.messages.projects import Project, Projects
 from classmark.messages.trainings import UNFINISHED, Model, ModelCard, Models, Training, Trainings
-from classmark.messages.uploads import OnIdClash
+from classmark.messages.uploads import OnIdClash, printable_name
 from classmark.readers import Record
 
 
@@ -137,6 +137,7 @@ class Client:
         *,
         on_id_clash: OnIdClash | None = None,
         prefer_added: bool = False,
+        file_name: str | None = None,
         seen_batch: str | None = None,
     ) -> list[Added]:
         """Store documents and labels, and return one `Added` for each batch that they took.
@@ -153,6 +154,7 @@ class Client:
                 list that holds one, and "replace" for the rest.
             prefer_added: Whether a correction goes to the added document of its id, even if a job has sent
                 another text under that id since.
+            file_name: What the list of batches shows as their origin. The default is the `Path`s' names.
             seen_batch: The `batch` that the documents had when you read them, or "none". Labels that someone
                 has given since are then kept, and the document gets the error `disagreement`.
 
@@ -169,9 +171,13 @@ class Client:
         """
         batches, most = [], limits.REQUEST_DOCUMENTS
         given = documents if isinstance(documents, list | tuple) else [documents]
-        if on_id_clash is None and any(isinstance(item, os.PathLike) for item in given):
-            on_id_clash = "refuse"
-        query = {"on_id_clash": on_id_clash, "prefer_added": prefer_added or None, "seen_batch": seen_batch}
+        files = [Path(item).name for item in given if isinstance(item, os.PathLike)]
+        query = {
+            "on_id_clash": on_id_clash or ("refuse" if files else None),
+            "prefer_added": prefer_added or None,
+            "seen_batch": seen_batch,
+            "file_name": printable_name(file_name or ", ".join(files)) or None,
+        }
         for part in split_into_chunks(
             as_records(documents, labelled=True), most, limits.REQUEST_BYTES // 2, most
         ):

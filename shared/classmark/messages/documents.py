@@ -9,6 +9,7 @@ from classmark.messages.base import AnyDocument, PageSize, Reply, Request, Wait
 from classmark.messages.jobs import Score
 
 State = Literal["ready", "pending", "failed"]
+BatchKind = Literal["documents", "labels", "rename", "clusters"]
 
 
 class Document(Reply, frozen=True, omit_defaults=True):
@@ -38,8 +39,18 @@ class Refusal(Reply, frozen=True):
     message: str
 
 
+class Tally(Reply, frozen=True):
+    """What a batch did, with each document counted once however often it was sent."""
+
+    new: int = 0
+    replaced: Annotated[int, Meta(description="Their id stood for other content.")] = 0
+    updated: Annotated[int, Meta(description="They got other labels, metadata or dates.")] = 0
+    unchanged: int = 0
+    repeats: Annotated[int, Meta(description="Further entries for those same documents.")] = 0
+
+
 class Added(Reply, frozen=True):
-    """What a batch did with its documents."""
+    """What a batch did with its documents. `created`, `updated` and `unchanged` count every entry."""
 
     batch: str
     created: int
@@ -47,6 +58,7 @@ class Added(Reply, frozen=True):
     unchanged: int
     errors: list[Refusal]
     notes: Annotated[list[str], Meta(description="What was guessed, left out or overwritten.")] = []
+    tally: Tally = Tally()
 
 
 class Prediction(Reply, frozen=True, omit_defaults=True):
@@ -118,6 +130,12 @@ class DocumentFilter(Request, frozen=True):
     limit: PageSize = 100
 
 
+class DocumentDownload(DocumentFilter, frozen=True):
+    """Which stored documents to download, and in which format. `limit` does not apply."""
+
+    format: Literal["csv", "tsv", "xlsx", "parquet", "jsonl"] = "jsonl"
+
+
 class DocumentPage(Reply, frozen=True):
     """One page of stored documents."""
 
@@ -149,6 +167,11 @@ class Batch(Reply, frozen=True):
     suspect: Annotated[bool, Meta(description="Blamed for a rejection; scheduled trainings leave it out.")]
     repeated: Annotated[int, Meta(description="Further documents that it sent as they were stored.")] = 0
     labelled_by: Annotated[str | None, Meta(description="`llm`, or the name of the key that sent it.")] = None
+    kind: Annotated[BatchKind, Meta(description="`labels` are corrections; `clusters` is a conversion.")] = (
+        "documents"
+    )
+    file: str | None = None
+    renamed: Annotated[dict[str, str], Meta(description="A rename's first labels, from old to new.")] = {}
 
 
 class Batches(Reply, frozen=True):

@@ -191,6 +191,13 @@ class Settings(Request, frozen=True, kw_only=True):
     def feature_names(self) -> list[str]:
         return sorted_names(self.features)
 
+    @property
+    def metadata_keys(self) -> list[str]:
+        """The keys of the metadata that the project reads, as features or in its rules."""
+        conditions = (name for rule in self.rules for name in rule.conditions)
+        of_rules = (name.removeprefix("metadata.") for name in conditions if name.startswith("metadata."))
+        return list(dict.fromkeys([*self.metadata_features, *of_rules]))
+
 
 def capabilities_of(settings: Settings) -> Capabilities:
     """Return what a project can do: what its kind can, and track stories if `stories` is set."""

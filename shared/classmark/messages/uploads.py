@@ -8,6 +8,7 @@ from classmark.messages.base import Number, Request, Wait
 from classmark.messages.jobs import DEFAULT_TOP, Extra, Top
 
 OnIdClash = Literal["refuse", "keep", "replace"]
+_NAME_CHARACTERS = 200
 
 
 class FileQuery(Request, frozen=True):
@@ -19,6 +20,9 @@ class FileQuery(Request, frozen=True):
     label_separator: Annotated[str, Meta(min_length=1)] | None = None
     labelled: Annotated[bool, Meta(description="False reads no label column.")] = True
     header: bool = True
+    header_row: Annotated[Number, Meta(description="The row that names the columns, from 1.")] | None = None
+    delimiter: Annotated[str, Meta(description="The character between columns, or `tab`.")] | None = None
+    id_column: Annotated[str, Meta(description="A blank name reads no ids.")] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     sheet: str | None = None
     format: str | None = None
@@ -42,6 +46,10 @@ class AddQuery(FileQuery, frozen=True):
     prefer_added: Annotated[
         bool, Meta(description="Labels by id go to the added document, even if a job has reused its id.")
     ] = False
+    file_name: Annotated[str, Meta(description="For the list of batches. An upload has its own.")] | None = (
+        None
+    )
+    dry_run: Annotated[bool, Meta(description="Say what would happen, and store nothing.")] = False
     seen_batch: Annotated[
         list[str],
         Meta(
@@ -60,3 +68,8 @@ class JobQuery(FileQuery, frozen=True):
     collect: bool = True
     publish: bool = True
     top: Top = DEFAULT_TOP
+
+
+def printable_name(file_name: str) -> str:
+    """Return a file's name as it can be stored and shown: of bounded length, with no control characters."""
+    return "".join(filter(str.isprintable, file_name[:_NAME_CHARACTERS]))

@@ -6,12 +6,13 @@ from classmark.readers.documents.pdf import pdf_text
 from classmark.readers.folder import read_path
 from classmark.readers.formats import FORMATS, read_stream
 from classmark.readers.previews import Preview, preview
-from classmark.readers.records import Layout, ReadOptions, Record
+from classmark.readers.records import Findings, Layout, ReadOptions, Record
 from classmark.readers.web.feed import feed_entries
 from classmark.readers.web.opml import read_feed_list
 
 __all__ = [
     "FORMATS",
+    "Findings",
     "Layout",
     "Preview",
     "ReadOptions",

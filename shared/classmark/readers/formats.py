@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from classmark.errors import Unsupported
 from classmark.readers.columns.names import count_known_names, split_any
-from classmark.readers.records import ReadOptions, Record
+from classmark.readers.records import Findings, ReadOptions, Record
 from classmark.readers.repeats import check_repeats
 from classmark.readers.sandbox import Sandbox
 from classmark.readers.source import Budget, Readable, Source
@@ -73,16 +73,21 @@ _MISNAMED = {"html": "mime", "spreadsheet": "csv"}
 
 
 def read_stream(
-    file: Readable, name: str, options: ReadOptions | None = None, max_bytes: int | None = None
+    file: Readable,
+    name: str,
+    options: ReadOptions | None = None,
+    max_bytes: int | None = None,
+    findings: Findings | None = None,
 ) -> Iterator[Record]:
     """Yield the records of a binary stream, which need not seek.
 
     A bad item is a record with a `problem`; a file that cannot be read at all raises a ClassmarkError.
-    `max_bytes` bounds what compressed data may expand to.
+    `max_bytes` bounds what compressed data may expand to, and `findings` is filled in along the way.
     """
     with Sandbox() as sandbox:
         budget = Budget() if max_bytes is None else Budget(max_bytes, sandbox=sandbox)
         source = Source(file, name, options or ReadOptions(), budget)
+        source.findings = findings or source.findings
         yield from check_repeats(read_source(source), source.options)
 
 
@@ -90,7 +95,7 @@ def read_source(source: Source) -> Iterator[Record]:
     """Yield a source's records, with the reader of its format."""
     if not source.head:
         return
-    chosen = _choose_format(source)
+    chosen = source.findings.format = _choose_format(source)
     is_guessed = chosen in _WITHOUT_DECLARED_ENCODING and not (
         source.options.encoding or source.encoding.startswith("utf")
     )
@@ -137,7 +142,10 @@ def _by_opening(source: Source) -> str:
         if entry.opening and re.match(entry.opening, opening[:8192], re.I):
             return name
     options = source.options
-    return "csv" if options.text_columns or not options.header or _is_table(opening, options) else "text"
+    is_said_to_be_table = (
+        options.text_columns or options.delimiter or options.header_row or not options.header
+    )
+    return "csv" if is_said_to_be_table or _is_table(opening, options) else "text"
 
 
 def _is_table(opening: str, options: ReadOptions) -> bool:

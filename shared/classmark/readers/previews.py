@@ -1,48 +1,92 @@
-"""Previews a file, so that the user can confirm its columns before it is imported."""
+"""Reads an upload within its limits, and previews one, so that the user can confirm how it is read."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice, takewhile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from classmark import limits
+from classmark.errors import Invalid, TooLarge
+from classmark.messages import validation
 from classmark.readers.columns.names import cell_text
 from classmark.readers.columns.roles import UnclearColumns
 from classmark.readers.formats import read_stream
-from classmark.readers.records import Layout, ReadOptions
+from classmark.readers.records import Findings, Layout, ReadOptions, Record, with_place
 from classmark.readers.source import Readable
 
-_ROWS, _CELL_LENGTH = 5, 200
+_ROWS, _CELL_LENGTH, _PROBLEMS = 5, 200, 20
 
 
-@dataclass(frozen=True)
+@dataclass
 class Preview:
-    """A file's columns, their roles and its first rows."""
+    """A file's columns, their roles, its first rows, and what all its rows amount to."""
 
-    columns: list[str]  # empty for a file that is no table
-    roles: dict[str, list[str]]  # from a document's field to the columns that give it
-    rows: list[list[str]]
-    unclear: str | None = None  # why the roles could not be guessed
-    notes: Sequence[str] = ()  # what reading a table guesses or leaves out
+    columns: list[str] = field(default_factory=list)  # empty for a file that is no table
+    roles: dict[str, list[str]] = field(default_factory=dict)  # from a document's field to its columns
+    rows: list[list[str]] = field(default_factory=list)
+    unclear: str | None = None  # why the roles could not be guessed; nothing is counted then
+    notes: list[str] = field(default_factory=list)  # what reading it guesses or leaves out
+    total: int = 0  # rows, or other items
+    repeats: int = 0  # rows with the id and content of an earlier one
+    unreadable: int = 0
+    problems: list[str] = field(default_factory=list)  # of the first unreadable rows
+    labelled: int = 0  # documents with labels
+    header_row: int | None = None
+    findings: Findings = field(default_factory=Findings)
 
 
-def preview(
-    file: Readable, name: str, options: ReadOptions | None = None, max_bytes: int | None = None
-) -> Preview:
-    """Read the start of a file. Unclear columns are no error here: the preview offers them."""
-    stream = read_stream(file, name, options, max_bytes)
+def read_upload(
+    file: Readable, name: str, options: ReadOptions, findings: Findings | None = None
+) -> Iterator[Record]:
+    """Yield an uploaded file's records. Raise `TooLarge` as soon as it passes a limit."""
+    for number, record in enumerate(read_stream(file, name, options, limits.REQUEST_BYTES, findings)):
+        if number == limits.UPLOAD_DOCUMENTS:
+            raise TooLarge(
+                "too_many_documents",
+                f"An upload holds at most {number:,} documents. Split {name}, or use the command line.",
+            )
+        yield record
+
+
+def preview(file: Readable, name: str, options: ReadOptions | None = None) -> Preview:
+    """Read a file and describe it. Unclear columns are no error here: the preview offers them."""
+    found, layout = Preview(), Layout((), {})
+    first_rows: list[Mapping[str, Any]] = []
+    notes: dict[str, None] = {}
+    is_labelled: dict[tuple[str, str], bool] = {}  # by id and content
     try:
-        records = list(islice(stream, _ROWS))
-        further_rows = takewhile(lambda record: record.layout, islice(stream, limits.REQUEST_DOCUMENTS))
-        notes = dict.fromkeys(note for record in chain(records, further_rows) for note in record.notes)
+        for record in read_upload(file, name, options or ReadOptions(), found.findings):
+            found.total += 1
+            notes |= dict.fromkeys(record.notes)
+            if record.layout and not layout.columns:
+                layout = record.layout
+            if record.row and len(first_rows) < _ROWS:
+                first_rows.append(record.row)
+            try:
+                key, has_labels = _identify(record)
+                is_labelled[key] = has_labels or is_labelled.get(key, False)
+            except Invalid as error:
+                found.unreadable += 1
+                if found.unreadable <= _PROBLEMS:
+                    found.problems.append(with_place(record.place, error.detail))
     except UnclearColumns as error:
-        return Preview(
-            list(error.columns), roles={}, rows=_shortened(error.columns, error.rows), unclear=error.detail
-        )
-    layout = next((record.layout for record in records if record.layout), Layout((), {}))
-    rows = _shortened(layout.columns, [record.row for record in records if record.row])
-    roles = {role: list(names) for role, names in layout.roles.items()}
-    return Preview(list(layout.columns), roles, rows, notes=list(notes))
+        rows = _shortened(error.columns, error.rows)
+        return Preview(list(error.columns), rows=rows, unclear=error.detail, findings=found.findings)
+    found.columns, found.header_row = list(layout.columns), layout.header_row
+    found.roles = {role: list(names) for role, names in layout.roles.items()}
+    found.rows, found.notes = _shortened(layout.columns, first_rows), list(notes)
+    found.repeats, found.labelled = (
+        found.total - found.unreadable - len(is_labelled),
+        sum(is_labelled.values()),
+    )
+    return found
+
+
+def _identify(record: Record) -> tuple[tuple[str, str], bool]:
+    """Return a record's id and content hash, and whether it has labels. Raise `Invalid` if it is refused."""
+    if record.problem:
+        raise Invalid(record.problem.code, record.problem.detail)
+    document = validation.parse(validation.encode(record.document))
+    return (document.id, document.content_hash()), bool(validation.labels_of(document))
 
 
 def _shortened(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:

@@ -26,6 +26,9 @@ class ReadOptions:
     labelled: bool = True  # False for a job, where unclear label columns are no reason to refuse a file
     needs_labels: bool = True  # False for clusters, which keep labels only if their column is clear
     header: bool = True
+    header_row: int | None = None  # counted from 1, blank rows too
+    delimiter: str | None = None
+    id_column: str | None = None  # a blank name reads no id
     date_order: Literal["dmy", "mdy"] | None = None
     sheet: str | None = None
     format: str | None = None
@@ -36,6 +39,16 @@ class ReadOptions:
         return (*self.text_columns, *self.label_columns)
 
 
+@dataclass(slots=True)
+class Findings:
+    """What the readers have found out about a file as a whole."""
+
+    format: str | None = None  # of a compressed file, that of its content
+    delimiter: str | None = None
+    sheets: Sequence[str] = ()  # the visible ones
+    sheets_read: Sequence[str] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Layout:
     """A table's columns, and which of them give each field of a document."""
@@ -44,6 +57,7 @@ class Layout:
     roles: Mapping[str, tuple[str, ...]]
     label_style: LabelStyle = "cells"
     features: Mapping[str, str] = field(default_factory=dict)  # the column of each key of the metadata
+    header_row: int | None = None
 
 
 @dataclass(slots=True)
@@ -61,6 +75,11 @@ class Record:
 def bad_record(place: str, cause: str) -> Record:
     """Return the record of an item that cannot be read. `cause` continues a sentence after the place."""
     return Record(place, problem=Invalid("bad_record", f"{place} {cause}"))
+
+
+def with_place(place: str, message: str) -> str:
+    """Put the place before a message, unless it is a reader's, which starts with it already."""
+    return message if message.startswith(place) else f"{place}: {message}"
 
 
 def line_document(text: str) -> dict[str, str]:

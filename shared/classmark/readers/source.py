@@ -19,7 +19,7 @@ from typing import IO, Any, Protocol, TypeVar, cast
 
 from classmark.errors import Invalid, TooLarge
 from classmark.readers.decoding import MARK_UNDECODABLE, SAMPLE_BYTES, UNDECODABLE, detect_encoding
-from classmark.readers.records import ReadOptions
+from classmark.readers.records import Findings, ReadOptions
 from classmark.readers.sandbox import Sandbox, Stopped
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Source(io.RawIOBase):
 
     def __init__(self, file: Readable, name: str, options: ReadOptions, budget: Budget, depth: int = 0):
         self._file, self.name, self.options, self.budget, self.depth = file, name, options, budget, depth
-        self.head = b""
+        self.head, self.findings = b"", Findings()
         while len(self.head) <= SAMPLE_BYTES and (more := self._pull(SAMPLE_BYTES + 1 - len(self.head))):
             self.head += more
         self._unread, self._position = memoryview(self.head), 0
@@ -68,7 +68,10 @@ class Source(io.RawIOBase):
         """Return the source of a file that is packed inside this one."""
         if self.depth == 4:
             raise Invalid("nested_too_deep", f"{name} is packed too many times over. Unpack it first.")
-        return Source(file, name, self.options, self.budget, self.depth + 1)
+        inner = Source(file, name, self.options, self.budget, self.depth + 1)
+        if self.findings.format == "compressed":  # an archive's members may all differ
+            inner.findings = self.findings
+        return inner
 
     def _pull(self, size: int) -> bytes:
         try:

@@ -4,8 +4,9 @@ import typer
 
 from classmark.messages.documents import Document
 from classmark.readers import read_path
+from classmark.writers import files
+from classmark.writers.documents import document_output
 from classmark_cli.output import output_files
-from classmark_cli.output.document_files import write_documents
 
 DOCUMENTS = [
     Document(id="007", text="=1+1", labels=["Arts, Culture", "a;b"], date="2026-01-05", metadata={"n": 1}),
@@ -15,10 +16,14 @@ DOCUMENTS = [
 ]
 
 
-@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.jsonl", "t.jsonl.gz", "t.jsonl.zst"])
+def write_documents(path, documents):
+    output_files.write_documents(path, documents, document_output())
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.json", "t.jsonl", "t.jsonl.gz", "t.jsonl.zst"])
 def test_documents_read_back_as_they_were(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(output_files, "_SHEET_ROWS", 3)
-    monkeypatch.setattr(output_files, "_ROW_GROUP_CHARACTERS", 1000)
+    monkeypatch.setattr(files, "_SHEET_ROWS", 3)
+    monkeypatch.setattr(files, "_ROW_GROUP_CHARACTERS", 1000)
     write_documents(tmp_path / name, DOCUMENTS)
     assert [Document(**record.document) for record in read_path(tmp_path / name)] == DOCUMENTS
     assert [path.name for path in tmp_path.iterdir()] == [name]

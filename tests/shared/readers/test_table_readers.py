@@ -291,6 +291,46 @@ def test_a_long_json_array_streams_and_names_the_line_where_it_breaks():
         read(saved[:-20], "t.json")
 
 
+def test_a_preview_counts_every_row():
+    found = preview(io.BytesIO(b"Export\n\ntext;label\n" + b"same;x\n" * 3 + b"other;\n;x\n"), "t.csv")
+    assert (found.total, found.repeats, found.unreadable, found.labelled) == (5, 2, 1, 1)
+    assert (found.header_row, found.findings.delimiter, found.problems) == (
+        3,
+        ";",
+        ["t.csv line 8 has no text."],
+    )
+
+
+def test_an_upload_past_its_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("classmark.limits.UPLOAD_DOCUMENTS", 2)
+    assert preview(io.BytesIO(b"text\na\nb"), "t.csv").total == 2
+    with pytest.raises(ClassmarkError, match="at most 2 documents"):
+        preview(io.BytesIO(b"text\na\nb\nc"), "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "document"),
+    [
+        ("id,text\n1,a", {"id_column": ""}, {"text": "a"}),
+        ("id,nr,text\n1,2,a", {"id_column": "Nr"}, {"id": "2", "text": "a"}),
+        ("id,text\n\nnote,body\nb,a", {"header_row": 3}, {"text": "a"}),
+        ("text~label\na, b~x", {"delimiter": "~"}, {"text": "a, b", "labels": ["x"]}),
+        ("text\tx,y\na\tb", {"delimiter": "tab"}, {"text": "a"}),
+    ],
+)
+def test_the_id_column_the_header_row_and_the_delimiter_can_be_given(data, options, document):
+    [record] = read_stream(io.BytesIO(data.encode()), "t.csv", ReadOptions(**options))
+    assert record.document == document
+
+
+@pytest.mark.parametrize(
+    "options", [{"header_row": 2}, {"header_row": 9}, {"delimiter": ";;"}, {"id_column": "nr"}]
+)
+def test_options_that_do_not_fit_the_file_are_refused(options):
+    with pytest.raises(ClassmarkError, match=r"no names of columns|between columns|no column nr"):
+        list(read_stream(io.BytesIO(b"text\n\na\n"), "t.csv", ReadOptions(**options)))
+
+
 def test_a_preview_offers_the_columns_even_when_they_are_unclear():
     clear = preview(io.BytesIO(b"Body,Queue\nhi,x\n"), "t.csv")
     unclear = preview(io.BytesIO(b"A,B\nhi,x\n"), "t.csv")

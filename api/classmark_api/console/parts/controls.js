@@ -65,6 +65,14 @@ export function form(fields, verb, action, { look = "primary", beside } = {}) {
   return withRefusals(node);
 }
 
+/** A `keydown` listener with which Enter applies what was typed in a box, and does not send its form. */
+export function enterApplies(event) {
+  if (event.key !== "Enter" || !event.target.matches("input:not([type=file])")) return;
+  event.preventDefault();
+  event.target.blur(); // which fires `change`
+  event.target.focus();
+}
+
 export function projectNameField() {
   const input = h("input.short", {
     name: "project",

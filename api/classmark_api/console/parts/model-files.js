@@ -3,14 +3,11 @@
 import { h } from "../dom.js";
 import { button, field } from "./controls.js";
 import { ask } from "./dialog.js";
+import { save } from "./downloads.js";
 import { toast } from "./notices.js";
 
-export function downloadButton({ api, name, may }, { version, damaged }, look = "") {
-  async function download() {
-    const href = URL.createObjectURL(await api.download(`models/${version}/file`));
-    h("a", { href, download: `${name}-${version}.model` }).click();
-    URL.revokeObjectURL(href);
-  }
+export function downloadButton({ api, may }, { version, damaged }, look = "") {
+  const download = async () => save(await api.download(`models/${version}/file`));
   return may("admin") && !damaged && button("Download", download, look);
 }
 

@@ -1,115 +1,98 @@
-// Choosing new documents, as a dropped file or pasted addresses, and sending them.
+// Choosing new documents, as a dropped file or pasted addresses.
 
 import { fill, h } from "../dom.js";
-import { count, lines, number } from "../format.js";
-import { columnChooser } from "./columns.js";
+import { lines } from "../format.js";
 import { button, field } from "./controls.js";
-import { openDialog } from "./dialog.js";
 import { isWebAddress } from "./excerpts.js";
+import { filePreview } from "./file-preview.js";
 import { notice, working } from "./notices.js";
 
-const REQUEST_BYTES = 64 * 2 ** 20;
-const REFUSALS_SHOWN = 20;
-const TOO_LARGE =
-  "The console takes up to 10,000 documents and 64 MiB at a time. Split the file, or load all of it " +
-  "in a terminal with “classmark train PROJECT FILE” (for stories, “classmark assign”).";
+const UPLOAD_MEBIBYTES = 64;
 
-/** Build the drop zone and the box for addresses. `onFile` is told the name of each file that is chosen. */
-export function documentSource({ labelled, onFile = () => {} }) {
+/**
+ * Build a drop zone, which gives way to the chosen file's preview. See `filePreview` for `purpose`.
+ *
+ * `otherwise` is shown while no file is chosen, and `onFile` is told the name of each file that is.
+ */
+export function fileSource(purpose, { otherwise, onFile = () => {} } = {}) {
   const node = h("div.stack");
-  const example = labelled ? "https://example.org/match-report  sport" : "https://example.org/article";
-  const pasted = h("textarea", { rows: 3, placeholder: example, spellcheck: "false" });
-  let chosen = null;
+  let reading;
 
   function offer(failure) {
-    chosen = null;
-    const hint = labelled ? "One a line, followed by its category." : "One a line.";
-    fill(node, dropZone(choose), failure, field("Or paste web addresses", pasted, hint));
+    reading = null;
+    fill(node, dropZone(choose), failure, otherwise);
   }
 
-  async function choose(file) {
-    fill(node, working(`Reading ${file.name}…`));
+  async function choose(picked) {
+    fill(node, working(`Reading ${picked.name}…`));
     try {
-      if (file.size > REQUEST_BYTES) throw new Error(TOO_LARGE);
-      chosen = { file, columns: await columnChooser(file, labelled) };
+      const { preview } = await (reading = read(picked, purpose));
+      const another = button("Choose another file", () => offer(), "quiet");
+      fill(node, h("div.head", h("h3", { dir: "auto" }, picked.name), another), preview.node);
+      another.focus({ preventScroll: true });
+      onFile(picked.name);
     } catch (error) {
-      return offer(notice("bad", error.message));
+      offer(notice("bad", error.message));
     }
-    const another = button("Choose another file", () => offer(), "quiet");
-    fill(node, h("div.head", h("h3", { dir: "auto" }, file.name), another), chosen.columns.node);
-    another.focus({ preventScroll: true });
-    onFile(file.name);
   }
 
-  /** Return the body and the query to send, or null if nothing was given. */
-  function request() {
-    if (chosen && !chosen.columns.isClear()) throw new Error("Choose the columns first.");
-    if (chosen) return [chosen.file, chosen.columns.options];
-    const documents = lines(pasted.value).map((line) => addressed(line, labelled));
-    return documents.length ? [{ documents }] : null;
+  /** Return the file as `body`, with its `options` and its `preview`, or null if none is chosen. */
+  async function request() {
+    const chosen = await reading;
+    return chosen && { body: chosen.file, ...(await chosen.preview.confirm()) };
   }
 
   offer();
   return {
     node,
     request,
-    lacksLabels: () =>
-      chosen ? chosen.columns.lacksLabels() : !request()?.[0].documents.some((one) => one.labels),
-    choose,
-    file: () => chosen?.file,
+    refresh: () =>
+      reading?.then(
+        ({ preview }) => preview.refresh(),
+        () => {},
+      ),
   };
 }
 
-/** Store documents to train on, or submit them as a job to a project that does not train. */
-export async function sendDocuments(api, capabilities, [body, query]) {
-  let answer;
-  try {
-    answer = await api.post(capabilities.trains ? "documents" : "jobs", body, query);
-  } catch (error) {
-    if (error.code === "id_clash")
-      return sendDocuments(api, capabilities, [body, { ...query, on_id_clash: await askAboutIds() }]);
-    throw error.status === 413 ? new Error(TOO_LARGE) : error;
+/** Build the drop zone with a box for addresses. `setLabelled` changes whether categories are read. */
+export function documentSource({ labelled, api, onFile }) {
+  const purpose = { labelled, stored: true, api };
+  const pasted = h("textarea", { rows: 3, spellcheck: "false" });
+  const otherwise = field("Or paste web addresses", pasted, "One a line.");
+  const source = fileSource(purpose, { otherwise, onFile });
+
+  function setLabelled(wanted) {
+    const hasChanged = wanted !== purpose.labelled;
+    purpose.labelled = wanted;
+    pasted.placeholder = wanted ? "https://example.org/match-report  sport" : "https://example.org/article";
+    fill(otherwise.querySelector(".hint"), wanted ? "One a line, followed by its category." : "One a line.");
+    if (hasChanged) source.refresh();
   }
-  if (answer.errors?.length) await showRefusals(answer);
+
+  /** Return what to send, and whether any of it `hasLabels`, or null if nothing was given. */
+  async function request() {
+    const upload = await source.request();
+    if (upload) return { ...upload, hasLabels: upload.preview.labelled > 0 };
+    const documents = lines(pasted.value).map((line) => addressed(line, purpose.labelled));
+    return documents.length ? { body: { documents }, hasLabels: documents.some((one) => one.labels) } : null;
+  }
+
+  setLabelled(labelled);
+  return { node: source.node, request, setLabelled };
 }
 
-/** Ask what to do with a file whose ids belong to other documents. Closing the dialog adds nothing. */
-async function askAboutIds() {
-  let choice;
-  await openDialog("These ids are already in use", (close) => {
-    const choose = (chosen) => () => {
-      choice = chosen;
-      close();
-    };
-    return [
-      h(
-        "p",
-        "Stored documents have the same ids as this file, but unrelated texts. That happens when two files " +
-          "both number their rows from 1. Keep both, and this file's documents get new ids.",
-      ),
-      h(
-        "div.row",
-        button("Keep both", choose("keep"), "primary"),
-        button("Replace the stored ones", choose("replace"), "danger"),
-      ),
-    ];
-  });
-  if (!choice) throw new Error("Nothing was added.");
-  return choice;
-}
-
-function showRefusals({ errors, created, updated, unchanged }) {
-  const stored = created + updated + unchanged;
-  if (!stored) throw new Error(`No document could be read. ${errors[0].message}`);
-  const refusal = ({ index, message }) => h("li", `Document ${number(index + 1)}: ${message}`);
-  return openDialog(`${count(errors.length, "document")} left out`, (close) => [
-    h(
-      "p",
-      `${count(stored, "document")} came through. Mend the rest and add the file again: nothing is stored twice.`,
-    ),
-    h("ul.bullets", errors.slice(0, REFUSALS_SHOWN).map(refusal)),
-    h("div.row", button("Continue", close, "primary")),
-  ]);
+async function read(picked, purpose) {
+  if (!picked.size) throw new Error(`${picked.name} is empty.`);
+  if (picked.size > UPLOAD_MEBIBYTES * 2 ** 20) {
+    const command = purpose.stored ? "train PROJECT FILE" : "assign PROJECT FILE -o OUTPUT";
+    throw new Error(
+      `The console takes files of up to ${UPLOAD_MEBIBYTES} MiB. Split ${picked.name}, or give all of it ` +
+        `to “classmark ${command}” in a terminal.`,
+    );
+  }
+  // The file is sent several times, and a browser refuses to read one that has been saved again meanwhile.
+  const file = new File([await picked.arrayBuffer()], picked.name);
+  return { file, preview: await filePreview(file, purpose) };
 }
 
 function addressed(line, labelled) {

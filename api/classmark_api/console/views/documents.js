@@ -4,6 +4,7 @@ import { fill, h } from "../dom.js";
 import { ago, count, number, sum } from "../format.js";
 import { button, field, link, select } from "../parts/controls.js";
 import { documentRow } from "../parts/document-list.js";
+import { downloadDocumentsButton } from "../parts/downloads.js";
 import { pageHead } from "../parts/layout.js";
 import { empty, notice, working } from "../parts/notices.js";
 
@@ -29,9 +30,11 @@ export async function documents(context) {
   const labelling = project.capabilities.uses_labels;
   const summary = `${count(total, "document")}${labelling ? `, ${number(counts.labelled)} of them labelled` : ""}.`;
   const isStory = query.cluster && project.capabilities.tracks_stories;
+  let listed;
+  const download = total > 0 && downloadDocumentsButton(context, () => listed);
   const head = isStory
     ? await storyHead(context)
-    : pageHead("Documents", summary, link("Add documents", address("add"), "primary"));
+    : pageHead("Documents", summary, download, link("Add documents", address("add"), "primary"));
   if (!total)
     return [
       head,
@@ -45,7 +48,8 @@ export async function documents(context) {
   function show(chosen) {
     const wanted = { ...filter, ...chosen };
     if (chosen) history.replaceState(null, "", address("documents", wanted));
-    return listIn(place, { ...context, clusterNames }, apiQuery(wanted));
+    listed = apiQuery(wanted);
+    return listIn(place, { ...context, clusterNames }, listed);
   }
   await show();
   const subset = Object.keys(SUBSETS).find((name) => filter[name]);

@@ -1,18 +1,18 @@
 // The form that creates a project from a goal and some documents.
 
 import { go, projectAddress } from "../address.js";
-import { call, projectApi } from "../api.js";
+import { call, Problem, projectApi } from "../api.js";
 import { fill, h } from "../dom.js";
 import { lines } from "../format.js";
-import { field, form, projectNameField } from "../parts/controls.js";
-import { DESCRIPTIONS_EXAMPLE, readDescriptions } from "../parts/descriptions.js";
+import { enterApplies, field, form, projectNameField } from "../parts/controls.js";
+import { DESCRIPTIONS_EXAMPLE, parsedDescriptions, readDescriptions } from "../parts/descriptions.js";
 import { card, pageHead } from "../parts/layout.js";
 import { optionalLlm } from "../parts/llm.js";
 import { modelFileField } from "../parts/model-files.js";
+import { checkName, createProject } from "../parts/project-creation.js";
 import { schemeFileFields } from "../parts/scheme-editing.js";
 import { ENCODER } from "../parts/setting-sections.js";
-import { documentSource, sendDocuments } from "../parts/source.js";
-import { train } from "../parts/labelling.js";
+import { documentSource } from "../parts/source.js";
 
 const GOALS = [
   {
@@ -32,7 +32,9 @@ const GOALS = [
       "One a line: its name and, if you like, a colon and what belongs in it.",
       DESCRIPTIONS_EXAMPLE,
     ],
-    settings: (answer) => ({ profile: "accurate", categories: readDescriptions(answer) }),
+    setting: "categories",
+    echo: parsedDescriptions,
+    settings: describedSettings,
     asksEncoder: true,
   },
   {
@@ -69,6 +71,7 @@ const GOALS = [
       "RSS or Atom, one a line. You can add them later.",
       "https://example.org/feed.xml",
     ],
+    setting: "feeds",
     settings: (answer) => ({ feeds: lines(answer) }),
   },
   {
@@ -89,9 +92,13 @@ async function addReadyMade(api) {
 
 export function newProject(_context, title = "New project") {
   const [nameField, name] = projectNameField();
-  const inputs = h("div.stack");
-  const llm = optionalLlm();
-  let goal, source, answer, encoder, sendFile;
+  const inputs = h("div.stack", { onkeydown: enterApplies });
+  // Each field is built once, so that what was typed outlasts a change of the goal.
+  const source = documentSource({ labelled: true, onFile: suggestName });
+  const [llm, encoder] = [optionalLlm(), ENCODER.input("auto")];
+  const encoderField = field("Encoder", Object.assign(encoder.control, { name: "encoder" }), ENCODER.hint);
+  const fieldsOf = new Map(GOALS.map((offered) => [offered, goalFields(offered, suggestName)]));
+  let goal;
 
   function suggestName(fileName) {
     const words =
@@ -103,45 +110,37 @@ export function newProject(_context, title = "New project") {
   }
 
   function choose(chosen) {
-    const [label, hint, placeholder] = chosen.question ?? [];
-    const file = source?.file();
     goal = chosen;
-    source = documentSource({ labelled: Boolean(goal.usesLabels), onFile: suggestName });
-    answer = h("textarea", { rows: 4, placeholder, required: Boolean(goal.usesLabels) });
-    encoder = goal.asksEncoder && ENCODER.input("auto");
-    const [fileFields, send] = goal.file?.(suggestName) ?? [];
-    sendFile = send;
-    const examplesAreOptional = goal.usesLabels && !goal.needsDocuments;
+    source.setLabelled(Boolean(goal.usesLabels));
     fill(
       inputs,
-      label && field(label, answer, hint),
-      fileFields,
-      encoder && field("Encoder", encoder.control, ENCODER.hint),
-      examplesAreOptional && h("h3", "Examples of your own, if you have any"),
+      fieldsOf.get(goal).nodes,
+      goal.asksEncoder && encoderField,
+      goal.usesLabels && !goal.needsDocuments && h("h3", "Examples of your own, if you have any"),
       goal.kind && source.node,
       goal.usesLabels && llm.node,
     );
-    if (file) source.choose(file);
   }
 
   async function create() {
-    await checkNameIsFree(name.value);
+    const { answer, sendFile } = fieldsOf.get(goal);
+    await checkName(name.value);
     if (!goal.kind) {
       await sendFile(projectApi(name.value)); // a model file makes its own project
       return go(projectAddress(name.value, "try"));
     }
-    const request = source.request();
+    const request = await source.request();
     if (goal.needsDocuments && !request) throw new Error("Choose a file or paste some addresses first.");
-    if (goal.needsDocuments && goal.usesLabels && source.lacksLabels()) {
+    if (goal.needsDocuments && goal.usesLabels && !request.hasLabels) {
       throw new Error(
         "These documents have no category. Say where it is, or choose “Discover topics” above.",
       );
     }
     const settings = { kind: goal.kind, ...goal.settings?.(answer.value, Boolean(request)) };
-    if (encoder && encoder.read() !== "auto")
+    if (goal.asksEncoder && encoder.read() !== "auto")
       Object.assign(settings, { profile: "accurate", encoder: encoder.read() });
     if (goal.usesLabels) Object.assign(settings, llm.read());
-    await start(name.value, settings, sendFile ?? goal.prepare, request);
+    await createProject(name.value, settings, sendFile ?? goal.prepare, request);
   }
 
   const option = (offered, index) =>
@@ -155,7 +154,11 @@ export function newProject(_context, title = "New project") {
   const steps = [
     card(
       { title: "1. What would you like to do?" },
-      h("div.goals", { role: "radiogroup", "aria-label": "Goal" }, GOALS.map(option)),
+      h(
+        "div.goals",
+        { role: "radiogroup", "aria-label": "Goal", onkeydown: enterApplies },
+        GOALS.map(option),
+      ),
     ),
     card({ title: "2. Give it something to start from" }, inputs),
     card({ title: "3. Name it" }, nameField),
@@ -166,24 +169,22 @@ export function newProject(_context, title = "New project") {
   ];
 }
 
-async function checkNameIsFree(name) {
-  const { projects } = await call("GET", "v1/projects");
-  if (projects.some((project) => project.name === name))
-    throw new Error(`There is already a project called ${name}.`);
+/** Build the fields that only this goal has. */
+function goalFields(goal, onFile) {
+  const [label, hint, placeholder] = goal.question ?? [];
+  const answer = h("textarea", {
+    name: goal.setting,
+    rows: 4,
+    placeholder,
+    required: Boolean(goal.usesLabels),
+  });
+  const [fileFields, sendFile] = goal.file?.(onFile) ?? [];
+  return { nodes: [label && field(label, answer, hint), goal.echo?.(answer), fileFields], answer, sendFile };
 }
 
-/** Make the project, let `prepare` give it its categories, then send its documents and train it. */
-async function start(name, settings, prepare, request) {
-  const api = projectApi(name);
-  const { capabilities } = await api.put("", settings);
-  try {
-    await prepare?.(api);
-    if (request) await sendDocuments(api, capabilities, request);
-  } catch (error) {
-    await api.remove(""); // so that the form can be sent again
-    throw error;
-  }
-  const address = (...where) => projectAddress(name, ...where);
-  if (capabilities.trains) await train({ api, address });
-  else go(address("stories"));
+function describedSettings(answer) {
+  const categories = readDescriptions(answer) ?? {};
+  if (Object.keys(categories).length < 2)
+    throw new Problem({ detail: "Give at least two categories, one a line.", field: "categories" });
+  return { profile: "accurate", categories };
 }

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+from classmark.errors import Invalid
 from classmark.readers.columns.cells import row_record
 from classmark.readers.columns.dates import add_dates
 from classmark.readers.columns.names import BRACKETED_URIS, cell_text, count_known_names
@@ -26,22 +28,27 @@ def read_grid(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[
 
 
 def _records(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[Record]:
+    header_is_given = bool(options.header and options.header_row)
+    skipped = sum(1 for _ in islice(rows, (options.header_row or 1) - 1))
     top = list(islice(rows, SAMPLE_ROWS))
+    if header_is_given and not (top and not isinstance(top[0][1], str) and _filled(top[0][1])):
+        raise Invalid("unclear_columns", f"{name} has no names of columns in row {options.header_row}.")
     while top and not any(isinstance(cells, str) or _filled(cells) for _, cells in top):
-        top = list(islice(rows, SAMPLE_ROWS))
+        skipped, top = skipped + len(top), list(islice(rows, SAMPLE_ROWS))
     if not top:
         return
     grid = [() if isinstance(cells, str) else cells for _, cells in top]
     if options.header and (start := _start_of_annif_rows(grid)) is not None:
         header: Cells = _ANNIF_COLUMNS
     elif options.header:
-        at = find_header(grid, options)
+        at = 0 if header_is_given else find_header(grid, options)
         header, start = grid[at], at + 1
     else:
         header, start = [""] * _usual_width(grid), 0
     columns = _column_names(header)
     sample = [dict(zip(columns, cells, strict=False)) for cells in grid[start:] if _filled(cells)]
     layout = Sample(name, columns, sample, options).find_layout()
+    layout = replace(layout, header_row=skipped + start if options.header else None)
     required = [c for role in ("text", "labels") for c in layout.roles.get(role, ())]
     least_cells = max((columns.index(column) + 1 for column in required), default=0)
     expected = f"{'the header has' if options.header else 'most rows have'} {len(columns)}"

@@ -48,6 +48,8 @@ class Sample:
             roles["text"] = tuple(self._given(name, "--text-column") for name in options.text_columns)
         if options.label_columns:
             roles["labels"] = tuple(self._given(name, "--label-column") for name in options.label_columns)
+        if options.id_column and options.id_column.strip():
+            roles["id"] = (self._given(options.id_column, "--id-column"),)
         free = [column for column in self._columns if not any(column in taken for taken in roles.values())]
         features = self._feature_columns() if options.feature_columns else {}
         free = [c for c in free if c not in features.values() or role_of(c) not in (None, "labels")]
@@ -56,6 +58,8 @@ class Sample:
         # A category's column may be called "question" or "title".
         flags = [column for column in free if self._holds_flags(column)]
         named = self._by_usual_names([c for c in free if c not in flags or role_of(c) in ("labels", "id")])
+        if options.id_column is not None:
+            named.pop("id", None)
 
         for role, columns in named.items():
             if role not in roles and role != "labels":

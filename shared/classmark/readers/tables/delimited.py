@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import clevercsv
 
+from classmark.errors import Invalid
 from classmark.readers.columns.grid import HEADER_WITHIN, Row, is_title_line, read_grid
 from classmark.readers.columns.names import DELIMITERS, count_known_names, split_any
 from classmark.readers.records import Record
@@ -19,6 +20,15 @@ _ONE_COLUMN = "\x1f"
 def read(source: Source) -> Iterator[Record]:
     """Yield a record for each row."""
     return read_grid(source.name, rows(source), source.options)
+
+
+def _given_delimiter(source: Source) -> str | None:
+    given = "\t" if source.options.delimiter in ("tab", "\\t") else source.options.delimiter
+    if given and (len(given) > 1 or given in '"\r\n '):
+        raise Invalid(
+            "invalid_request", f"{given!r} cannot stand between columns. Give one character, or tab."
+        )
+    return given
 
 
 def _delimiter(source: Source) -> str:
@@ -56,7 +66,8 @@ def _are_whole_rows(lines: Sequence[str], cells: Sequence[str], width: int) -> b
 
 def rows(source: Source) -> Iterator[Row]:
     """Yield the rows. A quote that does not fit the rules of CSV is taken for part of the text."""
-    delimiter = _delimiter(source)
+    delimiter = _given_delimiter(source) or _delimiter(source)
+    source.findings.delimiter = None if delimiter == _ONE_COLUMN else delimiter
     lines = source.lines()
     taken: list[str] = []  # the lines of the row being parsed
     returned: deque[str] = deque()

@@ -33,6 +33,7 @@ def read(source: Source) -> Iterator[Record]:
     """Yield a record for each row of the sheet that was named, or else of the sheets with documents."""
     sheets = _open_sheets(source)
     chosen = _document_sheets([sheet for sheet, _ in sheets], source.options)
+    source.findings.sheets_read = chosen
     notes = _sheet_notes(chosen, [sheet.name for sheet, _ in sheets])
     for sheet, merges in sheets:
         if sheet.name in chosen:
@@ -97,6 +98,7 @@ def _load_sheets(source: Source, file: IO[bytes]) -> list[tuple[CalamineSheet, l
     """Return the sheet that was named, or else every visible one that is not empty."""
     workbook = CalamineWorkbook.from_filelike(file)
     names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    source.findings.sheets = names
     if wanted := source.options.sheet:
         if wanted not in workbook.sheet_names:
             listed = ", ".join(workbook.sheet_names)
@@ -141,7 +143,7 @@ def _document_sheets(sheets: Sequence[CalamineSheet], options: ReadOptions) -> l
     headers, merits = [], []
     for sheet in sheets:
         top = list(islice(sheet.iter_rows(), SAMPLE_ROWS))
-        header = top[find_header(top, options)]
+        header = top[min((options.header_row or 1 + find_header(top, options)), len(top)) - 1]
         characters = sum(len(cell_text(cell)) for cells in top for cell in cells) * sheet.height / len(top)
         headers.append({normalize_name(cell_text(cell)) for cell in header} - {""})
         has_given = all(normalize_name(column) in headers[-1] for column in options.given_columns)

@@ -25,6 +25,12 @@ def write_in_steps(engine: Engine, step: Callable[[Connection, int], int]) -> in
         total += written
         if written < ROWS_A_STEP:
             return total
-        if engine.dialect.name == "sqlite" and time.monotonic() > paused + _WRITE_SECONDS:
-            time.sleep(_PAUSE_SECONDS)
+        if time.monotonic() > paused + _WRITE_SECONDS:
+            let_others_write(engine)
             paused = time.monotonic()
+
+
+def let_others_write(engine: Engine) -> None:
+    """Pause between two transactions, for long enough that a waiting writer gets SQLite's lock."""
+    if engine.dialect.name == "sqlite":
+        time.sleep(_PAUSE_SECONDS)

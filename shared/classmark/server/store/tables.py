@@ -95,8 +95,8 @@ batches = Table(
     _required("time", Double),
     _required("suspect", Boolean, False),
     Column("labelled_by", Text),  # "llm", or the name of the key that sent it; null if unknown
-    Column("kind", Text),
-    Column("file", Text),
+    Column("kind", Text),  # a `BatchKind`; null in revision 0001
+    Column("file", Text),  # the name of the file that it came from
     Index("batches_by_project", "project_id"),
 )
 

@@ -1,7 +1,7 @@
 """Works out what added documents and labels change: which are new, updated, repeated or refused."""
 
 import collections
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, exists, select
@@ -34,10 +34,10 @@ class Addition:
         project_id: str,
         entries: Sequence[Entry],
         prefer_added: bool,
-        labelled_by: str | None = None,
+        batch: BatchWriter,
     ) -> None:
         self._db, self._project_id, self._prefer_added = db, project_id, prefer_added
-        self.batch = BatchWriter(db, project_id, labelled_by)
+        self.batch = batch
         self._llm_batches = labellers.llm_batches(db, project_id)
         self.created = self.updated = self.unchanged = 0
         ids = {entry.document.id for entry in entries}
@@ -46,13 +46,16 @@ class Addition:
         resolved, self._refused_labels = scheme.resolve_all(given)
         spelled = category_edits.register(db, project_id, resolved.values())
         self._spelled = {text: spelled[label] for text, label in resolved.items()}
-        self._label_notes = label_notes(scheme, given, self._spelled)
+        self.label_notes = label_notes(scheme, given, self._spelled)
         self._renames = categories.RenameLog(db, project_id)
         stored = self._find(documents, ids, documents.c.current)
         self._current: dict[str, Columns] = {row.id: row._asdict() for row in stored}
+        self._before = dict(self._current)
         without_content = {entry.document.id for entry in entries if not entry.document.has_content}
-        self._collected = {row.id: row for row in self._find(collected, without_content)}
         self._only_collected = corpus.existing_ids(db, project_id, ids - self._current.keys())
+        self._collected = {
+            row.id: row for row in self._find(collected, without_content | self._only_collected)
+        }
         self._rows: dict[str, Columns] = {}  # this batch's, by id
         self._contents: dict[str, dict[str, Any]] = {}  # by hash
         self._confirmed: set[str] = set()
@@ -98,9 +101,20 @@ class Addition:
         elif labels is not None and not own["gave_labels"]:
             own |= {"gave_labels": True, "origin": self.batch.id}
 
-    def notes(self) -> list[str]:
-        """Say what the user may not have meant."""
-        return [*self._label_notes, *self._notes_on_losses()]
+    def tally(self) -> collections.Counter[str]:
+        """Count the documents under the names of `Tally`'s fields, by their state before and after."""
+        tally = collections.Counter(map(self._outcome, self._rows))
+        tally["repeats"] = self.created + self.updated + self.unchanged - len(self._rows)
+        return tally
+
+    def losses(self) -> dict[str, list[str]]:
+        """Return the ids of the documents that have lost labels, under the words for what happened."""
+        theirs = labellers.of_other_keys(self._db, set(self._relabelled.values()), self.batch.id)
+        overruled = [document_id for document_id, origin in self._relabelled.items() if origin in theirs]
+        return {
+            "Documents that came with new content and no labels have lost their labels": self._lost_labels,
+            "Documents that someone else had labelled differently now have your labels": overruled,
+        }
 
     def save(self) -> None:
         rows = list(self._rows.values())
@@ -116,15 +130,16 @@ class Addition:
         self.batch.update(self._db, self._sent_again, outdated, time=self.batch.time, reused=False)
         history.drop_old_repeats(self._db, self._project_id, (row["id"] for row in rows if row["repeat"]))
 
-    def _notes_on_losses(self) -> Iterator[str]:
-        theirs = labellers.of_other_keys(self._db, set(self._relabelled.values()), self.batch.id)
-        overruled = [document_id for document_id, origin in self._relabelled.items() if origin in theirs]
-        for what, ids in (
-            ("Documents that came with new content and no labels have lost their labels", self._lost_labels),
-            ("Documents that someone else had labelled differently now have your labels", overruled),
-        ):
-            if ids:
-                yield f"{what}: {len(ids):,}, such as {ids[0]!r}. Take out this batch to undo it."
+    def _outcome(self, document_id: str) -> str:
+        now, before = self._current[document_id], self._before.get(document_id)
+        if before:
+            if self._state(now) == self._state(before):
+                return "unchanged"
+        elif job := self._collected.get(document_id):
+            before = _content_of(job)
+        else:
+            return "new"
+        return "updated" if now["hash"] == before["hash"] else "replaced"
 
     def _replaced_labels(self, before: Columns, row: Columns) -> str:
         """Name the labels of a person's that the new row changes, if there are any."""
@@ -142,8 +157,7 @@ class Addition:
         job = self._collected.get(document.id)
         is_settled = before is not None and (self._prefer_added or document.id in self._sent_again)
         if job and not is_settled and (before is None or job.time >= before["time"]):
-            content = contents.of_extracted(job)
-            content["hash"] = job.hash or content["hash"]
+            content = _content_of(job)
             self._contents[content["hash"]] = content
             answer = job.label and self._renames.since_time(job.time).get(fold(job.label), job.label)
             return self.batch.row(document.id, content["hash"], job.date, job.metadata), answer
@@ -173,3 +187,9 @@ class Addition:
             select(table).where(with_ids(table, self._project_id, part)) for part in in_clause_slices(ids)
         )
         return [row for query in queries for row in self._db.execute(query.where(*conditions))]
+
+
+def _content_of(job: Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    """Return a collected document's content, under the hash of what was sent."""
+    content = contents.of_extracted(job)
+    return content | {"hash": job.hash or content["hash"]}

@@ -5,8 +5,10 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, insert, update
+from sqlalchemy import ColumnElement, Connection, insert, select, update
 
+from classmark.errors import Conflict
+from classmark.messages.documents import BatchKind
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import categories
@@ -19,13 +21,25 @@ Columns = dict[str, Any]  # of a row of `documents`
 class BatchWriter:
     """Records a batch, and builds and writes its rows of `documents`. The caller locks the project."""
 
-    def __init__(self, db: Connection, project_id: str, labelled_by: str | None = None) -> None:
+    def __init__(
+        self,
+        db: Connection,
+        project_id: str,
+        kind: BatchKind,
+        labelled_by: str | None = None,
+        file: str | None = None,
+    ) -> None:
         self._project_id = project_id
         self.id, self.time = secrets.token_hex(8), time.time()
         self._last_rename = categories.last_rename(db, project_id)
-        db.execute(
-            insert(batches).values(id=self.id, project_id=project_id, time=self.time, labelled_by=labelled_by)
-        )
+        origin = {"kind": kind, "labelled_by": labelled_by, "file": file}
+        db.execute(insert(batches).values(id=self.id, project_id=project_id, time=self.time, **origin))
+
+    def resume(self, db: Connection) -> None:
+        """Go on with the batch in a later transaction."""
+        if db.scalar(select(batches.c.id).filter_by(id=self.id)) is None:
+            raise Conflict("concurrent_change", "The batch was taken out while it was being stored.")
+        self._last_rename = categories.last_rename(db, self._project_id)
 
     def row(self, document_id: str, content_hash: str, date: float | None, metadata: bytes | None) -> Columns:
         """Return a current row, but for its labels."""

@@ -4,20 +4,24 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Raw
-from sqlalchemy import Connection, Engine, func, select, update
+from sqlalchemy import Connection, Engine, func, or_, select, update
 
-from classmark.errors import Invalid, NotFound
+from classmark.errors import Invalid
 from classmark.messages import validation
 from classmark.messages.base import utc_datetime
-from classmark.messages.documents import Added, Batch, Refusal
+from classmark.messages.documents import Added, Batch, BatchKind, Refusal, Tally
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import category_edits, contents
-from classmark.server.store.documents.additions import Addition, Entry
+from classmark.server.store.documents.additions import Entry
+from classmark.server.store.documents.batch_adder import BatchAdder
 from classmark.server.store.documents.batch_writer import BatchWriter
 from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.short_writes import write_in_steps
 from classmark.server.store.tables import batches, documents, renames
+
+LISTED = 1000
+_RENAMES_LISTED = 10
 
 
 def parse_documents(raws: Sequence[bytes | Raw]) -> tuple[list[Entry], list[Refusal]]:
@@ -51,23 +55,9 @@ def add(
     added document of that id, if there is one, whatever jobs have sent since. With `seen_batches`, labels
     that people gave in other batches are not replaced.
     """
-    projects.lock(db, project_id)
-    addition = Addition(db, project_id, entries, prefer_added, labelled_by)
-    refused = list(errors)
-    for entry in entries:
-        try:
-            addition.apply(entry, seen_batches)
-        except (Invalid, NotFound) as error:
-            refused.append(Refusal(entry.position, error.code, error.detail))
-    addition.save()
-    return Added(
-        batch=addition.batch.id,
-        created=addition.created,
-        updated=addition.updated,
-        unchanged=addition.unchanged,
-        errors=sorted(refused, key=lambda refusal: refusal.index),
-        notes=addition.notes(),
-    )
+    adder = BatchAdder(project_id, entries, errors, prefer_added, labelled_by, seen_batches)
+    adder.add(db, entries)
+    return adder.result()
 
 
 def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[CorpusDocument, str]]) -> Added:
@@ -77,7 +67,7 @@ def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[CorpusD
     """
     remaining = iter(labelled)
     with engine.begin() as db:
-        batch = BatchWriter(db, project_id)
+        batch = BatchWriter(db, project_id, "clusters")
 
     def add_some(db: Connection, most: int) -> int:
         copies = [
@@ -94,20 +84,24 @@ def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[CorpusD
         batch.write(db, rows)
         return len(rows)
 
-    return Added(batch=batch.id, created=write_in_steps(engine, add_some), updated=0, unchanged=0, errors=[])
+    new = write_in_steps(engine, add_some)
+    return Added(batch=batch.id, created=new, updated=0, unchanged=0, errors=[], tally=Tally(new=new))
 
 
 def list_batches(db: Connection, project_id: str) -> list[Batch]:
-    """List the newest 1,000 batches."""
+    """List the newest batches, and older ones that corrections would crowd out: uploads and suspects."""
+    mine, newest_first = batches.c.project_id == project_id, batches.c.time.desc()
+    newest = select(batches.c.id).where(mine).order_by(newest_first).limit(LISTED).correlate(None)
+    uploads = newest.where(or_(batches.c.kind != "labels", batches.c.file.is_not(None)))
     rows = select(func.count()).where(documents.c.batch_id == batches.c.id)
-    renamed = select(renames.c.documents).where(
-        renames.c.project_id == project_id, renames.c.batch_id == batches.c.id
-    )
+    of_batch = (renames.c.project_id == project_id) & (renames.c.batch_id == batches.c.id)
     query = select(
         batches,
-        func.coalesce(renamed.scalar_subquery(), rows.scalar_subquery()).label("total"),
+        renames.c.labels,
+        func.coalesce(renames.c.documents, rows.scalar_subquery()).label("total"),
         rows.where(documents.c.repeat).scalar_subquery().label("repeated"),
-    ).where(batches.c.project_id == project_id)
+    ).select_from(batches.outerjoin(renames, of_batch))
+    query = query.where(mine, or_(batches.c.suspect, batches.c.id.in_(newest), batches.c.id.in_(uploads)))
     return [
         Batch(
             id=row.id,
@@ -116,9 +110,17 @@ def list_batches(db: Connection, project_id: str) -> list[Batch]:
             suspect=row.suspect,
             repeated=row.repeated,
             labelled_by=row.labelled_by,
+            kind=row.kind or _likely_kind(row.total),
+            file=row.file,
+            renamed=dict(itertools.islice((row.labels or {}).items(), _RENAMES_LISTED)),
         )
-        for row in db.execute(query.order_by(batches.c.time.desc()).limit(1000))
+        for row in db.execute(query.order_by(newest_first))
     ]
+
+
+def _likely_kind(size: int) -> BatchKind:
+    """Guess the kind of a batch from revision 0001, which did not record it."""
+    return "labels" if size == 1 else "documents"
 
 
 def suspects(db: Connection, project_id: str) -> list[str]:

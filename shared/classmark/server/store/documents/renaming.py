@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from classmark import schemes
 from classmark.errors import Invalid
-from classmark.messages.documents import Added
+from classmark.messages.documents import Added, Tally
 from classmark.schemes import fold
 from classmark.server.store import projects, tables
 from classmark.server.store.documents import categories, category_edits, rule_labels
@@ -17,7 +17,7 @@ from classmark.server.store.documents.categories import StoredScheme
 from classmark.server.store.tables import renames
 
 
-def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
+def rename(db: Connection, project_id: str, renaming: dict[str, str], by: str | None = None) -> Added:
     """Rename or merge categories, from old label to new, as a batch that can be undone like any other.
 
     The categories below a renamed one follow it.
@@ -26,17 +26,21 @@ def rename(db: Connection, project_id: str, renaming: dict[str, str]) -> Added:
     categories.load(db, project_id)  # into the cache
     projects.lock(db, project_id)
     targets = _targets(categories.load(db, project_id), renaming)
-    added = log_rename(db, project_id, targets, label_sets)
+    added = log_rename(db, project_id, targets, label_sets, by)
     parents = (parent for label in targets.values() if (parent := schemes.parent_of(label)))
     category_edits.register(db, project_id, parents)
     return added
 
 
 def log_rename(
-    db: Connection, project_id: str, targets: Mapping[str, str], label_sets: collections.Counter[str]
+    db: Connection,
+    project_id: str,
+    targets: Mapping[str, str],
+    label_sets: collections.Counter[str],
+    by: str | None = None,
 ) -> Added:
     """Give categories their new labels, as one batch. `targets` has each under its present spelling."""
-    scheme, batch = categories.load(db, project_id), BatchWriter(db, project_id)
+    scheme, batch = categories.load(db, project_id), BatchWriter(db, project_id, "rename", by)
     folded = {fold(old): new for old, new in targets.items()}
     taken, merged = scheme.rows.keys() - folded.keys(), set()
     for old, new in folded.items():
@@ -48,7 +52,9 @@ def log_rename(
     renamed = sum(n for labels, n in label_sets.items() if categories.respelled(labels, folded) != labels)
     _append(db, project_id, targets, batch_id=batch.id, documents=renamed)
     _update_settings(db, project_id, scheme)
-    return Added(batch=batch.id, created=0, updated=renamed, unchanged=0, errors=[])
+    return Added(
+        batch=batch.id, created=0, updated=renamed, unchanged=0, errors=[], tally=Tally(updated=renamed)
+    )
 
 
 def undo(db: Connection, project_id: str, batch: str) -> int:

@@ -1,11 +1,11 @@
-"""Lays out `assign`'s results for a file: as JSON, or as cells beside the input's own columns."""
+"""Lays out a job's results for a file: as JSON, or as cells beside the input's own columns."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from classmark.messages.jobs import Result
 from classmark.readers import Record
-from classmark_cli.output.output_files import Output, value_cell
+from classmark.writers.files import Output, value_cell
 
 _PREFIX = "result_"
 _ALWAYS = {
@@ -13,15 +13,20 @@ _ALWAYS = {
     "clusters": ("status", "cluster", "cluster_id", "score", "model", "error"),
 }
 _DETAILS = ("scores", "duplicate_of", "final_url", "explanation", "similar", "language", "text")
-_RESULT_NAMES = {*_ALWAYS["categories"], *_ALWAYS["clusters"], *_DETAILS, "theme"}
+_RESULT_NAMES = {*_ALWAYS["categories"], *_ALWAYS["clusters"], *_DETAILS, "theme", "source"}
 
 
-def result_output(*, all_scores: bool) -> Output[tuple[Record, Result]]:
-    """Return how records with their results are written. `all_scores` adds a column for `--top`."""
+def result_output(*, all_scores: bool, with_places: bool = False) -> Output[tuple[Record, Result]]:
+    """Return how records with their results are written.
+
+    `all_scores` adds a column for `--top`, and `with_places` one that says where each row was.
+    """
     answers: dict[str, object] = {}  # the result's columns that some row has
 
     def to_cells(item: tuple[Record, Result]) -> dict[str, str]:
         answer = result_cells(item[1], all_scores=all_scores)
+        if with_places:
+            answer["source"] = item[0].place
         answers.update(answer)
         own = _input_cells(item[0])
         if _PREFIX + "status" in own:  # an earlier run's results are replaced
@@ -34,6 +39,12 @@ def result_output(*, all_scores: bool) -> Output[tuple[Record, Result]]:
         return [column for column in seen if column not in headings] + headings
 
     return Output(lambda item: item[1], to_cells, order_columns)
+
+
+def row_with_result(item: tuple[Record, Result]) -> dict[str, Any]:
+    """Return a record as the JSON object that it was, with its result under `result`."""
+    record, result = item
+    return {**(record.row or record.document or {"source": record.place}), "result": result}
 
 
 def result_cells(result: Result, *, all_scores: bool = False) -> dict[str, str]:

@@ -1,0 +1,136 @@
+"""The routes that answer with a file: a job's own file with its results, and stored documents."""
+
+import collections
+import itertools
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import TypeVar
+
+import flask
+import msgspec
+from flask import Response
+
+from classmark.errors import Conflict
+from classmark.messages import validation
+from classmark.messages.clusters import StoryQuery
+from classmark.messages.documents import DocumentDownload, DocumentPage, StoredDocument
+from classmark.messages.jobs import Job, Result
+from classmark.messages.uploads import FileQuery, printable_name
+from classmark.readers import Findings, Record
+from classmark.readers.previews import read_upload
+from classmark.server.ledger import jobs
+from classmark.server.services import services
+from classmark.writers.documents import answered_output
+from classmark.writers.files import Output, write_file
+from classmark.writers.results import result_output, row_with_result
+from classmark_api import bodies
+from classmark_api.backpressure import large_body_slot
+from classmark_api.routes.clusters import list_clusters
+from classmark_api.routes.documents import list_documents
+from classmark_api.routes.jobs import find_job
+from classmark_api.routing import find_project, route
+
+T = TypeVar("T")
+_PAGE = 1000
+_OWN_ENDINGS = {"spreadsheet": ".xlsx", "parquet": ".parquet", "json": ".jsonl"}
+
+
+@route("POST", "/v1/jobs/<token:job_id>/file", "submit", files=True)
+def add_results_to_file(job_id: str, query: FileQuery) -> Response:
+    """Get a finished job's file back in its own format, with each row's result.
+
+    Send the file again, with the same options. The header `Classmark-Statuses` counts the results.
+    """
+    job = find_job(job_id)
+    if job.status != "done":
+        raise Conflict("no_result", f"The job has answered {job.done:,} of its {job.total:,} documents.")
+    options = bodies.read_options(query, find_project(job.project).settings, labelled=False)
+    findings, statuses = Findings(), collections.Counter(ok=0, unsure=0, error=0)
+    with large_body_slot():
+        file, name = bodies.uploaded_file()
+        records = read_upload(file, name, options, findings)
+        first = list(itertools.islice(records, 1))  # reading it fills in the findings
+        output = result_output(all_scores=False, with_places=len(findings.sheets_read) > 1)
+        response = _send(
+            _sorted_name(name, findings),
+            _with_results(itertools.chain(first, records), job, statuses),
+            replace(output, to_json=row_with_result),
+            findings.delimiter,
+        )
+    response.headers["Classmark-Statuses"] = msgspec.json.encode(statuses).decode()
+    return response
+
+
+@route("GET", "/v1/projects/<name>/documents/file", "teach")
+def download_documents(name: str, query: DocumentDownload) -> Response:
+    """Download all the stored documents that match, with their labels and answers, as one file."""
+    project = find_project(name)
+    names = None
+    if not project.capabilities.uses_labels:
+        has_groups = project.serving is not None or not project.capabilities.trains
+        clusters = list_clusters(name, StoryQuery()).clusters if has_groups else []
+        names = {str(cluster.id): cluster.name for cluster in clusters}
+    with large_body_slot():
+        return _send(f"{name}.{query.format}", _all_documents(name, query), answered_output(names))
+
+
+def file_response(path: Path, name: str) -> Response:
+    """Answer with a file to be saved under this name. The file may be deleted before it is sent."""
+    response = flask.send_file(path.open("rb"), "application/octet-stream", True, name, conditional=False)
+    response.content_length = path.stat().st_size
+    return response
+
+
+def _with_results(
+    records: Iterable[Record], job: Job, statuses: collections.Counter[str]
+) -> Iterator[tuple[Record, Result]]:
+    """Pair the records with the job's results, and count those. Raise if they are not the job's records."""
+    for record, result in itertools.zip_longest(records, _all_results(job)):
+        if not (record and result and (result.error or result.id == _id_of(record))):
+            raise Conflict("other_file", "This is not the job's file, or it was read with other options.")
+        statuses[result.status] += 1
+        yield record, result
+
+
+def _id_of(record: Record) -> str | None:
+    return validation.parse(validation.encode(record.document)).id if record.document else None
+
+
+def _all_results(job: Job) -> Iterator[Result]:
+    offset: int | None = 0
+    while offset is not None:
+        page = jobs.results(services().ledger, job.id, offset, _PAGE)
+        yield from _decoded(page).results
+        offset = page.next
+
+
+def _all_documents(name: str, query: DocumentDownload) -> Iterator[StoredDocument]:
+    page = DocumentPage([], next=query.after or "")
+    while page.next is not None:
+        page = list_documents(name, msgspec.structs.replace(query, after=page.next, limit=_PAGE))
+        yield from _decoded(page).documents
+
+
+def _decoded(message: T) -> T:
+    """Return a message as a client gets it. The service leaves parts of it as unparsed JSON."""
+    return msgspec.json.decode(msgspec.json.encode(message), type=type(message))
+
+
+def _sorted_name(name: str, findings: Findings) -> str:
+    """Name the file with the results. What is no table comes back as CSV, and any workbook as XLSX."""
+    given = PurePath(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name, flags=re.I))
+    ending = ".tsv" if findings.delimiter == "\t" else _OWN_ENDINGS.get(findings.format or "", ".csv")
+    if ending == ".jsonl" and given.suffix.lower() == ".json":
+        ending = ".json"
+    return f"{printable_name(given.stem)}-sorted{ending}"
+
+
+def _send(name: str, items: Iterable[T], output: Output[T], delimiter: str | None = None) -> Response:
+    """Write the whole file before answering, so that a failure is an error and not a file cut short."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"download{PurePath(name).suffix}")
+        write_file(path, items, output, delimiter)
+        return file_response(path, name)

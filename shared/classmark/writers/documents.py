@@ -1,0 +1,58 @@
+"""Lays out stored documents for a file, which `train` reads back: on their own, or with their answers."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from classmark.messages.documents import Document, StoredDocument
+from classmark.writers.files import Output, value_cell
+
+_OWN = ("id", "date", "time", "title", "url", "labels", "labelled_by")
+_ANSWER = ("status", "labels", "guess", "cluster", "cluster_id", "story", "score", "model")
+_COLUMNS = (*_OWN, *(f"result_{name}" for name in _ANSWER), "metadata", "text", "html")
+
+
+def document_output() -> Output[Document]:
+    """Return how documents are written, with a column for each field that some document has."""
+
+    def order_columns(seen: list[str]) -> list[str]:
+        return [name for name in Document.__struct_fields__ if name in (*seen, "id", "text", "labels")]
+
+    return Output(lambda document: document, _cells, order_columns)
+
+
+def answered_output(names: Mapping[str, str] | None) -> Output[StoredDocument]:
+    """Return how documents are written with their answers, whose columns are named as a result's.
+
+    `names` has each cluster's name by its id, and is None where the answers are categories.
+    """
+
+    def to_cells(document: StoredDocument) -> dict[str, str]:
+        own = {name: cell for name, cell in _cells(document).items() if name in _COLUMNS}
+        return own | {f"result_{name}": cell for name, cell in answer_cells(document, names).items()}
+
+    def order_columns(seen: list[str]) -> list[str]:
+        return [name for name in _COLUMNS if name in (*seen, "id", "result_status", "text")]
+
+    return Output(lambda document: document, to_cells, order_columns)
+
+
+def answer_cells(document: StoredDocument, names: Mapping[str, str] | None) -> dict[str, str]:
+    """Return the cells of a document's answer by name, without the empty ones."""
+    if (answer := document.prediction) is None:
+        return {}
+    cells = {
+        "status": "ok" if answer.sure else "unsure",
+        "story": str(answer.story or ""),
+        "score": f"{answer.score:.4f}",
+        "model": str(answer.model or ""),
+    }
+    if names is None:
+        cells |= {"labels": "; ".join(answer.labels), "guess": answer.label}
+    else:
+        cells |= {"cluster": names.get(answer.label, ""), "cluster_id": answer.label}
+    return {name: cell for name, cell in cells.items() if cell}
+
+
+def _cells(document: Document) -> dict[str, str]:
+    return {name: value_cell(value) for name, value in msgspec.to_builtins(document).items()}

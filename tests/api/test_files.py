@@ -1,0 +1,102 @@
+"""Uploads past a request's limit, and the routes that answer with a file."""
+
+import gzip
+import io
+import json
+
+import openpyxl
+import pyarrow
+import pytest
+import xlsxwriter
+from pyarrow import parquet
+
+from classmark.readers import read_stream
+
+ROWS = [
+    {"Nr": "007", "text": "The striker scored twice, and the coach praised him."},
+    {"Nr": "8", "text": "=A1"},
+]
+CELLS = [list(ROWS[0]), *(list(row.values()) for row in ROWS)]
+TSV = "\n".join(map("\t".join, CELLS))
+
+
+def workbook(*sheets):
+    with xlsxwriter.Workbook(saved := io.BytesIO(), {"strings_to_formulas": False}) as book:
+        for sheet in map(book.add_worksheet, sheets):
+            for number, cells in enumerate(CELLS):
+                sheet.write_row(number, 0, cells)
+    return saved.getvalue()
+
+
+def parquet_file():
+    parquet.write_table(pyarrow.Table.from_pylist(ROWS), saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def submit(service, project, name, data):
+    query = {"collect": False, "publish": False}
+    job = service.call("POST", f"/v1/projects/{project}/jobs", files={"file": (name, data)}, params=query)
+    assert service.call("GET", f"/v1/jobs/{job['id']}?wait=60")["status"] == "done"
+    return f"/v1/jobs/{job['id']}/file"
+
+
+def sort(service, project, name, data):
+    response = service.http.post(submit(service, project, name, data), files={"file": (name, data)})
+    assert response.is_success, response.text
+    return response.headers["Content-Disposition"].partition("filename=")[2], response.content
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "returned"),
+    [
+        ("t.txt", lambda: TSV.encode("utf-16"), "t-sorted.tsv"),
+        ("t.csv.gz", lambda: gzip.compress(TSV.replace("\t", ";").encode()), "t-sorted.csv"),
+        ("t.xlsx", lambda: workbook("May"), "t-sorted.xlsx"),
+        ("t.parquet", parquet_file, "t-sorted.parquet"),
+        ("t.json", lambda: json.dumps(ROWS), "t-sorted.json"),
+        ("t.jsonl", lambda: "\n".join(map(json.dumps, ROWS)), "t-sorted.jsonl"),
+    ],
+)
+def test_a_jobs_file_comes_back_in_its_own_format(service, news, name, data, returned):
+    given_name, content = sort(service, news, name, data())
+    first, second = (record.row for record in read_stream(io.BytesIO(content), given_name))
+    assert (given_name, first["Nr"], first["text"]) == (returned, "007", ROWS[0]["text"])
+    assert (first.get("result_guess") or first["result"]["scores"][0]["label"]) == "sport"
+    assert second["text"] == ("'=A1" if returned.endswith("sv") else "=A1")
+
+
+def test_rows_of_several_sheets_say_where_they_were_and_stay_text(service, news):
+    _, content = sort(service, news, "t.xlsx", workbook("May", "June"))
+    rows = list(openpyxl.load_workbook(io.BytesIO(content)).active)
+    assert [row[-1].value for row in rows[::2]] == [
+        "result_source",
+        "t.xlsx sheet May row 3",
+        "t.xlsx sheet June row 3",
+    ]
+    assert {cell.data_type for row in rows for cell in row if cell.value} == {"s"}
+
+
+@pytest.mark.parametrize("other", ["text\nb\na\n", "text\na\n", "text\na\nb\nc\n"])
+def test_results_are_never_put_beside_other_rows(service, news, other):
+    path = submit(service, news, "t.csv", "text\na\nb\n")
+    assert service.http.post(path, files={"file": ("t.csv", other)}).json()["code"] == "other_file"
+
+
+def test_a_long_upload_is_one_job(service, news):
+    _, content = sort(service, news, "t.csv", "text\n" + "".join(f"Match {n}\n" for n in range(10_001)))
+    assert content.splitlines()[-1].startswith(b"Match 10000,")
+
+
+def test_uploads_bring_the_metadata_that_the_project_reads_and_downloads_keep_it(service):
+    name = service.project(metadata_features=["desk"])
+    upload = {"file": ("t.csv", "id,text,label,desk\n1,Late,post,north\n")}
+    service.call("POST", f"/v1/projects/{name}/documents", files=upload)
+    for ending in ("csv", "xlsx", "parquet", "jsonl"):
+        content = service.http.get(f"/v1/projects/{name}/documents/file?format={ending}").content
+        [record] = read_stream(io.BytesIO(content), f"t.{ending}")
+        assert record.document == {
+            "id": "1",
+            "text": "Late",
+            "labels": ["post"],
+            "metadata": {"desk": "north"},
+        }
