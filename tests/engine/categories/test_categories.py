@@ -9,7 +9,8 @@ import joblib
 import numpy as np
 import pytest
 
-from classmark_engine.categories.examples import Examples, check_capacity
+from classmark_engine.categories.capacity import needs_ranker
+from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.linear.blocks import CountedDocuments
 from classmark_engine.categories.linear.learner import Hyperparameters, LinearLearner
 from classmark_engine.categories.linear.predictor import LinearPredictor
@@ -221,13 +222,14 @@ def test_stop_words_are_neither_learnt_nor_read(entry, word, scorer):
     assert ignoring.assign(given, explain=True) == scorer.assign(plain, explain=True)
 
 
-@pytest.mark.parametrize(("documents", "categories"), [(6000, 6000), (30_000, 10_000)])
-def test_a_wrong_label_column_is_refused_before_it_fills_memory(documents, categories):
+def test_a_wrong_label_column_is_refused_before_it_fills_memory():
     with pytest.raises(EngineError, match="wrong column"):
-        train_categories(["text"] * documents, [[str(row % categories)] for row in range(documents)])
+        train_categories(["text"] * 6000, [[str(row)] for row in range(6000)])
 
 
 def test_many_honest_categories_are_not_refused():
-    check_capacity([[str(row % 1000)] for row in range(100_000)], [], few_shot=False)
-    check_capacity([["common", str(row)] for row in range(6000)], [], few_shot=False)
-    check_capacity([[str(row)] for row in range(6000)], list(map(str, range(6000))), few_shot=False)
+    assert needs_ranker([[str(row % 1000)] for row in range(100_000)], [], few_shot=False, named=False)
+    assert needs_ranker([["common", str(row)] for row in range(6000)], [], few_shot=False, named=False)
+    assert needs_ranker(
+        [[str(row)] for row in range(6000)], list(map(str, range(6000))), few_shot=False, named=False
+    )

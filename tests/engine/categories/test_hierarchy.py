@@ -71,8 +71,8 @@ def test_an_answer_stops_at_the_deepest_level_that_is_sure(settings):
 def test_parents_get_the_probabilities_of_a_model_of_parents_alone():
     (texts, labels), (new_texts, _) = made_up(400), made_up(50, seed=1)
     parents = scorer_of(train(texts, [[at_level(label, 1)] for [label] in labels]))
-    summed = Level(LEAVES, 1).sum(predict_probabilities(scorer_of(model()), new_texts))
-    np.testing.assert_allclose(summed, predict_probabilities(parents, new_texts), atol=1e-5)
+    summed = Level(LEAVES, 1).sum(predict_probabilities(scorer_of(model()), new_texts).toarray())
+    np.testing.assert_allclose(summed, predict_probabilities(parents, new_texts).toarray(), atol=1e-5)
 
 
 @pytest.mark.parametrize("most_labels", [1, 2])

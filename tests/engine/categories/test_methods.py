@@ -73,8 +73,10 @@ def test_it_serves_from_mapped_arrays_the_same_alone_as_in_a_batch(method, tmp_p
     assert plain([trained.vectorizer, trained.model])
     joblib.dump([trained.vectorizer, trained.model], tmp_path / "model")
     loaded = CategoryScorer(*joblib.load(tmp_path / "model", mmap_mode="r"))
-    alone = np.vstack([predict_probabilities(loaded, [document]) for document in documents])
-    np.testing.assert_allclose(alone, predict_probabilities(scorer_of(trained), documents), atol=1e-3)
+    alone = np.vstack([predict_probabilities(loaded, [document]).toarray() for document in documents])
+    np.testing.assert_allclose(
+        alone, predict_probabilities(scorer_of(trained), documents).toarray(), atol=1e-3
+    )
     np.testing.assert_allclose(alone.sum(axis=1), 1, atol=1e-4)
 
 
@@ -109,7 +111,8 @@ def test_two_examples_of_two_categories_are_enough_and_give_the_same_model_twice
     first, second = (train(texts, labels, method=method, folds=2) for _ in range(2))
     assert guesses(first, texts) == ["a", "a", "b", "b"]
     assert np.array_equal(
-        predict_probabilities(scorer_of(first), texts), predict_probabilities(scorer_of(second), texts)
+        predict_probabilities(scorer_of(first), texts).toarray(),
+        predict_probabilities(scorer_of(second), texts).toarray(),
     )
 
 
@@ -118,7 +121,7 @@ def test_two_examples_of_two_categories_are_enough_and_give_the_same_model_twice
 )
 def test_categories_with_every_example_or_only_one(labels):
     texts = ["orbit rocket", "garlic onion"]
-    likely = predict_probabilities(scorer_of(train(texts, labels, method="logistic")), texts) > 0.5
+    likely = predict_probabilities(scorer_of(train(texts, labels, method="logistic")), texts).toarray() > 0.5
     assert all(row["abc".index(label)] for row, given in zip(likely, labels, strict=True) for label in given)
 
 

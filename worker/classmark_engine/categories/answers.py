@@ -9,7 +9,7 @@ from classmark_engine.categories.predictions import NO_FIND, Candidates, Predict
 from classmark_engine.contract import Answer, Score
 
 DEFAULT_TOP = 3
-_DECIMALS = 6
+DECIMALS = 6
 
 
 def build_answers(
@@ -35,7 +35,7 @@ def build_answers(
             scores[row] += [score for score in given if score not in scores[row]]
     for row in (predictions.rare_find != NO_FIND).nonzero()[0].tolist():
         rare = predictions.rare_find[row]
-        find = Score(label=categories[rare], score=round(float(probabilities[row, rare]), _DECIMALS))
+        find = Score(label=categories[rare], score=round(float(probabilities[row, rare]), DECIMALS))
         if all(score["label"] != find["label"] for score in scores[row]):
             # It takes the last place, but never that of the best guess.
             scores[row][max(top - 1, 1) :] = [find]
@@ -86,7 +86,7 @@ def top_scores(probabilities: Floats, names: Sequence[str], count: int = DEFAULT
     for place in range(count):
         ranks[:, place] = best = remaining.argmax(axis=1)
         remaining[rows, best] = -1
-    values = probabilities[rows[:, None], ranks].astype(np.float64).round(_DECIMALS)
+    values = probabilities[rows[:, None], ranks].astype(np.float64).round(DECIMALS)
     flat: list[Score] = [
         {"label": names[rank], "score": value}
         for rank, value in zip(ranks.ravel().tolist(), values.ravel().tolist(), strict=True)

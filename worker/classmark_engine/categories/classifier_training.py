@@ -16,6 +16,8 @@ from classmark_engine.categories.stored import StoredClassifier
 from classmark_engine.contract import Arrays, EngineError, TrainingConfig
 from classmark_engine.encoder.model import Encoder
 
+NO_WORDS = "The labelled documents have no words to learn from. Add some that have text."
+
 
 class TrainedClassifier(NamedTuple):
     """A classifier that is ready to be stored, with its held-out predictions."""
@@ -36,7 +38,7 @@ def train_classifier(
     """Cross-validate, calibrate and fit a classifier. `newest` is a further fold to predict, if any."""
     matrices = TermMatrices(examples)
     if matrices["words"].vocabulary.width == 1:
-        raise EngineError("The labelled documents have no words to learn from. Add some that have text.")
+        raise EngineError(NO_WORDS)
 
     embedding_learner = choose_embedding_learner(examples, encoder) if encoder else None
 
@@ -69,16 +71,16 @@ def train_classifier(
         vectorizer={name: part for one in fitted for name, part in one.vectorizer.items()},
         out_of_fold=out_of_fold,
         recent=recent or out_of_fold,
-        novelty_limit=_novelty_limit(matrices),
+        novelty_limit=novelty_limit(matrices["words"].novelty()),
         top_terms=fitted[0].top_terms(),
         head_summaries=[head.summary() for head in heads],
         libraries=fitted[0].libraries,
     )
 
 
-def _novelty_limit(matrices: TermMatrices) -> float:
+def novelty_limit(held_out: Floats) -> float:
     """Return the share of unknown words that makes an answer unsure.
 
     It lies halfway between the 99th percentile of the training documents and a text of only unknown words.
     """
-    return (1 + float(np.quantile(matrices["words"].novelty(), 0.99))) / 2
+    return (1 + float(np.quantile(held_out, 0.99))) / 2

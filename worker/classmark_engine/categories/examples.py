@@ -1,15 +1,14 @@
 """The training set: its documents, their labels as a table, and the folds for cross-validation."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from msgspec.structs import astuple
+from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.validation.folds import FOLDS, assign_folds
-from classmark_engine.contract import EngineError
 from classmark_engine.page import Content, Page
 from classmark_engine.text.fields import body, content_hashes
 
@@ -18,10 +17,6 @@ _LONG_TAIL_CATEGORIES = 20  # with labels in so many, the categories that have n
 ENOUGH_LABELS = 4  # per category; from there on, labels take over from descriptions
 _NEWEST_SHARE = 0.2
 _MIN_DATED = 1500
-
-_MAX_SCORES = 250_000_000  # documents times categories, at about 20 bytes each
-_MAX_SINGLETONS, _MAX_SINGLETON_SHARE = 5000, 0.9  # documents that share no label with another
-_ADVICE = "The labels may come from the wrong column, such as an id or a title. If so, take out that batch"
 
 
 class Examples:
@@ -71,19 +66,34 @@ class Examples:
 
         A document whose category has no older example is left out.
         """
-        times = np.array(dates, np.float64)
-        dated = times[~np.isnan(times)]
-        if len(dated) < max(_MIN_DATED, len(times) / 2):
+        if (late := newest_documents(dates, _NEWEST_SHARE)) is None:
             return None
-        late = times > np.quantile(dated, 1 - _NEWEST_SHARE)
-        given = self.truth[: self.labelled]
+        given, dated = self.truth[: self.labelled], sum(date is not None for date in dates)
         rows = np.flatnonzero(late & ~given[:, ~given[~late].any(axis=0)].any(axis=1))
-        return self._mask(rows) if 2 * len(rows) >= _NEWEST_SHARE * len(dated) else None
+        return self._mask(rows) if 2 * len(rows) >= _NEWEST_SHARE * dated else None
 
     def _mask(self, rows: Indices) -> Flags:
         mask = np.zeros(len(self.documents), bool)
         mask[rows] = True
         return mask
+
+
+def newest_documents(dates: Sequence[float | None], share: float) -> Flags | None:
+    """Return about the newest `share` of the dated documents, or None if too few have distinct dates."""
+    times = np.array(dates, np.float64)
+    dated = times[~np.isnan(times)]
+    if len(dated) < max(_MIN_DATED, len(times) / 2):
+        return None
+    late: Flags = times > np.quantile(dated, 1 - share)
+    return late if 2 * np.count_nonzero(late) >= share * len(dated) else None
+
+
+def label_table(labels: Sequence[Sequence[str]], categories: Sequence[str]) -> csr_array:
+    """Return the labels as a sparse table of document by category."""
+    columns = {name: column for column, name in enumerate(categories)}
+    rows = np.repeat(np.arange(len(labels)), np.fromiter(map(len, labels), int))
+    cells = rows, np.fromiter((columns[label] for given in labels for label in given), int)
+    return csr_array((np.ones(len(rows), bool), cells), shape=(len(labels), len(categories)))
 
 
 def is_representative(labelled: int, labelled_categories: int, categories: int) -> bool:
@@ -103,17 +113,3 @@ def rarest_labels(truth: Flags) -> Indices:
     """Return the smallest of each document's categories."""
     by_support = np.argsort(truth.sum(axis=0), kind="stable")
     return np.asarray(by_support[truth[:, by_support].argmax(axis=1)])
-
-
-def check_capacity(labels: Sequence[Sequence[str]], described: Collection[str], *, few_shot: bool) -> None:
-    """Refuse a training that would exhaust memory, before any table of document by category is made."""
-    sizes = Counter(label for given in (*labels, list(described)) for label in given)
-    singletons = sum(all(sizes[label] == 1 for label in given) for given in labels)
-    if singletons > max(_MAX_SINGLETONS, _MAX_SINGLETON_SHARE * len(labels)):
-        raise EngineError(f"{singletons:,} documents each have a label of their own. {_ADVICE}.")
-    rows = len(labels) if few_shot else len(labels) + len(described)
-    if rows * len(sizes) > _MAX_SCORES:
-        raise EngineError(
-            f"{len(labels):,} documents in {len(sizes):,} categories would take too much memory to train. "
-            f"{_ADVICE}; if not, merge categories or keep fewer documents."
-        )

@@ -7,13 +7,17 @@ classifier for the categories, and one more for each of up to two levels above t
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.predictions import NO_FIND, Candidates, Predictions, choose_best
 from classmark_engine.categories.stored import Model
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 SEPARATOR = " > "
 
@@ -55,6 +59,10 @@ class Level:
     def sum(self, probabilities: Floats) -> Floats:
         """Add up a table of document by category into one of document by group."""
         return np.asarray(probabilities @ self._members)
+
+    def group(self, table: "csr_array") -> "csr_array":
+        """Add up a sparse table of document by category into one of document by group. Flags stay flags."""
+        return table @ self._members
 
     def any(self, flags: Flags) -> Flags:
         """Return whether each document has a flag on any category of each group."""
@@ -119,7 +127,9 @@ class Hierarchy:
         parents = (places.get(at_level(node, depth(node) - 1), _NO_PARENT) for node in self.nodes)
         self._parents = np.fromiter(parents, np.int64)
         steps = [(np.arange(len(categories)), self._node_of), *self._climb(self._node_of)]
-        self._within = _membership(*map(np.concatenate, zip(*steps, strict=True)))  # category by node
+        members, nodes = map(np.concatenate, zip(*steps, strict=True))
+        self._within = _membership(members, nodes)  # category by node
+        self._is_category = np.isin(np.arange(len(self.nodes)), self._node_of)
         self._branches: dict[int, tuple[Indices, Indices]] = {}
 
     def categories_within(self, label: str) -> Flags:
@@ -131,6 +141,34 @@ class Hierarchy:
     def with_ancestors(self, flags: Flags) -> Flags:
         """Turn a table of document by category into one by node, in which a flag holds for its ancestors."""
         return np.asarray(flags @ self._within)
+
+    def sum_within(self, table: "csr_array") -> "csr_array":
+        """Turn a sparse table of document by category into one by node, each the sum of its categories."""
+        return table @ self._within
+
+    def sum_below(self, table: "csr_array") -> "csr_array":
+        """Do as `sum_within`, but only for the nodes that are no categories themselves."""
+        return table @ self._within_parents
+
+    def by_node(self, table: "csr_array") -> "csr_array":
+        """Move each category's column of a sparse table to that of its node."""
+        return table @ self._own_nodes
+
+    @cached_property
+    def _own_nodes(self) -> "csr_array":
+        return _membership(np.arange(len(self._node_of)), self._node_of, self._within.shape)
+
+    @cached_property
+    def _within_parents(self) -> "csr_array":
+        rows, nodes = self._within.nonzero()
+        bare = ~self._is_category[nodes]
+        return _membership(rows[bare], nodes[bare], self._within.shape)
+
+    def list_candidates(self, scores: "csr_array", *, parents_last: bool) -> Candidates:
+        """List the cells of a sparse table of document by node, each with the best score that replaces it."""
+        cells = scores.tocoo()
+        cells.sum_duplicates()
+        return self._list(cells.row.astype(np.int64), cells.col.astype(np.int64), cells.data, parents_last)
 
     def candidates(
         self, predictions: Predictions, upper: Sequence[LevelPredictions], model: Model
@@ -149,13 +187,8 @@ class Hierarchy:
         allowed = (scores > model["min_probability"]) & predictions.familiar[:, None]
         if len(rows := np.flatnonzero(predictions.rare_find != NO_FIND)):
             allowed[rows] &= self._within[predictions.rare_find[rows]].toarray()
-        listed = self._list(scores, allowed)
-        if not model["multi_label"]:
-            return listed
-        # Beside specific labels, bare parents such as the facets of a tag set would only be noise.
-        best = np.where(allowed, scores, 0)[:, self._node_of].max(axis=1)
-        rivals = np.where(np.isin(listed.columns, self._node_of), 0, best[listed.rows])
-        return listed._replace(best_below=np.maximum(listed.best_below, rivals))
+        rows, nodes = np.nonzero(allowed)
+        return self._list(rows, nodes, scores[rows, nodes], parents_last=model["multi_label"])
 
     def _chosen_scores(self, predictions: Predictions, upper: Sequence[LevelPredictions]) -> Floats:
         scores = np.zeros((len(predictions.chosen), len(self.nodes)), np.float32)
@@ -175,16 +208,23 @@ class Hierarchy:
             self._branches[level.number] = groups, nodes[groups]
         return self._branches[level.number]
 
-    def _list(self, scores: Floats, allowed: Flags) -> Candidates:
-        """List the allowed cells of a table of document by node, each with the best score below it."""
-        rows, nodes = np.nonzero(allowed)
-        own, below = scores[rows, nodes], np.zeros(len(rows), np.float32)
-        keys = rows * len(self.nodes) + nodes  # ascending
+    def _list(self, rows: Indices, nodes: Indices, scores: Floats, parents_last: bool) -> Candidates:
+        """List ascending cells of a table of document by node, each with the best score below it.
+
+        With `parents_last`, any category replaces a bare parent: beside specific labels, parents such as
+        the facets of a tag set would only be noise.
+        """
+        keys, below = rows * len(self.nodes) + nodes, np.zeros(len(rows), np.float32)
         for entries, above in self._climb(nodes):
-            listed = allowed[rows[entries], above]
-            entries, above = entries[listed], above[listed]
-            np.maximum.at(below, keys.searchsorted(rows[entries] * len(self.nodes) + above), own[entries])
-        return Candidates(rows=rows, columns=nodes, scores=own, best_below=below)
+            wanted = rows[entries] * len(self.nodes) + above
+            places = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+            listed = keys[places] == wanted
+            np.maximum.at(below, places[listed], scores[entries[listed]])
+        if parents_last:
+            specific, best = self._is_category[nodes], np.zeros(rows.max(initial=0) + 1, np.float32)
+            np.maximum.at(best, rows[specific], scores[specific])
+            below = np.where(specific, below, np.maximum(below, best[rows]))
+        return Candidates(rows=rows, columns=nodes, scores=scores, best_below=below)
 
     def _climb(self, nodes: Indices) -> Iterable[tuple[Indices, Indices]]:
         """Yield, one step up at a time, the positions in `nodes` that have an ancestor there, and which."""
@@ -199,8 +239,8 @@ def _positions(labels: Sequence[str], names: Sequence[str]) -> Indices:
     return np.fromiter((places[label] for label in labels), np.int64)
 
 
-def _membership(rows: Indices, columns: Indices) -> Any:
+def _membership(rows: Indices, columns: Indices, shape: tuple[int, ...] | None = None) -> Any:
     """Return a sparse 0/1 matrix with the given cells set."""
     from scipy.sparse import csr_array  # imported late, since serving a flat model needs no SciPy
 
-    return csr_array((np.ones(len(rows), bool), (rows, columns)))
+    return csr_array((np.ones(len(rows), bool), (rows, columns)), shape)

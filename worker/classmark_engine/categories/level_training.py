@@ -19,7 +19,7 @@ from classmark_engine.categories.hierarchy import (
 from classmark_engine.categories.predictions import Predictions, choose_best
 from classmark_engine.categories.report import LevelReport
 from classmark_engine.categories.stored import StoredLevel
-from classmark_engine.categories.validation.card import measure
+from classmark_engine.categories.validation.card import Outcomes, measure_level
 from classmark_engine.categories.validation.thresholds import fit_label_thresholds
 from classmark_engine.contract import TrainingConfig
 from classmark_engine.encoder.model import Encoder
@@ -111,10 +111,6 @@ def measure_levels(
                 chosen=chosen | one.held_out().predictions.chosen if one else chosen
             )
         terms = one.classifier.top_terms if one else [[] for _ in level.names]
-        metrics, report = measure(
-            level.names, predictions, level.any(examples.truth), examples.multi_label, terms
-        )
-        metrics.pop("calibration_error", None)
-        with_documents = [figures for figures in report["categories"] if figures["support"]]
-        reports.append(LevelReport(level=level.number, metrics=metrics, categories=with_documents))
+        outcomes = Outcomes.of(predictions, level.any(examples.truth))
+        reports.append(measure_level(level, outcomes, examples.multi_label, terms.__getitem__))
     return reports

@@ -5,6 +5,9 @@ from typing import Any, NotRequired, TypedDict
 TOP_TERMS = 10
 """How many terms describe a category in the card, or explain an answer."""
 
+LISTED_CATEGORIES = 1000
+"""A card has figures for this many categories at most, the largest, and twice as many confusion cells."""
+
 
 class CategoryFigures(TypedDict):
     """How well one category was predicted in cross-validation, and the terms that mark it."""
@@ -62,6 +65,7 @@ class CategoryReport(TypedDict):
     """Everything in a categories model's card but the headline metrics."""
 
     categories: list[CategoryFigures]
+    category_count: NotRequired[int]  # all that the model scores, listed or not
     confusion: list[ConfusionCell]
     calibration: list[CalibrationBin]
     coverage: list[CoveragePoint]

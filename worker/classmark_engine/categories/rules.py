@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from classmark_engine.arrays import Flags
 from classmark_engine.categories.hierarchy import Hierarchy, ancestors, is_within
@@ -57,7 +58,8 @@ class Rules:
         branches, hierarchy = [rule["then"] for rule in rules], Hierarchy(categories)
         self._conditions = [[_condition(*item) for item in rule["conditions"].items()] for rule in rules]
         self._allowed: Flags = np.array([hierarchy.categories_within(label) for label in branches])
-        self._named: Flags = np.equal.outer(np.array(branches, object), np.array(categories, object))
+        named = np.equal.outer(np.array(branches, object), np.array(categories, object))
+        self._sole: Flags = named & (self._allowed.sum(axis=1, keepdims=True) == 1)
 
     def match(self, documents: Sequence[Content]) -> dict[int, int]:
         """Return the index of the first rule that holds, for the row of each document that has one."""
@@ -69,13 +71,18 @@ class Rules:
                     break
         return matches
 
+    def allowed(self, rules: Sequence[int], categories: NDArray[np.int32]) -> tuple[Flags, Flags]:
+        """Return whether each rule allows each category in its row, and whether it allows that one alone."""
+        cells = np.array(rules)[:, None], categories
+        return self._allowed[cells], self._sole[cells]
+
     def confine(self, predictions: Predictions, matches: dict[int, int], multi_label: bool) -> None:
         """Restrict each matched row's prediction, in place, to the categories that its rule allows."""
         rows, indices = np.array(list(matches)), list(matches.values())
         ruled, allowed = predictions.take(rows), self._allowed[indices]
         probabilities = (ruled.probabilities + _TINY) * allowed
         if multi_label:
-            probabilities[self._named[indices] & (allowed.sum(axis=1, keepdims=True) == 1)] = 1
+            probabilities[self._sole[indices]] = 1
             ruled = ruled._replace(probabilities=probabilities, chosen=ruled.chosen & allowed)
         else:
             probabilities /= probabilities.sum(axis=1, keepdims=True).clip(_TINY)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from classmark_engine.arrays import Floats
 from classmark_engine.categories.answers import (
@@ -22,13 +23,16 @@ from classmark_engine.page import Content
 from classmark_engine.text.stop_words import StopWords
 from classmark_engine.text.tokenizer import batches
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 class CategoryScorer:
     """Answers documents with a trained model's arrays, which may be memory-mapped. It is thread-safe."""
 
     def __init__(self, vectorizer: Arrays, model: Arrays) -> None:
         self._model = load_model(model)
-        self.categories = self._model["categories"]
+        self.categories, self.multi_label = self._model["categories"], self._model["multi_label"]
         self._stop_words = StopWords.of(entries) if (entries := self._model["stop_words"]) else None
         self._classifier = Classifier(self._model, vectorizer)
         levels, rules = self._model["levels"], self._model["rules"]
@@ -42,6 +46,12 @@ class CategoryScorer:
         ]
         self._hierarchy = None if levels is None else Hierarchy(self.categories)
         self._rules = Rules(rules, self.categories) if rules else None
+        self._ranking = None
+        if "ranker" in self._model:
+            # Imported late, since serving the other models needs no SciPy.
+            from classmark_engine.categories.ranking.scorer import RankingScorer
+
+            self._ranking = RankingScorer(vectorizer, self._model, self._hierarchy, self._rules)
 
     def coverage(self, precision: float) -> float | None:
         """Return the share of documents that get a label at a precision, or None if it cannot be assured."""
@@ -73,13 +83,26 @@ class CategoryScorer:
 
         Rules play no part. The documents are tokenized together, so pass at most one of `tokenizer.batches`.
         """
+        if self._ranking:
+            return self._ranking.predict(self._without_stop_words(documents))
         predictions, _, novelty = self._predict(documents)
         return predictions, novelty
 
+    def predict_sparse(self, documents: Sequence[Content]) -> tuple["csr_array", "csr_array"]:
+        """Return the probabilities and the chosen labels of `predict`, without the cells that are zero."""
+        from scipy.sparse import csr_array
+
+        if self._ranking:
+            return self._ranking.predict_sparse(self._without_stop_words(documents))
+        predictions, _ = self.predict(documents)
+        return csr_array(predictions.probabilities), csr_array(predictions.chosen)
+
+    def _without_stop_words(self, documents: Sequence[Content]) -> Sequence[Content]:
+        return self._stop_words.remove_from(documents) if self._stop_words else documents
+
     def _predict(self, documents: Sequence[Content]) -> tuple[Predictions, list[LevelPredictions], Floats]:
         """Return the predictions for the categories and for the upper levels, and the documents' novelty."""
-        if self._stop_words:
-            documents = self._stop_words.remove_from(documents)
+        documents = self._without_stop_words(documents)
         predictions, novelty = self._classifier.predict(documents)
         upper = [
             LevelPredictions.of(level, classifier.predict(documents)[0], thresholds)
@@ -91,10 +114,13 @@ class CategoryScorer:
 
     def _answer(self, batch: Sequence[Content], threshold: float, *, explain: bool, top: int) -> list[Answer]:
         model, rules, multi_label = self._model, self._rules, self._model["multi_label"]
+        matches = rules.match(batch) if rules else {}
+        if self._ranking:
+            documents = self._without_stop_words(batch)
+            return self._ranking.answer(documents, matches, threshold, explain=explain, top=top)
         predictions, upper, novelty = self._predict(batch)
         if model["prior_ratios"] is not None:
             predictions = shift_priors(predictions, model["prior_ratios"])
-        matches = rules.match(batch) if rules else {}
         if rules and matches:
             rules.confine(predictions, matches, multi_label)
         chosen = predictions.chosen

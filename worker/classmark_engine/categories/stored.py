@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.ranking.stored import StoredRanker
 from classmark_engine.categories.report import CoveragePoint
 from classmark_engine.contract import Arrays
 
@@ -173,6 +174,7 @@ class StoredClassifier(TypedDict):
     meaning: EmbeddingModel | None
     metadata: MetadataModel | None
     prototypes: NotRequired[PrototypeModel]  # with few labels; there is then one head at most
+    ranker: NotRequired[StoredRanker]  # with many categories; there are then no heads and no upper levels
 
 
 class StoredLevel(TypedDict):

@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from classmark_engine.categories.capacity import needs_ranker
 from classmark_engine.categories.classifier_training import train_classifier
 from classmark_engine.categories.embedding.pseudo_labels import assign_pseudo_labels
-from classmark_engine.categories.examples import Examples, check_capacity, content_order
+from classmark_engine.categories.examples import Examples, content_order
 from classmark_engine.categories.few_shot.training import FewShotLearner, needs_few_shot
 from classmark_engine.categories.hierarchy import Hierarchy, ancestors, combine_levels
 from classmark_engine.categories.level_training import fit_sharpness, measure_levels, train_levels
 from classmark_engine.categories.metadata.learner import count_documents
 from classmark_engine.categories.predictions import Candidates, shift_priors
+from classmark_engine.categories.ranking.training import train_ranker
 from classmark_engine.categories.report import CategoryReport, LiveMix
 from classmark_engine.categories.rules import check_rules
 from classmark_engine.categories.stored import LAYOUT_VERSION, Model
-from classmark_engine.categories.validation.card import measure
+from classmark_engine.categories.validation.card import Outcomes, measure
 from classmark_engine.categories.validation.folds import FOLDS
 from classmark_engine.categories.validation.live_mix import estimate_live_mix, new_documents
 from classmark_engine.categories.validation.metrics import coverage_curve
@@ -49,25 +51,47 @@ def train_categories(
     `collected` is a sample of the documents that the project is sent, from which the live mix is estimated.
     With `dates`, precision thresholds are set on the newest documents.
     Labels such as `Sports > Tennis` make a hierarchy. `category_ids` are repeated in the answers' scores.
+    With many categories it makes a ranker (see `ranking`), which scores the declared ones in both profiles.
     The rows of the result's `validation` are in the order of `documents`.
     """
     if config.profile not in _PROFILES:
         raise EngineError(f"There is no profile {config.profile!r}. Choose {' or '.join(_PROFILES)}.")
     if len(labels) != len(documents) or not all(labels) or (dates and len(dates) != len(documents)):
         raise EngineError("Each document needs its own list of labels, not empty, and its own date if any.")
-    descriptions = _select_descriptions(labels, config)
+    descriptions = _scored_descriptions(labels, config) if config.profile == "accurate" else {}
     categories = _list_categories(labels, descriptions)
     rules = check_rules(config.rules, [*categories, *(config.categories or ())])
     few_shot = bool(descriptions) and needs_few_shot(labels, categories, len(unlabelled))
-    check_capacity(labels, descriptions, few_shot=few_shot)
+    named = bool(config.method or config.features)
+    if ranked := needs_ranker(labels, descriptions, few_shot=few_shot, named=named):
+        categories = _list_categories(labels, _scored_descriptions(labels, config))
+    scored = {*categories, *(rule["then"] for rule in rules)}
+    ids = {label: code for label, code in (category_ids or {}).items() if label in scored}
     encoder = choose_encoder(config.profile, config.encoder, [*documents, *unlabelled, *collected])
 
     collected = new_documents(collected, known=documents)
     # A named method's features leave stop words out as they tokenize.
-    stop_words = [] if config.method or config.features else list(config.stop_words)
+    stop_words = [] if named else list(config.stop_words)
     if stop_words:
         documents, unlabelled = map(StopWords.of(stop_words).remove_from, (documents, unlabelled))
     order = content_order(documents, list(map(sorted, labels)), list(map(str, dates or [None] * len(labels))))
+    if ranked:
+        trained = train_ranker(
+            [documents[row] for row in order],
+            [labels[row] for row in order],
+            categories,
+            config,
+            encoder=encoder,
+            multi_label=_is_multi_label(labels, config.multi_label),
+            dates=[dates[row] for row in order] if dates else None,
+            aliases=category_aliases or {},
+            ids=ids,
+            rules=rules,
+            stop_words=stop_words,
+        )
+        for name in ("shortlists", "probabilities", "chosen"):
+            trained.validation[name] = trained.validation[name][np.argsort(order)]
+        return trained
     unlabelled = [unlabelled[row] for row in content_order(unlabelled)]
     examples = _build_examples(
         [documents[row] for row in order],
@@ -107,7 +131,6 @@ def train_categories(
     if levels:
         vectorizer = vectorizer | {"levels": [level.classifier.vectorizer for level in levels]}
     hierarchy = Hierarchy(categories) if ancestors(categories) else None
-    scored = {*categories, *(rule["then"] for rule in rules)}
     model = Model(
         **classifier.stored,
         layout=LAYOUT_VERSION,
@@ -116,7 +139,7 @@ def train_categories(
         levels=[level.stored() for level in levels] if hierarchy else None,
         sharpness=sharpness,
         rules=rules,
-        category_ids={label: code for label, code in (category_ids or {}).items() if label in scored},
+        category_ids=ids,
         multi_label=examples.multi_label,
         novelty_limit=classifier.novelty_limit,
         min_probability=0.0 if examples.multi_label else min_probability(out_of_fold.confidence),
@@ -124,7 +147,10 @@ def train_categories(
         prior_ratios=None,
     )
     metrics, report = measure(
-        categories, out_of_fold, examples.truth, examples.multi_label, classifier.top_terms
+        categories,
+        Outcomes.of(out_of_fold, examples.truth),
+        examples.multi_label,
+        classifier.top_terms.__getitem__,
     )
     if hierarchy:
         report["levels"] = measure_levels(categories, examples, out_of_fold, levels)
@@ -177,9 +203,9 @@ def train_categories(
     )
 
 
-def _select_descriptions(labels: Sequence[Sequence[str]], config: TrainingConfig) -> dict[str, str]:
-    """Return the descriptions to learn from. A parent is scored, and read, only if it has documents."""
-    if config.profile != "accurate" or not config.categories:
+def _scored_descriptions(labels: Sequence[Sequence[str]], config: TrainingConfig) -> dict[str, str]:
+    """Return the declared categories' descriptions. A parent is scored only if it has documents."""
+    if not config.categories:
         return {}
     used = {label for given in labels for label in given}
     only_parents = ancestors([*used, *config.categories]) - used
@@ -195,6 +221,12 @@ def _list_categories(labels: Sequence[Sequence[str]], descriptions: Mapping[str,
             "or describe the categories and use the `accurate` profile."
         )
     return categories
+
+
+def _is_multi_label(labels: Sequence[Sequence[str]], setting: bool | None) -> bool:
+    if setting is not None:
+        return setting
+    return sum(len(set(given)) > 1 for given in labels) > _MULTI_LABEL_SHARE * len(labels)
 
 
 def _build_examples(
@@ -218,8 +250,7 @@ def _build_examples(
     truth = np.zeros((len(documents), len(categories)), bool)
     for row, given in enumerate([*labels, *([name] for name in descriptions)]):
         truth[row, [columns[label] for label in given]] = True
-    if multi_label is None:
-        multi_label = bool(np.count_nonzero(truth.sum(axis=1) > 1) > _MULTI_LABEL_SHARE * labelled)
+    multi_label = _is_multi_label(labels, multi_label)
     if encoder and not truth[:labelled].any(axis=0).all():
         picked, pseudo_labels = assign_pseudo_labels(documents, truth, unlabelled, encoder)
         documents, truth = [*documents, *picked], np.vstack([truth, pseudo_labels])

@@ -26,6 +26,7 @@ from classmark_engine.model_file.scorers import installed_version
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 
 _MAX_PROBES = 500  # full slots in a row; a table that is a third full has some dozens
+_MAX_WEIGHT = 1000
 _MAX_STOP_WORDS = 100_000
 
 
@@ -115,6 +116,8 @@ def _check_categories(vectorizer: Arrays, stored: Arrays) -> None:
     msgspec.convert(model["coverage"], list[CoveragePoint] | None)
     msgspec.convert(stored.get("renamed", {}), dict[str, tuple[str, str | None]])
     _check_classifier(vectorizer, stored, len(categories))
+    if "ranker" in stored:
+        _check_ranker(vectorizer["ranking"], stored["ranker"], len(categories))
     for level, arrays in zip(stored.get("levels") or (), vectorizer.get("levels", ()), strict=True):
         _check_classifier(arrays, level["classifier"], len(Level(categories, level["level"]).names))
 
@@ -133,6 +136,66 @@ def _check_classifier(vectorizer: Arrays, classifier: Arrays, categories: int) -
             _require_array(block["term_weights"], np.float32, (width,), f"the term weights of `{name}`")
             _require_array(weights, np.int16, (len(weights),), f"the weights of `{name}`")
             _require(len(weights) >= width * categories + LANES - 1, f"the weights of `{name}` are too few")
+
+
+def _check_ranker(space: Arrays, ranker: Arrays, categories: int) -> None:
+    from classmark_engine.categories.ranking.terms import BLOCKS as RANKER_BLOCKS
+
+    terms = sum(_check_terms(space["blocks"][name]) for name in RANKER_BLOCKS)
+    terms += len(space["metadata"]["hashes"]) if space["metadata"] else 0
+    documents, names = len(ranker["label_bounds"]) - 1, ranker["names"]["categories"]
+    _check_bounds(ranker["label_bounds"], documents, len(ranker["labels"]))
+    _check_items(ranker["labels"], categories)
+    _check_items(names, categories)
+    _check_index(ranker["documents"], terms, documents)
+    _check_index(ranker["weights"], terms, categories)
+    for block in ranker["names"]["blocks"].values():
+        _check_index(block["index"], _check_terms(block), len(names))
+    _require_array(ranker["biases"], np.float32, (categories,), "the biases")
+    _require_array(ranker["support"], np.int32, (categories,), "the categories' sizes")
+    if ranker["thresholds"] is not None:
+        _require_array(ranker["thresholds"], np.float32, (categories,), "the thresholds")
+    if embeddings := ranker["embeddings"]:
+        _check_items(embeddings["rows"], documents)
+        for name, rows in (
+            ("documents", len(embeddings["rows"])),
+            ("names", categories),
+            ("centroids", categories),
+        ):
+            shape = rows, embeddings["names"].shape[-1]
+            _require_array(embeddings[name], np.float16, shape, f"the embeddings of the {name}")
+
+
+def _check_terms(terms: Arrays) -> int:
+    """Check a ranker's vocabulary, and return its number of columns."""
+    width = len(terms["weights"])
+    _check_table(terms["table"], width)
+    _require_array(terms["weights"], np.float32, (width,), "the term weights")
+    _require(np.abs(terms["weights"]).max() < _MAX_WEIGHT, "a term weight is out of range")
+    return width
+
+
+def _check_index(index: Arrays, terms: int, items: int) -> None:
+    from classmark_engine.categories.ranking.index import ITEM_MASK
+
+    postings, steps = index["postings"], index["steps"]
+    _require(type(index["items"]) is int and index["items"] == items, "an index is of other items")
+    _require_array(postings, np.int32, (len(postings),), "an index's postings")
+    _check_items(postings & ITEM_MASK, items)
+    _check_bounds(index["bounds"], terms, len(postings))
+    _require_array(steps, np.float32, (terms,), "an index's steps")
+    _require(((steps > 0) & (steps < _MAX_WEIGHT)).all(), "an index's steps are out of range")
+
+
+def _check_bounds(bounds: Any, lists: int, entries: int) -> None:
+    _require_array(bounds, np.int64, (lists + 1,), "the bounds of some lists")
+    in_order = bounds[0] == 0 and bounds[-1] == entries and (bounds[1:] >= bounds[:-1]).all()
+    _require(in_order, "the bounds of some lists are out of order")
+
+
+def _check_items(items: Any, count: int) -> None:
+    _require_array(items, np.int32, (len(items),), "some indices")
+    _require(((items >= 0) & (items < count)).all(), "an index is out of range")
 
 
 def _check_method(features: Arrays, named: Arrays) -> None:

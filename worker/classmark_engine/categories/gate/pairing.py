@@ -1,18 +1,20 @@
 """Lines up two versions' predictions: the documents that both know, over the categories that both have."""
 
 import copy
+import operator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.gate.predictions import VersionPredictions
+from classmark_engine.categories.gate.predictions import VersionPredictions, row_maxima
 from classmark_engine.categories.hierarchy import Level, top_levels
+from classmark_engine.categories.validation.metrics import are_labels
 
-_MAX_SCORES = 10_000_000  # documents times categories; past that, a sample is evidence enough
+_MAX_SCORES = 10_000_000  # documents times their probabilities; past that, a sample is evidence enough
 _LOOKALIKE_SHARE = 0.8  # of the probability that a category gets on its own documents
 _LOOKALIKE_PROBABILITY = 0.1
 _LOOKALIKE_DOCUMENTS = 10
@@ -22,24 +24,24 @@ _LOOKALIKE_DOCUMENTS = 10
 class PairedPredictions:
     """One version's labels and predictions for the shared documents, as document by common category."""
 
-    truth: Flags
-    probabilities: Floats
+    truth: csr_array
+    probabilities: csr_array
 
     @cached_property
     def loss(self) -> Floats:
         """For each document, half the Brier score: 0 if surely right, about 1 if surely wrong."""
         errors = self.probabilities - self.truth
-        return np.asarray(np.einsum("ij,ij->i", errors, errors) / 2)
+        return np.asarray(errors.power(2).sum(axis=1) / 2)
 
     @cached_property
     def right(self) -> Floats:
         """For each document, 1 if the likeliest category is among its labels, else 0."""
-        best = np.arange(len(self.truth)), self.probabilities.argmax(axis=1)
-        return np.asarray(self.truth[best], np.float32)
+        best, highest = row_maxima(self.probabilities)
+        return np.asarray(are_labels(self.truth, best[:, None])[:, 0] & (highest > 0), np.float32)
 
     def at_level(self, level: Level) -> "PairedPredictions":
         """The same predictions, for the ancestors at one level."""
-        return PairedPredictions(level.any(self.truth), level.sum(self.probabilities).clip(max=1))
+        return PairedPredictions(level.group(self.truth), level.group(self.probabilities).minimum(1))
 
 
 class Pairing:
@@ -56,13 +58,13 @@ class Pairing:
         self.old, self.new = _common_categories(
             _link_categories(reference, reference_rows, candidate, rows), candidate
         )
-        comparable = (reference.truth[reference_rows] @ self.old).any(axis=1) & (
-            candidate.truth[rows] @ self.new
-        ).any(axis=1)
-        sample = np.flatnonzero(comparable)[:: 1 + len(rows) * self.new.shape[0] // _MAX_SCORES]
+        labelled = (reference.truth[reference_rows] @ self.old, candidate.truth[rows] @ self.new)
+        comparable = np.all([truth.sum(axis=1) > 0 for truth in labelled], axis=0)
+        scores = len(rows) * max(candidate.row_width, reference.row_width)
+        sample = np.flatnonzero(comparable)[:: 1 + scores // _MAX_SCORES]
         self.before = self._select(reference, reference_rows[sample], self.old)
         self.after = self._select(candidate, rows[sample], self.new)
-        self.unchanged: Flags = np.asarray((self.before.truth == self.after.truth).all(axis=1))
+        self.unchanged: Flags = np.asarray((self.before.truth != self.after.truth).sum(axis=1) == 0)
         self.shared = len(sample)
         self.level: Level | None = None  # set in a pairing of ancestors
 
@@ -71,10 +73,12 @@ class Pairing:
 
         Both versions are grouped by the candidate's parents, so moving a category is no relabelling.
         """
-        if not self.after.truth.size:
+        if not self.shared:
             return []
         pairings = []
-        for level in top_levels([self.candidate.categories[first] for first in self.new.argmax(axis=0)]):
+        for level in top_levels(
+            [self.candidate.categories[first] for first in row_maxima(self.new.T.tocsr())[0]]
+        ):
             grouped = copy.copy(self)
             grouped.before, grouped.after = self.before.at_level(level), self.after.at_level(level)
             grouped.level = level
@@ -91,12 +95,14 @@ class Pairing:
     def _select(
         self, predictions: VersionPredictions, rows: Indices, members: csr_array
     ) -> PairedPredictions:
-        probabilities = predictions.probabilities(rows) @ members
+        own = predictions.probabilities(rows)
+        probabilities = own @ members
         if not (self.candidate.multi_label and self.reference.multi_label):
-            probabilities /= probabilities.sum(axis=1, keepdims=True).clip(1e-30)
-        return PairedPredictions(
-            predictions.truth[rows] @ members, probabilities.clip(max=1, out=probabilities)
-        )
+            totals = probabilities.sum(axis=1)
+            if predictions.shortlisted and not predictions.multi_label:  # the rest lies off the shortlist
+                totals += (1 - own.sum(axis=1)).clip(0)
+            probabilities.data /= totals.clip(1e-30).repeat(np.diff(probabilities.indptr))
+        return PairedPredictions(predictions.truth[rows] @ members, probabilities.minimum(1))
 
 
 def _shared_rows(candidate: VersionPredictions, reference: VersionPredictions) -> tuple[Indices, Indices]:
@@ -124,10 +130,7 @@ def _link_categories(
     columns = {name: column for column, name in enumerate(candidate.categories)}
     namesakes = np.array([columns.get(name, -1) for name in reference.categories])
     kept = _membership(namesakes, np.arange(len(columns))).astype(np.int32)
-    before, after = (
-        csr_array(flags).astype(np.int32)
-        for flags in (reference.truth[reference_rows], candidate.truth[rows])
-    )
+    before, after = reference.truth[reference_rows].astype(np.int32), candidate.truth[rows].astype(np.int32)
     lost, gained = before > after @ kept.T, after > before @ kept
     moves = (lost.T.astype(np.int32) @ gained).tocoo()
     merged = (kept @ candidate.sizes == 0)[moves.row] & (2 * moves.data > reference.sizes[moves.row])
@@ -162,12 +165,10 @@ def _confusable_categories(candidate: VersionPredictions) -> Flags:
     Such a category is a second spelling or a catch-all, so the documents that it takes count as errors.
     A tag that mostly accompanies other labels takes none, and is not one.
     """
-    used = np.flatnonzero(candidate.sizes)  # a scheme may have thousands more, without documents
-    totals = sum(csr_array(truth[:, used]).T @ found[:, used] for truth, found in candidate.chunks())
-    means = totals / candidate.sizes[used, None]
-    own = means.diagonal().copy()
-    np.fill_diagonal(means, 0)
-    mimics = np.zeros(len(candidate.categories), bool)
-    mimics[used] = means.max(axis=0, initial=0) > np.maximum(_LOOKALIKE_SHARE * own, _LOOKALIKE_PROBABILITY)
+    totals = reduce(operator.add, (truth.T @ found for truth, found in candidate.chunks()))
+    means = (diags_array(1 / candidate.sizes.clip(1)) @ totals).tocoo()
+    own, elsewhere, others = means.diagonal(), np.zeros(means.shape[1]), means.row != means.col
+    np.maximum.at(elsewhere, means.col[others], means.data[others])
+    mimics = elsewhere > np.maximum(_LOOKALIKE_SHARE * own, _LOOKALIKE_PROBABILITY)
     alone = candidate.truth[candidate.truth.sum(axis=1) == 1].sum(axis=0)
     return np.asarray(mimics & (alone > np.maximum(_LOOKALIKE_DOCUMENTS, candidate.sizes / 2)))

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from classmark_engine.arrays import Flags, Floats
@@ -25,6 +27,8 @@ _NO_SKILL, _SOME_SKILL = 0.02, 0.1
 _MIN_DOCUMENTS_FOR_SKILL = 100
 _MAX_NAMED = 3
 
+_Sums = NDArray[np.float64]
+
 
 class Regression(NamedTuple):
     """One way in which a candidate is worse."""
@@ -35,7 +39,7 @@ class Regression(NamedTuple):
 
 def find_regression(pairing: Pairing) -> Regression | None:
     """Run the tests that compare two versions on shared documents, and return the most severe finding."""
-    tests = (_worse_labels, _swapped_categories, _worse_predictions) if pairing.after.truth.size else ()
+    tests = (_worse_labels, _swapped_categories, _worse_predictions) if pairing.shared else ()
     found = [regression for test in tests if (regression := test(pairing))]
     return max(found, key=lambda regression: regression.severe, default=None)
 
@@ -53,7 +57,7 @@ def no_better_than_chance(candidate: VersionPredictions, serving: VersionPredict
 
 def less_accurate(pairing: Pairing) -> Regression | None:
     """Find a significant fall in accuracy. Changed settings must pass this stricter test too."""
-    if not pairing.after.truth.size:
+    if not pairing.shared:
         return None
     rows = pairing.unchanged
     fall = (pairing.before.right - pairing.after.right)[rows]
@@ -71,17 +75,19 @@ def _worse_predictions(pairing: Pairing) -> Regression | None:
     Only documents whose labels are unchanged count, so that a bad batch cannot vouch for itself.
     """
     before, after, rows = pairing.before, pairing.after, pairing.unchanged
-    rise, members = after.loss - before.loss, before.truth.T & rows
-    rises = np.array([_significant_mean(rise[member], _SIGNIFICANCE / len(members)) for member in members])
+    rise, members = after.loss - before.loss, before.truth[rows].T.tocsr()
+    counts, sums, squares = (members @ rise[rows].astype(np.float64) ** power for power in range(3))
+    rises = _significant_means(counts, sums, squares, _SIGNIFICANCE / len(counts))
     rises[rise @ before.truth <= 0] = 0  # what is left of a category that corrections have thinned out
     # With accuracy up, a higher loss is a surer model meeting the wrong labels among the old ones.
     overall = _significant_mean(rise[rows]) if after.right[rows].sum() <= before.right[rows].sum() else 0
     if overall < _OVERALL_RISE[0] and rises.max() < _CATEGORY_RISE[0]:
         return None
     worse = np.flatnonzero(rises >= _CATEGORY_RISE[0])
-    worst = worse[np.argsort(-rises[worse])] if len(worse) else np.argsort(-(members @ rise))[:1]
+    worst = worse[np.argsort(-rises[worse])] if len(worse) else np.argsort(-sums)[:1]
     clauses = [
-        _describe_confusion(pairing, category, members[category]) for category in worst[:_MAX_NAMED].tolist()
+        _describe_confusion(pairing, category, _column(before.truth, category) & rows)
+        for category in worst[:_MAX_NAMED].tolist()
     ]
     if len(worst) > _MAX_NAMED:
         clauses.append(f"{len(worst) - _MAX_NAMED} more of its categories suffered too")
@@ -112,7 +118,7 @@ def _swapped_categories(pairing: Pairing) -> Regression | None:
     """Find categories that swapped their documents, which keeps the accuracy yet changes every answer."""
     before, after = pairing.before, pairing.after
     sizes = np.minimum(before.truth.sum(axis=0), after.truth.sum(axis=0))
-    replaced = (sizes >= _MIN_DOCUMENTS) & ((before.truth & after.truth).sum(axis=0) < _REPLACED * sizes)
+    replaced = (sizes >= _MIN_DOCUMENTS) & ((before.truth * after.truth).sum(axis=0) < _REPLACED * sizes)
     rows = before.truth @ replaced
     if not rows.any() or _significant_mean(before.loss - after.loss) > 0:
         return None
@@ -124,16 +130,25 @@ def _swapped_categories(pairing: Pairing) -> Regression | None:
 
 def _significant_mean(differences: Floats, significance: float = _SIGNIFICANCE) -> float:
     """The mean, if a one-sided paired t-test shows it to be above zero; otherwise 0."""
-    count = len(differences)
-    if count < _MIN_DOCUMENTS:
-        return 0
-    margin = stdtrit(count - 1, 1 - significance) * differences.std(ddof=1) / np.sqrt(count)
-    return float(differences.mean()) if differences.mean() > margin else 0
+    count, total, squares = (np.array([np.sum(differences**power, dtype=float)]) for power in range(3))
+    return float(_significant_means(count, total, squares, significance)[0])
+
+
+def _significant_means(counts: _Sums, sums: _Sums, squares: _Sums, significance: float) -> _Sums:
+    """Do as `_significant_mean` for groups, given the count, sum and sum of squares of each."""
+    enough, counts = counts >= _MIN_DOCUMENTS, counts.clip(_MIN_DOCUMENTS)
+    means = sums / counts
+    errors = np.sqrt((squares / counts - means**2).clip(0) / (counts - 1))
+    return np.where(enough & (means > stdtrit(counts - 1, 1 - significance) * errors), means, 0)
+
+
+def _column(table: csr_array, category: int) -> Flags:
+    return np.asarray(table[:, [category]].toarray()[:, 0])
 
 
 def _brier_skill(predictions: VersionPredictions) -> float:
     """The share of squared error that the model saves over always answering with the categories' shares."""
-    error = sum(float(np.square(found - truth).sum()) for truth, found in predictions.chunks())
+    error = sum(float((found - truth).power(2).sum()) for truth, found in predictions.chunks())
     guessing = float(predictions.sizes @ (1 - predictions.sizes / len(predictions.keys)))
     return 1 - error / guessing if guessing else 1
 
@@ -147,7 +162,8 @@ def _describe_accuracy(pairing: Pairing, rows: Flags) -> str:
 
 def _describe_confusion(pairing: Pairing, category: int, rows: Flags) -> str:
     before, after = pairing.before, pairing.after
-    gains = ((after.probabilities[rows] - before.probabilities[rows]) * ~before.truth[rows]).mean(axis=0)
+    change = after.probabilities[rows] - before.probabilities[rows]
+    gains = (change - change * before.truth[rows]).sum(axis=0) / max(rows.sum(), 1)
     trouble = (
         f"now leans towards {pairing.name(gains.argmax())}"
         if gains.max() > _LEANING
@@ -161,7 +177,7 @@ def _describe_confusion(pairing: Pairing, category: int, rows: Flags) -> str:
 def _describe_relabelling(pairing: Pairing, rows: Flags) -> str:
     before, after = pairing.before.truth[rows], pairing.after.truth[rows]
     source = int((before > after).sum(axis=0).argmax())
-    moved = (after > before)[(before > after)[:, source]].sum(axis=0)
+    moved = (after > before)[_column(before > after, source)].sum(axis=0)
     if not moved.any():
         return f"{pairing.name(source)} lost the most"
     return f"{moved.max():,} went from {pairing.name(source)} to {pairing.name(moved.argmax())}"

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
 from scipy.special import logsumexp
 
 from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.gate.pairing import Pairing
-from classmark_engine.categories.gate.predictions import VersionPredictions, in_chunks
+from classmark_engine.categories.gate.predictions import VersionPredictions, in_chunks, row_maxima
 
-Predict = Callable[[Indices], Floats]
+Predict = Callable[[Indices], csr_array]
 """The serving model's probabilities, over its own categories, for some of the candidate's rows."""
 
 _HONEST_NOISE = 0.05  # the share of wrong labels that any batch may have
@@ -68,18 +69,18 @@ def _given_labels(pairing: Pairing, new_rows: Indices, predict: Predict) -> _Giv
     candidate, serving = pairing.candidate, pairing.reference
     known = {key: row for row, key in enumerate(serving.keys)}
     usual = (serving.sizes @ pairing.old + 1) / (len(serving.keys) + pairing.old.shape[1])
-    parts = []
+    parts = [(*np.zeros((3, 0), np.int64), np.zeros(0, np.float32))]
     for chunk in in_chunks(len(new_rows)):
         rows = new_rows[chunk]
         serving_rows = np.array([known.get(candidate.keys[row], -1) for row in rows])
-        found = np.empty((len(rows), len(serving.categories)), np.float32)
-        found[serving_rows >= 0] = serving.probabilities(serving_rows[serving_rows >= 0])
-        found[serving_rows < 0] = predict(rows[serving_rows < 0])
-        found = found @ pairing.old
-        places, labels = np.nonzero(candidate.truth[rows] @ pairing.new)
-        parts.append(
-            (rows[places], labels, found.argmax(axis=1)[places], found[places, labels] / usual[labels])
-        )
+        seen = serving_rows >= 0
+        found = vstack([serving.probabilities(serving_rows[seen]), predict(rows[~seen])], "csr")
+        found = found[np.argsort(np.argsort(~seen, kind="stable"))] @ pairing.old
+        places, labels = (candidate.truth[rows] @ pairing.new).sorted_indices().nonzero()
+        if len(places):
+            # Honest labels miss a ranker's shortlist too, as often as its own did.
+            lifts = np.maximum(found[places, labels] / usual[labels], serving.unlisted_share)
+            parts.append((rows[places], labels.astype(np.int64), row_maxima(found)[0][places], lifts))
     return _GivenLabels(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.answers import top_scores
-from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities
+from classmark_engine.categories.answers import DEFAULT_TOP, top_scores
+from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities, row_maxima
 from classmark_engine.categories.hierarchy import Level, top_levels
 from classmark_engine.categories.review.diversity import pick_diverse
 from classmark_engine.categories.scorer import CategoryScorer
@@ -23,6 +24,7 @@ _POOL = 2000  # documents compared with each other at once
 _MIN_ODDS = 20  # odds against the label
 _SMOOTHING = 0.005  # keeps a model with no firm opinion from giving long odds
 _MIN_EXAMPLES = 5
+_GUESSES_OF_MANY = 9  # where a document has several labels out of many; one for each digit key
 
 
 def pick_to_label(scorer: CategoryScorer, documents: Sequence[Content], count: int) -> Queue:
@@ -33,8 +35,8 @@ def pick_to_label(scorer: CategoryScorer, documents: Sequence[Content], count: i
     """
     uncertainty, levels = np.empty(len(documents), np.float32), top_levels(scorer.categories)
     for first, batch in batches(documents):
-        predictions, _ = scorer.predict(batch)
-        tables = _by_level(predictions.chosen, predictions.probabilities, levels)
+        probabilities, chosen = scorer.predict_sparse(batch)
+        tables = _by_level(chosen, probabilities, levels)
         margins = [
             1 - weakest + other for weakest, other in itertools.starmap(_weakest_and_runner_up, tables)
         ]
@@ -45,7 +47,8 @@ def pick_to_label(scorer: CategoryScorer, documents: Sequence[Content], count: i
         pool, waiting = rows + waiting[:_POOL], waiting[_POOL:]
         picks = pick_diverse([body(documents[row]) for row in pool], uncertainty[pool], len(rows))
         rows += [pool[pick] for pick in itertools.islice(picks, count - len(rows))]
-    return _queue(rows, predict_probabilities(scorer, [documents[row] for row in rows]), scorer.categories)
+    probabilities = predict_probabilities(scorer, [documents[row] for row in rows])
+    return _queue(rows, probabilities, scorer.categories, scorer.multi_label)
 
 
 def find_label_errors(predictions: VersionPredictions, count: int) -> Queue:
@@ -56,7 +59,7 @@ def find_label_errors(predictions: VersionPredictions, count: int) -> Queue:
     levels = top_levels(predictions.categories)
     sizes = [predictions.sizes, *(np.bincount(level.group_of, predictions.sizes) for level in levels)]
 
-    def longest_odds(truth: Flags, probabilities: Floats) -> Floats:
+    def longest_odds(truth: csr_array, probabilities: csr_array) -> Floats:
         tables = zip(_by_level(truth, probabilities, levels), sizes, strict=True)
         return np.asarray(
             np.max([_odds_against_label(*table, size >= _MIN_EXAMPLES) for table, size in tables], axis=0)
@@ -64,16 +67,17 @@ def find_label_errors(predictions: VersionPredictions, count: int) -> Queue:
 
     odds = np.concatenate(list(itertools.starmap(longest_odds, predictions.chunks())))
     rows = np.argsort(-odds, kind="stable")[: min(count, np.count_nonzero(odds > _MIN_ODDS))]
-    return _queue(rows.tolist(), predictions.probabilities(rows), predictions.categories)
+    return _queue(
+        rows.tolist(), predictions.probabilities(rows), predictions.categories, predictions.multi_label
+    )
 
 
 def find_confusion_examples(predictions: VersionPredictions, most: int) -> dict[tuple[str, str], list[int]]:
     """Return up to `most` example rows for each cell of the card's confusion matrix."""
     names, cells = predictions.categories, dict[tuple[str, str], list[int]]()
-    for row, (labels, chosen) in enumerate(
-        zip(predictions.labels, predictions.validation["chosen"], strict=True)
-    ):
-        true, given = set(labels), {names[column] for column in chosen.nonzero()[0]}
+    columns, bounds = predictions.chosen.indices.tolist(), predictions.chosen.indptr.tolist()
+    for row, labels in enumerate(predictions.labels):
+        true, given = set(labels), {names[column] for column in columns[bounds[row] : bounds[row + 1]]}
         hits = [(label, label) for label in true & given]
         for cell in itertools.chain(hits, itertools.product(true - given, given - true)):
             if len(rows := cells.setdefault(cell, [])) < most:
@@ -81,22 +85,27 @@ def find_confusion_examples(predictions: VersionPredictions, most: int) -> dict[
     return cells
 
 
-def _by_level(labels: Flags, probabilities: Floats, levels: Sequence[Level]) -> list[tuple[Flags, Floats]]:
+def _by_level(
+    labels: csr_array, probabilities: csr_array, levels: Sequence[Level]
+) -> list[tuple[csr_array, csr_array]]:
     """Return the labels and probabilities as they are, and then summed for each of the upper levels."""
-    upper = [(level.any(labels), level.sum(probabilities).clip(max=1)) for level in levels]
+    upper = [(level.group(labels), level.group(probabilities).minimum(1)) for level in levels]
     return [(labels, probabilities), *upper]
 
 
-def _weakest_and_runner_up(labels: Flags, probabilities: Floats) -> tuple[Floats, Floats]:
+def _weakest_and_runner_up(labels: csr_array, probabilities: csr_array) -> tuple[Floats, Floats]:
     """Return the probability of each row's weakest label, and of the strongest other category."""
-    return np.where(labels, probabilities, 1).min(axis=1), (probabilities * ~labels).max(axis=1)
+    own = probabilities * labels
+    return 1 - row_maxima(labels - own)[1], row_maxima(probabilities - own)[1]
 
 
-def _odds_against_label(truth: Flags, probabilities: Floats, well_known: Flags) -> Floats:
+def _odds_against_label(truth: csr_array, probabilities: csr_array, well_known: Flags) -> Floats:
     """Return the odds that a label is wrong or missing, or 0 if a label's category is not `well_known`."""
     weakest, other = _weakest_and_runner_up(truth, probabilities)
     return np.asarray(other / (np.minimum(weakest, 1 - other) + _SMOOTHING) * ~(truth @ ~well_known))
 
 
-def _queue(rows: list[int], probabilities: Floats, names: Sequence[str]) -> Queue:
-    return list(zip(rows, top_scores(probabilities, names), strict=True))
+def _queue(rows: list[int], probabilities: csr_array, names: Sequence[str], multi_label: bool) -> Queue:
+    count = _GUESSES_OF_MANY if multi_label and len(names) > _GUESSES_OF_MANY else DEFAULT_TOP
+    guesses = (top_scores(probabilities[[place]].toarray(), names, count)[0] for place in range(len(rows)))
+    return list(zip(rows, guesses, strict=True))

@@ -89,7 +89,7 @@ def _shortlists(
     if encoder := choose_encoder(config.profile, config.encoder, pool):
         rankings.append(_best(encoder.embed(documents) @ encoder.embed(texts).T, labels))
     if scorer:
-        rankings.append(_best(predict_probabilities(scorer, documents), scorer.categories))
+        rankings.append(_best(predict_probabilities(scorer, documents).toarray(), scorer.categories))
     in_turns = (itertools.chain(*itertools.zip_longest(*ranked)) for ranked in zip(*rankings, strict=True))
     return [
         [label for label in dict.fromkeys(found) if label in descriptions][:SHORTLIST] for found in in_turns

@@ -7,7 +7,7 @@ import numpy as np
 
 from classmark_engine.categories.gate.predictions import VersionPredictions
 from classmark_engine.categories.validation.card import MIN_EVALUATED
-from classmark_engine.categories.validation.metrics import f1_scores, right_answers
+from classmark_engine.categories.validation.metrics import label_metrics, ranking_metrics, right_answers
 from classmark_engine.contract import Trained
 
 
@@ -17,16 +17,15 @@ def separate(trained: Trained, by_llm: Sequence[bool]) -> Trained:
     `by_llm` has an item for each labelled document. A figure that too few of them support is left out.
     """
     from_llm, multi_label = np.array(by_llm), trained.model["multi_label"]
-    chosen, truth = trained.validation["chosen"], VersionPredictions.of(trained).truth
+    predictions = VersionPredictions.of(trained)
+    chosen, truth = predictions.chosen, predictions.truth
     right = right_answers(chosen, truth, multi_label)
     metrics = {name: value for name, value in trained.metrics.items() if name == "coverage"}
     if "accuracy" in trained.metrics and from_llm.sum() >= MIN_EVALUATED:
         metrics["llm_agreement"] = float(right[from_llm].mean())
     if "accuracy" in trained.metrics and (~from_llm).sum() >= MIN_EVALUATED:
-        chosen, truth = chosen[~from_llm], truth[~from_llm]
-        metrics["accuracy"] = float(right[~from_llm].mean())
-        metrics["macro_f1"] = float(f1_scores(chosen, truth)[truth.any(axis=0)].mean())
+        metrics |= label_metrics(chosen[~from_llm], truth[~from_llm], multi_label)
         if multi_label:
-            metrics["micro_f1"] = float(2 * (chosen & truth).sum() / (chosen.sum() + truth.sum()))
+            metrics |= ranking_metrics(predictions.best[~from_llm], truth[~from_llm])
     counts = {"llm": int(from_llm.sum()), "people": int((~from_llm).sum())}
     return dataclasses.replace(trained, metrics=metrics, report={**trained.report, "labelled_by": counts})

@@ -28,6 +28,25 @@ def fit_label_thresholds(probabilities: Floats, truth: Flags) -> Floats:
     support = truth.sum(axis=0)
     given = np.array([(probabilities >= threshold).sum(axis=0) for threshold in _THRESHOLDS])
     hits = np.array([((probabilities >= threshold) & truth).sum(axis=0) for threshold in _THRESHOLDS])
+    return _best_thresholds(given, hits, support)
+
+
+def fit_group_thresholds(groups: Indices, probabilities: Floats, right: Flags, support: Indices) -> Floats:
+    """Do as `fit_label_thresholds` for listed labels, each in a group whose true labels `support` counts."""
+    given, hits = (
+        np.array(
+            [
+                np.bincount(groups[counted & (probabilities > one)], minlength=len(support))
+                for one in _THRESHOLDS
+            ]
+        )
+        for counted in (True, right)
+    )
+    return _best_thresholds(given, hits, support)
+
+
+def _best_thresholds(given: Indices, hits: Indices, support: Indices) -> Floats:
+    """Choose from the labels given and right, as tables of threshold by category."""
     f1 = 2 * hits / np.maximum(given + support, 1)
     merit = f1 * support + _COMMON_THRESHOLD_WEIGHT * f1.mean(axis=1, keepdims=True)
 

@@ -1,0 +1,1 @@
+"""The model for many categories, which scores only a shortlist of them for each document."""

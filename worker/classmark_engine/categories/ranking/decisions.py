@@ -1,0 +1,64 @@
+"""Decides which of a ranking's categories, or of their parents in a hierarchy, a document may be given."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from classmark_engine.arrays import Flags, Floats
+from classmark_engine.categories.hierarchy import Hierarchy
+from classmark_engine.categories.predictions import Candidates
+from classmark_engine.categories.ranking.index import NO_ITEM
+from classmark_engine.categories.ranking.ranker import Ranking
+from classmark_engine.categories.ranking.stored import Items
+
+_ALMOST_ONE = np.float32(1 - 1e-6)
+
+
+def choose(ranking: Ranking, thresholds: Floats | None) -> Flags:
+    """Return the best place of each ranking or, with thresholds, the places that exceed theirs."""
+    if thresholds is None:
+        return np.asarray((np.arange(ranking.categories.shape[1]) == 0) & (ranking.categories != NO_ITEM))
+    return np.asarray(ranking.probabilities > thresholds[ranking.categories])
+
+
+def by_category(categories: Items, values: Floats | Flags, width: int) -> csr_array:
+    """Turn a table of document by place into a sparse one of document by category, without its zeros."""
+    kept = (values != 0) & (categories != NO_ITEM)
+    bounds = np.r_[0, kept.sum(axis=1).cumsum()]
+    table = csr_array((values[kept], categories[kept], bounds), shape=(len(categories), width))
+    table.sort_indices()
+    return table
+
+
+def parent_scores(hierarchy: Hierarchy, probabilities: csr_array) -> csr_array:
+    """Return the probability of any label within each parent, were labels independent."""
+    missing = probabilities.copy()
+    missing.data = np.log1p(-missing.data.clip(max=_ALMOST_ONE))
+    return -hierarchy.sum_below(missing).expm1()
+
+
+def list_candidates(
+    ranking: Ranking,
+    chosen: Flags,
+    width: int,
+    *,
+    hierarchy: Hierarchy | None,
+    min_probability: float,
+    parent_threshold: float | None,
+) -> Candidates:
+    """Return what each document may be given: categories, or in a hierarchy its nodes.
+
+    With one label, which has no `parent_threshold`, a node's probability is the sum of its categories'.
+    With several, a parent is given only to a document that is given no category.
+    """
+    categories, probabilities = ranking
+    if hierarchy is None:
+        rows, places = np.nonzero(chosen & (probabilities > min_probability))
+        scores = probabilities[rows, places]
+        return Candidates(rows, categories[rows, places].astype(np.int64), scores, np.zeros_like(scores))
+    table = by_category(categories, probabilities, width)
+    if parent_threshold is None:
+        sums = hierarchy.sum_within(table)
+        return hierarchy.list_candidates(sums.multiply(sums > min_probability), parents_last=False)
+    parents = parent_scores(hierarchy, table)
+    own = hierarchy.by_node(by_category(categories, probabilities * chosen, width))
+    return hierarchy.list_candidates(own + parents.multiply(parents > parent_threshold), parents_last=True)

@@ -1,0 +1,51 @@
+"""Explains a ranker's score by the words of the document that speak for the category."""
+
+import numpy as np
+
+from classmark_engine.categories.ranking.index import NO_ITEM, item_weights
+from classmark_engine.categories.ranking.ranker import Ranker
+from classmark_engine.categories.ranking.terms import BLOCKS, Reading
+from classmark_engine.categories.report import TOP_TERMS
+from classmark_engine.contract import Term
+from classmark_engine.page import Content
+from classmark_engine.text.tokenizer import words
+
+_MIN_WEIGHT = 0.001
+
+
+def explain(ranker: Ranker, document: Content, category: int) -> list[Term]:
+    """Return the words that add most to the category's linear model, its nearest example and its name.
+
+    A pair counts towards its first word, and a character n-gram towards the word that it is centred on.
+    """
+    stored, reading = ranker.stored, Reading([document])
+    vectors, _ = ranker.space.vectors(reading)
+    evidence = item_weights(stored["weights"], vectors.indices, category)
+    for neighbour in ranker.shortlister.neighbours(vectors).items[0].tolist():
+        first, last = stored["label_bounds"][[neighbour, neighbour + 1]]
+        if neighbour != NO_ITEM and category in stored["labels"][first:last]:
+            evidence += item_weights(stored["documents"], vectors.indices, neighbour)
+            break
+    by_column = dict(zip(vectors.indices.tolist(), (evidence * vectors.data).tolist(), strict=True))
+
+    text, offset = reading.words, 0
+    by_word = ranker.shortlister.names.word_shares(text.keys, category).astype(np.float64)
+    for name, block in BLOCKS.items():
+        terms, vocabulary = block.read(reading), ranker.space.vocabularies[name]
+        columns, use_of, uses = np.unique(
+            vocabulary.columns(terms.keys), return_inverse=True, return_counts=True
+        )
+        by_use = (np.array([by_column.get(offset + one, 0) for one in columns.tolist()]) / uses)[use_of]
+        places = np.arange(len(by_use))
+        if name == "grams":
+            starts = words([terms.source.decode()]).starts
+            places = starts.searchsorted((terms.starts + terms.ends) // 2, side="right").clip(1) - 1
+        by_word += np.bincount(places, by_use, len(by_word))[: len(by_word)]
+        offset += vocabulary.width
+    _, first_uses, which = np.unique(text.keys, return_index=True, return_inverse=True)
+    totals = np.bincount(which, by_word)
+    return [
+        Term(term=text.spelling(first_uses[best]), weight=round(float(totals[best]), 4))
+        for best in np.argsort(-totals)[:TOP_TERMS]
+        if totals[best] >= _MIN_WEIGHT
+    ]

@@ -1,0 +1,101 @@
+"""Draws up each document's shortlist of categories from the documents and names that match it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.ranking.index import NO_ITEM, Matches, insert_sorted
+from classmark_engine.categories.ranking.stored import Halves, Items
+from classmark_engine.compiled import compiled
+
+SIGNALS_PER_SOURCE = 3
+
+
+class Source(NamedTuple):
+    """Some matched items, which vote for their categories."""
+
+    matches: Matches
+    bounds: Indices  # by item
+    categories: Items
+    places: int  # on the shortlist
+
+
+class Shortlists(NamedTuple):
+    """Some documents' shortlists, as document by place, with all that is known of each place."""
+
+    categories: Items
+    signals: Floats  # those of the sources, any cosines of embeddings, and last the linear model's margin
+    taught: Flags  # whether the category has examples
+
+    @classmethod
+    def of(cls, categories: Items, signals: Floats | Halves, margins: Floats, taught: Flags) -> "Shortlists":
+        """Join the signals, and blank those of the empty places."""
+        joined = np.concatenate([signals, margins[..., None]], axis=2, dtype=np.float32)
+        joined[categories == NO_ITEM] = -1
+        return cls(categories, joined, taught)
+
+
+def draw_up(sources: Sequence[Source], categories: int) -> tuple[Items, Floats]:
+    """Return the shortlists, as document by place, and each source's signals for each place.
+
+    Each source fills its places with the categories that it votes for most, unless they are listed already.
+    The signals are a category's best match, its share of the votes, and its share of the best matches' votes.
+    """
+    shape = len(sources[0].matches.items), sum(source.places for source in sources)
+    shortlists = np.full(shape, NO_ITEM, np.int32)
+    signals, first = np.zeros((*shape, len(sources), SIGNALS_PER_SOURCE), np.float32), 0
+    for matches, bounds, owners, places in sources:
+        _fill(*matches, bounds, owners, categories, first, places, shortlists)
+        first += places
+    for number, (matches, bounds, owners, _) in enumerate(sources):
+        _tally(*matches, bounds, owners, categories, shortlists, number, signals)
+    return shortlists, signals.reshape(*shape, -1)
+
+
+@compiled
+def _fill(
+    items: Items, scores: Floats, bounds: Indices, owners: Items, categories: int,
+    first: int, places: int, shortlists: Items,
+) -> None:  # fmt: skip
+    votes, best = np.zeros(categories + 1, np.float32), np.zeros(places, np.float32)
+    for row in range(len(items)):
+        matched = items[row][items[row] != NO_ITEM]
+        for place, item in enumerate(matched):
+            for at in range(bounds[item], bounds[item + 1]):
+                votes[owners[at]] += scores[row, place] ** 3
+        for listed in shortlists[row, :first]:
+            votes[listed] = 0
+        best[:], least = 0, np.float32(0)
+        for item in matched:
+            for category in owners[bounds[item] : bounds[item + 1]]:
+                if votes[category] > least:
+                    own = shortlists[row, first : first + places]
+                    least = insert_sorted(own, best, category, votes[category])
+                votes[category] = 0
+
+
+@compiled
+def _tally(
+    items: Items, scores: Floats, bounds: Indices, owners: Items, categories: int,
+    shortlists: Items, source: int, signals: Floats,
+) -> None:  # fmt: skip
+    place_of = np.full(categories + 1, NO_ITEM, np.int32)
+    for row in range(len(items)):
+        for listed in range(shortlists.shape[1]):
+            place_of[shortlists[row, listed]] = listed
+        relative = scores[row] / max(scores[row, 0], 1e-9)
+        broad = relative * relative
+        sharp = broad * broad * broad
+        broad /= max(broad.sum(), 1e-9)
+        sharp /= max(sharp.sum(), 1e-9)
+        for match, item in enumerate(items[row][items[row] != NO_ITEM]):
+            for at in range(bounds[item], bounds[item + 1]):
+                place = place_of[owners[at]]
+                if place != NO_ITEM:
+                    signals[row, place, source, 0] = max(signals[row, place, source, 0], scores[row, match])
+                    signals[row, place, source, 1] += broad[match]
+                    signals[row, place, source, 2] += sharp[match]
+        for category in shortlists[row]:
+            place_of[category] = NO_ITEM

@@ -1,0 +1,159 @@
+"""A sparse linear SVM for each category, fitted on its own documents and on those that shortlist it.
+
+The lanes of a register hold the final model and one model for each fold, so validation adds no passes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array
+
+from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.ranking.stored import Items
+from classmark_engine.compiled import LANES, add_scaled, compiled, load, store
+
+FOLDS = LANES - 1
+
+_FINAL = FOLDS  # the lane that leaves no fold out
+_COST = 1.0
+_EPOCHS = 3
+_BIAS_FEATURE = 0.3
+_MIN_WEIGHT = 0.05
+_MIN_EXAMPLES = 2
+_NEGATIVES_PER_EXAMPLE, _MIN_NEGATIVES = 20, 50
+_STRIDE = np.uint64(LANES)
+_CACHE_LINE = 64
+
+
+class LinearModels(NamedTuple):
+    """The fitted models, and their margins for the documents that they were fitted without."""
+
+    weights: csr_array  # category by term
+    biases: Floats
+    held_out: Floats  # document by place on its shortlist
+
+
+def fit_linear_models(vectors: csr_array, truth: csr_array, shortlists: Items, folds: Items) -> LinearModels:
+    """Fit a model for each category that has enough examples. Any other has the margin -1 everywhere."""
+    categories, width = truth.shape[1], shortlists.shape[1]
+    listed, members = shortlists.ravel(), csc_array(truth)
+    cells = np.argsort(listed, kind="stable")
+    starts = listed[cells].searchsorted(np.arange(categories + 1))
+    matrix = (
+        vectors.data,
+        vectors.indices.astype(np.int32, copy=False).view(np.uint32),
+        vectors.indptr.astype(np.int64),
+    )
+    table, seen = _aligned_zeros(vectors.shape[1]), np.zeros(vectors.shape[1], bool)
+    terms, weights = np.empty(vectors.shape[1] + 1, np.uint32), np.empty(vectors.shape[1], np.float32)
+    held_out, biases = np.full(listed.shape, -1, np.float32), np.full(categories, -1, np.float32)
+    is_member, shuffler = np.zeros(len(folds), bool), np.random.default_rng(0)
+    kept_terms, kept_weights = [terms[:0]] * categories, [weights[:0]] * categories
+    for category in np.flatnonzero(np.diff(members.indptr) >= _MIN_EXAMPLES).tolist():
+        own = members.indices[members.indptr[category] : members.indptr[category + 1]]
+        asked = cells[starts[category] : starts[category + 1]]
+        rows = asked // width
+        is_member[own] = True
+        others = rows[np.argsort(asked % width, kind="stable")]
+        others = others[~is_member[others]][: _MIN_NEGATIVES + _NEGATIVES_PER_EXAMPLE * len(own)]
+        taught = shuffler.permutation(np.concatenate([own, others]))
+        bias = _descend(*matrix, taught, is_member, folds, table)
+        is_member[own] = False
+        count = _prune(*matrix, taught, seen, table, terms)
+        margins = _margins(*matrix, rows, folds, table) + bias[folds[rows]]
+        examples = len(own) - np.bincount(folds[own], minlength=FOLDS)
+        held_out[asked] = np.where(examples[folds[rows]] >= _MIN_EXAMPLES, margins, -1)
+        count = _collect(table, terms[:count], weights)
+        kept_terms[category], kept_weights[category] = terms[:count].astype(np.int32), weights[:count].copy()
+        biases[category] = bias[_FINAL]
+    bounds = np.cumsum([0, *map(len, kept_terms)])
+    stored = np.concatenate(kept_weights), np.concatenate(kept_terms).astype(np.int32), bounds
+    return LinearModels(
+        csr_array(stored, shape=(categories, vectors.shape[1])), biases, held_out.reshape(shortlists.shape)
+    )
+
+
+def _aligned_zeros(rows: int) -> Floats:
+    buffer = np.zeros((rows + 1) * LANES, np.float32)
+    start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
+    return buffer[start : start + rows * LANES].reshape(rows, LANES)
+
+
+@compiled
+def _descend(
+    values: Floats, columns: Items, bounds: Indices, rows: Indices, is_member: Flags, folds: Items,
+    table: Floats,
+) -> Floats:  # fmt: skip
+    """Fill `table` by dual coordinate descent on the squared hinge loss, and return each lane's bias.
+
+    The biases start at -1, so that a document with none of a category's terms lies outside it.
+    """
+    duals = np.zeros((len(rows), LANES), np.float32)
+    margins, steps = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    biases, ridge = np.full(LANES, -1, np.float32), np.float32(0.5 / _COST)
+    for _ in range(_EPOCHS):
+        for place, row in enumerate(rows):
+            start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
+            total, curvature = load(biases, 0), ridge + np.float32(_BIAS_FEATURE**2)
+            for at in range(start, end):
+                total = add_scaled(total, load(table, columns[at] * _STRIDE), values[at])
+                curvature += values[at] * values[at]
+            store(margins, 0, total)
+            sign, moved = np.float32(1 if is_member[row] else -1), False
+            for lane in range(LANES):
+                gradient = sign * (margins[lane] - sign) + ridge * duals[place, lane]
+                change = max(-gradient / curvature, -duals[place, lane]) * np.float32(lane != folds[row])
+                duals[place, lane] += change
+                steps[lane] = sign * change
+                moved |= change != 0
+            if moved:
+                step = load(steps, 0)
+                store(biases, 0, add_scaled(load(biases, 0), step, _BIAS_FEATURE**2))
+                for at in range(start, end):
+                    cell = columns[at] * _STRIDE
+                    store(table, cell, add_scaled(load(table, cell), step, values[at]))
+    return biases
+
+
+@compiled
+def _prune(
+    _: Floats, columns: Items, bounds: Indices, rows: Indices, seen: Flags, table: Floats, terms: Items
+) -> int:
+    """Zero the small weights in every lane, list the terms of `rows` in `terms`, and return their number."""
+    count = np.uint64(0)
+    for row in rows:
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            terms[count] = columns[at]
+            count += np.uint64(not seen[columns[at]])
+            seen[columns[at]] = True
+    for term in terms[:count]:
+        seen[term] = False
+        for lane in range(LANES):
+            table[term, lane] *= np.float32(abs(table[term, lane]) >= np.float32(_MIN_WEIGHT))
+    return int(count)
+
+
+@compiled
+def _margins(
+    values: Floats, columns: Items, bounds: Indices, rows: Indices, folds: Items, table: Floats
+) -> Floats:
+    """Return each row's dot product with the weights of the model that left its fold out."""
+    margins = np.zeros(len(rows), np.float32)
+    for place, row in enumerate(rows):
+        lane, total = np.uint64(folds[row]), np.float32(0)
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            total += values[at] * table[columns[at], lane]
+        margins[place] = total
+    return margins
+
+
+@compiled
+def _collect(table: Floats, terms: Items, weights: Floats) -> int:
+    """Move the final model's nonzero weights to the front of `terms` and `weights`, and clear `table`."""
+    count = 0
+    for term in terms:
+        terms[count], weights[count] = term, table[term, _FINAL]
+        count += table[term, _FINAL] != 0
+        for lane in range(LANES):
+            table[term, lane] = 0
+    return count

@@ -1,0 +1,131 @@
+"""Turns documents into sparse TF-IDF vectors of their words, pairs of words and character n-grams."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+
+from classmark_engine.arrays import Flags, Floats
+from classmark_engine.categories.linear.blocks import weigh
+from classmark_engine.categories.metadata.features import encode_metadata
+from classmark_engine.categories.ranking.stored import StoredTerms
+from classmark_engine.categories.stored import MetadataEncoding
+from classmark_engine.page import Content
+from classmark_engine.text.fields import body
+from classmark_engine.text.idf import count_document_frequency, smooth_idf
+from classmark_engine.text.tokenizer import Terms, batches, first_terms, ngram_table, word_pairs, words
+from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary
+
+_MAX_WORDS = 600  # of a text; the subject of a longer one is clear by then
+_LEAD_WORDS = 16
+_PAIR_WORDS = 100
+_GRAM_CHARACTERS = 240
+_GRAM_ROW = 2  # of `ngram_table`: the n-grams of four characters
+_METADATA_VALUE = 0.3  # beside a text of length 1
+_MAX_TERMS = 500_000  # in a block
+_SAMPLE = 200_000  # documents, from which the vocabularies are made
+
+
+class Reading:
+    """Some texts that are tokenized together. Each kind of term is found once, when it is first needed."""
+
+    def __init__(self, documents: Sequence[Content]) -> None:
+        self.documents = documents
+        self._texts = list(map(body, documents))
+
+    @cached_property
+    def words(self) -> Terms:
+        return first_terms(words(self._texts), _MAX_WORDS)
+
+    @cached_property
+    def grams(self) -> Terms:
+        table = ngram_table([text[:_GRAM_CHARACTERS] for text in self._texts])
+        return table._replace(keys=table.keys[_GRAM_ROW])
+
+
+class Block(NamedTuple):
+    """One kind of term."""
+
+    read: Callable[[Reading], Terms]
+    length: float  # of its part of a document's vector
+    min_documents: int  # that must have a term, for it to be kept
+
+
+BLOCKS = {
+    "words": Block(lambda reading: reading.words, 0.65, 1),
+    "lead": Block(lambda reading: first_terms(reading.words, _LEAD_WORDS), 0.3, 2),
+    "pairs": Block(lambda reading: word_pairs(first_terms(reading.words, _PAIR_WORDS)), 0.4, 2),
+    "grams": Block(lambda reading: reading.grams, 0.57, 2),
+}
+
+
+class TermSpace:
+    """The vocabularies of all blocks, whose columns lie side by side in a vector, and then any metadata."""
+
+    def __init__(self, blocks: Mapping[str, StoredTerms], metadata: MetadataEncoding | None) -> None:
+        self.blocks, self.metadata = {name: blocks[name] for name in BLOCKS}, metadata
+        self.vocabularies = {name: open_vocabulary(terms) for name, terms in self.blocks.items()}
+
+    @classmethod
+    def fit(cls, documents: Sequence[Content], metadata: MetadataEncoding | None) -> "TermSpace":
+        """Choose and weigh the terms of some documents."""
+        sample = documents[:: 1 + len(documents) // _SAMPLE]
+        return cls({name: fit_terms(sample, block) for name, block in BLOCKS.items()}, metadata)
+
+    def vectors(self, reading: Reading) -> tuple[csr_array, Floats]:
+        """Return the documents' vectors, and the share of each one's words that are unknown."""
+        parts, counted = [], {}
+        for name, block in BLOCKS.items():
+            counted[name] = counts = self.vocabularies[name].count(block.read(reading))
+            weights = self.blocks[name]["weights"]
+            parts.append(sparse_rows(weigh(counts, weights) * np.float32(block.length), counts, len(weights)))
+        if self.metadata:
+            parts.append(encode_metadata(reading.documents, self.metadata) * np.float32(_METADATA_VALUE))
+        vectors = hstack(parts, format="csr")
+        vectors.eliminate_zeros()
+        return vectors, _share(counted["words"], counted["words"].columns == UNKNOWN)
+
+    def all_vectors(self, documents: Sequence[Content]) -> csr_array:
+        """Return the vectors of any number of documents."""
+        return vstack([self.vectors(reading)[0] for reading in readings(documents)], format="csr")
+
+    def held_out_novelty(self, reading: Reading) -> Floats:
+        """Return the share of each training document's words that would be unknown without that document."""
+        counts, weights = self.vocabularies["words"].count(reading.words), self.blocks["words"]["weights"]
+        return _share(counts, weights[counts.columns] >= weights[UNKNOWN])
+
+
+def readings(documents: Sequence[Content]) -> Iterator[Reading]:
+    """Yield the documents in batches."""
+    return (Reading(batch) for _, batch in batches(documents))
+
+
+def fit_terms(documents: Sequence[Content], block: Block) -> StoredTerms:
+    """Return a block's vocabulary, weighted by IDF. An unknown term weighs as one of a single document."""
+    keys, frequency = count_document_frequency(map(block.read, readings(documents)))
+    kept = np.flatnonzero((frequency >= block.min_documents) & (keys != 0))[:_MAX_TERMS]
+    weights = smooth_idf(len(documents), np.r_[1, frequency[kept]]).astype(np.float32)
+    weights.flags.writeable = False  # as when served, so that one compilation does for both
+    return StoredTerms(table=Vocabulary.of(keys[kept]).table, weights=weights)
+
+
+def open_vocabulary(terms: StoredTerms) -> Vocabulary:
+    """Return the vocabulary of some stored terms."""
+    return Vocabulary(terms["table"], len(terms["weights"]))
+
+
+def sparse_rows(values: Floats, counts: Counts, width: int) -> csr_array:
+    """Return a matrix of text by term, with a value for each counted term."""
+    bounds = counts.bounds.astype(np.int32)
+    return csr_array((values, counts.columns.view(np.int32), bounds), shape=(len(bounds) - 1, width))
+
+
+def _share(counts: Counts, marked: Flags) -> Floats:
+    """Return the share of each text's terms that are marked, or 1 if it has none."""
+    rows = np.repeat(np.arange(len(counts.bounds) - 1), np.diff(counts.bounds))
+    part, whole = (
+        np.bincount(rows, uses, len(counts.bounds) - 1) for uses in (counts.counts * marked, counts.counts)
+    )
+    return np.where(whole > 0, part / np.maximum(whole, 1), 1).astype(np.float32)
