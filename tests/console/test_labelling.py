@@ -28,7 +28,8 @@ def test_one_key_labels_a_document_and_another_undoes_it(admin, service):
     assert until(lambda: labels_of(service, name, first)) == ["health"]
     keys.press("u")
     admin.sees("3 in the queue")
-    assert (shown(admin), labels_of(service, name, first)) == (first, None)
+    assert shown(admin) == first
+    until(lambda: labels_of(service, name, first) is None)
 
     keys.press("s")
     second = shown(admin)

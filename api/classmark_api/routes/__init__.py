@@ -15,6 +15,7 @@ from classmark_api.routes import (
     operations,
     projects,
     results,
+    review,
 )
 
 __all__ = [
@@ -32,4 +33,5 @@ __all__ = [
     "operations",
     "projects",
     "results",
+    "review",
 ]

@@ -1,20 +1,16 @@
-"""The routes for stored documents, their batches, and the review queue."""
+"""The routes for stored documents and their batches."""
 
 import msgspec
 
-from classmark.errors import Conflict, Invalid
+from classmark.errors import Invalid
 from classmark.messages.base import Deleted
 from classmark.messages.documents import (
     Added,
-    Assignment,
-    AssignmentRequest,
     Batches,
     DocumentFilter,
     DocumentPage,
     Documents,
     Removal,
-    Review,
-    ReviewQuery,
     Sought,
 )
 from classmark.messages.projects import Settings
@@ -24,9 +20,8 @@ from classmark.server import erasure
 from classmark.server.services import services
 from classmark.server.store.documents import batches, copies, id_clashes, labellers, listing, removal
 from classmark.server.store.documents.batch_adder import BatchAdder
-from classmark.server.store.training import clusters, reviews
+from classmark.server.store.training import clusters
 from classmark_api import access, bodies
-from classmark_api.backpressure import poll
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
 
@@ -109,53 +104,3 @@ def preview_file(query: FileQuery) -> Preview:
     """Show a file's columns, their roles and its first rows, and count its documents. Nothing is stored."""
     with bodies.slot_if_large():
         return preview(*bodies.uploaded_file(), bodies.read_options(query, Settings(), labelled=True))
-
-
-@route("GET", "/v1/projects/<name>/review", "teach")
-def get_review(name: str, query: ReviewQuery) -> Review:
-    """List the documents most worth labelling, and the labels most likely wrong.
-
-    A queue that is out of date is rebuilt, which `wait` waits for.
-    """
-    _request_rebuild(name, refresh=True)
-    _await_rebuild(name, query.wait)
-    with project_transaction(name) as (db, project):
-        return reviews.read(db, project.id, query.limit)
-
-
-@route("POST", "/v1/projects/<name>/review", "teach")
-def assign_review(name: str, body: AssignmentRequest) -> Assignment:
-    """Reserve some of the review queue for one reviewer, so that others get different documents.
-
-    Ask again to renew them, and to get more for those that have been labelled.
-    """
-
-    def assign() -> Assignment:
-        with project_transaction(name) as (db, project):
-            return reviews.assign(db, project.id, body)
-
-    outdated = _request_rebuild(name, refresh=body.refresh)
-    if not outdated and ((assignment := assign()).items or not assignment.refreshing):
-        return assignment
-    _await_rebuild(name, body.wait)
-    return assign()
-
-
-def _request_rebuild(name: str, *, refresh: bool) -> bool:
-    """Have the queue rebuilt for a new version or, with `refresh`, for new documents. True for the former."""
-    with project_transaction(name) as (db, project):
-        if not project.capabilities.uses_labels or project.serving is None:
-            raise Conflict("no_model", "The review queue needs a trained categories project.")
-        outdated = reviews.is_outdated(db, project)
-        due = (outdated or refresh) and reviews.request_if_stale(db, project)
-    if due:
-        services().wake("train")
-    return outdated
-
-
-def _await_rebuild(name: str, seconds: float) -> None:
-    def rebuilding() -> bool:
-        with project_transaction(name) as (db, project):
-            return project.id in reviews.requested_project_ids(db)
-
-    poll(rebuilding, bool, seconds)

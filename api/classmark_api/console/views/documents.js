@@ -2,6 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { ago, count, number, sum } from "../format.js";
+import { suggestCategories } from "../parts/category-search.js";
 import { button, field, link, select } from "../parts/controls.js";
 import { documentRow } from "../parts/document-list.js";
 import { downloadDocumentsButton } from "../parts/downloads.js";
@@ -9,6 +10,7 @@ import { pageHead } from "../parts/layout.js";
 import { empty, notice, working } from "../parts/notices.js";
 
 const PAGE_SIZE = 30;
+const LISTED_CATEGORIES = 200; // more are typed and searched for
 const STATES = [
   ["", "Labelled or not"],
   ["true", "Labelled"],
@@ -55,7 +57,7 @@ export async function documents(context) {
   const subset = Object.keys(SUBSETS).find((name) => filter[name]);
   return [
     head,
-    filterBar(filter, answers, labelling, show),
+    filterBar(context, filter, answers, show),
     subset &&
       !isStory &&
       notice("info", `Only those ${SUBSETS[subset]}. `, h("a", { href: address("documents") }, "Show all")),
@@ -69,10 +71,15 @@ async function storyHead({ api, query, address }) {
   return pageHead(h("bdi", name || `Story ${id}`), summary, link("All stories", address("stories")));
 }
 
-/** Fetch the answers to offer: the categories, or else the themes and the clusters, with their names by id. */
+/**
+ * Fetch the answers to offer: the categories, or else the themes and the clusters, with their names by id.
+ * They are null if there are too many to list.
+ */
 async function knownAnswers({ api, project }) {
-  if (project.capabilities.uses_labels)
-    return { answers: (await api.get("categories")).categories.map(({ label }) => label).sort() };
+  if (project.capabilities.uses_labels) {
+    const { categories, next } = await api.get("categories", { limit: LISTED_CATEGORIES });
+    return { answers: next ? null : categories.map(({ label }) => label).sort() };
+  }
   if (!project.capabilities.has_clusters || !project.model) return { answers: [] };
   const { themes, clusters } = await api.get("clusters");
   return {
@@ -88,7 +95,7 @@ function apiQuery({ search = "", metadata = "", ...others }) {
   return { ...others, search: phrases, ...(key && { [`metadata.${key.trim()}`]: value.trim() }) };
 }
 
-function filterBar(filter, answers, labelling, show) {
+function filterBar({ api, project }, filter, answers, show) {
   function apply(event) {
     event.preventDefault();
     if (bar.reportValidity()) show(Object.fromEntries(new FormData(bar)));
@@ -96,7 +103,11 @@ function filterBar(filter, answers, labelling, show) {
   const chooser = (name, title, choices) =>
     select(choices, filter[name], { name, "aria-label": title, onchange: apply });
   const input = (name, attributes) => h("input", { name, value: filter[name], ...attributes });
-  const pairs = answers.map((answer) => [answer, answer]);
+  const category = answers
+    ? chooser("label", "Category", [["", "Any category"], ...answers.map((name) => [name, name])])
+    : input("label", { "aria-label": "Category", placeholder: "Any category", onchange: apply });
+  const answer = input("answer", { list: "answers", placeholder: "Any" });
+  const options = answers?.map((value) => h("option", { value }));
   const hint = "Search text, titles and addresses";
   const bar = h(
     "form.stack",
@@ -105,14 +116,11 @@ function filterBar(filter, answers, labelling, show) {
       "div.row.filters",
       input("search", { type: "search", maxlength: 500, placeholder: hint, "aria-label": hint }),
       h("button.button", "Search"),
-      labelling && [
-        chooser("label", "Category", [["", "Any category"], ...pairs]),
-        chooser("labelled", "Labelled or not", STATES),
-      ],
+      project.capabilities.uses_labels && [category, chooser("labelled", "Labelled or not", STATES)],
     ),
     h(
       "div.row.filters",
-      answers.length > 0 && field("Answer", input("answer", { list: "answers", placeholder: "Any" })),
+      answers?.length !== 0 && field("Answer", answer),
       field("Status", select(STATUSES, filter.status, { name: "status", onchange: apply })),
       field("From (UTC)", input("since", { type: "date" })),
       field("Before (UTC)", input("until", { type: "date" })),
@@ -121,11 +129,9 @@ function filterBar(filter, answers, labelling, show) {
         input("metadata", { pattern: "[^=]+=.+", placeholder: "key=value", title: "key=value" }),
       ),
     ),
-    h(
-      "datalist",
-      { id: "answers" },
-      answers.map((value) => h("option", { value })),
-    ),
+    answers
+      ? h("datalist", { id: "answers" }, options)
+      : [category, answer].map((box) => suggestCategories(api, box)),
   );
   return bar;
 }
