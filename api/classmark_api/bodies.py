@@ -82,19 +82,22 @@ def parse_json(kind: type[T]) -> T:
 
 def parse_documents(kind: type[WithDocuments], data: bytes) -> WithDocuments:
     """Decode a JSON body with documents, and refuse one with too many."""
-    if len(data) > LARGE_BODY_BYTES:  # millions of tiny documents would fill memory before they were counted
-        first = validation.decode_json(data, _first_documents()).documents
-        _within_limit(filter(None, msgspec.structs.astuple(first)))
-    body = validation.decode_json(data or b"{}", kind)
-    _within_limit(body.documents)
-    return body
+    if len(data) <= LARGE_BODY_BYTES:
+        body = validation.decode_json(data or b"{}", kind)
+        _within_limit(body.documents)
+        return body
+    # Millions of tiny documents would fill memory before they were counted.
+    fields = msgspec.structs.asdict(validation.decode_json(data, _with_first_documents(kind)))
+    fields["documents"] = _within_limit(filter(None, msgspec.structs.astuple(fields["documents"])))
+    return kind(**fields)
 
 
 @functools.cache
-def _first_documents() -> Any:
-    """Return a type that decodes one document more than the limit, and skips the rest."""
+def _with_first_documents(kind: Any) -> Any:
+    """Return a type like `kind` that decodes one document more than the limit, and skips the rest."""
     slots = [(f"d{number}", Raw, Raw()) for number in range(limits.REQUEST_DOCUMENTS + 1)]
-    return msgspec.defstruct("Body", [("documents", msgspec.defstruct("First", slots, array_like=True))])
+    first = msgspec.defstruct("First", slots, array_like=True)
+    return msgspec.defstruct("Body", [("documents", first)], bases=(kind,))
 
 
 def _within_limit(documents: Iterable[T]) -> list[T]:

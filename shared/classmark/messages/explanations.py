@@ -154,7 +154,7 @@ def _describe(kind: inspect.Type) -> str:
             return "text"
         case inspect.BoolType():
             return "true or false"
-        case inspect.CollectionType():
+        case inspect.CollectionType() | inspect.StructType(array_like=True):
             return "a list"
         case inspect.DictType() | inspect.StructType():
             return "a JSON object"
