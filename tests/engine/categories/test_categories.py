@@ -101,6 +101,23 @@ def test_explanations_are_spelt_as_in_the_document_and_carry_the_score(scorer):
     assert after.scores[0]["score"] < answer.scores[0]["score"]
 
 
+def test_an_explanation_does_not_depend_on_the_other_documents_of_its_batch(scorer):
+    texts = [
+        "",
+        "a rocket",
+        "x",
+        "  -- garlic, Comet",
+        "!?",
+        "望远镜 and a telescope",
+        FILLER,
+        "comet comet",
+        " ",
+    ]
+    together = [answer.explanation for answer in scorer.assign(texts, explain=True)]
+    assert together == [scorer.assign([text], explain=True)[0].explanation for text in texts]
+    assert together[0] == [] and together[1]
+
+
 def test_scores_are_calibrated_and_a_precision_holds_on_new_documents():
     themes = list(THEMES) * 400
     scorer = scorer_of(train_categories(noisy(themes, 0), as_labels(themes)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.few_shot.predictor import predict_with_prototypes
 from classmark_engine.categories.head import Head
 from classmark_engine.categories.predictions import Predictions
@@ -36,24 +36,27 @@ class Classifier:
             predictions = apply_metadata(predictions, encode_metadata(documents, model["encoding"]), model)
         return predictions, novelty
 
-    def explain(self, document: Content, category: int) -> list[Term]:
-        """Return the terms of the document that raised the category's raw score the most."""
-        if not self._heads:
-            return []
-        head = self._heads[-1] if self._heads[-1].suits(document) else self._heads[0]
-        return head.predictor.explain(document, category)
+    def explain(self, documents: Sequence[Content], categories: Indices) -> list[list[Term]]:
+        """Return the terms of each document that raised the raw score of its category the most."""
+        found: dict[int, list[Term]] = {}
+        for head, rows in self._rows_by_head(documents) if self._heads else ():
+            terms = head.predictor.explain([documents[row] for row in rows.tolist()], categories[rows])
+            found.update(zip(rows.tolist(), terms, strict=True))
+        return [found.get(row, []) for row in range(len(documents))]
+
+    def _rows_by_head(self, documents: Sequence[Content]) -> list[tuple[Head, Indices]]:
+        """Return each head that answers some of the documents, with their rows."""
+        has_page_head = len(self._heads) > 1
+        is_page = np.array([has_page_head and self._heads[1].suits(document) for document in documents], bool)
+        parts = np.flatnonzero(~is_page), np.flatnonzero(is_page)
+        return [(head, rows) for head, rows in zip(self._heads, parts, strict=False) if len(rows)]
 
     def _predict_by_head(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
         if len(self._heads) == 1:
             return self._heads[0].predict(documents)
-        is_page = np.array(list(map(self._heads[1].suits, documents)))
-        parts = [np.flatnonzero(~is_page), np.flatnonzero(is_page)]
-        by_head = [
-            head.predict([documents[row] for row in rows.tolist()])
-            for head, rows in zip(self._heads, parts, strict=True)
-            if len(rows)
-        ]
-        order = np.argsort(np.concatenate(parts))
+        parts = self._rows_by_head(documents)
+        by_head = [head.predict([documents[row] for row in rows.tolist()]) for head, rows in parts]
+        order = np.argsort(np.concatenate([rows for _, rows in parts]))
         predictions, novelties = zip(*by_head, strict=True)
         joined = Predictions(*map(np.concatenate, zip(*predictions, strict=True)))
         return joined.take(order), np.concatenate(novelties)[order]

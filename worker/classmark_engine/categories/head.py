@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.embedding.predictor import predict_with_embeddings
 from classmark_engine.categories.linear.blocks import BLOCKS, CountedDocuments, has_most_fields
 from classmark_engine.categories.linear.predictor import LinearPredictor
@@ -23,8 +23,8 @@ class Predictor(Protocol):
     def raw_scores(self, counted: CountedDocuments) -> Floats:
         """Return a score for each document and category: about 1 inside the category, and -1 outside."""
 
-    def explain(self, document: Content, category: int) -> list[Term]:
-        """Return the terms of the document that raised the category's raw score the most."""
+    def explain(self, documents: Sequence[Content], categories: Indices) -> list[list[Term]]:
+        """Return the terms of each document that raised the raw score of its category the most."""
 
 
 class Head:

@@ -18,7 +18,7 @@ from classmark_engine.categories.predictions import Predictions, shift_priors
 from classmark_engine.categories.report import CoveragePoint
 from classmark_engine.categories.rules import Rules, confine_answer
 from classmark_engine.categories.stored import load_model
-from classmark_engine.contract import Answer, Arrays, Term
+from classmark_engine.contract import Answer, Arrays
 from classmark_engine.page import Content
 from classmark_engine.text.stop_words import StopWords
 from classmark_engine.text.tokenizer import batches
@@ -142,10 +142,7 @@ class CategoryScorer:
         if explain:
             passing = chosen & (predictions.probabilities > self._threshold(None))
             add_reasons(answers, predictions.familiar & known, predictions.rare_find, passing)
-            best = predictions.probabilities.argmax(axis=1).tolist()
-            for row, (answer, category) in enumerate(zip(answers, best, strict=True)):
-                scored = predictions.probabilities[row, category] > 0  # a rule may leave no category
-                answer.explanation = self._explain(batch[row], category) if scored else []
+            self._explain(answers, batch, predictions.probabilities)
         return answers
 
     def _threshold(self, precision: float | None) -> float:
@@ -163,7 +160,9 @@ class CategoryScorer:
         curve = self._model["coverage"] or []
         return next((point for point in reversed(curve) if point["assured"] >= precision), None)
 
-    def _explain(self, document: Content, category: int) -> list[Term]:
-        if self._stop_words:
-            [document] = self._stop_words.remove_from([document])
-        return self._classifier.explain(document, category)
+    def _explain(self, answers: Sequence[Answer], batch: Sequence[Content], probabilities: Floats) -> None:
+        """Give each answer the terms that speak for its best category."""
+        documents = self._stop_words.remove_from(batch) if self._stop_words else batch
+        found = self._classifier.explain(documents, probabilities.argmax(axis=1))
+        for answer, terms, best in zip(answers, found, probabilities.max(axis=1).tolist(), strict=True):
+            answer.explanation = terms if best > 0 else []  # a rule may leave no category

@@ -1,19 +1,19 @@
 """Raw scores and explanations from the default model's stored weights."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from classmark_engine.arrays import Floats
-from classmark_engine.categories.linear.blocks import BLOCKS, CountedDocuments, TokenizedDocuments, weigh
-from classmark_engine.categories.report import TOP_TERMS
+from classmark_engine.arrays import Floats, Indices
+from classmark_engine.categories.linear.blocks import CountedDocuments, weigh
+from classmark_engine.categories.linear.explanation import top_terms
 from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights
 from classmark_engine.compiled import LANES, LOOKAHEAD, add_scaled, compiled, load, prefetch, store
 from classmark_engine.contract import Term
 from classmark_engine.page import Content
-from classmark_engine.text.tokenizer import Bounds, Keys, Terms, words
+from classmark_engine.text.tokenizer import Bounds, Keys
 from classmark_engine.text.vocabulary import Vocabulary
 
 
@@ -36,50 +36,8 @@ class LinearPredictor:
             )
         return totals[:, :categories] * np.float32(WEIGHT_STEP) + self.biases
 
-    def explain(self, document: Content, category: int) -> list[Term]:
-        """Return the terms that add most to the category's raw score.
-
-        A word's weight sums all its uses in all blocks, and the character n-grams that are centred on it.
-        """
-        reading = TokenizedDocuments([document])
-        sources: list[Terms] = []
-        weights = []
-        for name, block in self.blocks.items():
-            if name == "markup":  # its terms are not in the document's text
-                continue
-            terms, vocabulary = BLOCKS[name].read(reading), self.vocabularies[name]
-            counts = vocabulary.count(terms)
-            coefficients = block["weights"][counts.columns.astype(np.int64) * len(self.biases) + category]
-            by_column = weigh(counts, block["term_weights"]) * coefficients * WEIGHT_STEP / counts.counts
-            order = np.argsort(counts.columns)
-            by_use = by_column[order[counts.columns[order].searchsorted(vocabulary.columns(terms.keys))]]
-            if name.endswith("grams"):
-                centres = (terms.starts + terms.ends) // 2
-                terms = words([terms.source.decode()])
-                in_word = terms.starts.searchsorted(centres, side="right")
-                by_use = np.bincount(in_word, by_use, minlength=len(terms.keys) + 1)[1:].astype(np.float32)
-            elif name.endswith("pairs"):  # the last one is a word alone
-                terms.keys[-1:] = reading.words.keys[: len(terms.keys)][-1:]
-            sources.append(terms)
-            weights.append(by_use)
-
-        keys = np.concatenate([terms.keys for terms in sources])
-        _, first_uses, which = np.unique(keys, return_index=True, return_inverse=True)
-        totals = np.bincount(which, np.concatenate(weights))
-        return [
-            Term(term=_spelling(sources, first_uses[best]), weight=round(float(totals[best]), 4))
-            for best in np.argsort(-totals)[:TOP_TERMS]
-            if totals[best] >= WEIGHT_STEP
-        ]
-
-
-def _spelling(sources: list[Terms], index: int) -> str:
-    """Return the spelling of the term at `index`, counting through all the sources in turn."""
-    for terms in sources:
-        if index < len(terms.keys):
-            break
-        index -= len(terms.keys)
-    return terms.spelling(index)
+    def explain(self, documents: Sequence[Content], categories: Indices) -> list[list[Term]]:
+        return top_terms(self.blocks, self.vocabularies, documents, categories, len(self.biases))
 
 
 @compiled

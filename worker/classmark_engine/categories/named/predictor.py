@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from classmark_engine import lookup
-from classmark_engine.arrays import Floats
+from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.linear.blocks import CountedDocuments
 from classmark_engine.categories.named.method import Method
 from classmark_engine.categories.stored import MethodModel, read_only
@@ -41,6 +41,9 @@ class MethodPredictor:
                 raw[first : first + len(batch), categories] = (scores - model["middle"]) / model["reach"]
         return raw
 
-    def explain(self, document: Content, category: int) -> list[Term]:
+    def explain(self, documents: Sequence[Content], categories: Indices) -> list[list[Term]]:
+        return list(map(self._explain_one, documents, categories.tolist()))
+
+    def _explain_one(self, document: Content, category: int) -> list[Term]:
         places = np.flatnonzero(self._model["categories"] == category)
         return self._loaded.explain(document, int(places[0])) if self._loaded and len(places) else []
