@@ -12,7 +12,7 @@ def outcome(data):
     try:
         return bodies.parse_documents(JobRequest, data)
     except ClassmarkError as error:
-        return error.code, error.detail
+        return error.code, error.detail.rstrip(".").split(", not ")[0]  # a large body is not quoted
 
 
 @pytest.mark.parametrize(
