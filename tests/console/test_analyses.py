@@ -26,6 +26,17 @@ def test_an_analysis_is_run_read_and_downloaded_and_planted_script_stays_text(vi
     user.audit()
     assert user.page.locator(PLANTED).count() == 0
 
+    user.follow("Analyses")
+    user.page.get_by_role("radio", name="Word use").check()
+    user.fill("Two groups to contrast", "sport")
+    user.press("Run the analysis")
+    user.sees("“Two groups to contrast” needs at least 2 entries, not 1.")
+    user.expect_refusal(422)
+    user.page.get_by_role("radio", name="Which groups or documents").check()
+    user.press("Run the analysis")
+    joins = user.page.locator(".branch").bounding_box()
+    assert 100 < joins["x"] < joins["x"] + joins["width"] < 360
+
     run(user, name, "Map")
     expect(user.page.locator(".key li", has_text=SCRIPT)).to_be_visible()
     user.audit()
@@ -43,7 +54,7 @@ def test_an_analysis_is_run_read_and_downloaded_and_planted_script_stays_text(vi
     page.close()
 
     user.press("Delete", "Delete")
-    expect(user.page.locator("tbody a")).to_have_text(["Telling terms"])
+    expect(user.page.locator("tbody a")).to_have_text(["Tree", "Telling terms"])
 
 
 def test_a_failure_is_explained_and_the_best_method_is_served(admin, service):

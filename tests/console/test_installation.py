@@ -94,4 +94,4 @@ def test_a_feed_and_a_webhook_that_are_set_in_the_console_work_over_https(admin,
     until(lambda: len(site.to("/hook")) == 2)
     assert [result["id"] for result in json.loads(site.to("/hook")[1].body)["results"]] == ["second"]
     admin.follow("Stories")
-    admin.sees("1 of 2 feeds")
+    admin.sees(f"The feed {stranger.url}/feed is failing")

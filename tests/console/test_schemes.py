@@ -149,3 +149,14 @@ def test_a_model_is_downloaded_and_imported(admin, service, news, tmp_path):
     admin.page.get_by_label("Model file", exact=True).set_input_files(file)
     admin.press("Import")
     admin.sees("Version 1 is now in use")  # the same file is the same version
+
+
+def test_a_long_branch_stays_expanded_after_an_edit(admin, service):
+    name = service.project(categories={f"c{n:03}": "" for n in range(120)})
+    admin.open(f"projects/{name}/categories")
+    admin.press("Show more")
+    expect(admin.page.locator(".node")).to_have_count(120)
+    admin.press("Add a category")
+    admin.page.get_by_label("Name", exact=True).fill("another")
+    admin.press("Add")
+    expect(admin.page.locator(".node")).to_have_count(121)

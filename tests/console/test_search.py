@@ -18,6 +18,8 @@ def test_answered_documents_are_filtered(admin, service):
         admin.fill(label, typed)
         admin.press("Search")
         expect(admin.page.locator(".opener")).to_have_count(left)
+    admin.fill("Search text", "  zebra ")
+    admin.press("Search")
     admin.sees("Answer: sport")
     admin.audit()
     admin.page.get_by_label("Status").select_option("unsure")

@@ -19,6 +19,9 @@ def test_todays_stories_are_shown_by_section_then_named_and_merged(admin, servic
     expect(admin.page.locator(".card h2")).to_have_text(["Today: business", "Today: sport", "Earlier"])
     expect(admin.page.get_by_text("New", exact=True)).to_have_count(2)
     admin.audit()
+    admin.follow("Overview")
+    assert {"sport", "business", "health"} == set(admin.page.locator(".documents .badge").all_inner_texts())
+    admin.follow("Stories")
 
     admin.page.get_by_role("button", name="Rename").first.click()
     admin.fill("New name", "Profits")

@@ -28,7 +28,7 @@ def draw(figure: Dendrogram) -> list[Element]:
             marks.mark(figure.items[leaf].group, 7, y, 4.5, figure.items[leaf].name)
             for leaf, y in rows.items()
         ),
-        width=max(map(width, names)) + _MARK_PIXELS,
+        width=max(map(width, names)) + 2 * _MARK_PIXELS,
         height=bottom,
     )
     plot = element(

@@ -4,7 +4,7 @@ import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { nameOf, SEPARATOR } from "./category-search.js";
 import { button } from "./controls.js";
-import { badge, notice } from "./notices.js";
+import { badge, notice, toast } from "./notices.js";
 
 const PAGE = 100;
 
@@ -13,20 +13,26 @@ export const fetchBranch = (api, parent, after) =>
   api.get(`categories?${new URLSearchParams({ parent, limit: PAGE, ...(after && { after }) })}`);
 
 export class CategoryTree {
-  /** `actions` draws a category's buttons. `opened` holds the labels of the open branches. */
+  /** `actions` draws a category's buttons. `opened` holds the labels of the open branches, and their further pages. */
   constructor({ api, address }, actions, opened) {
     Object.assign(this, { api, address, actions, opened });
   }
 
   /** Draw a branch from its first page. */
-  branch(parent, { categories, next }) {
+  branch(parent, { categories, next }, page = 1) {
     const items = categories.map((category) => this.item(category));
-    const more = async () => {
-      const following = [...this.branch(parent, await fetchBranch(this.api, parent, next)).children];
+    const nextPage = `${parent}\n${page + 1}`;
+    const extend = async () => {
+      const following = [
+        ...this.branch(parent, await fetchBranch(this.api, parent, next), page + 1).children,
+      ];
       last.replaceWith(...following);
-      following[0]?.querySelector("a").focus();
+      this.opened.add(nextPage);
+      return following[0];
     };
+    const more = async () => (await extend())?.querySelector("a").focus();
     const last = next && h("li.more", button("Show more", more, "quiet"));
+    if (next && this.opened.has(nextPage)) extend().catch((error) => toast(error.message));
     return h("ul.tree", items, last);
   }
 

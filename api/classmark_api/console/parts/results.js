@@ -43,6 +43,8 @@ function unstoredTitle({ collect }, result) {
 
 function answer({ status, labels, scores, cluster }) {
   if (status === "error") return badge("Error", "bad");
-  if (status === "unsure") return guessBadge(cluster?.name ?? scores[0].label, (cluster ?? scores[0]).score);
-  return (cluster ? [cluster.name] : labels).map((name) => badge(name));
+  // A result with scores is about categories, even if it also has a story.
+  const best = scores?.[0] ?? { label: cluster?.name, score: cluster?.score };
+  if (status === "unsure") return guessBadge(best.label, best.score);
+  return (scores?.length ? labels : [best.label]).map((name) => badge(name));
 }

@@ -36,7 +36,7 @@ function starter({ api, project, address }, options) {
     chosen = () => [["type", type], ...fields.map(({ name, read }) => [name, read()])];
     fill(
       place,
-      fields.map(({ label, control, hint }) => field(label, control, hint)),
+      fields.map(({ name, label, control, hint }) => field(label, Object.assign(control, { name }), hint)),
     );
   }
 

@@ -146,7 +146,7 @@ function feedTable(feeds) {
     error ? [badge("Failing", "bad"), " ", error] : polled ? badge("Working", "good") : badge("Not read yet");
   const columns = [
     ["Feed", ({ url }) => url],
-    ["Last read", ({ polled }) => polled && ago(polled)],
+    ["Last tried", ({ polled }) => polled && ago(polled)],
     ["State", state],
   ];
   return table("Feeds", columns, feeds);

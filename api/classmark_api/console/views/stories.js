@@ -68,11 +68,9 @@ function hindrancesOf({ feed_states: feeds, collect }) {
 
 function failingFeeds(failing, all) {
   const [{ url, error }] = failing;
-  if (all.length === 1) return `The feed ${url} is failing. ${error}`;
+  if (failing.length === 1) return `The feed ${url} is failing. ${error}`;
   const which =
-    failing.length === all.length
-      ? "Every feed is"
-      : `${failing.length} of ${all.length} feeds ${failing.length > 1 ? "are" : "is"}`;
+    failing.length === all.length ? "Every feed is" : `${failing.length} of ${all.length} feeds are`;
   return `${which} failing, such as ${url}. ${error}`;
 }
 
