@@ -43,7 +43,7 @@ export function toast(text, action) {
 export function showOutage(cause) {
   const place = document.getElementById("outage");
   const text = cause ? `This page is out of date. ${cause}` : "";
-  if (place.textContent !== text) fill(place, text && h("div.notice.warn", text)); // a screen reader speaks each change
+  if (place.textContent !== text) fill(place, text && h("div.notice.warn", { role: "alert" }, text)); // a screen reader speaks each change
 }
 
 /** Move the toast into the topmost dialog, since nothing outside that can be pressed. */

@@ -59,6 +59,14 @@ async function liveActivity(context) {
   const span = { step, count: SPANS[step].count, utc_offset: -new Date().getTimezoneOffset() };
   const fetchActivity = () =>
     api.get("activity", { ...span, top: context.project.capabilities.uses_labels ? SERIES_COLOURS : null });
+  let periodsAt = performance.now();
+  /** A month of many categories is slow to sum up, and changes little, so in between only the backlog is read. */
+  async function nextActivity({ periods }) {
+    if (step === "day" && performance.now() - periodsAt < AGEING_MILLISECONDS)
+      return { ...(await api.get("activity", { count: 1, top: 1 })), periods };
+    periodsAt = performance.now();
+    return fetchActivity();
+  }
   const [first, firstResults, nameOf] = await Promise.all([
     fetchActivity(),
     latestResults(context),
@@ -81,7 +89,7 @@ async function liveActivity(context) {
   let listed = { total: first.backlog.results, time: last.time };
   const showFigures = (rate) => fill(live, liveFigures(last.activity, rate, SPANS[step].name));
   async function refresh() {
-    const [activity, before] = [await fetchActivity(), last];
+    const [activity, before] = [await nextActivity(last.activity), last];
     const total = activity.backlog.results;
     last = { activity, time: performance.now() };
     showFigures(
