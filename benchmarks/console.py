@@ -11,6 +11,7 @@ import random
 import shutil
 import statistics
 import tempfile
+import urllib.parse
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -92,16 +93,18 @@ def load_thesaurus(client: Client, corpora: Path) -> None:
     unused = [{"label": name} for folded, name in subjects.items() if folded not in used]
     client.import_categories("large", unused[: THESAURUS - len(used)], closed=False)
     client.train("large")
-    client.assign("large", read(corpora, "tib_en", "test"))
+    client.assign("large", (row["text"] for row in read(corpora, "tib_en", "test")))
     client.review("large")
 
 
 def measure(client: Client, key: str) -> None:
     """Print the time that each view takes in a browser."""
     categories = client.categories("large")
+    rarest = next(category.label for category in reversed(categories) if category.documents)
     print(f"{client.project('large').documents}, {len(categories)} categories")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        page = playwright.chromium.launch(executable_path=program).new_page()
         page.goto(f"{client.url}/#/new")
         page.get_by_label("Key").fill(key)
         page.keyboard.press("Enter")
@@ -109,7 +112,7 @@ def measure(client: Client, key: str) -> None:
         times: dict[str, list[float]] = {name: [] for name in VIEWS}
         for run in range(RUNS):
             for place, (name, (address, selector)) in enumerate(VIEWS.items()):
-                address = address.replace("LABEL", categories[-1].label)
+                address = address.replace("LABEL", urllib.parse.quote(rarest))
                 address += f"{'&' if '?' in address else '?'}visit={run}.{place}"
                 times[name].append(page.evaluate(_TIME_VIEW, [address, selector]))
     for name, taken in times.items():

@@ -41,7 +41,8 @@ function matrix(context, labels, cells, categories) {
     const cell = rows.get(label)?.find((candidate) => candidate.predicted === predicted);
     if (!cell) return h("td");
     const title = `${count(cell.count, "document")} labelled ${label}, taken for ${predicted}`;
-    const style = { "--strength": Math.sqrt(Math.min(1, cell.count / support.get(label))) };
+    const size = support.get(label) ?? cell.count; // a card lists only the largest categories
+    const style = { "--strength": Math.sqrt(Math.min(1, cell.count / size)) };
     const attributes = { title, "aria-label": title, style, onclick: () => openCell(context, cell) };
     return h("td", h(label === predicted ? "button.hit" : "button.miss", attributes, number(cell.count)));
   }

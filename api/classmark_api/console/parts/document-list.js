@@ -73,7 +73,8 @@ function answerBadges({ project, clusterNames }, { label, labels = [], score, su
 
 /** Say who gave a document's labels, and whose they replaced. */
 export function labellers(stored) {
-  if (!stored.overruled) return stored.labelled_by && h("p.hint", `Labelled ${labelledAs(stored)}.`);
+  if (!stored.overruled)
+    return stored.labelled_by && h("p.hint", `Labelled by ${labellerName(stored.labelled_by)}.`);
   const both = `It was labelled ${labelledAs(stored.overruled)}, and then ${labelledAs(stored)}.`;
   return notice("warn", `${both} Your choice settles it.`);
 }
@@ -102,7 +103,8 @@ export function openDocument(context, { id }, changed) {
     }
     const warning = h("p", "Its text and its labels are erased. This cannot be undone.");
     const scores = prediction ? [prediction] : [];
-    const picking = { scores, current: labels, others: stored.overruled?.labels };
+    const others = [...(stored.overruled?.labels ?? []), ...(prediction?.labels ?? [])];
+    const picking = { scores, current: labels, others };
     return [
       stored.error && notice("bad", stored.error),
       documentView(stored),

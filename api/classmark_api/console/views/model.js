@@ -105,7 +105,9 @@ function categoryFigures({ address }, categories, total) {
   ];
   const part = categories.length < total ? `The ${number(categories.length)} largest, weakest` : "Weakest";
   const explanation = `${part} first. “Right when given” is precision, and “found” is recall.`;
-  const weakestFirst = categories.toSorted((a, b) => isScarce(a) - isScarce(b) || a.f1 - b.f1);
+  const weakestFirst = categories.toSorted(
+    (a, b) => isScarce(a) - isScarce(b) || a.f1 - b.f1 || b.support - a.support,
+  );
   return card(
     { title: "Each category", explanation },
     firstOf(weakestFirst, 10, (some) => table("Figures by category", columns, some), "categories"),
