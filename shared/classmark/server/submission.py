@@ -53,7 +53,7 @@ def submit(
         trial=trial,
         awaited=awaited,
         quick=settings.profile == "fast"
-        and not (stories or options.include or settings.method or settings.features),
+        and not (stories or "similar" in options.include or settings.method or settings.features),
     )
     return jobs.accept(services.ledger, spec, settings, options, documents, idempotency_key)
 

@@ -18,6 +18,7 @@ from classmark_worker.jobs.watchdog import Watchdog
 LINGER_SECONDS = 10  # a wake-up through Celery costs a job several milliseconds
 PAUSE_SECONDS = 0.5
 REBUILD_PAUSE_SECONDS = 2
+QUICK_SECONDS = 0.000_15  # of CPU time for a document; pages and large schemes take longer
 GATHER_SECONDS = 0.04  # a claim costs as much as thirty documents, so a trickle of small jobs is let gather
 
 log = structlog.get_logger()
@@ -29,18 +30,20 @@ def drain(services: Services) -> None:
     caches.start_sweeping(services)
     last_worked, last_woke_another, idle = time.monotonic(), 0.0, False
     paused: dict[str, float] = {}  # projects that wait for their storage or their model, and until when
+    found_quick: set[str] = set()  # projects whose documents were quick to answer, and get larger claims
     with watchdog.watching():
         while not shutdown.requested():
             staying = time.monotonic() < last_worked + LINGER_SECONDS
             paused = {project: until for project, until in paused.items() if until > time.monotonic()}
+            wait = PAUSE_SECONDS if staying and idle else 0
             chunks, more = queues.claim(
-                ledger, "assign", skip=paused, staying=staying, wait=PAUSE_SECONDS if staying and idle else 0
+                ledger, "assign", skip=paused, found_quick=found_quick, staying=staying, wait=wait
             )
             if idle := not chunks:
                 if not staying:
                     return
                 continue
-            began, spec = time.monotonic(), chunks[0].spec
+            began, cpu_before, spec = time.monotonic(), time.process_time(), chunks[0].spec
             if more and began > last_woke_another + 1:
                 services.wake("assign")
                 last_woke_another = began
@@ -48,6 +51,12 @@ def drain(services: Services) -> None:
             if pause := _answer_claim(services, chunks):
                 paused[spec.project_id] = time.monotonic() + pause
             watchdog.hold(())
+            if time.process_time() - cpu_before < QUICK_SECONDS * sum(
+                len(chunk.documents) for chunk in chunks
+            ):
+                found_quick.add(spec.project_id)
+            elif more:  # a small claim is mostly its fixed cost, and tells nothing
+                found_quick.discard(spec.project_id)
 
             # New work ends the blocking wait, but a stories project's may reach a worker that cannot lease
             # it, so the one that can looks again at once.

@@ -51,11 +51,14 @@ def claim(
     *,
     max_documents: int = CHUNK_DOCUMENTS,
     skip: Collection[str] = (),
+    found_quick: Collection[str] = (),
     staying: bool = True,
     wait: float = 0,
 ) -> Claim:
-    """Lease about `max_documents` of the project that has waited longest, or more if they are quick to score.
+    """Lease about `max_documents` of the project that has waited longest.
 
+    Jobs whose spec says `quick` may fill it with more bytes, and with more documents too if their project
+    is among those `found_quick`.
     Chunks whose lease has run out are first queued again. `skip` has the ids of projects to pass over.
     A caller about to leave says so with `staying`; work that comes after that sends a wake-up.
     With `wait`, it first waits up to so many seconds for a new chunk.
@@ -67,6 +70,7 @@ def claim(
         "max_bytes": CHUNK_BYTES,
         "staying": staying,
         "skip": list(skip),
+        "found_quick": list(found_quick),
     }
     more, rows = ledger.run("claim", request, after=("BLPOP", key(queue, "bell"), wait) if wait else ())
     return Claim(decode_chunks(ledger, rows), bool(more))

@@ -185,10 +185,14 @@ def test_small_jobs_are_claimed_together_and_projects_take_turns(ledger, project
     ]
 
 
-def test_quick_work_is_claimed_in_larger_claims(ledger):
-    project = LedgerProject(ledger, quick=True)
+@pytest.mark.parametrize(
+    ("by_settings", "found", "size"), [(True, True, 2048), (True, False, 256), (False, True, 256)]
+)
+def test_quick_work_is_claimed_in_larger_claims(ledger, by_settings, found, size):
+    project = LedgerProject(ledger, quick=by_settings)
     project.submit(2500)
-    assert [sum(len(chunk.documents) for chunk in project.claim()) for _ in range(2)] == [2048, 452]
+    chunks, _ = queues.claim(ledger, "assign", found_quick=[project.spec.project_id] if found else [])
+    assert sum(len(chunk.documents) for chunk in chunks) == size
 
 
 def test_each_thread_and_process_talks_over_a_connection_of_its_own(ledger):

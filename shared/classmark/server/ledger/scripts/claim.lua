@@ -1,9 +1,9 @@
 #!lua flags=allow-oom
 -- Leases waiting chunks of the project whose turn it is.
 -- Request: queue, lease_ms, max_documents, max_bytes, staying (whether the caller will claim again),
--- skip (projects to pass over). Returns 1 if more is waiting, and the chunks.
+-- skip (projects to pass over), found_quick (projects). Returns 1 if more is waiting, and the chunks.
 
-local queue, skipped = request.queue, as_set(request.skip)
+local queue, skipped, found_quick = request.queue, as_set(request.skip), as_set(request.found_quick)
 local QUICK_SCALE = 8 -- where scoring is quick, a claim mostly costs its commit, which larger claims share
 
 -- A chunk whose lease ran out is queued again under new entry ids, which fences out its old holder, and
@@ -31,9 +31,10 @@ local function must_wait(project, stream)
 end
 
 -- Returns the leased chunks, and whether the claim is full.
-local function lease(stream)
+local function lease(project, stream)
   local chunks, documents, bytes, scale, last_spec = {}, 0, 0, 1, nil
-  while documents < scale * request.max_documents and bytes < scale * request.max_bytes do
+  while documents < (found_quick[project] and scale or 1) * request.max_documents
+    and bytes < scale * request.max_bytes do
     local read = redis.call('XREADGROUP', 'GROUP', GROUP, 'all', 'COUNT', 1, 'STREAMS', stream, '>')
     if not read then
       return chunks, false
@@ -65,7 +66,7 @@ for _, project in ipairs(turns) do
   else
     requeue_lapsed(project, stream)
     if not skipped[project] and not must_wait(project, stream) then
-      local chunks, full = lease(stream)
+      local chunks, full = lease(project, stream)
       if #chunks > 0 then
         redis.call('ZADD', key(queue, 'turns'), now, project)
         return { (full or #turns > 1) and 1 or 0, chunks }
