@@ -1,7 +1,7 @@
 """Numba's decorator as the engine uses it, and the SIMD and prefetch instructions that Numba lacks.
 
-`Lanes` is a register of 16 floats. Numba's own vectoriser keeps a row's running sums in memory and checks for
-overlap at every row, which costs more than the arithmetic.
+`Lanes` is a register of up to 16 floats. Numba's own vectoriser keeps a row's running sums in memory and
+checks for overlap at every row, which costs more than the arithmetic.
 """
 
 import hashlib
@@ -20,7 +20,6 @@ LOOKAHEAD = np.uint64(256)  # terms; enough to cover a read from main memory on 
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _INT = ir.IntType(32)
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 def compiled(function: _Function) -> _Function:
@@ -48,13 +47,14 @@ def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Lanes{width}")
 
 
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
-        super().__init__(manager, lanes, _VECTOR)  # type: ignore[no-untyped-call]
+        super().__init__(manager, lanes, ir.VectorType(ir.FloatType(), lanes.width))  # type: ignore[no-untyped-call]
 
 
 register_model(_Lanes)(_LanesModel)
@@ -71,9 +71,9 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, width: 
     return builder.bitcast(builder.gep(array.data, [index]), items.as_pointer())
 
 
-def _copies(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(None), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+def _copies(builder: Any, value: Any, width: int = LANES) -> Any:
+    first = builder.insert_element(ir.VectorType(ir.FloatType(), width)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, width)(None))
 
 
 @_instruction
@@ -90,23 +90,33 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), emit
 
 
+def _loader(array: Any, width: int) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        items = builder.load(_address(context, builder, signature, arguments, width), align=1)
+        floats = ir.VectorType(ir.FloatType(), width)
+        return items if array.dtype == types.float32 else builder.sitofp(items, floats)
+
+    return emit
+
+
 @_instruction
 def load(_: Any, array: Any, index: Any) -> Any:
     """Load the 16 items from `array.flat[index]` as floats. The array holds float32 or signed integers."""
+    return _Lanes(LANES)(array, index), _loader(array, LANES)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = builder.load(_address(context, builder, signature, arguments, LANES), align=1)
-        return items if array.dtype == types.float32 else builder.sitofp(items, _VECTOR)
 
-    return _Lanes()(array, index), emit
+@_instruction
+def load_like(_: Any, array: Any, index: Any, model: Any) -> Any:
+    """Load as many items as the tuple `model` has, whose length is known when the caller is compiled."""
+    return _Lanes(len(model))(array, index, model), _loader(array, len(model))
 
 
 @_instruction
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Store 16 floats from `array.flat[index]` onwards."""
+    """Store the lanes from `array.flat[index]` onwards."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments, LANES), align=1)
+        builder.store(arguments[2], _address(context, builder, signature, arguments, lanes.width), align=1)
 
     return types.void(array, index, lanes), emit
 
@@ -116,9 +126,10 @@ def add_scaled(_: Any, total: Any, lanes: Any, scale: Any) -> Any:
     """Return `total + lanes * scale`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fadd(arguments[0], builder.fmul(arguments[1], _copies(builder, arguments[2])))
+        scales = _copies(builder, arguments[2], total.width)
+        return builder.fadd(arguments[0], builder.fmul(arguments[1], scales))
 
-    return _Lanes()(total, lanes, types.float32), emit
+    return total(total, lanes, types.float32), emit
 
 
 @_instruction
@@ -128,7 +139,7 @@ def broadcast(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _copies(builder, arguments[0])
 
-    return _Lanes()(types.float32), emit
+    return _Lanes(LANES)(types.float32), emit
 
 
 @_instruction
@@ -139,7 +150,7 @@ def where_greater(_: Any, lanes: Any, threshold: Any, greater: Any, others: Any)
         is_greater = builder.fcmp_ordered(">", arguments[0], _copies(builder, arguments[1]))
         return builder.select(is_greater, arguments[2], arguments[3])
 
-    return _Lanes()(lanes, types.float32, greater, others), emit
+    return _Lanes(LANES)(lanes, types.float32, greater, others), emit
 
 
 @_instruction
