@@ -98,7 +98,7 @@ def test_features_change_only_with_their_version():
 
 def test_no_compiled_code_reaches_outside_its_arrays(tmp_path, pytestconfig):
     chosen = "equals_the_reference or pools_the_others or any_string or same_model_as_scikit_learn"
-    files = ["tests/engine/text", "tests/engine/categories"]
+    files = ["tests/engine/text", "tests/engine/categories", "tests/engine/extraction"]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-k", chosen, *files],
         cwd=pytestconfig.rootpath,
@@ -106,4 +106,4 @@ def test_no_compiled_code_reaches_outside_its_arrays(tmp_path, pytestconfig):
         capture_output=True,
         text=True,
     )
-    assert run.returncode == 0 and "4 passed" in run.stdout, run.stdout
+    assert run.returncode == 0 and "6 passed" in run.stdout, run.stdout
