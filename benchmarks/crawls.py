@@ -21,7 +21,8 @@ from benchmarks.load import cpu_seconds
 from tests.servers import Service, free_port, until
 
 HOSTS = [f"127.0.0.{n}" for n in range(2, 202)]
-ANSWER_SECONDS = 0.05  # a near and quick site
+ANSWER_SECONDS = 0.05
+SLOW_EVERY, SLOW_SECONDS = 331, 3  # a few pages of any crawl are slow
 IDLE_SECONDS = 10
 ROLES = ("api", "redis", "worker", "fetcher", "scheduler")
 FEED = b'<rss version="2.0"><channel><title>News</title></channel></rss>'
@@ -67,9 +68,13 @@ def serve(pages, port, listening):
     async def answer(reader, writer):
         with contextlib.closing(writer), contextlib.suppress(EOFError, ConnectionError):
             while request := await reader.readuntil(b"\r\n\r\n"):
-                await asyncio.sleep(ANSWER_SECONDS)
-                status, headers, body = response(request.split()[1][1:])
-                writer.write(b"HTTP/1.1 %b\r\n%bContent-Length: %d\r\n\r\n%b" % (status, headers, len(body), body))
+                path = request.split()[1][1:]
+                is_slow = path.isdigit() and int(path) % SLOW_EVERY == 0
+                await asyncio.sleep(SLOW_SECONDS if is_slow else ANSWER_SECONDS)
+                status, headers, body = response(path)
+                writer.write(
+                    b"HTTP/1.1 %b\r\n%bContent-Length: %d\r\n\r\n%b" % (status, headers, len(body), body)
+                )
 
     async def run():
         server = await asyncio.start_server(answer, HOSTS, port)
@@ -107,7 +112,9 @@ def assign(service, project, name, file, count):
     service.cli("assign", project, file, "--output", output)
     seconds, used = time.perf_counter() - start, spent(service) - before
     scored = sum(bool(json.loads(line).get("scores")) for line in output.read_bytes().splitlines())
-    print(f"{name}: {count:,} pages in {seconds:.1f} s, {count / seconds:.0f} a second; {scored:,} have scores")
+    print(
+        f"{name}: {count:,} pages in {seconds:.1f} s, {count / seconds:.0f} a second; {scored:,} have scores"
+    )
     print("  CPU ms a page:", ", ".join(f"{role} {1000 * each / count:.2f}" for role, each in used.items()))
 
 
@@ -135,7 +142,9 @@ def main():
     options = parser.parse_args()
     rows = read(options.corpora, "wcxb", "test")
     pages = [row["html"].encode(errors="replace") for row in rows]
-    training = [{"text": row["text"], "labels": row["labels"]} for row in read(options.corpora, "bbc", "train")]
+    training = [
+        {"text": row["text"], "labels": row["labels"]} for row in read(options.corpora, "bbc", "train")
+    ]
     with tempfile.TemporaryDirectory() as scratch, sites(pages) as urls:
         folder = Path(scratch)
         with Service(folder, CLASSMARK_FETCH_ALLOW="127.0.0.0/24") as service:

@@ -26,6 +26,7 @@ class Chunk:
 
     records: list[Record] = field(default_factory=list)
     documents: list[Raw] = field(default_factory=list)
+    size: int = 0  # about the bytes of either
 
 
 def as_records(documents: Documents, *, labelled: bool) -> Iterator[Record]:
@@ -54,7 +55,7 @@ def split_into_chunks(
     records: Iterable[Record], max_documents: int, max_bytes: int, max_urls: int
 ) -> Iterator[Chunk]:
     """Yield chunks of records. A chunk ends with the record that reaches one of the limits."""
-    chunk, size, urls = Chunk(), 0, 0
+    chunk, urls = Chunk(), 0
     for record in records:
         encoded = validation.encode(record.document)
         if len(encoded) > limits.DOCUMENT_BYTES:
@@ -63,11 +64,11 @@ def split_into_chunks(
             encoded = validation.encode({"id": _own_id(record) or record.place[-200:]})
         chunk.records.append(record)
         chunk.documents.append(Raw(encoded))
-        size += max(len(encoded), _row_size(record))
+        chunk.size += max(len(encoded), _row_size(record))
         urls += _needs_fetch(record.document)
-        if len(chunk.records) == max_documents or size >= max_bytes or urls == max_urls:
+        if len(chunk.records) == max_documents or chunk.size >= max_bytes or urls == max_urls:
             yield chunk
-            chunk, size, urls = Chunk(), 0, 0
+            chunk, urls = Chunk(), 0
     if chunk.records:
         yield chunk
 

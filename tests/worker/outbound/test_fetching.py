@@ -1,5 +1,7 @@
 """URLs in jobs and in added documents, through the whole service."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from classmark.server.store import projects, tables
 from classmark.server.store.documents import pending
 from classmark_worker.outbound.concurrency import MAX_IN_FLIGHT, RequestSlots
@@ -56,6 +58,18 @@ def test_a_long_queue_for_one_host_delays_no_other_and_can_be_cancelled(service,
         codes = [result["error"]["code"] for result in results(service, stuck) if "error" in result]
     assert codes == ["cancelled"] * 600
     assert len(slow.to("/held")) <= 2 * downloads.HOST_REQUESTS
+
+
+def test_a_slow_url_does_not_stop_the_client_from_sending_later_ones(service, news):
+    with Site() as slow, Site() as quick, ThreadPoolExecutor(1) as pool:
+        refused = [{"url": f"ftp://host{n}/"} for n in range(300)]
+        documents = [*urls(slow, "/held", 1), *refused, *urls(quick, "/page", 1)]
+        assigning = pool.submit(service.client.assign, news, documents)
+        until(lambda: quick.to("/page"))
+        slow.released.set()
+        found = assigning.result()
+    assert [result.url for result in found] == [document["url"] for document in documents]
+    assert (len(slow.to("/held")), found[0].error) == (1, None)
 
 
 def test_labelled_urls_are_trained_on(service):
