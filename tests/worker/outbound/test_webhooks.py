@@ -87,12 +87,12 @@ def test_failures_show_until_a_call_succeeds_or_the_url_changes(database):
             webhook_retries.record_failure(db, project, "results", "The server answered 500.", 0)
         [warning] = webhook_retries.warnings(db, project)
         assert "answered 500" in warning
-        assert webhook_retries.ready_subjects(db, project) == ["events"]
+        assert webhook_retries.ready_subjects(db, [project]) == [["events"]]
 
         moved, _ = projects.put(db, "news", {"webhook": "https://hook.test/new"})
-        assert (webhook_retries.warnings(db, moved), webhook_retries.ready_subjects(db, moved)) == (
+        assert (webhook_retries.warnings(db, moved), webhook_retries.ready_subjects(db, [moved])) == (
             [],
-            ["events", "results"],
+            [["events", "results"]],
         )
         webhook_retries.record_success(db, project, "results")
         assert not webhook_retries.warnings(db, project)

@@ -1,5 +1,6 @@
-"""The two scanned_up_to where URLs wait: jobs' in the ledger, and added documents' in the database."""
+"""The two places where URLs wait: jobs' in the ledger, and added documents' in the database."""
 
+import collections
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from classmark.messages import validation
@@ -14,6 +15,7 @@ from classmark_worker.outbound.http.urls import host_of
 
 T = TypeVar("T")
 URLS_PER_READ = 256
+URLS_PER_SETTLE = 8  # each page may have 8 MiB, and Redis does nothing else meanwhile
 
 
 class LeasedUrl(NamedTuple, Generic[T]):
@@ -63,10 +65,20 @@ class JobUrls:
         queues.renew(self._ledger, "fetch", sorted(leases, key=lambda chunk: chunk.spec.project_id))
 
     def settle(self, outcomes: list[tuple[Chunk, FetchedPage | None]]) -> None:
-        for chunk, page in outcomes:  # singly, since one lost lease would void all that are settled with it
-            queues.settle(
-                self._ledger, "fetch", [chunk], [Requeue("assign", page) if page else Requeue("fetch")]
-            )
+        by_project = collections.defaultdict(list)
+        for chunk, page in outcomes:
+            by_project[chunk.spec.project_id].append((chunk, page))
+        for own in by_project.values():
+            for start in range(0, len(own), URLS_PER_SETTLE):
+                self._settle_together(own[start : start + URLS_PER_SETTLE])
+
+    def _settle_together(self, outcomes: list[tuple[Chunk, FetchedPage | None]]) -> None:
+        """Settle some URLs of one project in one write to disk, or singly if a lost lease voids that."""
+        steps = [Requeue("assign", page) if page else Requeue("fetch") for _, page in outcomes]
+        settled = queues.settle(self._ledger, "fetch", [chunk for chunk, _ in outcomes], steps)
+        if settled is None and len(outcomes) > 1:
+            for outcome in outcomes:
+                self._settle_together([outcome])
 
     def _claim_urls(
         self, project_id: str, slots: RequestSlots, limits: retention.FetchLimits

@@ -59,14 +59,14 @@ class Poller:
         """
         tasks = []
         with self._database.begin() as db:
-            removed, waiting = feeds.known_ids(db), feed_entries.waiting_projects(db)
+            waiting = feed_entries.waiting_projects(db)
             subscribed = [project for project in projects.list_all(db) if project.settings.feeds]
-            for project in subscribed:
+            listed, removed = feeds.of_all(db, subscribed)
+            for project, own in zip(subscribed, listed, strict=True):
                 if project.id in waiting and (project.checksum or not project.capabilities.trains):
                     submitting = functools.partial(retry_through_outages, self.submit_some, project)
                     tasks.append(PeriodicTask(f"entries:{project.id}", project.id, "", submitting))
-                for feed in sorted(feeds.of_project(db, project), key=lambda feed: feed.polled):
-                    removed.discard(feed.id)
+                for feed in sorted(own, key=lambda feed: feed.polled):
                     if feed.is_due(project.settings.feeds_every):
                         polling = functools.partial(self.poll, project, feed)
                         tasks.append(

@@ -52,13 +52,16 @@ class WebhookSender:
         with self._database.connect() as db:
             with_webhook = [project for project in projects.list_all(db) if project.settings.webhook]
             with_events = webhook_events.waiting_projects(db)
-            ready = {project.id: webhook_retries.ready_subjects(db, project) for project in with_webhook}
-        tasks = [
-            PeriodicTask(f"webhook:{project.id}", project.id, "", functools.partial(self.deliver, project.id))
-            for project in with_webhook
-            if ("results" in ready[project.id] and self._has_results(project))
-            or ("events" in ready[project.id] and project.id in with_events)
-        ]
+            ready = webhook_retries.ready_subjects(db, with_webhook)
+        groups, tasks = webhooks.progress(self._ledger, [project.name for project in with_webhook]), []
+        for project, subjects, group in zip(with_webhook, ready, groups, strict=True):
+            if group == "missing":
+                self._subscribe_again(project)
+            if ("results" in subjects and group == "behind") or (
+                "events" in subjects and project.id in with_events
+            ):
+                delivering = functools.partial(self.deliver, project.id)
+                tasks.append(PeriodicTask(f"webhook:{project.id}", project.id, "", delivering))
         return tasks if with_webhook else None
 
     async def deliver(self, project_id: str) -> bool:
@@ -79,20 +82,16 @@ class WebhookSender:
                 await retry_through_outages(self._record, project, subject, error)
         return delivered
 
-    def _has_results(self, project: ProjectRecord) -> bool:
-        for group in stream.groups(self._ledger, project.name):
-            if group.name == webhooks.GROUP:
-                return group.may_be_behind
-        # Someone deleted the group to drop its backlog. The lock keeps a change of the setting out.
+    def _subscribe_again(self, project: ProjectRecord) -> None:
+        """Make the group that someone deleted to drop its backlog. The lock keeps a change of setting out."""
         with contextlib.suppress(NotFound), self._database.begin() as db:
             webhooks.subscribe(self._ledger, projects.lock(db, project.id))
-        return False
 
     def _load(self, project_id: str) -> tuple[ProjectRecord, str, list[Subject]]:
         """Return the project, its signing secret, and the subjects that may be sent now."""
         with self._database.connect() as db:
             project = projects.by_id(db, project_id)
-            subjects = webhook_retries.ready_subjects(db, project) if project.settings.webhook else []
+            subjects = webhook_retries.ready_subjects(db, [project])[0] if project.settings.webhook else []
             return project, projects.webhook_secret(db, project_id), subjects
 
     async def _send_event(self, project: ProjectRecord, secret: str) -> bool:

@@ -5,8 +5,10 @@ The scheduler runs it once a second. Each step is safe with any number of schedu
 
 import contextlib
 import math
+from collections.abc import Hashable
 
-from cachetools import TTLCache
+from cachetools import TLRUCache, TTLCache
+from sqlalchemy import Connection
 
 from classmark.errors import NotFound
 from classmark.server import drift
@@ -17,9 +19,12 @@ from classmark.server.store.outbound import webhook_events
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import trainings, versions
 
+LONGEST_REST_SECONDS = 30
 DRIFT_SECONDS = 60
 DRIFT_HOURS = 7 * 24
 
+# The projects that were not due, each with the seconds for which it is not asked again unless it changes.
+_resting = TLRUCache[Hashable, float](math.inf, lambda _, seconds, now: now + seconds)
 _drift_checked = TTLCache[tuple[str, int | None], bool](math.inf, DRIFT_SECONDS)  # by project and version
 
 
@@ -27,7 +32,7 @@ def run(services: Services) -> None:
     """Queue the trainings that are due, wake the roles that have periodic work, and check for drift."""
     with services.database.connect() as db:
         everyone, has_open_round = projects.list_all(db), bool(endpoints.open_rounds(db))
-        due = [project for project in everyone if trainings.is_due(db, project)]
+        due = [project for project in everyone if _is_due(db, project)]
     for project in due:
         with contextlib.suppress(NotFound), services.database.begin() as db:
             if trainings.is_due(
@@ -47,6 +52,17 @@ def run(services: Services) -> None:
             _drift_checked[project.id, project.serving] = True
             with contextlib.suppress(NotFound):
                 check_drift(services, project)
+
+
+def _is_due(db: Connection, project: ProjectRecord) -> bool:
+    """Whether to train. An unchanged project is asked 60 times an interval, so idle ones cost little."""
+    every = project.settings.retrain_every
+    state = project.id, project.revision, project.checksum, project.held, every
+    if every is None or state in _resting:
+        return False
+    if not (is_due := trainings.is_due(db, project)):
+        _resting[state] = min(every / 60, LONGEST_REST_SECONDS)
+    return is_due
 
 
 def check_drift(services: Services, project: ProjectRecord) -> None:

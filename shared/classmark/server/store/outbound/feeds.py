@@ -2,10 +2,10 @@
 
 import hashlib
 import time
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, delete, select, true
 
 from classmark.messages.base import utc_datetime
 from classmark.messages.projects import FeedState
@@ -15,6 +15,8 @@ from classmark.server.store.tables import feeds
 
 LONGEST_PAUSE_SECONDS = 6 * 3600
 FAILURES_BEFORE_WARNING = 3  # failures in a row
+
+_States = dict[str, Sequence[Any]]  # by a feed's id, the last four fields of its `Feed`
 
 
 class Feed(NamedTuple):
@@ -36,9 +38,14 @@ class Feed(NamedTuple):
 
 def of_project(db: Connection, project: ProjectRecord) -> list[Feed]:
     """List the feeds in a project's settings, also those that were never polled."""
-    stored = _stored(db, feeds.c.project_id == project.id)
-    ids = {_id(project, url): url for url in project.settings.feeds}
-    return [Feed(feed_id, project.id, url, *stored.get(feed_id, ())) for feed_id, url in ids.items()]
+    return _listed(project, _stored(db, feeds.c.project_id == project.id))
+
+
+def of_all(db: Connection, projects: Sequence[ProjectRecord]) -> tuple[list[list[Feed]], set[str]]:
+    """List the feeds of each of the projects, and the ids of all other feeds that have a stored state."""
+    stored = _stored(db, true())
+    listed = [_listed(project, stored) for project in projects]
+    return listed, stored.keys() - {feed.id for own in listed for feed in own}
 
 
 def refreshed(db: Connection, feed: Feed) -> Feed:
@@ -62,11 +69,6 @@ def record_poll(db: Connection, feed: Feed, validators: dict[str, str], error: s
     db.execute(new.on_conflict_do_update(index_elements=["id"], set_=values))
 
 
-def known_ids(db: Connection) -> set[str]:
-    """Return the ids of all feeds that have a stored state."""
-    return set(db.scalars(select(feeds.c.id)))
-
-
 def forget(db: Connection, feed_ids: Collection[str]) -> None:
     """Delete the state of these feeds, and their entries."""
     for part in in_clause_slices(feed_ids):
@@ -77,8 +79,11 @@ def _id(project: ProjectRecord, url: str) -> str:
     return hashlib.sha256(f"{project.id} {url}".encode()).hexdigest()[:32]
 
 
-def _stored(
-    db: Connection, which: ColumnElement[bool]
-) -> dict[str, tuple[float, dict[str, str], int, str | None]]:
-    rows = db.execute(select(feeds).where(which))
-    return {row.id: (row.polled, row.validators, row.failures, row.error) for row in rows}
+def _listed(project: ProjectRecord, stored: _States) -> list[Feed]:
+    ids = {_id(project, url): url for url in project.settings.feeds}
+    return [Feed(feed_id, project.id, url, *stored.get(feed_id, ())) for feed_id, url in ids.items()]
+
+
+def _stored(db: Connection, which: ColumnElement[bool]) -> _States:
+    rows = db.execute(select(feeds.c["id", "polled", "validators", "failures", "error"]).where(which))
+    return {row[0]: row[1:] for row in rows}

@@ -1,6 +1,7 @@
 """Retries of failed webhook calls, with exponential backoff."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, Row, delete, insert, select
@@ -13,12 +14,17 @@ FAILURES_BEFORE_WARNING = 3  # failures in a row
 
 # Each backs off by itself, so an endpoint that refuses one of them still gets the other.
 Subject = Literal["events", "results"]
+_SUBJECTS = get_args(Subject)
 
 
-def ready_subjects(db: Connection, project: ProjectRecord) -> list[Subject]:
-    """List the subjects that are not backing off, and so may be sent now."""
-    backing_off = {subject for subject, row in _failing(db, project).items() if row.retry_at > time.time()}
-    return [subject for subject in get_args(Subject) if subject not in backing_off]
+def ready_subjects(db: Connection, projects: Sequence[ProjectRecord]) -> list[list[Subject]]:
+    """List, for each project, the subjects that are not backing off, and so may be sent now."""
+    query = select(failed_deliveries.c["project_id", "url", "subject"])
+    backing_off = set(map(tuple, db.execute(query.where(failed_deliveries.c.retry_at > time.time()))))
+    return [
+        [each for each in _SUBJECTS if (project.id, project.settings.webhook, each) not in backing_off]
+        for project in projects
+    ]
 
 
 def warnings(db: Connection, project: ProjectRecord) -> list[str]:
