@@ -85,5 +85,5 @@ def _listed(project: ProjectRecord, stored: _States) -> list[Feed]:
 
 
 def _stored(db: Connection, which: ColumnElement[bool]) -> _States:
-    rows = db.execute(select(feeds.c["id", "polled", "validators", "failures", "error"]).where(which))
+    rows = db.execute(select(*feeds.c["id", "polled", "validators", "failures", "error"]).where(which))
     return {row[0]: row[1:] for row in rows}

@@ -19,7 +19,7 @@ _SUBJECTS = get_args(Subject)
 
 def ready_subjects(db: Connection, projects: Sequence[ProjectRecord]) -> list[list[Subject]]:
     """List, for each project, the subjects that are not backing off, and so may be sent now."""
-    query = select(failed_deliveries.c["project_id", "url", "subject"])
+    query = select(*failed_deliveries.c["project_id", "url", "subject"])
     backing_off = set(map(tuple, db.execute(query.where(failed_deliveries.c.retry_at > time.time()))))
     return [
         [each for each in _SUBJECTS if (project.id, project.settings.webhook, each) not in backing_off]
