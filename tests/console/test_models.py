@@ -22,12 +22,17 @@ def test_a_rejected_version_is_promoted_from_its_training(admin, service):
 def test_a_batch_that_was_learnt_from_is_not_forgotten_when_taken_out(admin, service):
     name = service.project(made_up(0, 120), retrain_every=None, method="naive-bayes")
     recipes = [{"text": f"Simmer onions with garlic and basil {n}", "labels": ["food"]} for n in range(20)]
-    [batch] = service.client.add(name, recipes)
+    service.client.add(name, recipes)
     assert service.client.train(name).status == "promoted"
     [unread] = service.client.add(name, [{"text": "Boil the pasta", "labels": ["food"]}])
-    for taken, warnings in (unread, 0), (batch, 1):
-        service.call("DELETE", f"/v1/projects/{name}/documents", params={"batch": taken.batch})
-        assert len(service.client.project(name).warnings) == warnings
+    service.call("DELETE", f"/v1/projects/{name}/documents", params={"batch": unread.batch})
+    assert service.client.project(name).warnings == []
+
+    admin.open(f"projects/{name}/add")
+    admin.press("Take out", "Take out")
+    admin.sees("Roll back to version 1")
+    [warning] = service.client.project(name).warnings
+    assert "learnt from 20 documents" in warning
 
     admin.open(f"projects/{name}/model?version=1")
     admin.sees("Method: naive-bayes")

@@ -100,7 +100,7 @@ def delete_project(name: str) -> Deleted:
 
 @route("GET", "/v1/projects/<name>/activity", "teach")
 def get_activity(name: str, query: ActivityQuery) -> Activity:
-    """Show the backlog, the answers over time, and drift warnings."""
+    """Show the backlog, the answers over time, and drift warnings. Days are calendar days."""
     with project_transaction(name) as (db, project):
         warnings = list(projects.drift_warnings(db, project.id).values())
     hours_each, wanted = 1, query.count

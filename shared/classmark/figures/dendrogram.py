@@ -4,10 +4,10 @@ The names and the branches are drawn apart, and the branches in percent, so that
 """
 
 from classmark.figures.elements import Element, element
-from classmark.figures.kinds import Dendrogram, short_number
+from classmark.figures.kinds import Dendrogram
 from classmark.figures.labels import shorten, width
 from classmark.figures.marks import Marks
-from classmark.figures.scales import Scale
+from classmark.figures.scales import Scale, tick_label
 
 _ROW_PIXELS = 22
 _NAME_PIXELS = 400
@@ -57,7 +57,7 @@ def _branches(figure: Dendrogram, rows: dict[int, float], bottom: int) -> Elemen
         "svg.drawing",
         element("text.middle", "Distance at which they merge", x="50%", y=10),
         (
-            element("text.tick.middle", short_number(tick), x=f"{x(tick):.2f}%", y=_TOP - 12)
+            element("text.tick.middle", tick_label(tick), x=f"{x(tick):.2f}%", y=_TOP - 12)
             for tick in x.ticks()
         ),
         lines,

@@ -32,3 +32,8 @@ class Scale:
 
     def _transform(self, value: float) -> float:
         return math.log10(value) if self.logarithmic else value
+
+
+def tick_label(tick: float) -> str:
+    """Format a tick with all its digits, so that neighbours such as 100 and 100.2 differ."""
+    return f"{tick:,.10g}"

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from classmark.figures.elements import Element, element, scrolling
-from classmark.figures.kinds import Axis, Link, Point, Scatter, short_number
+from classmark.figures.kinds import Axis, Link, Point, Scatter
 from classmark.figures.labels import Box, find_room, shorten
 from classmark.figures.marks import Marks
-from classmark.figures.scales import Scale
+from classmark.figures.scales import Scale, tick_label
 
 WIDTH = 960
 _LABEL_PIXELS = 230
@@ -74,10 +74,10 @@ def _clipped(frame: Box, content: Element) -> Element:
 def _axes(frame: Box, x: Scale, y: Scale, across: str, down: str) -> Iterator[Element]:
     for tick in x.ticks():
         yield _line("grid", (x(tick), frame.top), (x(tick), frame.bottom))
-        yield element("text.tick.middle", short_number(tick), x=x(tick), y=frame.bottom + 14)
+        yield element("text.tick.middle", tick_label(tick), x=x(tick), y=frame.bottom + 14)
     for tick in y.ticks():
         yield _line("grid", (frame.left, y(tick)), (frame.right, y(tick)))
-        yield element("text.tick.end", short_number(tick), x=frame.left - 6, y=y(tick))
+        yield element("text.tick.end", tick_label(tick), x=frame.left - 6, y=y(tick))
     middle = (frame.left + frame.right) / 2
     yield element("text.middle", shorten(across, frame.right - frame.left), x=middle, y=frame.bottom + 38)
     upright = f"translate(9 {frame.bottom / 2}) rotate(-90)"

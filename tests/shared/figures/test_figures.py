@@ -62,3 +62,10 @@ def test_a_chain_of_two_thousand_leaves_is_drawn_in_order():
     tree = Dendrogram("", "", [Leaf(f"leaf {n}") for n in range(count)], merges)
     assert tree.order() == list(range(count))
     assert markup(dendrogram.draw(tree)[0]).count(">leaf 1999</text>") == 1
+
+
+def test_close_ticks_have_different_labels():
+    drawn = markup(
+        scatter.draw(Scatter("", "", [Point(1, 99.9), Point(2, 100.3)], (Axis("x"), Axis("y"))))[0]
+    )
+    assert drawn.count(">100</text>") == drawn.count(">100.2</text>") == 1

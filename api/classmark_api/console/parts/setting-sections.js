@@ -156,7 +156,7 @@ export const sections = (kind, offer) => ({
       label: "Model versions",
       input: inputs.numeric({ min: 1, max: 1000, required: true }),
     },
-    { name: "collect", label: "Keep sorted documents for review", input: inputs.yesOrNo },
+    { name: "collect", label: "Keep the documents that are sorted", input: inputs.yesOrNo },
   ],
   Delivery: [
     {

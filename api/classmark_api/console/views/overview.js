@@ -87,7 +87,8 @@ async function liveActivity(context) {
 
   let last = { activity: first, time: performance.now() };
   let listed = { total: first.backlog.results, time: last.time };
-  const showFigures = (rate) => fill(live, liveFigures(last.activity, rate, SPANS[step].name));
+  const showFigures = (rate) =>
+    fill(live, liveFigures(last.activity, rate, SPANS[step].name, context.project));
   async function refresh() {
     const [activity, before] = [await nextActivity(last.activity), last];
     const total = activity.backlog.results;
@@ -131,7 +132,7 @@ async function mixNames({ api, project }) {
   return (id) => names.get(id) ?? `Former cluster ${id}`;
 }
 
-function liveFigures({ backlog, periods }, rate, span) {
+function liveFigures({ backlog, periods }, rate, span, { capabilities }) {
   const total = (name) => sum(periods.map((period) => period[name]));
   const answered = total("ok") + total("unsure");
   const checked = total("corrected")
@@ -145,7 +146,7 @@ function liveFigures({ backlog, periods }, rate, span) {
       backlog.documents ? `for up to ${duration(backlog.oldest_seconds)}` : "Nothing is queued",
     ],
     [`Sorted in ${span}`, number(answered), count(total("errors"), "error")],
-    ["Sure answers", answered ? percent(total("ok") / answered) : "–", checked],
+    capabilities.trains && ["Sure answers", answered ? percent(total("ok") / answered) : "–", checked],
   );
 }
 

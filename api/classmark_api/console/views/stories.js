@@ -62,7 +62,7 @@ function hindrancesOf({ feed_states: feeds, collect }) {
     failing.length > 0 && failingFeeds(failing, feeds),
     !collect &&
       "This project does not keep sorted documents, so a story's growth is not counted and its articles cannot " +
-        "be read here. Settings has the switch.",
+        "be read here. An admin can change that in Settings.",
   ].filter(Boolean);
 }
 

@@ -22,7 +22,7 @@ export function tryIt(context) {
   const remark =
     project && !project.capabilities.trains
       ? "It changes no story."
-      : "It is not stored unless you label it.";
+      : `It is not stored${project?.capabilities.uses_labels ? " unless you label it" : ""}.`;
   const head = pageHead("Try it", `See where a text or a web page would go. ${remark}`);
   if (isUntrained(project)) return [head, untrained(context)];
 
