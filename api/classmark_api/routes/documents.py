@@ -20,6 +20,7 @@ from classmark.server import erasure
 from classmark.server.services import services
 from classmark.server.store.documents import batches, copies, id_clashes, labellers, listing, removal
 from classmark.server.store.documents.batch_adder import BatchAdder
+from classmark.server.store.llm import imports
 from classmark.server.store.training import clusters
 from classmark_api import access, bodies
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
@@ -40,9 +41,12 @@ def add_documents(name: str, query: AddQuery) -> Added:
         on_id_clash = query.on_id_clash or ("refuse" if body.name else "replace")
         with database.connect() as db:
             notes = id_clashes.resolve(db, project.id, [entry.document for entry in entries], on_id_clash)
+            entries, by_llm = imports.set_aside(db, project.id, entries)
         by, file = labellers.name_of(access.caller()), printable_name(query.file_name or body.name) or None
         adder = BatchAdder(project.id, entries, errors, query.prefer_added, by, query.seen_batch, file)
         added = adder.add_in_steps(database, dry_run=query.dry_run)
+        if by_llm:
+            added = imports.restore(database, project.id, by_llm, added, dry_run=query.dry_run)
     if not query.dry_run and any(entry.document.needs_fetch for entry in entries):
         services().wake("fetch")
     return msgspec.structs.replace(

@@ -30,15 +30,12 @@ def export(
     if model is not None:
         export_model(project, model, output, labelled=labelled)
         return
-    from classmark.messages.documents import Document
-    from classmark.writers.documents import document_output
+    from classmark.writers.documents import document_output, exported
     from classmark_cli.output.output_files import write_documents
 
     with connected() as client:
         stored = client.documents(project, labelled=labelled or None, labelled_by=labelled_by)
-        plain = (
-            Document(*(getattr(document, name) for name in Document.__struct_fields__)) for document in stored
-        )
+        plain = map(exported, stored)
         if output:
             write_documents(output, plain, document_output())
             return

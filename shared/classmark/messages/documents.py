@@ -23,6 +23,10 @@ class Document(Reply, frozen=True, omit_defaults=True):
     labels: list[str] | None = None
     date: str | None = None
     metadata: Any = None
+    labelled_by: Annotated[
+        str | None,
+        Meta(description="`llm`, or the name of the key that gave the labels. Only `llm` is kept if sent."),
+    ] = None
 
 
 class Documents(Request, frozen=True):
@@ -86,9 +90,6 @@ class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):
     time: datetime
     state: State
     batch: str | None = None
-    labelled_by: (
-        Annotated[str, Meta(description="`llm`, or the name of the key that gave the labels.")] | None
-    ) = None
     overruled: Overruled | None = None
     prediction: Prediction | None = None
     error: str | None = None

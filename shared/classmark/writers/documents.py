@@ -5,11 +5,18 @@ from collections.abc import Mapping
 import msgspec
 
 from classmark.messages.documents import Document, StoredDocument
+from classmark.messages.llm import LLM
 from classmark.writers.files import Output, value_cell
 
 _OWN = ("id", "date", "time", "title", "url", "labels", "labelled_by")
 _ANSWER = ("status", "labels", "guess", "cluster", "cluster_id", "story", "score", "model")
 _COLUMNS = (*_OWN, *(f"result_{name}" for name in _ANSWER), "metadata", "text", "html")
+
+
+def exported(stored: StoredDocument) -> Document:
+    """Return what an export keeps of a stored document. Of who labelled it, that is only the LLM."""
+    document = Document(*(getattr(stored, name) for name in Document.__struct_fields__))
+    return msgspec.structs.replace(document, labelled_by=LLM if stored.labelled_by == LLM else None)
 
 
 def document_output() -> Output[Document]:

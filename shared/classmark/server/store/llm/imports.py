@@ -38,8 +38,17 @@ def set_aside(db: Connection, project_id: str, entries: Sequence[Entry]) -> tupl
     return others, list(by_llm.values())
 
 
-def restore(engine: Engine, project_id: str, by_llm: Sequence[Entry], added: Added) -> Added:
+def restore(
+    engine: Engine, project_id: str, by_llm: Sequence[Entry], added: Added, *, dry_run: bool = False
+) -> Added:
     """Store the labels that were set aside as a batch of the LLM's, where no labels stand or were removed."""
+    note = (
+        f"Documents whose labels count as the LLM's, not as yours: {len(by_llm):,}. "
+        "To take a label over, send it without `labelled_by`."
+    )
+    added = msgspec.structs.replace(added, notes=[*added.notes, note])
+    if dry_run:
+        return added
     refused = {refusal.index for refusal in added.errors}
     with engine.begin() as db:
         projects.lock(db, project_id)
@@ -56,12 +65,8 @@ def restore(engine: Engine, project_id: str, by_llm: Sequence[Entry], added: Add
         errors = (
             batches.add(db, project_id, entries, prefer_added=True, labelled_by=LLM).errors if entries else []
         )
-    note = (
-        f"Documents whose labels count as the LLM's, not as yours: {len(by_llm):,}. "
-        "To take a label over, send it without `labelled_by`."
-    )
     errors = sorted([*added.errors, *errors], key=lambda refusal: refusal.index)
-    return msgspec.structs.replace(added, errors=errors, notes=[*added.notes, note])
+    return msgspec.structs.replace(added, errors=errors)
 
 
 def _labels_by_llm(db: Connection, project_id: str, ids: set[str]) -> dict[str, list[set[str]]]:
