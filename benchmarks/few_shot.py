@@ -8,7 +8,7 @@ Set CLASSMARK_ENCODER_CACHE, or every trial embeds its documents again.
 
 import argparse
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,19 +33,20 @@ from classmark_engine.contract import TrainingConfig
 from classmark_engine.encoder.model import choose_encoder
 
 CORPORA = {  # each with its encoder, and how many of its documents are read
-    "20newsgroups": ("english", 600),
-    "ag_news": ("english", 1500),
-    "banking77": ("english", 1200),
-    "bbc": ("english", 1000),
-    "cfpb": ("english", 400),
-    "huffpost": ("english", 1200),
-    "makupalat_fi": ("multilingual", 500),
+    "20newsgroups": ("english", 2600),
+    "ag_news": ("english", 2600),
+    "banking77": ("english", 2600),
+    "bbc": ("english", 1558),
+    "cfpb": ("english", 1500),
+    "huffpost": ("english", 2600),
+    "makupalat_fi": ("multilingual", 1500),
     "masakhanews_fr": ("multilingual", 209),
     "sib200_de": ("multilingual", 700),
-    "thucnews_zh": ("multilingual", 700),
-    "tnews_zh": ("multilingual", 1500),
+    "thucnews_zh": ("multilingual", 2600),
+    "tnews_zh": ("multilingual", 2282),
 }
-MAX_TESTED = 300
+MIN_TESTED, MAX_TESTED = 30, 600
+SMALL_POOL = 200
 OFF_TOPIC_SHARE = 0.1  # of a trial's weight, for documents whose category is not on offer
 ERROR_WEIGHT, SHARPNESS = 30, 20  # of a smooth error rate: log loss alone gives up points of accuracy
 PRIOR_WEIGHT = 0.002  # draws the slopes towards zero
@@ -82,14 +83,21 @@ def trials(corpora: Path, corpus: str) -> Iterator[Trial]:
 
     yield _run(corpus, "names", names, test)
     yield _run(corpus, "names and documents", names, test, pool=pool)
+    yield _run(corpus, "names and few documents", names, test, pool=pool[:SMALL_POOL])
     few = [row for name in names for row in within(pool, [name])[:2]]
     yield _run(corpus, "two labels each", names, test, labelled=few)
+    rest = [row for row in pool[:1000] if row not in few]
+    yield _run(corpus, "two labels each, and documents", names, test, labelled=few, pool=rest)
     for share in (0.3, 0.6):
         chosen = sorted(draw.sample(common, max(2, min(round(share * len(common)), 12))))
         yield _run(corpus, "some names", chosen, test)
         yield _run(corpus, "some names and documents", chosen, test, pool=within(pool, chosen))
     narrow = draw.sample(common, max(1, len(common) // 3))
     yield _run(corpus, "documents of few categories", names, within(test, narrow), pool=within(pool, narrow))
+    kept = {name: 1 / rank for rank, name in enumerate(draw.sample(names, len(names)), 1)}
+    test, pool = ([row for row in some if draw.random() < kept[row["labels"][0]]] for some in (test, pool))
+    if len(test) >= MIN_TESTED:
+        yield _run(corpus, "uneven documents", names, test, pool=pool)
 
 
 def _run(
@@ -119,32 +127,48 @@ def _run(
     return Trial(corpus=corpus, kind=kind, adaptation=fitted.adaptation, scores=scores, truth=truth(test))
 
 
-def _loss(trial: Trial, coefficients: Coefficients) -> float:
-    """Return the log losses of the true category and of the best score, plus a smooth error rate."""
-    probabilities = trial.probabilities(coefficients)
-    on_topic = trial.truth.any(axis=1)
-    best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
-    top = -np.log(np.abs(~trial.truth[best] - probabilities[best]) + 1e-4, dtype=np.float64)
-    true = -np.log((probabilities * trial.truth).sum(axis=1)[on_topic] + 1e-4, dtype=np.float64)
-    off_topic = 0.0 if on_topic.all() else OFF_TOPIC_SHARE * top[~on_topic].mean()
-    odds = np.log(probabilities / probabilities[best][:, None] + 1e-30)
-    sharpened = np.exp(np.maximum(SHARPNESS * odds / (odds.std(axis=1, keepdims=True) + 1e-6), -30))
-    error = 1 - ((sharpened * trial.truth).sum(axis=1) / sharpened.sum(axis=1))[on_topic].mean(
-        dtype=np.float64
+def _top_loss(trial: Trial, probabilities: Floats) -> float:
+    """Return the log loss of the best score, as the chance that the best guess is right."""
+    on_topic, best = trial.truth.any(axis=1), (np.arange(len(probabilities)), probabilities.argmax(axis=1))
+    losses = -np.log(np.abs(~trial.truth[best] - probabilities[best]) + 1e-4, dtype=np.float64)
+    return float(
+        losses[on_topic].mean() + (0 if on_topic.all() else OFF_TOPIC_SHARE * losses[~on_topic].mean())
     )
-    return float(true.mean() + top[on_topic].mean() + off_topic + ERROR_WEIGHT * error)
+
+
+def _whole_loss(trial: Trial, probabilities: Floats) -> float:
+    """Return the log losses of the best score and of the true category, plus a smooth error rate."""
+    on_topic = trial.truth.any(axis=1)
+    true = -np.log((probabilities * trial.truth).sum(axis=1)[on_topic] + 1e-4, dtype=np.float64)
+    odds = np.log(probabilities / probabilities.max(axis=1, keepdims=True) + 1e-30)
+    sharpened = np.exp(np.maximum(SHARPNESS * odds / (odds.std(axis=1, keepdims=True) + 1e-6), -30))
+    right = ((sharpened * trial.truth).sum(axis=1) / sharpened.sum(axis=1))[on_topic].mean(dtype=np.float64)
+    return float(true.mean() + _top_loss(trial, probabilities) + ERROR_WEIGHT * (1 - right))
 
 
 def fit(some: Sequence[Trial]) -> Coefficients:
-    """Return the coefficients with the least mean loss over the trials."""
-    slopes = np.array(["_by_" in name for name in Coefficients._fields])
+    """Fit the coefficients that decide the best guess, and then those that only say how far to trust it."""
+    trust = [name for name in Coefficients._fields if name.startswith("trust")]
+    others = [name for name in Coefficients._fields if name not in trust]
+    return _minimize(_top_loss, some, _minimize(_whole_loss, some, FITTED, others), trust)
 
-    def loss(values: np.ndarray) -> float:
-        penalty = PRIOR_WEIGHT * np.square(values[slopes]).sum()
-        return float(np.mean([_loss(trial, Coefficients(*values.tolist())) for trial in some]) + penalty)
 
-    best = minimize(loss, np.array(FITTED), method="L-BFGS-B", options={"eps": 1e-3, "ftol": 1e-5})
-    return Coefficients(*best.x.round(3).tolist())
+def _minimize(
+    loss: Callable[[Trial, Floats], float], some: Sequence[Trial], start: Coefficients, names: Sequence[str]
+) -> Coefficients:
+    slopes = np.array(["_by_" in name for name in names])
+
+    def changed(values: np.ndarray) -> Coefficients:
+        return start._replace(**dict(zip(names, values.tolist(), strict=True)))
+
+    def mean_loss(values: np.ndarray) -> float:
+        losses = [loss(trial, trial.probabilities(changed(values))) for trial in some]
+        return float(np.mean(losses) + PRIOR_WEIGHT * np.square(values[slopes]).sum())
+
+    first = np.array([getattr(start, name) for name in names])
+    return changed(
+        minimize(mean_loss, first, method="L-BFGS-B", options={"eps": 1e-3, "ftol": 1e-5}).x.round(3)
+    )
 
 
 def describe(trial: Trial, coefficients: Coefficients) -> str:

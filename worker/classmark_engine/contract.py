@@ -15,6 +15,9 @@ from classmark_engine.page import Content
 TRAINING_VERSION = 2
 """Raised when the same documents and settings would train a better model, so that they count as new."""
 
+FEW_LABELS = 16
+"""With fewer labels a category, `accurate` learns declared categories from unlabelled documents too."""
+
 Arrays = dict[str, Any]
 """NumPy arrays and plain Python values only, so that no library upgrade breaks a stored model."""
 

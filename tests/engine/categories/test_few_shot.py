@@ -1,10 +1,14 @@
+import json
+
 import numpy as np
 import pytest
 
+from classmark_engine.categories.few_shot.predictor import has_topic
 from classmark_engine.categories.few_shot.training import needs_few_shot
 from classmark_engine.categories.training import train_categories
 from classmark_engine.contract import TrainingConfig
 from classmark_engine.encoder.model import Encoder
+from classmark_engine.page import Page
 from tests.engine.categories.examples import best, scorer_of
 from tests.engine.themes import texts_on
 
@@ -14,8 +18,9 @@ TOPICS = ["football", "cooking", "space"]
 TEXTS = ["the striker scored a goal in the derby", "the bread is baked with cheese", "the moons of Jupiter"]
 
 
-def train(names, texts=(), labels=(), **options):
-    config = TrainingConfig(profile="accurate", encoder="english", categories=dict.fromkeys(names, ""))
+def train(names, texts=(), labels=(), settings=None, **options):
+    categories = dict.fromkeys(names, "") or None
+    config = TrainingConfig(profile="accurate", encoder="english", categories=categories, **settings or {})
     return train_categories(texts, [[label] for label in labels], config, **options)
 
 
@@ -41,6 +46,7 @@ def test_a_few_labels_explain_a_code_and_are_held_out():
     [
         "",
         "12 345 6789",
+        "Error 503",
         "Page not found. The page that you are looking for has been moved.",
         "Lorem ipsum dolor sit amet, consetetur sadipscing elitr.",
         "The committee will meet again on Thursday to approve the minutes.",
@@ -58,6 +64,59 @@ def test_a_category_may_be_about_what_filler_is_about():
     assert answer.labels == ["login problems"]
 
 
+def test_a_short_chinese_headline_is_not_taken_for_random_letters():
+    config = TrainingConfig(profile="accurate", encoder="multilingual", categories=dict.fromkeys(TOPICS, ""))
+    model = train_categories([], [], config).model["prototypes"]
+    assert has_topic(model, ["国足新帅", "qwzx vbnk"], model["filler"][[0, 0]] * 0.5).tolist() == [
+        True,
+        False,
+    ]
+
+
+def test_unlabelled_documents_teach_the_words_that_the_names_lack():
+    rovers = [f"{text} Zorblat" for text in texts_on("space", 20)]
+    trained = train(TOPICS, unlabelled=[*texts_on("football", 20), *texts_on("cooking", 20), *rovers])
+    before, after = (
+        scorer_of(one).predict(["Zorblat"])[0].probabilities[0] for one in (train(TOPICS), trained)
+    )
+    assert after[2] > max(before[2], 0.5)
+
+
+def test_a_document_on_two_topics_gets_both_labels_and_a_vague_one_its_parent():
+    names = ["sport > football", "sport > tennis", "sport > golf", "sport > rugby", "cooking", "space"]
+    scorer = scorer_of(train(names, settings={"multi_label": True}))
+    answers = scorer.assign(["cooking in space", TEXTS[1], "athletes and sport"])
+    assert [sorted(answer.labels) for answer in answers] == [["cooking", "space"], ["cooking"], ["sport"]]
+
+
+def test_metadata_is_read_beside_few_labels():
+    names = [f"desk {letter}" for letter in "abcdefgh"]
+    pages = [
+        Page(text=f"please help me, case {row}", metadata=json.dumps({"form": names[row % 8]}))
+        for row in range(24)
+    ]
+    trained = train(names, pages, names * 3, settings={"metadata_features": ("form",)})
+    assert "prototypes" in trained.model
+    assert trained.report["recipe"]["metadata"]["used"]
+    assert best(scorer_of(trained).assign([Page(text="a question", metadata='{"form": "desk c"}')])) == [
+        "desk c"
+    ]
+
+
+def test_the_ordinary_model_starts_from_its_labels_names_unless_they_are_codes():
+    texts = [text for topic in TOPICS for text in texts_on(topic, 5)]
+    named, coded = (train([], texts, np.repeat(names, 5).tolist()) for names in (TOPICS, ["1", "2", "3"]))
+    assert np.linalg.norm(named.model["meaning"]["names"], axis=1).min() > 0.1
+    assert "names" not in coded.model["meaning"]
+
+
+def test_few_labels_in_a_language_that_the_encoder_lacks_are_learned_from_their_words():
+    texts = ["Der Stürmer hat gestern ein schönes Tor geschossen", "Das Brot wird im Ofen mit Käse gebacken"]
+    trained = train(TOPICS[:2], texts, TOPICS[:2])
+    assert "prototypes" not in trained.model
+    assert best(scorer_of(trained).assign(texts)) == TOPICS[:2]
+
+
 def test_an_answer_is_the_same_alone_as_in_a_batch():
     scorer = scorer_of(train(TOPICS))
     assert [scorer.assign([text])[0] for text in TEXTS] == scorer.assign(TEXTS)
@@ -73,13 +132,22 @@ def test_a_thesaurus_costs_one_embedding_a_name(monkeypatch):
     monkeypatch.setattr(Encoder, "embed", embed)
     names = [f"group {number % 50} > concept {number}" for number in range(16_000)]
     trained = train(names)
-    assert len(trained.report["categories"]) == len(names)
+    assert len(trained.model["categories"]) == len(names)
     assert len(embedded) < len(names) + 200
 
 
 @pytest.mark.parametrize(
     ("labelled_categories", "each", "unlabelled", "expected"),
-    [(50, 3, 0, True), (50, 4, 0, False), (5, 100, 0, True), (5, 100, 250, False), (25, 20, 0, False)],
+    [
+        (50, 3, 0, True),
+        (50, 4, 0, False),
+        (5, 100, 0, True),
+        (5, 100, 250, False),
+        (25, 20, 0, False),
+        (50, 8, 4000, True),
+        (50, 8, 3000, False),
+        (50, 16, 9000, False),
+    ],
 )
 def test_when_the_ordinary_model_takes_over(labelled_categories, each, unlabelled, expected):
     names = list(map(str, range(50)))

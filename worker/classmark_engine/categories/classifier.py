@@ -24,11 +24,12 @@ class Classifier:
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
         """Return the predictions at the training mix, and each document's share of unknown words."""
         if self._prototypes and not self._heads:
-            no_novelty = np.zeros(len(documents), np.float32)
-            return predict_with_prototypes(self._prototypes, documents, None), no_novelty
-        predictions, novelty = self._predict_by_head(documents)
-        if self._prototypes:
-            predictions = predict_with_prototypes(self._prototypes, documents, predictions)
+            predictions = predict_with_prototypes(self._prototypes, documents, None)
+            novelty = np.zeros(len(documents), np.float32)
+        else:
+            predictions, novelty = self._predict_by_head(documents)
+            if self._prototypes:
+                predictions = predict_with_prototypes(self._prototypes, documents, predictions)
         if model := self._metadata:
             # Imported late, since serving a model without metadata needs no SciPy.
             from classmark_engine.categories.metadata.features import apply_metadata, encode_metadata

@@ -33,14 +33,21 @@ class TrainedClassifier(NamedTuple):
 
 
 def train_classifier(
-    examples: Examples, config: TrainingConfig, encoder: Encoder | None, newest: Flags | None
+    examples: Examples,
+    config: TrainingConfig,
+    encoder: Encoder | None,
+    newest: Flags | None,
+    names: Floats | None = None,
 ) -> TrainedClassifier:
-    """Cross-validate, calibrate and fit a classifier. `newest` is a further fold to predict, if any."""
+    """Cross-validate, calibrate and fit a classifier. `newest` is a further fold to predict, if any.
+
+    `names` are the prototypes of the categories' names, from which the model over embeddings starts.
+    """
     matrices = TermMatrices(examples)
     if matrices["words"].vocabulary.width == 1:
         raise EngineError(NO_WORDS)
 
-    embedding_learner = choose_embedding_learner(examples, encoder) if encoder else None
+    embedding_learner = choose_embedding_learner(examples, encoder, names) if encoder else None
 
     def embedding_scores(folds: Sequence[Flags]) -> Floats | None:
         return (
@@ -57,16 +64,7 @@ def train_classifier(
         meaning=fit_embedding_model(embedding_learner, examples, held_out_embeddings, has_cascade),
         metadata=None,
     )
-
-    labelled, keys = examples.documents[: examples.labelled], config.metadata_features
-    if keys and (encoding := fit_encoding(labelled, keys, examples.truth.shape[1])):
-        metadata_learner = MetadataLearner(examples, encoding, out_of_fold)
-        if improved := metadata_learner.cross_validate():
-            out_of_fold, stored["metadata"] = improved, metadata_learner.fit()
-            if recent and newest is not None:
-                recent = metadata_learner.held_out(newest, recent)
-
-    return TrainedClassifier(
+    classifier = TrainedClassifier(
         stored=stored,
         vectorizer={name: part for one in fitted for name, part in one.vectorizer.items()},
         out_of_fold=out_of_fold,
@@ -75,6 +73,24 @@ def train_classifier(
         top_terms=fitted[0].top_terms(),
         head_summaries=[head.summary() for head in heads],
         libraries=fitted[0].libraries,
+    )
+    return add_metadata(classifier, examples, config.metadata_features, newest)
+
+
+def add_metadata(
+    classifier: TrainedClassifier, examples: Examples, keys: Sequence[str], newest: Flags | None
+) -> TrainedClassifier:
+    """Return the classifier with a model of the metadata under `keys`, if that does better when held out."""
+    labelled = examples.documents[: examples.labelled]
+    if not (keys and (encoding := fit_encoding(labelled, keys, examples.truth.shape[1]))):
+        return classifier
+    learner = MetadataLearner(examples, encoding, classifier.out_of_fold)
+    if not (improved := learner.cross_validate()):
+        return classifier
+    return classifier._replace(
+        stored=classifier.stored | {"metadata": learner.fit()},
+        out_of_fold=improved,
+        recent=improved if newest is None else learner.held_out(newest, classifier.recent),
     )
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.predictions import NO_FIND, Candidates, Predictions, choose_best
-from classmark_engine.categories.stored import Model
+from classmark_engine.categories.stored import MORE_LIKELY_THAN_NOT, Model
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -177,11 +177,13 @@ class Hierarchy:
 
         With one label, a node's probability is the sum of its categories'. With several, the candidates are
         the chosen categories and, for a document that is given none, the parents that their levels' own
-        classifiers have chosen.
+        classifiers have chosen. A model of prototypes has none of those, and goes by the categories below.
         Where a rare category is possible, only a node that would be right for it too may be given.
         """
         if model["multi_label"]:
             scores = self._chosen_scores(predictions, upper)
+            if "prototypes" in model:
+                scores = np.maximum(scores, self._likely_parents(predictions.probabilities))
         else:
             scores = np.asarray(predictions.probabilities @ self._within)
         allowed = (scores > model["min_probability"]) & predictions.familiar[:, None]
@@ -198,6 +200,11 @@ class Hierarchy:
             chosen = parents.probabilities[:, groups] * parents.chosen[:, groups]
             scores[:, nodes] = np.maximum(scores[:, nodes], chosen)
         return scores
+
+    def _likely_parents(self, probabilities: Floats) -> Floats:
+        """Return each bare parent's chance that any of its categories holds, where that is over one half."""
+        chances = -np.expm1(np.log1p(-probabilities.clip(max=1 - 1e-6)) @ self._within_parents)
+        return np.asarray(chances * (chances > MORE_LIKELY_THAN_NOT))
 
     def _branches_at(self, level: Level) -> tuple[Indices, Indices]:
         """Return the level's groups that have categories below them, and the node of each."""

@@ -121,6 +121,7 @@ class EmbeddingModel(TypedDict):
     sharpness: float  # of the Gaussian kernel
     weights: Floats  # landmark by category
     gibberish: Floats | None  # where random letters lie; only in a model of layout 1 with few labels
+    names: NotRequired[Floats]  # category by dimension; an embedding's product with them adds to its scores
     languages: NotRequired[Languages]  # without it, every document is treated alike
 
 
@@ -130,6 +131,7 @@ class PrototypeWeights(TypedDict):
     names: float
     spread_power: float  # the power of a document's spread of similarities that multiplies `names`
     adapted: float
+    shares: float  # of the adapted prototypes' `log_shares`
     terms: float  # of the head's log probabilities
 
 
@@ -138,6 +140,7 @@ class AdaptedPrototypes(TypedDict):
 
     centre: Floats  # the mean embedding, to take off a document's own
     prototypes: Floats
+    log_shares: Floats  # of the categories among those documents
 
 
 class PrototypeModel(TypedDict):
@@ -149,6 +152,7 @@ class PrototypeModel(TypedDict):
     adapted: AdaptedPrototypes | None
     filler: Floats  # the embeddings of texts that have no topic
     weights: PrototypeWeights
+    multi_label: bool
 
 
 class MetadataEncoding(TypedDict):

@@ -8,6 +8,7 @@ from classmark_engine.categories.capacity import needs_ranker
 from classmark_engine.categories.classifier_training import train_classifier
 from classmark_engine.categories.embedding.pseudo_labels import assign_pseudo_labels
 from classmark_engine.categories.examples import Examples, content_order
+from classmark_engine.categories.few_shot.names import embed_categories, have_meaning, set_apart
 from classmark_engine.categories.few_shot.training import FewShotLearner, needs_few_shot
 from classmark_engine.categories.hierarchy import Hierarchy, ancestors, combine_levels
 from classmark_engine.categories.level_training import fit_sharpness, measure_levels, train_levels
@@ -29,6 +30,7 @@ from classmark_engine.text.stop_words import StopWords
 
 _PROFILES = ("fast", "accurate")
 _MULTI_LABEL_SHARE = 0.02  # of documents with several labels, above which a project is taken as multi-label
+_MAX_LABELS_FOR_NAMES = 64  # per category; with more, the names add nothing
 _DEFAULT_CONFIG = TrainingConfig()
 
 
@@ -46,7 +48,7 @@ def train_categories(
 ) -> Trained[CategoryReport]:
     """Train a model of categories. The same documents give the same model, in whatever order they come.
 
-    Only the `accurate` profile reads descriptions, and `unlabelled` only while a category has no labels.
+    Only the `accurate` profile reads descriptions, and `unlabelled` only while the labels are few.
     With few labels it makes a model of prototypes (see `few_shot`), which reads `category_aliases` too.
     `collected` is a sample of the documents that the project is sent, from which the live mix is estimated.
     With `dates`, precision thresholds are set on the newest documents.
@@ -61,13 +63,15 @@ def train_categories(
     descriptions = _scored_descriptions(labels, config) if config.profile == "accurate" else {}
     categories = _list_categories(labels, descriptions)
     rules = check_rules(config.rules, [*categories, *(config.categories or ())])
+    encoder = choose_encoder(config.profile, config.encoder, [*documents, *unlabelled, *collected])
     few_shot = bool(descriptions) and needs_few_shot(labels, categories, len(unlabelled))
+    if few_shot and encoder and len(set(map(frozenset, labels))) > 1:
+        few_shot = encoder.suits(documents)  # prototypes would answer none of the documents in their language
     named = bool(config.method or config.features)
     if ranked := needs_ranker(labels, descriptions, few_shot=few_shot, named=named):
         categories = _list_categories(labels, _scored_descriptions(labels, config))
     scored = {*categories, *(rule["then"] for rule in rules)}
     ids = {label: code for label, code in (category_ids or {}).items() if label in scored}
-    encoder = choose_encoder(config.profile, config.encoder, [*documents, *unlabelled, *collected])
 
     collected = new_documents(collected, known=documents)
     # A named method's features leave stop words out as they tokenize.
@@ -100,7 +104,7 @@ def train_categories(
         descriptions={} if few_shot else descriptions,
         unlabelled=unlabelled,
         encoder=None if few_shot else encoder,
-        multi_label=False if few_shot else config.multi_label,
+        multi_label=config.multi_label,
         folds=folds,
     )
     newest = examples.newest_fold([dates[row] for row in order]) if dates and not few_shot else None
@@ -115,7 +119,14 @@ def train_categories(
         )
         (classifier, pseudo_labels), levels = learner.train(), []
     else:
-        classifier = train_classifier(examples, config, encoder, newest)
+        names = None
+        if (
+            encoder
+            and len(labels) < _MAX_LABELS_FOR_NAMES * len(categories)
+            and have_meaning(categories, descriptions)
+        ):
+            names = set_apart(embed_categories(categories, descriptions, category_aliases or {}, encoder))
+        classifier = train_classifier(examples, config, encoder, newest, names)
         levels = train_levels(categories, examples, classifier.out_of_fold, config, encoder, newest)
         pseudo_labels = len(examples.documents) - examples.labelled - len(descriptions)
     out_of_fold, recent = classifier.out_of_fold, classifier.recent

@@ -18,7 +18,7 @@ from classmark.server.store.documents import categories, corpus, labellers
 from classmark.server.store.documents.corpus import CorpusDocument, Extent
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import versions
-from classmark_engine.contract import TRAINING_VERSION, Dataset, EngineError, TrainingConfig
+from classmark_engine.contract import FEW_LABELS, TRAINING_VERSION, Dataset, EngineError, TrainingConfig
 from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 from classmark_worker import pages
@@ -189,10 +189,11 @@ def _respell(db: Connection, project: ProjectRecord, rows: list[CorpusDocument])
 
 
 def _needs_pseudo_labels(declared: Sequence[SchemeCategory], labelled: Sequence[CorpusDocument]) -> bool:
-    """Whether some category without children is known only by its name or description."""
+    """Whether some declared category without children has no labels, or the labels are few in all."""
     described, used = {category.label for category in declared}, _labels(labelled)
     parents = schemes.with_ancestors(filter(None, map(schemes.parent_of, described | used)))
-    return bool(described - parents - used)
+    leaves = (described | used) - parents
+    return bool(leaves - used) or (bool(described) and len(labelled) < FEW_LABELS * len(leaves))
 
 
 def _labels(rows: Sequence[CorpusDocument]) -> set[str]:

@@ -15,6 +15,7 @@ from classmark_engine.encoder.model import Encoder
 _LANDMARKS = 4000
 _SHARPNESS = 2.0  # at the mean distance between documents
 _RIDGE = 0.3
+_MAX_NAMES_WEIGHT = 1.0
 _JITTER = 1e-3  # copies among the landmarks make the equations singular
 _CHUNK = 2048
 _MIN_READABLE_SHARE = 0.05  # of the examples, for the encoder to be used at all
@@ -27,12 +28,18 @@ class KernelRidgeLearner:
     """Kernel ridge regression on a sample of landmarks, so that time grows linearly with the examples.
 
     It learns only from the `readable` examples, and its scores for the others are NaN.
+    Given the prototypes of the categories' `names`, it fits only what a multiple of their scores leaves over.
     """
 
     def __init__(
-        self, examples: Examples, encoder: Encoder, readable: Flags, languages: Languages | None
+        self,
+        examples: Examples,
+        encoder: Encoder,
+        readable: Flags,
+        languages: Languages | None,
+        names: Floats | None,
     ) -> None:
-        self._fingerprint, self._truth = encoder.fingerprint, examples.truth
+        self._fingerprint, self._truth, self._names = encoder.fingerprint, examples.truth, names
         self._readable, self.languages = readable, languages
         rows = np.flatnonzero(readable)
         self._embeddings = np.full((len(readable), encoder.dimensions), np.nan, np.float32)
@@ -40,6 +47,7 @@ class KernelRidgeLearner:
         self._landmarks = self._embeddings[np.random.default_rng(0).permutation(rows)[:_LANDMARKS]]
         mean_distance = 1 - float(np.square(self._landmarks.mean(axis=0)).sum())
         self._sharpness = _SHARPNESS / max(mean_distance, 0.5)
+        self._rows = rows
         self._gram, self._targets = self._moments(rows)
         self._gram += _RIDGE * gaussian_kernel(self._landmarks, self._landmarks, self._sharpness)
         self._gram[np.diag_indices_from(self._gram)] += _JITTER
@@ -48,44 +56,64 @@ class KernelRidgeLearner:
         """Return raw scores for `test_rows`, from a model fitted on all other rows."""
         rows = np.flatnonzero(test_rows)
         gram, targets = self._moments(rows[self._readable[rows]])
-        model = self._solve(self._gram - gram, self._targets - targets)
+        model = self._solve(self._gram - gram, self._targets - targets, self._rows[~test_rows[self._rows]])
         return np.vstack([score_embeddings(model, self._embeddings[chunk]) for chunk in _chunks(rows)])
 
     def fit(self) -> EmbeddingModel:
         """Return the model of all rows."""
-        return self._solve(self._gram, self._targets)
+        return self._solve(self._gram, self._targets, self._rows)
 
     def _moments(self, rows: Indices) -> tuple[_Matrix, _Matrix]:
         """Return the rows' part in the two sides of the normal equations."""
         size = len(self._landmarks)
-        gram, targets = np.zeros((size, size)), np.zeros((size, self._truth.shape[1]))
+        gram, targets = np.zeros((size, size)), np.zeros((size, self._outputs(rows[:0]).shape[1]))
         for chunk in _chunks(rows):
             kernel = gaussian_kernel(self._embeddings[chunk], self._landmarks, self._sharpness).astype(
                 np.float64
             )
             gram += kernel.T @ kernel
-            targets += kernel.T @ self._truth[chunk]
+            targets += kernel.T @ self._outputs(chunk)
         return gram, targets
 
-    def _solve(self, gram: _Matrix, targets: _Matrix) -> EmbeddingModel:
-        weights = cho_solve(cho_factor(gram), targets).astype(np.float32)
-        return EmbeddingModel(
+    def _outputs(self, rows: Indices) -> Floats:
+        """Return the rows' labels and, beside them, their scores by the names. Both are regressed at once."""
+        truth = self._truth[rows].astype(np.float32)
+        return truth if self._names is None else np.hstack([truth, self._embeddings[rows] @ self._names.T])
+
+    def _solve(self, gram: _Matrix, targets: _Matrix, rows: Indices) -> EmbeddingModel:
+        weights = cho_solve(cho_factor(gram), targets)
+        model = EmbeddingModel(
             encoder=self._fingerprint,
             landmarks=self._landmarks,
             sharpness=self._sharpness,
-            weights=weights,
+            weights=weights.astype(np.float32),
             gibberish=None,
         )
+        if self._names is not None:
+            # The names' weight is the generalized least squares estimate.
+            (truth, scores), (for_truth, for_scores) = (
+                np.hsplit(self._outputs(rows), 2),
+                np.hsplit(weights, 2),
+            )
+            score_targets = np.hsplit(targets, 2)[1]
+            covariance = np.vdot(scores, truth) - np.vdot(score_targets, for_truth)
+            variance = np.vdot(scores, scores) - np.vdot(score_targets, for_scores)
+            weight = float(np.clip(covariance / (variance + _JITTER), 0, _MAX_NAMES_WEIGHT))
+            model["weights"] = (for_truth - weight * for_scores).astype(np.float32)
+            model["names"] = weight * self._names
+        return model
 
 
-def choose_embedding_learner(examples: Examples, encoder: Encoder) -> KernelRidgeLearner | None:
+def choose_embedding_learner(
+    examples: Examples, encoder: Encoder, names: Floats | None
+) -> KernelRidgeLearner | None:
     """Return a learner for the examples, or None if the encoder lacks their languages."""
     languages, readable = None, np.ones(len(examples.documents), bool)
     if encoder.languages:
         languages, readable = survey_languages(examples.documents, encoder.languages)
     if readable.mean() < _MIN_READABLE_SHARE:
         return None
-    return KernelRidgeLearner(examples, encoder, readable, languages)
+    return KernelRidgeLearner(examples, encoder, readable, languages, names)
 
 
 def fit_embedding_model(

@@ -52,6 +52,8 @@ def embed_and_score(model: EmbeddingModel, documents: Sequence[Content]) -> Floa
 def score_embeddings(model: EmbeddingModel, embeddings: Floats) -> Floats:
     """Return raw scores on a head's scale: 1 inside a category, -1 outside, and less for gibberish."""
     scores = 2 * gaussian_kernel(embeddings, model["landmarks"], model["sharpness"]) @ model["weights"] - 1
+    if "names" in model:
+        scores += 2 * embeddings @ model["names"].T
     if model["gibberish"] is not None:
         scores[embeddings @ model["gibberish"] > _GIBBERISH_COSINE] -= 2
     return scores

@@ -13,7 +13,10 @@ from classmark_engine.encoder.model import Encoder
 
 _PARENT_WEIGHT = 0.75  # beside 1 for the category's own texts
 _MAX_DETAILED_NODES = 2000  # a larger scheme has one text a node, since embedding is the costly step
+_MAX_REPHRASED_NODES = 300  # in a smaller one, a bare name is put in several phrases
+_PHRASES = ("{} news", "An article on {}", "Topic: {}")
 _MAX_SENTENCES = 8
+_WORD = re.compile(r"[^\W\d_]{2}")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=\S+\s+\S)|(?<=[。！？])|\n")
 
 
@@ -47,6 +50,17 @@ def embed_categories(
     return unit_length(vectors[[rows[category] for category in categories]])
 
 
+def have_meaning(categories: Sequence[str], descriptions: Mapping[str, str]) -> bool:
+    """Return whether most categories have a word in their name or description, and are not mere codes."""
+    worded = sum(bool(_WORD.search(f"{label} {descriptions.get(label, '')}")) for label in categories)
+    return 2 * worded > len(categories)
+
+
+def set_apart(vectors: Floats) -> Floats:
+    """Return what sets each category's vector apart from the others', at unit length."""
+    return unit_length(vectors - vectors.mean(axis=0))
+
+
 def _texts(label: str, description: str, aliases: Sequence[str], scheme_size: int) -> list[str]:
     """Return the texts that stand for one node. Each sentence of its description is a text of its own."""
     written = label.rpartition(SEPARATOR)[2]
@@ -57,9 +71,11 @@ def _texts(label: str, description: str, aliases: Sequence[str], scheme_size: in
     if scheme_size > _MAX_DETAILED_NODES:
         return [f"{all_names}: {description}" if description else all_names]
     sentences = [sentence for sentence in _SENTENCE_END.split(description) if sentence.strip()]
+    is_rephrased = not (sentences or aliases) and scheme_size <= _MAX_REPHRASED_NODES
     return [
         f"{name}: {sentences[0]}" if sentences else name,
         f"This text is about {name}.",
+        *(phrase.format(name) for phrase in _PHRASES if is_rephrased),
         *([all_names] if aliases else []),
         *sentences[1:_MAX_SENTENCES],
     ]

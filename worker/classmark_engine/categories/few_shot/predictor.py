@@ -5,9 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.few_shot.calibration import Similarities, to_probabilities
-from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best
-from classmark_engine.categories.stored import PrototypeModel
+from classmark_engine.categories.few_shot.calibration import (
+    Similarities,
+    to_label_probabilities,
+    to_probabilities,
+)
+from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best, choose_by_thresholds
+from classmark_engine.categories.stored import MAX_MARGIN, MORE_LIKELY_THAN_NOT, PrototypeModel
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
@@ -16,13 +20,14 @@ from classmark_engine.text.language import language_of
 _MIN_FILLER_COSINE = 0.4
 _MIN_RELATED_COSINE = 0.25  # between a filler and a category
 _MIN_LEAD = 0.08  # by which a document must then be nearer to the category than the filler is
+_MAX_LAG = 0.2  # by which it may then be nearer to the filler than to the category
 _TINY = 1e-9
 
 
 def predict_with_prototypes(
     model: PrototypeModel, documents: Sequence[Content], by_terms: Predictions | None
 ) -> Predictions:
-    """Return single-label predictions. `by_terms` are those of the classifier's head, if it has one."""
+    """Return the predictions. `by_terms` are those of the classifier's head, if it has one."""
     embeddings = load_encoder(model["encoder"]).embed(documents)
     return predict_embedded(model, documents, embeddings, by_terms)
 
@@ -33,6 +38,9 @@ def predict_embedded(
     """Do the same for documents whose embeddings are at hand."""
     probabilities = to_probabilities(similarities(model, embeddings, by_terms), model["weights"])
     familiar = has_topic(model, documents, embeddings)
+    if model["multi_label"]:
+        thresholds = np.full(len(model["names"]), MORE_LIKELY_THAN_NOT + MAX_MARGIN, np.float32)
+        return choose_by_thresholds(to_label_probabilities(probabilities), familiar, thresholds)
     return choose_best(probabilities, familiar, np.full(len(documents), NO_FIND))
 
 
@@ -42,6 +50,7 @@ def similarities(model: PrototypeModel, embeddings: Floats, by_terms: Prediction
     return Similarities(
         names=_dot(embeddings, model["names"]),
         adapted=_dot(unit_length(embeddings - adapted["centre"]), adapted["prototypes"]) if adapted else None,
+        log_shares=adapted["log_shares"] if adapted else None,
         terms=np.log(by_terms.probabilities + _TINY) if by_terms else None,
     )
 
@@ -53,13 +62,15 @@ def has_topic(model: PrototypeModel, documents: Sequence[Content], embeddings: F
     (random letters, an error page, a cookie notice) than like any category.
     """
     to_fillers = _dot(embeddings, model["filler"])
+    # The first filler is random Latin letters, near which the encoder also puts short texts in other scripts.
+    to_fillers[[not body(one).isascii() for one in documents], 0] = 0
     placed = to_fillers.max(axis=1) < _MIN_FILLER_COSINE
     for row in np.flatnonzero(~placed).tolist():
         to_names, nearest = model["names"] @ embeddings[row], to_fillers[row].argmax()
         # A support desk's category may be about that very thing, such as signing in.
         fillers_own = model["names"][to_names.argmax()] @ model["filler"][nearest]
         about_it = _MIN_RELATED_COSINE < fillers_own < to_names.max() - _MIN_LEAD
-        placed[row] = about_it or to_names.max() > to_fillers[row, nearest]
+        placed[row] = to_names.max() > to_fillers[row, nearest] - about_it * _MAX_LAG
     return np.asarray(placed & np.array([_is_readable(one, model["languages"]) for one in documents], bool))
 
 
