@@ -231,6 +231,13 @@ def test_feed_entries_keep_their_ids_from_poll_to_poll():
     )
 
 
+def test_a_feed_that_is_cut_off_gives_its_whole_entries_unchanged():
+    entry = b'<entry><id>%d</id><summary type="html">&amp;quot;Hi</summary><feedback>1</feedback></entry>'
+    data = b'<feed xmlns="http://www.w3.org/2005/Atom">' + entry % 1 + entry % 2 + b"</feed>"
+    whole, cut = (feed_entries(part, "http://a.example/feed") for part in (data, data[:-30]))
+    assert (whole.is_cut_off, cut.is_cut_off, cut.documents) == (False, True, whole.documents[:1])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-7"])
 def test_a_feed_cannot_expand_its_entities(encoding):
     doctype = f'<!DOCTYPE rss [\n<!ENTITY a "{"word " * 1000}">\n]>'

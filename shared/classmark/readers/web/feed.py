@@ -83,12 +83,15 @@ def _parse(data: bytes, name: str, headers: dict[str, str] | None = None) -> tup
 
 
 def _whole_part(data: bytes) -> bytes:
-    """Return `data` itself if its root element is closed, or else a copy up to its last whole entry."""
-    root = _ROOT.search(data)
-    if not root or re.search(rb"</%b" % (b"(?:rss|channel)" if root[1] == b"rss" else root[1]), data, re.I):
+    """Return `data` itself if its root element is closed, or else a copy that ends after its last entry."""
+    if not (root := _ROOT.search(data)):
         return data
-    ends = (entry.end() for entry in _ENTRY_END.finditer(data))
-    return data[: max(ends, default=root.end())] + b"\n"
+    is_rss = root[1] == b"rss"
+    if re.search(rb"</%b\s*>" % (b"(?:rss|channel)" if is_rss else root[1]), data, re.I):
+        return data
+    # Closed again, it is read by the strict parser, and so gives the same entries as the whole feed would.
+    end = max((entry.end() for entry in _ENTRY_END.finditer(data)), default=0)
+    return data[: end or root.end()] + (b"</channel>" if is_rss and end else b"") + b"</%b>" % root[1]
 
 
 def _longest_base(data: bytes) -> int:
