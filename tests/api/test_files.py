@@ -11,6 +11,7 @@ import xlsxwriter
 from pyarrow import parquet
 
 from classmark.readers import read_stream
+from tests.servers import sample
 
 ROWS = [
     {"Nr": "007", "text": "The striker scored twice, and the coach praised him."},
@@ -98,5 +99,15 @@ def test_uploads_bring_the_metadata_that_the_project_reads_and_downloads_keep_it
             "id": "1",
             "text": "Late",
             "labels": ["post"],
+            "labelled_by": "CLASSMARK_API_KEY",
             "metadata": {"desk": "north"},
         }
+
+
+def test_a_clusters_project_names_its_clusters_in_both_kinds_of_file(service):
+    name = service.project(sample()[::2], kind="clusters", retrain_every=None)
+    [result] = service.client.assign(name, ROWS[0]["text"])
+    _, sorted_file = sort(service, name, "t.tsv", TSV)
+    found = service.http.get(f"/v1/projects/{name}/documents/file", params={"format": "tsv", "id": result.id})
+    for content in (sorted_file, found.content):
+        assert next(read_stream(io.BytesIO(content), "t.tsv")).row["result_cluster"] == result.cluster["name"]

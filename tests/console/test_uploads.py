@@ -165,6 +165,7 @@ def test_batches_show_their_origin_with_suspects_first_and_corrections_folded(ad
     )
     admin.press("Show them")
     expect(rows).to_have_count(6)
+    expect(rows.last).to_contain_text("Labelled as b")
     admin.audit()
     rows.last.get_by_role("button").click()
     admin.press("Take out")
@@ -202,6 +203,7 @@ def test_a_new_project_keeps_what_was_typed_and_shows_how_it_is_read(admin):
 
     admin.press("Choose another file")
     admin.upload("odd.csv", f"Wording,Remark,Queue\n{ROWS}")
+    expect(admin.page.get_by_label("Project name")).to_have_value("odd")
     admin.page.get_by_role("checkbox", name="Remark").check()
     choose("Discover topics")
     expect(admin.page.get_by_label("Column with the category")).to_be_hidden()

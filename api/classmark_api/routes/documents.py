@@ -85,8 +85,7 @@ def delete_documents(name: str, query: Removal) -> Deleted:
     if [query.batch, query.id, query.labelled_by].count(None) != 2:
         raise Invalid("invalid_request", "Give either `batch` or `id`, or else `labelled_by`.")
     if query.batch is not None:
-        with services().database.begin() as db:
-            return Deleted(removal.take_out(db, project.id, query.batch))
+        return Deleted(removal.take_out_in_steps(services().database, project.id, query.batch))
     if query.id is not None:
         # Stories can hold an article that was never stored, or has been evicted.
         in_stories = erasure.erase_from_stories(services(), project, query.id)

@@ -172,6 +172,9 @@ class Batch(Reply, frozen=True):
         "documents"
     )
     file: str | None = None
+    labels: Annotated[list[str] | None, Meta(description="Those of a single correction, as then named.")] = (
+        None
+    )
     renamed: Annotated[dict[str, str], Meta(description="A rename's first labels, from old to new.")] = {}
 
 

@@ -23,13 +23,14 @@ class Preview:
     columns: list[str] = field(default_factory=list)  # empty for a file that is no table
     roles: dict[str, list[str]] = field(default_factory=dict)  # from a document's field to its columns
     rows: list[list[str]] = field(default_factory=list)
+    examples: list[list[str]] = field(default_factory=list)  # if it is no table: first words and labels
     unclear: str | None = None  # why the roles could not be guessed; nothing is counted then
     notes: list[str] = field(default_factory=list)  # what reading it guesses or leaves out
     total: int = 0  # rows, or other items
     repeats: int = 0  # rows with the id and content of an earlier one
     unreadable: int = 0
     problems: list[str] = field(default_factory=list)  # of the first unreadable rows
-    labelled: int = 0  # documents with labels
+    labelled: int = 0  # rows with labels
     header_row: int | None = None
     findings: Findings = field(default_factory=Findings)
 
@@ -52,7 +53,7 @@ def preview(file: Readable, name: str, options: ReadOptions | None = None) -> Pr
     found, layout = Preview(), Layout((), {})
     first_rows: list[Mapping[str, Any]] = []
     notes: dict[str, None] = {}
-    is_labelled: dict[tuple[str, str], bool] = {}  # by id and content
+    seen: set[tuple[str, str]] = set()  # ids with their content's hash
     try:
         for record in read_upload(file, name, options or ReadOptions(), found.findings):
             found.total += 1
@@ -62,31 +63,33 @@ def preview(file: Readable, name: str, options: ReadOptions | None = None) -> Pr
             if record.row and len(first_rows) < _ROWS:
                 first_rows.append(record.row)
             try:
-                key, has_labels = _identify(record)
-                is_labelled[key] = has_labels or is_labelled.get(key, False)
+                document, labels = _validated(record)
             except Invalid as error:
                 found.unreadable += 1
                 if found.unreadable <= _PROBLEMS:
                     found.problems.append(with_place(record.place, error.detail))
+                continue
+            seen.add((document.id, document.content_hash()))
+            found.labelled += bool(labels)
+            if not record.row and len(found.examples) < _ROWS:
+                words = document.title or document.text or document.url or record.place
+                found.examples.append([words[:_CELL_LENGTH], "; ".join(labels)[:_CELL_LENGTH]])
     except UnclearColumns as error:
         rows = _shortened(error.columns, error.rows)
         return Preview(list(error.columns), rows=rows, unclear=error.detail, findings=found.findings)
     found.columns, found.header_row = list(layout.columns), layout.header_row
     found.roles = {role: list(names) for role, names in layout.roles.items()}
     found.rows, found.notes = _shortened(layout.columns, first_rows), list(notes)
-    found.repeats, found.labelled = (
-        found.total - found.unreadable - len(is_labelled),
-        sum(is_labelled.values()),
-    )
+    found.repeats = found.total - found.unreadable - len(seen)
     return found
 
 
-def _identify(record: Record) -> tuple[tuple[str, str], bool]:
-    """Return a record's id and content hash, and whether it has labels. Raise `Invalid` if it is refused."""
+def _validated(record: Record) -> tuple[validation.ValidDocument, list[str]]:
+    """Return a record's document and labels. Raise `Invalid` if the service would refuse it."""
     if record.problem:
         raise Invalid(record.problem.code, record.problem.detail)
     document = validation.parse(validation.encode(record.document))
-    return (document.id, document.content_hash()), bool(validation.labels_of(document))
+    return document, validation.labels_of(document) or []
 
 
 def _shortened(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> list[list[str]]:

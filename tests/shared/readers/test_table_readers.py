@@ -293,12 +293,16 @@ def test_a_long_json_array_streams_and_names_the_line_where_it_breaks():
 
 def test_a_preview_counts_every_row():
     found = preview(io.BytesIO(b"Export\n\ntext;label\n" + b"same;x\n" * 3 + b"other;\n;x\n"), "t.csv")
-    assert (found.total, found.repeats, found.unreadable, found.labelled) == (5, 2, 1, 1)
+    assert (found.total, found.repeats, found.unreadable, found.labelled) == (5, 2, 1, 3)
     assert (found.header_row, found.findings.delimiter, found.problems) == (
         3,
         ";",
         ["t.csv line 8 has no text."],
     )
+
+
+def test_a_file_that_is_no_table_is_previewed_by_its_first_words():
+    assert preview(io.BytesIO(b"A short note"), "t.md").examples == [["A short note", ""]]
 
 
 def test_an_upload_past_its_limit_is_refused(monkeypatch):

@@ -28,7 +28,8 @@ const isCorrection = (batch) =>
 function nameOf(batch) {
   const [first] = Object.entries(batch.renamed);
   if (first) return `${first[0]} → ${first[1]}`;
-  return batch.file ?? (batch.kind === "labels" && sizeOf(batch) === 1 ? "Correction" : KINDS[batch.kind]);
+  if (batch.file || !batch.labels) return batch.file ?? KINDS[batch.kind];
+  return batch.labels.length ? `Labelled as ${batch.labels.join(", ")}` : "Labels removed";
 }
 
 /** Group the batches for the list: the suspects first, and each person's corrections of one day together. */

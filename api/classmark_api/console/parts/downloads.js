@@ -38,7 +38,11 @@ export function downloadDocumentsButton({ api, project }, filter) {
     const [which, format] = [select(offered.filter(Boolean)), select(FORMATS)];
     const fields = [
       field("Documents", which, "Each has its text, its labels, who gave them, and the model's answer."),
-      field("Format", format, "Any of these can be added to a project again."),
+      field(
+        "Format",
+        format,
+        "A workbook keeps every text exactly. CSV and TSV put ' before one that looks like a formula.",
+      ),
     ];
     const download = async () =>
       save(await api.download("documents/file", { ...choices[which.value], format: format.value }));

@@ -99,8 +99,15 @@ function describe(preview, forecast, purpose) {
     unclear && notice("warn", `${unclear.split(". Its columns")[0]}. Choose above.`),
     notes.map((note) => notice("warn", withoutFlags(note))),
     rows.length > 0 && table("The file's first rows", cells, rows),
+    !rows.length && preview.examples.length > 0 && exampleTable(preview),
     !unclear && totals(preview, forecast, purpose),
   ];
+}
+
+function exampleTable({ examples, labelled }) {
+  const cell = (at) => (example) => h("span.cell", { dir: "auto" }, example[at]);
+  const columns = [["Document", cell(0)], labelled > 0 && ["Category", cell(1)]];
+  return table("The file's first documents", columns.filter(Boolean), examples);
 }
 
 function totals({ columns, total, repeats, unreadable, problems, labelled }, forecast, purpose) {

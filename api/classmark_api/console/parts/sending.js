@@ -8,20 +8,22 @@ import { notice, toast } from "./notices.js";
 import { outcomeList, problemList, storedCount } from "./tally.js";
 
 /** Store a source's request to train on, or submit it as a job to a project that does not train. */
-export async function sendDocuments(api, capabilities, { body, options, preview }) {
-  if (capabilities.trains) return report(await store(api, body, options), preview);
-  const { total } = await api.post("jobs", body, options);
+export async function sendDocuments(api, capabilities, request) {
+  const { body, options, preview, whileSending = (sending) => sending } = request;
+  const send = (part, more) => whileSending(api.post(part, body, { ...options, ...more }));
+  if (capabilities.trains) return report(await store(send), preview);
+  const { total } = await send("jobs");
   const unreadable = preview?.unreadable ?? 0;
   const leftOut = unreadable ? ` ${count(unreadable, "row")} could not be read.` : "";
   toast(`${count(total - unreadable, "document")} sent to join the stories.${leftOut}`);
 }
 
-async function store(api, body, options) {
+async function store(send) {
   try {
-    return await api.post("documents", body, options);
+    return await send("documents");
   } catch (error) {
     if (error.code !== "id_clash") throw error;
-    return api.post("documents", body, { ...options, on_id_clash: await askAboutIds() });
+    return send("documents", { on_id_clash: await askAboutIds() });
   }
 }
 

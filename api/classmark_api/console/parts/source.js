@@ -15,7 +15,7 @@ const UPLOAD_MEBIBYTES = 64;
  * `otherwise` is shown while no file is chosen, and `onFile` is told the name of each file that is.
  */
 export function fileSource(purpose, { otherwise, onFile = () => {} } = {}) {
-  const node = h("div.stack");
+  const [node, status] = [h("div.stack"), h("div")];
   let reading;
 
   function offer(failure) {
@@ -28,7 +28,7 @@ export function fileSource(purpose, { otherwise, onFile = () => {} } = {}) {
     try {
       const { preview } = await (reading = read(picked, purpose));
       const another = button("Choose another file", () => offer(), "quiet");
-      fill(node, h("div.head", h("h3", { dir: "auto" }, picked.name), another), preview.node);
+      fill(node, h("div.head", h("h3", { dir: "auto" }, picked.name), another), preview.node, status);
       another.focus({ preventScroll: true });
       onFile(picked.name);
     } catch (error) {
@@ -36,10 +36,16 @@ export function fileSource(purpose, { otherwise, onFile = () => {} } = {}) {
     }
   }
 
+  /** Say that the file is being sent until `sending` settles, and pass its outcome on. */
+  function whileSending(sending) {
+    fill(status, working("Sending the file…"));
+    return sending.finally(() => fill(status));
+  }
+
   /** Return the file as `body`, with its `options` and its `preview`, or null if none is chosen. */
   async function request() {
     const chosen = await reading;
-    return chosen && { body: chosen.file, ...(await chosen.preview.confirm()) };
+    return chosen && { body: chosen.file, whileSending, ...(await chosen.preview.confirm()) };
   }
 
   offer();

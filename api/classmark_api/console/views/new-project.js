@@ -98,7 +98,7 @@ export function newProject(_context, title = "New project") {
   const [llm, encoder] = [optionalLlm(), ENCODER.input("auto")];
   const encoderField = field("Encoder", Object.assign(encoder.control, { name: "encoder" }), ENCODER.hint);
   const fieldsOf = new Map(GOALS.map((offered) => [offered, goalFields(offered, suggestName)]));
-  let goal;
+  let goal, suggested;
 
   function suggestName(fileName) {
     const words =
@@ -106,7 +106,8 @@ export function newProject(_context, title = "New project") {
         .toLowerCase()
         .split(".")[0]
         .match(/[a-z0-9]+/g) ?? [];
-    name.value ||= words.join("-").slice(0, name.maxLength);
+    if (name.value && name.value !== suggested) return;
+    name.value = suggested = words.join("-").slice(0, name.maxLength);
   }
 
   function choose(chosen) {

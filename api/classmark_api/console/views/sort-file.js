@@ -31,7 +31,8 @@ export function sortFile(context) {
     const upload = await source.request();
     if (!upload) throw new Error("Choose a file first.");
     const isKept = keep.checked;
-    const job = await api.post("jobs", upload.body, { ...upload.options, collect: isKept, publish: isKept });
+    const query = { ...upload.options, collect: isKept, publish: isKept };
+    const job = await upload.whileSending(api.post("jobs", upload.body, query));
     const stopped = new AbortController();
     const signal = AbortSignal.any([context.signal, stopped.signal]);
     const progress = progressCard(upload.body.name, job, () => stopped.abort());
@@ -72,7 +73,7 @@ async function sortedFile(job, { body, options }, progress, signal) {
 function progressCard(name, { total }, stop) {
   const bar = h("progress", { max: total, value: 0, "aria-label": "Rows sorted" });
   const [state, warning] = [working(""), h("div")];
-  const explanation = "Keep this page open until the file is ready.";
+  const explanation = "Keep this page open until the file is ready. The project's later jobs wait for it.";
   return {
     node: card({ title: name, explanation, action: button("Stop", stop) }, bar, state, warning),
     show({ done, status }) {

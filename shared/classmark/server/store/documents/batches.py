@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Raw
-from sqlalchemy import Connection, Engine, func, or_, select, update
+from sqlalchemy import Connection, Engine, case, func, or_, select, update
 
 from classmark.errors import Invalid
 from classmark.messages import validation
@@ -12,7 +12,7 @@ from classmark.messages.base import utc_datetime
 from classmark.messages.documents import Added, Batch, BatchKind, Refusal, Tally
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import category_edits, contents
+from classmark.server.store.documents import categories, category_edits, contents
 from classmark.server.store.documents.additions import Entry
 from classmark.server.store.documents.batch_adder import BatchAdder
 from classmark.server.store.documents.batch_writer import BatchWriter
@@ -94,11 +94,13 @@ def list_batches(db: Connection, project_id: str) -> list[Batch]:
     newest = select(batches.c.id).where(mine).order_by(newest_first).limit(LISTED).correlate(None)
     uploads = newest.where(or_(batches.c.kind != "labels", batches.c.file.is_not(None)))
     rows = select(func.count()).where(documents.c.batch_id == batches.c.id)
+    given = select(documents.c.labels).where(documents.c.batch_id == batches.c.id).limit(1)
     of_batch = (renames.c.project_id == project_id) & (renames.c.batch_id == batches.c.id)
     query = select(
         batches,
         renames.c.labels,
         func.coalesce(renames.c.documents, rows.scalar_subquery()).label("total"),
+        case((batches.c.kind == "labels", given.scalar_subquery())).label("given"),
         rows.where(documents.c.repeat).scalar_subquery().label("repeated"),
     ).select_from(batches.outerjoin(renames, of_batch))
     query = query.where(mine, or_(batches.c.suspect, batches.c.id.in_(newest), batches.c.id.in_(uploads)))
@@ -112,6 +114,7 @@ def list_batches(db: Connection, project_id: str) -> list[Batch]:
             labelled_by=row.labelled_by,
             kind=row.kind or _likely_kind(row.total),
             file=row.file,
+            labels=categories.unpack(row.given) if row.given and row.total == 1 else None,
             renamed=dict(itertools.islice((row.labels or {}).items(), _RENAMES_LISTED)),
         )
         for row in db.execute(query.order_by(newest_first))

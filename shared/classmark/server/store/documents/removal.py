@@ -6,13 +6,14 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Engine, Row, delete, select
 
+from classmark import limits
 from classmark.errors import NotFound
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
 from classmark.server.store.documents import category_edits, contents, corpus, history, labellers, renaming
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.llm import endpoints
-from classmark.server.store.short_writes import write_in_steps
+from classmark.server.store.short_writes import let_others_write, write_in_steps
 from classmark.server.store.tables import batches, collected, documents, feed_entries, llm_questions
 from classmark.server.store.tables import contents as content_rows
 from classmark.server.store.training import analyses, taken_out
@@ -29,25 +30,22 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
     renamed = renaming.undo(db, project_id, batch)
     # Revision 0001 stored a rename as rows, which name the batch that gave the labels as their origin.
     gave_labels = (documents.c.origin == batch) & documents.c.gave_labels
-    deleted = _delete_rows(db, project_id, (documents.c.batch_id == batch) | gave_labels)
-    deleted = [*deleted, *_delete_llm_labels_on(db, project_id, deleted)]
-    history.forget_confirmations(db, project_id, {row.id for row in deleted if row.repeat and row.checked})
-    current = history.replay(db, project_id, {row.id for row in deleted})
+    undone = _undo_rows(db, project, batch, (documents.c.batch_id == batch) | gave_labels)
     category_edits.refresh(db, project_id)
+    return renamed + undone
 
-    undone = [row for row in deleted if not row.repeat]
-    ids = {row.id for row in undone}
-    replaced = {row.id for row in undone if row.id in current and current[row.id]["hash"] != row.hash}
-    analyses.discard_results(db, project_id, replaced | (ids - corpus.existing_ids(db, project_id, ids)))
-    taken_over = {
-        row.id
-        for row in undone
-        if (now := current.get(row.id))
-        and now["seq"] > row.seq
-        and (now["hash"], now["labels"]) == (row.hash, row.labels)
-    }
-    taken_out.record(db, project_id, batch, _lost_spans(project, undone, current))
-    return renamed + len(ids - taken_over)
+
+def take_out_in_steps(engine: Engine, project_id: str, batch: str) -> int:
+    """Take out a batch of any size, a request's worth in each transaction. What is left stays its batch."""
+    in_batch, undone = documents.c.batch_id == batch, 0
+    first_beyond = select(documents.c.seq).where(in_batch, documents.c.project_id == project_id)
+    first_beyond = first_beyond.order_by(documents.c.seq).offset(limits.REQUEST_DOCUMENTS).limit(1)
+    while True:
+        with engine.begin() as db:
+            if (end := db.scalar(first_beyond)) is None:
+                return undone + take_out(db, project_id, batch)
+            undone += _undo_rows(db, projects.lock(db, project_id), batch, in_batch & (documents.c.seq < end))
+        let_others_write(engine)
 
 
 def take_out_llm_labels(db: Connection, project_id: str) -> int:
@@ -88,6 +86,31 @@ def empty_project(engine: Engine, project_id: str) -> None:
     if engine.dialect.name == "sqlite":
         for key in (documents.c.seq, content_rows.c.hash, collected.c.seq, feed_entries.c.seq):
             write_in_steps(engine, functools.partial(delete_some, key))
+
+
+def _undo_rows(
+    db: Connection, project: projects.ProjectRecord, batch: str, which: ColumnElement[bool]
+) -> int:
+    """Delete rows of a batch and restore what they changed. Return the number of documents."""
+    project_id = project.id
+    deleted = _delete_rows(db, project_id, which)
+    deleted = [*deleted, *_delete_llm_labels_on(db, project_id, deleted)]
+    history.forget_confirmations(db, project_id, {row.id for row in deleted if row.repeat and row.checked})
+    current = history.replay(db, project_id, {row.id for row in deleted})
+
+    undone = [row for row in deleted if not row.repeat]
+    ids = {row.id for row in undone}
+    replaced = {row.id for row in undone if row.id in current and current[row.id]["hash"] != row.hash}
+    analyses.discard_results(db, project_id, replaced | (ids - corpus.existing_ids(db, project_id, ids)))
+    taken_over = {
+        row.id
+        for row in undone
+        if (now := current.get(row.id))
+        and now["seq"] > row.seq
+        and (now["hash"], now["labels"]) == (row.hash, row.labels)
+    }
+    taken_out.record(db, project_id, batch, _lost_spans(project, undone, current))
+    return len(ids - taken_over)
 
 
 def _lost_spans(

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from classmark.errors import Conflict
-from classmark.messages.documents import Tally
+from classmark.messages.documents import DocumentFilter, Tally
 from classmark.server.store import projects
 from classmark.server.store.documents import batch_adder, batches, categories, listing, removal, renaming
 
@@ -37,8 +37,13 @@ def test_a_batch_in_several_steps_is_foretold_counted_and_taken_out_as_one(datab
     with database.begin() as db:
         newest, _ = batches.list_batches(db, project_id)
         assert (newest.file, newest.kind, newest.documents, newest.repeated) == ("t.csv", "documents", 4, 1)
-        removal.take_out(db, project_id, added.batch)
-        assert listing.counts(db, project_id).labelled == 4
+    assert removal.take_out_in_steps(database, project_id, added.batch) == 4
+    with database.begin() as db:
+        restored = listing.page(db, project_id, DocumentFilter()).documents
+        assert sorted((one.id, one.text, one.labels) for one in restored) == [
+            (i, "old", ["x"]) for i in "abcd"
+        ]
+        assert list(categories.spellings(db, project_id)) == ["x"]
 
 
 def test_a_batch_that_is_taken_out_between_two_steps_leaves_nothing(database, project_id, monkeypatch):
