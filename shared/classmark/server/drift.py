@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import msgspec
+from sqlalchemy import Connection
 
 from classmark import schemes
 from classmark.messages.base import utc_datetime
 from classmark.messages.operations import Period
 from classmark.server.ledger import activity
 from classmark.server.services import Services
+from classmark.server.store import projects
 from classmark.server.store.documents import categories, listing
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import clusters
@@ -25,21 +27,26 @@ STANDARD_ERRORS = 4  # many shares are watched all the time, so chance alone mus
 
 
 def hourly_counts(services: Services, project_id: str, count: int) -> dict[int, Counts]:
-    """The counts of answers and of corrections for each of the last `count` hours, by the hour's start."""
+    """The counts of answers and of corrections for each of the last `count` hours, by the hour's start.
+
+    Answers count under their categories' present labels, and merged clusters under the lowest of their ids.
+    """
     hours = activity.hourly_counts(services.ledger, project_id, count)
     with services.database.connect() as db:
         for when, confirms in listing.corrections(db, project_id, min(hours)):
             hours.get(int(when // 3600 * 3600), Counts()).update(corrected=1, confirmed=int(confirms))
+        project = projects.by_id(db, project_id)
+        if project.capabilities.has_clusters:
+            merged = _merged_clusters(_cluster_names(db, project))
+            return {start: _renamed(counts, merged) for start, counts in hours.items()}
         renames = categories.RenameLog(db, project_id)
     return {start: _renamed(counts, renames.since_time(start)) for start, counts in hours.items()}
 
 
 def by_cluster_name(services: Services, project: ProjectRecord, hours: list[Counts]) -> list[Counts]:
-    """Count a clusters project's answers under names instead of ids, so that merged clusters are one."""
-    names = dict(project.cluster_names)
-    if project.serving is not None:
-        with services.database.connect() as db:
-            names |= {cluster.id: cluster.name for cluster in clusters.listing(db, project).clusters}
+    """Count a clusters project's answers under names instead of ids, for warnings that people read."""
+    with services.database.connect() as db:
+        names = _cluster_names(db, project)
     return [_relabelled(hour, lambda id_: [names.get(int(id_), f"Cluster {id_}")]) for hour in hours]
 
 
@@ -139,6 +146,19 @@ def _compare(hours: list[Counts], sizes: list[int], enough: int, first_recent: i
         return None
     cut = max((cut for cut in cuts if cut <= len(hours) - RECENT_HOURS), default=cuts[-1])
     return Comparison(_total(hours[:cut]), _total(hours[cut:]), (sum(sizes[:cut]), sum(sizes[cut:])))
+
+
+def _cluster_names(db: Connection, project: ProjectRecord) -> dict[int, str]:
+    """The names of the serving clusters by ascending id, then those that people gave to former ones."""
+    serving = clusters.listing(db, project).clusters if project.serving is not None else []
+    names = dict(sorted((cluster.id, cluster.name) for cluster in serving))
+    return names | dict(sorted(project.cluster_names.items()))
+
+
+def _merged_clusters(names: Mapping[int, str]) -> dict[str, str]:
+    """Map each cluster's id to the first id with the same name."""
+    first: dict[str, int] = {}
+    return {str(id_): str(first.setdefault(schemes.fold(name), id_)) for id_, name in names.items()}
 
 
 def _renamed(counts: Counts, renames: Mapping[str, str]) -> Counts:
