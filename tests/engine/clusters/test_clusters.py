@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from classmark_engine.clusters import training
 from classmark_engine.clusters.gate import find_regression
 from classmark_engine.clusters.identity import UNLIKE_ANY, PreviousClusters, assign_ids
-from classmark_engine.clusters.naming import cluster_names, distinctive_terms
+from classmark_engine.clusters.naming import cluster_names, theme_names
 from classmark_engine.contract import Dataset, EngineError, TrainingConfig
 from classmark_engine.page import Page
+from classmark_engine.text.distinctive_terms import distinctive_terms
 from tests.engine.clustering import FOUR, TEXTS, assign, theme_ids, train
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
 
@@ -232,6 +233,14 @@ def test_terms_are_phrases_as_spelt_and_never_boilerplate():
     assert "New York" in found[0][0] and "newsletter" not in found[0][:2]
     assert len(found[1]) == 1 and found[1][0].startswith("iPhone")
     assert found[2][0] == "图书馆"
+
+
+def test_a_theme_shares_a_name_only_with_its_one_cluster():
+    terms = [["oil", "gas", "opec", "shares"], ["cup", "goal", "fans", "match"], ["rain"]]
+    clusters = ["Oil, gas, OPEC", "banks", "cup, goal, fans", "rain", "snow"]
+    assert theme_names(terms, [1, 2, 3], [0, 0, 1, 2, 2], clusters) == [
+        "oil, gas, opec, shares", "cup, goal, fans", "rain (theme 3)",
+    ]  # fmt: skip
 
 
 def test_thai_terms_are_whole_words():

@@ -1,37 +1,9 @@
-"""Names clusters by their distinctive words and phrases, as their documents spell them."""
+"""Names clusters and themes by their distinctive terms."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
-from classmark_engine.text.boilerplate import remove_boilerplate
-from classmark_engine.text.phrases import MAX_PHRASE_BYTES, PhraseFinder
-from classmark_engine.text.stop_words import StopWords
-
-_TERMS = 10
 _TERMS_IN_NAME = 3
-_CANDIDATES = 60
-_CHARACTERS = 4000  # of a document
-_MIN_LIFT = 2  # how many times commoner than elsewhere a term must be
-_RARE = 0.01  # the share of documents below which a term's use elsewhere hardly counts
-
-
-def distinctive_terms(clusters: Sequence[Sequence[str]], stop_words: Sequence[str] = ()) -> list[list[str]]:
-    """Return, for each cluster's texts, the terms that many of them use and few others do, best first."""
-    stops = StopWords.of(stop_words, segmented=True)
-    finders = [
-        PhraseFinder(remove_boilerplate(text[:_CHARACTERS] for text in texts), stops) for texts in clusters
-    ]
-    keys, which = np.unique(np.concatenate([finder.keys for finder in finders]), return_inverse=True)
-    overall = np.bincount(which, np.concatenate([finder.shares for finder in finders]))
-    found = []
-    for finder in finders:
-        elsewhere = (overall[keys.searchsorted(finder.keys)] - finder.shares) / max(len(finders) - 1, 1)
-        scores = finder.shares * np.log((finder.shares + _RARE) / (_MIN_LIFT * elsewhere + _RARE))
-        best = np.argsort(-scores, kind="stable")[:_CANDIDATES]
-        found.append(_without_repeats(map(finder.phrase, finder.keys[best[scores[best] > 0]])))
-    return found
 
 
 def cluster_names(terms: Sequence[Sequence[str]], ids: Sequence[int], fallback: str = "Cluster") -> list[str]:
@@ -41,18 +13,20 @@ def cluster_names(terms: Sequence[Sequence[str]], ids: Sequence[int], fallback: 
     return [name if uses[name] == 1 else f"{name} {id_}" for name, id_ in zip(joined, ids, strict=True)]
 
 
-def _without_repeats(phrases: Iterator[str]) -> list[str]:
-    """Keep the first phrases, without numbers, single characters and variants of earlier ones."""
-    kept: list[str] = []
-    for phrase in phrases:
-        readable = sum(map(str.isalpha, phrase)) > 1 and len(phrase) < 2 * MAX_PHRASE_BYTES
-        if readable and not any(_is_variant(phrase, other) for other in kept):
-            kept.append(phrase)
-        if len(kept) == _TERMS:
-            break
-    return kept
+def theme_names(
+    terms: Sequence[Sequence[str]], ids: Sequence[int], of_cluster: Sequence[int], taken: Sequence[str]
+) -> list[str]:
+    """Name each theme by its first terms, and by one more where those are a cluster's name.
 
-
-def _is_variant(one: str, other: str) -> bool:
-    short, long = sorted((one.casefold(), other.casefold()), key=len)
-    return short in (long[:-1], *long.split()) or (short in long and len(short.encode()) > 3)
+    `of_cluster` has each cluster's theme, and `taken` its name. A theme of one cluster is the same documents,
+    so those two may share a name.
+    """
+    names = cluster_names(terms, ids, "Theme")
+    for theme, name in enumerate(names):
+        others = taken
+        if of_cluster.count(theme) == 1:
+            others = [one for one, own in zip(taken, of_cluster, strict=True) if own != theme]
+        if name.casefold() in map(str.casefold, others):
+            extra = terms[theme][_TERMS_IN_NAME:]
+            names[theme] = f"{name}, {extra[0]}" if extra else f"{name} (theme {ids[theme]})"
+    return names

@@ -8,7 +8,7 @@ from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups, renumber
 from classmark_engine.clusters.identity import PreviousClusters, assign_ids
 from classmark_engine.clusters.kmeans import group_centres
-from classmark_engine.clusters.naming import cluster_names
+from classmark_engine.clusters.naming import theme_names
 from classmark_engine.clusters.scorer import StoredThemes, ThemeBias
 from classmark_engine.clusters.search import ClusterSearch
 from classmark_engine.contract import ClusterReport, ThemeSummary, Trained
@@ -62,6 +62,7 @@ def describe_themes(
     of_cluster: Groups,
     groups: Groups,
     cluster_ids: Sequence[int],
+    cluster_names: Sequence[str],
     find_terms: Callable[[Groups], list[list[str]]],
     previous: PreviousClusters,
     first_free_id: int,
@@ -73,7 +74,7 @@ def describe_themes(
     of_cluster = renumber(of_cluster)
     ids, _ = assign_ids(of_cluster[groups], previous, first_free_id)
     terms = find_terms(of_cluster[groups])
-    names = cluster_names(terms, ids, "Theme")
+    names = theme_names(terms, ids, of_cluster.tolist(), cluster_names)
     summaries = [
         ThemeSummary(
             id=ids[theme],

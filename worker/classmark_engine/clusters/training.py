@@ -19,7 +19,7 @@ from classmark_engine.clusters.identity import (
 from classmark_engine.clusters.kmeans import group_centres, group_means
 from classmark_engine.clusters.lsa import fit_space
 from classmark_engine.clusters.merging import Merge, merge_order
-from classmark_engine.clusters.naming import cluster_names, distinctive_terms
+from classmark_engine.clusters.naming import cluster_names
 from classmark_engine.clusters.scorer import (
     Assignments,
     ClusterScorer,
@@ -41,6 +41,7 @@ from classmark_engine.contract import (
 )
 from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Content
+from classmark_engine.text.distinctive_terms import distinctive_terms
 from classmark_engine.text.fields import body, content_hashes
 from classmark_engine.text.stop_words import share_of_english
 from classmark_engine.text.tokenizer import batches
@@ -106,13 +107,14 @@ def train_clusters(
     members = [np.flatnonzero(groups == group) for group in range(len(centres))]
     find_terms = functools.partial(_find_terms, sample, stop_words)
     terms = find_terms(groups)
+    names = cluster_names(terms, cluster_ids)
     free_theme_id = previous.model["themes"]["free_id"] if previous and "themes" in previous.model else 1
     stored_themes, themes = describe_themes(
-        theme_of, groups, cluster_ids, find_terms, themes_before, free_theme_id
+        theme_of, groups, cluster_ids, names, find_terms, themes_before, free_theme_id
     )
     model = StoredClusters(
         ids=cluster_ids,
-        names=cluster_names(terms, cluster_ids),
+        names=names,
         centres=centres,
         least_fit=_FIT_MARGIN * max(float(np.percentile(fits, _FIT_PERCENTILE)), 0),
         themes=stored_themes,

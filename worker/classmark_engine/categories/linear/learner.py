@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.card_terms import as_whole_words
 from classmark_engine.categories.learner import FittedHead
 from classmark_engine.categories.linear import svm
 from classmark_engine.categories.linear.blocks import BLOCKS
@@ -117,7 +118,8 @@ class LinearLearner:
                     highest[weights[highest] > 0].tolist(), np.flatnonzero(members)
                 )
                 terms += [(-int(weights[column]), term) for column, term in spellings.items()]
-        return [list(dict.fromkeys(term for _, term in sorted(terms)))[:TOP_TERMS] for terms in by_category]
+        best = [list(dict.fromkeys(term for _, term in sorted(terms)))[:TOP_TERMS] for terms in by_category]
+        return as_whole_words(best, self.matrices.examples)
 
 
 def _side_by_side(parts: Sequence[csr_array]) -> csr_array:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.card_terms import as_whole_words
 from classmark_engine.categories.examples import rarest_labels
 from classmark_engine.categories.learner import FittedHead
 from classmark_engine.categories.linear.term_matrix import TermMatrices
@@ -54,10 +55,11 @@ class MethodLearner:
         matrix = self._matrices["words"]
         words = list(matrix.spellings(list(range(1, min(matrix.vocabulary.width, _COMMON_WORDS)))).values())
         raw = predictor.scores(["", *words], like="")
-        return [
+        best = [
             [words[word] for word in np.argsort(-gains, kind="stable")[:TOP_TERMS] if gains[word] > 0]
             for gains in (raw[1:] - raw[0]).T
         ]
+        return as_whole_words(best, self._examples)
 
     def _fit(self, in_training: Flags) -> tuple[Arrays, MethodModel]:
         """Fit on the flagged part of the sample, and return the vectorizer and the model."""
