@@ -26,7 +26,6 @@ class _Story(msgspec.Struct, array_like=True, gc=False):
     embedding: msgspec.Raw
     named_by: str = ""
     articles: int = 0
-    cohesion: float = 1
     span: Any = (0.0, 0.0)
     language: Any = None
     merged: Any = ()

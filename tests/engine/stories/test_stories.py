@@ -1,12 +1,14 @@
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Page
 from classmark_engine.stories import record
 from classmark_engine.stories.articles import Submitted
+from classmark_engine.stories.embedding_index import EmbeddingIndex
 from classmark_engine.stories.tracker import RequestedMerge, StoryTracker
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
 from tests.servers import sample
@@ -236,3 +238,40 @@ def test_stories_go_on_when_the_encoder_changes(tracker):
         tracker.encoder = name and choose_encoder("accurate", name)
         found += stories(tracker, [text])
     assert (found, tracker.running_encoder) == ([1] * 4, "multilingual")
+
+
+def test_a_copy_or_an_edit_that_is_sent_again_counts_once(tracker):
+    original, edited = texts_on("space", 2)
+    first = tracker.assign([Submitted(name, original, 0) for name in "ab"], 0)
+    successor = StoryTracker(WINDOW)
+    successor.apply(first.record)
+    for one in (tracker, successor):
+        answers, _, [story], _ = one.assign([Submitted("b", original, 1), Submitted("a", edited, 1)], 1)
+        assert (story.size, answers[0].duplicate_of) == (2, "a")
+
+
+def test_a_copy_finds_an_original_whose_splinter_nobody_heard_of(tracker):
+    first, later = splinters()
+    assign(tracker, first + later)
+    [copy], _ = assign(tracker, first[1:], 1, "b")
+    assert (copy.cluster["id"], copy.duplicate_of) == (1, "a1")
+
+
+def test_a_large_event_does_not_break_into_splinters(tracker):
+    """Its first reports share no words, and every later one is near to all of them."""
+    draw, first = random.Random(0), unrelated(6, length=32)
+    assign(tracker, unrelated(1000, seed=1) + first)
+    core, shared = first[0].split(), " ".join(first).split()
+    later = [" ".join(draw.sample(core, 16) + draw.sample(shared, 48)) for _ in range(60)]
+    assert len(set(stories(tracker, later)[30:])) <= 3
+
+
+def test_embeddings_are_searched_in_other_languages_and_within_the_span():
+    embeddings = np.random.default_rng(0).integers(-127, 128, (300, 100), np.int8)
+    index = EmbeddingIndex()
+    for story, embedding in enumerate(embeddings):
+        index.put(story, embedding.tobytes(), "en" if story % 2 else "de", (story, story))
+    index.discard(0)
+    near = (embeddings[299] + 0.7 * embeddings[2]).astype(np.float32)
+    assert index.search(near, "fr", (0, 300), 2) == [299, 2]
+    assert index.search(near, "en", (0, 300), 1) == index.search(near, "fr", (0, 298), 1) == [2]

@@ -18,6 +18,7 @@ from classmark_engine.text.stop_words import is_language_stop_word
 from classmark_engine.text.tokenizer import Terms, batches, word_terms, words
 
 _NAME_LENGTH = 80
+_LEAD_BONUS = 1.0  # the headline and the lead tell the event, and the rest mostly its background
 
 
 class Submitted(NamedTuple):
@@ -37,6 +38,7 @@ class Article(NamedTuple):
     keywords: Keywords
     terms: Terms  # of its batch
     places: NDArray[np.int64]  # of each keyword in `terms`
+    number_share: float  # of its words
     sketch: bytes
     embedding: Floats | None  # None without an encoder that knows its language
     language: str | None  # None without an encoder of several languages; empty if the text does not tell
@@ -48,8 +50,10 @@ def read_articles(submitted: Sequence[Submitted], encoder: Encoder | None) -> It
     for _, batch in batches(submitted):
         texts = [body(article.content) for article in batch]
         embeddings = encoder.embed([article.content for article in batch]) if encoder else [None] * len(batch)
-        for article, text, (keywords, terms, places), sketch, embedding in zip(
-            batch, texts, keywords_of(texts), minhash_sketches(texts), embeddings, strict=True
+        parts = _split(texts)
+        shares = [share for terms in parts for share in _number_shares(terms)]
+        for article, text, (keywords, terms, places), share, sketch, embedding in zip(
+            batch, texts, _keywords_in(parts), shares, minhash_sketches(texts), embeddings, strict=True
         ):
             yield Article(
                 id=article.id,
@@ -58,23 +62,16 @@ def read_articles(submitted: Sequence[Submitted], encoder: Encoder | None) -> It
                 keywords=keywords,
                 terms=terms,
                 places=places,
+                number_share=share,
                 sketch=sketch,
                 embedding=embedding if encoder and encoder.suits([text]) else None,
                 language=(language_of(text) or "") if multilingual else None,
             )
 
 
-def keywords_of(texts: Sequence[str]) -> Iterator[tuple[Keywords, Terms, NDArray[np.int64]]]:
-    """Yield each text's keywords, and the terms and places that spell them.
-
-    Scripts without spaces are split into whole words, since any two texts share many single characters.
-    """
-    if all(map(str.isascii, texts)) or not needs_dictionary(texts):
-        parts = [words(texts)]
-    else:
-        parts = list(map(_segmented, texts))
-    for terms in parts:
-        yield from ((keywords, terms, places) for keywords, places in locate_keywords(terms))
+def keywords_of(texts: Sequence[str]) -> list[Keywords]:
+    """Return each text's keywords, as they would be for an article."""
+    return [keywords for keywords, _, _ in _keywords_in(_split(texts))]
 
 
 def headline(text: str) -> str:
@@ -83,6 +80,28 @@ def headline(text: str) -> str:
     if len(line) > _NAME_LENGTH:
         line = line[:_NAME_LENGTH].rsplit(" ", 1)[0] + "…"
     return line.encode(errors="replace").decode()
+
+
+def _split(texts: Sequence[str]) -> list[Terms]:
+    """Split texts into whole words, also in scripts without spaces, where any two share many characters."""
+    if all(map(str.isascii, texts)) or not needs_dictionary(texts):
+        return [words(texts)]
+    return list(map(_segmented, texts))
+
+
+def _keywords_in(parts: list[Terms]) -> Iterator[tuple[Keywords, Terms, NDArray[np.int64]]]:
+    """Yield each text's keywords, and the terms and places that spell them."""
+    for terms in parts:
+        yield from ((keywords, terms, places) for keywords, places in locate_keywords(terms, _LEAD_BONUS))
+
+
+def _number_shares(terms: Terms) -> list[float]:
+    """Return the share of each text's words that begin with a digit."""
+    numbers = np.flatnonzero(np.strings.isdigit(np.frombuffer(terms.source, "S1")[terms.starts]))
+    shares: list[float] = (
+        np.diff(numbers.searchsorted(terms.bounds)) / np.diff(terms.bounds).clip(1)
+    ).tolist()
+    return shares
 
 
 def _segmented(text: str) -> Terms:

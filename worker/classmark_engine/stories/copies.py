@@ -29,24 +29,41 @@ def minhash_sketches(texts: Sequence[str]) -> Iterator[bytes]:
 
 
 class Originals:
-    """An index of the recent articles that were no copies."""
+    """The recent articles by their ids, and those that were no copies by their sketches too."""
 
     def __init__(self) -> None:
         self._index = KeywordIndex[Original](_INDEXED)
         self._arrivals = deque[tuple[float, Original]]()
+        self._latest: dict[str, Original] = {}
 
     def add(self, original: Original, time: float) -> None:
-        self._index.put(original, _keywords(original.sketch))
+        if original.sketch:
+            self._index.put(original, _keywords(original.sketch))
         self._arrivals.append((time, original))
+        self._latest[original.id] = original
+
+    def replace_newest(self, originals: Sequence[Original], time: float) -> None:
+        """Put these in place of as many of the last articles to be added, which had the same ids."""
+        for _ in originals:
+            self._index.discard(self._arrivals.pop()[1])
+        for original in originals:
+            self.add(original, time)
+
+    def with_id(self, article_id: str) -> Original | None:
+        """Return the last article to arrive under an id."""
+        return self._latest.get(article_id)
 
     def expire(self, before: float) -> None:
         """Forget the articles that arrived before this time."""
         while self._arrivals and self._arrivals[0][0] < before:
-            self._index.discard(self._arrivals.popleft()[1])
+            _, original = self._arrivals.popleft()
+            self._index.discard(original)
+            if self._latest.get(original.id) is original:
+                del self._latest[original.id]
 
     def find(self, sketch: bytes) -> Iterator[Original]:
         """Yield the articles of which the one with this sketch is a near-copy."""
-        for original, _ in self._index.search(_keywords(sketch), _CANDIDATES, _EFFORT):
+        for original in self._index.candidates(_keywords(sketch), _CANDIDATES, _EFFORT):
             if (
                 _resemblance(np.frombuffer(sketch, np.uint32), np.frombuffer(original.sketch, np.uint32))
                 >= _SHARED

@@ -1,5 +1,6 @@
 """The stories that are still open, and the rules for which of them an article joins and which merge."""
 
+import math
 from collections import OrderedDict
 from typing import NamedTuple
 
@@ -9,38 +10,34 @@ from numpy.typing import NDArray
 
 from classmark_engine.stories.articles import Article
 from classmark_engine.stories.embedding_index import EmbeddingIndex
-from classmark_engine.stories.profiles import story_embedding, story_keywords
+from classmark_engine.stories.profiles import embedding_cosines, story_keywords
 from classmark_engine.stories.record import Story
 from classmark_engine.text.keyword_index import KeywordIndex, Span
 from classmark_engine.text.keywords import MAX_KEYWORDS, Keywords
 
-# Each pair holds the value for a snippet and for a full article, with a straight line between them:
-# long texts on one theme have much in common even when their events differ.
-_SNIPPET = 32  # keywords
-_THRESHOLDS = (0.05, 0.06)  # the least score to join a story
-_MARGINS = (0.0, 1.5)  # how much of the next stories' mean similarity is taken off
-_USUAL_NEXT = 0.05  # stands in for a next story's similarity where the window holds too few
-_NEUTRAL_COSINES = (0.4, 0.57)  # of embeddings: a higher one adds to the score, a lower one takes from it
-_EMBEDDING_WEIGHT = 0.4
-_MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
+# docs/internals/clusters.md explains these, and on which data they were chosen.
+_THRESHOLD = 0.15  # the least similarity to join a story, once the margin is taken off
+_MARGIN = 1.5  # times the mean cosine of the next stories
 _NEXT = 5  # stories
-_LEAD = 1.1  # the least ratio of a story's similarity to that of the last of those
-# Until the window holds enough articles to tell common words from rare ones, shared words count for less.
-_CAUTIONS, _ENOUGH_ARTICLES = (2.0, 1.0), 100
+# The margin applies in full from the second value of either pair on, and not at all up to the first.
+_LENGTHS = (32, 64)  # keywords, of a snippet and of a full article
+_NUMBER_SHARES = (0.02, 0.1)  # of an article's words
+_NEUTRAL_COSINES = (0.4, 0.55)  # of embeddings, at those lengths; a higher one adds to the similarity
 _MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
 _MERGE_THRESHOLD = 0.25  # two stories' cosine, less the mean of the next ones'
-_TRANSLATION_THRESHOLD, _TRANSLATION_MARGIN = (
-    0.6,
-    0.1,
-)  # an embedding's cosine, and its lead on the next ones'
+_EMBEDDING_WEIGHT = 0.4
+_MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
+_EMBEDDING_MARGIN = 0.1  # the neutral cosine is at least this far above the next stories' mean
+_TRANSLATION_THRESHOLD = 0.6  # an embedding's cosine
+_TRANSLATION_MARGIN = 0.1  # its lead on the next ones'
 _CANDIDATES, _EFFORT = 8, 512
+_EMBEDDING_CANDIDATES = 32
 
 
 class Match(NamedTuple):
-    """A story that an article, or another story, is near enough to."""
+    """A story that an article is near enough to."""
 
     story: Story
-    cosine: float  # of the keywords
     score: float  # what a result shows
     contested: bool = False  # whether another story was near enough too, so that the two may be one event
 
@@ -54,7 +51,6 @@ class LiveStories:
         self._merged_into: dict[int, int] = {}
         self._keywords = KeywordIndex[int](MAX_KEYWORDS)
         self._embeddings = EmbeddingIndex()
-        self._articles = 0  # that are no copies
 
     def __len__(self) -> int:
         return len(self._stories)
@@ -73,14 +69,12 @@ class LiveStories:
             self.discard(story.id)
         self._merged_into.update(dict.fromkeys(story.merged, story.id))
         self._stories[story.id] = arrival, story
-        self._articles += story.size
         self._keywords.put(story.id, story_keywords(story), story.size, story.span)
         if story.embedding and story.language is not None:
             self._embeddings.put(story.id, story.embedding, story.language, story.span)
 
     def discard(self, story_id: int) -> None:
         _, story = self._stories.pop(story_id)
-        self._articles -= story.size
         self._keywords.discard(story_id)
         self._embeddings.discard(story_id)
         for merged in story.merged:
@@ -111,74 +105,88 @@ class LiveStories:
         found = self._match_words(article, within)
         if article.embedding is None or article.language is None:
             return found
-        nearest = self._embeddings.search(article.embedding, article.language, within, 1 + _NEXT)
-        if not nearest or (found and found.story.id == nearest[0][0]):
+        ids = self._embeddings.search(article.embedding, article.language, within, _EMBEDDING_CANDIDATES)
+        if not ids:
             return found
-        story_id, cosine = nearest[0]
+        stories = [self._stories[story_id][1] for story_id in ids]
+        cosines = embedding_cosines(article.embedding, stories)
+        best, *others = sorted(range(len(stories)), key=lambda at: -cosines[at])
+        if found and found.story.id == ids[best]:
+            return found
         to_beat = max(
-            _TRANSLATION_THRESHOLD, _TRANSLATION_MARGIN + _mean_of_next([c for _, c in nearest[1:]])
+            _TRANSLATION_THRESHOLD, _TRANSLATION_MARGIN + _mean_of_next([cosines[at] for at in others])
         )
         if found and found.story.embedding:
-            to_beat = max(to_beat, float(article.embedding @ story_embedding(found.story)))
-        return (
-            Match(self._stories[story_id][1], cosine=0.0, score=min(cosine, 1)) if cosine > to_beat else found
-        )
+            to_beat = max(to_beat, *embedding_cosines(article.embedding, [found.story]))
+        if cosines[best] > to_beat:
+            return Match(stories[best], score=min(cosines[best], 1))
+        return found
 
-    def splinter_of(self, story: Story) -> Match | None:
+    def splinter_of(self, story: Story) -> Story | None:
         """Return another story that has turned out to be about the same event as this one, if any."""
         nearest = self._keywords.search(story_keywords(story), _CANDIDATES, _EFFORT, self.reach(*story.span))
         if others := [(other, cosine) for other, cosine in nearest if other != story.id]:
             other, cosine = others[0]
             lead = cosine - _mean_of_next([cosine for _, cosine in others[1:]])
-            if lead >= _MERGE_THRESHOLD * self._caution(length=1):
-                return Match(self._stories[other][1], cosine=cosine, score=cosine)
+            if lead >= _MERGE_THRESHOLD:
+                return self._stories[other][1]
         return None
 
     def _match_words(self, article: Article, within: Span) -> Match | None:
-        """Return the nearest story by keywords, if the article's mean similarity to its members stands out.
-
-        A formulaic text, such as a company's earnings, is near to every story of its kind, and so joins none.
-        """
+        """Return the nearest story by keywords, if it is near enough and stands out from the next ones."""
         nearest = self._keywords.search(article.keywords, _CANDIDATES, _EFFORT, within)
-        length = max(len(article.keywords.keys) - _SNIPPET, 0) / (MAX_KEYWORDS - _SNIPPET)
-        threshold, caution = _for_length(_THRESHOLDS, length), self._caution(length)
-        if not nearest or (article.embedding is None and nearest[0][1] < threshold * caution):
+        if not nearest or (article.embedding is None and nearest[0][1] < _THRESHOLD):
             return None
         stories = [self._stories[story_id][1] for story_id, _ in nearest]
         cosines = [cosine for _, cosine in nearest]
-        # A cosine with the mean, times the mean's length, is the mean of the cosines.
-        similarities = [
-            cosine * story.cohesion / caution for story, cosine in zip(stories, cosines, strict=True)
-        ]
-        bonuses = [_embedding_bonus(article, story, length) for story in stories]
+        bonuses = _embedding_bonuses(article, stories, cosines)
         best = max(
-            range(len(stories)),
-            key=lambda at: (cosines[at] / caution + bonuses[at]) * stories[at].size ** _MOMENTUM,
+            range(len(stories)), key=lambda at: (cosines[at] + bonuses[at]) * stories[at].size ** _MOMENTUM
         )
-        others = sorted(similarities[:best] + similarities[best + 1 :], reverse=True)
-        background = _mean_of_next(others + [_USUAL_NEXT] * _NEXT)
-        if len(others) >= _NEXT and similarities[best] < _LEAD * others[_NEXT - 1]:
+        others = [(stories[at], cosines[at]) for at in range(len(stories)) if at != best]
+        if cosines[best] + bonuses[best] - _margin(article, stories[best], others) < _THRESHOLD:
             return None
-        if similarities[best] + bonuses[best] - _for_length(_MARGINS, length) * background < threshold:
-            return None
-        contested = bool(others) and others[0] >= threshold
-        return Match(stories[best], cosine=cosines[best], score=min(cosines[best], 1), contested=contested)
-
-    def _caution(self, length: float) -> float:
-        return 1 + _for_length(_CAUTIONS, length) / (1 + self._articles / _ENOUGH_ARTICLES)
+        contested = bool(others) and others[0][1] >= _THRESHOLD
+        return Match(stories[best], score=min(cosines[best], 1), contested=contested)
 
 
-def _embedding_bonus(article: Article, story: Story, length: float) -> float:
-    """Return what the embeddings add to a score, or take from it. It is 0 if either has none."""
-    if article.embedding is None or not story.embedding:
-        return 0.0
-    neutral = _for_length(_NEUTRAL_COSINES, length) + _MULTILINGUAL_OFFSET * (article.language is not None)
-    return _EMBEDDING_WEIGHT * (float(article.embedding @ story_embedding(story)) - neutral)
+def _margin(article: Article, story: Story, others: list[tuple[Story, float]]) -> float:
+    """Return how much of an article's similarity to a story its cosines with the next stories explain.
+
+    A report that is full of numbers, such as a company's earnings, is near to every story of its kind, and a
+    long article to every story on its theme. But the neighbours of a large story are often its splinters, so
+    for an article smaller stories count less. Otherwise a few splinters would keep any more from joining.
+    """
+    of_kind = _mean_of_next([cosine for _, cosine in others])
+    of_theme = _mean_of_next([cosine * math.sqrt(min(one.size / story.size, 1)) for one, cosine in others])
+    return _MARGIN * max(
+        float(np.interp(article.number_share, _NUMBER_SHARES, (0, of_kind))),
+        float(np.interp(len(article.keywords.keys), _LENGTHS, (0, of_theme))),
+    )
 
 
-def _for_length(values: tuple[float, float], length: float) -> float:
-    return values[0] + length * (values[1] - values[0])
+def _embedding_bonuses(article: Article, stories: list[Story], word_cosines: list[float]) -> list[float]:
+    """Return what the embeddings add to each story's similarity, or take from it. It is 0 without them.
+
+    The neutral cosine rises with those of the next stories, since they are all high for formulaic texts,
+    and with some encoders for any texts.
+    """
+    bonuses = [0.0] * len(stories)
+    embedded = [at for at, story in enumerate(stories) if story.embedding]
+    if article.embedding is None or not embedded:
+        return bonuses
+    cosines = embedding_cosines(article.embedding, [stories[at] for at in embedded])
+    by_place = dict(zip(embedded, cosines, strict=True))
+    best = max(embedded, key=lambda at: word_cosines[at] + _EMBEDDING_WEIGHT * by_place[at])
+    neutral = float(np.interp(len(article.keywords.keys), _LENGTHS, _NEUTRAL_COSINES))
+    neutral += _MULTILINGUAL_OFFSET * (article.language is not None)
+    if others := sorted((by_place[at] for at in embedded if at != best), reverse=True)[:_NEXT]:
+        neutral = max(neutral, sum(others) / len(others) + _EMBEDDING_MARGIN)
+    for at, cosine in by_place.items():
+        bonuses[at] = _EMBEDDING_WEIGHT * (cosine - neutral)
+    return bonuses
 
 
 def _mean_of_next(similarities: list[float]) -> float:
+    """Return the mean of the first `_NEXT`, in which a missing one counts as 0."""
     return sum(similarities[:_NEXT]) / _NEXT

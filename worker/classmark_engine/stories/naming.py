@@ -43,7 +43,7 @@ def with_typical_name(live: LiveStories, story: Story, article: Article) -> Stor
         idf = live.idf(keywords)
         old, new = (
             _importance(*keywords, idf, own.keys).sum() / math.sqrt(len(own.keys) or 1)
-            for own, _, _ in keywords_of([story.name, name])
+            for own in keywords_of([story.name, name])
         )
         if new <= _LEAD * old:
             return story

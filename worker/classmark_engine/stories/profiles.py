@@ -1,17 +1,17 @@
 """A story's profile: the running mean of its articles' keywords and embeddings, and how it changes."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from classmark_engine.arrays import Floats
 from classmark_engine.stories.articles import Article
-from classmark_engine.stories.embedding_index import quantize
 from classmark_engine.stories.record import Story
 from classmark_engine.text.keywords import Keywords, blend_keywords
 
-_MEMORY = 5  # articles that a running mean reflects
+_MEMORY = 10  # articles that a running mean reflects
 _MAX_MERGED = 100  # ids that a story goes on listing
 
 
@@ -23,22 +23,20 @@ def story_of(article: Article, story_id: int) -> Story:
         size=1,
         keys=article.keywords.keys.tobytes(),
         weights=article.keywords.weights.tobytes(),
-        embedding=b"" if article.embedding is None else quantize(article.embedding).tobytes(),
+        embedding=b"" if article.embedding is None else _quantize(article.embedding),
         articles=1,
         span=(article.time, article.time),
         language=article.language,
     )
 
 
-def combined(story: Story, other: Story, cosine: float) -> Story:
-    """Return `story` with the articles of `other` too. `cosine` is that of their keywords."""
+def combined(story: Story, other: Story) -> Story:
+    """Return `story` with the articles of `other` too."""
     share = max(other.size / (story.size + other.size), min(other.size, _MEMORY / 2) / _MEMORY)
     keywords = blend_keywords(story_keywords(story), story_keywords(other), share)
-    # The length of the weighted sum of two vectors, by the law of cosines.
-    own, added = (1 - share) * story.cohesion, share * other.cohesion
     embedding = story.embedding or other.embedding
     if story.embedding and other.embedding:
-        embedding = quantize((1 - share) * story_embedding(story) + share * story_embedding(other)).tobytes()
+        embedding = _quantize((1 - share) * _unit_embedding(story) + share * _unit_embedding(other))
     return replace(
         story,
         size=story.size + other.size,
@@ -46,7 +44,6 @@ def combined(story: Story, other: Story, cosine: float) -> Story:
         weights=keywords.weights.tobytes(),
         embedding=embedding,
         articles=story.articles + other.articles,
-        cohesion=math.sqrt(own * own + added * added + 2 * own * added * cosine),
         span=(min(story.span[0], other.span[0]), max(story.span[1], other.span[1])),
         language=other.language if story.language is None else story.language,
     )
@@ -61,7 +58,19 @@ def story_keywords(story: Story) -> Keywords:
     return Keywords(np.frombuffer(story.keys, np.uint32), np.frombuffer(story.weights, np.uint8))
 
 
-def story_embedding(story: Story) -> Floats:
+def embedding_cosines(embedding: Floats, stories: Sequence[Story]) -> list[float]:
+    """Return the cosine of an embedding of unit length with each story's. They must all have one."""
+    means = np.frombuffer(b"".join(story.embedding for story in stories), np.int8).reshape(len(stories), -1)
+    cosines: list[float] = (means @ embedding / np.linalg.norm(means, axis=1)).tolist()
+    return cosines
+
+
+def _unit_embedding(story: Story) -> Floats:
     """Return the story's mean embedding at unit length."""
     mean = np.frombuffer(story.embedding, np.int8).astype(np.float32)
     return mean / math.sqrt(mean @ mean)
+
+
+def _quantize(embedding: Floats) -> bytes:
+    """Return an embedding's direction in signed bytes."""
+    return np.asarray(np.rint(embedding * (127 / abs(embedding).max())), np.int8).tobytes()

@@ -8,7 +8,6 @@ import msgspec
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 
 _VERSION = 2  # 1 had no `encoder`, and no field of a story after `embedding`
-_USUAL_COHESION = 0.3  # the cosine that two articles of a story are taken to have, where none was recorded
 
 
 class Story(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -22,22 +21,21 @@ class Story(msgspec.Struct, array_like=True, frozen=True, gc=False):
     embedding: bytes  # the articles' mean, a signed byte a dimension; empty with the `fast` profile
     named_by: str = ""  # the id of the article whose headline the name is, so that an erasure can find it
     articles: int = 0  # with the copies
-    cohesion: float = 1.0  # the length of the mean of its articles' unit TF-IDF vectors
     span: tuple[float, float] = (0.0, 0.0)  # the times of its earliest and latest articles
     language: str | None = None  # of its first article, if the encoder knows several
     merged: tuple[int, ...] = ()  # the ids of stories that have become part of it
 
 
 class Original(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """An article that was no copy, and that later ones may copy."""
+    """An article and its story. Later ones may copy it, unless it is a copy itself."""
 
     id: str
     story: int
-    sketch: bytes
+    sketch: bytes  # empty for a copy, of which only the id is remembered
 
 
 class Change(msgspec.Struct, array_like=True, frozen=True):
-    """The stories that were started or joined, and the articles that were no copies."""
+    """The stories that were started or joined, and the articles."""
 
     stories: list[Story]  # the last to be joined comes last
     originals: list[Original]
@@ -80,12 +78,6 @@ def decode(record: bytes) -> tuple[float, int, Change]:
 def _from_version_1(change: Change, time: float) -> Change:
     """Fill in what version 1 did not record. It went by arrival, and had only the English encoder."""
     stories = [
-        msgspec.structs.replace(
-            story,
-            articles=story.size,
-            cohesion=(_USUAL_COHESION + (1 - _USUAL_COHESION) / story.size) ** 0.5,
-            span=(time, time),
-        )
-        for story in change.stories
+        msgspec.structs.replace(story, articles=story.size, span=(time, time)) for story in change.stories
     ]
     return Change(stories, change.originals, "english" if any(story.embedding for story in stories) else "")

@@ -11,7 +11,7 @@ from classmark_engine.contract import Answer, Membership
 from classmark_engine.encoder.model import Encoder, is_built_in
 from classmark_engine.stories.articles import Article, Submitted, read_articles
 from classmark_engine.stories.copies import Originals
-from classmark_engine.stories.live import LiveStories, Match
+from classmark_engine.stories.live import LiveStories
 from classmark_engine.stories.naming import story_terms, with_typical_name
 from classmark_engine.stories.profiles import combined, story_of, with_merged
 from classmark_engine.stories.record import Change, Original, Story, decode, encode
@@ -92,14 +92,16 @@ class StoryTracker:
         placed, originals = [], []
         for article in read_articles(submitted, self.encoder):
             if copied := self._find_copied(article):
-                story_id, score = self._add_copy(article, *copied), 1.0
+                story_id, score = self._add_copy(article, copied[1]), 1.0
             else:
                 story_id, score = self._add(article)
-                originals.append(Original(article.id, story_id, article.sketch))
-                self._originals.add(originals[-1], self._time)
+            originals.append(Original(article.id, story_id, b"" if copied else article.sketch))
+            self._originals.add(originals[-1], self._time)
             placed.append((article.id, story_id, score, copied[0] if copied else None))
         stories = {story_id: story for story_id in self._changed if (story := self._live.get(story_id))}
-        originals = [replace(one, story=self._merges.get(one.story, one.story)) for one in originals]
+        if self._merges:  # no story lists a merged one that nobody has heard of
+            originals = [replace(one, story=self._merges.get(one.story, one.story)) for one in originals]
+            self._originals.replace_newest(originals, self._time)
         return Assignment(
             answers=[
                 _answer(article_id, stories[self._merges.get(story_id, story_id)], score, original)
@@ -156,14 +158,22 @@ class StoryTracker:
         """Return the article that this one copies and its story, if that is within the window of its time."""
         earliest, latest = self._live.reach(article.time, article.time)
         for original in self._originals.find(article.sketch):
-            story = self._live.get(self._merges.get(original.story, original.story))
+            story = self._story_of(original)
             if story and story.span[1] >= earliest and story.span[0] <= latest:
                 return original, story
         return None
 
-    def _add_copy(self, article: Article, original: Original, story: Story) -> int:
+    def _story_of(self, original: Original) -> Story | None:
+        return self._live.get(self._merges.get(original.story, original.story))
+
+    def _is_counted(self, article: Article, story: Story) -> bool:
+        """Return whether the story has an article with this one's id, which is now sent again or edited."""
+        earlier = self._originals.with_id(article.id)
+        return earlier is not None and self._story_of(earlier) is story
+
+    def _add_copy(self, article: Article, story: Story) -> int:
         span = min(story.span[0], article.time), max(story.span[1], article.time)
-        if original.id != article.id:  # or it has only been sent again
+        if not self._is_counted(article, story):
             story = replace(story, articles=story.articles + 1, span=span)
         if not story.name:  # the article that named it has been erased
             story = with_typical_name(self._live, story, article)
@@ -174,7 +184,9 @@ class StoryTracker:
         """Put an article that is no copy into a story, and return the story's id and the article's score."""
         match, story = self._live.match(article), story_of(article, self.free_id)
         if match:
-            story = combined(with_typical_name(self._live, match.story, article), story, match.cosine)
+            if self._is_counted(article, match.story):
+                story = replace(story, articles=0)
+            story = combined(with_typical_name(self._live, match.story, article), story)
         else:
             story = with_typical_name(self._live, story, article)
             self.free_id += 1
@@ -183,13 +195,11 @@ class StoryTracker:
             self._merge(story, splinter, article)
         return story.id, match.score if match else 1.0
 
-    def _merge(self, story: Story, splinter: Match, article: Article) -> None:
+    def _merge(self, story: Story, splinter: Story, article: Article) -> None:
         """Make two stories one, under the older id and the larger one's name."""
-        target, source = sorted([story, splinter.story], key=lambda one: one.id)
+        target, source = sorted([story, splinter], key=lambda one: one.id)
         larger = source if source.size > target.size and source.name else target
-        merged = replace(
-            combined(target, source, splinter.cosine), name=larger.name, named_by=larger.named_by
-        )
+        merged = replace(combined(target, source), name=larger.name, named_by=larger.named_by)
         if source.id < self._first_new_id:  # nobody has heard of a newer one
             merged = with_merged(merged, (*source.merged, source.id))
         self._live.discard(source.id)
@@ -202,7 +212,7 @@ class StoryTracker:
         """Merge two stories, either of which may have closed. Repeating it changes nothing."""
         source, target = self._live.get(merge.source), self._live.get(merge.target)
         if source and target and source.id != target.id:
-            story = with_merged(combined(target, source, cosine=0.0), (*source.merged, source.id))
+            story = with_merged(combined(target, source), (*source.merged, source.id))
         elif target:
             story = target
         elif source:

@@ -75,16 +75,26 @@ class KeywordIndex(Generic[_Name]):
         At most `max_postings` postings are read, so a common term finds only recent items. Only items whose
         span overlaps `within` are found.
         """
-        index = self._cells, self._buckets, self._width, self._size
-        idfs = self.idf(keywords.keys)
-        query = *keywords, idfs, (-idfs).argsort(kind="stable")  # rarest first
-        rows = _vote(*index, *query, max_postings, self._votes, self._spans, *within, candidates)
-        found = zip(rows.tolist(), _cosines(*index, *keywords, rows).tolist(), strict=True)
+        rows = self._best_rows(keywords, candidates, max_postings, within)
+        cosines = _cosines(self._cells, self._buckets, self._width, self._size, *keywords, rows)
+        found = zip(rows.tolist(), cosines.tolist(), strict=True)
         return sorted(((self._names[row], cosine) for row, cosine in found), key=lambda pair: -pair[1])
+
+    def candidates(self, keywords: Keywords, count: int, max_postings: int) -> list[_Name]:
+        """Return the items that `search` would, in rough order and without the cost of their cosines."""
+        return [self._names[row] for row in self._best_rows(keywords, count, max_postings, _ALWAYS).tolist()]
 
     def idf(self, keys: Keys) -> NDArray[np.float64]:
         """Return each term's IDF among the documents that the items stand for."""
         return _idfs(self._buckets, self._size, keys)
+
+    def _best_rows(
+        self, keywords: Keywords, count: int, max_postings: int, within: Span
+    ) -> NDArray[np.int32]:
+        idfs = self.idf(keywords.keys)
+        order = (-idfs).argsort(kind="stable")  # rarest first
+        arrays = self._cells, self._buckets, self._width, *keywords, idfs, order
+        return _vote(*arrays, max_postings, self._votes, self._spans, *within, count)
 
     def _grow(self) -> None:
         rows = len(self._votes)
@@ -148,27 +158,31 @@ def _idfs(buckets: _Records, size: int, keys: Keys) -> NDArray[np.float64]:
 
 @compiled
 def _vote(
-    cells: _Records, buckets: _Records, width: int, size: int,
+    cells: _Records, buckets: _Records, width: int,
     keys: Keys, weights: NDArray[np.uint8], idfs: NDArray[np.float64], order: NDArray[np.intp],
     max_postings: int, votes: NDArray[np.float32],
     spans: NDArray[np.float64], earliest: float, latest: float, candidates: int,
 ) -> NDArray[np.int32]:  # fmt: skip
     """Return the rows with the best rough scores for a query. `votes` is zeroed scratch space."""
     rows = np.empty(max_postings, np.int32)
-    found = 0
+    found, places, cursors = 0, order.copy(), np.empty(len(order), np.int32)
     for turn, place in enumerate(order):
-        key = keys[place]
-        term_score = weights[place] * idfs[place] ** 2
-        at = buckets[key % _BUCKETS]["newest"]
-        for _ in range(max_postings // (len(order) - turn)):  # what a rare term leaves over goes to the rest
-            if at == _END:
-                break
+        cursors[turn] = buckets[keys[place] % _BUCKETS]["newest"]
+    # The lists are read in turns, a posting of each, so that the reads from main memory overlap.
+    unfinished = len(order)
+    while unfinished and max_postings:
+        lists, unfinished = unfinished, 0
+        for turn in range(lists):
+            at, place = cursors[turn], places[turn]
+            if at == _END or not max_postings:
+                continue
             max_postings -= 1
-            if cells[at]["key"] == key:
+            cursors[unfinished], places[unfinished] = cells[at]["older"], place
+            unfinished += 1
+            if cells[at]["key"] == keys[place]:
                 rows[found] = row = at // width
                 found += votes[row] == 0
-                votes[row] += term_score * cells[at]["weight"]
-            at = cells[at]["older"]
+                votes[row] += weights[place] * idfs[place] ** 2 * cells[at]["weight"]
     best, totals, kept = np.empty(candidates + 1, np.int32), np.empty(candidates + 1, np.float32), 0
     for row in rows[:found]:
         total, votes[row] = votes[row], 0

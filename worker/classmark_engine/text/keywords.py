@@ -14,6 +14,7 @@ from classmark_engine.text.stop_words import is_language_stop_word
 from classmark_engine.text.tokenizer import Keys, Terms, batches, word_terms
 
 MAX_KEYWORDS = 64
+_LEAD_TERMS = 30  # into a text, where half of the lead's bonus is left
 
 
 class Keywords(NamedTuple):
@@ -29,11 +30,15 @@ def extract_keywords(texts: Sequence[str]) -> Iterator[Keywords]:
         yield from (keywords for keywords, _ in locate_keywords(word_terms(batch)))
 
 
-def locate_keywords(terms: Terms) -> Iterator[tuple[Keywords, NDArray[np.int64]]]:
-    """Yield each text's keywords, with the place in `terms` of each one's first use."""
+def locate_keywords(terms: Terms, lead_bonus: float = 0.0) -> Iterator[tuple[Keywords, NDArray[np.int64]]]:
+    """Yield each text's keywords, with the place in `terms` of each one's first use.
+
+    A term that opens the text weighs `1 + lead_bonus` times as much as one that is first used far into it.
+    """
     stops = is_language_stop_word(terms)
     for start, end in pairwise(terms.bounds.tolist()):
-        places, weights = _count_terms(terms.keys, stops, terms.keys[start:end].argsort(kind="stable"), start)
+        order = terms.keys[start:end].argsort(kind="stable")
+        places, weights = _count_terms(terms.keys, stops, order, start, lead_bonus)
         places, scaled = _heaviest(places, weights)
         yield Keywords(terms.keys[places], scaled), places
 
@@ -64,7 +69,7 @@ def _as_bytes(weights: NDArray[np.float64]) -> NDArray[np.uint8]:
 
 @compiled
 def _count_terms(
-    keys: Keys, stops: Flags, order: NDArray[np.intp], start: int
+    keys: Keys, stops: Flags, order: NDArray[np.intp], start: int, lead_bonus: float
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Return the first places and the weights of a text's terms, which `order` sorts by key.
 
@@ -81,7 +86,9 @@ def _count_terms(
                 found += 1
             weights[found - 1] += 1
     for at in range(found):
-        weights[at] = 1 + math.log(weights[at]) - (places[at] - start) * 1e-6
+        place = places[at] - start
+        bonus = lead_bonus * _LEAD_TERMS / (_LEAD_TERMS + place)
+        weights[at] = (1 + math.log(weights[at])) * (1 + bonus) - place * 1e-6
     return places[:found], weights[:found]
 
 
