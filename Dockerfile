@@ -25,7 +25,7 @@ RUN /opt/uv/bin/uv pip install --quiet --python /opt/classmark --no-deps . \
     fi
 # Fills Numba's cache; only this stage has a Redis for it.
 # The cache is keyed by processor, so a container on another kind compiles for itself.
-RUN classmark demo && python -c 'from classmark_worker import pages; pages.prepare()'
+RUN classmark demo && python -c 'from classmark_worker import pages; pages.compile_extractor()'
 
 FROM ${BASE}
 ARG EXTRAS=""
