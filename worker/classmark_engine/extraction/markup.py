@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -18,13 +19,14 @@ _COUNTED_TAGS = (
 _LINK_KINDS = {scheme: f"\0{scheme}:" for scheme in ("mailto", "tel", "ftp")} | {
     suffix: f".{suffix}\0" for suffix in ("pdf", "ps", "gz", "zip", "doc", "txt")
 }
+_MAY_OPEN_SCHEME = np.isin(np.arange(256), list(b"mtf&"))
 _PUNCTUATION = re.compile("[^a-z0-9]")
 
 
 def markup_signals(outline: Outline, main_size: int) -> str:
     """Return words such as `schema_product`, `og_article`, and `table_4` for four tables or more."""
     elements = np.bincount(outline.tags, minlength=len(tags.NAMES)).tolist()
-    links = "\0" + outline.joined_values("href", outline.tagged("a"))
+    links = _unusual_links(outline)
     kinds: dict[str, Iterable[str]] = {
         "schema": outline.schema_types,
         "og": outline.meta.get("og:type", "").split(),
@@ -38,6 +40,19 @@ def markup_signals(outline: Outline, main_size: int) -> str:
         for value in islice(dict.fromkeys(values), _PER_KIND)
     ]
     counts = {"text": main_size // 256} | {tag: elements[tags.NUMBERS[tag]] for tag in _COUNTED_TAGS}
-    # Every power of four up to a count, so that similar counts share most of their signals.
-    words += [f"{kind}_{2**bit}" for kind, count in counts.items() for bit in range(0, count.bit_length(), 2)]
+    words += [_count_signals(kind, count.bit_length()) for kind, count in counts.items() if count]
     return " ".join(words)
+
+
+@cache
+def _count_signals(kind: str, bits: int) -> str:
+    """Name every power of four up to a count, so that similar counts share most of their signals."""
+    return " ".join(f"{kind}_{2**bit}" for bit in range(0, bits, 2))
+
+
+def _unusual_links(outline: Outline) -> str:
+    """Return, between NULs, the links whose first or last bytes allow that they are of a kind."""
+    anchors, source = outline.tagged("a"), outline.source
+    starts, ends = outline.places("href")[anchors].T
+    has_suffix = (source[ends - 3] == ord(".")) | (source[ends - 4] == ord("."))
+    return "\0" + outline.joined_values("href", anchors[_MAY_OPEN_SCHEME[source[starts]] | has_suffix])

@@ -51,9 +51,13 @@ class Outline:
         has_tag: Flags = self.tags == tags.NUMBERS[tag]
         return (has_tag & self.in_view).nonzero()[0]
 
+    def places(self, part: str) -> Spans:
+        """Return each element's span of one of `PARTS`. It starts at 0 if the element lacks that part."""
+        return self.spans[:, _PART[part]]
+
     def having(self, attribute: str) -> Indexes:
-        """Return the elements that have this attribute, which must be one of `PARTS`."""
-        return self.spans[:, _PART[attribute], 0].nonzero()[0]
+        """Return the elements that have this attribute."""
+        return self.places(attribute)[:, 0].nonzero()[0]
 
     def values(self, attribute: str, elements: Indexes) -> list[str]:
         """Return each element's value of an attribute, or "" if it has none."""
@@ -61,7 +65,7 @@ class Outline:
 
     def joined_values(self, attribute: str, elements: Indexes, context: int = IN_ATTRIBUTE) -> str:
         """Return each element's value of an attribute, followed by a NUL."""
-        return _string(join_spans(self.source, self.spans[:, _PART[attribute]], elements, context))
+        return _string(join_spans(self.source, self.places(attribute), elements, context))
 
     def markup(self, element: int, part: str, limit: int = _MAX_BYTES) -> str:
         """Return at most `limit` bytes of a part of an element, as the page spells it."""
@@ -76,7 +80,7 @@ class Outline:
     @cached_property
     def is_hidden(self) -> Flags:
         """Whether each element's own attributes hide it."""
-        hidden, styled = self.spans[:, _PART["hidden"], 0] > 0, self.having("style")
+        hidden, styled = self.places("hidden")[:, 0] > 0, self.having("style")
         styles = self.values("style", styled)
         hiding = {style for style in set(styles) if _UNDISPLAYED.search(style.lower())}
         hidden[styled] |= np.fromiter(map(hiding.__contains__, styles), bool)

@@ -94,7 +94,7 @@ def _read(
                 break
             in_word, was_small = lower != _SPACE, lower == code and code > _NINE
             if in_word:
-                word = word if _ZERO <= lower <= _NINE else (word + lower) * 2654435761 % 2**31
+                word = word if _ZERO <= lower <= _NINE else (word + lower) * 2654435761 & 0x7FFFFFFF
                 state = steps[state, min(lower, _ASCII - 1)]
                 found |= bits[state]
             at += 1

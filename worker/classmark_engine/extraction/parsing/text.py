@@ -8,12 +8,13 @@ import numpy as np
 from classmark_engine.compiled import compiled_with_folder, subroutine
 from classmark_engine.extraction.arrays import Bytes, Codes, Flags, Floats, Indexes, Records, Spans
 from classmark_engine.extraction.parsing import tags
-from classmark_engine.extraction.parsing.lookup import extend_key
 from classmark_engine.extraction.parsing.nesting import LINE_BREAK, SPACE
 from classmark_engine.extraction.parsing.references import IN_ATTRIBUTE, IN_TEXT, LITERAL, decode
 
 _SPACE, _LESS, _GREATER, _CAPITAL_A, _CAPITAL_Z = b" <>AZ"
 _UNDISPLAYED = np.frombuffer(b"undisplayed", np.uint8)
+# A name's key weighs each byte by its place. Names that differ only after so many bytes count as one.
+_KEY_WEIGHTS = np.random.default_rng(0).integers(2**40, size=(5, 256))
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])  # U+3000 is the last
 _IS_INDENT = np.isin(np.arange(256), list(b"\t\n\r "))
 
@@ -29,13 +30,15 @@ def join_blocks(source: Bytes, pieces: Records, element_tags: Indexes) -> tuple[
     size = block = block_length = linked_length = longest = 0
     for number in range(len(pieces)):
         piece = pieces[number]
-        if block_length and piece["gap"] == SPACE and codes[size - 1] != _SPACE:
+        start = piece["start"]
+        while _IS_INDENT[source[start]]:  # it stops at the `<` or the NUL that follows every piece
+            start += 1
+        if not block_length and start == piece["end"]:  # most pieces are only the indentation of a tag
+            continue
+        if block_length and (piece["gap"] == SPACE or start > piece["start"]) and codes[size - 1] != _SPACE:
             codes[size] = _SPACE
             size += 1
         context = LITERAL if tags.IS_RAW_TEXT[element_tags[piece["element"]]] else IN_TEXT
-        start = piece["start"]
-        while start + 1 < piece["end"] and _IS_INDENT[source[start]] and _IS_INDENT[source[start + 1]]:
-            start += 1  # most pieces are only indentation, which is not worth decoding
         end = decode(source, start, piece["end"], context, codes, size)
         size, length = _collapse_spaces(codes, size, end, block_length == 0)
         block_length += length
@@ -83,7 +86,7 @@ def join_spans(source: Bytes, spans: Spans, rows: Indexes, context: int) -> Code
 def join_names(source: Bytes, spans: Spans, is_hidden: Flags) -> tuple[Codes, Indexes]:
     """Return the distinct names of some elements, and each element's number among them.
 
-    An element's spans are its tag's name and some attributes. Its name is like `<div> undisplayed menu`.
+    An element's spans are its tag's name and four attributes. Its name is like `<div> undisplayed menu`.
     """
     room = 0
     for row in range(len(spans)):
@@ -108,9 +111,9 @@ def join_names(source: Bytes, spans: Spans, is_hidden: Flags) -> tuple[Codes, In
 def _name_key(source: Bytes, parts: Spans, is_hidden: bool) -> int:
     key = int(is_hidden)
     for part in range(len(parts)):
-        key = extend_key(key, _SPACE)
-        for byte in source[parts[part, 0] : parts[part, 1]]:
-            key = extend_key(key, byte)
+        value, weights = source[parts[part, 0] : parts[part, 1]], _KEY_WEIGHTS[part]
+        for at in range(min(len(value), len(weights))):
+            key += value[at] * weights[at]
     return key
 
 

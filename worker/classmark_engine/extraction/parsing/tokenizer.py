@@ -47,9 +47,7 @@ def tokenize(source: Bytes, max_elements: int) -> tuple[Records, Spans]:
 
     Each start tag is an element. It stops after the first one beyond `max_elements`.
     """
-    room = 1
-    for at in range(len(source)):
-        room += source[at] == _LESS
+    room = _count_less_signs(source) + 1
     tokens = np.empty(room, _TOKEN)
     spans = np.empty((min(room, max_elements + 1), len(PARTS), 2), np.int32)
     count = elements = at = text_start = 0
@@ -67,6 +65,14 @@ def tokenize(source: Bytes, max_elements: int) -> tuple[Records, Spans]:
         else:
             text_start = at = _skip_comment(source, at)
     return tokens[:count], spans[:elements]
+
+
+@subroutine
+def _count_less_signs(source: Bytes) -> int:
+    count = np.int32(0)
+    for at in range(len(source)):
+        count = np.int32(count + (source[at] == _LESS))  # twice as many fit a register as of int64
+    return int(count)
 
 
 @subroutine
