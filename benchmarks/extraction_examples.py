@@ -13,6 +13,7 @@ from benchmarks.corpora import Row
 from classmark_engine.extraction.arrays import Flags, Floats
 from classmark_engine.extraction.outline import Outline, parse
 from classmark_engine.extraction.parsing.tokenizer import PARTS
+from classmark_engine.extraction.texts import Texts
 from classmark_engine.extraction.tree import Tree
 
 _RUN = 3  # words in a row that count as a match
@@ -35,7 +36,7 @@ def examples(row: Row, random: np.random.Generator) -> Iterator[Example]:
     outline = parse(row["html"])
     if not (outline.texts and row["main_text"].strip()):
         return
-    labels = _label(outline.texts, row["main_text"])
+    labels = _label(list(outline.texts), row["main_text"])
     page = Example(row, urlsplit(row.get("url", "")).netloc or row["id"], Tree(outline), labels)
     yield page
     main = labels > 0.5
@@ -56,7 +57,7 @@ def examples(row: Row, random: np.random.Generator) -> Iterator[Example]:
 def _part(page: Example, variant: str, kept: Flags, outline: Outline, random: np.random.Generator) -> Example:
     outline = replace(
         outline,
-        texts=list(compress(outline.texts, kept)),
+        texts=Texts.of(list(compress(outline.texts, kept))),
         holders=outline.holders[kept],
         linked=outline.linked[kept],
     )

@@ -39,7 +39,7 @@ def compiled_with_folder(function: _Function) -> _Function:
 
 def subroutine(function: _Function) -> _Function:
     """Let compiled code inline a function that makes no arrays, and so needs no reference counts."""
-    return cast(_Function, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
+    return register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
 
 
 def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ import pytest
 
 from classmark_engine.extraction.forest import INNER_NODES, Forest
 from classmark_engine.extraction.phrases import Keywords, Phrases
-from classmark_engine.extraction.wording import Wording
+from classmark_engine.extraction.texts import Texts
 
 
 @pytest.mark.parametrize("blocks", [1, 16, 37])
@@ -27,12 +27,13 @@ def test_a_forest_gives_the_leaves_that_each_block_descends_to(blocks):
 def test_keywords_are_found_where_they_overlap_and_within_the_limit():
     keywords = Keywords([["sidebar"], [" side "], ["bar "], ["deb"]])
     texts = ["leftSidebar", "side-bars", "sisidebarx", "é", "a long way to the side"]
-    assert Phrases(Wording(texts).codes, keywords, 12).matches.tolist() == [0b1101, 0b0010, 0b1001, 0, 0]
+    assert Phrases(Texts.of(texts).codes, keywords, 12).matches.tolist() == [0b1101, 0b0010, 0b1001, 0, 0]
 
 
 def test_texts_are_measured_and_compared():
-    wording = Wording(["Night ferry", "渡轮😀é", "Night ferry", "The Night ferry"])
-    assert wording.sizes.tolist() == [11, 12, 11, 15]
-    assert [each.tolist() for each in wording.copies()] == [[2, 1, 2, 1], [False, False, True, False]]
-    assert wording.within("News: Night ferry").tolist() == [True, False, True, False]
-    assert wording.containing("e Night ferry").tolist() == [False, False, False, True]
+    texts = Texts.of(["Night ferry", "渡轮😀é", "Night ferry", "The Night ferry"])
+    assert texts.sizes.tolist() == [11, 12, 11, 15]
+    assert [each.tolist() for each in texts.copies()] == [[2, 1, 2, 1], [False, False, True, False]]
+    assert texts.within("News: Night ferry").tolist() == [True, False, True, False]
+    assert texts.containing("e Night ferry").tolist() == [False, False, False, True]
+    assert (texts[1], texts.lines(texts.sizes > 11, 8)) == ("渡轮😀é", "渡轮😀é\nThe")

@@ -61,7 +61,7 @@ def test_tags_end_where_the_standard_ends_them(markup, expected):
 
 def test_a_link_ends_at_its_end_tag_or_the_next_link():
     outline = parse("<a href=/><div>ab</a>cd</div><p><a href=/>a<a name=n>bcd")
-    assert (outline.texts, outline.linked.tolist()) == (["abcd", "abcd"], [0.5, 0.25])
+    assert (list(outline.texts), outline.linked.tolist()) == (["abcd", "abcd"], [0.5, 0.25])
 
 
 @pytest.mark.parametrize(
@@ -81,8 +81,8 @@ def test_attributes_are_read_however_they_are_quoted(attributes, content):
 def test_every_character_reference_is_decoded():
     numbers = ["#0;", "#150", "#xd800;", "#X1F600;", "#1114112;", "#x;", "#;", "notit;", "unknown;"]
     markup = "".join(f"[&{name}]" for name in [*html5, *numbers])
-    assert parse(markup).texts == [" ".join(html.unescape(markup).split())]
-    assert parse(f"&#{'9' * 5000};").texts == ["\ufffd"]
+    assert list(parse(markup).texts) == [" ".join(html.unescape(markup).split())]
+    assert parse(f"&#{'9' * 5000};").texts[0] == "\ufffd"
 
 
 PIECES = [

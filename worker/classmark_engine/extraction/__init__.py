@@ -4,8 +4,6 @@
 the main ones with boosted trees, and `boilerplate.py` removes what those let through.
 """
 
-from itertools import compress
-
 from classmark_engine.extraction.dates import publication_time
 from classmark_engine.extraction.errors import NoContent
 from classmark_engine.extraction.main_text import find_main_blocks
@@ -37,13 +35,13 @@ def extract(html: str, url: str = "") -> Page:
     if is_consent_wall(tree):
         return _from_metadata(outline, url, at_least=_MIN_METADATA, otherwise="consent_wall")
     main = find_main_blocks(tree)
-    text = "\n".join(compress(tree.texts, main.tolist()))
+    text = tree.texts.lines(main)
     return Page(
         text=text,
         title=outline.title,
         description=outline.description,
-        headings="\n".join(compress(tree.texts, tree.inside("heading").tolist()))[:_MAX_HEADINGS],
-        rest="\n".join(compress(tree.texts, (~main).tolist()))[:_MAX_REST],
+        headings=tree.texts.lines(tree.inside("heading"), _MAX_HEADINGS),
+        rest=tree.texts.lines(~main, _MAX_REST),
         url=url,
         markup=markup_signals(outline, len(text)),
         published=publication_time(outline),

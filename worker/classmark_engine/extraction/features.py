@@ -24,12 +24,12 @@ def block_features(tree: Tree, name_scores: Floats, word_scores: Floats) -> Feat
         tree.linked,
         name_scores[tree.name_numbers],
     )
-    copies, is_repeat = tree.wording.copies()
+    copies, is_repeat = tree.texts.copies()
     prose = np.maximum(sizes * (1 - linked) - 50, 0) / copies
     clean = prose * ~tree.inside(*BOILERPLATE_HINTS)
     page_prose, page_clean = prose.sum() + 1, clean.sum() + 1
-    is_title = tree.wording.within(f"{outline.title[:300]} {outline.meta.get('og:title', '')[:300]}")
-    is_summary = tree.wording.containing(outline.description[:40])
+    is_title = tree.texts.within(f"{outline.title[:300]} {outline.meta.get('og:title', '')[:300]}")
+    is_summary = tree.texts.containing(outline.description[:40])
     totals = tree.totals(
         np.ones(len(sizes)), sizes * linked, sizes * word_scores, prose, clean, is_title + 2.0 * is_summary
     )
@@ -61,7 +61,7 @@ def block_features(tree: Tree, name_scores: Floats, word_scores: Floats) -> Feat
         own,
         _shifted(own, 1),
         _shifted(own, -1),
-        tree.wording.shares,
+        tree.texts.shares,
         # A hint on a small element means much; on one that wraps the whole page, little.
         tree.at_hints(prose_shares),
         tree.along_paths(name_scores),

@@ -1,6 +1,6 @@
 """Evaluates gradient-boosted decision trees that are stored as plain arrays.
 
-A batch of blocks takes every branch of a tree together, which is three times as fast as each following its own.
+A batch of blocks takes every branch of a tree together, three times as fast as each would follow its own.
 """
 
 from collections.abc import Callable

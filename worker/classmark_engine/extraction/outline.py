@@ -14,6 +14,8 @@ from classmark_engine.extraction.parsing.nesting import ROOTS, nest
 from classmark_engine.extraction.parsing.references import IN_ATTRIBUTE, IN_TEXT
 from classmark_engine.extraction.parsing.text import join_blocks, join_names, join_spans
 from classmark_engine.extraction.parsing.tokenizer import PARTS, tokenize
+from classmark_engine.extraction.phrases import code_points, string_of
+from classmark_engine.extraction.texts import Texts
 
 MAX_ELEMENTS = 100_000
 _MAX_BYTES = 2**31  # places in the source are 32-bit numbers
@@ -24,7 +26,7 @@ _MAX_DESCRIPTION = 1000
 
 _PART = {name: number for number, name in enumerate(PARTS)}
 _NAME_PARTS = [_PART[name] for name in ("tag name", "id", "role", "itemprop", "class")]
-_UNDISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+_UNDISPLAYED = re.compile(r"display\s*:\s*none"), re.compile(r"visibility\s*:\s*hidden")  # quicker apart
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:[\s\[]*"([^"]{1,80})"')
 
 
@@ -39,7 +41,7 @@ class Outline:
     spans: Spans  # of each of its `PARTS` in the source
     in_view: Flags  # false inside an element whose text a browser does not show, such as an SVG picture
     # For each block, which is the text between two line breaks of the rendered page.
-    texts: list[str]
+    texts: Texts
     holders: Indexes  # the element with its longest piece
     linked: Floats  # the share of it inside links
 
@@ -65,7 +67,7 @@ class Outline:
 
     def joined_values(self, attribute: str, elements: Indexes, context: int = IN_ATTRIBUTE) -> str:
         """Return each element's value of an attribute, followed by a NUL."""
-        return _string(join_spans(self.source, self.places(attribute), elements, context))
+        return string_of(join_spans(self.source, self.places(attribute), elements, context))
 
     def markup(self, element: int, part: str, limit: int = _MAX_BYTES) -> str:
         """Return at most `limit` bytes of a part of an element, as the page spells it."""
@@ -81,9 +83,10 @@ class Outline:
     def is_hidden(self) -> Flags:
         """Whether each element's own attributes hide it."""
         hidden, styled = self.places("hidden")[:, 0] > 0, self.having("style")
-        styles = self.values("style", styled)
-        hiding = {style for style in set(styles) if _UNDISPLAYED.search(style.lower())}
-        hidden[styled] |= np.fromiter(map(hiding.__contains__, styles), bool)
+        styles = self.joined_values("style", styled).lower()
+        if found := [match.start() for pattern in _UNDISPLAYED for match in pattern.finditer(styles)]:
+            ends = (code_points(styles) == 0).nonzero()[0]
+            hidden[styled[ends.searchsorted(found)]] = True
         return hidden
 
     @cached_property
@@ -133,9 +136,5 @@ def parse(html: str) -> Outline:
     if len(spans) > MAX_ELEMENTS or not is_shallow:
         raise NoContent("too_complex")
     codes, holders, linked = join_blocks(source, pieces, element_tags)
-    texts = _string(codes).split("\0")[:-1]
+    texts = Texts(codes, len(holders))
     return Outline(source, element_tags, parents, spans, in_view, texts, holders, linked)
-
-
-def _string(codes: Codes) -> str:
-    return codecs.utf_32_le_decode(codes.data)[0]

@@ -1,5 +1,6 @@
 """Splits a page's many short strings into hashed words, and searches them for keywords, all at once."""
 
+import codecs
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -23,6 +24,11 @@ _FOLDED[np.isin(CATEGORIES.astype("U1"), ["C", "P", "Z"])] = _SPACE
 def code_points(text: str) -> Codes:
     """Return a text's Unicode code points as an array."""
     return np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
+
+
+def string_of(codes: Codes) -> str:
+    """Return the text of some code points."""
+    return codecs.utf_32_le_decode(codes.data)[0]
 
 
 class Keywords:

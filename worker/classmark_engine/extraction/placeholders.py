@@ -28,10 +28,14 @@ _ACCEPT = re.compile(
 
 def is_script_shell(outline: Outline) -> bool:
     """Tell whether a page has scripts, and says at most that it needs them."""
-    return len(outline.tagged("script")) > 0 and all(
-        len(text) <= _MAX_NOTICE
-        and (_SCRIPT_NOTICE.search(text) or _is_fallback_notice(outline, element, text))
-        for text, element in zip(outline.texts, outline.holders, strict=True)
+    blocks = ((outline.texts[block], element) for block, element in enumerate(outline.holders))
+    return (
+        all(
+            len(text) <= _MAX_NOTICE
+            and (_SCRIPT_NOTICE.search(text) or _is_fallback_notice(outline, element, text))
+            for text, element in blocks
+        )
+        and len(outline.tagged("script")) > 0
     )
 
 
@@ -53,7 +57,7 @@ def is_consent_wall(tree: Tree) -> bool:
     is_sentence = tree.inside("paragraph") | [text.endswith(_SENTENCE_ENDS) for text in tree.texts]
     can_be_pressed = ~unlinked | tree.inside("form") | ~is_sentence
     is_control = can_be_pressed & (tree.sizes <= _MAX_CONTROL) & (np.cumsum(mentions) > 1)
-    candidates = np.flatnonzero(mentions & request | is_control)
+    candidates = np.flatnonzero(mentions & request | is_control).tolist()
     offer = next((n for n in candidates if _ACCEPT.search(tree.texts[n][-_MAX_NOTICE:])), None)
     if offer is None:
         return False

@@ -10,7 +10,7 @@ from classmark_engine.extraction.hints import HINT_KEYWORDS, HINTS, NOTICE_WORDI
 from classmark_engine.extraction.outline import Outline
 from classmark_engine.extraction.parsing.tags import IS_INLINE
 from classmark_engine.extraction.phrases import Phrases
-from classmark_engine.extraction.wording import Wording, first_equals
+from classmark_engine.extraction.texts import first_equals
 
 _LEVELS = 4
 
@@ -26,9 +26,8 @@ class Tree:
 
     def __init__(self, outline: Outline) -> None:
         self.outline, self.texts, self.linked = outline, outline.texts, outline.linked
-        self.wording = Wording(self.texts)
-        self.sizes = self.wording.sizes  # in UTF-8 bytes
-        self.openings = Phrases(self.wording.codes, NOTICE_WORDING, _OPENING)
+        self.sizes = self.texts.sizes  # in UTF-8 bytes
+        self.openings = Phrases(self.texts.codes, NOTICE_WORDING, _OPENING)
 
         element_sizes = _sum_up(outline.parents, outline.holders, self.sizes[None])[0]
         has_text = element_sizes > 0

@@ -1,14 +1,15 @@
-"""Measures and compares the texts of all a page's blocks at once."""
+"""The texts of a page's blocks, which are measured, compared and joined without a string for each."""
 
 import secrets
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from classmark_engine.compiled import compiled, subroutine
 from classmark_engine.extraction.arrays import Codes, Flags, Floats, Indexes
-from classmark_engine.extraction.phrases import CATEGORIES, code_points
+from classmark_engine.extraction.phrases import CATEGORIES, code_points, string_of
 
 # What tells prose from labels: 1 a capital, 2 a digit, 3 punctuation, 4 the end of a sentence.
 _KINDS = 5
@@ -16,15 +17,33 @@ _KIND_OF = np.select([kind == CATEGORIES for kind in ("Lu", "Nd", "Po")], [1, 2,
 _KIND_OF[code_points(".!?。！？।؟")] = 4
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SALT = np.uint64(secrets.randbits(64) | 1)  # so that no page can crowd its keys into a few slots
+_NEW_LINE = np.uint32(ord("\n"))
 _MIN_MATCH = 11  # characters; fewer are alike by chance
 
 
-class Wording:
-    """Some texts, none of them empty, as one array of code points with a NUL after each text."""
+class Texts:
+    """A list of texts, none of them empty, held as one array of code points with a NUL after each text."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.codes = code_points("\0".join([*texts, ""]))
-        self._bounds, self.sizes, self._hashes, self.shares = _measure(self.codes, len(texts), _KIND_OF)
+    def __init__(self, codes: Codes, count: int) -> None:
+        self.codes = codes
+        self._bounds, self.sizes, self._hashes, self.shares = _measure(codes, count, _KIND_OF)
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "Texts":
+        return cls(code_points("\0".join([*texts, ""])), len(texts))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, number: int) -> str:
+        return string_of(self.codes[self._bounds[number] : self._bounds[number + 1] - 1])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(string_of(self.codes).split("\0")[:-1])
+
+    def lines(self, chosen: Flags, limit: int = sys.maxsize) -> str:
+        """Return the chosen texts, each on a line, up to `limit` characters."""
+        return string_of(_lines(self.codes, self._bounds, chosen)[:limit])
 
     def copies(self) -> tuple[Indexes, Flags]:
         """Return how often each text occurs, and whether it has occurred before."""
@@ -83,6 +102,18 @@ def _measure(
         at += 1
         bounds[text + 1], sizes[text], hashes[text] = at, size, state
     return bounds, sizes, hashes, shares
+
+
+@compiled
+def _lines(codes: Codes, bounds: Indexes, chosen: Flags) -> Codes:
+    lines, size = np.empty(len(codes), np.uint32), 0
+    for number in range(len(bounds) - 1):
+        if chosen[number]:
+            text, line = codes[bounds[number] : bounds[number + 1]], lines[size:]
+            for at in range(len(text)):
+                line[at] = text[at] if text[at] else _NEW_LINE
+            size += len(text)
+    return lines[: max(0, size - 1)]
 
 
 @compiled
