@@ -62,12 +62,12 @@ def test_tabs_share_a_sign_in_and_a_sign_out(admin, service):
     expect(other.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
-def test_a_submit_key_only_tries_texts_until_it_is_revoked(visit, service, news):
+def test_a_submit_key_only_sorts_until_it_is_revoked(visit, service, news):
     key, user = new_key(service, "submit", news), visit(service)
     user.sign_in(key["secret"])
     user.sort("Shares fell as the bank cut its profit forecast.")
     expect(user.page.locator(".answer h2")).to_have_text("business")
-    expect(user.page.locator("header nav a")).to_have_text(["Try it"])
+    expect(user.page.locator("header nav a")).to_have_text(["Try it", "Sort a file"])
     expect(user.button("Correct it")).to_have_count(0)
     user.open(f"projects/{news}/settings")
     user.sees("your key does not reach it")
