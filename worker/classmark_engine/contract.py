@@ -15,6 +15,9 @@ from classmark_engine.page import Content
 TRAINING_VERSION = 2
 """Raised when the same documents and settings would train a better model, so that they count as new."""
 
+DEFAULT_TOP = 3
+"""How many scores an answer has, unless the caller asks for another number."""
+
 FEW_LABELS = 16
 """With fewer labels a category, `accurate` learns declared categories from unlabelled documents too."""
 
@@ -87,7 +90,7 @@ class Scorer(Protocol):
         *,
         precision: float | None = None,
         explain: bool = False,
-        top: int = 3,
+        top: int = DEFAULT_TOP,
     ) -> list[Answer]: ...
 
 

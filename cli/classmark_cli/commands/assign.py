@@ -108,7 +108,7 @@ def assign(
         known = require(client, project)
         inputs.read_features(feature_columns, known.metadata_keys if known else ())
         advance = stack.enter_context(progress("Assigning", shown=not on_screen))
-        for answered in client.stream(project, inputs, journal=checkpoint, **options):
+        for answered in client.stream(project, inputs, checkpoint=checkpoint, **options):
             for write in writers:
                 write(answered)
             for record, result in answered:

@@ -554,14 +554,14 @@ class Client:
         return [result for some in self.stream(project, documents, **options) for _, result in some]
 
     def stream(
-        self, project: str, documents: Documents, *, journal: Checkpoint | None = None, **options: Any
+        self, project: str, documents: Documents, *, checkpoint: Checkpoint | None = None, **options: Any
     ) -> Iterator[RecordResults]:
         """Do as `assign` does in bounded memory: yield each job's records, paired with their results.
 
         Args:
             project: The project's name.
             documents: Dicts, strings or `Path`s, or one of them alone.
-            journal: A checkpoint, with which an interrupted run goes on where it stopped.
+            checkpoint: Lets an interrupted run go on where it stopped.
             **options: The job's options, as for `submit`.
 
         Example:
@@ -570,7 +570,7 @@ class Client:
             ...         print(record.place, result.labels)
             document 1 ['billing']
         """
-        return JobPipeline(self, project, journal, options).run(as_records(documents, labelled=False))
+        return JobPipeline(self, project, checkpoint, options).run(as_records(documents, labelled=False))
 
     def consume(
         self, project: str, *, group: str | None = None, follow: bool = False

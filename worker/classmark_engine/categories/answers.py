@@ -6,9 +6,8 @@ import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.predictions import NO_FIND, Candidates, Predictions
-from classmark_engine.contract import Answer, Score
+from classmark_engine.contract import DEFAULT_TOP, Answer, Score
 
-DEFAULT_TOP = 3
 DECIMALS = 6
 
 

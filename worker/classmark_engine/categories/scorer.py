@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from classmark_engine.arrays import Floats
 from classmark_engine.categories.answers import (
-    DEFAULT_TOP,
     add_ids,
     add_reasons,
     build_answers,
@@ -18,7 +17,7 @@ from classmark_engine.categories.predictions import Predictions, shift_priors
 from classmark_engine.categories.report import CoveragePoint
 from classmark_engine.categories.rules import Rules, confine_answer
 from classmark_engine.categories.stored import load_model
-from classmark_engine.contract import Answer, Arrays
+from classmark_engine.contract import DEFAULT_TOP, Answer, Arrays
 from classmark_engine.page import Content
 from classmark_engine.text.stop_words import StopWords
 from classmark_engine.text.tokenizer import batches

@@ -9,7 +9,7 @@ import numpy as np
 from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.clusters.space import Projected, Space, StoredSpace
-from classmark_engine.contract import Answer, Arrays
+from classmark_engine.contract import DEFAULT_TOP, Answer, Arrays
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import batches
@@ -96,7 +96,7 @@ class ClusterScorer:
         *,
         precision: float | None = None,
         explain: bool = False,
-        top: int = 3,
+        top: int = DEFAULT_TOP,
     ) -> list[Answer]:
         """Return each document's cluster. `precision` and `top` apply to categories only, and are ignored."""
         return [answer for _, batch in batches(documents) for answer in self._answers(batch, explain)]

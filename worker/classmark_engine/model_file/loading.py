@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import msgspec
 
-from classmark_engine.contract import Answer, Scorer
+from classmark_engine.contract import DEFAULT_TOP, Answer, Scorer
 from classmark_engine.model_file.archive import ModelFile, ModelFileError, read_archive, reporting_damage
 from classmark_engine.model_file.checks import check_model
 from classmark_engine.model_file.scorers import build_scorer
@@ -66,7 +66,7 @@ class LoadedModel:
         *,
         precision: float | None = None,
         explain: bool = False,
-        top: int = 3,
+        top: int = DEFAULT_TOP,
     ) -> list[Answer]:
         """Return each document's answer, with `sure`, and `labels` and `scores` or else `cluster`.
 

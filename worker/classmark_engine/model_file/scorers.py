@@ -3,7 +3,7 @@
 import importlib.metadata
 from collections.abc import Callable, Sequence
 
-from classmark_engine.contract import Answer, Arrays, Score, Scorer
+from classmark_engine.contract import DEFAULT_TOP, Answer, Arrays, Score, Scorer
 from classmark_engine.page import Content
 
 _MAX_SPARE_SCORES = 100
@@ -44,7 +44,7 @@ class RenamedScorer:
         *,
         precision: float | None = None,
         explain: bool = False,
-        top: int = 3,
+        top: int = DEFAULT_TOP,
     ) -> list[Answer]:
         """Answer as the model does. Merged categories share the highest of their scores."""
         answers, short = self._scorer.assign(documents, precision=precision, explain=explain, top=top), []

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.answers import DEFAULT_TOP, top_scores
+from classmark_engine.categories.answers import top_scores
 from classmark_engine.categories.gate.predictions import VersionPredictions, predict_probabilities, row_maxima
 from classmark_engine.categories.hierarchy import Level, top_levels
 from classmark_engine.categories.review.diversity import pick_diverse
 from classmark_engine.categories.scorer import CategoryScorer
-from classmark_engine.contract import Score
+from classmark_engine.contract import DEFAULT_TOP, Score
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
 from classmark_engine.text.tokenizer import batches

@@ -1,4 +1,4 @@
-"""Record repeated documents, reused ids, categories with their renames, and what tells feed entries apart."""
+"""Add schemes and renames, repeats, the LLM labeller, search, stories, reviewers and feed fingerprints."""
 
 import json
 import secrets
