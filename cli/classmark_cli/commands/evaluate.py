@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from classmark.schemes import Scheme
 
 _MATRIX_CATEGORIES = 12  # more would not fit a terminal
+_LISTED_CATEGORIES, _LARGEST = 100, 25
 _MISTAKES = 15
 _MIN_DOCUMENTS = 20  # for a percentage to be printed
 
@@ -35,7 +36,7 @@ def evaluate(
     from classmark.errors import Invalid
     from classmark.schemes import Scheme
     from classmark_cli.inputs.sources import Inputs, Problems
-    from classmark_cli.output.evaluation import Evaluation
+    from classmark_cli.output.evaluation import RANKS, Evaluation
     from classmark_cli.output.progress import progress
     from classmark_cli.projects import require
 
@@ -47,7 +48,9 @@ def evaluate(
         inputs.read_features(None, known.metadata_keys if known else ())
         scheme = Scheme(client.categories(project) if known else [])
         with progress("Evaluating") as advance:
-            for answered in client.stream(project, inputs, model=model, collect=False, publish=False):
+            for answered in client.stream(
+                project, inputs, model=model, collect=False, publish=False, top=RANKS
+            ):
                 for record, result in answered:
                     if result.cluster:  # a key that may only submit learns the kind no sooner
                         raise wrong_kind
@@ -94,7 +97,12 @@ def _describe_sure_answers(metrics: dict[str, float], documents: int) -> str:
 
 
 def _print(report: dict[str, Any]) -> None:
-    from classmark_cli.output.training_report import headline_figures, print_category_table, print_levels
+    from classmark_cli.output.training_report import (
+        headline_figures,
+        print_category_table,
+        print_levels,
+        print_ranking,
+    )
 
     metrics, left_out = report["metrics"], f" ({report['left_out']:,} left out)" if report["left_out"] else ""
     documents = counted(report["documents"], "document")
@@ -104,10 +112,15 @@ def _print(report: dict[str, Any]) -> None:
         terminal.line(f"{heading}: {right} right. It takes {_MIN_DOCUMENTS} documents to estimate accuracy.")
     else:
         terminal.line(f"{heading}: {headline_figures(metrics)}.")
+        print_ranking(metrics)
         print_levels(report)
         terminal.line(_describe_sure_answers(metrics, report["documents"]))
         terminal.line("")
-        print_category_table(report["categories"])
+        categories = report["categories"]
+        if len(categories) > _LISTED_CATEGORIES:
+            terminal.line(f"The largest of {len(categories):,} categories (--json has them all):")
+            categories = sorted(categories, key=lambda one: -one["support"])[:_LARGEST]
+        print_category_table(categories)
     terminal.line("")
     labels = [category["label"] for category in report["categories"]]
     counts = {(cell["label"], cell["predicted"]): cell["count"] for cell in report["confusion"]}

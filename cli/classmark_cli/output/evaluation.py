@@ -1,11 +1,15 @@
 """A model's answers counted against known labels."""
 
 import collections
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from classmark.messages.jobs import Result
 from classmark.schemes import SEPARATOR, at_level, fold, with_ancestors
+
+RANKS = 5
+_GAINS = [1 / math.log2(rank + 2) for rank in range(RANKS)]
 
 
 class _Outcome(NamedTuple):
@@ -35,6 +39,7 @@ class Evaluation:
     def __init__(self) -> None:
         self._spellings: dict[str, str] = {}
         self._outcomes = collections.Counter[_Outcome]()
+        self._sums_at_5: dict[str, float] = collections.defaultdict(float)
 
     def __len__(self) -> int:
         return self._outcomes.total()
@@ -54,6 +59,8 @@ class Evaluation:
             best=frozenset(map(fold, guesses[:1])),
         )
         self._outcomes[outcome] += 1
+        for name, value in _metrics_at_5(list(map(fold, guesses)), outcome.truth).items():
+            self._sums_at_5[name] += value
 
     def report(self, multi_label: bool | None) -> dict[str, Any]:
         """The metrics, each category's figures and the confusion counts, and those of a hierarchy's levels.
@@ -70,6 +77,8 @@ class Evaluation:
             right += count * len(outcome.given & with_ancestors(outcome.truth))
         report = {"documents": len(self), **self._measure(multi_label, None)}
         report["metrics"] |= {"coverage": answered / len(self), "precision_when_sure": right / max(given, 1)}
+        if multi_label:
+            report["metrics"] |= {name: total / len(self) for name, total in self._sums_at_5.items()}
         deepest = max(label.count(SEPARATOR) + 1 for label in self._spellings)
         if levels := [{"level": level, **self._measure(multi_label, level)} for level in range(1, deepest)]:
             report["levels"] = levels
@@ -114,6 +123,17 @@ class Evaluation:
                 for (label, predicted), count in confusion.most_common()
             ],
         }
+
+
+def _metrics_at_5(ranked: list[str], truth: frozenset[str]) -> dict[str, float]:
+    """Measure one document's five best guesses, as a card does."""
+    gains = [gain for gain, label in zip(_GAINS, ranked, strict=False) if label in truth]
+    return {
+        "precision_at_5": len(gains) / RANKS,
+        "recall_at_5": len(gains) / len(truth),
+        "f1_at_5": 2 * len(gains) / (RANKS + len(truth)),
+        "ndcg_at_5": sum(gains) / sum(_GAINS[: len(truth)]),
+    }
 
 
 def _at_level(labels: Iterable[str], level: int) -> frozenset[str]:

@@ -62,6 +62,14 @@ def headline_figures(metrics: Mapping[str, float]) -> str:
     return f"{figures} {metrics['accuracy']:.1%}, macro F1 {metrics['macro_f1']:.1%}"
 
 
+def print_ranking(metrics: Mapping[str, float]) -> None:
+    """Print the metrics of the five best guesses, which a model of several labels has."""
+    if "ndcg_at_5" in metrics:
+        names = {"precision": "precision", "recall": "recall", "F1": "f1", "nDCG": "ndcg"}
+        figures = ", ".join(f"{name} {metrics[f'{key}_at_5']:.1%}" for name, key in names.items())
+        terminal.line(f"Among the five best guesses: {figures}.")
+
+
 def print_levels(report: Mapping[str, Any]) -> None:
     """Print the main metrics of each upper level, if the report is of a hierarchy."""
     for level in report.get("levels", ()):
@@ -92,11 +100,14 @@ def _print_categories(card: ModelCard) -> None:
         _print_agreement(card.metrics)
     else:
         terminal.line(f"On documents held out of training: {headline_figures(card.metrics)}.")
+    print_ranking(card.metrics)
     print_levels(card.report)
     _print_metadata(card.report["recipe"].get("metadata"))
     categories = sorted(card.report["categories"], key=lambda one: (one["support"] < _MIN_SUPPORT, one["f1"]))
     terminal.line("")
-    if len(categories) > _WEAKEST:
+    if (count := card.report.get("category_count", 0)) > len(categories):
+        terminal.line(f"The weakest among the {len(categories):,} largest of {count:,} categories:")
+    elif len(categories) > _WEAKEST:
         terminal.line(f"The weakest of {len(categories):,} categories:")
     print_category_table(categories[:_WEAKEST])
     terminal.line("")

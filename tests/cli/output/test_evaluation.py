@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from classmark_cli.output.evaluation import Evaluation
 
 
@@ -13,6 +15,10 @@ def test_precision_counts_each_label_of_the_sure_answers():
         )
     metrics = evaluation.report(multi_label=True)["metrics"]
     assert (metrics["precision_when_sure"], metrics["coverage"], metrics["accuracy"]) == (3 / 4, 2 / 3, 0)
+    at_5 = [metrics[f"{name}_at_5"] for name in ("precision", "recall", "f1", "ndcg")]
+    assert at_5 == pytest.approx(
+        [3 / 15, (2 / 3 + 1) / 3, (4 / 8 + 2 / 6) / 3, (1.6309 / 2.1309 + 1) / 3], abs=1e-4
+    )
 
 
 def test_a_hierarchy_is_measured_level_by_level_and_a_parent_is_a_right_answer():

@@ -24,6 +24,7 @@ from classmark_engine.model_file.archive import Manifest, ModelFile, ModelFileEr
 from classmark_engine.model_file.boosters import rewrite_booster
 from classmark_engine.model_file.scorers import installed_version
 from classmark_engine.text.tokenizer import FEATURE_VERSION
+from classmark_engine.text.vocabulary import slots_for
 
 _MAX_PROBES = 500  # full slots in a row; a table that is a third full has some dozens
 _MAX_WEIGHT = 1000
@@ -142,9 +143,10 @@ def _check_ranker(space: Arrays, ranker: Arrays, categories: int) -> None:
     from classmark_engine.categories.ranking.terms import BLOCKS as RANKER_BLOCKS
 
     terms = sum(_check_terms(space["blocks"][name]) for name in RANKER_BLOCKS)
+    _require(all(0 < length <= 1 for length in space["lengths"].values()), "a block's length is out of range")
     terms += len(space["metadata"]["hashes"]) if space["metadata"] else 0
     documents, names = len(ranker["label_bounds"]) - 1, ranker["names"]["categories"]
-    _check_bounds(ranker["label_bounds"], documents, len(ranker["labels"]))
+    _check_bounds(ranker["label_bounds"], np.int64, documents, len(ranker["labels"]))
     _check_items(ranker["labels"], categories)
     _check_items(names, categories)
     _check_index(ranker["documents"], terms, documents)
@@ -169,7 +171,13 @@ def _check_ranker(space: Arrays, ranker: Arrays, categories: int) -> None:
 def _check_terms(terms: Arrays) -> int:
     """Check a ranker's vocabulary, and return its number of columns."""
     width = len(terms["weights"])
-    _check_table(terms["table"], width)
+    _require_array(terms["keys"], np.uint32, (width - 1,), "a vocabulary's keys")
+    # The keys that wait at each slot, as its table is filled. Many would take quadratic time.
+    slots = slots_for(width - 1)
+    surplus = np.cumsum(np.bincount(terms["keys"] % slots, minlength=slots) - 0.75)
+    _require(
+        (surplus - np.minimum.accumulate(surplus).clip(max=0)).max() < _MAX_PROBES, "a vocabulary is full"
+    )
     _require_array(terms["weights"], np.float32, (width,), "the term weights")
     _require(np.abs(terms["weights"]).max() < _MAX_WEIGHT, "a term weight is out of range")
     return width
@@ -182,13 +190,13 @@ def _check_index(index: Arrays, terms: int, items: int) -> None:
     _require(type(index["items"]) is int and index["items"] == items, "an index is of other items")
     _require_array(postings, np.int32, (len(postings),), "an index's postings")
     _check_items(postings & ITEM_MASK, items)
-    _check_bounds(index["bounds"], terms, len(postings))
+    _check_bounds(index["bounds"], np.int32, terms, len(postings))
     _require_array(steps, np.float32, (terms,), "an index's steps")
     _require(((steps > 0) & (steps < _MAX_WEIGHT)).all(), "an index's steps are out of range")
 
 
-def _check_bounds(bounds: Any, lists: int, entries: int) -> None:
-    _require_array(bounds, np.int64, (lists + 1,), "the bounds of some lists")
+def _check_bounds(bounds: Any, dtype: type, lists: int, entries: int) -> None:
+    _require_array(bounds, dtype, (lists + 1,), "the bounds of some lists")
     in_order = bounds[0] == 0 and bounds[-1] == entries and (bounds[1:] >= bounds[:-1]).all()
     _require(in_order, "the bounds of some lists are out of order")
 

@@ -41,7 +41,7 @@ class Vocabulary:
 
         Earlier keys are the quickest to find.
         """
-        table = np.zeros(1 << (_SLOTS_PER_TERM * len(keys)).bit_length(), np.uint64)
+        table = np.zeros(slots_for(len(keys)), np.uint64)
         _insert(table, keys)
         table.flags.writeable = False  # as when memory-mapped, so that one compilation serves both
         return cls(table, len(keys) + 1)
@@ -81,6 +81,11 @@ class Vocabulary:
         counts, bounds = np.empty_like(columns), bounds.copy()
         _count_columns(columns, counts, bounds, self._tallies.zeros)
         return Counts(counts[: bounds[-1]], columns[: bounds[-1]], bounds)
+
+
+def slots_for(terms: int) -> int:
+    """Return the size of the table for so many terms."""
+    return 1 << (_SLOTS_PER_TERM * terms).bit_length()
 
 
 @compiled

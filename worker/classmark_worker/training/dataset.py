@@ -14,10 +14,11 @@ from classmark.errors import Invalid
 from classmark.messages.categories import SchemeCategory
 from classmark.messages.projects import Rule
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, corpus, labellers
+from classmark.server.store.documents import categories, corpus, labellers, listing
 from classmark.server.store.documents.corpus import CorpusDocument, Extent
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import versions
+from classmark_engine.categories import capacity
 from classmark_engine.contract import FEW_LABELS, TRAINING_VERSION, Dataset, EngineError, TrainingConfig
 from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import FEATURE_VERSION
@@ -131,6 +132,7 @@ def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInpu
         members = versions.members(db, project, project.serving) if project.serving else None
         return TrainingInput(project=project, extent=extent, unlabelled=rows, serving_members=members)
 
+    capacity.check_size(listing.counts(db, project.id).labelled)  # before they are read into memory
     llm_batches = labellers.llm_batches(db, project.id)
     labelled = _sorted(_respell(db, project, _without_overruled(list(added(labelled=True)), llm_batches)))
     declared = _read_declared(db, project, extent)

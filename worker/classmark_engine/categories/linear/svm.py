@@ -32,7 +32,7 @@ def solve(
         width = _FEW_LANES if count <= _FEW_LANES else LANES  # narrow weights fit the cache
         signs, duals = np.zeros((2, len(truth), width), np.float32)
         signs[:, :count] = np.where(members, 1, -1)
-        weights, biases = _aligned_zeros(features.shape[1], width), np.zeros(width, np.float32)
+        weights, biases = aligned_zeros(features.shape[1], width), np.zeros(width, np.float32)
         lanes = tuple(range(width))
         shuffler = np.random.default_rng(0)
         for _ in range(_MAX_EPOCHS):
@@ -52,7 +52,7 @@ def held_out_scores(features: csr_array, truth: Flags, test_rows: Flags, cost: f
     return np.hstack([test_features @ weights + biases for _, weights, biases in solutions])
 
 
-def _aligned_zeros(rows: int, columns: int) -> Floats:
+def aligned_zeros(rows: int, columns: int) -> Floats:
     """Return a table of zeros that starts where a cache line does."""
     buffer = np.zeros(rows * columns + LANES, np.float32)
     start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize

@@ -11,8 +11,10 @@ from classmark_engine.categories.ranking.stored import Combiner, Network
 from classmark_engine.categories.stored import MORE_LIKELY_THAN_NOT
 
 _HIDDEN = 32
-_BATCH, _STEPS, _MAX_EPOCHS = 512, 3000, 60
-_LEARNING_RATE = 0.004
+_BATCH, _STEPS, _MAX_EPOCHS = 512, 600, 60
+_WRONG_PER_RIGHT = 4  # in the network's examples; the final scaling restores the true odds
+_LEARNING_RATE = 0.008
+_SCALING_SAMPLE = 100_000
 _MIN_RIGHT = 200  # shortlisted labels, to fit the network
 _MAX_ODDS = 30
 
@@ -79,27 +81,29 @@ def _fit_network(inputs: Floats, right: Flags) -> Network:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
 
-    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(0.01)
+    kept = right | (np.random.default_rng(0).random(len(right)) < _WRONG_PER_RIGHT * right.mean())
+    sample = inputs[kept]
+    mean, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.01)
     model = MLPClassifier(
         (_HIDDEN,),
-        batch_size=min(_BATCH, len(inputs)),
+        batch_size=min(_BATCH, len(sample)),
         learning_rate_init=_LEARNING_RATE,
-        max_iter=min(_MAX_EPOCHS, 1 + _STEPS * _BATCH // len(inputs)),
+        max_iter=min(_MAX_EPOCHS, 1 + _STEPS * _BATCH // len(sample)),
         random_state=0,
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit((inputs - mean) / spread, right)
+        model.fit((sample - mean) / spread, right[kept])
     hidden_weights = model.coefs_[0] / spread[:, None]
     network = Network(
-        lowest=inputs.min(axis=0),
-        highest=inputs.max(axis=0),
+        lowest=sample.min(axis=0),
+        highest=sample.max(axis=0),
         hidden_weights=hidden_weights,
         hidden_biases=model.intercepts_[0] - mean @ hidden_weights,
         weights=model.coefs_[1][:, 0],
         bias=float(model.intercepts_[1][0]),
     )
-    # The last steps of the descent leave the odds slightly off.
-    slope, offset = _fit_logistic(_apply(network, inputs)[:, None], right, np.array([1.0, 0.0]))
+    odds = _apply(network, inputs[:_SCALING_SAMPLE])
+    slope, offset = _fit_logistic(odds[:, None], right[:_SCALING_SAMPLE], np.array([1.0, 0.0]))
     network["weights"], network["bias"] = slope * network["weights"], float(slope * network["bias"] + offset)
     return network
 

@@ -10,6 +10,7 @@ from classmark_engine.categories.ranking.index import NO_ITEM
 from classmark_engine.categories.ranking.ranker import Ranking
 from classmark_engine.categories.ranking.stored import Items
 
+_NEGLIGIBLE = 0.01
 _ALMOST_ONE = np.float32(1 - 1e-6)
 
 
@@ -29,10 +30,11 @@ def by_category(categories: Items, values: Floats | Flags, width: int) -> csr_ar
     return table
 
 
-def parent_scores(hierarchy: Hierarchy, probabilities: csr_array) -> csr_array:
+def parent_scores(hierarchy: Hierarchy, ranking: Ranking, width: int) -> csr_array:
     """Return the probability of any label within each parent, were labels independent."""
-    missing = probabilities.copy()
-    missing.data = np.log1p(-missing.data.clip(max=_ALMOST_ONE))
+    categories, probabilities = ranking
+    counted = probabilities.clip(max=_ALMOST_ONE) * (probabilities > _NEGLIGIBLE)
+    missing = by_category(categories, np.log1p(-counted), width)
     return -hierarchy.sum_below(missing).expm1()
 
 
@@ -55,10 +57,9 @@ def list_candidates(
         rows, places = np.nonzero(chosen & (probabilities > min_probability))
         scores = probabilities[rows, places]
         return Candidates(rows, categories[rows, places].astype(np.int64), scores, np.zeros_like(scores))
-    table = by_category(categories, probabilities, width)
     if parent_threshold is None:
-        sums = hierarchy.sum_within(table)
+        sums = hierarchy.sum_within(by_category(*ranking, width))
         return hierarchy.list_candidates(sums.multiply(sums > min_probability), parents_last=False)
-    parents = parent_scores(hierarchy, table)
+    parents = parent_scores(hierarchy, ranking, width)
     own = hierarchy.by_node(by_category(categories, probabilities * chosen, width))
     return hierarchy.list_candidates(own + parents.multiply(parents > parent_threshold), parents_last=True)

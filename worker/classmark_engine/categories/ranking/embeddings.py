@@ -7,7 +7,7 @@ import numpy as np
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.ranking.index import NO_ITEM, Matches, insert_sorted
 from classmark_engine.categories.ranking.stored import Items, StoredEmbeddings
-from classmark_engine.compiled import compiled
+from classmark_engine.compiled import compiled_with_folder
 
 MAX_DOCUMENTS = 40_000
 """How many training documents are compared with each new one. The centroids stand for all of them."""
@@ -64,7 +64,7 @@ def _nearest(embeddings: Floats, table: Floats, count: int) -> Matches:
     return found
 
 
-@compiled
+@compiled_with_folder
 def _select(cosines: Floats, found: Items, scores: Floats) -> None:
     for row in range(len(cosines)):
         least = np.float32(0)

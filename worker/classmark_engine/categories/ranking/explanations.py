@@ -11,12 +11,13 @@ from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import words
 
 _MIN_WEIGHT = 0.001
+_MIN_SHARE = 0.1  # of the heaviest word's weight
 
 
 def explain(ranker: Ranker, document: Content, category: int) -> list[Term]:
     """Return the words that add most to the category's linear model, its nearest example and its name.
 
-    A pair counts towards its first word, and a character n-gram towards the word that it is centred on.
+    A pair counts towards its rarer word, and a character n-gram towards the word that it is centred on.
     """
     stored, reading = ranker.stored, Reading([document])
     vectors, _ = ranker.space.vectors(reading)
@@ -29,6 +30,7 @@ def explain(ranker: Ranker, document: Content, category: int) -> list[Term]:
     by_column = dict(zip(vectors.indices.tolist(), (evidence * vectors.data).tolist(), strict=True))
 
     text, offset = reading.words, 0
+    rarity = ranker.space.blocks["words"]["weights"][ranker.space.vocabularies["words"].columns(text.keys)]
     by_word = ranker.shortlister.names.word_shares(text.keys, category).astype(np.float64)
     for name, block in BLOCKS.items():
         terms, vocabulary = block.read(reading), ranker.space.vocabularies[name]
@@ -40,6 +42,9 @@ def explain(ranker: Ranker, document: Content, category: int) -> list[Term]:
         if name == "grams":
             starts = words([terms.source.decode()]).starts
             places = starts.searchsorted((terms.starts + terms.ends) // 2, side="right").clip(1) - 1
+        elif name == "pairs":
+            following = (places + 1).clip(max=len(rarity) - 1)
+            places = np.where(rarity[following] > rarity[places], following, places)
         by_word += np.bincount(places, by_use, len(by_word))[: len(by_word)]
         offset += vocabulary.width
     _, first_uses, which = np.unique(text.keys, return_index=True, return_inverse=True)
@@ -47,5 +52,5 @@ def explain(ranker: Ranker, document: Content, category: int) -> list[Term]:
     return [
         Term(term=text.spelling(first_uses[best]), weight=round(float(totals[best]), 4))
         for best in np.argsort(-totals)[:TOP_TERMS]
-        if totals[best] >= _MIN_WEIGHT
+        if totals[best] >= max(_MIN_WEIGHT, _MIN_SHARE * totals.max())
     ]

@@ -24,7 +24,7 @@ from classmark_engine.text.tokenizer import batches
 KEPT_PLACES = 20
 """How much of each held-out ranking is kept."""
 
-_COMBINER_DOCUMENTS = 8000
+_COMBINER_DOCUMENTS = 6000
 _CHUNK = 2048
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import csc_array, csr_array
 
 from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.ranking.stored import Index, Items
-from classmark_engine.compiled import compiled
+from classmark_engine.compiled import compiled, prefetch
 
 NO_ITEM = -1
 ITEM_BITS = 24
@@ -15,7 +15,7 @@ ITEM_MASK = (1 << ITEM_BITS) - 1
 
 _LEVELS = 127
 _SHORT_LIST = 16  # postings; a list this short is always read whole
-_FILL_ROUNDS = 6
+_FILL_ROUNDS = 3
 
 
 class Matches(NamedTuple):
@@ -43,6 +43,7 @@ def build_index(weights: csr_array | csc_array, longest: int | None = None) -> I
         kept = lengths.clip(max=longest)
         postings = postings[np.tile([True, False], len(kept)).repeat(np.c_[kept, lengths - kept].ravel())]
         bounds = np.r_[0, kept.cumsum()]
+    bounds = bounds.astype(np.int32)
     for array in (bounds, postings, steps):
         array.flags.writeable = False  # as when served, so that one compilation does for both
     return Index(bounds=bounds, postings=postings, steps=steps, items=weights.shape[0])
@@ -51,7 +52,7 @@ def build_index(weights: csr_array | csc_array, longest: int | None = None) -> I
 def search(
     index: Index, queries: csr_array, count: int, budget: int, folds: tuple[Items, Items] | None = None
 ) -> Matches:
-    """Return the `count` items with the highest dot product, reading about `budget` postings for a query.
+    """Return the `count` items with the highest dot product, reading about `budget` postings a term.
 
     The time for a query thus does not grow with the index. `folds` are those of the queries and of the
     items: an item never matches a query of its own fold.
@@ -78,7 +79,7 @@ def item_weights(index: Index, terms: Items, item: int) -> Floats:
     return weights
 
 
-def _arrays(queries: csr_array, index: Index) -> tuple[Floats, Items, Indices, Indices, Items, Floats]:
+def _arrays(queries: csr_array, index: Index) -> tuple[Floats, Items, Indices, Items, Items, Floats]:
     terms, starts = queries.indices.astype(np.int32, copy=False), queries.indptr.astype(np.int64)
     return queries.data, terms, starts, index["bounds"], index["postings"], index["steps"]
 
@@ -99,23 +100,26 @@ def _pack(weights: Floats, items: Items, bounds: Indices, steps: Floats) -> Item
 
 @compiled
 def _search(
-    values: Floats, terms: Items, starts: Indices, bounds: Indices, postings: Items, steps: Floats,
+    values: Floats, terms: Items, starts: Indices, bounds: Items, postings: Items, steps: Floats,
     items: int, budget: int, query_folds: Items, item_folds: Items, found: Items, scores: Floats,
 ) -> None:  # fmt: skip
-    totals, touched = np.zeros(items, np.float32), np.empty(items + 1, np.uint32)
+    totals, touched = np.zeros(items, np.float32), np.empty(2 * items + 1, np.uint32)
     for query in range(len(found)):
         first, last = starts[query], starts[query + 1]
+        _prefetch(terms[first:last], bounds, postings)
         depth, count = _depth(values[first:last], terms[first:last], bounds, steps, budget), np.uint64(0)
         for at in range(first, last):
             term = terms[at]
             factor, start = values[at] * steps[term], bounds[term]
-            end = start + max(0, min(bounds[term + 1] - start, int(min(_SHORT_LIST + depth * factor, 1e9))))
+            end = start + max(
+                0, min(bounds[term + 1] - start, items, int(min(_SHORT_LIST + depth * factor, 1e9)))
+            )
             for place in range(np.uint64(start), np.uint64(end)):
                 item = np.uint32(postings[place] & ITEM_MASK)
                 touched[count] = item
                 count += np.uint64(totals[item] == 0)
                 totals[item] += factor * np.float32(postings[place] >> ITEM_BITS)
-                count = min(count, np.uint64(items))
+            count = min(count, np.uint64(items))  # only a damaged index could list an item twice
         least = np.float32(0)
         for place in range(count):
             item = touched[place]
@@ -125,7 +129,14 @@ def _search(
 
 
 @compiled
-def _depth(values: Floats, terms: Items, bounds: Indices, steps: Floats, budget: int) -> float:
+def _prefetch(terms: Items, bounds: Items, postings: Items) -> None:
+    for term in terms:
+        if bounds[term] < len(postings):
+            prefetch(postings, bounds[term])
+
+
+@compiled
+def _depth(values: Floats, terms: Items, bounds: Items, steps: Floats, budget: int) -> float:
     """Return how many postings to read for each unit of a term's weight, so as to spend the budget."""
     depth = 0.0
     for _ in range(_FILL_ROUNDS):
@@ -136,7 +147,7 @@ def _depth(values: Floats, terms: Items, bounds: Indices, steps: Floats, budget:
                 spent += length
             else:
                 open_weight += factor
-        depth = max(depth, (budget - spent) / open_weight)
+        depth = max(depth, (budget * len(terms) - spent) / open_weight)
     return depth
 
 
@@ -153,13 +164,14 @@ def insert_sorted(items: Items, scores: Floats, item: int, score: np.float32) ->
 
 @compiled
 def _dot_products(
-    values: Floats, terms: Items, starts: Indices, bounds: Indices, postings: Items, steps: Floats,
+    values: Floats, terms: Items, starts: Indices, bounds: Items, postings: Items, steps: Floats,
     items: int, wanted: Items, products: Floats,
 ) -> None:  # fmt: skip
     totals = np.zeros(items + 1, np.float32)  # the last stays 0, for `NO_ITEM`
     for query in range(len(wanted)):
         for item in wanted[query]:
             totals[item] = 0
+        _prefetch(terms[starts[query] : starts[query + 1]], bounds, postings)
         for at in range(starts[query], starts[query + 1]):
             factor = values[at] * steps[terms[at]]
             for place in range(np.uint64(bounds[terms[at]]), np.uint64(bounds[terms[at] + 1])):

@@ -18,15 +18,14 @@ from classmark_engine.categories.ranking.terms import (
     readings,
     sparse_rows,
 )
-from classmark_engine.text.idf import count_document_frequency
 from classmark_engine.text.tokenizer import Keys
 from classmark_engine.text.vocabulary import UNKNOWN
 
 NAME_BLOCKS = ("words", "grams")
 
 _MAX_ALIASES = 20
-_MATCHES = 24
-_BUDGET = 4000
+_MATCHES = 16
+_BUDGET = 20  # postings, for each term of a document
 _SHORT_NAME = 1.0  # in terms of the highest weight; added to a name's weight, so that short ones match less
 
 
@@ -40,7 +39,7 @@ def index_names(
     for block in NAME_BLOCKS:
         terms = fit_terms(names, BLOCKS[block]._replace(min_documents=1))
         vocabulary = open_vocabulary(terms)
-        keys = count_document_frequency(map(BLOCKS[block].read, readings(names)))[0]
+        keys = terms["keys"]
         weights = np.zeros(vocabulary.width, np.float32)
         known = space.blocks[block]["weights"]
         weights[vocabulary.columns(keys)] = known[space.vocabularies[block].columns(keys)] / known[UNKNOWN]
@@ -49,7 +48,7 @@ def index_names(
         shares = vstack([sparse_rows(weights[one.columns], one, vocabulary.width) for one in counted])
         shares = diags_array(1 / (shares.sum(axis=1) + np.float32(_SHORT_NAME))) @ shares
         shares.eliminate_zeros()
-        blocks[block] = NameTerms(table=terms["table"], weights=weights, index=build_index(shares))
+        blocks[block] = NameTerms(keys=terms["keys"], weights=weights, index=build_index(shares))
     owners = np.repeat(np.arange(len(categories), dtype=np.int32), list(map(len, named)))
     owners.flags.writeable = False
     return StoredNames(categories=owners, blocks=blocks)

@@ -17,9 +17,9 @@ from classmark_engine.categories.ranking.terms import Reading, TermSpace
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 
-LONGEST_POSTINGS = 2000
+LONGEST_POSTINGS = 200  # the budget seldom reaches further
 _NEIGHBOURS = 60
-_BUDGET = 15_000  # postings, for one document
+_BUDGET = 25  # postings, for each term of a document
 
 # Places on the shortlist.
 _BY_TERMS, _BY_NAME = 40, 6
@@ -37,6 +37,10 @@ class Ranking(NamedTuple):
         """Sort shortlists by their probabilities."""
         order = np.argsort(np.where(categories == NO_ITEM, 1, -probabilities), axis=1, kind="stable")
         return cls(np.take_along_axis(categories, order, 1), np.take_along_axis(probabilities, order, 1))
+
+    def take(self, rows: Indices) -> "Ranking":
+        """Return the rankings of `rows`."""
+        return Ranking(self.categories[rows], self.probabilities[rows])
 
 
 class Shortlister:

@@ -8,7 +8,7 @@ import numpy as np
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.ranking.index import NO_ITEM, Matches, insert_sorted
 from classmark_engine.categories.ranking.stored import Halves, Items
-from classmark_engine.compiled import compiled
+from classmark_engine.compiled import compiled, compiled_with_folder
 
 SIGNALS_PER_SOURCE = 3
 
@@ -54,7 +54,7 @@ def draw_up(sources: Sequence[Source], categories: int) -> tuple[Items, Floats]:
     return shortlists, signals.reshape(*shape, -1)
 
 
-@compiled
+@compiled_with_folder
 def _fill(
     items: Items, scores: Floats, bounds: Indices, owners: Items, categories: int,
     first: int, places: int, shortlists: Items,

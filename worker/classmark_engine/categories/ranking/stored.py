@@ -14,7 +14,7 @@ Halves = NDArray[np.float16]
 class Index(TypedDict):
     """An inverted index: the postings of each term. Long lists have the heaviest first."""
 
-    bounds: Indices  # by term
+    bounds: Items  # by term
     postings: Items  # a weight in the upper byte, and an item in the lower three
     steps: Floats  # by term: the unit of its weights
     items: int
@@ -23,7 +23,7 @@ class Index(TypedDict):
 class StoredTerms(TypedDict):
     """A vocabulary, and the weight of each of its columns."""
 
-    table: NDArray[np.uint64]
+    keys: NDArray[np.uint32]  # of the columns after the first, which is for unknown terms
     weights: Floats
 
 

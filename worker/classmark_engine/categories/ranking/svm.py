@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from classmark_engine.arrays import Flags, Floats, Indices
+from classmark_engine.categories.linear.svm import aligned_zeros
 from classmark_engine.categories.ranking.stored import Items
 from classmark_engine.compiled import LANES, add_scaled, compiled, load, store
 
@@ -16,13 +17,10 @@ FOLDS = LANES - 1
 
 _FINAL = FOLDS  # the lane that leaves no fold out
 _COST = 1.0
-_EPOCHS = 3
+_EPOCHS = 2
 _BIAS_FEATURE = 0.3
-_MIN_WEIGHT = 0.05
-_MIN_EXAMPLES = 2
-_NEGATIVES_PER_EXAMPLE, _MIN_NEGATIVES = 20, 50
+_MIN_WEIGHT = np.float32(0.1)  # smaller ones are dropped
 _STRIDE = np.uint64(LANES)
-_CACHE_LINE = 64
 
 
 class LinearModels(NamedTuple):
@@ -34,7 +32,7 @@ class LinearModels(NamedTuple):
 
 
 def fit_linear_models(vectors: csr_array, truth: csr_array, shortlists: Items, folds: Items) -> LinearModels:
-    """Fit a model for each category that has enough examples. Any other has the margin -1 everywhere."""
+    """Fit a model for each category that has examples. Any other has the margin -1 everywhere."""
     categories, width = truth.shape[1], shortlists.shape[1]
     listed, members = shortlists.ravel(), csc_array(truth)
     cells = np.argsort(listed, kind="stable")
@@ -44,39 +42,28 @@ def fit_linear_models(vectors: csr_array, truth: csr_array, shortlists: Items, f
         vectors.indices.astype(np.int32, copy=False).view(np.uint32),
         vectors.indptr.astype(np.int64),
     )
-    table, seen = _aligned_zeros(vectors.shape[1]), np.zeros(vectors.shape[1], bool)
-    terms, weights = np.empty(vectors.shape[1] + 1, np.uint32), np.empty(vectors.shape[1], np.float32)
+    table = aligned_zeros(vectors.shape[1], LANES)
+    terms, weights = np.empty(len(table) + 1, np.int32), np.empty(len(table) + 1, np.float32)
     held_out, biases = np.full(listed.shape, -1, np.float32), np.full(categories, -1, np.float32)
     is_member, shuffler = np.zeros(len(folds), bool), np.random.default_rng(0)
     kept_terms, kept_weights = [terms[:0]] * categories, [weights[:0]] * categories
-    for category in np.flatnonzero(np.diff(members.indptr) >= _MIN_EXAMPLES).tolist():
+    for category in np.flatnonzero(np.diff(members.indptr)).tolist():
         own = members.indices[members.indptr[category] : members.indptr[category + 1]]
         asked = cells[starts[category] : starts[category + 1]]
         rows = asked // width
         is_member[own] = True
-        others = rows[np.argsort(asked % width, kind="stable")]
-        others = others[~is_member[others]][: _MIN_NEGATIVES + _NEGATIVES_PER_EXAMPLE * len(own)]
-        taught = shuffler.permutation(np.concatenate([own, others]))
+        taught = shuffler.permutation(np.concatenate([own, rows[~is_member[rows]]]))
         bias = _descend(*matrix, taught, is_member, folds, table)
         is_member[own] = False
-        count = _prune(*matrix, taught, seen, table, terms)
-        margins = _margins(*matrix, rows, folds, table) + bias[folds[rows]]
-        examples = len(own) - np.bincount(folds[own], minlength=FOLDS)
-        held_out[asked] = np.where(examples[folds[rows]] >= _MIN_EXAMPLES, margins, -1)
-        count = _collect(table, terms[:count], weights)
-        kept_terms[category], kept_weights[category] = terms[:count].astype(np.int32), weights[:count].copy()
+        held_out[asked] = _margins(*matrix, rows, folds, table) + bias[folds[rows]]
+        count = _collect(*matrix, taught, table, terms, weights)
+        kept_terms[category], kept_weights[category] = terms[:count].copy(), weights[:count].copy()
         biases[category] = bias[_FINAL]
     bounds = np.cumsum([0, *map(len, kept_terms)])
-    stored = np.concatenate(kept_weights), np.concatenate(kept_terms).astype(np.int32), bounds
+    stored = np.concatenate(kept_weights), np.concatenate(kept_terms), bounds
     return LinearModels(
         csr_array(stored, shape=(categories, vectors.shape[1])), biases, held_out.reshape(shortlists.shape)
     )
-
-
-def _aligned_zeros(rows: int) -> Floats:
-    buffer = np.zeros((rows + 1) * LANES, np.float32)
-    start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
-    return buffer[start : start + rows * LANES].reshape(rows, LANES)
 
 
 @compiled
@@ -116,24 +103,6 @@ def _descend(
 
 
 @compiled
-def _prune(
-    _: Floats, columns: Items, bounds: Indices, rows: Indices, seen: Flags, table: Floats, terms: Items
-) -> int:
-    """Zero the small weights in every lane, list the terms of `rows` in `terms`, and return their number."""
-    count = np.uint64(0)
-    for row in rows:
-        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            terms[count] = columns[at]
-            count += np.uint64(not seen[columns[at]])
-            seen[columns[at]] = True
-    for term in terms[:count]:
-        seen[term] = False
-        for lane in range(LANES):
-            table[term, lane] *= np.float32(abs(table[term, lane]) >= np.float32(_MIN_WEIGHT))
-    return int(count)
-
-
-@compiled
 def _margins(
     values: Floats, columns: Items, bounds: Indices, rows: Indices, folds: Items, table: Floats
 ) -> Floats:
@@ -142,18 +111,21 @@ def _margins(
     for place, row in enumerate(rows):
         lane, total = np.uint64(folds[row]), np.float32(0)
         for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            total += values[at] * table[columns[at], lane]
+            weight = table[columns[at], lane]
+            total += values[at] * weight * np.float32(abs(weight) >= _MIN_WEIGHT)
         margins[place] = total
     return margins
 
 
 @compiled
-def _collect(table: Floats, terms: Items, weights: Floats) -> int:
-    """Move the final model's nonzero weights to the front of `terms` and `weights`, and clear `table`."""
-    count = 0
-    for term in terms:
-        terms[count], weights[count] = term, table[term, _FINAL]
-        count += table[term, _FINAL] != 0
-        for lane in range(LANES):
-            table[term, lane] = 0
-    return count
+def _collect(
+    _: Floats, columns: Items, bounds: Indices, rows: Indices, table: Floats, terms: Items, weights: Floats
+) -> int:
+    """Fill `terms` and `weights` with the final model's, clear `table`, and return their number."""
+    count, zeros = np.uint64(0), load(np.zeros(LANES, np.float32), 0)
+    for row in rows:
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            terms[count], weights[count] = columns[at], table[columns[at], _FINAL]
+            count += np.uint64(abs(weights[count]) >= _MIN_WEIGHT)
+            store(table, columns[at] * _STRIDE, zeros)
+    return int(count)

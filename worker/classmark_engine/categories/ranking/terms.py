@@ -22,6 +22,7 @@ _MAX_WORDS = 600  # of a text; the subject of a longer one is clear by then
 _LEAD_WORDS = 16
 _PAIR_WORDS = 100
 _GRAM_CHARACTERS = 240
+_SHORT_AND_LONG = 200, 600  # characters, in a project's median text
 _GRAM_ROW = 2  # of `ngram_table`: the n-grams of four characters
 _METADATA_VALUE = 0.3  # beside a text of length 1
 _MAX_TERMS = 500_000  # in a block
@@ -49,30 +50,38 @@ class Block(NamedTuple):
     """One kind of term."""
 
     read: Callable[[Reading], Terms]
-    length: float  # of its part of a document's vector
+    lengths: tuple[float, float]  # of its part of a document's vector, in projects of short and of long texts
     min_documents: int  # that must have a term, for it to be kept
 
 
 BLOCKS = {
-    "words": Block(lambda reading: reading.words, 0.65, 1),
-    "lead": Block(lambda reading: first_terms(reading.words, _LEAD_WORDS), 0.3, 2),
-    "pairs": Block(lambda reading: word_pairs(first_terms(reading.words, _PAIR_WORDS)), 0.4, 2),
-    "grams": Block(lambda reading: reading.grams, 0.57, 2),
+    "words": Block(lambda reading: reading.words, (0.52, 0.7), 1),
+    "lead": Block(lambda reading: first_terms(reading.words, _LEAD_WORDS), (0.22, 0.35), 2),
+    "pairs": Block(lambda reading: word_pairs(first_terms(reading.words, _PAIR_WORDS)), (0.22, 0.4), 2),
+    "grams": Block(lambda reading: reading.grams, (0.8, 0.48), 2),
 }
 
 
 class TermSpace:
     """The vocabularies of all blocks, whose columns lie side by side in a vector, and then any metadata."""
 
-    def __init__(self, blocks: Mapping[str, StoredTerms], metadata: MetadataEncoding | None) -> None:
+    def __init__(
+        self,
+        blocks: Mapping[str, StoredTerms],
+        lengths: Mapping[str, float],
+        metadata: MetadataEncoding | None,
+    ) -> None:
         self.blocks, self.metadata = {name: blocks[name] for name in BLOCKS}, metadata
+        self.lengths = lengths
         self.vocabularies = {name: open_vocabulary(terms) for name, terms in self.blocks.items()}
 
     @classmethod
     def fit(cls, documents: Sequence[Content], metadata: MetadataEncoding | None) -> "TermSpace":
         """Choose and weigh the terms of some documents."""
         sample = documents[:: 1 + len(documents) // _SAMPLE]
-        return cls({name: fit_terms(sample, block) for name, block in BLOCKS.items()}, metadata)
+        size = np.median([len(body(document)) for document in sample])
+        lengths = {name: float(np.interp(size, _SHORT_AND_LONG, one.lengths)) for name, one in BLOCKS.items()}
+        return cls({name: fit_terms(sample, block) for name, block in BLOCKS.items()}, lengths, metadata)
 
     def vectors(self, reading: Reading) -> tuple[csr_array, Floats]:
         """Return the documents' vectors, and the share of each one's words that are unknown."""
@@ -80,7 +89,9 @@ class TermSpace:
         for name, block in BLOCKS.items():
             counted[name] = counts = self.vocabularies[name].count(block.read(reading))
             weights = self.blocks[name]["weights"]
-            parts.append(sparse_rows(weigh(counts, weights) * np.float32(block.length), counts, len(weights)))
+            parts.append(
+                sparse_rows(weigh(counts, weights) * np.float32(self.lengths[name]), counts, len(weights))
+            )
         if self.metadata:
             parts.append(encode_metadata(reading.documents, self.metadata) * np.float32(_METADATA_VALUE))
         vectors = hstack(parts, format="csr")
@@ -108,12 +119,12 @@ def fit_terms(documents: Sequence[Content], block: Block) -> StoredTerms:
     kept = np.flatnonzero((frequency >= block.min_documents) & (keys != 0))[:_MAX_TERMS]
     weights = smooth_idf(len(documents), np.r_[1, frequency[kept]]).astype(np.float32)
     weights.flags.writeable = False  # as when served, so that one compilation does for both
-    return StoredTerms(table=Vocabulary.of(keys[kept]).table, weights=weights)
+    return StoredTerms(keys=keys[kept], weights=weights)
 
 
 def open_vocabulary(terms: StoredTerms) -> Vocabulary:
     """Return the vocabulary of some stored terms."""
-    return Vocabulary(terms["table"], len(terms["weights"]))
+    return Vocabulary.of(terms["keys"].copy())
 
 
 def sparse_rows(values: Floats, counts: Counts, width: int) -> csr_array:

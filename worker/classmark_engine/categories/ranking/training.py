@@ -10,6 +10,7 @@ from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.classifier_training import NO_WORDS, novelty_limit
 from classmark_engine.categories.examples import label_table, newest_documents
 from classmark_engine.categories.few_shot.names import embed_categories
+from classmark_engine.categories.gate.predictions import row_maxima
 from classmark_engine.categories.hierarchy import Hierarchy, Level, ancestors, upper_levels
 from classmark_engine.categories.metadata.learner import count_documents, fit_encoding
 from classmark_engine.categories.ranking.decisions import by_category, choose, list_candidates, parent_scores
@@ -92,7 +93,7 @@ def train_ranker(
     # Precision is measured on what is most like the documents to come: the newest.
     rows = np.arange(len(documents)) if newest is None else np.flatnonzero(newest)
     candidates = list_candidates(
-        Ranking(ranking.categories[rows], ranking.probabilities[rows]),
+        ranking.take(rows),
         chosen[rows],
         len(categories),
         hierarchy=hierarchy,
@@ -140,7 +141,7 @@ def train_ranker(
         "probabilities": ranking.probabilities.astype(np.float16),
         "chosen": chosen,
     }
-    vectorizer = {"ranking": {"blocks": space.blocks, "metadata": space.metadata}}
+    vectorizer = {"ranking": {"blocks": space.blocks, "lengths": space.lengths, "metadata": space.metadata}}
     return Trained(vectorizer, dict(model), validation, metrics, report)
 
 
@@ -172,8 +173,8 @@ def _fit_thresholds(ranking: Ranking, right: Flags, support: Items) -> Floats:
 def _fit_parent_threshold(ranking: Ranking, chosen: Flags, truth: csr_array, hierarchy: Hierarchy) -> float:
     """Choose the threshold for parents on the documents that are given no category."""
     rows = np.flatnonzero(~chosen.any(axis=1))
-    table = by_category(ranking.categories[rows], ranking.probabilities[rows], truth.shape[1])
-    scores, within = parent_scores(hierarchy, table).tocoo(), hierarchy.sum_below(truth[rows])
+    scores = parent_scores(hierarchy, ranking.take(rows), truth.shape[1]).tocoo()
+    within = hierarchy.sum_below(truth[rows])
     if not scores.nnz:
         return 1.0
     [threshold] = fit_group_thresholds(
@@ -184,10 +185,11 @@ def _fit_parent_threshold(ranking: Ranking, chosen: Flags, truth: csr_array, hie
 
 def _measure_level(level: Level, ranking: Ranking, outcomes: Outcomes, multi_label: bool) -> LevelReport:
     sums = level.group(by_category(*ranking, len(level.group_of)))
-    best = np.asarray(sums.argmax(axis=1))[:, None]
+    likeliest, confidence = row_maxima(sums)
+    best = likeliest[:, None].astype(np.int32)
     chosen = level.group(outcomes.chosen) if multi_label else by_category(best, best >= 0, len(level.names))
     truth = level.group(outcomes.truth)
-    grouped = Outcomes(truth, chosen, best, sums.max(axis=1).toarray().ravel(), truth.sum(axis=0) > 1)
+    grouped = Outcomes(truth, chosen, best, confidence.clip(max=1), truth.sum(axis=0) > 1)
     return measure_level(level, grouped, multi_label, lambda _: [])
 
 
