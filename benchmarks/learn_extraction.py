@@ -76,7 +76,7 @@ def _name_targets(page: Example) -> tuple[Floats, Floats]:
     """The mean share of main text in the elements of each name, and how much each name counts."""
     tree = page.tree
     counts = np.bincount(tree.name_numbers)
-    shares = tree.totals(tree.sizes * page.labels)[0] / tree.element_sizes
+    shares = tree.totals(tree.sizes * page.labels) / tree.element_sizes
     weights = np.bincount(tree.name_numbers, np.log1p(tree.element_sizes)) / np.sqrt(counts)
     # Names that differ only in their digits are one name.
     _, same, copies = np.unique(tree.names.checksums(), return_inverse=True, return_counts=True)

@@ -33,7 +33,7 @@ def test_keywords_are_found_where_they_overlap_and_within_the_limit():
 def test_texts_are_measured_and_compared():
     texts = Texts.of(["Night ferry", "渡轮😀é", "Night ferry", "The Night ferry"])
     assert texts.sizes.tolist() == [11, 12, 11, 15]
-    assert [each.tolist() for each in texts.copies()] == [[2, 1, 2, 1], [False, False, True, False]]
+    assert texts.first_copies().tolist() == [0, 1, 0, 3]
     assert texts.within("News: Night ferry").tolist() == [True, False, True, False]
     assert texts.containing("e Night ferry").tolist() == [False, False, False, True]
     assert (texts[1], texts.lines(texts.sizes > 11, 8)) == ("渡轮😀é", "渡轮😀é\nThe")

@@ -65,7 +65,7 @@ def select_blocks(tree: Tree, probabilities: Floats) -> Flags:
 def _notices(tree: Tree) -> Flags:
     """Find small menus, footers and cookie notices, which the trees mistake for a very short article."""
     around = tree.closest("navigation", "footer", "aside", "consent")
-    landmarks = tree.totals(tree.inside("title", "main", "article", "prose").astype(float))[0]
+    landmarks = tree.totals(tree.inside("title", "main", "article", "prose").astype(float))
     is_named = (around > 0) & (tree.element_sizes[around] <= _MAX_NOTICE) & (landmarks[around] == 0)
     is_worded = (tree.openings.matches > 0) & (tree.sizes <= _MAX_NOTICE)
     return np.asarray(is_named | is_worded)

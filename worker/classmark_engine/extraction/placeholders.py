@@ -49,7 +49,7 @@ def is_consent_wall(tree: Tree) -> bool:
     # Blogs put a post's tags in its class, so an article named for cookies is no notice.
     request = tree.closest("consent") > tree.closest("article")
     unlinked = tree.linked < 0.5
-    if tree.sizes[unlinked & ~request].sum() > _MAX_WALL:
+    if tree.sizes.dot(unlinked & ~request) > _MAX_WALL:
         return False
     mentions = np.cumsum([bool(_COOKIES.search(text[:_MAX_NOTICE].lower())) for text in tree.texts]) > 0
     if not mentions[-1]:

@@ -45,10 +45,9 @@ class Texts:
         """Return the chosen texts, each on a line, up to `limit` characters."""
         return string_of(_lines(self.codes, self._bounds, chosen)[:limit])
 
-    def copies(self) -> tuple[Indexes, Flags]:
-        """Return how often each text occurs, and whether it has occurred before."""
-        first = first_equals(self._hashes)
-        return np.bincount(first)[first], first < np.arange(len(first))
+    def first_copies(self) -> Indexes:
+        """Return, for each text, the number of the first that is equal to it."""
+        return first_equals(self._hashes)
 
     def within(self, whole: str) -> Flags:
         """Return which texts are part of another text."""

@@ -1,12 +1,12 @@
 """The tree of the elements that hold a page's text, as arrays, with sums over it."""
 
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from classmark_engine.compiled import compiled, trailing_zeros
 from classmark_engine.extraction.arrays import Flags, Floats, Indexes
-from classmark_engine.extraction.hints import HINT_KEYWORDS, HINTS, NOTICE_WORDING, hint_bits
+from classmark_engine.extraction.hints import HINT_KEYWORDS, NOTICE_WORDING, hint_bits
 from classmark_engine.extraction.outline import Outline
 from classmark_engine.extraction.parsing.tags import IS_INLINE
 from classmark_engine.extraction.phrases import Phrases
@@ -16,6 +16,24 @@ _LEVELS = 4
 
 _OPENING = 80  # characters
 _MAX_NAME = 200  # characters
+
+
+class Layout(NamedTuple):
+    """A tree's arrays, as compiled code takes them."""
+
+    # For each element.
+    parents: Indexes
+    element_sizes: Floats
+    own_hints: Indexes  # a bit for each hint
+    # For each block.
+    sizes: Floats
+    linked: Floats
+    holders: Indexes
+    boxes: Indexes
+    box_parents: Indexes
+    hints: Indexes  # of all the elements around it
+    styles: Indexes  # a group number, equal where the elements around blocks have the same names
+    ancestors: Indexes  # by level, ever wider elements around it; wrappers that add no text do not count
 
 
 class Tree:
@@ -29,7 +47,7 @@ class Tree:
         self.sizes = self.texts.sizes  # in UTF-8 bytes
         self.openings = Phrases(self.texts.codes, NOTICE_WORDING, _OPENING)
 
-        element_sizes = _sum_up(outline.parents, outline.holders, self.sizes[None])[0]
+        element_sizes = sum_up(outline.parents, outline.holders, self.sizes[None])[0]
         has_text = element_sizes > 0
         kept, number = has_text.nonzero()[0], has_text.cumsum() - 1
         self.element_sizes: Floats = element_sizes[kept]
@@ -39,48 +57,38 @@ class Tree:
 
         names, self.name_numbers = outline.names(kept)
         self.names = Phrases(names, HINT_KEYWORDS, _MAX_NAME)
-        self._own_hints = self.names.matches[self.name_numbers]  # for each element, a bit for each hint
-        self._block_hints: Indexes = _inherit(self.parents, self._own_hints)[self.holders]
+        own_hints = self.names.matches[self.name_numbers]
+        paths = along_paths(self.parents, self.names.checksums()[self.name_numbers], self.boxes)[0]
+        self.layout = Layout(
+            self.parents,
+            self.element_sizes,
+            own_hints,
+            self.sizes,
+            self.linked,
+            self.holders,
+            self.boxes,
+            self.parents[self.boxes],
+            _inherit(self.parents, own_hints)[self.holders],
+            first_equals(paths.astype(np.uint64)),
+            _ancestors(self.parents, self.element_sizes, self.holders),
+        )
 
-    @cached_property
-    def styles(self) -> Indexes:
-        """A group number for each block, equal where the elements around them have the same names."""
-        paths = _fold_down(self.parents, self.names.checksums()[self.name_numbers], self.boxes)[0]
-        return first_equals(paths.astype(np.uint64))
-
-    def totals(self, *values: Floats) -> Floats:
-        """Return, for each of these values and each element, the sum over the blocks inside it."""
-        return _sum_up(self.parents, self.holders, np.array(values, float))
+    def totals(self, values: Floats) -> Floats:
+        """Return, for each element, the sum of the values of the blocks inside it."""
+        totals: Floats = sum_up(self.parents, self.holders, values[None])[0]
+        return totals
 
     def closest(self, *hints: str) -> Indexes:
         """Return, for each block, the closest element around it with one of these hints, or 0."""
-        return nearest(self.parents, (self._own_hints & hint_bits(*hints)).astype(bool))[self.holders]
+        return nearest(self.parents, (self.layout.own_hints & hint_bits(*hints)).astype(bool))[self.holders]
 
     def inside(self, *hints: str) -> Flags:
         """Return which blocks are inside an element with one of these hints."""
-        return (self._block_hints & hint_bits(*hints)).astype(bool)
-
-    def at_hints(self, values: Floats) -> Floats:
-        """Return, for each hint and block, the value of the closest element with that hint, or -1."""
-        return _at_bits(self.parents, self.holders, self._own_hints, self._block_hints, values, len(HINTS))
-
-    @cached_property
-    def ancestors(self) -> list[Indexes]:
-        """Ever wider elements around each block. Wrappers that add no text do not count."""
-        adds_text = self.element_sizes[self.parents] > self.element_sizes
-        wider = self.parents[nearest(self.parents, adds_text)]
-        levels = [wider[self.holders]]
-        while len(levels) < _LEVELS:
-            levels.append(wider[levels[-1]])
-        return levels
-
-    def along_paths(self, values: Floats) -> Floats:
-        """Return the sum, the minimum and the maximum of the values of the elements around each block."""
-        return _fold_down(self.parents, values, self.holders)
+        return (self.layout.hints & hint_bits(*hints)).astype(bool)
 
 
 @compiled
-def _sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
+def sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
     """Add each block's values to its element and to all that element's ancestors."""
     totals = np.zeros((len(values), len(parents)))
     for row in range(len(values)):
@@ -109,25 +117,36 @@ def _inherit(parents: Indexes, bits: Indexes) -> Indexes:
 
 
 @compiled
-def _at_bits(
-    parents: Indexes, holders: Indexes, own: Indexes, inherited: Indexes, values: Floats, count: int
-) -> Floats:
-    result = np.full((count, len(holders)), -1.0)
-    for block in range(len(holders)):
-        element, missing = holders[block], inherited[block]
+def _ancestors(parents: Indexes, element_sizes: Floats, holders: Indexes) -> Indexes:
+    wider, levels = np.zeros(len(parents), np.int64), np.empty((_LEVELS, len(holders)), np.int64)
+    for element in range(1, len(parents)):
+        parent = parents[element]
+        wider[element] = parent if element_sizes[parent] > element_sizes[element] else wider[parent]
+    for block, element in enumerate(holders):
+        for level in range(_LEVELS):
+            levels[level, block] = element = wider[element]
+    return levels
+
+
+@compiled
+def at_hints(layout: Layout, values: Floats, count: int) -> Floats:
+    """Return, for each hint and block, the value of the closest element around it with that hint, or -1."""
+    result = np.full((count, len(layout.holders)), -1.0)
+    for block in range(len(layout.holders)):
+        element, missing = layout.holders[block], layout.hints[block]
         while missing:
-            found = own[element] & missing
+            found = layout.own_hints[element] & missing
             missing ^= found
             while found:
                 bit = trailing_zeros(found)
                 result[bit, block] = values[element]
                 found ^= 1 << bit
-            element = parents[element]
+            element = layout.parents[element]
     return result
 
 
 @compiled
-def _fold_down(parents: Indexes, values: Floats, wanted: Indexes) -> Floats:
+def along_paths(parents: Indexes, values: Floats, wanted: Indexes) -> Floats:
     """Return the sum, the minimum and the maximum of the values from the root down to each wanted element."""
     folded, result = np.zeros((len(parents), 3)), np.empty((3, len(wanted)))
     for element in range(1, len(parents)):

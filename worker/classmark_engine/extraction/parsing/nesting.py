@@ -18,7 +18,7 @@ NO_GAP, SPACE, LINE_BREAK = range(3)
 _PIECE = np.dtype([(field, np.int32) for field in ("start", "end", "element", "gap", "is_linked")])
 _OPEN_ELEMENT = np.dtype(
     [(field, np.int32) for field in ("element", "tag", "key")]
-    + [(field, np.bool_) for field in ("is_visible", "is_linked", "is_foreign", "in_table")],
+    + [(field, np.bool_) for field in ("is_visible", "is_linked", "is_foreign", "in_table", "in_p")],
     align=True,
 )
 _A, _BR, _FORM, _P, _SPAN, _TABLE = (tags.NUMBERS[name] for name in ("a", "br", "form", "p", "span", "table"))
@@ -76,6 +76,7 @@ def _describe(opened: np.void, parent: np.void, token: np.void, element: int, ha
     opened["is_visible"] = parent["is_visible"] and not tags.IS_INVISIBLE[tag]
     opened["is_linked"] = parent["is_linked"] or (tag == _A and has_href)
     opened["is_foreign"] = tags.IS_FOREIGN[tag] or _holds_foreign(parent)
+    opened["in_p"] = parent["in_p"] or tag == _P
     opened["in_table"] = parent["in_table"] or tag == _TABLE
 
 
@@ -111,7 +112,7 @@ def _end_implied(stack: Records, top: int, tag: int) -> tuple[int, bool]:
     if tag == _A:
         link = _find_open(stack, top, tag, 0)
         return _end_alone(stack, top, link) if link else (top, False)
-    if tags.ENDS_PARAGRAPH[tag]:
+    if tags.ENDS_PARAGRAPH[tag] and stack[kept]["in_p"]:
         paragraph = _find_open(stack, kept, _P, 0)
         kept = paragraph - 1 if paragraph else kept
     for depth in range(kept, _ROOT_DEPTH, -1):
