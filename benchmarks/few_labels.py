@@ -24,7 +24,7 @@ MAX_TOKENS = 128  # as classmark reads
 
 
 class Classmark:
-    """The `accurate` profile. With no labels it has the categories' names and the training texts."""
+    """The `accurate` profile. It reads the labels' names and, with no labels, the training texts."""
 
     def __init__(self, encoder):
         from classmark_engine.contract import TrainingConfig
