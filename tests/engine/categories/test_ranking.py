@@ -163,7 +163,7 @@ def test_answers_have_the_scores_asked_for_and_explain_themselves():
         assert len({score["label"] for score in answer.scores}) == 100
         assert scores == sorted(scores, reverse=True) and sum(scores) < 1.001
     assert (empty.reason, foreign.reason) == ("unfamiliar", "unfamiliar")
-    [alone] = scorer.assign([clear], top=100, explain=True)
+    [alone] = pickle.loads(pickle.dumps(scorer)).assign([clear], top=100, explain=True)
     assert alone.scores[0]["score"] == pytest.approx(found.scores[0]["score"], abs=1e-5)
 
 
@@ -218,6 +218,7 @@ def test_the_gate_compares_a_ranker_with_the_model_that_the_project_outgrew():
     small = train([texts[row] for row in kept], [labels[row] for row in kept])
     decision = trainer.gate(model(), dataset(texts, labels), iter([EarlierVersion(1, small)]), [])
     assert "ranker" not in small.model and decision.passed and "on 240 documents" in decision.reason
+    assert "With 320 categories, the project now gets the model for many categories." in decision.reason
 
 
 def test_review_offers_the_doubtful_documents_and_the_wrong_labels():

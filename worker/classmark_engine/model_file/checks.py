@@ -150,10 +150,14 @@ def _check_ranker(space: Arrays, ranker: Arrays, categories: int) -> None:
     _check_items(ranker["labels"], categories)
     _check_items(names, categories)
     _check_index(ranker["documents"], terms, documents)
-    _check_index(ranker["weights"], terms, categories)
+    models = len(ranker["biases"])
+    _require(models >= categories, "the linear models are too few")
+    _check_index(ranker["weights"], terms, models)
+    if ranker["branches"] is not None:
+        _check_items(ranker["branches"], models)
     for block in ranker["names"]["blocks"].values():
         _check_index(block["index"], _check_terms(block), len(names))
-    _require_array(ranker["biases"], np.float32, (categories,), "the biases")
+    _require_array(ranker["biases"], np.float32, (models,), "the biases")
     _require_array(ranker["support"], np.int32, (categories,), "the categories' sizes")
     if ranker["thresholds"] is not None:
         _require_array(ranker["thresholds"], np.float32, (categories,), "the thresholds")

@@ -34,10 +34,10 @@ def decide(
     for reference, regression in _regressions(pairing, earlier, changed_settings):
         suspects = find_suspects(pairing, reference, predict)
         if regression.severe or suspects.batches:
-            advice = _advice(suspects.batches, changed_settings)
+            advice = _advice(suspects.batches, changed_settings, _change_of_model(candidate, reference))
             reason = f"Worse than version {reference.version}: {regression.description}. {advice}"
             return GateDecision(False, reason, batches=suspects.batches, documents=suspects.documents)
-    return GateDecision(True, _describe_pass(pairing))
+    return GateDecision(True, _describe_pass(pairing) + _change_of_model(candidate, serving))
 
 
 def _regressions(
@@ -64,7 +64,7 @@ def _test_each_level(pairing: Pairing, test: Callable[[Pairing], Regression | No
             yield regression._replace(description=description)
 
 
-def _advice(batches: Sequence[str], changed_settings: Sequence[str]) -> str:
+def _advice(batches: Sequence[str], changed_settings: Sequence[str], change_of_model: str) -> str:
     """What a person can do about a rejection."""
     if batches:
         which, them = (
@@ -74,7 +74,19 @@ def _advice(batches: Sequence[str], changed_settings: Sequence[str]) -> str:
         return f"{which} at odds with the earlier data: {remedy}."
     if changed_settings:
         return "No batch stands out, so change the settings back, or promote this version anyway."
+    if change_of_model:
+        return f"No batch stands out.{change_of_model} If you want these categories, promote this version."
     return "No batch stands out, so look for deleted documents or lopsided additions, or promote it anyway."
+
+
+def _change_of_model(candidate: VersionPredictions, reference: VersionPredictions) -> str:
+    """A sentence, after a space, if the project's size has given the versions different kinds of model."""
+    if candidate.shortlisted == reference.shortlisted:
+        return ""
+    change = "now gets" if candidate.shortlisted else "no longer gets"
+    return (
+        f" With {len(candidate.categories):,} categories, the project {change} the model for many categories."
+    )
 
 
 def _describe_pass(pairing: Pairing) -> str:

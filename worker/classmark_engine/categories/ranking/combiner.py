@@ -6,7 +6,7 @@ import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.ranking.index import NO_ITEM
-from classmark_engine.categories.ranking.shortlist import Shortlists
+from classmark_engine.categories.ranking.shortlist import MARGINS, Shortlists
 from classmark_engine.categories.ranking.stored import Combiner, Network
 from classmark_engine.categories.stored import MORE_LIKELY_THAN_NOT
 
@@ -22,7 +22,7 @@ _MAX_ODDS = 30
 # of the neighbours, and the best match of the name's words and of its n-grams.
 _PRIOR = {0: 3.0, 2: 3.0, 3: 5.0, 6: 4.0}
 _PRIOR_BIAS = -6.0
-_NAME_COSINE, _PRIOR_COSINE, _USUAL_COSINE = -3, 6.0, 0.3  # with embeddings
+_NAME_COSINE, _PRIOR_COSINE, _USUAL_COSINE = -2 - MARGINS, 6.0, 0.3  # with embeddings
 _PRIOR_WEIGHT = 0.5  # of the squared distance from the prior, against the log loss
 
 
@@ -62,7 +62,7 @@ def _inputs(listed: Shortlists) -> Floats:
     A category's size is no input: held out, it would give the label away where all have the same size.
     """
     signals = listed.signals.copy()
-    np.sqrt(signals[..., :-1].clip(0), out=signals[..., :-1])
+    np.sqrt(signals[..., :-MARGINS].clip(0), out=signals[..., :-MARGINS])
     best = np.broadcast_to(signals.max(axis=1, keepdims=True), signals.shape)
     return np.concatenate([signals, best], axis=2)
 

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from classmark_engine.arrays import Flags, Floats, Indices, unit_rows
+from classmark_engine.categories.hierarchy import Level
 from classmark_engine.categories.ranking.combiner import combine, fit_combiner
 from classmark_engine.categories.ranking.embeddings import MAX_DOCUMENTS, EmbeddingSpace
 from classmark_engine.categories.ranking.index import NO_ITEM, build_index
 from classmark_engine.categories.ranking.ranker import LONGEST_POSTINGS, Ranking, Shortlister
-from classmark_engine.categories.ranking.shortlist import Shortlists
+from classmark_engine.categories.ranking.shortlist import Shortlists, with_branches
 from classmark_engine.categories.ranking.stored import Halves, Items, StoredNames, StoredRanker
 from classmark_engine.categories.ranking.svm import FOLDS, fit_linear_models
 from classmark_engine.categories.ranking.terms import Reading, TermSpace
@@ -36,6 +37,7 @@ class Collection(NamedTuple):
     folds: Items
     declared: Flags  # by category: whether it would be known without any document
     multi_label: bool
+    top_level: Level | None  # in a hierarchy
 
 
 class FittedRanker(NamedTuple):
@@ -59,7 +61,7 @@ def fit_ranker(
     collection: Collection, space: TermSpace, names: StoredNames, encoded: tuple[Encoder, Floats] | None
 ) -> FittedRanker:
     """Fit a ranker. `encoded` is the encoder, if the profile has one, with its embeddings of the names."""
-    documents, truth, folds, _, multi_label = collection
+    documents, truth, folds, _, multi_label, top_level = collection
     vectors = space.all_vectors(documents)
     index = build_index(vectors, LONGEST_POSTINGS)
     label_bounds, labels = read_only([truth.indptr.astype(np.int64), truth.indices.astype(np.int32)])
@@ -74,7 +76,9 @@ def fit_ranker(
         known = (support[folds[rows[0]], some] > 0) | collection.declared[some]
         listed[rows], signals[rows] = np.where(known, some, NO_ITEM), found
         novelty[rows] = space.held_out_novelty(reading)
-    linear = fit_linear_models(vectors, truth, listed, folds)
+    branches = (top_level.group_of + truth.shape[1]).astype(np.int32) if top_level else None
+    targets = hstack([truth, top_level.group(truth)], format="csr") if top_level else truth
+    linear = fit_linear_models(vectors, targets, with_branches(listed, branches), folds)
     del vectors
 
     def shortlists(rows: slice) -> Shortlists:
@@ -98,6 +102,7 @@ def fit_ranker(
         support=support[FOLDS].copy(),
         weights=build_index(linear.weights),
         biases=linear.biases,
+        branches=branches,
         names=names,
         embeddings=embedded.space.store(encoded[0].fingerprint) if embedded and encoded else None,
         combiner=combiner,

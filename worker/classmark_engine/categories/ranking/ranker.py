@@ -11,7 +11,13 @@ from classmark_engine.categories.ranking.combiner import combine
 from classmark_engine.categories.ranking.embeddings import EmbeddingSpace
 from classmark_engine.categories.ranking.index import NO_ITEM, Matches, dot_products, search
 from classmark_engine.categories.ranking.names import NameFinder
-from classmark_engine.categories.ranking.shortlist import SIGNALS_PER_SOURCE, Shortlists, Source, draw_up
+from classmark_engine.categories.ranking.shortlist import (
+    SIGNALS_PER_SOURCE,
+    Shortlists,
+    Source,
+    draw_up,
+    with_branches,
+)
 from classmark_engine.categories.ranking.stored import Halves, Index, Items, StoredNames, StoredRanker
 from classmark_engine.categories.ranking.terms import Reading, TermSpace
 from classmark_engine.encoder.model import load_encoder
@@ -93,7 +99,7 @@ class Ranker:
             stored["label_bounds"],
             stored["labels"],
             stored["names"],
-            len(stored["biases"]),
+            len(stored["support"]),
         )
         self._embeddings = EmbeddingSpace.load(stored["embeddings"]) if stored["embeddings"] else None
 
@@ -104,7 +110,8 @@ class Ranker:
         if self._embeddings and stored["embeddings"]:
             embedded = self._embeddings, load_encoder(stored["embeddings"]["encoder"]).embed(documents)
         listed, signals = self.shortlister.shortlist(reading, self.shortlister.neighbours(vectors), embedded)
-        margins = dot_products(stored["weights"], vectors, listed) + stored["biases"][listed]
+        asked = with_branches(listed, stored["branches"])
+        margins = dot_products(stored["weights"], vectors, asked) + stored["biases"][asked]
         shortlists = Shortlists.of(listed, signals, margins, stored["support"][listed] > 0)
         probabilities = combine(stored["combiner"], shortlists, multi_label=self._multi_label)
         return Ranking.of(listed, probabilities), novelty

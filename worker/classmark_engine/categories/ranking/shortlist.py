@@ -11,6 +11,7 @@ from classmark_engine.categories.ranking.stored import Halves, Items
 from classmark_engine.compiled import compiled, compiled_with_folder
 
 SIGNALS_PER_SOURCE = 3
+MARGINS = 2  # of the linear models of a category, and of its top-level branch
 
 
 class Source(NamedTuple):
@@ -26,15 +27,25 @@ class Shortlists(NamedTuple):
     """Some documents' shortlists, as document by place, with all that is known of each place."""
 
     categories: Items
-    signals: Floats  # those of the sources, any cosines of embeddings, and last the linear model's margin
+    signals: Floats  # those of the sources, any cosines of embeddings, and last the `MARGINS`
     taught: Flags  # whether the category has examples
 
     @classmethod
     def of(cls, categories: Items, signals: Floats | Halves, margins: Floats, taught: Flags) -> "Shortlists":
-        """Join the signals, and blank those of the empty places."""
-        joined = np.concatenate([signals, margins[..., None]], axis=2, dtype=np.float32)
+        """Join the signals with the margins of `with_branches`, and blank those of the empty places."""
+        by_kind = np.zeros((*categories.shape, MARGINS), np.float32)
+        for kind, first in enumerate(range(0, margins.shape[1], categories.shape[1])):
+            by_kind[..., kind] = margins[:, first : first + categories.shape[1]]
+        joined = np.concatenate([signals, by_kind], axis=2, dtype=np.float32)
         joined[categories == NO_ITEM] = -1
         return cls(categories, joined, taught)
+
+
+def with_branches(shortlists: Items, branches: Items | None) -> Items:
+    """Return the linear models to ask: the shortlisted categories', and in a hierarchy their branches'."""
+    if branches is None:
+        return shortlists
+    return np.hstack([shortlists, np.where(shortlists == NO_ITEM, shortlists, branches[shortlists])])
 
 
 def draw_up(sources: Sequence[Source], categories: int) -> tuple[Items, Floats]:

@@ -75,8 +75,9 @@ class StoredRanker(TypedDict):
     label_bounds: Indices  # by training document
     labels: Items
     support: Items  # by category: its training documents
-    weights: Index  # the linear models' weights, with the categories as items
+    weights: Index  # the linear models' weights, with the categories and then the branches as items
     biases: Floats
+    branches: Items | None  # in a hierarchy, the linear model of each category's top-level ancestor
     names: StoredNames
     embeddings: StoredEmbeddings | None
     combiner: Combiner

@@ -17,7 +17,7 @@ FOLDS = LANES - 1
 
 _FINAL = FOLDS  # the lane that leaves no fold out
 _COST = 1.0
-_EPOCHS = 2
+_EPOCHS, _VISITS = (2, 5), 30_000  # a small project gets more epochs, up to so many visits of documents
 _BIAS_FEATURE = 0.3
 _MIN_WEIGHT = np.float32(0.1)  # smaller ones are dropped
 _STRIDE = np.uint64(LANES)
@@ -45,17 +45,18 @@ def fit_linear_models(vectors: csr_array, truth: csr_array, shortlists: Items, f
     table = aligned_zeros(vectors.shape[1], LANES)
     terms, weights = np.empty(len(table) + 1, np.int32), np.empty(len(table) + 1, np.float32)
     held_out, biases = np.full(listed.shape, -1, np.float32), np.full(categories, -1, np.float32)
+    epochs = int(np.clip(_VISITS // len(folds), *_EPOCHS))
     is_member, shuffler = np.zeros(len(folds), bool), np.random.default_rng(0)
     kept_terms, kept_weights = [terms[:0]] * categories, [weights[:0]] * categories
     for category in np.flatnonzero(np.diff(members.indptr)).tolist():
         own = members.indices[members.indptr[category] : members.indptr[category + 1]]
         asked = cells[starts[category] : starts[category + 1]]
-        rows = asked // width
+        rows, row_of = np.unique(asked // width, return_inverse=True)
         is_member[own] = True
         taught = shuffler.permutation(np.concatenate([own, rows[~is_member[rows]]]))
-        bias = _descend(*matrix, taught, is_member, folds, table)
+        bias = _descend(*matrix, taught, is_member, folds, epochs, table)
         is_member[own] = False
-        held_out[asked] = _margins(*matrix, rows, folds, table) + bias[folds[rows]]
+        held_out[asked] = (_margins(*matrix, rows, folds, table) + bias[folds[rows]])[row_of]
         count = _collect(*matrix, taught, table, terms, weights)
         kept_terms[category], kept_weights[category] = terms[:count].copy(), weights[:count].copy()
         biases[category] = bias[_FINAL]
@@ -69,7 +70,7 @@ def fit_linear_models(vectors: csr_array, truth: csr_array, shortlists: Items, f
 @compiled
 def _descend(
     values: Floats, columns: Items, bounds: Indices, rows: Indices, is_member: Flags, folds: Items,
-    table: Floats,
+    epochs: int, table: Floats,
 ) -> Floats:  # fmt: skip
     """Fill `table` by dual coordinate descent on the squared hinge loss, and return each lane's bias.
 
@@ -78,7 +79,7 @@ def _descend(
     duals = np.zeros((len(rows), LANES), np.float32)
     margins, steps = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     biases, ridge = np.full(LANES, -1, np.float32), np.float32(0.5 / _COST)
-    for _ in range(_EPOCHS):
+    for _ in range(epochs):
         for place, row in enumerate(rows):
             start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
             total, curvature = load(biases, 0), ridge + np.float32(_BIAS_FEATURE**2)

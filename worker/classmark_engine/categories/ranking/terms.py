@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ _SAMPLE = 200_000  # documents, from which the vocabularies are made
 
 
 class Reading:
-    """Some texts that are tokenized together. Each kind of term is found once, when it is first needed."""
+    """Some texts that are tokenized together. Their words and n-grams are found once."""
 
     def __init__(self, documents: Sequence[Content]) -> None:
         self.documents = documents
@@ -39,6 +40,14 @@ class Reading:
     @cached_property
     def words(self) -> Terms:
         return first_terms(words(self._texts), _MAX_WORDS)
+
+    @property
+    def lead(self) -> Terms:
+        return first_terms(self.words, _LEAD_WORDS)
+
+    @property
+    def pairs(self) -> Terms:
+        return word_pairs(first_terms(self.words, _PAIR_WORDS))
 
     @cached_property
     def grams(self) -> Terms:
@@ -55,10 +64,10 @@ class Block(NamedTuple):
 
 
 BLOCKS = {
-    "words": Block(lambda reading: reading.words, (0.52, 0.7), 1),
-    "lead": Block(lambda reading: first_terms(reading.words, _LEAD_WORDS), (0.22, 0.35), 2),
-    "pairs": Block(lambda reading: word_pairs(first_terms(reading.words, _PAIR_WORDS)), (0.22, 0.4), 2),
-    "grams": Block(lambda reading: reading.grams, (0.8, 0.48), 2),
+    "words": Block(attrgetter("words"), (0.52, 0.7), 1),
+    "lead": Block(attrgetter("lead"), (0.22, 0.35), 2),
+    "pairs": Block(attrgetter("pairs"), (0.22, 0.4), 2),
+    "grams": Block(attrgetter("grams"), (0.8, 0.48), 2),
 }
 
 

@@ -59,8 +59,16 @@ def train_ranker(
         raise EngineError(NO_WORDS)
     truth, newest = label_table(labels, categories), newest_documents(dates, _NEWEST_SHARE) if dates else None
     declared = np.array([label in described for label in categories])
+    levels = list(itertools.islice(upper_levels(categories), _MAX_REPORTED_LEVELS))
     fitted = fit_ranker(
-        Collection(documents, truth, _assign_folds(documents, newest), declared, multi_label),
+        Collection(
+            documents,
+            truth,
+            _assign_folds(documents, newest),
+            declared,
+            multi_label,
+            levels[0] if levels else None,
+        ),
         space,
         index_names(categories, aliases, space),
         (encoder, embed_categories(categories, described, aliases, encoder)) if encoder else None,
@@ -87,7 +95,6 @@ def train_ranker(
         categories, outcomes, multi_label, lambda one: _top_words(fitted, space, documents, members, one)
     )
     if hierarchy:
-        levels = itertools.islice(upper_levels(categories), _MAX_REPORTED_LEVELS)
         report["levels"] = [_measure_level(level, ranking, outcomes, multi_label) for level in levels]
 
     # Precision is measured on what is most like the documents to come: the newest.
