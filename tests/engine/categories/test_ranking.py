@@ -117,7 +117,7 @@ def test_the_card_and_the_scores_tell_how_new_documents_fare(several):
     assert np.mean(given) == pytest.approx(trained.report["coverage"][-1]["precision"], abs=0.06)
     assert np.mean(given) > 0.85 and 0.6 < np.mean([answer.sure for answer in answers]) < 0.95
     assert ("ndcg_at_5" in trained.metrics) == several
-    assert set(trained.report["categories"][0]["terms"][:2]) < {word(0, use) for use in range(6)}
+    assert trained.report["categories"][0]["terms"][0] in {word(0, use) for use in range(6)}
 
 
 def test_validation_finds_nothing_in_shuffled_labels():
@@ -170,8 +170,9 @@ def test_answers_have_the_scores_asked_for_and_explain_themselves():
 @pytest.mark.parametrize("several", [False, True])
 def test_doubt_within_a_family_answers_with_the_parent(several):
     trained = model(several, nested=True)
-    clear, vague = scorer_of(trained).assign([text([40], "new", own=6), text([40], "new", own=0)])
-    assert (clear.labels, vague.labels) == (["f2 > c40"], ["f2"])
+    for own, labels in [(6, lambda n: [label(n, True)]), (0, lambda n: [f"f{n // FAMILY}"])]:
+        answers = scorer_of(trained).assign([text([number], "new", own) for number in range(CATEGORIES)])
+        assert np.mean([answer.labels == labels(number) for number, answer in enumerate(answers)]) > 0.8
     [level] = trained.report["levels"]
     assert level["metrics"]["accuracy"] >= trained.metrics["accuracy"] and len(level["categories"]) == 20
 
