@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from classmark_engine.clusters import training
 from classmark_engine.clusters.gate import find_regression
+from classmark_engine.clusters.groups import largest_first
 from classmark_engine.clusters.identity import UNLIKE_ANY, PreviousClusters, assign_ids
 from classmark_engine.clusters.naming import cluster_names, theme_names
 from classmark_engine.contract import Dataset, EngineError, TrainingConfig
@@ -271,3 +272,7 @@ def test_accurate_groups_by_embeddings_and_carries_ids_over(trained):
     with pytest.raises(EngineError, match="different sentence encoder"):
         assign(stale, TEXTS[:1])
     assert theme_ids(train(TEXTS + texts_on("space", 5, 1), 4, stale), FOUR) == theme_ids(trained, FOUR)
+
+
+def test_clusters_of_one_size_are_ordered_by_their_first_member():
+    assert largest_first(np.array([2, 0, 1, 1, 1, 0, 2])).tolist() == [1, 2, 0]
