@@ -47,7 +47,7 @@ def measure(service, name, documents, jobs, texts):
         training = service.call("GET", f"/v1/projects/{name}/trainings/{training['id']}")
     seconds = cpu_seconds({"trainer": trainer})["trainer"] - before
     print(
-        f"{len(documents):,} documents: {training['status']} after {seconds:.0f} s of CPU time, at most "
+        f"{len(documents):,} documents: {training['status']} after {seconds:.1f} s of CPU time, at most "
         f"{peak / 1e9:.1f} GB. Of {len(waits)} jobs meanwhile, the slowest took {max(waits):.2f} s.",
         flush=True,
     )

@@ -11,16 +11,16 @@ from scipy.sparse import csc_array, csr_array
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.linear.svm import aligned_zeros
 from classmark_engine.categories.ranking.stored import Items
-from classmark_engine.compiled import LANES, add_scaled, compiled, load, store
+from classmark_engine.compiled import LANES, add_scaled, compiled, load, prefetch, store
 
 FOLDS = LANES - 1
 
 _FINAL = FOLDS  # the lane that leaves no fold out
 _COST = 1.0
-_EPOCHS, _VISITS = (2, 5), 30_000  # a small project gets more epochs, up to so many visits of documents
+_EPOCHS = {5000: 5, 10_000: 3, 100_000: 2}  # up to so many documents; with more, one is enough
 _BIAS_FEATURE = 0.3
 _MIN_WEIGHT = np.float32(0.1)  # smaller ones are dropped
-_STRIDE = np.uint64(LANES)
+_STRIDE, _AHEAD = np.uint64(LANES), np.uint64(24)
 
 
 class LinearModels(NamedTuple):
@@ -45,7 +45,7 @@ def fit_linear_models(vectors: csr_array, truth: csr_array, shortlists: Items, f
     table = aligned_zeros(vectors.shape[1], LANES)
     terms, weights = np.empty(len(table) + 1, np.int32), np.empty(len(table) + 1, np.float32)
     held_out, biases = np.full(listed.shape, -1, np.float32), np.full(categories, -1, np.float32)
-    epochs = int(np.clip(_VISITS // len(folds), *_EPOCHS))
+    epochs = next((count for most, count in _EPOCHS.items() if len(folds) <= most), 1)
     is_member, shuffler = np.zeros(len(folds), bool), np.random.default_rng(0)
     kept_terms, kept_weights = [terms[:0]] * categories, [weights[:0]] * categories
     for category in np.flatnonzero(np.diff(members.indptr)).tolist():
@@ -83,7 +83,10 @@ def _descend(
         for place, row in enumerate(rows):
             start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
             total, curvature = load(biases, 0), ridge + np.float32(_BIAS_FEATURE**2)
+            following = rows[min(place + 1, len(rows) - 1)]
+            _prefetch(values, columns, bounds[following], bounds[following + 1])
             for at in range(start, end):
+                prefetch(table, columns[min(at + _AHEAD, end - np.uint64(1))] * _STRIDE)
                 total = add_scaled(total, load(table, columns[at] * _STRIDE), values[at])
                 curvature += values[at] * values[at]
             store(margins, 0, total)
@@ -101,6 +104,13 @@ def _descend(
                     cell = columns[at] * _STRIDE
                     store(table, cell, add_scaled(load(table, cell), step, values[at]))
     return biases
+
+
+@compiled
+def _prefetch(values: Floats, columns: Items, start: int, end: int) -> None:
+    for at in range(start, end, LANES):
+        prefetch(values, at)
+        prefetch(columns, at)
 
 
 @compiled
