@@ -200,6 +200,21 @@ def test_rules_metadata_and_dates_work_as_with_few_categories():
     assert described.scores[0]["label"] == "f2 > c41"
 
 
+def test_a_rule_s_label_has_a_full_score_when_the_shortlist_lacks_it():
+    rules = [Rule({"domain": "a.example"}, "f0 > c0"), Rule({"domain": "b.example"}, "f0")]
+    scorer = scorer_of(train(*corpus(2, 0, nested=True), rules=rules))
+    answers = scorer.assign([Page(text="?", url=f"https://{host}.example/") for host in "ab"])
+    assert [answer.scores for answer in answers] == [[{"label": rule.then, "score": 1.0}] for rule in rules]
+
+
+def test_the_probabilities_of_one_label_sum_to_one():
+    predictions, _ = scorer_of(model()).predict(
+        [text([7], "new", own=6), text([7], "new", own=0), "zzzz", ""]
+    )
+    np.testing.assert_allclose(predictions.probabilities.sum(axis=1), 1, atol=1e-4)
+    assert np.array_equal(predictions.chosen.argmax(axis=1), predictions.probabilities.argmax(axis=1))
+
+
 def test_the_gate_passes_honest_labels_and_names_a_shuffled_batch():
     (texts, labels), (more, honest) = corpus(6, 0), corpus(3, 2)
 

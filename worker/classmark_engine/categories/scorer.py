@@ -88,7 +88,7 @@ class CategoryScorer:
         return predictions, novelty
 
     def predict_sparse(self, documents: Sequence[Content]) -> tuple["csr_array", "csr_array"]:
-        """Return the probabilities and the chosen labels of `predict`, without the cells that are zero."""
+        """Return the probabilities and the chosen labels of `predict`; a ranker's only for its shortlists."""
         from scipy.sparse import csr_array
 
         if self._ranking:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.answers import DECIMALS, add_reasons, give_deepest_labels
 from classmark_engine.categories.hierarchy import Hierarchy
-from classmark_engine.categories.predictions import NO_FIND, Predictions
+from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best
 from classmark_engine.categories.ranking.decisions import by_category, choose, list_candidates
 from classmark_engine.categories.ranking.explanations import explain as explain_score
 from classmark_engine.categories.ranking.index import NO_ITEM
@@ -35,11 +35,19 @@ class RankingScorer:
         self._commonest = np.argsort(-self._stored["support"], kind="stable")[:_MAX_TOP].tolist()
 
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
-        """Return predictions with a column for every category, and each document's share of unknown words."""
+        """Return predictions with a column for every category, and each document's share of unknown words.
+
+        With one label, the categories off the shortlist share what it leaves, so that a row sums to 1.
+        """
         ranking, novelty = self._ranker.rank(documents)
         probabilities, chosen = (table.toarray() for table in self._tables(ranking))
         familiar, no_finds = np.ones(len(novelty), bool), np.full(len(novelty), NO_FIND)
-        return Predictions(probabilities, chosen, ranking.probabilities[:, 0], familiar, no_finds), novelty
+        if self._model["multi_label"]:
+            best = ranking.probabilities[:, 0]
+            return Predictions(probabilities, chosen, best, familiar, no_finds), novelty
+        unlisted, left = probabilities == 0, (1 - probabilities.sum(axis=1, keepdims=True)).clip(0)
+        probabilities += unlisted * (left / unlisted.sum(axis=1, keepdims=True, dtype=np.float32).clip(1))
+        return choose_best(probabilities, familiar, no_finds), novelty
 
     def predict_sparse(self, documents: Sequence[Content]) -> tuple[csr_array, csr_array]:
         """Return the probabilities and the chosen labels, as document by category."""
@@ -78,6 +86,8 @@ class RankingScorer:
             answers, candidates, given, self._hierarchy.nodes if self._hierarchy else self._categories
         )
         for row, index in matches.items():
+            # A score of 0 only fills the list, and must not stand for the rule's label.
+            answers[row].scores = [score for score in answers[row].scores or () if score["score"]]
             confine_answer(answers[row], index, model["rules"][index]["then"])
         if explain:
             passing = chosen & (ranking.probabilities > model["min_probability"])
