@@ -24,7 +24,7 @@ from classmark.server.ledger import retention
 from classmark.server.registry import Damaged
 from classmark.server.services import Services, is_outage, services
 from classmark.server.store import database, projects
-from classmark.server.store.documents import categories, corpus
+from classmark.server.store.documents import categories, category_listing, corpus
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import imports, renamed, trainings, versions
 from classmark_engine.contract import Arrays, Trained, TrainingConfig
@@ -43,7 +43,7 @@ def export_model(services: Services, name: str, version: int, path: Path) -> Non
         project = projects.find(db, name)
         row = versions.find(db, project, version)
         scheme, relabelling = categories.load(db, project.id), renamed.relabelling_of(db, project.id, version)
-        listed = [scheme.find(category.label) for category in categories.in_use(db, project.id)]
+        listed = [scheme.find(category.label) for category in category_listing.in_use(db, project.id)]
     try:
         card, (vectorizer, model) = artifacts.load(
             services.registry, name, version, row.checksum, "vectorizer", "model"

@@ -26,7 +26,13 @@ from classmark.messages.categories import (
 from classmark.messages.documents import Added
 from classmark.readers.schemes import SchemeFile, read_scheme
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, category_edits, labellers, renaming, scheme_import
+from classmark.server.store.documents import (
+    category_edits,
+    category_listing,
+    labellers,
+    renaming,
+    scheme_import,
+)
 from classmark_api import access, bodies
 from classmark_api.routing import find_project, project_snapshot, project_transaction, route
 
@@ -35,7 +41,7 @@ from classmark_api.routing import find_project, project_snapshot, project_transa
 def list_categories(name: str, query: CategoryFilter) -> Categories:
     """List the categories, commonest first, also those without documents."""
     with project_snapshot(name) as (db, project):
-        return categories.page(db, project.id, query)
+        return category_listing.page(db, project.id, query)
 
 
 @route("PUT", "/v1/projects/<name>/categories", "admin", body=SchemeImport, files=True)
@@ -103,7 +109,7 @@ def _editing(name: str) -> Iterator[tuple[Connection, str]]:
 
 
 def _listed(db: Connection, project_id: str, label: str) -> Category:
-    siblings = categories.page(
+    siblings = category_listing.page(
         db, project_id, CategoryFilter(search=label, parent=schemes.parent_of(label) or "")
     )
     return next(category for category in siblings.categories if category.label == label)

@@ -14,7 +14,7 @@ from classmark.messages.operations import Period
 from classmark.server.ledger import activity
 from classmark.server.services import Services
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, listing
+from classmark.server.store.documents import listing, rename_log
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import clusters
 
@@ -39,7 +39,7 @@ def hourly_counts(services: Services, project_id: str, count: int) -> dict[int, 
         if project.capabilities.has_clusters:
             merged = _merged_clusters(_cluster_names(db, project))
             return {start: _renamed(counts, merged) for start, counts in hours.items()}
-        renames = categories.RenameLog(db, project_id)
+        renames = rename_log.RenameLog(db, project_id)
     return {start: _renamed(counts, renames.since_time(start)) for start, counts in hours.items()}
 
 

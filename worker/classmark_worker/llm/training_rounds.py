@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from classmark.messages.llm import LlmSettings
 from classmark.server.services import Services
 from classmark.server.store import database, projects
-from classmark.server.store.documents import categories, corpus
+from classmark.server.store.documents import category_listing, corpus
 from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.llm import endpoints, rounds
 from classmark.server.store.llm.endpoints import Endpoint
@@ -86,7 +86,7 @@ def _pick_questions(
     from classmark_engine.categories.review import llm_questions
 
     with database.snapshot(services.database) as db:
-        offered = categories.in_use(db, project.id)
+        offered = category_listing.in_use(db, project.id)
         data = dataset.read(db, project, corpus.extent(db, project.id, []))
         # By hash, so that the sample is spread over a sorted file, and is much the same in each round.
         pool: Sequence[CorpusDocument] = heapq.nsmallest(

@@ -14,7 +14,7 @@ from classmark.errors import Invalid
 from classmark.messages.categories import SchemeCategory
 from classmark.messages.projects import Rule
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, corpus, labellers, listing
+from classmark.server.store.documents import categories, corpus, labellers, listing, rename_log
 from classmark.server.store.documents.corpus import CorpusDocument, Extent
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import versions
@@ -82,7 +82,7 @@ class TrainingInput:
             documents=contents(rows, with_metadata=with_metadata),
             ids=[row.id for row in rows],
             keys=list(map(_content_hash, rows)),
-            labels=[categories.unpack(row.labels) for row in rows],
+            labels=[rename_log.unpack(row.labels) for row in rows],
             batches=[row.batch or "" for row in rows],
             dates=[row.date for row in rows],
             unlabelled=contents(self.unlabelled),
@@ -148,7 +148,7 @@ def read(db: Connection, project: ProjectRecord, extent: Extent) -> TrainingInpu
         collected=_sorted(collected(most=MAX_LIVE_SAMPLE)),
         declared=declared,
         llm_batches=llm_batches,
-        former_labels=categories.RenameLog(db, project.id, extent.last_rename).successors(),
+        former_labels=rename_log.RenameLog(db, project.id, extent.last_rename).successors(),
     )
 
 
@@ -186,7 +186,7 @@ def _without_overruled(rows: list[CorpusDocument], llm_batches: frozenset[str]) 
 def _respell(db: Connection, project: ProjectRecord, rows: list[CorpusDocument]) -> list[CorpusDocument]:
     """Give each category one spelling, since an undone rename can leave two in use."""
     spellings = categories.spellings(db, project.id)
-    packed = {labels: categories.respelled(labels, spellings) for labels in {row.labels for row in rows}}
+    packed = {labels: rename_log.respelled(labels, spellings) for labels in {row.labels for row in rows}}
     return [row._replace(labels=packed[row.labels]) for row in rows]
 
 
@@ -199,7 +199,7 @@ def _needs_pseudo_labels(declared: Sequence[SchemeCategory], labelled: Sequence[
 
 
 def _labels(rows: Sequence[CorpusDocument]) -> set[str]:
-    return {label for labels in {row.labels for row in rows} for label in categories.unpack(labels)}
+    return {label for labels in {row.labels for row in rows} for label in rename_log.unpack(labels)}
 
 
 def _sorted(rows: Iterable[CorpusDocument]) -> list[CorpusDocument]:

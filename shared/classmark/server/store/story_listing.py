@@ -12,7 +12,7 @@ from classmark.messages.clusters import Cluster
 from classmark.messages.projects import DAY
 from classmark.schemes import SEPARATOR, fold
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents.categories import RenameLog
+from classmark.server.store.documents.rename_log import RenameLog
 from classmark.server.store.outbound import webhook_events
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.stories import find, merge, with_story_ids

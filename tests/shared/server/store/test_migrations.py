@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from classmark.environment import Environment
 from classmark.server.store import database as databases
 from classmark.server.store import tables
-from classmark.server.store.documents import categories, removal, renaming
+from classmark.server.store.documents import category_listing, removal, renaming
 
 SETTINGS = '{"categories": {"KEPT": "Stays", "Sports > Golf": "Clubs"}}'
 
@@ -52,17 +52,17 @@ def test_the_migrations_build_the_schema_that_the_code_uses(database):
 
 
 def test_a_label_confirmed_before_the_upgrade_outlives_its_batch(upgraded):
-    assert categories.sizes(upgraded, "p") == {"kept": 1, "new": 1}
+    assert category_listing.sizes(upgraded, "p") == {"kept": 1, "new": 1}
     assert removal.take_out(upgraded, "p", "first") == 1
-    assert categories.sizes(upgraded, "p") == {"kept": 1}
+    assert category_listing.sizes(upgraded, "p") == {"kept": 1}
 
 
 def test_a_rename_from_before_the_upgrade_can_be_undone(upgraded):
     renaming.rename(upgraded, "p", {"kept": "later"})
     assert removal.take_out(upgraded, "p", "rename") == 1
-    assert categories.sizes(upgraded, "p") == {"later": 1, "old": 1}
+    assert category_listing.sizes(upgraded, "p") == {"later": 1, "old": 1}
 
 
 def test_labels_and_descriptions_from_before_the_upgrade_become_categories(upgraded):
-    listed = [(c.label, c.documents, c.description) for c in categories.in_use(upgraded, "p")]
+    listed = [(c.label, c.documents, c.description) for c in category_listing.in_use(upgraded, "p")]
     assert listed == [("new", 1, ""), ("kept", 1, "Stays"), ("Sports", 0, ""), ("Sports > Golf", 0, "Clubs")]

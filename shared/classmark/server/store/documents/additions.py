@@ -10,7 +10,15 @@ from classmark.errors import Invalid, NotFound
 from classmark.messages.validation import ValidDocument
 from classmark.schemes import fold
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories, category_edits, contents, corpus, history, labellers
+from classmark.server.store.documents import (
+    categories,
+    category_edits,
+    contents,
+    corpus,
+    history,
+    labellers,
+    rename_log,
+)
 from classmark.server.store.documents.batch_writer import BatchWriter, Columns
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.documents.label_notes import label_notes
@@ -47,7 +55,7 @@ class Addition:
         spelled = category_edits.register(db, project_id, resolved.values())
         self._spelled = {text: spelled[label] for text, label in resolved.items()}
         self.label_notes = label_notes(scheme, given, self._spelled)
-        self._renames = categories.RenameLog(db, project_id)
+        self._renames = rename_log.RenameLog(db, project_id)
         stored = self._find(documents, ids, documents.c.current)
         self._current: dict[str, Columns] = {row.id: row._asdict() for row in stored}
         self._before = dict(self._current)
@@ -146,7 +154,7 @@ class Addition:
         if not before["labelled"] or before["hash"] != row["hash"] or before["origin"] in self._llm_batches:
             return ""
         old, new = (self._renames.apply(one["labels"], one["last_rename"]) for one in (before, row))
-        return "" if old == new else ", ".join(map(repr, categories.unpack(old)))
+        return "" if old == new else ", ".join(map(repr, rename_log.unpack(old)))
 
     def _with_content(self, document: ValidDocument, before: Columns | None) -> tuple[Columns, str | None]:
         """Return the document's new row without labels, and the answer if the content is a job's."""

@@ -11,7 +11,7 @@ from classmark.errors import Conflict
 from classmark.messages.documents import BatchKind
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories
+from classmark.server.store.documents import rename_log
 from classmark.server.store.documents.collection import id_hash, with_ids
 from classmark.server.store.tables import batches, documents
 
@@ -31,7 +31,7 @@ class BatchWriter:
     ) -> None:
         self._project_id = project_id
         self.id, self.time = secrets.token_hex(8), time.time()
-        self._last_rename = categories.last_rename(db, project_id)
+        self._last_rename = rename_log.last_rename(db, project_id)
         origin = {"kind": kind, "labelled_by": labelled_by, "file": file}
         db.execute(insert(batches).values(id=self.id, project_id=project_id, time=self.time, **origin))
 
@@ -39,7 +39,7 @@ class BatchWriter:
         """Go on with the batch in a later transaction."""
         if db.scalar(select(batches.c.id).filter_by(id=self.id)) is None:
             raise Conflict("concurrent_change", "The batch was taken out while it was being stored.")
-        self._last_rename = categories.last_rename(db, self._project_id)
+        self._last_rename = rename_log.last_rename(db, self._project_id)
 
     def row(self, document_id: str, content_hash: str, date: float | None, metadata: bytes | None) -> Columns:
         """Return a current row, but for its labels."""
@@ -60,7 +60,7 @@ class BatchWriter:
     def labelling(self, labels: Sequence[str] | None) -> Columns:
         """Return the columns for labels that this batch gives, or for a document that has none."""
         return {
-            "labels": categories.pack(labels or ()),
+            "labels": rename_log.pack(labels or ()),
             "labelled": bool(labels),
             "gave_labels": labels is not None,
             "last_rename": self._last_rename,

@@ -12,7 +12,7 @@ from classmark.messages.base import utc_datetime
 from classmark.messages.documents import Added, Batch, BatchKind, Refusal, Tally
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories, category_edits, contents
+from classmark.server.store.documents import category_edits, contents, rename_log
 from classmark.server.store.documents.additions import Entry
 from classmark.server.store.documents.batch_adder import BatchAdder
 from classmark.server.store.documents.batch_writer import BatchWriter
@@ -114,7 +114,7 @@ def list_batches(db: Connection, project_id: str) -> list[Batch]:
             labelled_by=row.labelled_by,
             kind=row.kind or _likely_kind(row.total),
             file=row.file,
-            labels=categories.unpack(row.given) if row.given and row.total == 1 else None,
+            labels=rename_log.unpack(row.given) if row.given and row.total == 1 else None,
             renamed=dict(itertools.islice((row.labels or {}).items(), _RENAMES_LISTED)),
         )
         for row in db.execute(query.order_by(newest_first))

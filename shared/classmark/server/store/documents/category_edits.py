@@ -16,7 +16,7 @@ from classmark.messages.categories import CategoryEdit, SchemeCategory
 from classmark.schemes import fold
 from classmark.server.store import tables
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories
+from classmark.server.store.documents import categories, category_listing, rename_log
 from classmark.server.store.documents.categories import StoredScheme
 
 
@@ -61,7 +61,7 @@ def remove(db: Connection, project_id: str, label: str) -> int:
     scheme = categories.load(db, project_id)
     top = fold(scheme.find(label).label)
     branch = {folded for folded in scheme.rows if folded == top or folded.startswith(top + schemes.SEPARATOR)}
-    for used, size in categories.sizes(db, project_id).most_common():
+    for used, size in category_listing.sizes(db, project_id).most_common():
         if fold(used) in branch:
             raise Conflict(
                 "category_in_use",
@@ -101,7 +101,7 @@ def apply_setting(db: Connection, project_id: str, setting: Mapping[str, str]) -
 
 def refresh(db: Connection, project_id: str) -> None:
     """After a removal, keep just the categories that are declared or that documents still use."""
-    used = categories.label_counts(db, project_id)
+    used = category_listing.label_counts(db, project_id)
     register(db, project_id, (label for label, _ in used.most_common()))
     scheme = categories.load(db, project_id)
     needed = schemes.with_ancestors(map(fold, used)) | scheme.declared_labels
@@ -141,7 +141,7 @@ def insert_rows(db: Connection, project_id: str, new: Iterable[SchemeCategory], 
     """Store categories that the project does not have."""
     shared = {
         "project_id": project_id,
-        "last_rename": categories.last_rename(db, project_id),
+        "last_rename": rename_log.last_rename(db, project_id),
         "declared": declared,
     }
     for part in in_clause_slices(new):

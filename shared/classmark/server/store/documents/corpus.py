@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, literal, null, select
 
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories
+from classmark.server.store.documents import rename_log
 from classmark.server.store.documents.collection import newest_time, with_ids
 from classmark.server.store.documents.listing import ONLY_COLLECTED, WITH_CONTENT
 from classmark.server.store.tables import collected, contents, documents
@@ -47,7 +47,7 @@ def extent(db: Connection, project_id: str, without: Sequence[str]) -> Extent:
         without,
         _last_added(db, project_id),
         newest_time(db, project_id),
-        categories.last_rename(db, project_id),
+        rename_log.last_rename(db, project_id),
     )
 
 
@@ -89,7 +89,7 @@ def added(
     )
     if labelled is not None:
         query = query.where(documents.c.labelled == labelled)
-    renames = categories.RenameLog(db, project_id, last_rename)
+    renames = rename_log.RenameLog(db, project_id, last_rename)
     return (
         CorpusDocument(seq, document_id, renames.apply(labels, given_after), *rest)
         for seq, document_id, labels, *rest, given_after in db.execute(query, execution_options=_STREAMED)

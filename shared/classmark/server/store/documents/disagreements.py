@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from classmark.messages.documents import Overruled
 from classmark.messages.llm import LLM
-from classmark.server.store.documents import categories
+from classmark.server.store.documents import rename_log
 from classmark.server.store.tables import batches, documents
 
 _earlier, _own_batch, _earlier_batch = documents.alias(), batches.alias(), batches.alias()
@@ -30,7 +30,7 @@ POSSIBLE: ColumnElement[bool] = select(_earlier.c.seq).where(*_BY_OTHER_KEYS).ex
 """A condition for the rows of `documents` that another key had labelled before, perhaps alike."""
 
 
-def find(db: Connection, renames: categories.RenameLog, seqs: Collection[int]) -> dict[int, Overruled]:
+def find(db: Connection, renames: rename_log.RenameLog, seqs: Collection[int]) -> dict[int, Overruled]:
     """Return what these rows of `documents` have overruled, by `seq`, for those that are disputed."""
     query = select(
         *documents.c["seq", "labels", "last_rename"],
@@ -43,5 +43,5 @@ def find(db: Connection, renames: categories.RenameLog, seqs: Collection[int]) -
     for seq, row in newest.items():
         earlier = renames.apply(row.earlier, row.earlier_rename)
         if earlier != renames.apply(row.labels, row.last_rename):
-            found[seq] = Overruled(categories.unpack(earlier), row.labelled_by)
+            found[seq] = Overruled(rename_log.unpack(earlier), row.labelled_by)
     return found

@@ -16,7 +16,7 @@ from classmark.errors import Invalid
 from classmark.messages.documents import DocumentFilter, Prediction
 from classmark.schemes import fold
 from classmark.server.store import stories
-from classmark.server.store.documents import categories
+from classmark.server.store.documents import categories, rename_log
 from classmark.server.store.documents.collection import bits_of
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import collected, renames
@@ -37,7 +37,7 @@ class Filter:
 
     def __init__(self, db: Connection, project: ProjectRecord, wanted: DocumentFilter) -> None:
         self.wanted, self.project_id = wanted, project.id
-        self.renames = categories.RenameLog(db, project.id)
+        self.renames = rename_log.RenameLog(db, project.id)
         self._db, self._capabilities = db, project.capabilities
         self._since, self._until = parse_time(wanted.since, "since"), parse_time(wanted.until, "until")
         self._answer = None
@@ -119,7 +119,7 @@ class Filter:
             return None
         given: list[str] = []
         if self._capabilities.uses_labels and row.sure:
-            given = categories.unpack(row.given) if row.given else [row.label]
+            given = rename_log.unpack(row.given) if row.given else [row.label]
         present = self.renames.since_time(row.answered)
         return Prediction(
             label=present.get(fold(row.label), row.label),

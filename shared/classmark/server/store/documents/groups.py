@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from classmark.server.store import stories
-from classmark.server.store.documents import categories
+from classmark.server.store.documents import rename_log
 from classmark.server.store.documents.corpus import CorpusDocument
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.tables import collected
@@ -18,7 +18,7 @@ LARGEST_STORIES = 50
 def of_documents(db: Connection, project: ProjectRecord, rows: Sequence[CorpusDocument]) -> list[list[str]]:
     """Return the names of each document's groups. For categories these are its labels, never a prediction."""
     if project.capabilities.uses_labels:
-        return [categories.unpack(row.labels) for row in rows]
+        return [rename_log.unpack(row.labels) for row in rows]
     answers = db.execute(
         select(*collected.c["id", "label"]).where(collected.c.project_id == project.id)
     ).all()

@@ -18,7 +18,7 @@ from classmark.messages.documents import DocumentFilter, DocumentPage, Overruled
 from classmark.messages.projects import DocumentCounts
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import categories, disagreements, labellers
+from classmark.server.store.documents import categories, disagreements, labellers, rename_log
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.documents.filters import ANSWER_COLUMNS, AnyRow, Condition, Filter
 from classmark.server.store.tables import collected, contents, documents
@@ -257,7 +257,7 @@ def _describe(row: AnyRow, matcher: Filter, overruled: Overruled | None) -> Stor
         html=html,
         title=row.title or extracted.get("title"),
         url=row.url or None,
-        labels=categories.unpack(labels) or None,
+        labels=rename_log.unpack(labels) or None,
         date=None if row.date is None else datetime.fromtimestamp(row.date, UTC).isoformat(),
         metadata=msgspec.Raw(row.metadata) if row.metadata else None,
         time=utc_datetime(row.time),

@@ -1,4 +1,4 @@
-"""Renames, moves and merges categories, and undoes that. `categories.RenameLog` applies it to labels."""
+"""Renames, moves and merges categories, and undoes that. `rename_log.RenameLog` applies it to labels."""
 
 import collections
 import time
@@ -11,7 +11,13 @@ from classmark.errors import Invalid
 from classmark.messages.documents import Added, Tally
 from classmark.schemes import fold
 from classmark.server.store import projects, tables
-from classmark.server.store.documents import categories, category_edits, rule_labels
+from classmark.server.store.documents import (
+    categories,
+    category_edits,
+    category_listing,
+    rename_log,
+    rule_labels,
+)
 from classmark.server.store.documents.batch_writer import BatchWriter
 from classmark.server.store.documents.categories import StoredScheme
 from classmark.server.store.tables import renames
@@ -22,7 +28,8 @@ def rename(db: Connection, project_id: str, renaming: dict[str, str], by: str | 
 
     The categories below a renamed one follow it.
     """
-    label_sets = categories.label_sets(db, project_id)  # this reads every document, so it precedes the lock
+    # This reads every document, so it precedes the lock.
+    label_sets = category_listing.label_sets(db, project_id)
     categories.load(db, project_id)  # into the cache
     projects.lock(db, project_id)
     targets = _targets(categories.load(db, project_id), renaming)
@@ -49,7 +56,7 @@ def log_rename(
         taken.add(fold(new))
     losers = {scheme.rows[old][0].seq: {"merged_by": batch.id} for old in merged}
     category_edits.update_rows(db, project_id, losers)
-    renamed = sum(n for labels, n in label_sets.items() if categories.respelled(labels, folded) != labels)
+    renamed = sum(n for labels, n in label_sets.items() if rename_log.respelled(labels, folded) != labels)
     _append(db, project_id, targets, batch_id=batch.id, documents=renamed)
     _update_settings(db, project_id, scheme)
     return Added(
@@ -66,7 +73,7 @@ def undo(db: Connection, project_id: str, batch: str) -> int:
     row = db.execute(select(renames).filter_by(project_id=project_id, batch_id=batch)).first()
     if row is None:
         return 0
-    scheme, since = categories.load(db, project_id), categories.RenameLog(db, project_id).since(row.seq)
+    scheme, since = categories.load(db, project_id), rename_log.RenameLog(db, project_id).since(row.seq)
     reversible = _reversible(row.labels, scheme, since)
     db.execute(
         update(tables.categories).filter_by(project_id=project_id, merged_by=batch).values(merged_by=None)

@@ -10,7 +10,13 @@ from classmark.errors import Invalid
 from classmark.messages.categories import ImportedScheme, SchemeCategory
 from classmark.schemes import Scheme, fold
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, category_edits, renaming
+from classmark.server.store.documents import (
+    categories,
+    category_edits,
+    category_listing,
+    rename_log,
+    renaming,
+)
 from classmark.server.store.documents.categories import StoredScheme
 
 
@@ -27,8 +33,8 @@ def import_scheme(
     categories.load(db, project_id)  # into the cache, before the lock
     if not projects.lock(db, project_id).capabilities.uses_labels:
         raise Invalid("invalid_categories", "Only a categories project has a scheme.")
-    old, label_sets = categories.load(db, project_id), categories.label_sets(db, project_id)
-    used = {fold(label) for labels in label_sets for label in categories.unpack(labels)}
+    old, label_sets = categories.load(db, project_id), category_listing.label_sets(db, project_id)
+    used = {fold(label) for labels in label_sets for label in rename_log.unpack(labels)}
     matches = _matches(old, new, used)
     unmatched = old.rows.keys() - map(fold, matches)
     removed = unmatched - schemes.with_ancestors(unmatched & used)

@@ -11,7 +11,7 @@ from classmark.messages.validation import ValidDocument
 from classmark.schemes import fold
 from classmark.server.store import projects
 from classmark.server.store.database import in_clause_slices
-from classmark.server.store.documents import batches, categories, labellers
+from classmark.server.store.documents import batches, labellers, rename_log
 from classmark.server.store.documents.additions import Entry
 from classmark.server.store.documents.collection import with_ids
 from classmark.server.store.llm import rounds
@@ -74,10 +74,10 @@ def _labels_by_llm(db: Connection, project_id: str, ids: set[str]) -> dict[str, 
     given: dict[str, list[set[str]]] = {}
     if not ids:
         return given
-    renames, from_llm = categories.RenameLog(db, project_id), labellers.given_by(project_id, LLM)
+    renames, from_llm = rename_log.RenameLog(db, project_id), labellers.given_by(project_id, LLM)
     for part in in_clause_slices(ids):
         query = select(*documents.c["id", "labels", "last_rename"])
         for row in db.execute(query.where(with_ids(documents, project_id, part), from_llm)):
             for packed in (row.labels, renames.apply(row.labels, row.last_rename)):
-                given.setdefault(row.id, []).append(set(map(fold, categories.unpack(packed))))
+                given.setdefault(row.id, []).append(set(map(fold, rename_log.unpack(packed))))
     return given

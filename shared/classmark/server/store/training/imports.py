@@ -11,7 +11,7 @@ from classmark.messages.categories import SchemeCategory
 from classmark.messages.trainings import Model
 from classmark.schemes import fold
 from classmark.server.store import projects
-from classmark.server.store.documents import categories, corpus, scheme_import
+from classmark.server.store.documents import categories, category_listing, corpus, rename_log, scheme_import
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import versions
 from classmark.server.store.training.versions import Version
@@ -85,8 +85,8 @@ def promote(db: Connection, project_id: str, version: int) -> Model:
 def _add_categories(db: Connection, project_id: str, row: Version) -> None:
     """Add a version's categories to the scheme. Those that the project has stay as they are."""
     brought = msgspec.convert(row.scheme, VersionScheme)
-    own, in_use = categories.load(db, project_id), categories.in_use(db, project_id)
-    renamed = categories.RenameLog(db, project_id).since(corpus.Extent(*row.extent).last_rename)
+    own, in_use = categories.load(db, project_id), category_listing.in_use(db, project_id)
+    renamed = rename_log.RenameLog(db, project_id).since(corpus.Extent(*row.extent).last_rename)
     present, ids = {fold(category.label) for category in in_use}, {category.id for category in in_use}
     missing = [
         msgspec.structs.replace(category, id=None) if category.id in ids else category

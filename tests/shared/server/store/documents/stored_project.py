@@ -7,11 +7,11 @@ from classmark.messages.documents import DocumentFilter
 from classmark.server.store import projects
 from classmark.server.store.documents import (
     batches,
-    categories,
     collection,
     corpus,
     id_clashes,
     listing,
+    rename_log,
 )
 from tests.shared.collected import collected
 
@@ -41,7 +41,7 @@ class StoredProject:
     def labelled(self, without=()):
         with self.engine.connect() as db:
             rows = corpus.added(db, self.id, labelled=True, without=without)
-            return {row.id: (row.text, categories.unpack(row.labels)) for row in rows}
+            return {row.id: (row.text, rename_log.unpack(row.labels)) for row in rows}
 
 
 def doc(name, text, *labels):

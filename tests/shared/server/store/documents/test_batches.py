@@ -4,7 +4,7 @@ from classmark.messages.validation import ValidDocument
 from classmark.server.store import short_writes
 from classmark.server.store.documents import (
     batches,
-    categories,
+    category_listing,
     corpus,
     listing,
     removal,
@@ -53,7 +53,7 @@ def test_copies_are_written_in_steps_as_one_batch(store, monkeypatch):
     stored = store.run(lambda db, project_id: list(corpus.added(db, project_id)))
     target = StoredProject(store.engine, "target")
     added = batches.add_copies(store.engine, target.id, zip(stored, "xXyy", strict=True))
-    assert (added.created, target.run(categories.sizes)) == (4, {"x": 2, "y": 2})
+    assert (added.created, target.run(category_listing.sizes)) == (4, {"x": 2, "y": 2})
     assert target.run(removal.take_out, added.batch) == 4
 
 

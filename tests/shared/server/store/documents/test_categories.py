@@ -9,6 +9,7 @@ from classmark.server.store.documents import (
     batches,
     categories,
     category_edits,
+    category_listing,
     corpus,
     listing,
     removal,
@@ -20,14 +21,14 @@ from tests.shared.server.store.documents.stored_project import doc
 def test_labels_that_differ_in_case_or_space_are_one_category(store):
     store.add(doc("a", "one", "Fußball"), doc("b", "two", " FUSSBALL "))
     store.add(doc("c", "three", "fußball"))
-    assert store.run(categories.sizes) == {"Fußball": 3}
+    assert store.run(category_listing.sizes) == {"Fußball": 3}
 
 
 def test_a_rename_merges_respells_and_can_be_undone(store):
     store.add(doc("a", "one", "cat"), doc("b", "two", "dog", "cat"), doc("c", "three", "fish"))
     before = store.labelled()
     renamed = store.run(renaming.rename, {"cat": "Pet", "dog": "pet", "fish": "Fish"})
-    assert store.run(categories.sizes) == {"Pet": 2, "Fish": 1}
+    assert store.run(category_listing.sizes) == {"Pet": 2, "Fish": 1}
     store.run(removal.take_out, renamed.batch)
     assert store.labelled() == before
     assert store.run(categories.spellings)["fish"] == "fish"
@@ -80,7 +81,7 @@ def test_an_undone_respelling_leaves_one_category(store):
     renamed = store.run(renaming.rename, {"x": "X"})
     store.add(doc("c", "three", "x"))
     store.run(removal.take_out, renamed.batch)
-    assert store.run(categories.sizes) == {"x": 3}
+    assert store.run(category_listing.sizes) == {"x": 3}
 
 
 def test_a_rename_writes_no_document_and_applies_only_to_earlier_labels(store):
@@ -96,7 +97,7 @@ def test_a_rename_writes_no_document_and_applies_only_to_earlier_labels(store):
         return "".join(sorted(document.id for document in store.listed(**filters)))
 
     assert [ids(label=label) for label in "xyz"] == ["e", "a", "bcd"]
-    assert store.run(categories.sizes) == {"x": 1, "y": 1, "z": 3}
+    assert store.run(category_listing.sizes) == {"x": 1, "y": 1, "z": 3}
     assert (ids(batch=swap.batch), ids(batch=merge.batch), merge.updated) == ("ab", "bd", 2)
     assert [batch.documents for batch in store.run(batches.list_batches)] == [1, 2, 1, 2, 3]
     assert store.add(doc("b", "two", "z")).unchanged == 1
@@ -111,4 +112,4 @@ def test_a_label_that_is_restored_after_a_rename_has_the_new_name(store):
     bad = store.add({"id": "a", "labels": ["bad"]})
     store.run(renaming.rename, {"x": "y"})
     store.run(removal.take_out, bad.batch)
-    assert store.run(categories.sizes) == {"y": 2}
+    assert store.run(category_listing.sizes) == {"y": 2}

@@ -13,8 +13,10 @@ from classmark.server.store import projects
 from classmark.server.store.documents import (
     categories,
     category_edits,
+    category_listing,
     listing,
     removal,
+    rename_log,
     renaming,
     rule_labels,
     scheme_import,
@@ -40,7 +42,9 @@ def labels(store):
 
 
 def listed(store, **wanted):
-    return {c.label: c.documents for c in store.run(categories.page, CategoryFilter(**wanted)).categories}
+    return {
+        c.label: c.documents for c in store.run(category_listing.page, CategoryFilter(**wanted)).categories
+    }
 
 
 def put(store, **settings):
@@ -90,9 +94,9 @@ def test_categories_are_paged_searched_and_listed_by_parent(closed):
     closed.add(doc("a", "one", "4"))
     seen, after = [], None
     for _ in range(3):
-        page = closed.run(categories.page, CategoryFilter(limit=2, after=after))
+        page = closed.run(category_listing.page, CategoryFilter(limit=2, after=after))
         seen, after = seen + page.categories, page.next
-    assert (seen, after) == (closed.run(categories.in_use), None)
+    assert (seen, after) == (closed.run(category_listing.in_use), None)
     assert [(c.label, c.children) for c in seen[:2]] == [("Money > Other", 0), ("Sports", 2)]
     assert list(listed(closed, parent="")) == ["Sports", "Money"]
     assert list(listed(closed, parent="sports", search="LAWN")) == ["Sports > Tennis"]
@@ -105,7 +109,7 @@ def test_a_search_puts_the_closest_name_first_however_rare_it_is(store):
         assert listed(store, search="art")[name] == count
     seen, after = [], None
     for _ in range(3):
-        page = store.run(categories.page, CategoryFilter(search=" ART", limit=2, after=after))
+        page = store.run(category_listing.page, CategoryFilter(search=" ART", limit=2, after=after))
         seen, after = seen + [category.label for category in page.categories], page.next
     assert (seen, after, page.total) == (names, None, 6)
 
@@ -115,12 +119,12 @@ def test_a_moved_branch_keeps_its_details_and_goes_back_whole(closed):
     before = closed.run(categories.declared)
     moved = closed.run(renaming.rename, {"Sports": "Leisure > Games"})
     added = closed.add(doc("b", "two", SCHEME[1].id), doc("c", "three", "Sports > Tennis"))
-    assert closed.run(categories.sizes) == {"Leisure > Games > Tennis": 3}
+    assert closed.run(category_listing.sizes) == {"Leisure > Games > Tennis": 3}
     assert "has been renamed" in added.notes[0]
     assert closed.run(categories.load).get("Leisure > Games > Tennis").description == "Rackets"
     assert closed.run(categories.declared, 0) == before
     closed.run(removal.take_out, moved.batch)
-    assert closed.run(categories.sizes) == {"Sports > Tennis": 3}
+    assert closed.run(category_listing.sizes) == {"Sports > Tennis": 3}
     assert closed.run(categories.load).categories == before
     with pytest.raises(Invalid, match="below itself"):
         closed.run(renaming.rename, {"Sports": "Sports > Tennis > All"})
@@ -131,7 +135,7 @@ def test_a_merged_category_is_reached_by_both_ids_until_the_merge_is_undone(clos
     closed.add(doc("a", "one", "3"))
     merge = closed.run(renaming.rename, {"Sports > Other": "Money > Other"})
     closed.add(doc("b", "two", "3"))
-    assert closed.run(categories.sizes) == {"Money > Other": 2}
+    assert closed.run(category_listing.sizes) == {"Money > Other": 2}
     assert closed.run(categories.load).get("Money > Other").id == "4"
     closed.run(removal.take_out, merge.batch)
     assert closed.run(categories.declared) == before
@@ -218,7 +222,7 @@ def test_a_restored_rule_leads_to_the_category_that_it_meant(store):
     store.add(doc("a", "one", "Football"), doc("b", "two", "Gridiron"))
     renamed = store.run(renaming.rename, {"Football": "Soccer", "Gridiron": "Football"})
     assert restore("Football", 0) == "Soccer"
-    trained_after = store.run(categories.last_rename)
+    trained_after = store.run(rename_log.last_rename)
     store.run(removal.take_out, renamed.batch)
     assert restore("Soccer", trained_after) == "Football"
 
@@ -293,5 +297,5 @@ def test_categories_stay_whole_through_any_changes(store):
         assert {label: count for label, count in counts.items() if count} == given
         assert with_ancestors(counts) == counts.keys()
         assert set(map(fold, put(store).categories or ())) <= counts.keys()
-        ids = [category.id for category in store.run(categories.in_use) if category.id]
+        ids = [category.id for category in store.run(category_listing.in_use) if category.id]
         assert len(ids) == len(set(ids))
