@@ -193,6 +193,19 @@ def test_a_version_from_descriptions_yields_to_labels_unless_they_teach_nothing(
     assert "no better than guessing" in against_descriptions(version(shifted(FIRST, "bad"), 0)).reason
 
 
+@pytest.mark.parametrize(("mistakes", "passed"), [(220, True), (250, False)])
+def test_the_other_kind_of_model_cannot_hide_a_fall_in_accuracy_behind_a_lower_loss(mistakes, passed):
+    def predictions(mistakes, sure, unsure, **more):
+        probabilities = np.tile([[sure, 1 - sure], [1 - sure, sure]], (500, 1))
+        probabilities[:mistakes] = np.where(probabilities[:mistakes] > 0.5, 1 - unsure, unsure)
+        validation = {"categories": ["a", "b"], "probabilities": probabilities, "chosen": probabilities > 0.5}
+        keys = list(map(str, range(1000)))
+        return VersionPredictions(keys, keys, [["a"], ["b"]] * 500, ["x"] * 1000, validation | more, 1)
+
+    ranker = predictions(mistakes, 0.9, 0.6, shortlists=np.tile([0, 1], (1000, 1)), multi_label=False)
+    assert decide(ranker, predictions(200, 0.99, 0.99), predict=None).passed == passed
+
+
 @pytest.mark.parametrize(("changed_settings", "passed"), [([], True), (["method"], False)])
 def test_a_small_fall_in_accuracy_is_rejected_only_after_a_change_of_settings(changed_settings, passed):
     def predictions(mistakes):

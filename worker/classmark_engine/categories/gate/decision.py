@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from classmark_engine.categories.gate.pairing import Pairing
 from classmark_engine.categories.gate.predictions import VersionPredictions
@@ -15,6 +16,8 @@ from classmark_engine.categories.gate.suspects import Predict, find_suspects
 from classmark_engine.contract import GateDecision
 
 _MIN_SHARED = 50  # documents in common, to call a pass more than a lack of evidence
+# The fall in accuracy that rejects new settings, and the other model that a project gets by its size.
+_SETTINGS_FALL, _OTHER_MODEL_FALL = 0.01, 0.03
 
 
 def decide(
@@ -48,8 +51,10 @@ def _regressions(
     for against in itertools.chain([pairing], (Pairing(candidate, older) for older in earlier)):
         for regression in _test_each_level(against, find_regression):
             yield against.reference, regression
-    for regression in _test_each_level(pairing, less_accurate) if changed_settings else ():
-        yield serving, regression
+    if changed_settings or candidate.shortlisted != serving.shortlisted:
+        test = partial(less_accurate, least_fall=_SETTINGS_FALL if changed_settings else _OTHER_MODEL_FALL)
+        for regression in _test_each_level(pairing, test):
+            yield serving, regression
     if no_skill := no_better_than_chance(candidate, serving):
         yield serving, no_skill
 

@@ -19,7 +19,6 @@ _OVERALL_RISE = 0.01, 0.025
 _CATEGORY_RISE = 0.1, 0.3
 
 _SETTINGS_SIGNIFICANCE = 0.05  # a person who changed a setting sees a false alarm, and can overrule it
-_SETTINGS_FALL = 0.01  # in accuracy
 _RELABELLED_FALL = 0.1  # in accuracy; honest corrections can be harder to learn than the labels they replace
 _REPLACED = 0.2  # a category that keeps less of its documents, and takes in others, has been replaced
 _LEANING = 0.05  # a gain in mean probability worth naming
@@ -55,13 +54,13 @@ def no_better_than_chance(candidate: VersionPredictions, serving: VersionPredict
     )
 
 
-def less_accurate(pairing: Pairing) -> Regression | None:
-    """Find a significant fall in accuracy. Changed settings must pass this stricter test too."""
+def less_accurate(pairing: Pairing, least_fall: float) -> Regression | None:
+    """Find a significant fall in accuracy. Another kind of model can hide one behind a lower loss."""
     if not pairing.shared:
         return None
     rows = pairing.unchanged
     fall = (pairing.before.right - pairing.after.right)[rows]
-    if _significant_mean(fall, _SETTINGS_SIGNIFICANCE) < _SETTINGS_FALL:
+    if _significant_mean(fall, _SETTINGS_SIGNIFICANCE) < least_fall:
         return None
     return Regression(
         f"on {rows.sum():,} documents whose labels did not change, {_describe_accuracy(pairing, rows)}",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from classmark.schemes import Scheme, fold, name_of
 
 _MAX_NOTES = 10  # of each kind
-_MAX_CHECKED = 1000  # new labels; each is compared with every other
+_MAX_CHECKED = 1000  # categories; among more, as in a thesaurus, many differ by a letter on purpose
 _SHORTEST = 4  # shorter names, such as "UK" and "US", differ by a letter on purpose
 _RARER = 5  # of two new labels, a typo is at least so many times rarer
 
@@ -39,13 +39,13 @@ def _near_misses(scheme: Scheme, given: collections.Counter[str], labels: Mappin
     for text, label in labels.items():
         if not scheme.get(label):
             new[label] += given[text]
-    if not new:
+    if not new or len(scheme.categories) + len(new) > _MAX_CHECKED:
         return
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
     spellings = scheme.spellings() | {fold(label): label for label in new}
-    for label in itertools.islice(new, _MAX_CHECKED):
+    for label in new:
         folded = fold(label)
         for other, _, _ in process.extract(folded, spellings.keys(), scorer=OSA.distance, score_cutoff=1):
             is_established = spellings[other] not in new or new[spellings[other]] >= _RARER * new[label]

@@ -84,6 +84,11 @@ def test_an_open_scheme_notes_a_label_that_is_a_letter_away(store):
         assert note.startswith(f"{slip!r} is a new category, one letter away from 'politics'")
 
 
+def test_a_thesaurus_gets_no_notes_on_typos(store):
+    store.add(doc("a", "a", "Druck", *(f"subject {n}" for n in range(1000))))
+    assert not store.add(doc("b", "b", "Drucke")).notes
+
+
 def test_a_parent_is_not_taken_for_a_child_of_its_name(store):
     store.add(doc("a", "one", "Debt > Mortgage"))
     store.add(doc("b", "two", "Mortgage"), doc("c", "three", "mortgage > Rates"))
