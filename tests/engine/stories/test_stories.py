@@ -123,6 +123,13 @@ def test_a_record_stays_small_for_long_articles(tracker):
     assert len(assign(tracker, unrelated(10, length=2000))[1]) < 10 * 700
 
 
+@pytest.mark.parametrize(("length", "kept"), [(12, 64), (64, 128)])
+def test_only_long_articles_widen_a_story(tracker, length, kept):
+    lead = unrelated(1, seed=1, length=length // 2)[0]
+    _, change = assign(tracker, [f"{lead} {rest}" for rest in unrelated(15, length=length // 2)])
+    assert [len(story.weights) for story in record.decode(change)[2].stories] == [kept]
+
+
 def test_a_fresh_project_keeps_articles_on_one_theme_apart():
     texts = [document["text"] for document in sample()]  # twenty separate events on each of five themes
     answers, _ = assign(StoryTracker(WINDOW), texts)

@@ -18,7 +18,7 @@ from classmark_engine.text.stop_words import is_language_stop_word
 from classmark_engine.text.tokenizer import Terms, batches, word_terms, words
 
 _NAME_LENGTH = 80
-_LEAD_BONUS = 1.0  # the headline and the lead tell the event, and the rest mostly its background
+_LEAD_BONUS = 2.0  # the headline and the lead tell the event, and the rest mostly its background
 
 
 class Submitted(NamedTuple):

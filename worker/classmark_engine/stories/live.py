@@ -13,11 +13,12 @@ from classmark_engine.stories.embedding_index import EmbeddingIndex
 from classmark_engine.stories.profiles import embedding_cosines, story_keywords
 from classmark_engine.stories.record import Story
 from classmark_engine.text.keyword_index import KeywordIndex, Span
-from classmark_engine.text.keywords import MAX_KEYWORDS, Keywords
+from classmark_engine.text.keywords import MAX_BLENDED_KEYWORDS, Keywords
 
 # docs/internals/clusters.md explains these, and on which data they were chosen.
 _THRESHOLD = 0.15  # the least similarity to join a story, once the margin is taken off
-_MARGIN = 1.5  # times the mean cosine of the next stories
+_KIND_MARGIN, _THEME_MARGIN = 1.6, 1.35  # times the mean cosine of the next stories
+_BACKGROUND = 0.03  # added to the theme's margin, since a new project has no next stories to show it
 _NEXT = 5  # stories
 # The margin applies in full from the second value of either pair on, and not at all up to the first.
 _LENGTHS = (32, 64)  # keywords, of a snippet and of a full article
@@ -49,7 +50,7 @@ class LiveStories:
         self._window = window
         self._stories = OrderedDict[int, tuple[float, Story]]()  # by when each was last joined
         self._merged_into: dict[int, int] = {}
-        self._keywords = KeywordIndex[int](MAX_KEYWORDS)
+        self._keywords = KeywordIndex[int](MAX_BLENDED_KEYWORDS)
         self._embeddings = EmbeddingIndex()
 
     def __len__(self) -> int:
@@ -159,9 +160,9 @@ def _margin(article: Article, story: Story, others: list[tuple[Story, float]]) -
     """
     of_kind = _mean_of_next([cosine for _, cosine in others])
     of_theme = _mean_of_next([cosine * math.sqrt(min(one.size / story.size, 1)) for one, cosine in others])
-    return _MARGIN * max(
-        float(np.interp(article.number_share, _NUMBER_SHARES, (0, of_kind))),
-        float(np.interp(len(article.keywords.keys), _LENGTHS, (0, of_theme))),
+    return max(
+        float(np.interp(article.number_share, _NUMBER_SHARES, (0, _KIND_MARGIN * of_kind))),
+        float(np.interp(len(article.keywords.keys), _LENGTHS, (0, _THEME_MARGIN * of_theme + _BACKGROUND))),
     )
 
 

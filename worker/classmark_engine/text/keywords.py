@@ -13,7 +13,8 @@ from classmark_engine.compiled import compiled
 from classmark_engine.text.stop_words import is_language_stop_word
 from classmark_engine.text.tokenizer import Keys, Terms, batches, word_terms
 
-MAX_KEYWORDS = 64
+MAX_KEYWORDS = 64  # of a text
+MAX_BLENDED_KEYWORDS = 128  # of several, since each report of a large event tells another part of it
 _LEAD_TERMS = 30  # into a text, where half of the lead's bonus is left
 
 
@@ -39,19 +40,25 @@ def locate_keywords(terms: Terms, lead_bonus: float = 0.0) -> Iterator[tuple[Key
     for start, end in pairwise(terms.bounds.tolist()):
         order = terms.keys[start:end].argsort(kind="stable")
         places, weights = _count_terms(terms.keys, stops, order, start, lead_bonus)
-        places, scaled = _heaviest(places, weights)
+        places, scaled = _heaviest(places, weights, MAX_KEYWORDS)
         yield Keywords(terms.keys[places], scaled), places
 
 
 def blend_keywords(old: Keywords, new: Keywords, share: float) -> Keywords:
-    """Return the weighted mean of two sets of keywords, in which `new` has the given share."""
-    return Keywords(*_heaviest(*_blend(*old, 1 - share, *new, share)))
+    """Return the weighted mean of two sets of keywords, in which `new` has the given share.
+
+    Only long texts raise it past `MAX_KEYWORDS`. A wide mean of short ones would draw in unrelated texts.
+    """
+    count = min(max(MAX_KEYWORDS, len(old.keys), 2 * len(new.keys)), MAX_BLENDED_KEYWORDS)
+    return Keywords(*_heaviest(*_blend(*old, 1 - share, *new, share), count))
 
 
-def _heaviest(items: NDArray[Any], weights: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.uint8]]:
-    """Keep the `MAX_KEYWORDS` items of the largest weights, in their order, with the weights as bytes."""
-    if len(items) > MAX_KEYWORDS:
-        kept = (-weights).argsort(kind="stable")[:MAX_KEYWORDS]  # Numba takes long to compile a sort
+def _heaviest(
+    items: NDArray[Any], weights: NDArray[np.float64], count: int
+) -> tuple[NDArray[Any], NDArray[np.uint8]]:
+    """Keep the `count` items of the largest weights, in their order, with the weights as bytes."""
+    if len(items) > count:
+        kept = (-weights).argsort(kind="stable")[:count]  # Numba takes long to compile a sort
         kept.sort()
         items, weights = items[kept], weights[kept]
     return items, _as_bytes(weights)
