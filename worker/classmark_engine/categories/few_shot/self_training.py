@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.special import softmax
-from sklearn.neighbors import kneighbors_graph
 
 from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.few_shot.calibration import USUAL_DOCUMENTS, Adaptation
@@ -44,6 +43,9 @@ class SelfTraining:
     def __init__(
         self, documents: Sequence[Content], embeddings: Floats, categories: int, *, read_words: bool
     ) -> None:
+        # Imported late, since other trainings need no scikit-learn.
+        from sklearn.neighbors import kneighbors_graph
+
         self._embeddings, self._centre = embeddings, embeddings.mean(axis=0)
         self._centred = unit_length(embeddings - self._centre)
         links = csr_array(kneighbors_graph(self._centred, _NEIGHBOURS), dtype=np.float32)
