@@ -1,6 +1,5 @@
 """Reads a path: a file, or a folder whose first level of folders names the categories."""
 
-import contextlib
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,7 @@ from classmark.readers.formats import read_source
 from classmark.readers.records import ReadOptions, Record, bad_record
 from classmark.readers.repeats import check_repeats
 from classmark.readers.source import Budget, OverBudget, Source, open_file
-from classmark.readers.subject_files import SUBJECT_EXTENSIONS, read_subjects
+from classmark.readers.subject_files import LISTS_SUBJECTS, SUBJECT_EXTENSIONS, BadSubjectFile, read_subjects
 
 OpenSource = Callable[[IO[bytes], str], Source]
 
@@ -57,26 +56,37 @@ def read_members(members: Sequence[Member], open_source: OpenSource) -> Iterator
     for member in members:
         if member.name in subjects:
             yield from _read_member(member, open_as_text, subjects[member.name])
-        elif member.name not in subject_files:
-            labels = () if member.folders in indexed_folders else member.folders[:1]
-            yield from _read_member(member, open_source, labels)
+        elif member.name in subject_files:
+            if problem := subject_files[member.name]:
+                yield Record(member.name, problem=problem)
+        elif member.folders not in indexed_folders:
+            yield from _read_member(member, open_source, member.folders[:1])
+        elif member.name.lower().endswith(".key"):
+            yield bad_record(member.name, LISTS_SUBJECTS)
+        else:
+            yield from _read_member(member, open_source, ())
 
 
 def _find_subjects(
     members: Sequence[Member], open_source: OpenSource
-) -> tuple[dict[str, list[str]], set[str]]:
-    """Return the subjects of each text file that has a subject file, and the names of those subject files."""
+) -> tuple[dict[str, list[str]], dict[str, Invalid | None]]:
+    """Return the subjects of each text file that has a subject file, and each such file's problem, if any."""
     by_name = {(member.name[:-4], member.name[-4:].lower()): member for member in members}
     subjects: dict[str, list[str]] = {}
-    subject_files = set()
+    subject_files: dict[str, Invalid | None] = {}
     for (stem, extension), text in by_name.items():
         for beside in SUBJECT_EXTENSIONS if extension == ".txt" else ():
             if member := by_name.get((stem, beside)):
-                # A file that cannot be read is reported when its own turn comes.
-                with contextlib.suppress(Invalid), open_file(member.opener, member.name) as file:
-                    if (found := read_subjects(open_source(file, member.name))) is not None:
-                        subjects.setdefault(text.name, found)
-                        subject_files.add(member.name)
+                try:
+                    with open_file(member.opener, member.name) as file:
+                        found, problem = read_subjects(open_source(file, member.name)), None
+                except BadSubjectFile as error:
+                    found, problem = [], error
+                except Invalid:
+                    continue  # a file that cannot be read is reported when its own turn comes
+                if found is not None:
+                    subjects[text.name] = subjects.get(text.name) or found
+                    subject_files[member.name] = problem
     return subjects, subject_files
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from classmark.errors import Unsupported
-from classmark.readers.columns.names import count_known_names, split_any
+from classmark.readers.columns.names import annif_delimiter, count_known_names, split_any
 from classmark.readers.records import Findings, ReadOptions, Record
 from classmark.readers.repeats import check_repeats
 from classmark.readers.sandbox import Sandbox
@@ -149,11 +149,13 @@ def _by_opening(source: Source) -> str:
 
 
 def _is_table(opening: str, options: ReadOptions) -> bool:
-    """Tell whether a text starts with a header, or has as many tabs in nearly every line."""
+    """Tell whether a text starts with a header, is Annif's, or has as many tabs in nearly every line."""
     lines = [line for line in opening.split("\n", 100)[:100] if line.strip()]
     cells = split_any(lines[0][:8192] if lines else "")
     names = count_known_names(cells, options)
     if names == 2 or (names == 1 and len(cells) > 1 and all(len(cell.split()) <= 3 for cell in cells)):
+        return True
+    if len(lines) >= 3 and annif_delimiter(lines):
         return True
     tabs = Counter(line.lstrip().count("\t") for line in lines)
     del tabs[0]

@@ -2,12 +2,21 @@
 
 import re
 
-from classmark.readers.columns.names import URI
+from classmark.errors import Invalid
+from classmark.readers.columns.names import DELIMITERS, URI
 from classmark.readers.source import Source
 
 SUBJECT_EXTENSIONS = (".tsv", ".key")  # Annif reads the first that it finds
+LISTS_SUBJECTS = (
+    "lists subjects, not documents. A subject file is read with its folder, in which it needs a .txt file "
+    "of the same name. A vocabulary is given with --categories."
+)
 _MAX_BYTES = 1 << 16
 _URI_AND_NAME = re.compile(rf'"?<({URI})>')
+
+
+class BadSubjectFile(Invalid):
+    """A subject file has a line that is no subject."""
 
 
 def read_subjects(source: Source) -> list[str] | None:
@@ -17,8 +26,14 @@ def read_subjects(source: Source) -> list[str] | None:
     """
     if len(source.head) > _MAX_BYTES or "\0" in source.opening:
         return None
-    lines = list(filter(None, map(str.strip, source.opening.splitlines())))
-    uris = [match[1] for line in lines if (match := _URI_AND_NAME.match(line))]
-    if len(uris) == len(lines):
-        return uris
-    return lines if source.extension == ".key" else None
+    lines = [(number, line.strip()) for number, line in enumerate(source.opening.splitlines(), 1)]
+    filled = [(number, line, _URI_AND_NAME.match(line)) for number, line in lines if line.strip(DELIMITERS)]
+    without_uri = [number for number, _, match in filled if not match]
+    if without_uri and source.extension != ".key":
+        if len(without_uri) == len(filled):
+            return None
+        raise BadSubjectFile(
+            "bad_record",
+            f"{source.name} line {without_uri[0]} does not start with a subject's URI in angle brackets.",
+        )
+    return [match[1] if match else line for _, line, match in filled]

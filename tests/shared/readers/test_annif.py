@@ -1,5 +1,6 @@
 """Annif's corpora: short texts in TSV, CSV and JSON Lines, and folders of full texts."""
 
+import csv
 import gzip
 import io
 import json
@@ -7,6 +8,7 @@ import shutil
 
 import pytest
 
+from classmark.errors import Invalid
 from classmark.readers import read_path, read_stream
 
 SHIPS, COINS = "http://example.org/terms/p1", "http://example.org/terms#p2"
@@ -41,6 +43,41 @@ def read(content, name):
 )
 def test_short_texts_keep_their_first_row_and_every_subject(content, name):
     assert read(content, name) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["docs.tsv", "docs.csv", "docs.txt"])
+@pytest.mark.parametrize("delimiter", ",;")
+def test_short_texts_saved_with_another_delimiter_are_read(name, delimiter):
+    csv.writer(file := io.StringIO(), delimiter=delimiter).writerows(
+        line.split("\t") for line in TSV.splitlines()
+    )
+    assert read(file.getvalue(), name) == EXPECTED
+
+
+def test_a_text_that_should_have_been_quoted_is_reported_alone():
+    problem = "docs.csv line 1 has 3 cells, and should have a text and its subjects. Check its quotes."
+    assert read(TSV.replace("\t", ",").replace('"', ""), "docs.csv") == [
+        problem,
+        ("Longships of the north", [SHIPS, COINS]),
+        EXPECTED[2],
+    ]
+
+
+def test_tabs_may_stand_between_the_subjects():
+    assert read(TSV.replace("> <", ">\t<"), "docs.tsv") == EXPECTED
+
+
+def test_a_subject_file_without_its_text_or_with_a_stray_line_is_named(tmp_path):
+    subject = f"<{SHIPS}>\tlaivat\n"
+    files = {"1.tsv": subject, "2.key": "laivat", "3.txt": "Longships", "3.tsv": subject + "rahat\n"}
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    lone_tsv, lone_key, stray, text = labelled(read_path(tmp_path))
+    assert "1.tsv lists subjects" in lone_tsv and "needs a .txt file" in lone_tsv
+    assert "2.key lists subjects" in lone_key
+    assert "3.tsv line 2 does not start with a subject's URI" in stray and text == ("Longships", None)
+    with pytest.raises(Invalid, match="A vocabulary is given with --categories"):
+        read(subject, "vocabulary.tsv")
 
 
 def test_a_first_record_without_subjects_is_kept():

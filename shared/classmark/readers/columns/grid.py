@@ -13,6 +13,7 @@ from classmark.readers.columns.dates import add_dates
 from classmark.readers.columns.names import BRACKETED_URIS, cell_text, count_known_names
 from classmark.readers.columns.roles import Sample
 from classmark.readers.records import ReadOptions, Record, bad_record
+from classmark.readers.subject_files import LISTS_SUBJECTS
 
 Cells = Sequence[Any]
 Row = tuple[str, Cells | str]  # its place, and its cells or the reason why they cannot be read
@@ -40,9 +41,14 @@ def _records(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[R
     grid = [() if isinstance(cells, str) else cells for _, cells in top]
     if options.header and (start := _start_of_annif_rows(grid)) is not None:
         header: Cells = _ANNIF_COLUMNS
+        top, rows = list(map(_join_subjects, top)), map(_join_subjects, rows)
+        grid = [() if isinstance(cells, str) else cells for _, cells in top]
     elif options.header:
         at = 0 if header_is_given else find_header(grid, options)
         header, start = grid[at], at + 1
+        if header and BRACKETED_URIS.fullmatch(cell_text(header[0])):
+            otherwise = "If it does hold documents, give --no-header, --text-column and --label-column."
+            raise Invalid("unclear_columns", f"{name} {LISTS_SUBJECTS} {otherwise}")
     else:
         header, start = [""] * _usual_width(grid), 0
     columns = _column_names(header)
@@ -52,6 +58,8 @@ def _records(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[R
     required = [c for role in ("text", "labels") for c in layout.roles.get(role, ())]
     least_cells = max((columns.index(column) + 1 for column in required), default=0)
     expected = f"{'the header has' if options.header else 'most rows have'} {len(columns)}"
+    if header is _ANNIF_COLUMNS:
+        expected = "should have a text and its subjects"
 
     for place, cells in chain(top[start:], rows):
         if isinstance(cells, str):
@@ -71,13 +79,28 @@ def _start_of_annif_rows(grid: Sequence[Cells]) -> int | None:
     """Return the first row of Annif's short-text format, which has no header: a text, then its subjects."""
     texts = [_filled(cells) for cells in grid]
     pairs = [cells for cells in texts if len(cells) > 1]
-    if not pairs or len(pairs[0]) != 2 or not BRACKETED_URIS.fullmatch(pairs[0][1]):
+    if not pairs or not BRACKETED_URIS.fullmatch(pairs[0][-1]):
+        return None
+    # The first text may be cut up by a delimiter that it should have quoted.
+    if not any(_is_text_and_subjects(cells) for cells in grid):
         return None
     first = texts.index(pairs[0])
     # Documents without subjects may come first. A title has no second cell, or a blank row below it.
     while first and texts[first - 1] and len(grid[first - 1]) > 1:
         first -= 1
     return first
+
+
+def _is_text_and_subjects(cells: Cells) -> bool:
+    return bool(BRACKETED_URIS.fullmatch(" ".join(_filled(cells[1:]))))
+
+
+def _join_subjects(row: Row) -> Row:
+    """Put subjects that have a cell each into one, since Annif takes any white space between them."""
+    place, cells = row
+    if isinstance(cells, str) or len(cells) <= 2 or not _is_text_and_subjects(cells):
+        return row
+    return place, [cells[0], " ".join(_filled(cells[1:]))]
 
 
 def find_header(grid: Sequence[Cells], options: ReadOptions) -> int:

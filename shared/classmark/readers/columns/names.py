@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from collections.abc import Iterable
+import statistics
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ PLURAL_LABELS = {"labels", "categories", "topics", "tags", "subjects"}
 URI = r"[A-Za-z][A-Za-z\d+.-]*:[^\s<>]+"
 BRACKETED_URIS = re.compile(rf"\s*(?:<{URI}>\s*)+")  # a document's subjects, as Annif writes them
 DELIMITERS = ",;\t|"
+_BEFORE_SUBJECTS = re.compile(rf'([{DELIMITERS}]) *"?<{URI}>')
 NO_VALUE = {"NULL", "\\N", "NaN", "#N/A"}  # an empty cell, as databases, pandas and Excel write it
 # What content systems' APIs wrap a field in: `attributes.body.value` is Drupal's `body`.
 _WRAPPERS = re.compile(r"^(?:(?:data|attributes|fields|_source|node)\.)+|\.(?:rendered|value|en-US|\$t)$")
@@ -113,6 +115,14 @@ def count_known_names(cells: Iterable[object], options: ReadOptions) -> int:
 def split_any(line: str) -> list[str]:
     """Split a line at every character that could be its delimiter."""
     return re.split(f"[{DELIMITERS}]", line, maxsplit=1000)
+
+
+def annif_delimiter(lines: Sequence[str]) -> str | None:
+    """Return what stands before the subjects, if most of the lines are Annif's: a text, then its URIs."""
+    filled = [line for line in lines if line.strip(f"{DELIMITERS} ")]
+    ending = (line for line in filled if line.rstrip(f'{DELIMITERS}" ').endswith(">"))
+    found = [match[1] for line in ending if (match := _BEFORE_SUBJECTS.search(line))]
+    return statistics.mode(found) if 2 * len(found) > len(filled) else None
 
 
 def cell_text(cell: object) -> str:

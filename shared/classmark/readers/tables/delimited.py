@@ -9,7 +9,7 @@ import clevercsv
 
 from classmark.errors import Invalid
 from classmark.readers.columns.grid import HEADER_WITHIN, Row, is_title_line, read_grid
-from classmark.readers.columns.names import DELIMITERS, count_known_names, split_any
+from classmark.readers.columns.names import DELIMITERS, annif_delimiter, count_known_names, split_any
 from classmark.readers.records import Record
 from classmark.readers.source import MAX_RECORD, Source
 
@@ -45,6 +45,8 @@ def _delimiter(source: Source) -> str:
     lines = re.split(r"\r\n?|\n", source.opening.strip("\r\n"))[:HEADER_WITHIN]
     header = max(lines, key=known_names)
     if known_names(header) < 2:
+        if not known_names(header) and (before_subjects := annif_delimiter(lines)):
+            return before_subjects
         tabbed = sum("\t" in line.lstrip() for line in lines)
         has_other_header = known_names(lines[0]) and len(split_any(lines[0])) > 1 and not tabbed
         if (source.extension in (".tsv", ".tab") and not has_other_header) or tabbed > 0.75 * len(lines):
