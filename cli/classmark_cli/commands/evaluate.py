@@ -68,7 +68,7 @@ def evaluate(
             client.model(project, model).report["recipe"]["multi_label"] if known and model else None
         )
     report: dict[str, Any] = {"model": model, "left_out": problems.count} | evaluation.report(multi_label)
-    if not any(category["recall"] for category in report["categories"]):
+    if not (report["metrics"].get("recall_at_5") or any(one["recall"] for one in report["categories"])):
         terminal.note(
             f"No answer matches a label: are these the model's categories? {inputs.how_to_label()}."
         )
@@ -132,7 +132,6 @@ def _print(report: dict[str, Any]) -> None:
                 for n, label in enumerate(labels, 1)
             ),
         )
-    else:
+    elif mistakes := [[*pair, count] for pair, count in counts.items() if pair[0] != pair[1]]:
         terminal.line("The commonest mistakes (--json has the whole matrix):")
-        mistakes = [[*pair, count] for pair, count in counts.items() if pair[0] != pair[1]]
         terminal.table(["label", "answer", "documents"], mistakes[:_MISTAKES])

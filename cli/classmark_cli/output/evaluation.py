@@ -23,17 +23,18 @@ class _Outcome(NamedTuple):
     def answer(self, multi_label: bool, level: int | None) -> frozenset[str]:
         """The labels that count as the answer at a level of a hierarchy, or at the most specific."""
         if level is None:
-            specific = self.given - self.parents
-            return specific if multi_label and specific else self.best
+            return self.given - self.parents if multi_label else self.best
         too_high = {label for label in self.parents if label.count(SEPARATOR) + 1 < level}
-        return _at_level(self.given - too_high or self.best, level)
+        deep_enough = self.given - too_high
+        return _at_level(deep_enough if multi_label else deep_enough or self.best, level)
 
 
 class Evaluation:
     """Counts answers against labels, and gives the figures of `classmark evaluate`.
 
-    An unsure answer counts as its best guess. `precision_when_sure` leaves those out: it is the
-    share of the labels in `ok` answers that are right, and an ancestor of a true label is right.
+    As on a card, an unsure answer counts as its best guess where a model gives one label, and as no label
+    where it gives several. `precision_when_sure` is the share of the labels in `ok` answers that are right,
+    and an ancestor of a true label is right.
     """
 
     def __init__(self) -> None:

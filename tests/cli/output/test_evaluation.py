@@ -3,8 +3,10 @@
 from types import SimpleNamespace
 
 import pytest
+from scipy.sparse import csr_array
 
 from classmark_cli.output.evaluation import Evaluation
+from classmark_engine.categories.validation.metrics import label_metrics
 
 
 def test_precision_counts_each_label_of_the_sure_answers():
@@ -19,6 +21,16 @@ def test_precision_counts_each_label_of_the_sure_answers():
     assert at_5 == pytest.approx(
         [3 / 15, (2 / 3 + 1) / 3, (4 / 8 + 2 / 6) / 3, (1.6309 / 2.1309 + 1) / 3], abs=1e-4
     )
+
+
+def test_with_several_labels_an_unsure_answer_gives_none_as_on_the_card():
+    evaluation = Evaluation()
+    for given in (["A > x"], [], []):
+        evaluation.add(["A > x"], SimpleNamespace(labels=given, scores=[{"label": "A > x", "score": 0.4}]))
+    report = evaluation.report(multi_label=True)
+    on_card = label_metrics(csr_array([[True], [False], [False]]), csr_array([[True]] * 3), multi_label=True)
+    assert on_card["micro_f1"] == 1 / 2
+    assert on_card.items() <= report["metrics"].items() and report["levels"][0]["metrics"] == on_card
 
 
 def test_a_hierarchy_is_measured_level_by_level_and_a_parent_is_a_right_answer():
