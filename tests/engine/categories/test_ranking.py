@@ -247,6 +247,11 @@ def test_review_offers_the_doubtful_documents_and_the_wrong_labels():
     ] == "c5"
 
 
+def test_review_offers_no_category_off_the_shortlist():
+    queue = dict(pick_to_label(scorer_of(model()), ["жук ползёт по траве", text([7], "new")], 2))
+    assert queue[0] == [] and queue[1][0]["label"] == "c7"
+
+
 def test_figures_on_people_s_labels_are_kept_apart_from_an_llm_s():
     trained = model(several=True)
     metrics = llm_agreement.separate(trained, [row < 500 for row in range(6 * CATEGORIES)]).metrics

@@ -108,4 +108,5 @@ def _odds_against_label(truth: csr_array, probabilities: csr_array, well_known: 
 def _queue(rows: list[int], probabilities: csr_array, names: Sequence[str], multi_label: bool) -> Queue:
     count = _GUESSES_OF_MANY if multi_label and len(names) > _GUESSES_OF_MANY else DEFAULT_TOP
     guesses = (top_scores(probabilities[[place]].toarray(), names, count)[0] for place in range(len(rows)))
-    return list(zip(rows, guesses, strict=True))
+    # A category off a ranker's shortlist is no guess.
+    return [(row, [one for one in best if one["score"]]) for row, best in zip(rows, guesses, strict=True)]
