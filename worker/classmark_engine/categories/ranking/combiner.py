@@ -81,7 +81,9 @@ def _fit_network(inputs: Floats, right: Flags) -> Network:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
 
-    kept = right | (np.random.default_rng(0).random(len(right)) < _WRONG_PER_RIGHT * right.mean())
+    chance = np.random.default_rng(0)
+    drawn = right | (chance.random(len(right)) < _WRONG_PER_RIGHT * right.mean())
+    kept = chance.permutation(np.flatnonzero(drawn))  # once, which is much quicker than for each batch
     sample = inputs[kept]
     mean, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.01)
     model = MLPClassifier(
@@ -89,6 +91,7 @@ def _fit_network(inputs: Floats, right: Flags) -> Network:
         batch_size=min(_BATCH, len(sample)),
         learning_rate_init=_LEARNING_RATE,
         max_iter=min(_MAX_EPOCHS, 1 + _STEPS * _BATCH // len(sample)),
+        shuffle=False,
         random_state=0,
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

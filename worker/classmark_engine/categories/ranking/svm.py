@@ -54,10 +54,10 @@ def fit_linear_models(vectors: csr_array, truth: csr_array, shortlists: Items, f
         rows, row_of = np.unique(asked // width, return_inverse=True)
         is_member[own] = True
         taught = shuffler.permutation(np.concatenate([own, rows[~is_member[rows]]]))
-        bias = _descend(*matrix, taught, is_member, folds, epochs, table)
+        bias, supporting = _descend(*matrix, taught, is_member, folds, epochs, table)
         is_member[own] = False
         held_out[asked] = (_margins(*matrix, rows, folds, table) + bias[folds[rows]])[row_of]
-        count = _collect(*matrix, taught, table, terms, weights)
+        count = _collect(*matrix, taught[supporting], table, terms, weights)
         kept_terms[category], kept_weights[category] = terms[:count].copy(), weights[:count].copy()
         biases[category] = bias[_FINAL]
     bounds = np.cumsum([0, *map(len, kept_terms)])
@@ -71,12 +71,13 @@ def fit_linear_models(vectors: csr_array, truth: csr_array, shortlists: Items, f
 def _descend(
     values: Floats, columns: Items, bounds: Indices, rows: Indices, is_member: Flags, folds: Items,
     epochs: int, table: Floats,
-) -> Floats:  # fmt: skip
-    """Fill `table` by dual coordinate descent on the squared hinge loss, and return each lane's bias.
+) -> tuple[Floats, Flags]:  # fmt: skip
+    """Fill `table` by dual coordinate descent on the squared hinge loss.
 
+    Return each lane's bias, and which of the rows changed any weights.
     The biases start at -1, so that a document with none of a category's terms lies outside it.
     """
-    duals = np.zeros((len(rows), LANES), np.float32)
+    duals, supporting = np.zeros((len(rows), LANES), np.float32), np.zeros(len(rows), np.bool_)
     margins, steps = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
     biases, ridge = np.full(LANES, -1, np.float32), np.float32(0.5 / _COST)
     for _ in range(epochs):
@@ -98,12 +99,12 @@ def _descend(
                 steps[lane] = sign * change
                 moved |= change != 0
             if moved:
-                step = load(steps, 0)
+                step, supporting[place] = load(steps, 0), True
                 store(biases, 0, add_scaled(load(biases, 0), step, _BIAS_FEATURE**2))
                 for at in range(start, end):
                     cell = columns[at] * _STRIDE
                     store(table, cell, add_scaled(load(table, cell), step, values[at]))
-    return biases
+    return biases, supporting
 
 
 @compiled
