@@ -1,4 +1,4 @@
-"""The retraining gate's error rates: python -m benchmarks.gate CORPORA_FOLDER"""
+"""The retraining gate's error rates: python -m benchmarks.gate CORPORA_FOLDER [--ranked]"""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -26,6 +26,7 @@ PROJECTS = [  # a corpus, a size, and how many projects; the quickest to train h
     ("thucnews_zh", 2000, 6),
     ("thucnews_zh", 5000, 2),
 ]
+RANKED = [("tib_en", 5000, 2), ("makupalat_fi", 5000, 2), ("debtags", 4000, 2)]  # of many categories
 
 
 class Outcome(NamedTuple):
@@ -38,9 +39,9 @@ class Outcome(NamedTuple):
     suspected: list[str]
 
 
-def outcomes(corpora: Path) -> Iterator[Outcome]:
+def outcomes(corpora: Path, projects: Sequence[tuple[str, int, int]]) -> Iterator[Outcome]:
     """Run every trial of every project, and print each wrong decision."""
-    for name, size, count in PROJECTS:
+    for name, size, count in projects:
         rows, test = read(corpora, name, "train"), read(corpora, name, "test")[:TEST_DOCUMENTS]
         for seed in range(FIRST_SEED, FIRST_SEED + count):
             for trial in Project(rows, test, size, seed).trials():
@@ -76,11 +77,14 @@ def _share(name: str, flags: Sequence[bool]) -> None:
     print(f"{name:40} {sum(flags):4} of {len(flags):4} {sum(flags) / max(1, len(flags)):7.1%}")
 
 
-def main(corpora: Path) -> None:
-    found = list(outcomes(corpora))
+def main(corpora: Path, *, ranked: bool) -> None:
+    if ranked:
+        report("Many categories", list(outcomes(corpora, RANKED)))
+        return
+    found = list(outcomes(corpora, PROJECTS))
     report(f"{LARGE:,} documents or more", [outcome for outcome in found if outcome.size >= LARGE])
     report("Fewer", [outcome for outcome in found if outcome.size < LARGE])
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), ranked="--ranked" in sys.argv[2:])

@@ -147,6 +147,13 @@ def test_a_ruined_category_is_named_with_its_taker_and_the_whole_import_is_liste
     assert {added[int(name.split("/")[1]) - len(FIRST)].labels for name in documents} == {("food",)}
 
 
+def test_renamed_documents_are_not_suspected_beside_a_bad_batch():
+    noisy = FIRST + relabelled(make_documents(100, "older"), dict.fromkeys(TOPICS, "cars"))
+    renamed = relabelled(noisy, {topic: topic.upper() for topic in TOPICS})
+    bad = relabelled(make_documents(600, "bad"), dict.fromkeys(TOPICS, "CARS"))
+    assert decision(noisy, renamed + bad).batches == ["bad"]
+
+
 def test_a_bad_import_sent_one_document_at_a_time_is_suspected():
     bad = [
         row._replace(batch=f"bad{at}") for at, row in enumerate(relabelled(make_documents(400, "bad"), NEXT))

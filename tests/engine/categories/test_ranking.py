@@ -228,6 +228,30 @@ def test_the_gate_passes_honest_labels_and_names_a_shuffled_batch():
     assert (rejected.passed, rejected.batches) == (False, ["second"])
 
 
+def test_the_gate_names_shuffled_labels_among_rare_categories_whose_scores_are_low():
+    def indexed(count, seed):
+        """Half the texts have a label that their words tell. All other labels are rare and random."""
+        pick = random.Random(seed)
+        told = [pick.randrange(1000) for _ in range(count)]
+        numbers = [
+            {one if pick.random() < 0.5 else pick.randrange(3000), pick.randrange(3000)} for one in told
+        ]
+        texts = [text([one], (seed, row)) for row, one in enumerate(told)]
+        return texts, [sorted(map(label, some)) for some in numbers]
+
+    (texts, labels), (more, honest) = indexed(4000, 0), indexed(1200, 1)
+    serving = train(texts, labels)
+
+    def judge(added):
+        data = dataset(texts + more, labels + added, ["first"] * len(texts) + ["second"] * len(more))
+        candidate = trainer.train(data, TrainingConfig(), None)
+        return trainer.gate(candidate, data, iter([EarlierVersion(1, serving)]), [])
+
+    assert judge(honest).passed
+    rejected = judge(random.Random(0).sample(honest, len(honest)))
+    assert (rejected.passed, rejected.batches) == (False, ["second"])
+
+
 def test_the_gate_compares_a_ranker_with_the_model_that_the_project_outgrew():
     texts, labels = corpus(6, 0)
     kept = [row for row in range(len(texts)) if row % CATEGORIES < 40]

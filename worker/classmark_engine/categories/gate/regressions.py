@@ -17,6 +17,7 @@ _MIN_DOCUMENTS = 5  # for a test
 # Rises in loss. The first rejects when a batch is at odds with the earlier data, the second regardless.
 _OVERALL_RISE = 0.01, 0.025
 _CATEGORY_RISE = 0.1, 0.3
+_RANKER_RISE = 0.02  # of the loss that a ranker saves; in place of the first overall rise, if it is less
 
 _SETTINGS_SIGNIFICANCE = 0.05  # a person who changed a setting sees a false alarm, and can overrule it
 _RELABELLED_FALL = 0.1  # in accuracy; honest corrections can be harder to learn than the labels they replace
@@ -79,8 +80,9 @@ def _worse_predictions(pairing: Pairing) -> Regression | None:
     rises = _significant_means(counts, sums, squares, _SIGNIFICANCE / len(counts))
     rises[rise @ before.truth <= 0] = 0  # what is left of a category that corrections have thinned out
     # With accuracy up, a higher loss is a surer model meeting the wrong labels among the old ones.
-    overall = _significant_mean(rise[rows]) if after.right[rows].sum() <= before.right[rows].sum() else 0
-    if overall < _OVERALL_RISE[0] and rises.max() < _CATEGORY_RISE[0]:
+    overall = 0 if _more_accurate(pairing) else _significant_mean(rise[rows])
+    worse_overall = overall > 0 and overall >= _least_overall_rise(pairing)
+    if not worse_overall and rises.max() < _CATEGORY_RISE[0]:
         return None
     worse = np.flatnonzero(rises >= _CATEGORY_RISE[0])
     worst = worse[np.argsort(-rises[worse])] if len(worse) else np.argsort(-sums)[:1]
@@ -90,13 +92,29 @@ def _worse_predictions(pairing: Pairing) -> Regression | None:
     ]
     if len(worst) > _MAX_NAMED:
         clauses.append(f"{len(worst) - _MAX_NAMED} more of its categories suffered too")
-    if overall >= _OVERALL_RISE[0]:
+    if worse_overall:
         clauses.insert(
             0, f"on {rows.sum():,} documents whose labels did not change, {_describe_accuracy(pairing, rows)}"
         )
     return Regression(
         "; ".join(clauses), severe=overall >= _OVERALL_RISE[1] or rises.max() >= _CATEGORY_RISE[1]
     )
+
+
+def _more_accurate(pairing: Pairing) -> bool:
+    """Whether accuracy rose. A ranker's must rise clearly, since shuffled labels leave it about level."""
+    gain = (pairing.after.right - pairing.before.right)[pairing.unchanged]
+    if pairing.reference.shortlisted:
+        return _significant_mean(gain, _SETTINGS_SIGNIFICANCE) > 0
+    return bool(gain.sum() > 0)
+
+
+def _least_overall_rise(pairing: Pairing) -> float:
+    """The rise in mean loss that counts. Among thousands of categories scores are low, and move it little."""
+    if not pairing.reference.shortlisted:
+        return _OVERALL_RISE[0]
+    loss_without_scores = pairing.before.truth.sum(axis=1) / 2
+    return min(_OVERALL_RISE[0], _RANKER_RISE * float(np.mean(loss_without_scores - pairing.before.loss)))
 
 
 def _worse_labels(pairing: Pairing) -> Regression | None:

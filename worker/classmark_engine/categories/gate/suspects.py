@@ -1,6 +1,7 @@
 """Finds the batches and documents whose labels are at odds with the serving version."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 from scipy.special import logsumexp
 
-from classmark_engine.arrays import Floats, Indices
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.gate.pairing import Pairing
 from classmark_engine.categories.gate.predictions import VersionPredictions, in_chunks, row_maxima
 
@@ -17,11 +18,13 @@ Predict = Callable[[Indices], csr_array]
 
 _HONEST_NOISE = 0.05  # the share of wrong labels that any batch may have
 _WRONG_SHARES = (0.1, 0.3, 1.0)
-_PATTERN_PRIOR = 5  # in documents
+_PATTERN_PRIORS = (5, 50, 500, 1e9)  # in documents; the last leaves no pattern, as in shuffled labels
 _STRONG, _WEAK = np.log(1000), np.log(3)  # evidence, as the log of a likelihood ratio
 _LIKE_THE_WORST = 0.2  # the share of the worst batch's evidence per label that another must reach
 _STRAY_LABELS = 4  # a batch this small beside a bad import is more likely a person's corrections
 _MAX_DOCUMENTS = 20
+
+_Lifts = NDArray[np.float64]
 
 
 class Suspects(NamedTuple):
@@ -54,8 +57,8 @@ def find_suspects(pairing: Pairing, trusted: VersionPredictions, predict: Predic
     given = _given_labels(pairing, new_rows, predict)
     if not len(given.rows):
         return Suspects([], [])
-    pattern = _pattern_lifts(given, pairing.new.shape[1])
-    odds = pattern / (_HONEST_NOISE + (1 - _HONEST_NOISE) * given.lifts)
+    pattern, noise = _mistake_lifts(given, pairing)
+    odds = pattern / (_HONEST_NOISE * noise + (1 - _HONEST_NOISE) * given.lifts)
     names, batches = np.unique([candidate.batches[row] for row in given.rows], return_inverse=True)
     suspected = _suspect_batches(odds, batches)
     at_odds = np.flatnonzero(np.isin(batches, suspected) & (odds > 1))
@@ -76,7 +79,10 @@ def _given_labels(pairing: Pairing, new_rows: Indices, predict: Predict) -> _Giv
         seen = serving_rows >= 0
         found = vstack([serving.probabilities(serving_rows[seen]), predict(rows[~seen])], "csr")
         found = found[np.argsort(np.argsort(~seen, kind="stable"))] @ pairing.old
-        places, labels = (candidate.truth[rows] @ pairing.new).sorted_indices().nonzero()
+        truth, judged = candidate.truth[rows] @ pairing.new, np.ones(len(rows), bool)
+        judged[seen] = ~_only_regrouped(pairing, rows[seen], serving_rows[seen])
+        places, labels = truth.sorted_indices().nonzero()
+        places, labels = places[judged[places]], labels[judged[places]]
         if len(places):
             # Honest labels miss a ranker's shortlist too, as often as its own did.
             lifts = np.maximum(found[places, labels] / usual[labels], serving.unlisted_share)
@@ -84,14 +90,36 @@ def _given_labels(pairing: Pairing, new_rows: Indices, predict: Predict) -> _Giv
     return _GivenLabels(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _pattern_lifts(given: _GivenLabels, categories: int) -> NDArray[np.float64]:
+def _only_regrouped(pairing: Pairing, rows: Indices, serving_rows: Indices) -> Flags:
+    """Return which documents' labels have changed by no more than a rename, a merge or a split."""
+    candidate, serving = pairing.candidate, pairing.reference
+    moved = (candidate.truth[rows] @ pairing.new) != (serving.truth[serving_rows] @ pairing.old)
+    pairs = zip(rows.tolist(), serving_rows.tolist(), strict=True)
+    renamed = [set(candidate.labels[row]) != set(serving.labels[old]) for row, old in pairs]
+    return np.asarray(np.array(renamed, bool) & (moved.sum(axis=1) == 0))
+
+
+def _mistake_lifts(given: _GivenLabels, pairing: Pairing) -> tuple[_Lifts, _Lifts]:
+    """Return each label's lift as a mistake in a bad batch, and as one in an honest batch.
+
+    Among a ranker's many categories most pairs of guess and label occur once, so the pattern is smoothed as
+    much as fits best. It also holds links that the ranker has yet to learn, so honest labels follow it too.
+    """
+    lifts = partial(_pattern_lifts, given, pairing.new.shape[1])
+    if not pairing.reference.shortlisted:
+        return lifts(_PATTERN_PRIORS[0]), np.ones(len(given.labels))
+    pattern = max(map(lifts, _PATTERN_PRIORS), key=lambda found: np.log(found).sum())
+    return pattern, pattern.clip(1)
+
+
+def _pattern_lifts(given: _GivenLabels, categories: int, prior: float) -> _Lifts:
     """How much likelier each label is among the other new labels with the same guess than among all."""
     _, cells, in_cell = np.unique(
         given.guesses * categories + given.labels, return_inverse=True, return_counts=True
     )
     usual = np.bincount(given.labels)[given.labels] / len(given.labels)
     peers = np.bincount(given.guesses)[given.guesses] - 1
-    return np.asarray(((in_cell[cells] - 1) / usual + _PATTERN_PRIOR) / (peers + _PATTERN_PRIOR))
+    return np.asarray(((in_cell[cells] - 1) / usual + prior) / (peers + prior))
 
 
 def _suspect_batches(odds: NDArray[np.float64], batches: Indices) -> Indices:
