@@ -1,8 +1,10 @@
 """Uploads past a request's limit, and the routes that answer with a file."""
 
+import datetime
 import gzip
 import io
 import json
+from decimal import Decimal
 
 import openpyxl
 import pyarrow
@@ -74,7 +76,47 @@ def test_rows_of_several_sheets_say_where_they_were_and_stay_text(service, news)
         "t.xlsx sheet May row 3",
         "t.xlsx sheet June row 3",
     ]
-    assert {cell.data_type for row in rows for cell in row if cell.value} == {"s"}
+    assert {cell.data_type for row in rows for cell in row[:2]} == {"s"}
+
+
+TYPED = {
+    "text": "The striker scored twice.",
+    "code": "007",
+    "sum": "=1+1",
+    "link": "https://example.org/",
+    "count": 12,
+    "zero": 0,
+    "price": -2.5,
+    "paid": False,
+    "day": datetime.date(2026, 3, 4),
+    "sent": datetime.datetime(2026, 3, 4, 17, 30),
+    "at": datetime.time(8, 15),
+    "took": datetime.timedelta(hours=30),
+}
+
+
+def test_a_sorted_workbook_keeps_the_type_of_each_cell(service, news):
+    book = openpyxl.Workbook()
+    book.active.append(list(TYPED))
+    book.active.append(list(TYPED.values()))
+    book.active["C2"].data_type = "s"
+    book.save(saved := io.BytesIO())
+    _, content = sort(service, news, "t.xlsx", saved.getvalue())
+    header, row = openpyxl.load_workbook(io.BytesIO(content)).active
+    cells = {name.value: cell for name, cell in zip(header, row, strict=True)}
+    assert {name: cells[name].value for name in TYPED} == TYPED | {"day": datetime.datetime(2026, 3, 4)}
+    assert "".join(cells[name].data_type for name in [*TYPED, "result_score"]) == "ssssnnnbddddn"
+    assert cells["link"].hyperlink is None
+
+
+def test_a_sorted_parquet_file_keeps_the_type_of_each_column(service, news):
+    more = {"id64": 2**60 + 1, "fee": Decimal("1.50"), "utc": TYPED["sent"].replace(tzinfo=datetime.UTC)}
+    given = pyarrow.Table.from_pylist([TYPED | more, {"text": "Shares fell."}])
+    parquet.write_table(given, saved := io.BytesIO())
+    _, content = sort(service, news, "t.parquet", saved.getvalue())
+    returned = parquet.read_table(io.BytesIO(content))
+    assert returned.select(given.column_names).to_pylist() == given.to_pylist()
+    assert returned["result_score"].type == pyarrow.float64()
 
 
 @pytest.mark.parametrize("other", ["text\nb\na\n", "text\na\n", "text\na\nb\nc\n"])

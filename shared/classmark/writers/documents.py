@@ -6,7 +6,9 @@ import msgspec
 
 from classmark.messages.documents import Document, StoredDocument
 from classmark.messages.llm import LLM
-from classmark.writers.files import Output, value_cell
+from classmark.writers.cells import value_cell
+from classmark.writers.files import Output
+from classmark.writers.results import with_numbers
 
 _OWN = ("id", "date", "time", "title", "url", "labels", "labelled_by")
 _ANSWER = ("status", "labels", "guess", "cluster", "cluster_id", "story", "score", "model")
@@ -34,9 +36,10 @@ def answered_output(names: Mapping[str, str] | None) -> Output[StoredDocument]:
     `names` has each cluster's name by its id, and is None where the answers are categories.
     """
 
-    def to_cells(document: StoredDocument) -> dict[str, str]:
+    def to_cells(document: StoredDocument) -> dict[str, object]:
         own = {name: cell for name, cell in _cells(document).items() if name in _COLUMNS}
-        return own | {f"result_{name}": cell for name, cell in answer_cells(document, names).items()}
+        answer = with_numbers(answer_cells(document, names))
+        return {**own, **{f"result_{name}": cell for name, cell in answer.items()}}
 
     def order_columns(seen: list[str]) -> list[str]:
         return [name for name in _COLUMNS if name in (*seen, "id", "result_status", "text")]

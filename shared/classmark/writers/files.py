@@ -1,13 +1,15 @@
 """Writes a file in the format that its name asks for.
 
 The caller gives each item as a JSON value and as a row of cells; the format takes the one that it needs.
-Every cell is written as text, and a file appears only once it is whole.
+Workbooks and Parquet keep a cell's type, a text always stays text, and a file appears only once it is whole.
 """
 
 import contextlib
 import csv
 import gzip
 import itertools
+import os
+import pickle
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,17 +18,13 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, Generic, TypeVar
 
-import msgspec
-
-from classmark.errors import TooLarge
 from classmark.messages.validation import encode
-from classmark.readers import cell_text
+from classmark.writers.cells import Table, value_cell
+from classmark.writers.parquet import write_parquet
+from classmark.writers.workbook import write_workbook
 
 T = TypeVar("T")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@＝＋－＠-](?!\d+(?:[.,]\d+)?\Z)|\s*[=@]")
-_SHEET_ROWS, _SHEET_COLUMNS = 1 << 20, 1 << 14  # Excel's limits
-_CELL_CHARACTERS = 32_767  # Excel's limit, in which an emoji counts twice
-_ROW_GROUP_CHARACTERS = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -34,14 +32,8 @@ class Output(Generic[T]):
     """How the items of a file are written."""
 
     to_json: Callable[[T], object]
-    to_cells: Callable[[T], Mapping[str, str]]
+    to_cells: Callable[[T], Mapping[str, object]]
     order_columns: Callable[[list[str]], list[str]]  # from those that some row has to those of the file
-
-
-@dataclass(frozen=True)
-class _Table:
-    columns: list[str]
-    rows: Callable[[], Iterator[list[str]]]  # each call starts from the first
 
 
 @contextlib.contextmanager
@@ -65,19 +57,19 @@ def open_output(
                 def add(items: Iterable[T]) -> None:
                     rows = list(map(output.to_cells, items))
                     seen.update(dict.fromkeys(itertools.chain.from_iterable(rows)))
-                    spool.write(_json_lines(rows))
+                    spool.writelines(map(pickle.dumps, rows))
 
-                def spooled_rows() -> Iterator[list[str]]:
-                    spool.seek(0)
-                    for cells in map(msgspec.json.decode, spool):
-                        yield [cells.get(column, "") for column in columns]
+                def spooled_rows() -> Iterator[list[Any]]:
+                    end, _ = spool.seek(0, os.SEEK_END), spool.seek(0)
+                    while spool.tell() < end:
+                        yield list(map(pickle.load(spool).get, columns))
 
                 yield add
                 columns = output.order_columns(list(seen))
                 write = (
                     partial(_write_delimited, delimiter=delimiter) if delimiter else _TABLE_WRITERS[ending]
                 )
-                write(draft, _Table(columns, spooled_rows))
+                write(draft, Table(columns, spooled_rows))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -93,11 +85,6 @@ def write_file(path: Path, items: Iterable[T], output: Output[T], delimiter: str
     return count
 
 
-def value_cell(value: object) -> str:
-    """Return any value as a cell: a list or an object as JSON, which the readers decode again."""
-    return encode(value).decode() if isinstance(value, list | dict) else cell_text(value)
-
-
 def ending_of(path: Path) -> str:
     """Return the one of `ENDINGS` that a file's name has, or an empty string."""
     return next((end for end in ENDINGS if path.name.lower().endswith(end)), "")
@@ -107,79 +94,13 @@ def _json_lines(values: Iterable[object]) -> bytes:
     return b"".join(encode(value) + b"\n" for value in values)
 
 
-def _write_delimited(path: Path, table: _Table, delimiter: str) -> None:
+def _write_delimited(path: Path, table: Table, delimiter: str) -> None:
     # The mark at the start tells Excel that the text is UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter)
         for row in itertools.chain([table.columns], table.rows()):
             # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-            writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in row)
-
-
-def _write_parquet(path: Path, table: _Table) -> None:
-    """Write every column as strings, and an empty cell as null."""
-    import pyarrow
-    from pyarrow import parquet
-
-    schema = pyarrow.schema([(column, pyarrow.string()) for column in table.columns])
-    with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
-        for rows in _row_groups(table.rows()):
-            columns = [[cell or None for cell in column] for column in zip(*rows, strict=True)]
-            writer.write_table(pyarrow.table(columns, schema=schema))
-
-
-def _row_groups(rows: Iterator[list[str]]) -> Iterator[list[list[str]]]:
-    group, size = [], 0
-    for row in rows:
-        group.append(row)
-        size += sum(map(len, row)) + 50 * len(row)  # a short string takes more memory than its characters
-        if size >= _ROW_GROUP_CHARACTERS:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
-
-
-def _write_workbook(path: Path, table: _Table) -> None:
-    """Lose nothing to Excel's limits: long texts go on in further columns, and rows on further sheets."""
-    import xlsxwriter
-
-    from classmark.readers.tables.spreadsheet import CONTINUED
-
-    widths = [1] * len(table.columns)
-    for row in table.rows():
-        widths = [max(width, len(_cell_parts(cell))) for width, cell in zip(widths, row, strict=True)]
-    starts = [0, *itertools.accumulate(widths)]
-    if starts[-1] > _SHEET_COLUMNS:
-        raise TooLarge("file_too_large", f"A workbook holds {_SHEET_COLUMNS:,} columns. Write .parquet.")
-    header = [
-        name + CONTINUED * (part > 0)
-        for name, width in zip(table.columns, widths, strict=True)
-        for part in range(width)
-    ]
-    options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
-    with xlsxwriter.Workbook(path, options) as workbook:
-
-        def add_sheet() -> Any:
-            sheet = workbook.add_worksheet()
-            sheet.freeze_panes(1, 0)
-            for column, name in enumerate(header):
-                sheet.write_string(0, column, name)
-            return sheet
-
-        sheet, number = add_sheet(), 0
-        for row in table.rows():
-            sheet, number = (sheet, number + 1) if number + 1 < _SHEET_ROWS else (add_sheet(), 1)
-            for start, cell in zip(starts, row, strict=False):
-                for column, part in enumerate(_cell_parts(cell), start):
-                    sheet.write_string(number, column, part)
-
-
-def _cell_parts(cell: str) -> list[str]:
-    half = _CELL_CHARACTERS // 2
-    if len(cell) <= half or len(cell.encode("utf-16-le")) <= 2 * _CELL_CHARACTERS:
-        return [cell] if cell else []
-    return [cell[start : start + half] for start in range(0, len(cell), half)]
+            writer.writerow(f"'{cell}" if _FORMULA.match(cell) else cell for cell in map(value_cell, row))
 
 
 def _open_zstd(file: IO[bytes]) -> Any:
@@ -199,11 +120,11 @@ def _open_array(file: IO[bytes]) -> Iterator[IO[bytes]]:
         file.write(b"\n]\n")
 
 
-_TABLE_WRITERS: dict[str, Callable[[Path, _Table], None]] = {
+_TABLE_WRITERS: dict[str, Callable[[Path, Table], None]] = {
     ".csv": partial(_write_delimited, delimiter=","),
     ".tsv": partial(_write_delimited, delimiter="\t"),
-    ".xlsx": _write_workbook,
-    ".parquet": _write_parquet,
+    ".xlsx": write_workbook,
+    ".parquet": write_parquet,
 }
 _JSON_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".json": _open_array,

@@ -5,7 +5,7 @@ from typing import Any
 
 from classmark.messages.jobs import Result
 from classmark.readers import Record
-from classmark.writers.files import Output, value_cell
+from classmark.writers.files import Output
 
 _PREFIX = "result_"
 _ALWAYS = {
@@ -16,6 +16,16 @@ _DETAILS = ("scores", "duplicate_of", "final_url", "explanation", "similar", "la
 _RESULT_NAMES = {*_ALWAYS["categories"], *_ALWAYS["clusters"], *_DETAILS, "theme", "source"}
 
 
+class _Score(float):
+    """A number that has four decimals where it is written as text."""
+
+    def __str__(self) -> str:
+        return f"{self:.4f}"
+
+
+_NUMBERS = {"score": _Score, "model": int, "cluster_id": int, "story": int}
+
+
 def result_output(*, all_scores: bool, with_places: bool = False) -> Output[tuple[Record, Result]]:
     """Return how records with their results are written.
 
@@ -23,8 +33,8 @@ def result_output(*, all_scores: bool, with_places: bool = False) -> Output[tupl
     """
     answers: dict[str, object] = {}  # the result's columns that some row has
 
-    def to_cells(item: tuple[Record, Result]) -> dict[str, str]:
-        answer = result_cells(item[1], all_scores=all_scores)
+    def to_cells(item: tuple[Record, Result]) -> dict[str, object]:
+        answer = with_numbers(result_cells(item[1], all_scores=all_scores))
         if with_places:
             answer["source"] = item[0].place
         answers.update(answer)
@@ -73,16 +83,21 @@ def result_cells(result: Result, *, all_scores: bool = False) -> dict[str, str]:
     return {name: cell for name, cell in cells.items() if cell}
 
 
+def with_numbers(answer: Mapping[str, str]) -> dict[str, object]:
+    """Return an answer's cells with its score and ids as numbers, by which a spreadsheet can sort."""
+    return {name: _NUMBERS.get(name, str)(cell) for name, cell in answer.items()}
+
+
 def _is_result_column(column: str) -> bool:
     name = column.removeprefix(_PREFIX)
     return name != column and name in _RESULT_NAMES
 
 
-def _input_cells(record: Record) -> dict[str, str]:
+def _input_cells(record: Record) -> dict[str, object]:
     """Return a table's row as it was; for another record, its place and the fields that identify it."""
     row: Mapping[str, Any] | None = record.row
     if row is None and record.layout is None:
         document = record.document or {}
         kept = ("id", "url", "title", "date", *(() if "metadata" in document else ("text",)))
         row = {"source": record.place} | {name: value for name, value in document.items() if name in kept}
-    return {column: value_cell(cell) for column, cell in (row or {}).items()}
+    return dict(row or {})

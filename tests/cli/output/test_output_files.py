@@ -1,10 +1,13 @@
+import datetime
+
 import openpyxl
 import pytest
 import typer
 
 from classmark.messages.documents import Document
 from classmark.readers import read_path
-from classmark.writers import files
+from classmark.writers import files, parquet, workbook
+from classmark.writers.cells import value_cell
 from classmark.writers.documents import document_output
 from classmark_cli.output import output_files
 
@@ -22,8 +25,8 @@ def write_documents(path, documents):
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.json", "t.jsonl", "t.jsonl.gz", "t.jsonl.zst"])
 def test_documents_read_back_as_they_were(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(files, "_SHEET_ROWS", 3)
-    monkeypatch.setattr(files, "_ROW_GROUP_CHARACTERS", 1000)
+    monkeypatch.setattr(workbook, "_SHEET_ROWS", 3)
+    monkeypatch.setattr(parquet, "_ROW_GROUP_CHARACTERS", 1000)
     write_documents(tmp_path / name, DOCUMENTS)
     assert [Document(**record.document) for record in read_path(tmp_path / name)] == DOCUMENTS
     assert [path.name for path in tmp_path.iterdir()] == [name]
@@ -34,6 +37,18 @@ def test_a_workbook_holds_only_text_cells_that_excel_accepts(tmp_path):
     cells = [cell for row in openpyxl.load_workbook(tmp_path / "t.xlsx").active for cell in row if cell.value]
     assert {cell.data_type for cell in cells} == {"s"}
     assert max(len(cell.value.encode("utf-16-le")) for cell in cells) <= 2 * 32_767
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet"])
+def test_a_value_that_a_format_would_change_is_written_as_text(tmp_path, name):
+    day, moment = datetime.date(1850, 1, 2), datetime.datetime(2026, 1, 2, 3, tzinfo=datetime.UTC)
+    rows = [
+        {"text": "a", "long": 2**70, "large": 2**60 + 1, "time": day, "mixed": True, "list": [1]},
+        {"text": "b", "long": 1, "large": 0.5, "time": moment, "mixed": 1.5, "list": float("inf")},
+    ]
+    files.write_file(tmp_path / name, rows, files.Output(dict, dict, list))
+    for record, row in zip(read_path(tmp_path / name), rows, strict=True):
+        assert list(map(value_cell, record.row.values())) == list(map(value_cell, row.values()))
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet", "t.jsonl.gz"])
