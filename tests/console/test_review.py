@@ -66,9 +66,17 @@ def test_colleagues_get_different_documents_and_see_their_disagreements(visit, s
     ann.press(second)
     ann.audit()
     ann.press("sport")
-    ann.sees("Label saved")
-    assert list(service.client.documents(name, disputed=True)) == []
+    until(lambda: not list(service.client.documents(name, disputed=True)))
     assert next(service.client.documents(name, id=second)).labelled_by == "Ann"
+
+    bo.open(f"projects/{name}/documents?search={first}&labelled=true")
+    bo.press(first, "Remove label")
+    until(lambda: first not in given(service, name))
+    ann.open(f"projects/{name}/documents")
+    ann.open(f"projects/{name}/review?queue=disputed")
+    ann.sees("Label removed by Bo")
+    ann.press(first, "Leave it without a label")
+    until(lambda: not list(service.client.documents(name, disputed=True)))
 
 
 def test_quick_keys_reach_the_document_on_screen_while_saving_is_slow(admin, service):

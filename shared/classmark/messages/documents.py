@@ -77,10 +77,11 @@ class Prediction(Reply, frozen=True, omit_defaults=True):
 
 
 class Overruled(Reply, frozen=True):
-    """Labels that another key had given to the same content, and that were replaced."""
+    """Labels that another key had given to the same content, and that were replaced or removed."""
 
     labels: list[str]
     labelled_by: str
+    overruled_by: str
 
 
 class StoredDocument(Document, frozen=True, omit_defaults=True, kw_only=True):

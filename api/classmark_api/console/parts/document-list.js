@@ -55,6 +55,7 @@ function marks(context, { labels, labelled_by, overruled, prediction, state }) {
     state === "failed" && badge("Could not be read", "bad"),
     labels?.map((label) => badge(label)),
     labelled_by && labelled_by !== MAIN_KEY && badge(`by ${labellerName(labelled_by)}`, "info"),
+    overruled && !labels && badge(`Label removed by ${labellerName(overruled.overruled_by)}`, "info"),
     overruled && badge(`was ${labelledAs(overruled)}`, "warn"),
     prediction && answerBadges(context, prediction, labels),
     story && h("a.badge", { href: context.address("documents", { cluster: story }) }, `Story ${story}`),
@@ -75,7 +76,10 @@ function answerBadges({ project, clusterNames }, { label, labels = [], score, su
 export function labellers(stored) {
   if (!stored.overruled)
     return stored.labelled_by && h("p.hint", `Labelled by ${labellerName(stored.labelled_by)}.`);
-  const both = `It was labelled ${labelledAs(stored.overruled)}, and then ${labelledAs(stored)}.`;
+  const later = stored.labels
+    ? labelledAs(stored)
+    : `${labellerName(stored.overruled.overruled_by)} removed the label`;
+  const both = `It was labelled ${labelledAs(stored.overruled)}, and then ${later}.`;
   return notice("warn", `${both} Your choice settles it.`);
 }
 
@@ -112,7 +116,8 @@ export function openDocument(context, { id }, changed) {
       h(
         "div.row.footer",
         h("span.when", `Id ${id}`),
-        labels.length > 0 && button("Remove label", () => relabel([]), "quiet"),
+        (labels.length > 0 || stored.overruled) &&
+          button(labels.length ? "Remove label" : "Leave it without a label", () => relabel([]), "quiet"),
         button("Delete…", () => ask("Delete this document?", warning, "Delete", erase, "danger"), "quiet"),
       ),
     ];

@@ -36,9 +36,9 @@ async function disagreements(context) {
   const query = { disputed: true, excerpt: true, limit: DISPUTES_SHOWN };
   const { documents, next } = await context.api.get("documents", query);
   if (!documents.length)
-    return empty("No disagreements", "When one key's label replaces another's, the document is listed here.");
+    return empty("No disagreements", "Documents where one key changed or removed another's label come here.");
   const part = next ? ` These are the newest ${DISPUTES_SHOWN}.` : "";
-  const explanation = `The later label counts. Open a document and choose, to settle it.${part}`;
+  const explanation = `The later choice counts. Open a document and choose, to settle it.${part}`;
   const rows = documents.map((stored) => documentRow(context, stored));
   return card({ title: "Labelled in two ways", explanation }, h("ul.documents", rows));
 }

@@ -1,4 +1,4 @@
-"""Disagreements: documents whose labels replaced different ones that another key had given.
+"""Disagreements: documents where one key replaced or removed the labels that another had given.
 
 They are read from the documents' history, so taking out a batch or renaming a category needs no care here.
 Confirming the present labels ends a disagreement. To correct the LLM is none.
@@ -23,7 +23,6 @@ _BY_OTHER_KEYS = (
     _earlier_batch.c.labelled_by != _own_batch.c.labelled_by,
     _earlier_batch.c.labelled_by != LLM,
     _own_batch.c.labelled_by != LLM,
-    documents.c.labelled,
     ~documents.c.checked,
 )
 POSSIBLE: ColumnElement[bool] = select(_earlier.c.seq).where(*_BY_OTHER_KEYS).exists()
@@ -37,11 +36,12 @@ def find(db: Connection, renames: rename_log.RenameLog, seqs: Collection[int]) -
         _earlier.c.labels.label("earlier"),
         _earlier.c.last_rename.label("earlier_rename"),
         _earlier_batch.c.labelled_by,
+        _own_batch.c.labelled_by.label("overruled_by"),
     ).where(documents.c.seq.in_(seqs), *_BY_OTHER_KEYS)
     newest = {row.seq: row for row in db.execute(query.order_by(_earlier.c.seq))}
     found = {}
     for seq, row in newest.items():
         earlier = renames.apply(row.earlier, row.earlier_rename)
         if earlier != renames.apply(row.labels, row.last_rename):
-            found[seq] = Overruled(rename_log.unpack(earlier), row.labelled_by)
+            found[seq] = Overruled(rename_log.unpack(earlier), row.labelled_by, row.overruled_by)
     return found

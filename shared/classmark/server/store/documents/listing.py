@@ -95,9 +95,7 @@ def page(db: Connection, project_id: str, wanted: DocumentFilter) -> DocumentPag
     size = 0
     for part in in_clause_slices(matches, _LOADED_AT_ONCE):
         rows = _load(db, matcher, part)
-        overruled = disagreements.find(
-            db, matcher.renames, [row.seq for row in rows.values() if row.labelled_by]
-        )
+        overruled = disagreements.find(db, matcher.renames, [row.seq for row in rows.values() if row.seq])
         for document_id in part:
             if size > PAGE_BYTES:
                 return DocumentPage(found, matches[found[-1].id])

@@ -72,14 +72,25 @@ def test_a_disagreement_shows_until_it_is_settled(store):
     store.add(doc("a", "text", "x"), doc("b", "other", "x"), labelled_by="Ann")
     assert label(store, "b", "y", "Ann").notes == []
     assert "someone else had labelled" in label(store, "a", "y", "Bo").notes[0]
-    assert disputes() == {"a": Overruled(["x"], "Ann")}
+    assert disputes() == {"a": Overruled(["x"], "Ann", "Bo")}
     merge = store.run(renaming.rename, {"x": "y"})
     assert disputes() == {}
     store.run(removal.take_out, merge.batch)
     confirmation = label(store, "a", "y", "Ann")
     assert disputes() == {}
     store.run(removal.take_out, confirmation.batch)
-    assert disputes() == {"a": Overruled(["x"], "Ann")}
+    assert disputes() == {"a": Overruled(["x"], "Ann", "Bo")}
+
+
+def test_removing_another_keys_label_is_a_disagreement(store):
+    store.add(doc("a", "text", "x"), doc("b", "other", "x"), doc("c", "third", "x"), labelled_by="Ann")
+    label(store, "a", [], "Bo")
+    label(store, "b", [], "Ann")
+    store.add(doc("c", "rewritten"), doc("a", "text"), labelled_by="Bo")
+    [disputed] = store.listed(disputed=True)
+    assert (disputed.id, disputed.labels, disputed.overruled) == ("a", None, Overruled(["x"], "Ann", "Bo"))
+    label(store, "a", [], "Ann")
+    assert store.listed(disputed=True) == []
 
 
 def test_a_text_is_found_however_it_is_spaced(store):
