@@ -4,6 +4,7 @@ import { sum } from "../format.js";
 import { SERIES_COLOURS, stackedBars } from "./charts.js";
 
 const FEWEST_BARS = 13;
+const NOON_MILLISECONDS = 12 * 3600_000;
 const STAMPS = {
   hour: new Intl.DateTimeFormat("en", {
     weekday: "short",
@@ -42,6 +43,8 @@ export function mixChart(all, step, nameOf) {
   const others = keys.length
     ? { name: "All others", colour: "series-rest", values: rest }
     : { name: "Articles", colour: "series-0", values: rest };
-  const labels = periods.map(({ start }) => STAMPS[step].format(new Date(start)));
+  // A day is named by its noon, since before a change of the clocks it begins an hour from midnight.
+  const named = step === "day" ? NOON_MILLISECONDS : 0;
+  const labels = periods.map(({ start }) => STAMPS[step].format(Date.parse(start) + named));
   return stackedBars(`Answers by ${step}`, labels, sum(rest) ? [...leading, others] : leading);
 }
