@@ -135,14 +135,25 @@ def test_the_sheet_header_row_delimiter_and_id_column_can_be_chosen(admin, servi
     expect(admin.page.locator("th bdi")).to_have_text(["text,label", "kind"])
 
 
-def test_an_upload_goes_past_a_requests_limit(admin, service):
+def test_a_long_upload_that_is_interrupted_says_what_is_stored_and_can_be_finished(admin, service):
+    def store_a_part_and_fail(route):
+        service.client.add(name, [{"text": f"text {n}", "labels": ["x"]} for n in range(4)])
+        admin.page.context.set_offline(True)
+        route.abort("internetdisconnected")
+
     name = service.project()
     admin.open(f"projects/{name}/add")
     admin.upload("long.csv", "text,label\n" + "".join(f"text {n},x\n" for n in range(10_001)))
     admin.sees("10,001 rows in the file")
     admin.page.get_by_label("Train when").uncheck()
+    admin.page.route(re.compile("/documents"), store_a_part_and_fail, times=1)
     admin.press("Add documents")
+    admin.sees("a part of the file may be stored")
+    admin.page.context.set_offline(False)
+    admin.sees("Stored so far: 4 of its 10,001 documents")
+    admin.press("Add documents", "Continue")
     admin.sees("10,001 documents, 10,001 of them labelled")
+    admin.expect_error("ERR_INTERNET_DISCONNECTED")
 
 
 def test_batches_show_their_origin_with_suspects_first_and_corrections_folded(admin, service):

@@ -12,6 +12,9 @@ export class Problem extends Error {
   }
 }
 
+/** Tell whether an error means that the service is away or busy, so that a later attempt may work. */
+export const isOutage = ({ code, status }) => code === "unreachable" || [429, 503].includes(status);
+
 const HANGING_MILLISECONDS = 15_000;
 const UNREACHABLE = {
   code: "unreachable",

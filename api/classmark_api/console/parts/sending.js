@@ -1,5 +1,6 @@
 // Sending new documents to a project, and saying what was stored.
 
+import { isOutage, pause } from "../api.js";
 import { h } from "../dom.js";
 import { count, number } from "../format.js";
 import { button } from "./controls.js";
@@ -7,23 +8,53 @@ import { openDialog } from "./dialog.js";
 import { notice, toast } from "./notices.js";
 import { outcomeList, problemList, storedCount } from "./tally.js";
 
+const RETRY_MILLISECONDS = 2000;
+
 /** Store a source's request to train on, or submit it as a job to a project that does not train. */
 export async function sendDocuments(api, capabilities, request) {
-  const { body, options, preview, whileSending = (sending) => sending } = request;
-  const send = (part, more) => whileSending(api.post(part, body, { ...options, ...more }));
-  if (capabilities.trains) return report(await store(send), preview);
-  const { total } = await send("jobs");
+  const { body, options, preview, whileSending = (sending) => sending, tell } = request;
+  const post = (part, more) => api.post(part, body, { ...options, ...more });
+  async function add(on_id_clash) {
+    try {
+      return await whileSending(post("documents", { on_id_clash }));
+    } catch (error) {
+      const trial = () => post("documents", { on_id_clash: on_id_clash ?? "replace", dry_run: true });
+      const mayBePartial = isOutage(error) || error.status >= 500 || error.code === "concurrent_change";
+      if (tell && mayBePartial) tellWhatIsStored(trial, tell);
+      throw error;
+    }
+  }
+  if (capabilities.trains) return report(await store(add), preview);
+  const { total } = await whileSending(post("jobs"));
   const unreadable = preview?.unreadable ?? 0;
   const leftOut = unreadable ? ` ${count(unreadable, "row")} could not be read.` : "";
   toast(`${count(total - unreadable, "document")} sent to join the stories.${leftOut}`);
 }
 
-async function store(send) {
+async function store(add) {
   try {
-    return await send("documents");
+    return await add();
   } catch (error) {
     if (error.code !== "id_clash") throw error;
-    return send("documents", { on_id_clash: await askAboutIds() });
+    return add(await askAboutIds());
+  }
+}
+
+/** A long file is stored in steps, so after an interruption, find out by a dry run how far it got. */
+async function tellWhatIsStored(trial, tell) {
+  const again = "Send it again to finish. Nothing is stored twice.";
+  const place = notice("warn", `The upload was interrupted, and a part of the file may be stored. ${again}`);
+  for (tell(place); place.isConnected; await pause(RETRY_MILLISECONDS)) {
+    try {
+      const { tally } = await trial();
+      const all = count(storedCount(tally), "document");
+      const stored = `The upload was interrupted. Stored so far: ${number(tally.unchanged)} of its ${all}.`;
+      return place.replaceWith(notice("warn", `${stored} ${again}`));
+    } catch (error) {
+      // A new project that got no document has been deleted again.
+      if (error.code === "unknown_project") return place.replaceWith(notice("warn", "Nothing was stored."));
+      if (!isOutage(error)) return;
+    }
   }
 }
 

@@ -20,6 +20,7 @@ export function fileSource(purpose, { otherwise, onFile = () => {} } = {}) {
 
   function offer(failure) {
     reading = null;
+    fill(status);
     fill(node, dropZone(choose), failure, otherwise);
   }
 
@@ -42,10 +43,13 @@ export function fileSource(purpose, { otherwise, onFile = () => {} } = {}) {
     return sending.finally(() => fill(status));
   }
 
+  /** Show a notice under the file, until it is sent again or another is chosen. */
+  const tell = (words) => fill(status, words);
+
   /** Return the file as `body`, with its `options` and its `preview`, or null if none is chosen. */
   async function request() {
     const chosen = await reading;
-    return chosen && { body: chosen.file, whileSending, ...(await chosen.preview.confirm()) };
+    return chosen && { body: chosen.file, whileSending, tell, ...(await chosen.preview.confirm()) };
   }
 
   offer();

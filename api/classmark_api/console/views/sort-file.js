@@ -1,6 +1,6 @@
 // Sorts every row of a file, and gives the file back with the answers added.
 
-import { call, pause } from "../api.js";
+import { call, isOutage, pause } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, number } from "../format.js";
 import { button, field, form } from "../parts/controls.js";
@@ -63,7 +63,7 @@ async function sortedFile(job, { body, options }, progress, signal) {
       now = await call("GET", `v1/jobs/${job.id}`, { query: { wait: 1 } });
       progress.warn(null);
     } catch (error) {
-      if (error.code !== "unreachable" && ![429, 503].includes(error.status)) throw error;
+      if (!isOutage(error)) throw error;
       progress.warn(`${error.message} The page keeps trying.`);
       await pause(RETRY_MILLISECONDS);
     }
