@@ -153,3 +153,19 @@ def test_a_clusters_project_names_its_clusters_in_both_kinds_of_file(service):
     found = service.http.get(f"/v1/projects/{name}/documents/file", params={"format": "tsv", "id": result.id})
     for content in (sorted_file, found.content):
         assert next(read_stream(io.BytesIO(content), "t.tsv")).row["result_cluster"] == result.cluster["name"]
+
+
+def test_a_story_has_one_id_and_name_throughout_a_file(service):
+    name, data = service.project(kind="stories"), TSV.replace("=A1", "Shares fell after a profit warning.")
+    upload = {"file": ("t.tsv", data)}
+
+    def rows(content):
+        return [record.row for record in read_stream(io.BytesIO(content), "t.tsv")]
+
+    unmatched = rows(sort(service, name, "t.tsv", data)[1])[0]
+    assert (unmatched["result_cluster"], "result_guess" in unmatched) == ("", False)
+    job = service.call("POST", f"/v1/projects/{name}/jobs?wait=60", files=upload)
+    service.call("POST", f"/v1/projects/{name}/merges", {"ids": [r["cluster"]["id"] for r in job["results"]]})
+    service.client.name_cluster(name, 1, "Final")
+    returned = rows(service.http.post(f"/v1/jobs/{job['id']}/file", files=upload).content)
+    assert [(row["result_cluster_id"], row["result_cluster"]) for row in returned] == [("1", "Final")] * 2

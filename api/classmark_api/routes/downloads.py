@@ -17,12 +17,14 @@ from classmark.errors import Conflict
 from classmark.messages import validation
 from classmark.messages.clusters import StoryQuery
 from classmark.messages.documents import DocumentDownload, DocumentPage, StoredDocument
-from classmark.messages.jobs import Job, Result
+from classmark.messages.jobs import Job, Membership, Result
 from classmark.messages.uploads import FileQuery, printable_name
 from classmark.readers import Findings, Record
 from classmark.readers.previews import read_upload
 from classmark.server.ledger import jobs
 from classmark.server.services import services
+from classmark.server.store import stories
+from classmark.server.store.projects import ProjectRecord
 from classmark.writers.documents import answered_output
 from classmark.writers.files import Output, write_file
 from classmark.writers.results import result_output, row_with_result
@@ -100,11 +102,25 @@ def _id_of(record: Record) -> str | None:
 
 
 def _all_results(job: Job) -> Iterator[Result]:
+    project = find_project(job.project)
     offset: int | None = 0
     while offset is not None:
         page = jobs.results(services().ledger, job.id, offset, _PAGE)
-        yield from _decoded(page).results
+        results = _decoded(page).results
+        if project.capabilities.tracks_stories:
+            _update_stories(project, [result.cluster for result in results if result.cluster])
+        yield from results
         offset = page.next
+
+
+def _update_stories(project: ProjectRecord, memberships: list[Membership]) -> None:
+    """Give each story its present id and name, since later rows may have renamed it or merged it."""
+    with services().database.connect() as db:
+        ids = {old: stories.current_id(db, project.id, old) for old in {one["id"] for one in memberships}}
+        names = stories.names(db, project.id, set(ids.values()))
+    for story in memberships:
+        story["id"] = ids[story["id"]]
+        story["name"] = names.get(story["id"], story["name"])
 
 
 def _all_documents(name: str, query: DocumentDownload) -> Iterator[StoredDocument]:

@@ -44,7 +44,7 @@ def result_output(*, all_scores: bool, with_places: bool = False) -> Output[tupl
         return own | {_PREFIX + name: cell for name, cell in answer.items()}
 
     def order_columns(seen: list[str]) -> list[str]:
-        usual = _ALWAYS["clusters" if "cluster" in answers and "guess" not in answers else "categories"]
+        usual = _ALWAYS["clusters" if "cluster_id" in answers and "guess" not in answers else "categories"]
         headings = [_PREFIX + name for name in dict.fromkeys([*usual, *answers])]
         return [column for column in seen if column not in headings] + headings
 
