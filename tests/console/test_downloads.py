@@ -59,3 +59,14 @@ def test_the_documents_that_a_search_lists_are_downloaded(admin, trained, tmp_pa
     wanted = [row["text"] for row in sample() if row["labels"] == ["sport"]]
     assert sorted(row[header.index("text")] for row in rows) == sorted(wanted)
     assert {row[header.index("labels")] for row in rows} == {'["sport"]'}
+
+
+def test_articles_that_are_sorted_join_the_stories_without_replacing_others(admin, service):
+    name = service.project(kind="stories")
+    service.client.assign(name, [{"id": "1", "text": "Chess champion keeps her title"}])
+    admin.open(f"projects/{name}/sort")
+    admin.upload("news.csv", "id,text\n1,A comet passes Mars tonight\n")
+    admin.page.get_by_label("Column with the id").select_option("")
+    admin.press("Sort the file")
+    admin.sees("In a story")
+    assert len(list(service.client.documents(name))) == 2

@@ -31,6 +31,7 @@ def test_a_scheme_is_imported_searched_and_edited(admin, service):
     expect(admin.page.get_by_role("alert")).to_contain_text("'9'")
     admin.expect_refusal(422)
     admin.upload("scheme.csv", SCHEME)
+    expect(admin.page.get_by_role("alert")).to_have_count(0)
     admin.press("Import")
     admin.sees("It has 4 categories")
     admin.press("Close", "Below Sports")
@@ -114,13 +115,20 @@ def test_a_project_starts_from_categories_alone(admin, service, goal):
     admin.page.get_by_role("radio", name=goal).check()
     if from_file:
         admin.page.get_by_label("Scheme file").set_input_files(
-            {"name": "scheme.csv", "mimeType": "text/csv", "buffer": SCHEME.encode()}
+            {
+                "name": "scheme.csv",
+                "mimeType": "text/csv",
+                "buffer": SCHEME.replace("\n", ",owner\n").encode(),
+            }
         )
         admin.fill("Encoder", "multilingual")
     admin.fill("Project name", name)
     admin.audit()
     with admin.page.expect_request("**/trainings"):
         admin.press("Create project")
+        if from_file:
+            admin.sees("Columns that were not read: owner")
+            admin.press("Continue")
     admin.expect_refusal(404)
     project, listed = service.client.project(name), service.http.get(f"/v1/projects/{name}/categories").json()
     assert (project.profile, project.encoder) == ("accurate", "multilingual")

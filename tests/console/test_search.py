@@ -16,7 +16,8 @@ def test_answered_documents_are_filtered(admin, service):
     admin.open(f"projects/{name}/documents")
     for label, typed, left in [("Answer", "sport", 3), ("From", "2020-03-02", 2), ("Metadata", "n=2", 1)]:
         admin.fill(label, typed)
-        admin.press("Search")
+        if label != "From":  # a date applies as soon as it is chosen
+            admin.press("Search")
         expect(admin.page.locator(".opener")).to_have_count(left)
     admin.fill("Search text", "  zebra ")
     admin.press("Search")

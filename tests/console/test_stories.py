@@ -18,6 +18,7 @@ def test_todays_stories_are_shown_by_section_then_named_and_merged(admin, servic
     admin.open(f"projects/{name}/stories")
     expect(admin.page.locator(".card h2")).to_have_text(["Today: business", "Today: sport", "Earlier"])
     expect(admin.page.get_by_text("New", exact=True)).to_have_count(2)
+    expect(admin.page.locator(".when").last).to_contain_text(", 2020")
     admin.audit()
     admin.follow("Overview")
     assert {"sport", "business", "health"} == set(admin.page.locator(".documents .badge").all_inner_texts())

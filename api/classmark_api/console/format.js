@@ -23,4 +23,9 @@ export function duration(seconds) {
 
 export const secondsSince = (time) => Math.max(0, (Date.now() - new Date(time)) / 1000);
 
-export const ago = (time) => (secondsSince(time) < 60 ? "just now" : `${duration(secondsSince(time))} ago`);
+/** Say how long ago something was or, after a month, on which day. */
+export function ago(time) {
+  const seconds = secondsSince(time);
+  if (seconds > 31 * UNITS.day) return `on ${new Date(time).toLocaleDateString("en", { dateStyle: "medium" })}`;
+  return seconds < 60 ? "just now" : `${duration(seconds)} ago`;
+}

@@ -44,7 +44,7 @@ export function columnControls(change) {
   );
 
   /** Show what the preview found or, where that is unclear, what was chosen. */
-  function show({ columns, roles, findings }, options, { labelled, stored }) {
+  function show({ columns, roles, findings }, options, { labelled, stored, kept }) {
     const chosen = (role, option) =>
       roles[role] ?? [options[option]].flat().filter((c) => columns.includes(c));
     if (String(boxes().map((box) => box.value)) !== String(columns))
@@ -65,7 +65,7 @@ export function columnControls(change) {
       [sheet, findings.sheets.length > 1],
       [text, isTable],
       [label, isTable && labelled],
-      [id, isTable && stored],
+      [id, isTable && (stored || kept)],
     ]);
   }
   return { node, show };

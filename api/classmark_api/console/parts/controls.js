@@ -48,6 +48,13 @@ export function select(choices, chosen, attributes = {}) {
   return h("select", attributes, choices.map(option));
 }
 
+/** The API's messages put commands and names between backticks. */
+const withCode = (message) =>
+  h(
+    "span",
+    message.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece)),
+  );
+
 /** Draw a form that runs `action` when it is sent. A failure is shown beside its field, or above the button. */
 export function form(fields, verb, action, { look = "primary", beside } = {}) {
   const [failure, submit] = [h("div"), h("button.button", { class: look }, verb)];
@@ -58,10 +65,10 @@ export function form(fields, verb, action, { look = "primary", beside } = {}) {
     whileBusy(
       submit,
       action,
-      (error) => showRefusal(node, error) || fill(failure, notice("bad", error.message)),
+      (error) => showRefusal(node, error) || fill(failure, notice("bad", withCode(error.message))),
     );
   }
-  const node = h("form.stack", { onsubmit }, fields, failure, h("div.row", submit, beside));
+  const node = h("form.stack", { onsubmit, oninput: () => fill(failure) }, fields, failure, h("div.row", submit, beside));
   return withRefusals(node);
 }
 

@@ -4,6 +4,7 @@ import { go, projectAddress } from "../address.js";
 import { call, Problem, projectApi } from "../api.js";
 import { sum } from "../format.js";
 import { train } from "./labelling.js";
+import { reportImport } from "./scheme-editing.js";
 import { sendDocuments } from "./sending.js";
 
 // The name of the project that this tab has begun to create. It outlasts a reload.
@@ -27,7 +28,8 @@ export async function createProject(name, settings, prepare, request) {
   sessionStorage.setItem(UNFINISHED, name);
   try {
     const { capabilities } = await api.put("", settings);
-    await prepare?.(api);
+    const imported = await prepare?.(api);
+    if (imported?.notes.length) await reportImport(imported);
     if (request) await sendDocuments(api, capabilities, request);
     if (capabilities.trains) await train({ api, address });
     else go(address("stories"));

@@ -81,17 +81,23 @@ export function schemeFileFields(onFile = () => {}) {
   return [fields, (api) => api.put("categories", file.files[0], { language: language.value.trim() })];
 }
 
+/** Say what an import of a scheme did. The promise is kept when that has been read. */
+export function reportImport({ categories, created, renamed, removed, closed, notes }) {
+  const changes = `${number(created)} new, ${number(renamed)} renamed, ${number(removed)} removed`;
+  return openDialog("Scheme imported", (close) => [
+    h("p", `It has ${count(categories, "category", "categories")}: ${changes}.`),
+    closed && h("p", "Labels outside it are now refused."),
+    notes.map((note) => notice("info", note)),
+    h("div.row", button("Continue", close, "primary")),
+  ]);
+}
+
 export function askToImport({ api, reload }) {
   const [fields, send] = schemeFileFields();
   async function replace() {
-    const { categories, created, renamed, removed, closed, notes } = await send(api);
+    const imported = await send(api);
     await reload();
-    const changes = `${number(created)} new, ${number(renamed)} renamed, ${number(removed)} removed`;
-    openDialog("Scheme imported", () => [
-      h("p", `It has ${count(categories, "category", "categories")}: ${changes}.`),
-      closed && h("p", "Labels outside it are now refused."),
-      notes.map((note) => notice("info", note)),
-    ]);
+    reportImport(imported);
   }
   const effect = h("p", "It replaces the present scheme. Categories that have documents always stay.");
   ask("Import a scheme", [effect, fields], "Import", replace);

@@ -35,7 +35,7 @@ export async function documents(context) {
   let listed;
   const download = total > 0 && downloadDocumentsButton(context, () => listed);
   const head = isStory
-    ? await storyHead(context)
+    ? await storyHead(context, download)
     : pageHead("Documents", summary, download, link("Add documents", address("add"), "primary"));
   if (!total)
     return [
@@ -65,10 +65,10 @@ export async function documents(context) {
   ];
 }
 
-async function storyHead({ api, query, address }) {
+async function storyHead({ api, query, address }, download) {
   const { id, name, size, first } = await api.get(`clusters/${encodeURIComponent(query.cluster)}`);
   const summary = `A story of ${count(size, "article")}, which began ${ago(first)}.`;
-  return pageHead(h("bdi", name || `Story ${id}`), summary, link("All stories", address("stories")));
+  return pageHead(h("bdi", name || `Story ${id}`), summary, download, link("All stories", address("stories")));
 }
 
 /**
@@ -121,9 +121,10 @@ function filterBar({ api, project }, filter, answers, show) {
     h(
       "div.row.filters",
       answers?.length !== 0 && field("Answer", answer),
-      field("Status", select(STATUSES, filter.status, { name: "status", onchange: apply })),
-      field("From (UTC)", input("since", { type: "date" })),
-      field("Before (UTC)", input("until", { type: "date" })),
+      project.capabilities.trains &&
+        field("Status", select(STATUSES, filter.status, { name: "status", onchange: apply })),
+      field("From (UTC)", input("since", { type: "date", onchange: apply })),
+      field("Before (UTC)", input("until", { type: "date", onchange: apply })),
       field(
         "Metadata",
         input("metadata", { pattern: "[^=]+=.+", placeholder: "key=value", title: "key=value" }),

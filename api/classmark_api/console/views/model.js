@@ -18,7 +18,10 @@ const FITS_HALF_THE_PAGE = 7; // categories in the confusion matrix
 export async function model(context) {
   const version = await context.api.get(`models/${encodeURIComponent(context.query.version)}`);
   const { metrics, report, created } = version;
-  const explanation = `${version.imported ? "Imported" : "Made"} ${ago(created)}. Method: ${methodInWords(version)}. Each figure comes from examples that were held back from learning.`;
+  const isMeasured = "accuracy" in metrics || "llm_agreement" in metrics;
+  const explanation =
+    `${version.imported ? "Imported" : "Made"} ${ago(created)}. Method: ${methodInWords(version)}.` +
+    (isMeasured ? " Each figure comes from examples that were held back from learning." : "");
   const head = pageHead(
     `Version ${version.version}`,
     explanation,
@@ -26,7 +29,7 @@ export async function model(context) {
     promoteButton(context, version),
     downloadButton(context, version),
   );
-  if (!("accuracy" in metrics || "llm_agreement" in metrics)) {
+  if (!isMeasured) {
     return [
       head,
       empty(

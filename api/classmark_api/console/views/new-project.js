@@ -55,6 +55,7 @@ const GOALS = [
     // No schedule: learning from whatever happens to be sorted would shift the answers unasked.
     settings: () => ({ profile: "accurate", encoder: "multilingual", retrain_every: null }),
     prepare: addReadyMade,
+    remark: "The first training may take some minutes, since the server downloads an encoder of 480 MB once.",
   },
   {
     title: "Discover topics",
@@ -180,7 +181,9 @@ function goalFields(goal, onFile) {
     required: Boolean(goal.usesLabels),
   });
   const [fileFields, sendFile] = goal.file?.(onFile) ?? [];
-  return { nodes: [label && field(label, answer, hint), goal.echo?.(answer), fileFields], answer, sendFile };
+  const remark = goal.remark && h("p.muted", goal.remark);
+  const nodes = [label && field(label, answer, hint), goal.echo?.(answer), fileFields, remark];
+  return { nodes, answer, sendFile };
 }
 
 function describedSettings(answer) {

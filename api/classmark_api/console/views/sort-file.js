@@ -17,10 +17,17 @@ export function sortFile(context) {
   const head = pageHead("Sort a file", "Get your file back with an answer beside each row.");
   if (isUntrained(project)) return [head, untrained(context)];
 
-  const source = fileSource({ labelled: false, stored: false });
-  // Articles can only be grouped with each other if they join the stories.
-  const keep = h("input", { type: "checkbox", checked: project?.capabilities.trains === false });
-  const keepHint = "They then count like any others, and their results go to your webhook and consumers.";
+  const isStories = project?.capabilities.trains === false;
+  const purpose = { labelled: false, stored: false, kept: isStories };
+  const source = fileSource(purpose);
+  function onchange() {
+    purpose.kept = keep.checked;
+    source.refresh(); // the id column matters only for rows that are kept
+  }
+  const keep = h("input", { type: "checkbox", checked: purpose.kept, onchange });
+  const keepHint =
+    "They then count like any others, and their results go to your webhook and consumers." +
+    (isStories ? " Otherwise they start no story, and are only matched with the running ones." : "");
   const asking = h(
     "section.card",
     form([source.node, field("Keep these documents in the project", keep, keepHint)], "Sort the file", sort),
@@ -87,13 +94,16 @@ function progressCard(name, { total }, stop) {
 function outcome(file, project, again) {
   const { ok, unsure, error } = JSON.parse(file.headers.get("Classmark-Statuses"));
   const isJson = /\.jsonl?$/.test(nameOf(file));
-  const [answer, guess] =
-    project?.capabilities.uses_labels === false ? ["cluster", "cluster"] : ["labels", "guess"];
   const where = (part) => h("code", isJson ? `result.${part.replace("guess", "scores")}` : `result_${part}`);
+  const { uses_labels: usesLabels, trains = true } = project?.capabilities ?? {};
+  const [answer, guess] = usesLabels ? ["labels", "guess"] : ["cluster", "cluster"];
   return [
     figures(
-      ["Sure", number(ok), ["The answer is in ", where(answer)]],
-      ["Unsure", number(unsure), ["The best guess is in ", where(guess)]],
+      // A submit key is not told the kind of its project, and so not which columns it gives.
+      [trains ? "Sure" : "In a story", number(ok), project && ["The answer is in ", where(answer)]],
+      trains
+        ? ["Unsure", number(unsure), project && ["The best guess is in ", where(guess)]]
+        : unsure > 0 && ["In no story", number(unsure), "They fit none of the running ones"],
       error > 0 && ["Not sorted", number(error), ["The reason is in ", where("error")]],
     ),
     card(

@@ -131,7 +131,7 @@ function storyColumns({ api, address }, running, refresh) {
     ["Last hour", ({ recent }) => measured(recent / (running[0].recent || 1), `+${number(recent)}`)],
     ["24 hours", ({ today }) => `+${number(today)}`],
     ["Articles", ({ size }) => number(size)],
-    ["Began", ({ first }) => ago(first)],
+    ["Began", ({ first }) => h("span.when", ago(first))],
     [unseen("Actions"), actions],
   ];
 }

@@ -19,7 +19,8 @@ export async function training(context) {
 
   const [steps, elapsed] = [h("ol.steps"), h("p.muted")];
   function show(now, { documents }) {
-    const stored = count(documents.labelled + documents.unlabelled, "document");
+    const total = documents.labelled + documents.unlabelled;
+    const stored = total ? count(total, "document") : "the categories";
     const active = documents.pending ? 0 : now.status === "queued" ? 1 : 2;
     const names = [
       documents.pending ? `Reading pages: ${count(documents.pending, "page")} to go` : `Read ${stored}`,
@@ -67,6 +68,7 @@ async function outcome(context, finished) {
     skipped: "There was nothing new to learn",
   }[status];
   const clustered = project.capabilities.has_clusters;
+  const isMeasured = "accuracy" in metrics || "llm_agreement" in metrics;
   const about = "These disagree most with the earlier labels. Open one to change its label.";
   const unread = `${count(project.documents.failed, "page")} could not be read. `;
   return h(
@@ -75,6 +77,7 @@ async function outcome(context, finished) {
     h("h1", title),
     "accuracy" in metrics && h("p.lead", headline(metrics)),
     "llm_agreement" in metrics && h("p.lead", agreementSentence(metrics)),
+    model && !clustered && !isMeasured && h("p.lead", "It has too few labelled examples to be tested."),
     project.llm_state?.error && notice("warn", `The LLM has stopped labelling. ${project.llm_state.error}`),
     "clusters" in metrics && h("p.lead", `It found ${count(metrics.clusters, "cluster")}.`),
     h("p.muted", reason),
@@ -97,7 +100,7 @@ async function outcome(context, finished) {
         context.may("admin") &&
         link("Change the settings", address("settings")),
       version && promoteButton(context, version),
-      model && !clustered
+      model && !clustered && isMeasured
         ? link("See how it does", address("model", { version: model }))
         : link("All versions", address("models")),
       status === "failed" && link("Add documents", address("add")),

@@ -3,6 +3,7 @@
 import { call, pause } from "../api.js";
 import { fill, h } from "../dom.js";
 import { percent } from "../format.js";
+import { SEPARATOR } from "../parts/category-search.js";
 import { measured } from "../parts/charts.js";
 import { button, field, form } from "../parts/controls.js";
 import { openDialog } from "../parts/dialog.js";
@@ -73,7 +74,11 @@ function describe(context, result) {
   const scores = cluster ? [{ label: cluster.name, score: cluster.score }] : result.scores;
   const terms = explanation.map(({ term }) => term);
   const sure = status === "ok";
-  const measure = cluster ? "How closely it fits" : "How likely each category is";
+  const isBroad = labels?.some((label) => scores[0].label.startsWith(label + SEPARATOR));
+  const likely = isBroad
+    ? "It is sure of this much, but of no narrower category. These are the likeliest."
+    : "How likely each category is";
+  const measure = cluster ? "How closely it fits" : likely;
   return card(
     {
       title: sure ? (cluster?.name ?? labels.join(", ")) : "Unsure",
