@@ -46,3 +46,11 @@ def test_a_batch_that_was_learnt_from_is_not_forgotten_when_taken_out(admin, ser
     admin.press("Roll back to version 1", "Roll back")
     admin.sees("Version 1 is now in use")
     assert service.client.project(name).warnings == []
+
+
+def test_a_training_with_nothing_new_leads_to_the_version_in_use(admin, service):
+    name = service.project(made_up(0, 120), retrain_every=None)
+    admin.open(f"projects/{name}/models")
+    admin.press("Train now")
+    admin.sees("nothing new to learn")
+    expect(admin.page.locator("main").get_by_role("link", name="Try it")).to_be_visible()

@@ -26,6 +26,7 @@ export const secondsSince = (time) => Math.max(0, (Date.now() - new Date(time)) 
 /** Say how long ago something was or, after a month, on which day. */
 export function ago(time) {
   const seconds = secondsSince(time);
-  if (seconds > 31 * UNITS.day) return `on ${new Date(time).toLocaleDateString("en", { dateStyle: "medium" })}`;
+  if (seconds > 31 * UNITS.day)
+    return `on ${new Date(time).toLocaleDateString("en", { dateStyle: "medium" })}`;
   return seconds < 60 ? "just now" : `${duration(seconds)} ago`;
 }

@@ -68,7 +68,13 @@ export function form(fields, verb, action, { look = "primary", beside } = {}) {
       (error) => showRefusal(node, error) || fill(failure, notice("bad", withCode(error.message))),
     );
   }
-  const node = h("form.stack", { onsubmit, oninput: () => fill(failure) }, fields, failure, h("div.row", submit, beside));
+  const node = h(
+    "form.stack",
+    { onsubmit, oninput: () => fill(failure) },
+    fields,
+    failure,
+    h("div.row", submit, beside),
+  );
   return withRefusals(node);
 }
 

@@ -30,7 +30,7 @@ const withoutFlags = (message) =>
  * Preview a file, and let the user change how it is read. Rejects if it cannot be read at all.
  *
  * `purpose` says whether the rows are `labelled`, and whether they are `stored` or only sorted, and then
- * perhaps `kept`. With its project's `api`, the preview also says what they would do to the stored documents.
+ * perhaps `kept`. With its project's `api`, the preview also says what they would do to what is stored.
  */
 export async function filePreview(file, purpose) {
   const options = {};

@@ -37,9 +37,7 @@ export function mixChart(all, step, nameOf) {
     .sort((a, b) => sum(b.values) - sum(a.values))
     .slice(0, SERIES_COLOURS)
     .map((series, rank) => ({ ...series, colour: `series-${rank}` }));
-  const rest = periods.map(
-    (period, at) => total(period) - sum(leading.map(({ values }) => values[at])),
-  );
+  const rest = periods.map((period, at) => total(period) - sum(leading.map(({ values }) => values[at])));
   const others = keys.length
     ? { name: "All others", colour: "series-rest", values: rest }
     : { name: "Articles", colour: "series-0", values: rest };

@@ -68,7 +68,12 @@ export async function documents(context) {
 async function storyHead({ api, query, address }, download) {
   const { id, name, size, first } = await api.get(`clusters/${encodeURIComponent(query.cluster)}`);
   const summary = `A story of ${count(size, "article")}, which began ${ago(first)}.`;
-  return pageHead(h("bdi", name || `Story ${id}`), summary, download, link("All stories", address("stories")));
+  return pageHead(
+    h("bdi", name || `Story ${id}`),
+    summary,
+    download,
+    link("All stories", address("stories")),
+  );
 }
 
 /**

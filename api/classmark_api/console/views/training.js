@@ -85,7 +85,9 @@ async function outcome(context, finished) {
       notice("warn", unread, h("a", { href: address("documents") }, "See the documents")),
     h(
       "div.row",
-      status === "promoted" &&
+      // The schedule may have trained a new project while its upload was being reported.
+      ["promoted", "skipped"].includes(status) &&
+        project.model &&
         (clustered
           ? link("See the clusters", address("clusters"), "primary")
           : link("Try it", address("try"), "primary")),
