@@ -29,6 +29,7 @@ class _Story(msgspec.Struct, array_like=True, gc=False):
     span: Any = (0.0, 0.0)
     language: Any = None
     merged: Any = ()
+    cohesion: float = 1.0
 
 
 class _Original(msgspec.Struct, array_like=True, gc=False):

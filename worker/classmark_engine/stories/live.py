@@ -1,6 +1,5 @@
 """The stories that are still open, and the rules for which of them an article joins and which merge."""
 
-import math
 from collections import OrderedDict
 from typing import NamedTuple
 
@@ -17,15 +16,16 @@ from classmark_engine.text.keywords import MAX_BLENDED_KEYWORDS, Keywords
 
 # docs/internals/clusters.md explains these, and on which data they were chosen.
 _THRESHOLD = 0.15  # the least similarity to join a story, once the margin is taken off
-_KIND_MARGIN, _THEME_MARGIN = 1.6, 1.35  # times the mean cosine of the next stories
-_BACKGROUND = 0.03  # added to the theme's margin, since a new project has no next stories to show it
+_KIND_MARGIN = 1.6  # times the mean similarity of the next stories
+_BACKGROUND = 0.01  # added to a long article's margin, since a new project has no next stories to show it
 _NEXT = 5  # stories
+_SPLINTER_SHARE = 0.2  # of a story's size; a smaller neighbour adds less to its margin
 # The margin applies in full from the second value of either pair on, and not at all up to the first.
 _LENGTHS = (32, 64)  # keywords, of a snippet and of a full article
 _NUMBER_SHARES = (0.02, 0.1)  # of an article's words
 _NEUTRAL_COSINES = (0.4, 0.55)  # of embeddings, at those lengths; a higher one adds to the similarity
 _MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
-_MERGE_THRESHOLD = 0.25  # two stories' cosine, less the mean of the next ones'
+_MERGE_THRESHOLDS = (0.25, 0.2)  # at those lengths: two stories' similarity, less the mean of the next ones'
 _EMBEDDING_WEIGHT = 0.4
 _MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
 _EMBEDDING_MARGIN = 0.1  # the neutral cosine is at least this far above the next stories' mean
@@ -41,6 +41,12 @@ class Match(NamedTuple):
     story: Story
     score: float  # what a result shows
     contested: bool = False  # whether another story was near enough too, so that the two may be one event
+
+
+class _Neighbour(NamedTuple):
+    story: Story
+    cosine: float  # of keywords, with its profile
+    similarity: float  # that, times `_cohesion`
 
 
 class LiveStories:
@@ -123,63 +129,85 @@ class LiveStories:
             return Match(stories[best], score=min(cosines[best], 1))
         return found
 
-    def splinter_of(self, story: Story) -> Story | None:
-        """Return another story that has turned out to be about the same event as this one, if any."""
-        nearest = self._keywords.search(story_keywords(story), _CANDIDATES, _EFFORT, self.reach(*story.span))
-        if others := [(other, cosine) for other, cosine in nearest if other != story.id]:
-            other, cosine = others[0]
-            lead = cosine - _mean_of_next([cosine for _, cosine in others[1:]])
-            if lead >= _MERGE_THRESHOLD:
-                return self._stories[other][1]
+    def splinter_of(self, story: Story, article: Article) -> Story | None:
+        """Return another story that has turned out to be about the event of this one and its new article."""
+        nearest = self._nearest(story_keywords(story), self.reach(*story.span), article)
+        if others := [neighbour for neighbour in nearest if neighbour.story.id != story.id]:
+            lead = others[0].similarity - _mean_of_next([other.similarity for other in others[1:]])
+            if lead * _cohesion(story, article) >= _by_length(article, *_MERGE_THRESHOLDS):
+                return others[0].story
         return None
+
+    def _nearest(self, keywords: Keywords, within: Span, article: Article) -> list[_Neighbour]:
+        """Return the stories nearest to some keywords, best first, by the measure that suits an article."""
+        found = []
+        for story_id, cosine in self._keywords.search(keywords, _CANDIDATES, _EFFORT, within):
+            story = self._stories[story_id][1]
+            found.append(_Neighbour(story, cosine, similarity=cosine * _cohesion(story, article)))
+        return sorted(found, key=lambda neighbour: -neighbour.similarity)
 
     def _match_words(self, article: Article, within: Span) -> Match | None:
         """Return the nearest story by keywords, if it is near enough and stands out from the next ones."""
-        nearest = self._keywords.search(article.keywords, _CANDIDATES, _EFFORT, within)
-        if not nearest or (article.embedding is None and nearest[0][1] < _THRESHOLD):
+        others = self._nearest(article.keywords, within, article)
+        if not others or (article.embedding is None and others[0].similarity < _THRESHOLD):
             return None
-        stories = [self._stories[story_id][1] for story_id, _ in nearest]
-        cosines = [cosine for _, cosine in nearest]
-        bonuses = _embedding_bonuses(article, stories, cosines)
-        best = max(
-            range(len(stories)), key=lambda at: (cosines[at] + bonuses[at]) * stories[at].size ** _MOMENTUM
-        )
-        others = [(stories[at], cosines[at]) for at in range(len(stories)) if at != best]
-        if cosines[best] + bonuses[best] - _margin(article, stories[best], others) < _THRESHOLD:
+        bonuses = _embedding_bonuses(article, others)
+        totals = [other.similarity + bonus for other, bonus in zip(others, bonuses, strict=True)]
+        at = max(range(len(others)), key=lambda at: totals[at] * others[at].story.size ** _MOMENTUM)
+        best = others.pop(at)
+        if totals[at] - _margin(article, best.story, others) < _THRESHOLD:
             return None
-        contested = bool(others) and others[0][1] >= _THRESHOLD
-        return Match(stories[best], score=min(cosines[best], 1), contested=contested)
+        contested = bool(others) and others[0].similarity >= _THRESHOLD
+        return Match(best.story, score=min(best.cosine, 1), contested=contested)
 
 
-def _margin(article: Article, story: Story, others: list[tuple[Story, float]]) -> float:
-    """Return how much of an article's similarity to a story its cosines with the next stories explain.
+def _by_length(article: Article, of_snippet: float, of_full_article: float) -> float:
+    """Return one value for a snippet, another for a full article, and one between them for the rest."""
+    least, most = _LENGTHS
+    share = min(max(len(article.keywords.keys) - least, 0) / (most - least), 1)
+    return of_snippet + share * (of_full_article - of_snippet)
+
+
+def _cohesion(story: Story, article: Article) -> float:
+    """Return what turns the cosine with a story's profile into the mean cosine with the story's articles.
+
+    A profile of mixed articles is nearer to their whole theme than any of them is, and would draw it in.
+    Snippets of one event share too few words for that mean, so for them this is 1.
+    """
+    return 1.0 if story.size == 1 else float(story.cohesion ** _by_length(article, 0, 1))
+
+
+def _margin(article: Article, story: Story, others: list[_Neighbour]) -> float:
+    """Return how much of an article's similarity to a story its similarities to the next stories explain.
 
     A report that is full of numbers, such as a company's earnings, is near to every story of its kind, and a
     long article to every story on its theme. But the neighbours of a large story are often its splinters, so
-    for an article smaller stories count less. Otherwise a few splinters would keep any more from joining.
+    for an article much smaller stories count less. Otherwise a few splinters would keep others from joining.
     """
-    of_kind = _mean_of_next([cosine for _, cosine in others])
-    of_theme = _mean_of_next([cosine * math.sqrt(min(one.size / story.size, 1)) for one, cosine in others])
+    of_kind = _mean_of_next([other.similarity for other in others])
+    of_theme = _mean_of_next(
+        [other.similarity * min(other.story.size / (_SPLINTER_SHARE * story.size), 1) for other in others]
+    )
     return max(
         float(np.interp(article.number_share, _NUMBER_SHARES, (0, _KIND_MARGIN * of_kind))),
-        float(np.interp(len(article.keywords.keys), _LENGTHS, (0, _THEME_MARGIN * of_theme + _BACKGROUND))),
+        _by_length(article, 0, of_theme + _BACKGROUND),
     )
 
 
-def _embedding_bonuses(article: Article, stories: list[Story], word_cosines: list[float]) -> list[float]:
+def _embedding_bonuses(article: Article, nearest: list[_Neighbour]) -> list[float]:
     """Return what the embeddings add to each story's similarity, or take from it. It is 0 without them.
 
     The neutral cosine rises with those of the next stories, since they are all high for formulaic texts,
     and with some encoders for any texts.
     """
-    bonuses = [0.0] * len(stories)
-    embedded = [at for at, story in enumerate(stories) if story.embedding]
+    bonuses = [0.0] * len(nearest)
+    embedded = [at for at, neighbour in enumerate(nearest) if neighbour.story.embedding]
     if article.embedding is None or not embedded:
         return bonuses
-    cosines = embedding_cosines(article.embedding, [stories[at] for at in embedded])
+    cosines = embedding_cosines(article.embedding, [nearest[at].story for at in embedded])
     by_place = dict(zip(embedded, cosines, strict=True))
-    best = max(embedded, key=lambda at: word_cosines[at] + _EMBEDDING_WEIGHT * by_place[at])
-    neutral = float(np.interp(len(article.keywords.keys), _LENGTHS, _NEUTRAL_COSINES))
+    best = max(embedded, key=lambda at: nearest[at].similarity + _EMBEDDING_WEIGHT * by_place[at])
+    neutral = _by_length(article, *_NEUTRAL_COSINES)
     neutral += _MULTILINGUAL_OFFSET * (article.language is not None)
     if others := sorted((by_place[at] for at in embedded if at != best), reverse=True)[:_NEXT]:
         neutral = max(neutral, sum(others) / len(others) + _EMBEDDING_MARGIN)

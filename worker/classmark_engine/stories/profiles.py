@@ -33,7 +33,9 @@ def story_of(article: Article, story_id: int) -> Story:
 def combined(story: Story, other: Story) -> Story:
     """Return `story` with the articles of `other` too."""
     share = max(other.size / (story.size + other.size), min(other.size, _MEMORY / 2) / _MEMORY)
-    keywords = blend_keywords(story_keywords(story), story_keywords(other), share)
+    keywords, cohesion = blend_keywords(
+        story_keywords(story), (1 - share) * story.cohesion, story_keywords(other), share * other.cohesion
+    )
     embedding = story.embedding or other.embedding
     if story.embedding and other.embedding:
         embedding = _quantize((1 - share) * _unit_embedding(story) + share * _unit_embedding(other))
@@ -42,6 +44,7 @@ def combined(story: Story, other: Story) -> Story:
         size=story.size + other.size,
         keys=keywords.keys.tobytes(),
         weights=keywords.weights.tobytes(),
+        cohesion=cohesion,
         embedding=embedding,
         articles=story.articles + other.articles,
         span=(min(story.span[0], other.span[0]), max(story.span[1], other.span[1])),

@@ -24,6 +24,7 @@ class Story(msgspec.Struct, array_like=True, frozen=True, gc=False):
     span: tuple[float, float] = (0.0, 0.0)  # the times of its earliest and latest articles
     language: str | None = None  # of its first article, if the encoder knows several
     merged: tuple[int, ...] = ()  # the ids of stories that have become part of it
+    cohesion: float = 1.0  # the norm of the mean of its articles' keywords, each at unit length
 
 
 class Original(msgspec.Struct, array_like=True, frozen=True, gc=False):

@@ -191,7 +191,7 @@ class StoryTracker:
             story = with_typical_name(self._live, story, article)
             self.free_id += 1
         self._store(story, article)
-        if match and match.contested and (splinter := self._live.splinter_of(story)):
+        if match and match.contested and (splinter := self._live.splinter_of(story, article)):
             self._merge(story, splinter, article)
         return story.id, match.score if match else 1.0
 

@@ -44,13 +44,14 @@ def locate_keywords(terms: Terms, lead_bonus: float = 0.0) -> Iterator[tuple[Key
         yield Keywords(terms.keys[places], scaled), places
 
 
-def blend_keywords(old: Keywords, new: Keywords, share: float) -> Keywords:
-    """Return the weighted mean of two sets of keywords, in which `new` has the given share.
+def blend_keywords(old: Keywords, old_norm: float, new: Keywords, new_norm: float) -> tuple[Keywords, float]:
+    """Return the sum of two sets of keywords that are scaled to these norms, and the norm of the sum.
 
-    Only long texts raise it past `MAX_KEYWORDS`. A wide mean of short ones would draw in unrelated texts.
+    Only long texts raise it past `MAX_KEYWORDS`. A wide sum of short ones would draw in unrelated texts.
     """
     count = min(max(MAX_KEYWORDS, len(old.keys), 2 * len(new.keys)), MAX_BLENDED_KEYWORDS)
-    return Keywords(*_heaviest(*_blend(*old, 1 - share, *new, share), count))
+    keys, sums = _blend(*old, old_norm, *new, new_norm)
+    return Keywords(*_heaviest(keys, sums, count)), math.sqrt(sums @ sums)
 
 
 def _heaviest(
@@ -109,11 +110,11 @@ def _length(weights: NDArray[np.uint8]) -> float:
 
 @compiled
 def _blend(
-    old: Keys, old_weights: NDArray[np.uint8], old_share: float,
-    new: Keys, new_weights: NDArray[np.uint8], new_share: float,
+    old: Keys, old_weights: NDArray[np.uint8], old_norm: float,
+    new: Keys, new_weights: NDArray[np.uint8], new_norm: float,
 ) -> tuple[Keys, NDArray[np.float64]]:  # fmt: skip
-    """Merge two sorted lists of keys, adding up their weights at unit length times their shares."""
-    old_scale, new_scale = old_share / _length(old_weights), new_share / _length(new_weights)
+    """Merge two sorted lists of keys, adding up their weights, each scaled to its norm."""
+    old_scale, new_scale = old_norm / _length(old_weights), new_norm / _length(new_weights)
     keys, means = np.empty(len(old) + len(new), np.uint32), np.empty(len(old) + len(new))
     old_at = new_at = found = 0
     while old_at < len(old) or new_at < len(new):
