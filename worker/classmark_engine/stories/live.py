@@ -17,15 +17,16 @@ from classmark_engine.text.keywords import MAX_BLENDED_KEYWORDS, Keywords
 # docs/internals/clusters.md explains these, and on which data they were chosen.
 _THRESHOLD = 0.15  # the least similarity to join a story, once the margin is taken off
 _KIND_MARGIN = 1.6  # times the mean similarity of the next stories
-_BACKGROUND = 0.01  # added to a long article's margin, since a new project has no next stories to show it
+_BACKGROUND = 0.045  # added to a long article's margin, since few stories may be there to show its theme
+_SMALL = 5  # articles; for a larger story the background shrinks, or a large event would splinter
 _NEXT = 5  # stories
-_SPLINTER_SHARE = 0.2  # of a story's size; a smaller neighbour adds less to its margin
+_SPLINTER_SHARE = 0.3  # of a story's size; a smaller neighbour adds less to its margin
 # The margin applies in full from the second value of either pair on, and not at all up to the first.
 _LENGTHS = (32, 64)  # keywords, of a snippet and of a full article
 _NUMBER_SHARES = (0.02, 0.1)  # of an article's words
 _NEUTRAL_COSINES = (0.4, 0.55)  # of embeddings, at those lengths; a higher one adds to the similarity
 _MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
-_MERGE_THRESHOLDS = (0.25, 0.2)  # at those lengths: two stories' similarity, less the mean of the next ones'
+_MERGE_THRESHOLD = 0.25  # two stories' similarity, less the mean of the next ones'
 _EMBEDDING_WEIGHT = 0.4
 _MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
 _EMBEDDING_MARGIN = 0.1  # the neutral cosine is at least this far above the next stories' mean
@@ -134,7 +135,7 @@ class LiveStories:
         nearest = self._nearest(story_keywords(story), self.reach(*story.span), article)
         if others := [neighbour for neighbour in nearest if neighbour.story.id != story.id]:
             lead = others[0].similarity - _mean_of_next([other.similarity for other in others[1:]])
-            if lead * _cohesion(story, article) >= _by_length(article, *_MERGE_THRESHOLDS):
+            if lead * _cohesion(story, article) >= _MERGE_THRESHOLD:
                 return others[0].story
         return None
 
@@ -190,7 +191,7 @@ def _margin(article: Article, story: Story, others: list[_Neighbour]) -> float:
     )
     return max(
         float(np.interp(article.number_share, _NUMBER_SHARES, (0, _KIND_MARGIN * of_kind))),
-        _by_length(article, 0, of_theme + _BACKGROUND),
+        _by_length(article, 0, of_theme + _BACKGROUND * min(_SMALL / story.size, 1)),
     )
 
 
