@@ -130,6 +130,17 @@ def test_only_long_articles_widen_a_story(tracker, length, kept):
     assert [len(story.weights) for story in record.decode(change)[2].stories] == [kept]
 
 
+@pytest.mark.parametrize(("shared", "count"), [(32, 2), (32, 8), (44, 5)])
+def test_cohesion_is_the_norm_of_the_mean_of_a_story_s_articles(tracker, shared, count):
+    """Articles that share some words, and no others, have the same cosine in every pair."""
+    core = unrelated(1, seed=1, length=shared)[0].split()
+    texts = [core + rest.split() for rest in unrelated(count, length=64 - shared)]
+    draw = random.Random(0)
+    _, change = assign(tracker, [" ".join(draw.sample(words, 64)) for words in texts])
+    [story], pair = record.decode(change)[2].stories, shared / 64
+    assert story.cohesion == pytest.approx((pair + (1 - pair) / count) ** 0.5, abs=0.04)
+
+
 def test_a_fresh_project_keeps_articles_on_one_theme_apart():
     texts = [document["text"] for document in sample()]  # twenty separate events on each of five themes
     answers, _ = assign(StoryTracker(WINDOW), texts)

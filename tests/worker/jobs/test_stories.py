@@ -84,6 +84,7 @@ def test_an_erased_article_leaves_its_story_to_the_next(services, project, versi
     ] * 2
     _, free_id, _ = record.decode(next(story_log.read(services.ledger, project.id)).record)
     assert (free_id, erasure._RECORD_VERSION) == (3, record._VERSION)
+    assert erasure._Story.__struct_fields__ == record.Story.__struct_fields__  # or a rewrite would lose some
 
 
 @only_sqlite

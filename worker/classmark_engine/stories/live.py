@@ -24,12 +24,13 @@ _SPLINTER_SHARE = 0.3  # of a story's size; a smaller neighbour adds less to its
 # The margin applies in full from the second value of either pair on, and not at all up to the first.
 _LENGTHS = (32, 64)  # keywords, of a snippet and of a full article
 _NUMBER_SHARES = (0.02, 0.1)  # of an article's words
-_NEUTRAL_COSINES = (0.4, 0.55)  # of embeddings, at those lengths; a higher one adds to the similarity
+_NEUTRAL_COSINES = (0.4, 0.6)  # of embeddings, at those lengths; a higher one adds to the similarity
 _MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
 _MERGE_THRESHOLD = 0.25  # two stories' similarity, less the mean of the next ones'
 _EMBEDDING_WEIGHT = 0.4
+_EMBEDDING_COHESION = 0.4  # the power of its keywords' cohesion that stands in for a story's embeddings'
 _MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
-_EMBEDDING_MARGIN = 0.1  # the neutral cosine is at least this far above the next stories' mean
+_EMBEDDING_MARGIN = 0.1  # a snippet's neutral cosine is at least this far above the next stories' mean
 _TRANSLATION_THRESHOLD = 0.6  # an embedding's cosine
 _TRANSLATION_MARGIN = 0.1  # its lead on the next ones'
 _CANDIDATES, _EFFORT = 8, 512
@@ -199,21 +200,26 @@ def _embedding_bonuses(article: Article, nearest: list[_Neighbour]) -> list[floa
     """Return what the embeddings add to each story's similarity, or take from it. It is 0 without them.
 
     The neutral cosine rises with those of the next stories, since they are all high for formulaic texts,
-    and with some encoders for any texts.
+    and with some encoders for any texts. A long article's embedding tells its theme more than its event, so
+    half of its weight goes by the similarity of the keywords.
     """
     bonuses = [0.0] * len(nearest)
     embedded = [at for at, neighbour in enumerate(nearest) if neighbour.story.embedding]
     if article.embedding is None or not embedded:
         return bonuses
     cosines = embedding_cosines(article.embedding, [nearest[at].story for at in embedded])
-    by_place = dict(zip(embedded, cosines, strict=True))
+    by_place = {
+        at: cosine * _cohesion(nearest[at].story, article) ** _EMBEDDING_COHESION
+        for at, cosine in zip(embedded, cosines, strict=True)
+    }
     best = max(embedded, key=lambda at: nearest[at].similarity + _EMBEDDING_WEIGHT * by_place[at])
     neutral = _by_length(article, *_NEUTRAL_COSINES)
     neutral += _MULTILINGUAL_OFFSET * (article.language is not None)
     if others := sorted((by_place[at] for at in embedded if at != best), reverse=True)[:_NEXT]:
-        neutral = max(neutral, sum(others) / len(others) + _EMBEDDING_MARGIN)
+        neutral = max(neutral, sum(others) / len(others) + _by_length(article, _EMBEDDING_MARGIN, 0))
     for at, cosine in by_place.items():
-        bonuses[at] = _EMBEDDING_WEIGHT * (cosine - neutral)
+        of_full_article = (_EMBEDDING_WEIGHT + nearest[at].similarity / neutral) / 2
+        bonuses[at] = _by_length(article, _EMBEDDING_WEIGHT, of_full_article) * (cosine - neutral)
     return bonuses
 
 
