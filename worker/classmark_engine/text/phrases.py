@@ -71,6 +71,11 @@ class PhraseFinder:
         return firsts, lasts
 
 
+def shown_words(texts: Sequence[str]) -> Terms:
+    """Split texts into the words that people are shown, which are whole also in scripts without spaces."""
+    return whole_words(texts, _unspaced_stop_words(needs_dictionary(texts)).keys)
+
+
 @functools.cache
 def _unspaced_stop_words(needed: bool) -> StopWords:
     """Return the stop words of the languages that are written without spaces, as whole words, or none."""

@@ -1,6 +1,7 @@
 """Explains the default model's answers by the terms that add most to a category's raw score."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from classmark_engine.categories.stored import WEIGHT_STEP, BlockWeights
 from classmark_engine.compiled import compiled
 from classmark_engine.contract import Term
 from classmark_engine.page import Content
+from classmark_engine.text.phrases import shown_words
+from classmark_engine.text.segmentation import needs_dictionary
 from classmark_engine.text.tokenizer import Bounds, Keys, Terms, words
 from classmark_engine.text.vocabulary import Vocabulary
 
@@ -28,6 +31,9 @@ def top_terms(
     A word's weight sums all its uses in all blocks, and the character n-grams that are centred on it.
     """
     reading, sources, weights = TokenizedDocuments(documents), [], []
+    fields = {field for name in blocks if (field := BLOCKS[name].field)}
+    unspaced = any(map(needs_dictionary, [reading.bodies, *map(reading.field, fields)]))
+    split = cache(lambda source: shown_words([source.decode()]))  # most blocks read the same source
     for name, block in blocks.items():
         if name == "markup":  # its terms are not in the document's text
             continue
@@ -39,8 +45,9 @@ def top_terms(
             lengths = np.diff(terms.bounds)
             last_words = (reading.words.bounds[:-1] + lengths - 1)[lengths > 0]
             terms.keys[terms.bounds[1:][lengths > 0] - 1] = reading.words.keys[last_words]
-        sources.append(terms)
-        weights.append(by_use)
+        for some, weighed in _as_whole_words(terms, by_use, split) if unspaced else [(terms, by_use)]:
+            sources.append(some)
+            weights.append(weighed)
 
     offsets = np.cumsum([0, *map(len, weights)])[:-1]
     bounds = np.array([terms.bounds for terms in sources]) + offsets[:, None]
@@ -80,6 +87,28 @@ def _sum_by_word(grams: Terms, weights: Floats) -> tuple[Terms, Floats]:
     in_word = found.starts.searchsorted((grams.starts + ends) // 2, side="right") - 1
     own = in_word >= np.repeat(found.bounds[:-1], lengths)  # not before its text's first word
     return found, np.bincount(in_word[own], weights[own], len(found.keys)).astype(np.float32)
+
+
+def _as_whole_words(
+    terms: Terms, weights: Floats, split: Callable[[bytes], Terms]
+) -> Iterator[tuple[Terms, Floats]]:
+    """Yield the terms twice, with half their weight each time, and with whole words in place of pieces.
+
+    In a script without spaces, a term is replaced first by the word that it starts in, and then by the word
+    that it ends in.
+    """
+    whole = split(terms.source)
+    first, last = (whole.starts.searchsorted(at, side="right") - 1 for at in (terms.starts, terms.ends - 1))
+    piece = (whole.starts[first] < terms.starts) | (whole.ends[last] > terms.ends) | (first == last)
+    for word in (first, last):
+        yield (
+            terms._replace(
+                keys=np.where(piece, whole.keys[word], terms.keys),
+                starts=np.where(piece, whole.starts[word], terms.starts),
+                ends=np.where(piece, whole.ends[word], terms.ends),
+            ),
+            weights / 2,
+        )
 
 
 @compiled

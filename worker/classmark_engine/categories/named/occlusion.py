@@ -9,7 +9,7 @@ from classmark_engine.categories.report import TOP_TERMS
 from classmark_engine.contract import Term
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
-from classmark_engine.text.tokenizer import words
+from classmark_engine.text.phrases import shown_words
 
 _OPENING = 2000  # characters; the work grows with their square
 _MAX_WORDS = 200
@@ -20,7 +20,7 @@ def explain_by_occlusion(document: Content, scores: Callable[[Sequence[str]], Fl
 
     `scores` gives that category's score for each of some texts, the first of which is the whole one.
     """
-    terms = words([body(document)[:_OPENING]])
+    terms = shown_words([body(document)[:_OPENING]])
     source = np.frombuffer(terms.source, np.uint8)
     firsts = np.sort(np.unique(terms.keys, return_index=True)[1])[:_MAX_WORDS]
     variants = [terms.source.decode()]

@@ -8,6 +8,7 @@ from classmark_engine.categories.ranking.terms import BLOCKS, Reading
 from classmark_engine.categories.report import TOP_TERMS
 from classmark_engine.contract import Term
 from classmark_engine.page import Content
+from classmark_engine.text.phrases import shown_words
 from classmark_engine.text.tokenizer import words
 
 _MIN_WEIGHT = 0.001
@@ -47,10 +48,11 @@ def explain(ranker: Ranker, document: Content, category: int) -> list[Term]:
             places = np.where(rarity[following] > rarity[places], following, places)
         by_word += np.bincount(places, by_use, len(by_word))[: len(by_word)]
         offset += vocabulary.width
-    _, first_uses, which = np.unique(text.keys, return_index=True, return_inverse=True)
-    totals = np.bincount(which, by_word)
+    shown = shown_words([text.source.decode()])
+    _, first_uses, which = np.unique(shown.keys, return_index=True, return_inverse=True)
+    totals = np.bincount(which[shown.starts.searchsorted(text.starts, side="right") - 1], by_word)
     return [
-        Term(term=text.spelling(first_uses[best]), weight=round(float(totals[best]), 4))
+        Term(term=shown.spelling(first_uses[best]), weight=round(float(totals[best]), 4))
         for best in np.argsort(-totals)[:TOP_TERMS]
         if totals[best] >= max(_MIN_WEIGHT, _MIN_SHARE * totals.max())
     ]
