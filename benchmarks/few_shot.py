@@ -14,19 +14,22 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from benchmarks.corpora import Row, read
-from classmark_engine.arrays import Flags, Floats
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.examples import Examples
 from classmark_engine.categories.few_shot.calibration import (
     FITTED,
     Adaptation,
     Coefficients,
     Similarities,
+    choose_reliability,
     choose_weights,
+    discount,
     to_probabilities,
 )
-from classmark_engine.categories.few_shot.predictor import similarities
+from classmark_engine.categories.few_shot.predictor import byte_lengths, similarities
 from classmark_engine.categories.few_shot.training import FewShotLearner
 from classmark_engine.categories.stored import MAX_MARGIN, MORE_LIKELY_THAN_NOT
 from classmark_engine.contract import TrainingConfig
@@ -50,6 +53,8 @@ SMALL_POOL = 200
 OFF_TOPIC_SHARE = 0.1  # of a trial's weight, for documents whose category is not on offer
 ERROR_WEIGHT, SHARPNESS = 30, 20  # of a smooth error rate: log loss alone gives up points of accuracy
 PRIOR_WEIGHT = 0.002  # draws the slopes towards zero
+LEAST_PRECISION, SHORTFALL_WEIGHT = 0.75, 10  # of any one trial's `ok` answers
+FEW_OK = 0.02  # a smaller share of `ok` answers says little about their precision
 OK = MORE_LIKELY_THAN_NOT + MAX_MARGIN
 
 
@@ -59,13 +64,19 @@ class Trial(NamedTuple):
     corpus: str
     kind: str
     adaptation: Adaptation | None
+    breadth: float
     scores: Similarities
+    lengths: Indices
     truth: Flags
 
     def probabilities(self, coefficients: Coefficients) -> Floats:
         return to_probabilities(
             self.scores, choose_weights(self.truth.shape[1], self.adaptation, coefficients)
         )
+
+    def discounted(self, probabilities: Floats, coefficients: Coefficients) -> Floats:
+        reliability = choose_reliability(self.truth.shape[1], self.breadth, self.adaptation, coefficients)
+        return discount(probabilities, self.scores.names, self.lengths, reliability)
 
 
 def trials(corpora: Path, corpus: str) -> Iterator[Trial]:
@@ -124,7 +135,15 @@ def _run(
     )
     fitted = learner.fit(np.ones(len(labelled), bool))
     scores = similarities(fitted.model, encoder.embed(texts(test)), fitted.predict_by_terms(texts(test)))
-    return Trial(corpus=corpus, kind=kind, adaptation=fitted.adaptation, scores=scores, truth=truth(test))
+    return Trial(
+        corpus=corpus,
+        kind=kind,
+        adaptation=fitted.adaptation,
+        breadth=learner.breadth,
+        scores=scores,
+        lengths=byte_lengths(texts(test)),
+        truth=truth(test),
+    )
 
 
 def _top_loss(trial: Trial, probabilities: Floats) -> float:
@@ -146,15 +165,32 @@ def _whole_loss(trial: Trial, probabilities: Floats) -> float:
     return float(true.mean() + _top_loss(trial, probabilities) + ERROR_WEIGHT * (1 - right))
 
 
+def _cautious_loss(trial: Trial, probabilities: Floats) -> float:
+    """Return the log loss of the best score, plus a penalty if too few of the `ok` answers are right.
+
+    Log loss alone makes the scores right on average, and so too high for every project that is harder.
+    """
+    on_topic, best = trial.truth.any(axis=1), (np.arange(len(probabilities)), probabilities.argmax(axis=1))
+    ok = expit(SHARPNESS * (probabilities[best][on_topic].astype(np.float64) - OK))
+    shortfall = np.mean(ok * (LEAST_PRECISION - trial.truth[best][on_topic])) / (ok.mean() + FEW_OK)
+    return _top_loss(trial, probabilities) + SHORTFALL_WEIGHT * max(float(shortfall), 0) ** 2
+
+
 def fit(some: Sequence[Trial]) -> Coefficients:
-    """Fit the coefficients that decide the best guess, and then those that only say how far to trust it."""
-    trust = [name for name in Coefficients._fields if name.startswith("trust")]
-    others = [name for name in Coefficients._fields if name not in trust]
-    return _minimize(_top_loss, some, _minimize(_whole_loss, some, FITTED, others), trust)
+    """Fit the coefficients that decide the best guess, then the softmax's sharpness, then the discount."""
+    trust, reliable = (
+        [n for n in Coefficients._fields if n.startswith(one)] for one in ("trust", "reliable")
+    )
+    others = [name for name in Coefficients._fields if name not in trust + reliable]
+    fitted = _minimize(lambda c: [_whole_loss(t, t.probabilities(c)) for t in some], FITTED, others)
+    fitted = _minimize(lambda c: [_top_loss(t, t.probabilities(c)) for t in some], fitted, trust)
+    scored = [(trial, trial.probabilities(fitted)) for trial in some]
+    fitted = fitted._replace(**dict.fromkeys(reliable, 0.0))  # so that a corpus that is left out has no say
+    return _minimize(lambda c: [_cautious_loss(t, t.discounted(p, c)) for t, p in scored], fitted, reliable)
 
 
 def _minimize(
-    loss: Callable[[Trial, Floats], float], some: Sequence[Trial], start: Coefficients, names: Sequence[str]
+    losses: Callable[[Coefficients], list[float]], start: Coefficients, names: Sequence[str]
 ) -> Coefficients:
     slopes = np.array(["_by_" in name for name in names])
 
@@ -162,8 +198,7 @@ def _minimize(
         return start._replace(**dict(zip(names, values.tolist(), strict=True)))
 
     def mean_loss(values: np.ndarray) -> float:
-        losses = [loss(trial, trial.probabilities(changed(values))) for trial in some]
-        return float(np.mean(losses) + PRIOR_WEIGHT * np.square(values[slopes]).sum())
+        return float(np.mean(losses(changed(values))) + PRIOR_WEIGHT * np.square(values[slopes]).sum())
 
     first = np.array([getattr(start, name) for name in names])
     return changed(
@@ -174,7 +209,7 @@ def _minimize(
 def describe(trial: Trial, coefficients: Coefficients) -> str:
     """Return a row of the table: accuracy, mean best score, share ok, and right when ok."""
     on_topic = trial.truth.any(axis=1)
-    probabilities = trial.probabilities(coefficients)[on_topic]
+    probabilities = trial.discounted(trial.probabilities(coefficients), coefficients)[on_topic]
     best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
     right, ok = trial.truth[on_topic][best], probabilities[best] > OK
     figures = [right.mean(), probabilities[best].mean(), ok.mean()]

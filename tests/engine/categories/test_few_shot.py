@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from classmark_engine.categories.few_shot.calibration import Adaptation, choose_reliability, discount
 from classmark_engine.categories.few_shot.predictor import has_topic
 from classmark_engine.categories.few_shot.training import needs_few_shot
 from classmark_engine.categories.training import train_categories
@@ -56,6 +57,22 @@ def test_a_few_labels_explain_a_code_and_are_held_out():
 def test_a_text_that_fits_no_name_is_unsure(text):
     answers = scorer_of(train(TOPICS)).assign([text, *TEXTS], explain=True)
     assert [answer.sure for answer in answers] == [False, True, True, True]
+
+
+def test_a_name_that_covers_its_neighbours_lowers_the_trust_in_all():
+    def offset(names):
+        return train(names).model["prototypes"]["reliability"]["offsets"][0]
+
+    sports = ["tennis", "golf", "rugby", "cricket", "boxing"]
+    assert offset([*sports, "sport"]) < offset([*sports, "rowing"]) - 0.3
+
+
+def test_a_category_whose_documents_its_name_did_not_pick_is_never_sure():
+    adaptation = Adaptation(documents=50, evenness=0.8, agreement=0.6, agreements=np.array([0.9, 0.2, 0.7]))
+    certain, lengths = np.eye(3, dtype=np.float32), np.full(3, 200)
+    scores = discount(certain, certain / 2, lengths, choose_reliability(3, 0.1, adaptation))
+    assert (scores.max(axis=1) > 0.6).tolist() == [True, False, True]
+    assert scores.argmax(axis=1).tolist() == [0, 1, 2] and np.allclose(scores.sum(axis=1), 1)
 
 
 def test_a_category_may_be_about_what_filler_is_about():

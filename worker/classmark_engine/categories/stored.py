@@ -135,6 +135,14 @@ class PrototypeWeights(TypedDict):
     terms: float  # of the head's log probabilities
 
 
+class Reliability(TypedDict):
+    """Gives the log odds that a prototype model's probabilities for a document can be relied on."""
+
+    offsets: Floats  # by the document's best category
+    by_length: float
+    by_similarity: float  # to that category's name
+
+
 class AdaptedPrototypes(TypedDict):
     """Prototypes that were moved towards a project's unlabelled documents."""
 
@@ -152,6 +160,7 @@ class PrototypeModel(TypedDict):
     adapted: AdaptedPrototypes | None
     filler: Floats  # the embeddings of texts that have no topic
     weights: PrototypeWeights
+    reliability: Reliability
     multi_label: bool
 
 

@@ -7,30 +7,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmark_engine.arrays import Floats
-from classmark_engine.categories.stored import PrototypeWeights
+from classmark_engine.arrays import Floats, Indices
+from classmark_engine.categories.stored import PrototypeWeights, Reliability
 
 
 class Coefficients(NamedTuple):
-    """The coefficients of log-linear formulas, each of which gives the weight of one kind of score."""
+    """The coefficients of log-linear formulas, for the weight of each score and for their reliability."""
 
     # The similarity to the prototypes of names, descriptions and labelled documents.
-    names: float = 2.704
-    names_by_categories: float = 0.067
-    names_by_spread: float = -0.342
-    names_if_adapted: float = -0.846
-    names_by_documents: float = -0.186
+    names: float = 2.659
+    names_by_categories: float = 0.053
+    names_by_spread: float = -0.214
+    names_if_adapted: float = -0.904
+    names_by_documents: float = -0.159
     # With unlabelled documents: the similarity to the adapted prototypes,
-    adapted: float = 0.814
+    adapted: float = 0.688
     # the log of the category's share of those documents,
-    shares: float = -0.938
+    shares: float = -0.863
     # the log probability that the model of terms gives,
-    terms: float = -1.396
-    terms_by_documents: float = 0.1
+    terms: float = -1.196
+    terms_by_documents: float = 0.024
     # and a factor on all four.
-    trust: float = -0.047
-    trust_by_agreement: float = 0.578
-    trust_by_evenness: float = 0.227
+    trust: float = -0.082
+    trust_by_agreement: float = 0.58
+    trust_by_evenness: float = 0.228
+    # The log odds that the probabilities can be relied on, without unlabelled documents,
+    reliable: float = 1.201
+    reliable_by_length: float = 0.775
+    reliable_by_similarity: float = 0.487
+    reliable_by_breadth: float = -0.714
+    # and with them.
+    reliable_adapted: float = 2.203
+    reliable_adapted_by_length: float = 0.416
+    reliable_adapted_by_agreement: float = 0.884
+    reliable_adapted_by_evenness: float = 0.298
 
 
 FITTED = Coefficients()
@@ -38,9 +48,13 @@ FITTED = Coefficients()
 # The formulas' inputs are measured from these usual values.
 USUAL_DOCUMENTS = 30
 _CATEGORIES, _AGREEMENT, _EVENNESS, _SPREAD = 10, 0.7, 0.8, 0.08
+_LENGTH, _SIMILARITY, _BREADTH = 160, 0.25, 0.1
+_STEP = 0.1  # the reliability's unit for shares and cosines, so that its slopes are of one size
 _SPREAD_SMOOTHING = 0.3
 _RIVAL_WEIGHT = 0.15
-_MAX_DOCUMENTS = 400  # keeps the formulas near what they were fitted on
+# These keep the formulas near what they were fitted on.
+_MAX_DOCUMENTS, _MAX_BREADTH = 400, 0.2
+_MIN_LENGTH, _MAX_LENGTH = 20, 600  # in bytes, of which a Chinese character has three
 
 
 class Adaptation(NamedTuple):
@@ -49,6 +63,7 @@ class Adaptation(NamedTuple):
     documents: float  # for each category
     evenness: float  # the perplexity of their categories before self-training, over the number of categories
     agreement: float  # the share that kept their best category
+    agreements: Floats  # the same among each category's documents
 
 
 class Similarities(NamedTuple):
@@ -98,6 +113,42 @@ def to_probabilities(scores: Similarities, weights: PrototypeWeights) -> Floats:
     np.exp(odds, out=odds)
     odds /= odds.sum(axis=1, keepdims=True)
     return odds
+
+
+def choose_reliability(
+    categories: int, breadth: float, adaptation: Adaptation | None, fitted: Coefficients = FITTED
+) -> Reliability:
+    """Return the formula that a model stores for `discount`. `breadth` is that of its broadest name."""
+    if adaptation is None:
+        offset = (
+            fitted.reliable + fitted.reliable_by_breadth * (min(breadth, _MAX_BREADTH) - _BREADTH) / _STEP
+        )
+        return Reliability(
+            offsets=np.full(categories, offset, np.float32),
+            by_length=fitted.reliable_by_length,
+            by_similarity=fitted.reliable_by_similarity / _STEP,
+        )
+    offsets = (
+        fitted.reliable_adapted
+        + fitted.reliable_adapted_by_agreement * (adaptation.agreements - _AGREEMENT) / _STEP
+        + fitted.reliable_adapted_by_evenness * (adaptation.evenness - _EVENNESS) / _STEP
+    )
+    return Reliability(offsets=offsets, by_length=fitted.reliable_adapted_by_length, by_similarity=0.0)
+
+
+def discount(probabilities: Floats, to_names: Floats, lengths: Indices, reliability: Reliability) -> Floats:
+    """Mix each document's probabilities with even ones, by the chance that they cannot be relied on.
+
+    Unlike a gentler softmax, this also bounds the score of a document that is plainly like a misleading name.
+    """
+    best = probabilities.argmax(axis=1)
+    odds = (
+        reliability["offsets"][best]
+        + reliability["by_length"] * np.log(lengths.clip(_MIN_LENGTH, _MAX_LENGTH) / _LENGTH)
+        + reliability["by_similarity"] * (to_names[np.arange(len(best)), best] - _SIMILARITY)
+    )
+    doubt = (1 / (1 + np.exp(odds))).astype(np.float32)[:, None]
+    return np.asarray((1 - doubt) * probabilities + doubt / probabilities.shape[1])
 
 
 def to_label_probabilities(probabilities: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from classmark_engine.arrays import Floats
 from classmark_engine.categories.few_shot.predictor import unit_length
-from classmark_engine.categories.hierarchy import SEPARATOR, ancestors, depth
+from classmark_engine.categories.hierarchy import SEPARATOR, ancestors, depth, upper_levels
 from classmark_engine.encoder.model import Encoder
 
 _PARENT_WEIGHT = 0.75  # beside 1 for the category's own texts
@@ -59,6 +59,18 @@ def have_meaning(categories: Sequence[str], descriptions: Mapping[str, str]) -> 
 def set_apart(vectors: Floats) -> Floats:
     """Return what sets each category's vector apart from the others', at unit length."""
     return unit_length(vectors - vectors.mean(axis=0))
+
+
+def measure_breadth(categories: Sequence[str], vectors: Floats) -> float:
+    """Return how much nearer than the others the most central category is to the mean of all.
+
+    A name such as `Media` or `World` covers its neighbours' documents too, so that the nearest name is often
+    not the one that people would choose. A hierarchy is measured at its top level.
+    """
+    if top := next(upper_levels(categories), None):
+        vectors = unit_length(top.sum(vectors.T).T)
+    centrality = vectors @ unit_length(vectors.sum(axis=0))
+    return float(centrality.max() - centrality.mean())
 
 
 def _texts(label: str, description: str, aliases: Sequence[str], scheme_size: int) -> list[str]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from classmark_engine.arrays import Flags, Floats
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.few_shot.calibration import (
     Similarities,
+    discount,
     to_label_probabilities,
     to_probabilities,
 )
@@ -36,7 +37,9 @@ def predict_embedded(
     model: PrototypeModel, documents: Sequence[Content], embeddings: Floats, by_terms: Predictions | None
 ) -> Predictions:
     """Do the same for documents whose embeddings are at hand."""
-    probabilities = to_probabilities(similarities(model, embeddings, by_terms), model["weights"])
+    scores = similarities(model, embeddings, by_terms)
+    probabilities = to_probabilities(scores, model["weights"])
+    probabilities = discount(probabilities, scores.names, byte_lengths(documents), model["reliability"])
     familiar = has_topic(model, documents, embeddings)
     if model["multi_label"]:
         thresholds = np.full(len(model["names"]), MORE_LIKELY_THAN_NOT + MAX_MARGIN, np.float32)
@@ -53,6 +56,11 @@ def similarities(model: PrototypeModel, embeddings: Floats, by_terms: Prediction
         log_shares=adapted["log_shares"] if adapted else None,
         terms=np.log(by_terms.probabilities + _TINY) if by_terms else None,
     )
+
+
+def byte_lengths(documents: Sequence[Content]) -> Indices:
+    """Return the length of each document's body in UTF-8."""
+    return np.array([len(body(one).encode(errors="replace")) for one in documents], np.int64)
 
 
 def has_topic(model: PrototypeModel, documents: Sequence[Content], embeddings: Floats) -> Flags:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.special import softmax
 
-from classmark_engine.arrays import Floats, Indices
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.few_shot.calibration import USUAL_DOCUMENTS, Adaptation
 from classmark_engine.categories.few_shot.predictor import unit_length
 from classmark_engine.categories.linear.term_matrix import TermMatrix
@@ -30,7 +30,7 @@ _CENTRING = 0.3  # the share of a prototype's mean similarity that is taken off,
 _UNEVEN = 0.6
 _EQUAL_SIZES_WEIGHTS = (0.1, 1.3)  # at that evenness and below, and at full evenness
 _FIRST_SIZES_WEIGHT = 0.7
-_SIZE_SMOOTHING = 4  # in documents
+_SIZE_SMOOTHING, _MEAN_SMOOTHING = 4, 2  # in documents
 
 _WORD_FOLDS = 8
 _MAX_WORD_COUNTS = 4_000_000  # words times categories
@@ -82,10 +82,13 @@ class SelfTraining:
             prototypes=unit_length(members.T @ self._centred + prototypes),
             log_shares=np.log(_smoothed_shares(members.sum(axis=0))),
         )
+        last = odds.argmax(axis=1)
+        kept = similarity.argmax(axis=1) == last
         adaptation = Adaptation(
             documents=documents / categories,
             evenness=evenness,
-            agreement=float(np.mean(similarity.argmax(axis=1) == odds.argmax(axis=1))),
+            agreement=float(kept.mean()),
+            agreements=_smoothed_means(kept, last, categories),
         )
         return adapted, adaptation, odds
 
@@ -100,6 +103,12 @@ class SelfTraining:
 def _smoothed_shares(sizes: Floats | Indices) -> Floats:
     smoothed = np.asarray(sizes + _SIZE_SMOOTHING, np.float32)
     return np.asarray(smoothed / smoothed.sum())
+
+
+def _smoothed_means(flags: Flags, groups: Indices, count: int) -> Floats:
+    """Return the share of each group that is flagged, drawn towards that of all groups."""
+    flagged = np.bincount(groups, flags, count) + _MEAN_SMOOTHING * flags.mean()
+    return np.asarray(flagged / (np.bincount(groups, minlength=count) + _MEAN_SMOOTHING), np.float32)
 
 
 def _word_presence(documents: Sequence[Content], max_words: int) -> csr_array:
