@@ -23,6 +23,7 @@ from classmark_engine.categories.few_shot.calibration import (
     FITTED,
     Adaptation,
     Coefficients,
+    SchemeShape,
     Similarities,
     choose_reliability,
     choose_weights,
@@ -64,7 +65,7 @@ class Trial(NamedTuple):
     corpus: str
     kind: str
     adaptation: Adaptation | None
-    breadth: float
+    shape: SchemeShape
     scores: Similarities
     lengths: Indices
     truth: Flags
@@ -75,7 +76,7 @@ class Trial(NamedTuple):
         )
 
     def discounted(self, probabilities: Floats, coefficients: Coefficients) -> Floats:
-        reliability = choose_reliability(self.truth.shape[1], self.breadth, self.adaptation, coefficients)
+        reliability = choose_reliability(self.truth.shape[1], self.shape, self.adaptation, coefficients)
         return discount(probabilities, self.scores.names, self.lengths, reliability)
 
 
@@ -139,7 +140,7 @@ def _run(
         corpus=corpus,
         kind=kind,
         adaptation=fitted.adaptation,
-        breadth=learner.breadth,
+        shape=learner.shape,
         scores=scores,
         lengths=byte_lengths(texts(test)),
         truth=truth(test),

@@ -3,7 +3,12 @@ import json
 import numpy as np
 import pytest
 
-from classmark_engine.categories.few_shot.calibration import Adaptation, choose_reliability, discount
+from classmark_engine.categories.few_shot.calibration import (
+    Adaptation,
+    SchemeShape,
+    choose_reliability,
+    discount,
+)
 from classmark_engine.categories.few_shot.predictor import has_topic
 from classmark_engine.categories.few_shot.training import needs_few_shot
 from classmark_engine.categories.training import train_categories
@@ -70,9 +75,20 @@ def test_a_name_that_covers_its_neighbours_lowers_the_trust_in_all():
 def test_a_category_whose_documents_its_name_did_not_pick_is_never_sure():
     adaptation = Adaptation(documents=50, evenness=0.8, agreement=0.6, agreements=np.array([0.9, 0.2, 0.7]))
     certain, lengths = np.eye(3, dtype=np.float32), np.full(3, 200)
-    scores = discount(certain, certain / 2, lengths, choose_reliability(3, 0.1, adaptation))
+    scores = discount(
+        certain, certain / 2, lengths, choose_reliability(3, SchemeShape(0.1, 1 / 3), adaptation)
+    )
     assert (scores.max(axis=1) > 0.6).tolist() == [True, False, True]
     assert scores.argmax(axis=1).tolist() == [0, 1, 2] and np.allclose(scores.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_doubt_does_not_speak_for_the_largest_branch(multi_label):
+    names = [*(f"sport > {name}" for name in ("tennis", "golf", "rugby", "cricket", "boxing")), "cooking"]
+    trained = train(names, settings={"multi_label": multi_label})
+    trained.model["prototypes"]["reliability"]["offsets"][:] = -5
+    [answer] = scorer_of(trained).assign([TEXTS[1]])
+    assert not answer.sure and best([answer]) == ["cooking"]
 
 
 def test_a_category_may_be_about_what_filler_is_about():
@@ -102,7 +118,8 @@ def test_unlabelled_documents_teach_the_words_that_the_names_lack():
 def test_a_document_on_two_topics_gets_both_labels_and_a_vague_one_its_parent():
     names = ["sport > football", "sport > tennis", "sport > golf", "sport > rugby", "cooking", "space"]
     scorer = scorer_of(train(names, settings={"multi_label": True}))
-    answers = scorer.assign(["cooking in space", TEXTS[1], "athletes and sport"])
+    both = "Cooking in space: how astronauts prepare their meals in orbit, far above the Earth."
+    answers = scorer.assign([both, TEXTS[1], "athletes and sport"])
     assert [sorted(answer.labels) for answer in answers] == [["cooking", "space"], ["cooking"], ["sport"]]
 
 

@@ -141,6 +141,7 @@ class Reliability(TypedDict):
     offsets: Floats  # by the document's best category
     by_length: float
     by_similarity: float  # to that category's name
+    even_share: float  # each category's probability where they cannot be
 
 
 class AdaptedPrototypes(TypedDict):

@@ -15,32 +15,32 @@ class Coefficients(NamedTuple):
     """The coefficients of log-linear formulas, for the weight of each score and for their reliability."""
 
     # The similarity to the prototypes of names, descriptions and labelled documents.
-    names: float = 2.659
-    names_by_categories: float = 0.053
-    names_by_spread: float = -0.214
-    names_if_adapted: float = -0.904
-    names_by_documents: float = -0.159
+    names: float = 2.628
+    names_by_categories: float = 0.049
+    names_by_spread: float = -0.225
+    names_if_adapted: float = -0.837
+    names_by_documents: float = -0.186
     # With unlabelled documents: the similarity to the adapted prototypes,
-    adapted: float = 0.688
+    adapted: float = 0.741
     # the log of the category's share of those documents,
-    shares: float = -0.863
+    shares: float = -0.845
     # the log probability that the model of terms gives,
     terms: float = -1.196
-    terms_by_documents: float = 0.024
+    terms_by_documents: float = 0.034
     # and a factor on all four.
-    trust: float = -0.082
-    trust_by_agreement: float = 0.58
-    trust_by_evenness: float = 0.228
+    trust: float = -0.106
+    trust_by_agreement: float = 0.581
+    trust_by_evenness: float = 0.229
     # The log odds that the probabilities can be relied on, without unlabelled documents,
-    reliable: float = 1.201
-    reliable_by_length: float = 0.775
-    reliable_by_similarity: float = 0.487
-    reliable_by_breadth: float = -0.714
+    reliable: float = 1.316
+    reliable_by_length: float = 0.793
+    reliable_by_similarity: float = 0.491
+    reliable_by_breadth: float = -0.67
     # and with them.
-    reliable_adapted: float = 2.203
+    reliable_adapted: float = 2.194
     reliable_adapted_by_length: float = 0.416
-    reliable_adapted_by_agreement: float = 0.884
-    reliable_adapted_by_evenness: float = 0.298
+    reliable_adapted_by_agreement: float = 0.869
+    reliable_adapted_by_evenness: float = 0.291
 
 
 FITTED = Coefficients()
@@ -55,6 +55,13 @@ _RIVAL_WEIGHT = 0.15
 # These keep the formulas near what they were fitted on.
 _MAX_DOCUMENTS, _MAX_BREADTH = 400, 0.2
 _MIN_LENGTH, _MAX_LENGTH = 20, 600  # in bytes, of which a Chinese character has three
+
+
+class SchemeShape(NamedTuple):
+    """What the names alone show about a scheme."""
+
+    breadth: float  # of its broadest name
+    even_share: float  # a probability for every category, at which no branch gets more than an equal share
 
 
 class Adaptation(NamedTuple):
@@ -116,24 +123,29 @@ def to_probabilities(scores: Similarities, weights: PrototypeWeights) -> Floats:
 
 
 def choose_reliability(
-    categories: int, breadth: float, adaptation: Adaptation | None, fitted: Coefficients = FITTED
+    categories: int, shape: SchemeShape, adaptation: Adaptation | None, fitted: Coefficients = FITTED
 ) -> Reliability:
-    """Return the formula that a model stores for `discount`. `breadth` is that of its broadest name."""
+    """Return the formula that a model stores for `discount`."""
     if adaptation is None:
-        offset = (
-            fitted.reliable + fitted.reliable_by_breadth * (min(breadth, _MAX_BREADTH) - _BREADTH) / _STEP
-        )
+        breadth = min(shape.breadth, _MAX_BREADTH)
+        offset = fitted.reliable + fitted.reliable_by_breadth * (breadth - _BREADTH) / _STEP
         return Reliability(
             offsets=np.full(categories, offset, np.float32),
             by_length=fitted.reliable_by_length,
             by_similarity=fitted.reliable_by_similarity / _STEP,
+            even_share=shape.even_share,
         )
     offsets = (
         fitted.reliable_adapted
         + fitted.reliable_adapted_by_agreement * (adaptation.agreements - _AGREEMENT) / _STEP
         + fitted.reliable_adapted_by_evenness * (adaptation.evenness - _EVENNESS) / _STEP
     )
-    return Reliability(offsets=offsets, by_length=fitted.reliable_adapted_by_length, by_similarity=0.0)
+    return Reliability(
+        offsets=offsets,
+        by_length=fitted.reliable_adapted_by_length,
+        by_similarity=0.0,
+        even_share=shape.even_share,
+    )
 
 
 def discount(probabilities: Floats, to_names: Floats, lengths: Indices, reliability: Reliability) -> Floats:
@@ -148,7 +160,7 @@ def discount(probabilities: Floats, to_names: Floats, lengths: Indices, reliabil
         + reliability["by_similarity"] * (to_names[np.arange(len(best)), best] - _SIMILARITY)
     )
     doubt = (1 / (1 + np.exp(odds))).astype(np.float32)[:, None]
-    return np.asarray((1 - doubt) * probabilities + doubt / probabilities.shape[1])
+    return np.asarray((1 - doubt) * probabilities + doubt * reliability["even_share"])
 
 
 def to_label_probabilities(probabilities: Floats) -> Floats:

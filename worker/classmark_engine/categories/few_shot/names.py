@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from classmark_engine.arrays import Floats
+from classmark_engine.categories.few_shot.calibration import SchemeShape
 from classmark_engine.categories.few_shot.predictor import unit_length
 from classmark_engine.categories.hierarchy import SEPARATOR, ancestors, depth, upper_levels
 from classmark_engine.encoder.model import Encoder
@@ -61,16 +62,21 @@ def set_apart(vectors: Floats) -> Floats:
     return unit_length(vectors - vectors.mean(axis=0))
 
 
-def measure_breadth(categories: Sequence[str], vectors: Floats) -> float:
-    """Return how much nearer than the others the most central category is to the mean of all.
+def measure_shape(categories: Sequence[str], vectors: Floats) -> SchemeShape:
+    """Return a scheme's shape. A hierarchy is measured at its top level.
 
-    A name such as `Media` or `World` covers its neighbours' documents too, so that the nearest name is often
-    not the one that people would choose. A hierarchy is measured at its top level.
+    The breadth is how much nearer than the others the most central category is to the mean of all. A name
+    such as `Media` or `World` covers its neighbours' documents too, so that the nearest name is often not
+    the one that people would choose.
     """
+    largest_branch = 1
     if top := next(upper_levels(categories), None):
         vectors = unit_length(top.sum(vectors.T).T)
+        largest_branch = int(np.bincount(top.group_of).max())
     centrality = vectors @ unit_length(vectors.sum(axis=0))
-    return float(centrality.max() - centrality.mean())
+    return SchemeShape(
+        breadth=float(centrality.max() - centrality.mean()), even_share=1 / (len(vectors) * largest_branch)
+    )
 
 
 def _texts(label: str, description: str, aliases: Sequence[str], scheme_size: int) -> list[str]:

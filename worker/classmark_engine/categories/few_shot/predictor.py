@@ -39,11 +39,13 @@ def predict_embedded(
     """Do the same for documents whose embeddings are at hand."""
     scores = similarities(model, embeddings, by_terms)
     probabilities = to_probabilities(scores, model["weights"])
+    if model["multi_label"]:
+        probabilities = to_label_probabilities(probabilities)
     probabilities = discount(probabilities, scores.names, byte_lengths(documents), model["reliability"])
     familiar = has_topic(model, documents, embeddings)
     if model["multi_label"]:
         thresholds = np.full(len(model["names"]), MORE_LIKELY_THAN_NOT + MAX_MARGIN, np.float32)
-        return choose_by_thresholds(to_label_probabilities(probabilities), familiar, thresholds)
+        return choose_by_thresholds(probabilities, familiar, thresholds)
     return choose_best(probabilities, familiar, np.full(len(documents), NO_FIND))
 
 

@@ -14,7 +14,7 @@ from classmark_engine.categories.embedding.pseudo_labels import MIN_POOL_PER_CAT
 from classmark_engine.categories.examples import ENOUGH_LABELS, Examples, is_representative
 from classmark_engine.categories.few_shot.calibration import Adaptation, choose_reliability, choose_weights
 from classmark_engine.categories.few_shot.filler import embed_filler
-from classmark_engine.categories.few_shot.names import embed_categories, measure_breadth, set_apart
+from classmark_engine.categories.few_shot.names import embed_categories, measure_shape, set_apart
 from classmark_engine.categories.few_shot.predictor import has_topic, predict_embedded
 from classmark_engine.categories.few_shot.self_training import SelfTraining
 from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best
@@ -76,7 +76,7 @@ class FewShotLearner:
         descriptions = config.categories or {}
         self._descriptions = [f"{label}: {descriptions.get(label, '')}" for label in categories]
         self._names = embed_categories(categories, descriptions, aliases, encoder)
-        self.breadth = measure_breadth(categories, self._names)
+        self.shape = measure_shape(categories, self._names)
         self._filler = embed_filler(encoder)
         self._labelled = encoder.embed(examples.documents)
         min_pool = max(_MIN_POOL, _MIN_POOL_FOR_PROTOTYPES * len(categories))
@@ -120,7 +120,7 @@ class FewShotLearner:
             if self._read_words:
                 terms = self._train_terms(train_rows, label_surest(odds, _SUREST_FOR_TERMS))
         model["weights"] = choose_weights(count, adaptation)
-        model["reliability"] = choose_reliability(count, self.breadth, adaptation)
+        model["reliability"] = choose_reliability(count, self.shape, adaptation)
         return FittedPrototypes(model=model, terms=terms, adaptation=adaptation, pseudo_labels=pseudo_labels)
 
     def _unadapted(self, vectors: Floats) -> PrototypeModel:
@@ -132,7 +132,7 @@ class FewShotLearner:
             adapted=None,
             filler=self._filler,
             weights=choose_weights(len(vectors), None),
-            reliability=choose_reliability(len(vectors), self.breadth, None),
+            reliability=choose_reliability(len(vectors), self.shape, None),
             multi_label=self._examples.multi_label,
         )
 
