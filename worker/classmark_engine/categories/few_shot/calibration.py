@@ -141,7 +141,7 @@ def choose_reliability(
         + fitted.reliable_adapted_by_evenness * (adaptation.evenness - _EVENNESS) / _STEP
     )
     return Reliability(
-        offsets=offsets,
+        offsets=offsets.astype(np.float32),
         by_length=fitted.reliable_adapted_by_length,
         by_similarity=0.0,
         even_share=shape.even_share,

@@ -107,7 +107,7 @@ def _as_whole_words(
                 starts=np.where(piece, whole.starts[word], terms.starts),
                 ends=np.where(piece, whole.ends[word], terms.ends),
             ),
-            weights / 2,
+            weights / np.float32(2),
         )
 
 
