@@ -46,7 +46,8 @@ def evaluate(
         if (known := require(client, project)) and not known.capabilities.uses_labels:
             raise wrong_kind
         inputs.read_features(None, known.metadata_keys if known else ())
-        scheme = Scheme(client.categories(project) if known else [])
+        categories = client.categories(project) if known else []
+        scheme = Scheme(categories, former={old: one.label for one in categories for old in one.former})
         with progress("Evaluating") as advance:
             for answered in client.stream(
                 project, inputs, model=model, collect=False, publish=False, top=RANKS
@@ -72,6 +73,12 @@ def evaluate(
         terminal.note(
             f"No answer matches a label: are these the model's categories? {inputs.how_to_label()}."
         )
+    elif categories and (unknown := _unknown(report, scheme)):
+        commonest = max(unknown, key=lambda one: one["support"])["label"]
+        terminal.note(
+            f"The project lacks {len(unknown):,} of these categories, such as {commonest!r}, "
+            "so their labels count as missed."
+        )
     if as_json:
         terminal.json_lines([report])
     else:
@@ -85,6 +92,12 @@ def _resolve(scheme: "Scheme", label: str) -> str:
     with contextlib.suppress(Invalid):
         return scheme.resolve(label) or label
     return label
+
+
+def _unknown(report: dict[str, Any], scheme: "Scheme") -> list[dict[str, Any]]:
+    """The categories that the documents have, and that are neither in the project nor ever an answer."""
+    answered = {cell["predicted"] for cell in report["confusion"]}
+    return [one for one in report["categories"] if not (scheme.get(one["label"]) or one["label"] in answered)]
 
 
 def _describe_sure_answers(metrics: dict[str, float], documents: int) -> str:

@@ -26,6 +26,9 @@ class Category(SchemeCategory, frozen=True, omit_defaults=True, kw_only=True):
 
     documents: Annotated[int, Meta(description="Its own, without those of the categories below it.")]
     children: Annotated[int, Meta(description="How many categories are directly below it.")] = 0
+    former: Annotated[
+        list[str], Meta(description="The labels and ids, in lower case, that renames and merges led to it.")
+    ] = []
 
 
 class CategoryFilter(Request, frozen=True):

@@ -49,9 +49,12 @@ class RankedCategory(NamedTuple):
     def position(self, phrase: str) -> tuple[int, int, int]:
         return self._distance(phrase) if phrase else 0, -self.documents, self.seq
 
-    def describe(self) -> Category:
+    def describe(self, scheme: "StoredScheme") -> Category:
         return Category(
-            **msgspec.structs.asdict(self.category), documents=self.documents, children=self.children
+            **msgspec.structs.asdict(self.category),
+            documents=self.documents,
+            children=self.children,
+            former=scheme.former_labels.get(self.category.label, []),
         )
 
     def _distance(self, phrase: str) -> int:
@@ -106,6 +109,15 @@ class StoredScheme(schemes.Scheme):
         return schemes.with_ancestors(
             folded for folded, rows in self.rows.items() if any(r.declared or r.in_setting for r in rows)
         )
+
+    @functools.cached_property
+    def former_labels(self) -> dict[str, list[str]]:
+        """Map a label to the folded labels and ids that it has replaced, unless they are in use again."""
+        replaced: dict[str, list[str]] = {}
+        for old, label in self._former.items():
+            if not self.get(old):
+                replaced.setdefault(label, []).append(old)
+        return replaced
 
     @functools.cached_property
     def search_texts(self) -> dict[str, str]:

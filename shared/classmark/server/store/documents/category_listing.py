@@ -15,7 +15,8 @@ from classmark.server.store.tables import documents, projects
 
 def in_use(db: Connection, project_id: str) -> list[Category]:
     """List the categories that are declared or have documents, with their parents, commonest first."""
-    return [one.describe() for one in _rank(db, project_id, load(db, project_id))]
+    scheme = load(db, project_id)
+    return [one.describe(scheme) for one in _rank(db, project_id, scheme)]
 
 
 def page(db: Connection, project_id: str, wanted: CategoryFilter) -> Categories:
@@ -43,7 +44,7 @@ def page(db: Connection, project_id: str, wanted: CategoryFilter) -> Categories:
         start = bisect.bisect_right(ranked, (distance, -size, seq), key=lambda one: one.position(phrase))
     listed, has_more = ranked[start : start + wanted.limit], start + wanted.limit < len(ranked)
     return Categories(
-        [one.describe() for one in listed],
+        [one.describe(scheme) for one in listed],
         total=len(ranked),
         next="-".join(str(abs(part)) for part in listed[-1].position(phrase)) if has_more else None,
         closed=scheme.closed,
