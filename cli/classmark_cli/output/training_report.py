@@ -112,7 +112,8 @@ def _print_categories(card: ModelCard) -> None:
     print_category_table(categories[:_WEAKEST])
     terminal.line("")
     if scarce := [one["label"] for one in categories if one["support"] < _MIN_SUPPORT]:
-        more = f" and {len(scarce) - _WEAKEST:,} more" if len(scarce) > _WEAKEST else ""
+        unnamed = len(scarce[_WEAKEST:]) + max(count - len(categories), 0)  # those off the card are smaller
+        more = f" and {unnamed:,} more" if unnamed else ""
         terminal.line(
             f"Fewer than {_MIN_SUPPORT} examples are too few to judge: {', '.join(scarce[:_WEAKEST])}{more}."
         )

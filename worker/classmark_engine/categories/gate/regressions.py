@@ -105,7 +105,7 @@ def _more_accurate(pairing: Pairing) -> bool:
     """Whether accuracy rose. A ranker's must rise clearly, since shuffled labels leave it about level."""
     gain = (pairing.after.right - pairing.before.right)[pairing.unchanged]
     if pairing.reference.shortlisted:
-        return _significant_mean(gain, _SETTINGS_SIGNIFICANCE) > 0
+        return _significant_mean(gain) > 0
     return bool(gain.sum() > 0)
 
 
@@ -186,8 +186,8 @@ def _describe_confusion(pairing: Pairing, category: int, rows: Flags) -> str:
         if gains.max() > _LEANING
         else "is recognised less well"
     )
-    was, now = (f"{side.right[rows].mean():.0%}" for side in (before, after))
-    figures = f"still {now} right, but less sure" if now == was else f"{now} right, against {was} before"
+    was, now = (round(100 * float(side.right[rows].mean())) for side in (before, after))
+    figures = f"still {now}% right, but less sure" if now >= was else f"{now}% right, against {was}% before"
     return f"{pairing.name(category)} {trouble} ({figures})"
 
 
