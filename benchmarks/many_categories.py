@@ -8,6 +8,7 @@ Omikuji must be installed. Times are CPU time.
 import argparse
 import contextlib
 import functools
+import gc
 import os
 import pickle
 import re
@@ -128,6 +129,8 @@ def silenced():
 
 def measure(system, train, test):
     """Return the metrics at five, the seconds to train, the documents a second and the megabytes."""
+    gc.collect()
+    gc.freeze()  # as a worker does, so that no system is charged for walking the libraries and the corpus
     start = time.process_time()
     system.fit([row["text"] for row in train], [row["labels"] for row in train])
     seconds, texts = time.process_time() - start, [row["text"] for row in test]

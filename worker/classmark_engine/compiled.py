@@ -154,6 +154,30 @@ def where_greater(_: Any, lanes: Any, threshold: Any, greater: Any, others: Any)
 
 
 @_instruction
+def absolute(_: Any, lanes: Any) -> Any:
+    """Return `np.abs(lanes)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{lanes.width}f32")
+        return builder.call(function, arguments)
+
+    return lanes(lanes), emit
+
+
+@_instruction
+def any_greater(_: Any, lanes: Any, threshold: Any) -> Any:
+    """Return `(lanes > threshold).any()`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_greater = builder.fcmp_ordered(">", arguments[0], _copies(builder, arguments[1]))
+        bits = ir.IntType(LANES)
+        return builder.icmp_unsigned("!=", builder.bitcast(is_greater, bits), bits(0))
+
+    return types.boolean(_Lanes(LANES), types.float32), emit
+
+
+@_instruction
 def trailing_zeros(_: Any, bits: Any) -> Any:
     """Return the place of an integer's lowest set bit."""
 

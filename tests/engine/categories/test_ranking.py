@@ -316,13 +316,24 @@ def test_a_search_with_budget_enough_finds_the_highest_dot_products_outside_the_
     np.testing.assert_allclose(found.scores, np.take_along_axis(exact, found.items, axis=1), rtol=0.02)
 
 
+@pytest.mark.parametrize("count", [0, 3, 25, 5000])
+@pytest.mark.parametrize("distinct", [2, 40, 10**6])
+def test_the_best_scores_are_kept_in_order_however_many_tie(count, distinct):
+    scores = (np.random.default_rng(0).integers(-1, distinct, count) / 7).astype(np.float32)
+    [best], [best_scores] = index.Matches.none(1, 20)
+    index.keep_best(np.arange(count, dtype=np.uint32), scores.copy(), best, best_scores)
+    expected = [item for item in np.argsort(-scores, kind="stable")[:20] if scores[item] > 0]
+    assert best.tolist() == expected + [index.NO_ITEM] * (20 - len(expected))
+    assert best_scores[: len(expected)].tolist() == scores[expected].tolist()
+
+
 def test_the_linear_models_agree_with_scikit_learn_and_never_see_the_fold_that_they_score():
     vectors = random_array((300, 40), density=0.2, format="csr", dtype=np.float32, rng=0) / np.float32(1.6)
     truth, folds = vectors[:, :4].sum(axis=1) > 0.35, np.arange(300, dtype=np.int32) % svm.FOLDS
 
     def held_out(labels):
         return svm.fit_linear_models(
-            vectors, csr_array(labels[:, None]), np.zeros((300, 1), np.int32), folds
+            vectors, csr_array(labels[:, None]), np.zeros((300, 1), np.int32), folds, np.ones((300, 1), bool)
         ).held_out[:, 0]
 
     theirs = (

@@ -1,7 +1,5 @@
 """Turns the signals for each shortlisted category into its probability, as held-out documents have taught."""
 
-import warnings
-
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
@@ -9,14 +7,17 @@ from classmark_engine.categories.ranking.index import NO_ITEM
 from classmark_engine.categories.ranking.shortlist import MARGINS, Shortlists
 from classmark_engine.categories.ranking.stored import Combiner, Network
 from classmark_engine.categories.stored import MORE_LIKELY_THAN_NOT
+from classmark_engine.compiled import compiled_with_folder
 
 _HIDDEN = 32
 _BATCH, _STEPS, _MAX_EPOCHS = 512, 600, 60
 _WRONG_PER_RIGHT = 4  # in the network's examples; the final scaling restores the true odds
-_LEARNING_RATE = 0.008
+_LEARNING_RATE = 0.008  # it falls to 0 over the second half of the steps
+_MEAN_DECAY, _SQUARE_DECAY, _INITIAL_WEIGHT = 0.9, 0.999, 0.3
 _SCALING_SAMPLE = 100_000
 _MIN_RIGHT = 200  # shortlisted labels, to fit the network
 _MAX_ODDS = 30
+_CACHED_ROWS = 1024  # whose hidden units fit the processor's cache
 
 # What is assumed until documents show otherwise, by column of the signals: the best match and the sharp vote
 # of the neighbours, and the best match of the name's words and of its n-grams.
@@ -31,7 +32,7 @@ def combine(combiner: Combiner, listed: Shortlists, *, multi_label: bool) -> Flo
     odds = listed.signals @ combiner["linear"][:-1] + combiner["linear"][-1]
     if network := combiner["network"]:
         odds = np.where(listed.taught, _apply(network, _inputs(listed)), odds)
-    probabilities: Floats = 1 / (1 + np.exp(-odds.clip(-_MAX_ODDS, _MAX_ODDS)))
+    probabilities = _sigmoid(odds)
     np.minimum(probabilities, MORE_LIKELY_THAN_NOT, out=probabilities, where=~listed.taught)
     probabilities *= listed.categories != NO_ITEM
     if not multi_label:
@@ -61,54 +62,85 @@ def _inputs(listed: Shortlists) -> Floats:
 
     A category's size is no input: held out, it would give the label away where all have the same size.
     """
-    signals = listed.signals.copy()
-    np.sqrt(signals[..., :-MARGINS].clip(0), out=signals[..., :-MARGINS])
-    best = np.broadcast_to(signals.max(axis=1, keepdims=True), signals.shape)
-    return np.concatenate([signals, best], axis=2)
+    inputs = np.empty((*listed.categories.shape, 2 * listed.signals.shape[2]), np.float32)
+    _fill_inputs(listed.signals, inputs)
+    return inputs
+
+
+@compiled_with_folder
+def _fill_inputs(signals: Floats, inputs: Floats) -> None:
+    _, places, kinds = signals.shape
+    for row in range(len(signals)):
+        for kind in range(kinds):
+            best = np.float32(-np.inf)
+            for place in range(places):
+                value = signals[row, place, kind]
+                if kind < kinds - MARGINS:
+                    value = np.sqrt(max(value, np.float32(0)))
+                inputs[row, place, kind], best = value, max(best, value)
+            inputs[row, :, kinds + kind] = best
 
 
 def _apply(network: Network, inputs: Floats) -> Floats:
     """Return the network's log odds."""
     flat = inputs.reshape(-1, inputs.shape[-1])
-    hidden = np.minimum(np.maximum(flat, network["lowest"]), network["highest"]) @ network["hidden_weights"]
-    hidden += network["hidden_biases"]
-    odds: Floats = np.maximum(hidden, 0, out=hidden) @ network["weights"] + np.float32(network["bias"])
-    return odds.reshape(inputs.shape[:-1])
+    odds = np.empty(len(flat), np.float32)
+    for first in range(0, len(flat), _CACHED_ROWS):
+        some = np.maximum(flat[first : first + _CACHED_ROWS], network["lowest"])
+        hidden = np.minimum(some, network["highest"], out=some) @ network["hidden_weights"]
+        hidden += network["hidden_biases"]
+        odds[first : first + _CACHED_ROWS] = np.maximum(hidden, 0, out=hidden) @ network["weights"]
+    return odds.reshape(inputs.shape[:-1]) + np.float32(network["bias"])
 
 
 def _fit_network(inputs: Floats, right: Flags) -> Network:
-    # Imported late, since serving needs no scikit-learn.
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier
-
     chance = np.random.default_rng(0)
     drawn = right | (chance.random(len(right)) < _WRONG_PER_RIGHT * right.mean())
     kept = chance.permutation(np.flatnonzero(drawn))  # once, which is much quicker than for each batch
     sample = inputs[kept]
     mean, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.01)
-    model = MLPClassifier(
-        (_HIDDEN,),
-        batch_size=min(_BATCH, len(sample)),
-        learning_rate_init=_LEARNING_RATE,
-        max_iter=min(_MAX_EPOCHS, 1 + _STEPS * _BATCH // len(sample)),
-        shuffle=False,
-        random_state=0,
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit((sample - mean) / spread, right[kept])
-    hidden_weights = model.coefs_[0] / spread[:, None]
+    hidden, output = _descend((sample - mean) / spread, right[kept], chance)
+    hidden_weights = hidden[:-1] / spread[:, None]
     network = Network(
         lowest=sample.min(axis=0),
         highest=sample.max(axis=0),
         hidden_weights=hidden_weights,
-        hidden_biases=model.intercepts_[0] - mean @ hidden_weights,
-        weights=model.coefs_[1][:, 0],
-        bias=float(model.intercepts_[1][0]),
+        hidden_biases=hidden[-1] - mean @ hidden_weights,
+        weights=output[:-1].copy(),
+        bias=float(output[-1]),
     )
     odds = _apply(network, inputs[:_SCALING_SAMPLE])
     slope, offset = _fit_logistic(odds[:, None], right[:_SCALING_SAMPLE], np.array([1.0, 0.0]))
     network["weights"], network["bias"] = slope * network["weights"], float(slope * network["bias"] + offset)
     return network
+
+
+def _descend(inputs: Floats, right: Flags, chance: np.random.Generator) -> tuple[Floats, Floats]:
+    """Minimise the log loss by Adam. Return the hidden and the output weights, each with its biases last.
+
+    scikit-learn's `MLPClassifier` does the same, but spends most of its time on checks at this size.
+    """
+    table = np.c_[inputs, np.ones(len(inputs), np.float32)]
+    split = table.shape[1] * _HIDDEN
+    weights = chance.uniform(-_INITIAL_WEIGHT, _INITIAL_WEIGHT, split + _HIDDEN + 1).astype(np.float32)
+    hidden, output = weights[:split].reshape(-1, _HIDDEN), weights[split:]
+    gradient, mean, square = np.zeros((3, len(weights)), np.float32)
+    firsts = [*range(0, len(table), _BATCH)] * min(_MAX_EPOCHS, 1 + _STEPS * _BATCH // len(table))
+    for step, first in enumerate(firsts, 1):
+        batch = table[first : first + _BATCH]
+        units = np.maximum(batch @ hidden, 0)
+        errors = (_sigmoid(units @ output[:-1] + output[-1]) - right[first : first + _BATCH]) / _BATCH
+        gradient[:split] = (((batch.T * errors) @ (units > 0).astype(np.float32)) * output[:-1]).ravel()
+        gradient[split:-1], gradient[-1] = errors @ units, errors.sum()
+        mean += (1 - _MEAN_DECAY) * (gradient - mean)
+        square += (1 - _SQUARE_DECAY) * (gradient * gradient - square)
+        rate = _LEARNING_RATE * (1 - _SQUARE_DECAY**step) ** 0.5 / (1 - _MEAN_DECAY**step)
+        weights -= rate * min(1, 2 - 2 * step / len(firsts)) * mean / (np.sqrt(square) + 1e-8)
+    return hidden, output
+
+
+def _sigmoid(odds: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-odds.clip(-_MAX_ODDS, _MAX_ODDS))))
 
 
 def _fit_logistic(inputs: Floats, right: Flags, prior: np.ndarray) -> Floats:

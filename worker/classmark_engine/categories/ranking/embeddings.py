@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats
-from classmark_engine.categories.ranking.index import NO_ITEM, Matches, insert_sorted
+from classmark_engine.categories.ranking.index import NO_ITEM, Matches, keep_best
 from classmark_engine.categories.ranking.stored import Items, StoredEmbeddings
 from classmark_engine.compiled import compiled_with_folder
 
@@ -67,7 +67,4 @@ def _nearest(embeddings: Floats, table: Floats, count: int) -> Matches:
 @compiled_with_folder
 def _select(cosines: Floats, found: Items, scores: Floats) -> None:
     for row in range(len(cosines)):
-        least = np.float32(0)
-        for item in range(cosines.shape[1]):
-            if cosines[row, item] > least:
-                least = insert_sorted(found[row], scores[row], item, cosines[row, item])
+        keep_best(np.arange(cosines.shape[1], dtype=np.uint32), cosines[row], found[row], scores[row])

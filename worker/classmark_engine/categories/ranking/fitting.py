@@ -78,7 +78,8 @@ def fit_ranker(
         novelty[rows] = space.held_out_novelty(reading)
     branches = (top_level.group_of + truth.shape[1]).astype(np.int32) if top_level else None
     targets = hstack([truth, top_level.group(truth)], format="csr") if top_level else truth
-    linear = fit_linear_models(vectors, targets, with_branches(listed, branches), folds)
+    close = np.tile(shortlister.are_close(signals), 2 if top_level else 1)
+    linear = fit_linear_models(vectors, targets, with_branches(listed, branches), folds, close)
     del vectors
 
     def shortlists(rows: slice) -> Shortlists:

@@ -7,7 +7,8 @@ from scipy.sparse import csc_array, csr_array
 
 from classmark_engine.arrays import Floats, Indices
 from classmark_engine.categories.ranking.stored import Index, Items
-from classmark_engine.compiled import compiled, prefetch
+from classmark_engine.compiled import compiled, prefetch, subroutine
+from classmark_engine.text.tokenizer import Keys
 
 NO_ITEM = -1
 ITEM_BITS = 24
@@ -16,6 +17,8 @@ ITEM_MASK = (1 << ITEM_BITS) - 1
 _LEVELS = 127
 _SHORT_LIST = 16  # postings; a list this short is always read whole
 _FILL_ROUNDS = 3
+_LONGEST_STEP = 2 << 23  # of a bisection, in the bits of a float: a factor of four
+_SPARE = 12  # items beyond those wanted, at which a bisection stops
 
 
 class Matches(NamedTuple):
@@ -104,35 +107,46 @@ def _search(
     items: int, budget: int, query_folds: Items, item_folds: Items, found: Items, scores: Floats,
 ) -> None:  # fmt: skip
     totals, touched = np.zeros(items, np.float32), np.empty(2 * items + 1, np.uint32)
+    sums, ends = np.empty(items, np.float32), np.empty(len(terms), np.int32)
     for query in range(len(found)):
         first, last = starts[query], starts[query + 1]
-        _prefetch(terms[first:last], bounds, postings)
+        _prefetch_terms(terms[last : starts[min(query + 2, len(found))]], bounds, steps)
         depth, count = _depth(values[first:last], terms[first:last], bounds, steps, budget), np.uint64(0)
         for at in range(first, last):
             term = terms[at]
-            factor, start = values[at] * steps[term], bounds[term]
-            end = start + max(
-                0, min(bounds[term + 1] - start, items, int(min(_SHORT_LIST + depth * factor, 1e9)))
-            )
-            for place in range(np.uint64(start), np.uint64(end)):
-                item = np.uint32(postings[place] & ITEM_MASK)
-                touched[count] = item
-                count += np.uint64(totals[item] == 0)
-                totals[item] += factor * np.float32(postings[place] >> ITEM_BITS)
+            wanted = int(min(_SHORT_LIST + depth * values[at] * steps[term], 1e9))
+            ends[at] = bounds[term] + max(0, min(bounds[term + 1] - bounds[term], items, wanted))
+            _prefetch_postings(postings, bounds[term], ends[at])
+        for at in range(first, last):
+            factor = values[at] * steps[terms[at]]
+            for place in range(np.uint64(bounds[terms[at]]), np.uint64(ends[at])):
+                posting = postings[place]
+                item = np.uint32(posting & ITEM_MASK)
+                total = totals[item]
+                touched[count], totals[item] = item, total + factor * np.float32(posting >> ITEM_BITS)
+                count += np.uint64(total == 0)
             count = min(count, np.uint64(items))  # only a damaged index could list an item twice
-        least = np.float32(0)
         for place in range(count):
             item = touched[place]
-            if totals[item] > least and not (len(item_folds) and item_folds[item] == query_folds[query]):
-                least = insert_sorted(found[query], scores[query], item, totals[item])
-            totals[item] = 0
+            allowed = not len(item_folds) or item_folds[item] != query_folds[query]
+            sums[place], totals[item] = totals[item] * np.float32(allowed), 0
+        keep_best(touched[:count], sums[:count], found[query], scores[query])
 
 
-@compiled
-def _prefetch(terms: Items, bounds: Items, postings: Items) -> None:
+@subroutine
+def _prefetch_terms(terms: Items, bounds: Items, steps: Floats) -> None:
     for term in terms:
-        if bounds[term] < len(postings):
-            prefetch(postings, bounds[term])
+        prefetch(bounds, term)
+        prefetch(steps, term)
+
+
+@subroutine
+def _prefetch_postings(postings: Items, start: int, end: int) -> None:
+    """Fetch the start, the middle and the end of a list, which are the whole of most."""
+    if start < end:
+        prefetch(postings, start)
+        prefetch(postings, (start + end) // 2)
+        prefetch(postings, end - 1)
 
 
 @compiled
@@ -152,14 +166,37 @@ def _depth(values: Floats, terms: Items, bounds: Items, steps: Floats, budget: i
 
 
 @compiled
-def insert_sorted(items: Items, scores: Floats, item: int, score: np.float32) -> np.float32:
-    """Put an item into a list that is sorted by falling score, drop the last, and return the lowest score."""
-    place = np.uint64(len(scores) - 1)
-    while place and scores[place - np.uint64(1)] < score:
-        items[place], scores[place] = items[place - np.uint64(1)], scores[place - np.uint64(1)]
-        place -= np.uint64(1)
-    items[place], scores[place] = item, score
-    return np.float32(scores[-1])
+def keep_best(items: Keys, scores: Floats, best: Items, best_scores: Floats) -> None:
+    """Fill `best` and `best_scores` with the items of the highest scores above 0, the highest first.
+
+    `items` and `scores` are overwritten. A bisection finds a score that few more than enough exceed, and each
+    of those is placed by counting its betters. Both vectorise, which a heap or a sort does not.
+    """
+    # The bits of positive floats are in the order of their values.
+    bits, least, enough = scores.view(np.int32), np.int32(0), np.int32(0)
+    count = above = np.uint64(len(bits))
+    for at in range(count):
+        enough = max(enough, bits[at])
+    while above >= len(best) + _SPARE and enough - least > 1:
+        step = min(int(enough - least) // 2, _LONGEST_STEP)
+        middle, passing = np.int32(enough - step), np.int32(0)
+        for at in range(count):
+            passing = np.int32(passing + (bits[at] > middle))
+        if passing < len(best):
+            enough = middle
+        else:
+            least, above = middle, np.uint64(passing)
+    kept = np.uint64(0)
+    for at in range(count):
+        if bits[at] > least and (kept < len(best) + _SPARE or bits[at] > enough):  # or a tie too many
+            items[kept], bits[kept] = items[at], bits[at]
+            kept += np.uint64(1)
+    for at in range(kept):
+        place = np.int32(0)
+        for other in range(kept):
+            place = np.int32(place + (bits[other] > bits[at] - np.int32(other < at)))
+        if place < len(best):
+            best[place], best_scores[place] = items[at], scores[at]
 
 
 @compiled
@@ -171,7 +208,9 @@ def _dot_products(
     for query in range(len(wanted)):
         for item in wanted[query]:
             totals[item] = 0
-        _prefetch(terms[starts[query] : starts[query + 1]], bounds, postings)
+        _prefetch_terms(terms[starts[query + 1] : starts[min(query + 2, len(wanted))]], bounds, steps)
+        for term in terms[starts[query] : starts[query + 1]]:
+            _prefetch_postings(postings, bounds[term], bounds[term + 1])
         for at in range(starts[query], starts[query + 1]):
             factor = values[at] * steps[terms[at]]
             for place in range(np.uint64(bounds[terms[at]]), np.uint64(bounds[terms[at] + 1])):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from classmark_engine.arrays import Floats, Indices
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.ranking.combiner import combine
 from classmark_engine.categories.ranking.embeddings import EmbeddingSpace
 from classmark_engine.categories.ranking.index import NO_ITEM, Matches, dot_products, search
@@ -30,6 +30,8 @@ _BUDGET = 25  # postings, for each term of a document
 # Places on the shortlist.
 _BY_TERMS, _BY_NAME = 40, 6
 _BY_EMBEDDING, _BY_NAME_EMBEDDING = 16, 8
+
+_CLOSE_MATCHES = 0, 0.3, 0.3, 0, 0  # by source: the score that its best match must exceed
 
 
 class Ranking(NamedTuple):
@@ -67,6 +69,14 @@ class Shortlister:
         places = [_BY_TERMS, _BY_NAME, _BY_NAME, *([_BY_EMBEDDING, _BY_NAME_EMBEDDING] if embedded else [])]
         shape, signals = (documents, sum(places)), SIGNALS_PER_SOURCE * len(places) + 2 * embedded
         return np.empty(shape, np.int32), np.empty((*shape, signals), np.float16)
+
+    @staticmethod
+    def are_close(signals: Halves) -> Flags:
+        """Return which places have more for them than a small part of a name."""
+        close = np.zeros(signals.shape[:2], bool)
+        for source, least in enumerate(_CLOSE_MATCHES[: signals.shape[2] // SIGNALS_PER_SOURCE]):
+            close |= signals[..., source * SIGNALS_PER_SOURCE] > least
+        return close
 
     def neighbours(self, vectors: csr_array, folds: tuple[Items, Items] | None = None) -> Matches:
         """Return the training documents with the most similar terms. `folds` are as for `search`."""

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.ranking.index import NO_ITEM, Matches, insert_sorted
+from classmark_engine.categories.ranking.index import NO_ITEM, Matches, keep_best
 from classmark_engine.categories.ranking.stored import Halves, Items
 from classmark_engine.compiled import compiled, compiled_with_folder
 
 SIGNALS_PER_SOURCE = 3
 MARGINS = 2  # of the linear models of a category, and of its top-level branch
+
+_LEAST_VOTE = np.float32(1e-30)  # a total of 0 marks a category that has had no vote
 
 
 class Source(NamedTuple):
@@ -71,20 +73,22 @@ def _fill(
     first: int, places: int, shortlists: Items,
 ) -> None:  # fmt: skip
     votes, best = np.zeros(categories + 1, np.float32), np.zeros(places, np.float32)
+    voted, sums = np.empty(categories + 1, np.uint32), np.empty(categories + 1, np.float32)
     for row in range(len(items)):
-        matched = items[row][items[row] != NO_ITEM]
-        for place, item in enumerate(matched):
+        count = 0
+        for place, item in enumerate(items[row]):
+            if item == NO_ITEM:
+                break
+            vote = max(_LEAST_VOTE, scores[row, place] ** 3)
             for at in range(bounds[item], bounds[item + 1]):
-                votes[owners[at]] += scores[row, place] ** 3
+                voted[count] = owners[at]
+                count += votes[owners[at]] == 0
+                votes[owners[at]] += vote
         for listed in shortlists[row, :first]:
             votes[listed] = 0
-        best[:], least = 0, np.float32(0)
-        for item in matched:
-            for category in owners[bounds[item] : bounds[item + 1]]:
-                if votes[category] > least:
-                    own = shortlists[row, first : first + places]
-                    least = insert_sorted(own, best, category, votes[category])
-                votes[category] = 0
+        for place in range(count):
+            sums[place], votes[voted[place]] = votes[voted[place]], 0
+        keep_best(voted[:count], sums[:count], shortlists[row, first : first + places], best)
 
 
 @compiled

@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
-from classmark_engine.arrays import Flags, Floats
+from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.linear.blocks import weigh
 from classmark_engine.categories.metadata.features import encode_metadata
-from classmark_engine.categories.ranking.stored import StoredTerms
+from classmark_engine.categories.ranking.stored import Items, StoredTerms
 from classmark_engine.categories.stored import MetadataEncoding
+from classmark_engine.compiled import compiled
 from classmark_engine.page import Content
-from classmark_engine.text.fields import body
+from classmark_engine.text.fields import bodies
 from classmark_engine.text.idf import count_document_frequency, smooth_idf
-from classmark_engine.text.tokenizer import Terms, batches, first_terms, ngram_table, word_pairs, words
+from classmark_engine.text.tokenizer import Keys, Terms, batches, first_terms, ngram_table, word_pairs, words
 from classmark_engine.text.vocabulary import UNKNOWN, Counts, Vocabulary
 
 _MAX_WORDS = 600  # of a text; the subject of a longer one is clear by then
@@ -35,7 +36,7 @@ class Reading:
 
     def __init__(self, documents: Sequence[Content]) -> None:
         self.documents = documents
-        self._texts = list(map(body, documents))
+        self._texts = bodies(documents)
 
     @cached_property
     def words(self) -> Terms:
@@ -88,22 +89,25 @@ class TermSpace:
     def fit(cls, documents: Sequence[Content], metadata: MetadataEncoding | None) -> "TermSpace":
         """Choose and weigh the terms of some documents."""
         sample = documents[:: 1 + len(documents) // _SAMPLE]
-        size = np.median([len(body(document)) for document in sample])
+        size = np.median(list(map(len, bodies(sample))))
         lengths = {name: float(np.interp(size, _SHORT_AND_LONG, one.lengths)) for name, one in BLOCKS.items()}
         return cls({name: fit_terms(sample, block) for name, block in BLOCKS.items()}, lengths, metadata)
 
     def vectors(self, reading: Reading) -> tuple[csr_array, Floats]:
         """Return the documents' vectors, and the share of each one's words that are unknown."""
-        parts, counted = [], {}
-        for name, block in BLOCKS.items():
-            counted[name] = counts = self.vocabularies[name].count(block.read(reading))
+        counted = {name: self.vocabularies[name].count(block.read(reading)) for name, block in BLOCKS.items()}
+        ends = np.sum([counts.bounds for counts in counted.values()], axis=0)
+        values, columns = np.zeros(ends[-1], np.float32), np.zeros(ends[-1], np.int32)
+        filled, width = ends[:-1].copy(), 0
+        for name, counts in counted.items():
             weights = self.blocks[name]["weights"]
-            parts.append(
-                sparse_rows(weigh(counts, weights) * np.float32(self.lengths[name]), counts, len(weights))
-            )
+            part = weigh(counts, weights) * np.float32(self.lengths[name])
+            _append(part, counts.columns, counts.bounds, width, filled, values, columns)
+            width += len(weights)
+        vectors = csr_array((values, columns, ends.astype(np.int32)), shape=(len(filled), width))
         if self.metadata:
-            parts.append(encode_metadata(reading.documents, self.metadata) * np.float32(_METADATA_VALUE))
-        vectors = hstack(parts, format="csr")
+            metadata = encode_metadata(reading.documents, self.metadata) * np.float32(_METADATA_VALUE)
+            vectors = hstack([vectors, metadata], format="csr")
         vectors.eliminate_zeros()
         return vectors, _share(counted["words"], counted["words"].columns == UNKNOWN)
 
@@ -140,6 +144,19 @@ def sparse_rows(values: Floats, counts: Counts, width: int) -> csr_array:
     """Return a matrix of text by term, with a value for each counted term."""
     bounds = counts.bounds.astype(np.int32)
     return csr_array((values, counts.columns.view(np.int32), bounds), shape=(len(bounds) - 1, width))
+
+
+@compiled
+def _append(
+    part: Floats, terms: Keys, bounds: Indices, offset: int, filled: Indices, values: Floats, columns: Items
+) -> None:
+    """Copy a block's values into each row of a matrix, from the place that the row is `filled` to."""
+    for row in range(len(filled)):
+        place = np.uint64(filled[row])
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            values[place], columns[place] = part[at], terms[at] + offset
+            place += np.uint64(1)
+        filled[row] = place
 
 
 def _share(counts: Counts, marked: Flags) -> Floats:

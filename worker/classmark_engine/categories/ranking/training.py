@@ -30,7 +30,7 @@ from classmark_engine.categories.validation.thresholds import fit_group_threshol
 from classmark_engine.contract import EngineError, Trained, TrainingConfig
 from classmark_engine.encoder.model import Encoder
 from classmark_engine.page import Content
-from classmark_engine.text.fields import body
+from classmark_engine.text.fields import bodies
 
 _OWN_THRESHOLD = 30  # examples; the rarer categories share one
 _NEWEST_SHARE = 0.1
@@ -155,7 +155,7 @@ def train_ranker(
 def _assign_folds(documents: Sequence[Content], newest: Flags | None) -> Items:
     """Return each document's fold, which follows from its content. The newest have a fold to themselves."""
     count = FOLDS if newest is None else FOLDS - 1
-    folds = assign_folds(list(map(body, documents)), np.zeros(len(documents), np.int64), count)
+    folds = assign_folds(bodies(documents), np.zeros(len(documents), np.int64), count)
     if newest is not None:
         folds[newest] = count
     return folds.astype(np.int32)
