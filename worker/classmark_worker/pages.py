@@ -15,7 +15,7 @@ def compile_extractor() -> None:
     extract("<nav>A menu, so that the classifier runs.</nav><p>A paragraph.")
 
 
-def extract_page(html: str, title: str, url: str) -> Page:
+def extract_page(html: str | bytes, title: str, url: str) -> Page:
     """Extract a page from HTML.
 
     A title that came with the document replaces the page's own, and is enough by itself.

@@ -93,7 +93,7 @@ class ValidDocument(msgspec.Struct, gc=False):
 
     id: str
     text: str = ""
-    html: str = ""
+    html: bytes = b""  # in UTF-8, as it is hashed, stored and parsed
     title: str = ""
     url: str = ""
     date: float | None = None
@@ -113,8 +113,8 @@ class ValidDocument(msgspec.Struct, gc=False):
 
     def content_hash(self) -> str:
         """Hash the content, title and URL. It is the default id, and so a stored format."""
-        content = f"{self.title}\0{self.url}\0{self.html}\0{self.text}"
-        return hashlib.sha256(content.encode()).hexdigest()[:32]
+        content = b"\0".join((self.title.encode(), self.url.encode(), self.html, self.text.encode()))
+        return hashlib.sha256(content).hexdigest()[:32]
 
 
 _submitted = msgspec.json.Decoder(Submitted)
@@ -142,7 +142,7 @@ def parse(raw: bytes | Raw) -> ValidDocument:
     document = ValidDocument(
         _name(given.id),
         text,
-        "" if text else _present(given.html),
+        b"" if text else _present(given.html).encode(),
         _present(given.title),
         (given.url or "").strip(),
         _timestamp(given.date) if given.date else None,

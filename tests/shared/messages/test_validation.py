@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -77,3 +78,9 @@ def test_an_invalid_document_keeps_its_id_and_metadata():
 def test_metadata_that_is_not_utf8_never_reaches_a_result():
     with pytest.raises(Invalid):
         validation.parse(b'{"text": "a", "metadata": "\xe9"}')
+
+
+def test_a_page_s_default_id_is_that_of_the_release():
+    page = {"title": "Été", "url": "https://example.org/", "html": "<p>Ça va 🙂"}
+    spelled = "Été\0https://example.org/\0<p>Ça va 🙂\0"
+    assert validation.parse(validation.encode(page)).id == hashlib.sha256(spelled.encode()).hexdigest()[:32]

@@ -24,8 +24,11 @@ _MAX_REST = 10_000
 _MIN_METADATA = 80  # bytes of title and description; a shorter pair is mostly the name of a site
 
 
-def extract(html: str, url: str = "") -> Page:
-    """Return the fields of a page. Raises `NoContent` if it has nothing to categorize or is too complex."""
+def extract(html: str | bytes, url: str = "") -> Page:
+    """Return the fields of a page, which is text or valid UTF-8.
+
+    Raises `NoContent` if it has nothing to categorize or is too complex.
+    """
     outline = parse(html)
     if is_script_shell(outline):
         return _from_metadata(outline, url, at_least=_MIN_METADATA, otherwise="script_shell")

@@ -122,9 +122,10 @@ class Outline:
         return _SCHEMA_TYPE.findall(" ".join(self.json_ld)) + microdata
 
 
-def parse(html: str) -> Outline:
+def parse(html: str | bytes) -> Outline:
     """Parse a page. Raises `NoContent` if it has too many elements or nests them too deeply."""
-    encoded = html.encode(errors="replace").removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
+    encoded = html.encode(errors="replace") if isinstance(html, str) else html
+    encoded = encoded.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
     source = np.frombuffer(b"".join([ROOTS, encoded, b"\0"]), np.uint8)
     if len(source) >= _MAX_BYTES:
         raise NoContent("too_complex")

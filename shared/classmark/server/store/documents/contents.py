@@ -21,15 +21,16 @@ def of_document(document: ValidDocument) -> dict[str, Any]:
         "url": document.url,
         "text": document.text,
         "fields": None,
-        "html": zlib.compress(document.html.encode(), 1) if document.html else None,
+        "html": zlib.compress(document.html, 1) if document.html else None,
     }
 
 
 def of_extracted(row: CorpusDocument | Row[*tuple[Any, ...]]) -> dict[str, Any]:
     """Build the `contents` row for a stored or collected document, whose text is already extracted."""
-    content = of_document(ValidDocument(row.id, row.text, "", row.title, row.url))
+    content = of_document(ValidDocument(row.id, row.text, b"", row.title, row.url))
     if row.fields:
-        content["hash"] = ValidDocument(row.id, row.text, row.fields, row.title, row.url).content_hash()
+        page = ValidDocument(row.id, row.text, row.fields.encode(), row.title, row.url)
+        content["hash"] = page.content_hash()
     return content | {"state": "ready", "fields": row.fields}
 
 

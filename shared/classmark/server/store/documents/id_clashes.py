@@ -116,7 +116,7 @@ def _stored(db: Connection, project_id: str, document_id: str) -> ValidDocument:
     row = db.execute(query.where(with_ids(documents, project_id, [document_id]), documents.c.current)).first()
     if row is None:  # erased meanwhile
         return ValidDocument(document_id)
-    html = zlib.decompress(row.html).decode() if row.html else ""
+    html = zlib.decompress(row.html) if row.html else b""
     return ValidDocument(document_id, text=row.text, html=html, title=row.title, url=row.url)
 
 
@@ -136,6 +136,6 @@ def _are_related(old: Sequence[ValidDocument], new: Sequence[ValidDocument]) -> 
 
 
 def _word_pairs(document: ValidDocument) -> set[tuple[str, str]]:
-    text = f"{document.title} {_TAG.sub(' ', document.html) or document.text}"[:COMPARED_CHARACTERS]
+    text = f"{document.title} {_TAG.sub(' ', document.html.decode()) or document.text}"[:COMPARED_CHARACTERS]
     words = _WORD.findall(text.casefold())
     return set(itertools.pairwise(words if len(words) > 1 else ["", *words]))

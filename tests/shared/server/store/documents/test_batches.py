@@ -20,7 +20,7 @@ def test_labelling_what_a_job_sent_is_an_update(store):
 
 
 def test_a_corrected_page_keeps_its_label_when_it_is_added_again(store):
-    store.collect("a", "one", page_hash=ValidDocument("a", html="<p>one").content_hash())
+    store.collect("a", "one", page_hash=ValidDocument("a", html=b"<p>one").content_hash())
     store.add({"id": "a", "labels": "x"})
     assert store.add({"id": "a", "html": "<p>one"}).unchanged == 1
     assert store.labelled() == {"a": ("one", ["x"])}
