@@ -25,9 +25,11 @@ from classmark_engine.categories.few_shot.calibration import (
     Coefficients,
     SchemeShape,
     Similarities,
+    choose_branches,
     choose_reliability,
     choose_weights,
     discount,
+    sharpen_branches,
     to_probabilities,
 )
 from classmark_engine.categories.few_shot.predictor import byte_lengths, similarities
@@ -77,6 +79,7 @@ class Trial(NamedTuple):
 
     def discounted(self, probabilities: Floats, coefficients: Coefficients) -> Floats:
         reliability = choose_reliability(self.truth.shape[1], self.shape, self.adaptation, coefficients)
+        probabilities = sharpen_branches(probabilities, choose_branches(self.shape, self.adaptation))
         return discount(probabilities, self.scores.names, self.lengths, reliability)
 
 

@@ -8,6 +8,7 @@ from classmark_engine.categories.few_shot.calibration import (
     SchemeShape,
     choose_reliability,
     discount,
+    sharpen_branches,
 )
 from classmark_engine.categories.few_shot.predictor import has_topic
 from classmark_engine.categories.few_shot.training import needs_few_shot
@@ -76,7 +77,7 @@ def test_a_category_whose_documents_its_name_did_not_pick_is_never_sure():
     adaptation = Adaptation(documents=50, evenness=0.8, agreement=0.6, agreements=np.array([0.9, 0.2, 0.7]))
     certain, lengths = np.eye(3, dtype=np.float32), np.full(3, 200)
     scores = discount(
-        certain, certain / 2, lengths, choose_reliability(3, SchemeShape(0.1, 1 / 3), adaptation)
+        certain, certain / 2, lengths, choose_reliability(3, SchemeShape(0.1, 1 / 3, None), adaptation)
     )
     assert (scores.max(axis=1) > 0.6).tolist() == [True, False, True]
     assert scores.argmax(axis=1).tolist() == [0, 1, 2] and np.allclose(scores.sum(axis=1), 1)
@@ -89,6 +90,15 @@ def test_doubt_does_not_speak_for_the_largest_branch(multi_label):
     trained.model["prototypes"]["reliability"]["offsets"][:] = -5
     [answer] = scorer_of(trained).assign([TEXTS[1]])
     assert not answer.sure and best([answer]) == ["cooking"]
+
+
+def test_sharpening_moves_probability_between_branches_and_not_within_them():
+    probabilities = np.array([[0.5, 0.25, 0.25], [0.0, 1.0, 0.0]], np.float32)
+    sharpened = sharpen_branches(probabilities, {"of_category": np.array([1, 0, 1]), "power": 2.0})
+    assert sharpened == pytest.approx(np.array([[0.6, 0.1, 0.3], [0, 1, 0]]))
+    assert train(TOPICS).model["prototypes"]["branches"] is None
+    branches = train(["sport > golf", "sport > tennis", "cooking"]).model["prototypes"]["branches"]
+    assert branches["of_category"].tolist() == [0, 1, 1]
 
 
 def test_a_category_may_be_about_what_filler_is_about():

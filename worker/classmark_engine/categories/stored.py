@@ -144,6 +144,13 @@ class Reliability(TypedDict):
     even_share: float  # each category's probability where they cannot be
 
 
+class Branches(TypedDict):
+    """Sharpens a prototype model's probabilities at the top level of a hierarchy."""
+
+    of_category: Indices  # the number of each category's top-level branch
+    power: float
+
+
 class AdaptedPrototypes(TypedDict):
     """Prototypes that were moved towards a project's unlabelled documents."""
 
@@ -161,6 +168,7 @@ class PrototypeModel(TypedDict):
     adapted: AdaptedPrototypes | None
     filler: Floats  # the embeddings of texts that have no topic
     weights: PrototypeWeights
+    branches: Branches | None
     reliability: Reliability
     multi_label: bool
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from classmark_engine.arrays import Floats, Indices
-from classmark_engine.categories.stored import PrototypeWeights, Reliability
+from classmark_engine.categories.stored import Branches, PrototypeWeights, Reliability
 
 
 class Coefficients(NamedTuple):
@@ -52,6 +52,7 @@ _LENGTH, _SIMILARITY, _BREADTH = 160, 0.25, 0.1
 _STEP = 0.1  # the reliability's unit for shares and cosines, so that its slopes are of one size
 _SPREAD_SMOOTHING = 0.3
 _RIVAL_WEIGHT = 0.15
+_BRANCH_POWER = 1.25  # `benchmarks/few_branches.py` compares it with others
 # These keep the formulas near what they were fitted on.
 _MAX_DOCUMENTS, _MAX_BREADTH = 400, 0.2
 _MIN_LENGTH, _MAX_LENGTH = 20, 600  # in bytes, of which a Chinese character has three
@@ -62,6 +63,7 @@ class SchemeShape(NamedTuple):
 
     breadth: float  # of its broadest name
     even_share: float  # a probability for every category, at which no branch gets more than an equal share
+    branches: Indices | None  # the number of each category's top-level branch, in a hierarchy
 
 
 class Adaptation(NamedTuple):
@@ -120,6 +122,28 @@ def to_probabilities(scores: Similarities, weights: PrototypeWeights) -> Floats:
     np.exp(odds, out=odds)
     odds /= odds.sum(axis=1, keepdims=True)
     return odds
+
+
+def choose_branches(shape: SchemeShape, adaptation: Adaptation | None) -> Branches | None:
+    """Return what a model stores for `sharpen_branches`. It applies only to prototypes of names alone."""
+    if shape.branches is None or adaptation:
+        return None
+    return Branches(of_category=shape.branches, power=_BRANCH_POWER)
+
+
+def sharpen_branches(probabilities: Floats, branches: Branches | None) -> Floats:
+    """Raise the probabilities of the top-level branches to a power, and keep the shares within each.
+
+    Summed over their many leaves, the distant branches get more than they deserve.
+    """
+    if branches is None:
+        return probabilities
+    branch_of = branches["of_category"]
+    order = branch_of.argsort(kind="stable")
+    sums = np.add.reduceat(probabilities[:, order], np.unique(branch_of[order], return_index=True)[1], axis=1)
+    factors = sums ** np.float32(branches["power"] - 1)
+    factors /= (factors * sums).sum(axis=1, keepdims=True)
+    return np.asarray(probabilities * factors[:, branch_of])
 
 
 def choose_reliability(

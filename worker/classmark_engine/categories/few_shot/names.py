@@ -69,13 +69,15 @@ def measure_shape(categories: Sequence[str], vectors: Floats) -> SchemeShape:
     such as `Media` or `World` covers its neighbours' documents too, so that the nearest name is often not
     the one that people would choose.
     """
-    largest_branch = 1
+    largest_branch, branches = 1, None
     if top := next(upper_levels(categories), None):
         vectors = unit_length(top.sum(vectors.T).T)
-        largest_branch = int(np.bincount(top.group_of).max())
+        largest_branch, branches = int(np.bincount(top.group_of).max()), top.group_of
     centrality = vectors @ unit_length(vectors.sum(axis=0))
     return SchemeShape(
-        breadth=float(centrality.max() - centrality.mean()), even_share=1 / (len(vectors) * largest_branch)
+        breadth=float(centrality.max() - centrality.mean()),
+        even_share=1 / (len(vectors) * largest_branch),
+        branches=branches,
     )
 
 

@@ -8,6 +8,7 @@ from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.few_shot.calibration import (
     Similarities,
     discount,
+    sharpen_branches,
     to_label_probabilities,
     to_probabilities,
 )
@@ -38,7 +39,7 @@ def predict_embedded(
 ) -> Predictions:
     """Do the same for documents whose embeddings are at hand."""
     scores = similarities(model, embeddings, by_terms)
-    probabilities = to_probabilities(scores, model["weights"])
+    probabilities = sharpen_branches(to_probabilities(scores, model["weights"]), model["branches"])
     if model["multi_label"]:
         probabilities = to_label_probabilities(probabilities)
     probabilities = discount(probabilities, scores.names, byte_lengths(documents), model["reliability"])

@@ -12,7 +12,12 @@ from classmark_engine.categories.classifier import Classifier
 from classmark_engine.categories.classifier_training import TrainedClassifier, add_metadata, train_classifier
 from classmark_engine.categories.embedding.pseudo_labels import MIN_POOL_PER_CATEGORY, label_surest
 from classmark_engine.categories.examples import ENOUGH_LABELS, Examples, is_representative
-from classmark_engine.categories.few_shot.calibration import Adaptation, choose_reliability, choose_weights
+from classmark_engine.categories.few_shot.calibration import (
+    Adaptation,
+    choose_branches,
+    choose_reliability,
+    choose_weights,
+)
 from classmark_engine.categories.few_shot.filler import embed_filler
 from classmark_engine.categories.few_shot.names import embed_categories, measure_shape, set_apart
 from classmark_engine.categories.few_shot.predictor import has_topic, predict_embedded
@@ -120,6 +125,7 @@ class FewShotLearner:
             if self._read_words:
                 terms = self._train_terms(train_rows, label_surest(odds, _SUREST_FOR_TERMS))
         model["weights"] = choose_weights(count, adaptation)
+        model["branches"] = choose_branches(self.shape, adaptation)
         model["reliability"] = choose_reliability(count, self.shape, adaptation)
         return FittedPrototypes(model=model, terms=terms, adaptation=adaptation, pseudo_labels=pseudo_labels)
 
@@ -132,6 +138,7 @@ class FewShotLearner:
             adapted=None,
             filler=self._filler,
             weights=choose_weights(len(vectors), None),
+            branches=choose_branches(self.shape, None),
             reliability=choose_reliability(len(vectors), self.shape, None),
             multi_label=self._examples.multi_label,
         )
