@@ -40,9 +40,7 @@ class ResultListing:
             if result.error:
                 terminal.line(f"error   {with_place(record.place, result.error.message)}")
                 continue
-            self._print_row(
-                result.status, _answer(cells), cells.get("score", "")[:-2], _subject(record, result)
-            )
+            self._print_row(result.status, _answer(cells), _score(result, cells), _subject(record, result))
             if "guess" in cells and "cluster" in cells:
                 terminal.line(f"        story {cells['cluster_id']}: {cells['cluster']}")
             for name in _DETAILS:
@@ -61,6 +59,11 @@ def _answer(cells: dict[str, str]) -> str:
     if "labels" in cells or "guess" not in cells:
         return cells.get("labels") or cells.get("cluster", "")
     return f"{cells['guess']}?"
+
+
+def _score(result: Result, cells: dict[str, str]) -> str:
+    """Return the best score, unless it is not that of the answer, which may be a parent."""
+    return "" if result.labels and cells.get("guess") not in result.labels else cells.get("score", "")[:-2]
 
 
 def _subject(record: Record, result: Result) -> str:
