@@ -1,4 +1,4 @@
-"""The guide's `console` blocks show what their commands really print.
+"""The manual's `console` blocks show what their commands really print.
 
 With RECORD_MANUAL=1 in the environment, the test writes the output into the pages instead of comparing it.
 """
@@ -8,8 +8,11 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from tests.manual.pages import PAGES, ROOT, blocks, deleting_new_projects, shell_variables
 
+README = ROOT / "README.md"
 # In the order of reading, since each page goes on with the projects of the earlier ones.
 TRANSCRIPTS = [
     ROOT / "docs" / "guide" / f"{name}.md"
@@ -41,16 +44,25 @@ def wording(transcript):
     return _NUMBER_OR_ID.sub("N", transcript).split()
 
 
-def test_the_transcripts_show_the_real_output(service, tmp_path):
-    assert {page for page in PAGES if blocks(page.read_text(), "console")} == set(TRANSCRIPTS)
-    for name in ("labelled.csv", "new.csv"):
-        shutil.copy(ROOT / "cli" / "classmark_cli" / "sample" / name, tmp_path)
-
+def compare_or_record(pages, service, tmp_path):
     with deleting_new_projects(service):
-        for page in TRANSCRIPTS:
+        for page in pages:
             for shown in blocks(page.read_text(), "console"):
                 real = replay(shown, service, tmp_path)
                 if wording(real) != wording(shown) and os.environ.get("RECORD_MANUAL"):
                     page.write_text(page.read_text().replace(f"console\n{shown}```", f"console\n{real}```"))
                 else:
                     assert wording(real) == wording(shown), page.name
+
+
+def test_the_transcripts_show_the_real_output(service, tmp_path):
+    assert {page for page in PAGES if blocks(page.read_text(), "console")} == {README, *TRANSCRIPTS}
+    for name in ("labelled.csv", "new.csv"):
+        shutil.copy(ROOT / "cli" / "classmark_cli" / "sample" / name, tmp_path)
+
+    compare_or_record(TRANSCRIPTS, service, tmp_path)
+
+
+@pytest.mark.encoder
+def test_the_readme_s_transcript_shows_the_real_output(service, tmp_path):
+    compare_or_record([README], service, tmp_path)
