@@ -54,6 +54,7 @@ def submit(
         awaited=awaited,
         quick=settings.profile == "fast"
         and not (stories or "similar" in options.include or settings.method or settings.features),
+        slow=settings.profile == "accurate" and not stories,  # stories never occupy more than one worker
     )
     return jobs.accept(services.ledger, spec, settings, options, documents, idempotency_key)
 

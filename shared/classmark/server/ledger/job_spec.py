@@ -32,6 +32,7 @@ class JobSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     trial: bool = False  # whether it must leave the stories as they are
     awaited: bool = False  # whether a request is waiting for the results
     quick: bool = False  # whether its settings allow a text to take microseconds, not milliseconds
+    slow: bool = False  # whether an encoder reads each text, so that a full claim would take seconds
     top: int = DEFAULT_TOP
     rename_revision: int = 0  # of the project, which is 0 until a category is renamed
     encoder: str = "auto"  # the setting, where stories are tracked

@@ -18,6 +18,7 @@ from classmark.server.ledger.connection import LONGEST_BLOCK, Argument, LedgerCo
 from classmark.server.ledger.job_spec import SEPARATOR, JobSpec
 
 CHUNK_DOCUMENTS = 256
+SLOW_CHUNK_DOCUMENTS = 32  # other projects wait for the end of a claim, which holds at least one chunk
 CHUNK_BYTES = 1 << 20
 BULKY_BYTES = 32 << 10  # Lua hashes every byte that it touches, so larger chunks travel beside the scripts
 _SCORE_BYTES = 50
@@ -36,7 +37,8 @@ def accept(
 
     A job that was already accepted under the same idempotency key is returned in its place.
     """
-    job_id, chunks = secrets.token_hex(12), list(_split_into_chunks(documents))
+    most = SLOW_CHUNK_DOCUMENTS if spec.slow else CHUNK_DOCUMENTS
+    job_id, chunks = secrets.token_hex(12), list(_split_into_chunks(documents, most))
     hashed_key = digest = ""
     if idempotency_key:
         hashed_key = _digest([idempotency_key.encode(errors="replace")])
@@ -186,12 +188,12 @@ def _as_page(reply: Any, offset: int) -> ResultPage:
     return ResultPage(as_results(found), end if end < total else None)
 
 
-def _split_into_chunks(documents: Sequence[bytes | Raw]) -> Iterator[tuple[int, bytes]]:
+def _split_into_chunks(documents: Sequence[bytes | Raw], most: int) -> Iterator[tuple[int, bytes]]:
     """Yield each chunk's count of documents, and those documents joined."""
     start = size = 0
     for end, document in enumerate(documents, 1):
         size += len(document)
-        if end - start == CHUNK_DOCUMENTS or size >= CHUNK_BYTES or end == len(documents):
+        if end - start == most or size >= CHUNK_BYTES or end == len(documents):
             yield end - start, SEPARATOR.join(documents[start:end])
             start, size = end, 0
 

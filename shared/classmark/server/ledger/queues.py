@@ -11,7 +11,7 @@ import redis
 from classmark.server.ledger.activity import KEPT_HOURS
 from classmark.server.ledger.connection import LedgerConnection, key
 from classmark.server.ledger.job_spec import SEPARATOR, Chunk, FetchedPage, JobSpec, Queue, Requeue
-from classmark.server.ledger.jobs import CHUNK_BYTES, CHUNK_DOCUMENTS
+from classmark.server.ledger.jobs import CHUNK_BYTES, CHUNK_DOCUMENTS, SLOW_CHUNK_DOCUMENTS
 
 LEASE_SECONDS = 3
 MAX_DEATHS = 4  # of workers that held a document alone
@@ -58,7 +58,7 @@ def claim(
     """Lease about `max_documents` of the project that has waited longest.
 
     Jobs whose spec says `quick` may fill it with more bytes, and with more documents too if their project
-    is among those `found_quick`.
+    is among those `found_quick`. A worker gets fewer documents of jobs whose spec says `slow`.
     Chunks whose lease has run out are first queued again. `skip` has the ids of projects to pass over.
     A caller about to leave says so with `staying`; work that comes after that sends a wake-up.
     With `wait`, it first waits up to so many seconds for a new chunk.
@@ -67,6 +67,7 @@ def claim(
         "queue": queue,
         "lease_ms": LEASE_SECONDS * 1000,
         "max_documents": max_documents,
+        "max_slow_documents": SLOW_CHUNK_DOCUMENTS if queue == "assign" else max_documents,
         "max_bytes": CHUNK_BYTES,
         "staying": staying,
         "skip": list(skip),

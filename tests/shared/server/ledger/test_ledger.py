@@ -195,6 +195,22 @@ def test_quick_work_is_claimed_in_larger_claims(ledger, by_settings, found, size
     assert sum(len(chunk.documents) for chunk in chunks) == size
 
 
+def test_slow_work_gives_way_after_a_small_claim(ledger, project):
+    slow = LedgerProject(ledger, slow=True)
+    slow.submit(1000)
+    project.submit(1)
+    served = [
+        (chunks[0].spec.project, len(chunks[0].documents), len(chunks)) for chunks in iter(slow.claim, [])
+    ]
+    assert served[:3] == [(slow.name, 32, 1), (project.name, 1, 1), (slow.name, 32, 1)]
+
+
+def test_a_job_is_known_again_although_its_project_has_become_slow(project):
+    job = project.submit(300, "key")
+    project.spec = msgspec.structs.replace(project.spec, slow=True)
+    assert project.submit(300, "key").id == job.id
+
+
 def test_each_thread_and_process_talks_over_a_connection_of_its_own(ledger):
     def connection_id():
         return ledger.send(("CLIENT", "ID"))[0]

@@ -1,7 +1,8 @@
 #!lua flags=allow-oom
 -- Leases waiting chunks of the project whose turn it is.
--- Request: queue, lease_ms, max_documents, max_bytes, staying (whether the caller will claim again),
--- skip (projects to pass over), found_quick (projects). Returns 1 if more is waiting, and the chunks.
+-- Request: queue, lease_ms, max_documents, max_slow_documents, max_bytes, staying (whether the caller will
+-- claim again), skip (projects to pass over), found_quick (projects).
+-- Returns 1 if more is waiting, and the chunks.
 
 local queue, skipped, found_quick = request.queue, as_set(request.skip), as_set(request.found_quick)
 local QUICK_SCALE = 8 -- where scoring is quick, a claim mostly costs its commit, which larger claims share
@@ -33,8 +34,8 @@ end
 -- Returns the leased chunks, and whether the claim is full.
 local function lease(project, stream)
   local chunks, documents, bytes, scale, last_spec = {}, 0, 0, 1, nil
-  while documents < (found_quick[project] and scale or 1) * request.max_documents
-    and bytes < scale * request.max_bytes do
+  local most = request.max_documents
+  while documents < (found_quick[project] and scale or 1) * most and bytes < scale * request.max_bytes do
     local read = redis.call('XREADGROUP', 'GROUP', GROUP, 'all', 'COUNT', 1, 'STREAMS', stream, '>')
     if not read then
       return chunks, false
@@ -44,7 +45,9 @@ local function lease(project, stream)
     chunks[#chunks + 1] = started
     documents, bytes = documents + chunk.count, bytes + chunk.size
     if spec ~= last_spec then
-      last_spec, scale = spec, cjson.decode(spec).quick and QUICK_SCALE or 1
+      local pace = cjson.decode(spec)
+      last_spec, scale = spec, pace.quick and QUICK_SCALE or 1
+      most = pace.slow and request.max_slow_documents or request.max_documents
     end
     if chunk.deaths ~= '0' then
       break -- a document that may have killed a worker comes last, so that it is worked on alone
