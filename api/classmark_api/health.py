@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 
+from sqlalchemy import Connection
+
 from classmark.errors import Unavailable
 from classmark.messages.operations import Health
+from classmark.messages.trainings import Training
 from classmark.server.ledger import activity, presence, retention, stream
 from classmark.server.services import Services, is_outage
 from classmark.server.store import projects
+from classmark.server.store.documents import batches
 from classmark.server.store.outbound import feeds, webhook_retries
 from classmark.server.store.projects import ProjectRecord
-from classmark.server.store.training import trainings
+from classmark.server.store.training import trainings, versions
 
 WITHOUT = {
     "worker": "No worker is running, so jobs wait.",
@@ -76,7 +80,7 @@ def _project_problems(services: Services, project: ProjectRecord) -> Iterator[st
     if project.serving and not project.checksum:
         yield f"Model {project.serving} is damaged."
     with services.database.connect() as db:
-        last = trainings.listing(db, project, 1)
+        setbacks = [last for last in trainings.listing(db, project, 1) if _needs_attention(db, project, last)]
         failing = sum(
             feed.failures >= feeds.FAILURES_BEFORE_WARNING for feed in feeds.of_project(db, project)
         )
@@ -84,5 +88,18 @@ def _project_problems(services: Services, project: ProjectRecord) -> Iterator[st
     yield from undelivered
     if failing:
         yield f"Polls keep failing for {failing} of its feeds; the project's warnings say why."
-    if last and last[0].status in ("failed", "rejected"):
-        yield f"Its last training ended as {last[0].status}. {last[0].reason}"
+    for last in setbacks:
+        yield f"Its last training {'failed' if last.status == 'failed' else 'was rejected'}. {last.reason}"
+
+
+def _needs_attention(db: Connection, project: ProjectRecord, training: Training) -> bool:
+    """Whether a training failed, or was rejected and nobody has overruled that or removed its causes."""
+    if training.status != "rejected":
+        return training.status == "failed"
+    if training.model == project.serving:
+        return False
+    blamed = training.suspects
+    if not blamed or not (blamed.batches or blamed.settings):
+        return True
+    still_there = set(blamed.batches) & set(batches.suspects(db, project.id))
+    return bool(still_there or versions.rejected_settings(db, project))

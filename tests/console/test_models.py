@@ -6,17 +6,45 @@ from tests.worker.training.test_pipeline import TELLING_WORDS
 from tests.worker.training.test_retraining import made_up
 
 
+def problems(service, name):
+    return [one for one in service.call("GET", "/v1/status")["problems"] if one.startswith(f"{name}:")]
+
+
 def test_a_rejected_version_is_promoted_from_its_training(admin, service):
     name = service.project(made_up(0, 120), retrain_every=None)
     service.client.put_project(name, stop_words=TELLING_WORDS)
     admin.open(f"projects/{name}/training?id={service.client.train(name).id}")
     admin.sees("accuracy fell from")
+    assert len(problems(service, name)) == 1
     admin.press("Promote")
     expect(admin.page.locator("dialog")).to_contain_text("was rejected, and has never been used")
     expect(admin.page.locator("dialog")).to_contain_text("accuracy fell from")
     admin.press("Promote")
     admin.sees("Version 2 was promoted by hand")
     assert service.client.project(name).model == 2
+    assert problems(service, name) == []
+
+
+def test_a_rejection_leaves_the_project_list_with_its_cause(admin, service):
+    name = service.project(made_up(0, 120), retrain_every=None)
+    service.client.put_project(name, stop_words=TELLING_WORDS)
+    assert service.client.train(name).status == "rejected"
+    assert len(problems(service, name)) == 1
+    service.client.put_project(name, stop_words=[])
+    assert problems(service, name) == []
+
+    later = made_up(120, 240)
+    service.client.add(
+        name, [row | {"labels": other["labels"]} for row, other in zip(later[1:], later, strict=False)]
+    )
+    assert service.client.train(name).status == "rejected"
+    admin.open("")
+    admin.sees(f"{name}: Its last training was rejected")
+    admin.open(f"projects/{name}/add")
+    admin.press("Take out", "Take out")
+    admin.sees("Taken out")
+    admin.open("")
+    expect(admin.page.locator(".notice", has_text=name)).to_have_count(0)
 
 
 def test_a_batch_that_was_learnt_from_is_not_forgotten_when_taken_out(admin, service):
