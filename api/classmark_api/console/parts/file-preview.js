@@ -9,6 +9,7 @@ import { table } from "./layout.js";
 import { badge, notice, working } from "./notices.js";
 import { outcomeList, problemList } from "./tally.js";
 
+const SHORT_CELL = 12;
 const ROLES = {
   text: "Text",
   html: "Page",
@@ -93,7 +94,7 @@ function describe(preview, forecast, purpose) {
   const heading = (column) => [h("bdi", column), roleOf(column) && badge(ROLES[roleOf(column)], "good")];
   const cells = columns.map((column, at) => [
     heading(column),
-    (row) => h("span.cell", { dir: "auto" }, row[at]),
+    (row) => h("span.cell", { dir: "auto", class: row[at]?.length <= SHORT_CELL && "short" }, row[at]),
   ]);
   return [
     unclear && notice("warn", `${unclear.split(". Its columns")[0]}. Choose above.`),
