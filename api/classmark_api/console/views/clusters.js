@@ -57,7 +57,8 @@ export async function clusters(context) {
       actions,
     ),
     advice && notice("info", advice),
-    hasThemes && h("div.row", tabs("Level", levels, query.all ? ofAll : !opened && ofThemes, "segments")),
+    hasThemes &&
+      h("div.row", tabs("Level", levels, query.all ? ofAll : !opened && ofThemes, "segments")),
     opened && h("h2", { dir: "auto" }, `Theme: ${opened.name}`),
     hasThemes && !opened && !query.all
       ? h(

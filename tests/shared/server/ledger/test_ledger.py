@@ -205,6 +205,12 @@ def test_slow_work_gives_way_after_a_small_claim(ledger, project):
     assert served[:3] == [(slow.name, 32, 1), (project.name, 1, 1), (slow.name, 32, 1)]
 
 
+def test_slow_work_that_is_cancelled_is_cleared_in_full_claims(ledger):
+    slow = LedgerProject(ledger, slow=True)
+    jobs.cancel(ledger, slow.submit(1000).id)
+    assert sum(len(chunk.documents) for chunk in slow.claim()) == 256
+
+
 def test_a_job_is_known_again_although_its_project_has_become_slow(project):
     job = project.submit(300, "key")
     project.spec = msgspec.structs.replace(project.spec, slow=True)

@@ -34,21 +34,21 @@ end
 -- Returns the leased chunks, and whether the claim is full.
 local function lease(project, stream)
   local chunks, documents, bytes, scale, last_spec = {}, 0, 0, 1, nil
-  local most = request.max_documents
+  local most, pace = request.max_documents, nil
   while documents < (found_quick[project] and scale or 1) * most and bytes < scale * request.max_bytes do
     local read = redis.call('XREADGROUP', 'GROUP', GROUP, 'all', 'COUNT', 1, 'STREAMS', stream, '>')
     if not read then
       return chunks, false
     end
     local chunk = as_chunk(read[1][2][1])
-    local started, spec = start_chunk(chunk)
+    local started, spec, cancelled = start_chunk(chunk)
     chunks[#chunks + 1] = started
     documents, bytes = documents + chunk.count, bytes + chunk.size
     if spec ~= last_spec then
-      local pace = cjson.decode(spec)
+      pace = cjson.decode(spec)
       last_spec, scale = spec, pace.quick and QUICK_SCALE or 1
-      most = pace.slow and request.max_slow_documents or request.max_documents
     end
+    most = pace.slow and not cancelled and request.max_slow_documents or request.max_documents
     if chunk.deaths ~= '0' then
       break -- a document that may have killed a worker comes last, so that it is worked on alone
     end

@@ -134,7 +134,7 @@ local function start_chunk(chunk)
     entry = chunk.entry, job = chunk.job, first = chunk.first, deaths = chunk.deaths, size = chunk.size,
     spec = spec, accepted = accepted, cancelled = cancelled == '1',
   })
-  return { header, chunk.documents, chunk.page }, spec
+  return { header, chunk.documents, chunk.page }, spec, cancelled == '1'
 end
 
 -- Removes chunks from a project's queue, and gives back their bytes.
