@@ -57,7 +57,7 @@ def labels(name, content, **options):
         ("t.txt", "# A remark\nA > b\n\nA > c\n", False),
         ("t.json", '["A > b", "A > c"]', False),
         ("t.json", '{"categories": [{"label": "A > b", "id": 1}, {"label": "A > c", "id": 2}]}', True),
-        ("t.csv.gz", gzip.compress(b"name,parent\nA,\nb,A\nc,A\n"), True),
+        ("t.csv.gz", gzip.compress(b"name,parent\nA,\nb,A\nc,A\n", mtime=0), True),
     ],
 )
 def test_every_layout_of_a_table_gives_the_same_tree(name, content, closed):

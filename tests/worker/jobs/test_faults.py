@@ -24,11 +24,12 @@ if "classmark_worker" in sys.orig_argv and {"worker", "trainer"} & set(sys.orig_
     extract, restore = pages.extract, pages.from_stored
 
     def sabotaged_extract(html, url=""):
-        if "CRASH" in html:
+        text = html if isinstance(html, str) else html.decode()
+        if "CRASH" in text:
             os.kill(os.getpid(), 9)
-        while "SPIN" in html:
+        while "SPIN" in text:
             pass
-        time.sleep(2 * ("SLOW" in html))
+        time.sleep(2 * ("SLOW" in text))
         return extract(html, url)
 
     def sabotaged_restore(row):
@@ -110,6 +111,7 @@ def test_stories_survive_a_kill_of_their_worker(victim):
 def test_a_document_that_stops_its_worker_fails_alone(victim, project, page, code):
     before, bad, after = victim.client.assign(project, [*made_up(0, 1), {"html": page}, *made_up(1, 1)])
     assert (before.labels, bad.error.code, after.labels) == (["alpha"], code, ["beta"])
+    assert "a claim failed" not in victim.log.read_text()  # an exception would look like a crash
 
 
 def test_an_added_page_that_stalls_its_reader_fails_alone(victim, project):
