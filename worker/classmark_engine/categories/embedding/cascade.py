@@ -16,7 +16,7 @@ _USUAL_SHARE = 0.7
 _PRIOR_WEIGHT = 20
 _USUAL_CUTOFF = 0.95  # the confidence below which the encoder is asked
 _MIN_ROWS_FOR_CUTOFF = 1000
-_TOLERATED_ACCURACY_LOSS = 0.0007  # for not embedding the surest documents
+_TOLERATED_ACCURACY_LOSS = 0.0007  # accepted in return for not embedding the surest documents
 
 
 def fit_cascade(
@@ -24,7 +24,8 @@ def fit_cascade(
 ) -> Cascade | None:
     """Return the cascade that embeds the fewest documents while keeping the encoder's gain on `rows`.
 
-    Both kinds of scores are out of fold. The result is None if the encoder lowers the accuracy.
+    `raw` and `embedding_scores` are the out-of-fold raw scores of the head and of the embedding model. Return
+    None if the encoder lowers the accuracy.
     """
     rows = rows[~np.isnan(embedding_scores[rows, 0])]  # the others are in languages that the encoder lacks
 

@@ -1,4 +1,4 @@
-"""Decides by a document's language whether its terms answer, its embedding, or both.
+"""Decides by a document's language whether it is scored by its terms, its embedding, or both.
 
 A document in a language that the encoder lacks is answered from its terms alone, as in the `fast` profile.
 One in a language that the encoder has but the examples lack is answered from its embedding alone.
@@ -14,8 +14,8 @@ from classmark_engine.categories.stored import Languages
 from classmark_engine.page import Content
 from classmark_engine.text.language import language_of
 
-_MIN_EXAMPLE_SHARE = 0.02  # below which the terms know too little of a language
-_MIN_NOVELTY = 0.3  # with fewer unknown words, the terms know a document whatever its language seems to be
+_MIN_EXAMPLE_SHARE = 0.02  # a language with a smaller share of the examples counts as missing from them
+_MIN_NOVELTY = 0.3  # with a smaller share of unknown words, terms are used whatever language is detected
 
 
 def survey_languages(documents: Sequence[Content], encoded: Collection[str]) -> tuple[Languages, Flags]:
@@ -38,13 +38,13 @@ def other_languages(languages: Languages) -> set[str]:
 
 
 def rows_in_other_languages(languages: Languages, documents: Sequence[Content], novelty: Floats) -> Indices:
-    """Return the rows of the documents that are in one of the `other_languages`."""
+    """Return the rows of the documents that have many unknown words and are in one of `other_languages`."""
     others = other_languages(languages)
     novel = np.flatnonzero(novelty >= _MIN_NOVELTY)
     return novel[[language_of(documents[row], sure=True) in others for row in novel.tolist()]]
 
 
 def _is_encoded(languages: Languages, code: str | None) -> bool:
-    """A text that does not tell its language is taken to be in the commonest one of the examples."""
+    """Return whether the encoder has a language. None stands for the commonest language of the examples."""
     code = code or next(iter(languages["examples"]), None)
     return code is None or code in languages["encoded"]

@@ -19,16 +19,17 @@ _MAX_NAMES_WEIGHT = 1.0
 _JITTER = 1e-3  # copies among the landmarks make the equations singular
 _CHUNK = 2048
 _MIN_READABLE_SHARE = 0.05  # of the examples, for the encoder to be used at all
-_MAX_UNREAD_SHARE = 0.5  # of the examples, for a model of the rest to answer other languages
+_MAX_UNREAD_SHARE = 0.5  # of the examples; if more are unreadable, embeddings alone answer no document
 
 _Matrix = NDArray[np.float64]
 
 
 class KernelRidgeLearner:
-    """Kernel ridge regression on a sample of landmarks, so that time grows linearly with the examples.
+    """Kernel ridge regression over embeddings, with a sample of them (the landmarks) as kernel centres.
 
-    It learns only from the `readable` examples, and its scores for the others are NaN.
-    Given the prototypes of the categories' `names`, it fits only what a multiple of their scores leaves over.
+    Its time therefore grows linearly with the examples. It learns only from the `readable` examples, and its
+    scores for the others are NaN. Given `names`, an embedding of each category's name, it adds a weighted
+    similarity to those to its scores, and the regression fits only the residual.
     """
 
     def __init__(
@@ -64,7 +65,7 @@ class KernelRidgeLearner:
         return self._solve(self._gram, self._targets, self._rows)
 
     def _moments(self, rows: Indices) -> tuple[_Matrix, _Matrix]:
-        """Return the rows' part in the two sides of the normal equations."""
+        """Return `K.T @ K` and `K.T @ Y`, where K is the kernel of `rows` and Y is their `_outputs`."""
         size = len(self._landmarks)
         gram, targets = np.zeros((size, size)), np.zeros((size, self._outputs(rows[:0]).shape[1]))
         for chunk in _chunks(rows):
@@ -76,7 +77,7 @@ class KernelRidgeLearner:
         return gram, targets
 
     def _outputs(self, rows: Indices) -> Floats:
-        """Return the rows' labels and, beside them, their scores by the names. Both are regressed at once."""
+        """Return the regression's targets: the rows' 0/1 labels, then their similarities to any names."""
         truth = self._truth[rows].astype(np.float32)
         return truth if self._names is None else np.hstack([truth, self._embeddings[rows] @ self._names.T])
 
@@ -119,9 +120,10 @@ def choose_embedding_learner(
 def fit_embedding_model(
     learner: KernelRidgeLearner | None, examples: Examples, held_out: Floats | None, has_cascade: bool
 ) -> EmbeddingModel | None:
-    """Return the model to store, or None if neither a cascade nor any other language would use it.
+    """Return the embedding model to store, or None if serving would never use it.
 
-    `held_out` are the learner's out-of-fold raw scores.
+    It is used in a cascade, and for languages that the encoder has and the examples lack. `held_out` are the
+    learner's out-of-fold raw scores.
     """
     if learner is None or held_out is None:
         return None

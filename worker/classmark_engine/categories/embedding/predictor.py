@@ -19,7 +19,8 @@ def predict_with_embeddings(
 ) -> tuple[Predictions, Floats]:
     """Return a head's predictions from its `raw` scores and the embeddings, and each document's novelty.
 
-    A document that its embedding alone answers has no novelty: its words are unknown, but were not needed.
+    `novelty`, the share of unknown words, is set to 0 in place for a document that is answered from its
+    embedding alone, so that those words do not make it unsure.
     """
     languages = model.get("languages")
     calibration = languages["calibration"] if languages else None
@@ -60,5 +61,5 @@ def score_embeddings(model: EmbeddingModel, embeddings: Floats) -> Floats:
 
 
 def gaussian_kernel(embeddings: Floats, landmarks: Floats, sharpness: float) -> Floats:
-    """Return each embedding's similarity to each landmark. At unit length, the cosine gives the distance."""
+    """Return the Gaussian kernel (embeddings x landmarks). All vectors must have unit length."""
     return np.exp(np.float32(sharpness) * (embeddings @ landmarks.T - 1))

@@ -18,14 +18,16 @@ def assign_pseudo_labels(
 ) -> tuple[list[Content], Flags]:
     """Return the unlabelled documents that lie clearly nearest one category, and their pseudo-labels.
 
-    Each round moves a category's centre to the mean of its seeds and its surest documents.
+    `seeds` are the labelled documents and descriptions, and `truth` has their labels. Each round moves a
+    category's centre to the mean of its seeds and its surest documents. Both results are empty if there are
+    too few unlabelled documents.
     """
     categories = truth.shape[1]
     if len(unlabelled) < MIN_POOL_PER_CATEGORY * categories:
         return [], truth[:0]
     pool = unlabelled[:: 1 + (len(unlabelled) - 1) // _MAX_POOL]
     embeddings = encoder.embed(pool)
-    centred = embeddings - embeddings.mean(axis=0)  # or a bland centre would be nearest to everything
+    centred = embeddings - embeddings.mean(axis=0)  # or a generic category would attract every document
     anchors = truth.T @ encoder.embed(seeds)
     pseudo_labels = np.zeros((len(pool), categories), bool)
     for share in _SUREST_SHARES:
@@ -37,7 +39,10 @@ def assign_pseudo_labels(
 
 
 def label_surest(similarity: Floats, share: float) -> Flags:
-    """Label the `share` of each category's nearest documents that have the widest margins."""
+    """Return pseudo-labels (documents x categories) for the clearest `share` of each category's documents.
+
+    A document belongs to its most similar category, and is clearer the further that leads the runner-up.
+    """
     nearest = similarity.argmax(axis=1)
     runner_up, best = np.sort(similarity, axis=1)[:, -2:].T
     margins = best - runner_up

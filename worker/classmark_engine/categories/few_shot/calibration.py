@@ -45,11 +45,11 @@ class Coefficients(NamedTuple):
 
 FITTED = Coefficients()
 
-# The formulas' inputs are measured from these usual values.
+# The formulas' inputs are centred on these typical values.
 USUAL_DOCUMENTS = 30
 _CATEGORIES, _AGREEMENT, _EVENNESS, _SPREAD = 10, 0.7, 0.8, 0.08
 _LENGTH, _SIMILARITY, _BREADTH = 160, 0.25, 0.1
-_STEP = 0.1  # the reliability's unit for shares and cosines, so that its slopes are of one size
+_STEP = 0.1  # divides shares and cosines, so that the reliability's coefficients are of similar size
 _SPREAD_SMOOTHING = 0.3
 _RIVAL_WEIGHT = 0.15
 _BRANCH_POWER = 1.25  # `benchmarks/few_branches.py` compares it with others
@@ -59,17 +59,17 @@ _MIN_LENGTH, _MAX_LENGTH = 20, 600  # in bytes, of which a Chinese character has
 
 
 class SchemeShape(NamedTuple):
-    """What the names alone show about a scheme."""
+    """Properties of a scheme of categories that calibration uses, measured from the names alone."""
 
-    breadth: float  # of its broadest name
+    breadth: float  # how generic its most generic name is; see `names.measure_shape`
     even_share: float  # a probability for every category, at which no branch gets more than an equal share
     branches: Indices | None  # the number of each category's top-level branch, in a hierarchy
 
 
 class Adaptation(NamedTuple):
-    """What the unlabelled documents show about how far adapted prototypes can be trusted."""
+    """Statistics of self-training on unlabelled documents, which show how far to trust its prototypes."""
 
-    documents: float  # for each category
+    documents: float  # the mean number per category
     evenness: float  # the perplexity of their categories before self-training, over the number of categories
     agreement: float  # the share that kept their best category
     agreements: Floats  # the same among each category's documents
@@ -87,7 +87,11 @@ class Similarities(NamedTuple):
 def choose_weights(
     categories: int, adaptation: Adaptation | None, fitted: Coefficients = FITTED
 ) -> PrototypeWeights:
-    """Return the weights that a model stores, so that a later fit does not change its answers."""
+    """Compute the weight of each kind of score, for a project with this many `categories`.
+
+    `adaptation` is None without self-training, and then only the names have any weight. A model stores the
+    weights, so that refitting `Coefficients` does not change its answers.
+    """
     names = fitted.names + fitted.names_by_categories * np.log(categories / _CATEGORIES)
     adapted = shares = terms = -np.inf
     if adaptation:
@@ -111,7 +115,10 @@ def choose_weights(
 
 
 def to_probabilities(scores: Similarities, weights: PrototypeWeights) -> Floats:
-    """Return the softmax of the weighted scores. It is gentler where a document's scores lie far apart."""
+    """Return the softmax of the weighted sum of the scores.
+
+    The similarities to the names weigh less for a document where they are widely spread.
+    """
     spread = scores.names.std(axis=1, keepdims=True) / _SPREAD + _SPREAD_SMOOTHING
     odds: Floats = scores.names * (weights["names"] * spread ** weights["spread_power"])
     if scores.adapted is not None and scores.log_shares is not None:
@@ -125,7 +132,7 @@ def to_probabilities(scores: Similarities, weights: PrototypeWeights) -> Floats:
 
 
 def choose_branches(shape: SchemeShape, adaptation: Adaptation | None) -> Branches | None:
-    """Return what a model stores for `sharpen_branches`. It applies only to prototypes of names alone."""
+    """Return the parameters for `sharpen_branches`, or None for a flat scheme or after self-training."""
     if shape.branches is None or adaptation:
         return None
     return Branches(of_category=shape.branches, power=_BRANCH_POWER)
@@ -149,7 +156,7 @@ def sharpen_branches(probabilities: Floats, branches: Branches | None) -> Floats
 def choose_reliability(
     categories: int, shape: SchemeShape, adaptation: Adaptation | None, fitted: Coefficients = FITTED
 ) -> Reliability:
-    """Return the formula that a model stores for `discount`."""
+    """Return the coefficients that a model stores for `discount`."""
     if adaptation is None:
         breadth = min(shape.breadth, _MAX_BREADTH)
         offset = fitted.reliable + fitted.reliable_by_breadth * (breadth - _BREADTH) / _STEP
@@ -173,9 +180,11 @@ def choose_reliability(
 
 
 def discount(probabilities: Floats, to_names: Floats, lengths: Indices, reliability: Reliability) -> Floats:
-    """Mix each document's probabilities with even ones, by the chance that they cannot be relied on.
+    """Blend each document's probabilities with uniform ones, by the chance that they are unreliable.
 
-    Unlike a gentler softmax, this also bounds the score of a document that is plainly like a misleading name.
+    `to_names` has the similarities to the names (documents x categories), and `lengths` the documents'
+    lengths in bytes. Unlike a higher softmax temperature, this also caps the score of a document that is very
+    similar to a misleading name.
     """
     best = probabilities.argmax(axis=1)
     odds = (
@@ -188,9 +197,9 @@ def discount(probabilities: Floats, to_names: Floats, lengths: Indices, reliabil
 
 
 def to_label_probabilities(probabilities: Floats) -> Floats:
-    """Return each category's chance of being among a document's labels, given its chance of being the one.
+    """Convert single-label probabilities, which sum to 1, into multi-label ones, which need not.
 
-    A category's strongest rival counts little against it, since both may be right.
+    Most of the probability of a category's strongest rival is left out of the total, since both may be right.
     """
     runner_up, best = np.partition(probabilities, -2, axis=1)[:, -2:, None].transpose(1, 0, 2)
     rivals = np.where(probabilities == best, runner_up, best)

@@ -29,7 +29,8 @@ def embed_categories(
 ) -> Floats:
     """Return a vector of unit length for each category.
 
-    A node's vector is the sum of its own texts', of its children's and of a part of its parent's.
+    It is the embedding of the category's name, aliases and description. In a hierarchy, the mean of its
+    children's embeddings and a part of its parent's vector are added.
     """
     nodes = sorted({*categories, *ancestors(categories)}, key=lambda node: (depth(node), node))
     rows = {node: row for row, node in enumerate(nodes)}
@@ -58,16 +59,16 @@ def have_meaning(categories: Sequence[str], descriptions: Mapping[str, str]) -> 
 
 
 def set_apart(vectors: Floats) -> Floats:
-    """Return what sets each category's vector apart from the others', at unit length."""
+    """Subtract the mean of the categories' vectors from each one, and scale it to unit length."""
     return unit_length(vectors - vectors.mean(axis=0))
 
 
 def measure_shape(categories: Sequence[str], vectors: Floats) -> SchemeShape:
-    """Return a scheme's shape. A hierarchy is measured at its top level.
+    """Measure a scheme from its categories' `vectors`. A hierarchy is measured at its top level.
 
-    The breadth is how much nearer than the others the most central category is to the mean of all. A name
-    such as `Media` or `World` covers its neighbours' documents too, so that the nearest name is often not
-    the one that people would choose.
+    A category's centrality is its cosine with the mean of all, and the breadth is the highest centrality
+    minus the mean one. A generic name such as `Media` or `World` covers its neighbours' documents too, so
+    that the nearest name is often not the one that people would choose.
     """
     largest_branch, branches = 1, None
     if top := next(upper_levels(categories), None):
@@ -82,7 +83,7 @@ def measure_shape(categories: Sequence[str], vectors: Floats) -> SchemeShape:
 
 
 def _texts(label: str, description: str, aliases: Sequence[str], scheme_size: int) -> list[str]:
-    """Return the texts that stand for one node. Each sentence of its description is a text of its own."""
+    """Return the texts to embed for one category or parent. A larger scheme gets fewer, to save time."""
     written = label.rpartition(SEPARATOR)[2]
     name = written.replace("_", " ")
     name = name.lower() if name.isupper() and len(name) > 4 else name  # a short one may be an acronym

@@ -21,15 +21,19 @@ from classmark_engine.text.language import language_of
 
 _MIN_FILLER_COSINE = 0.4
 _MIN_RELATED_COSINE = 0.25  # between a filler and a category
-_MIN_LEAD = 0.08  # by which a document must then be nearer to the category than the filler is
-_MAX_LAG = 0.2  # by which it may then be nearer to the filler than to the category
+_MIN_LEAD = 0.08  # in cosine with that category, of a document over the filler
+_MAX_LAG = 0.2  # if both hold, the document may be this much nearer to the filler than to the category
 _TINY = 1e-9
 
 
 def predict_with_prototypes(
     model: PrototypeModel, documents: Sequence[Content], by_terms: Predictions | None
 ) -> Predictions:
-    """Return the predictions. `by_terms` are those of the classifier's head, if it has one."""
+    """Embed the documents, and predict their categories by their similarity to the prototypes.
+
+    `by_terms` are the predictions of the model of terms that was trained on pseudo-labels, which are weighed
+    in. It is None if the classifier has no such model.
+    """
     embeddings = load_encoder(model["encoder"]).embed(documents)
     return predict_embedded(model, documents, embeddings, by_terms)
 
@@ -37,7 +41,7 @@ def predict_with_prototypes(
 def predict_embedded(
     model: PrototypeModel, documents: Sequence[Content], embeddings: Floats, by_terms: Predictions | None
 ) -> Predictions:
-    """Do the same for documents whose embeddings are at hand."""
+    """Like `predict_with_prototypes`, for documents whose `embeddings` are already computed."""
     scores = similarities(model, embeddings, by_terms)
     probabilities = sharpen_branches(to_probabilities(scores, model["weights"]), model["branches"])
     if model["multi_label"]:
@@ -51,7 +55,7 @@ def predict_embedded(
 
 
 def similarities(model: PrototypeModel, embeddings: Floats, by_terms: Predictions | None) -> Similarities:
-    """Return each kind of score that the model has."""
+    """Return the documents' cosines with the prototypes, and the other scores that the softmax weighs."""
     adapted = model["adapted"]
     return Similarities(
         names=_dot(embeddings, model["names"]),
@@ -67,10 +71,10 @@ def byte_lengths(documents: Sequence[Content]) -> Indices:
 
 
 def has_topic(model: PrototypeModel, documents: Sequence[Content], embeddings: Floats) -> Flags:
-    """Return which documents the encoder can place.
+    """Return a mask of the documents whose embeddings say something about their topic.
 
-    It cannot place one without letters, one in a language that it lacks, or one that is more like filler
-    (random letters, an error page, a cookie notice) than like any category.
+    It leaves out a document without letters, one in a language that the encoder lacks, and one that is more
+    like filler (random letters, an error page, a cookie notice) than like any category.
     """
     to_fillers = _dot(embeddings, model["filler"])
     # The first filler is random Latin letters, near which the encoder also puts short texts in other scripts.
@@ -78,7 +82,7 @@ def has_topic(model: PrototypeModel, documents: Sequence[Content], embeddings: F
     placed = to_fillers.max(axis=1) < _MIN_FILLER_COSINE
     for row in np.flatnonzero(~placed).tolist():
         to_names, nearest = model["names"] @ embeddings[row], to_fillers[row].argmax()
-        # A support desk's category may be about that very thing, such as signing in.
+        # A category may share the filler's subject, as a support desk's "Signing in" does.
         fillers_own = model["names"][to_names.argmax()] @ model["filler"][nearest]
         about_it = _MIN_RELATED_COSINE < fillers_own < to_names.max() - _MIN_LEAD
         placed[row] = to_names.max() > to_fillers[row, nearest] - about_it * _MAX_LAG
@@ -97,5 +101,5 @@ def _is_readable(document: Content, languages: Sequence[str]) -> bool:
 
 
 def _dot(embeddings: Floats, prototypes: Floats) -> Floats:
-    """Multiply row by row, since a matrix product rounds differently with the size of the batch."""
+    """Return `embeddings @ prototypes.T`, row by row so that rounding does not depend on the batch size."""
     return np.asarray((prototypes @ embeddings[:, :, None])[:, :, 0])

@@ -20,15 +20,15 @@ from classmark_engine.page import Content
 
 _ROUNDS, _ROUNDS_WITH_WORDS = 10, 4  # the words join last, once the categories have taken shape
 _NEIGHBOURS = 15
-# The weights of a round's scores. That of the prototypes falls as the documents a category grow.
+# The weights of a round's scores. The prototypes weigh less as the number of documents per category grows.
 _FIRST_WEIGHT, _PROTOTYPES_POWER = 1.25, -0.4
 _NEIGHBOURS_WEIGHT, _MEANS_WEIGHT, _WORDS_WEIGHT = 4.0, 4.0, 1.5
-_CENTRING = 0.3  # the share of a prototype's mean similarity that is taken off, as a bland name's is high
+_CENTRING = 0.3  # the share of a prototype's mean similarity to subtract, since generic names score high
 
 # Where the prototypes divide the documents evenly, the categories are drawn towards equal sizes.
 # Elsewhere they are drawn towards the sizes that the prototypes give.
 _UNEVEN = 0.6
-_EQUAL_SIZES_WEIGHTS = (0.1, 1.3)  # at that evenness and below, and at full evenness
+_EQUAL_SIZES_WEIGHTS = (0.1, 1.3)  # at an evenness of `_UNEVEN` or less, and at an evenness of 1
 _FIRST_SIZES_WEIGHT = 0.7
 _SIZE_SMOOTHING, _MEAN_SMOOTHING = 4, 2  # in documents
 
@@ -38,7 +38,7 @@ _WORD_SMOOTHING, _LENGTH_SMOOTHING = 4, 5
 
 
 class SelfTraining:
-    """What is computed once for some unlabelled documents, to adapt any prototypes to them."""
+    """Adapts prototypes to unlabelled documents, whose neighbour graph and words it computes only once."""
 
     def __init__(
         self, documents: Sequence[Content], embeddings: Floats, categories: int, *, read_words: bool
@@ -54,7 +54,7 @@ class SelfTraining:
         self._words = _word_presence(documents, _MAX_WORD_COUNTS // categories) if read_words else None
 
     def adapt(self, prototypes: Floats) -> tuple[AdaptedPrototypes, Adaptation, Floats]:
-        """Return the adapted prototypes, the signs of how good they are, and the documents' log odds."""
+        """Return the adapted prototypes, statistics on their quality, and logits (documents x categories)."""
         similarity = self._embeddings @ prototypes.T
         documents, categories = similarity.shape
         by_prototypes = similarity - _CENTRING * similarity.mean(axis=0)
@@ -93,7 +93,10 @@ class SelfTraining:
         return adapted, adaptation, odds
 
     def _cosines_to_means(self, members: Floats, prototypes: Floats) -> Floats:
-        """Return each document's cosine to the sum of each category's prototype and its other documents."""
+        """Return each document's cosine with each category's centroid, computed without that document.
+
+        `members` has the soft assignments (documents x categories). A prototype counts as one more document.
+        """
         sums = members.T @ self._centred + prototypes
         products = self._centred @ sums.T
         squared_lengths = np.square(sums).sum(axis=1) - 2 * members * products + np.square(members)

@@ -37,10 +37,11 @@ _SUREST_FOR_TERMS = 0.85  # of each category's documents
 
 
 def needs_few_shot(labels: Sequence[Sequence[str]], categories: Collection[str], unlabelled: int) -> bool:
-    """Return whether described categories have too few labels for the ordinary model.
+    """Return whether a project with described categories has too few labels for the ordinary model.
 
-    Somewhat more are too few beside many unlabelled documents, from which the ordinary model does not learn.
-    So are any number if many categories have none, and there are too few documents to give them some.
+    The limit is `ENOUGH_LABELS` per category. It rises to `FEW_LABELS` if unlabelled documents far outnumber
+    the labelled ones, since the ordinary model does not learn from them. Any number of labels is too few if
+    many categories have none and there are too few unlabelled documents to give those pseudo-labels.
     """
     outnumbered = unlabelled >= _MIN_POOL_PER_LABEL * len(labels)
     if len(labels) < (FEW_LABELS if outnumbered else ENOUGH_LABELS) * len(categories):
@@ -60,7 +61,7 @@ class FittedPrototypes(NamedTuple):
     pseudo_labels: int
 
     def predict_by_terms(self, documents: Sequence[Content]) -> Predictions | None:
-        """Return the predictions of the model of terms alone."""
+        """Return the predictions of the model of terms alone, or None if there is no such model."""
         return self.terms and Classifier(self.terms.stored, self.terms.vectorizer).predict(documents)[0]
 
 
@@ -130,7 +131,7 @@ class FewShotLearner:
         return FittedPrototypes(model=model, terms=terms, adaptation=adaptation, pseudo_labels=pseudo_labels)
 
     def _unadapted(self, vectors: Floats) -> PrototypeModel:
-        """Return a model with the prototypes of these vectors alone."""
+        """Return a model with prototypes made from `vectors`, one per category, and no self-training."""
         return PrototypeModel(
             encoder=self._encoder.fingerprint,
             languages=sorted(self._encoder.languages),
@@ -170,9 +171,10 @@ class FewShotLearner:
 
 
 def _add_labelled(names: Floats, embeddings: Floats, truth: Flags) -> Floats:
-    """Return the weighted mean of each category's name and its labelled documents.
+    """Return, for each category, the weighted mean of the embeddings of its name and labelled documents.
 
-    What the documents of all categories share is taken off, or those with labels would draw every document.
+    The average offset between documents and names is subtracted from the documents first. Otherwise the
+    categories that have labels would attract every document.
     """
     sizes = truth.sum(axis=0, dtype=np.float32)[:, None]
     sums, labelled = csr_array(truth).T @ embeddings, sizes[:, 0] > 0

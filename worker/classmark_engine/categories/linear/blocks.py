@@ -43,7 +43,7 @@ class TokenizedDocuments:
         return words(self._encoded)
 
     def openings(self, characters: int) -> Encoded:
-        """Return the start of each body."""
+        """Return the first `characters` characters of each body, encoded for the tokenizer."""
         if max(map(len, self.bodies), default=0) <= characters:
             return self._encoded
         return encode([text[:characters] for text in self.bodies])
@@ -105,7 +105,7 @@ BLOCKS = {
 
 
 def read_field(document: Content, name: str) -> str:
-    """Return a field of a page. A bare text has none."""
+    """Return a field of a page, cut to `MAX_CHARACTERS`, or "" for a plain text."""
     return "" if isinstance(document, str) else getattr(document, name)[:MAX_CHARACTERS]
 
 
@@ -115,9 +115,9 @@ def has_most_fields(document: Content, fields: Sequence[str]) -> bool:
 
 
 def weigh(counts: Counts, term_weights: Floats) -> Floats:
-    """Return the value of each counted term: (1 + ln count) * weight, at unit length for each text.
+    """Return the TF-IDF value of each counted term, (1 + ln count) * weight, L2-normalized for each text.
 
-    Unknown terms have no value but add to the length, so a few known words cannot decide a text.
+    Unknown terms get the value 0 but count towards the norm, so a few known words cannot decide a text.
     """
     values = np.empty(len(counts.columns), np.float32)
     _weigh(*counts, term_weights, values)

@@ -26,9 +26,10 @@ def top_terms(
     categories: Indices,
     stride: int,
 ) -> list[list[Term]]:
-    """Return each document's top terms for its category. A row of a block's weights is `stride` long.
+    """Return, for each document, the terms that add most to the raw score of its item in `categories`.
 
-    A word's weight sums all its uses in all blocks, and the character n-grams that are centred on it.
+    `stride` is the number of categories in the model. A word's weight sums all its occurrences in all blocks,
+    and the character n-grams that are centred on it.
     """
     reading, sources, weights = TokenizedDocuments(documents), [], []
     fields = {field for name in blocks if (field := BLOCKS[name].field)}
@@ -41,7 +42,7 @@ def top_terms(
         by_use = _weigh_uses(terms, vocabularies[name], block, categories, stride)
         if name.endswith("grams"):
             terms, by_use = _sum_by_word(terms, by_use)
-        elif name.endswith("pairs"):  # each text's last one is a word alone
+        elif name.endswith("pairs"):  # a text's last pair is only its last word, so it gets that word's key
             lengths = np.diff(terms.bounds)
             last_words = (reading.words.bounds[:-1] + lengths - 1)[lengths > 0]
             terms.keys[terms.bounds[1:][lengths > 0] - 1] = reading.words.keys[last_words]
@@ -67,7 +68,7 @@ def top_terms(
 def _weigh_uses(
     terms: Terms, vocabulary: Vocabulary, block: BlockWeights, categories: Indices, stride: int
 ) -> Floats:
-    """Return what each use of a term adds to the raw score of its text's category."""
+    """Return what each occurrence of a term adds to the raw score of its text's category."""
     counts = vocabulary.count(terms)
     places = counts.columns.astype(np.int64) * stride + np.repeat(categories, np.diff(counts.bounds))
     shares = weigh(counts, block["term_weights"]) * block["weights"][places] * WEIGHT_STEP / counts.counts
@@ -116,7 +117,10 @@ def _spread(
     shares: NDArray[np.float64], counted: Keys, counted_bounds: Bounds, columns: Keys, bounds: Bounds,
     by_column: Floats, by_use: Floats,
 ) -> None:  # fmt: skip
-    """Give each use the share that its column has in its text. `by_column` is scratch space."""
+    """Fill `by_use` with each occurrence's value: the item of `shares` for its term in its text.
+
+    `by_column` is scratch space.
+    """
     for text in range(len(bounds) - 1):
         for at in range(counted_bounds[text], counted_bounds[text + 1]):
             by_column[counted[at]] = shares[at]
@@ -126,9 +130,9 @@ def _spread(
 
 @compiled
 def _rank(keys: Keys, weights: Floats, bounds: Bounds, uses: Indices, totals: NDArray[np.float64]) -> None:
-    """Sum each text's weights by key, and fill its row of `totals` with the highest, in order.
+    """Sum each text's weights by key, and fill its row of `totals` with the highest sums, in order.
 
-    `uses` gets the first use of each of those keys. `bounds` has a row for each block.
+    `uses` gets the position of the first occurrence of each of those keys. `bounds` has a row for each block.
     """
     for text in range(len(uses)):
         count, size = 0, 2

@@ -21,7 +21,7 @@ _MIN_FIELD_SHARE = 0.2  # of the documents, that must have a field for it to be 
 _MIN_VALIDATION_ROWS = 200
 _ENOUGH_VALIDATION_ROWS = 4000
 _BUDGET = 120_000_000  # in the unit of LinearLearner.fit_cost; a second or two
-_SHORT_TEXT_BUDGET = 60_000_000  # the rest of their training is quicker too
+_SHORT_TEXT_BUDGET = 60_000_000  # lower, since the rest of a training on short texts is quicker too
 _LARGE_CORPUS, _LARGE_CATEGORY = 10_000, 1000  # examples; with so many, only the regularization is searched
 _MIN_GAIN = 0.005  # of the loss; less is noise
 _FACTORS: dict[

@@ -26,7 +26,7 @@ _INT16 = np.iinfo(np.int16)
 class Hyperparameters(NamedTuple):
     """The blocks that the default model reads, how it weighs their terms, and its regularization."""
 
-    blocks: Mapping[str, float]  # each one's share of a document's length, before scaling to one
+    blocks: Mapping[str, float]  # each block's relative weight in a document's vector
     cost: float = 2.0  # the SVM's C: the cost of a training error, against the size of the weights
     idf_power: float = 0.75
     purity_power: float = 0.5
@@ -37,7 +37,7 @@ class Hyperparameters(NamedTuple):
         return sorted({name for block in self.blocks if (name := BLOCKS[block].field)})
 
     def scale(self, block: str) -> float:
-        """Return the length of a block's part of a document vector whose whole length is one."""
+        """Return the L2 norm of a block's part of a document's vector, such that the whole has norm 1."""
         return self.blocks[block] / math.hypot(*self.blocks.values())
 
 
@@ -47,7 +47,7 @@ class LinearLearner:
 
     matrices: TermMatrices
     hyperparameters: Hyperparameters
-    _held_out: dict[bytes, Floats] = field(default_factory=dict)  # the search has fitted some folds already
+    _held_out: dict[bytes, Floats] = field(default_factory=dict)  # by fold; tuning has scored some already
 
     def held_out_scores(self, test_rows: Flags) -> Floats:
         if (key := test_rows.tobytes()) not in self._held_out:

@@ -45,9 +45,10 @@ def _accumulate(
     values: Floats, columns: Keys, bounds: Bounds, weights: NDArray[np.int16], stride: np.uint64,
     totals: Floats,
 ) -> None:  # fmt: skip
-    """Add the product of a sparse matrix and the weights to `totals`, two registers of categories at a time.
+    """Add the product of a sparse matrix and the weights to `totals`, two SIMD registers at a time.
 
-    The last register of a row of weights reads on into the next row; the caller drops those lanes.
+    A register holds `LANES` categories. The last load from a row of weights runs on into the next row, and
+    the caller drops those extra columns.
     """
     last, width = np.uint64(len(columns) - 1), totals.shape[1]
     for text in range(len(totals)):

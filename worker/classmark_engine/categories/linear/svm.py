@@ -1,7 +1,7 @@
 """One-against-the-rest linear support vector machines, sixteen categories at a time.
 
 This is the problem that scikit-learn's `LinearSVC` solves, by the same dual coordinate descent.
-Solving for a register's worth of categories together reads each document once for all of them.
+Each category takes one lane of a SIMD register, so a document is read once for all sixteen.
 """
 
 from collections.abc import Iterator

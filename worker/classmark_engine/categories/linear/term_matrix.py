@@ -56,7 +56,7 @@ class TermMatrix:
             self._statistics[key] = self._idf_and_purity(train_rows)
         idf, purity = self._statistics[key]
         weights: Floats = idf**idf_power * purity**purity_power
-        weights.flags.writeable = False  # as when served, so that one compilation does for both
+        weights.flags.writeable = False  # like a served model's, so that Numba compiles only once
         return weights
 
     def features(self, term_weights: Floats, scale: float) -> csr_array:
@@ -66,7 +66,10 @@ class TermMatrix:
         return self._sparse(values)
 
     def for_serving(self, term_weights: Floats) -> tuple[Floats, csr_array]:
-        """Return the term weights to store, and the matrix that takes the SVM's weights to stored ones."""
+        """Return the term weights to store, and a matrix that converts the SVM's weights for storage.
+
+        Here the matrix is the identity. `RunMatrix` uses it to add up the weights of an n-gram's prefixes.
+        """
         return term_weights, eye_array(len(term_weights), dtype=np.float32, format="csr")
 
     def novelty(self) -> Floats:
@@ -111,7 +114,7 @@ class TermMatrix:
         return self._frequencies(np.ones(len(self._documents), bool))
 
     def _frequencies(self, rows: Flags) -> tuple[Any, ...]:
-        """Count the documents among `rows`: by category, by term, and by both."""
+        """Count the documents among `rows`: in each category, with each term, and as categories x terms."""
         present = self._sparse(np.ones(len(self.counts.columns), np.float32))[rows]
         members = self._truth[rows].T.tocsr()
         return members.sum(axis=1), present.sum(axis=0), members @ present
@@ -141,10 +144,11 @@ class TermMatrix:
 
 
 class RunMatrix(TermMatrix):
-    """A `TermMatrix` of character n-grams that is stored so as to need one look-up for each character.
+    """A `TermMatrix` of character n-grams that needs only one look-up per character when served.
 
-    Each use of an n-gram has the same value, so those that start at one character add up. They are fitted
-    apart and stored as sums, and serving looks up only the longest that it knows.
+    Every occurrence of an n-gram has the same value, so the weights of the n-grams that start at one
+    character can be added up beforehand. They are fitted separately, but each is stored as the sum over
+    itself and its prefixes, and serving looks up only the longest known n-gram at each character.
     """
 
     def features(self, term_weights: Floats, scale: float) -> csr_array:
@@ -160,7 +164,7 @@ class RunMatrix(TermMatrix):
         return lengths, csr_array((shares.ravel(), self._prefixes.ravel(), bounds), shape=(width, width))
 
     def _count(self) -> list[Counts]:
-        """Count the n-grams, and note the columns of each one's prefixes and then of itself."""
+        """Count the n-grams, and fill `_prefixes` with the columns of each one's prefixes and of itself."""
         self._prefixes = np.full((self.vocabulary.width, self._sizes), UNKNOWN, np.uint32)
         counted = []
         for terms in self._read():
@@ -210,7 +214,7 @@ def _note_prefixes(by_start: Keys, prefixes: Keys) -> None:
 def _weigh_each_use(
     counts: Keys, columns: Keys, bounds: Bounds, term_weights: Floats, scale: np.float32, values: Floats
 ) -> None:
-    """Fill `values` with count * weight, scaled as if each use were a term of its own."""
+    """Fill `values` with count * weight, normalized to `scale` as if each occurrence were its own term."""
     for text in range(len(bounds) - 1):
         start, end = np.uint64(bounds[text]), np.uint64(bounds[text + 1])
         squares = np.float32(1e-12)

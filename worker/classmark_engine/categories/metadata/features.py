@@ -18,12 +18,16 @@ from classmark_engine.page import Content
 MAX_ITEMS = 100
 """How many items of a list, and words of a text, are read."""
 
-_RULED_OUT = 0.2  # a possible rare find is dropped if metadata leaves it this share of its probability
+_RULED_OUT = 0.2  # a flagged rare category is dropped if metadata cuts its probability below this share
 _TINY = 1e-6
 
 
 def hash_features(metadata: Mapping[str, Any], bin_edges: Mapping[str, Sequence[float]]) -> dict[int, float]:
-    """Return the features of the keys in `bin_edges`, by hash: each value, its range, and its words."""
+    """Return the metadata's features, as a map from a feature's hash to its value.
+
+    Only the keys in `bin_edges` are read. Each of their values is a feature, and so are a number's bin and
+    the words of a text that has several.
+    """
     features: dict[str, float] = {}
     for key, edges in bin_edges.items():
         for value in normalize_values(metadata.get(key))[:MAX_ITEMS]:
@@ -49,7 +53,7 @@ def encode_metadata(documents: Sequence[Content], encoding: MetadataEncoding) ->
 
 
 def log_odds(probabilities: Floats, multi_label: bool) -> Floats:
-    """Return probabilities on the scale on which evidence adds up."""
+    """Return the logits of multi-label probabilities, or the logarithms of single-label ones."""
     clipped = probabilities.clip(_TINY, 1 - _TINY)
     return np.asarray(logit(clipped) if multi_label else np.log(clipped))
 
@@ -60,7 +64,7 @@ def from_log_odds(odds: Floats, multi_label: bool) -> Floats:
 
 
 def apply_metadata(predictions: Predictions, features: csr_array, model: MetadataModel) -> Predictions:
-    """Return the predictions given the metadata too. A document with no known feature keeps its own."""
+    """Return the predictions updated by the metadata. Documents with no known feature are unchanged."""
     rows, thresholds = np.flatnonzero(np.diff(features.indptr)), model["thresholds"]
     text, multi_label = predictions.take(rows), thresholds is not None
     odds = (

@@ -28,10 +28,11 @@ from classmark_engine.categories.validation.thresholds import fit_label_threshol
 from classmark_engine.page import Content
 
 _MIN_DOCUMENTS = 20
-_BINS = 8  # for a key with more different numbers than that
+_BINS = 8  # quantile bins, for a key with more distinct numbers than this
 _PENALTIES = (3.0, 0.5, 0.08)  # L2, on the weights
 _TEXT_WEIGHT_PENALTY = 10.0
-_TEXT_WEIGHT_STEP = 0.05  # it meets every score, so it is scaled down to the curvature of the others
+# The text's weight multiplies every score, so its parameter is scaled to make L-BFGS better conditioned.
+_TEXT_WEIGHT_STEP = 0.05
 _MAX_WEIGHTS = 1_000_000  # features times categories
 _MAX_SCORES = 4_000_000  # documents times categories, in one fit
 _MAX_ITERATIONS = 60
@@ -49,7 +50,10 @@ class MetadataLearner:
         self._penalty = _PENALTIES[0]
 
     def cross_validate(self) -> Predictions | None:
-        """Choose the penalty and thresholds. Return out-of-fold predictions, if better than the text's."""
+        """Choose the penalty and thresholds, and return out-of-fold predictions that use the metadata.
+
+        Return None if too few documents have metadata, or if it does not lower the log loss.
+        """
         if len(self._rows) < _MIN_DOCUMENTS:
             return None
         folds, truth = self._examples.folds, self._examples.truth
@@ -127,7 +131,10 @@ class MetadataLearner:
 def fit_encoding(
     documents: Sequence[Content], keys: Sequence[str], categories: int
 ) -> MetadataEncoding | None:
-    """Choose the ranges of numbers, and the commonest features that recur. None if no feature does."""
+    """Choose the bins for each key's numbers, and keep the commonest features.
+
+    A feature must occur in two documents at least. Return None if none does.
+    """
     metadata = list(map(read_metadata, documents))
     bin_edges = {}
     for key in keys:
@@ -147,6 +154,6 @@ def count_documents(documents: Sequence[Content], keys: Sequence[str]) -> dict[s
 
 
 def _given_truth(probabilities: Floats, truth: Flags) -> Floats:
-    """Return each category's probability once it is known to be among the document's labels."""
+    """Return the probabilities renormalized over each document's true labels, and 0 for other categories."""
     joint = (probabilities + np.float32(1e-30)) * truth
     return np.asarray(joint / joint.sum(axis=1, keepdims=True))

@@ -15,7 +15,7 @@ _MAX_EXACT = 2**53  # a longer number is an identifier, which a float would roun
 
 
 def read_metadata(document: Content) -> dict[str, Any]:
-    """Return a document's metadata, or nothing if it has none or that is no JSON object."""
+    """Return a document's metadata, or an empty dict if it has none or it is not a JSON object."""
     metadata = None if isinstance(document, str) else msgspec.json.decode(document.metadata or "null")
     return metadata if isinstance(metadata, dict) else {}
 
@@ -31,7 +31,7 @@ def normalize_values(found: Any) -> list[Value]:
 
 
 def fold_text(text: str) -> str:
-    """Return a text without its differences of case, spacing and Unicode form."""
+    """Return a text in Unicode NFKC, case-folded, and with single spaces between its words."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

@@ -1,4 +1,4 @@
-"""Naive Bayes: multinomial over terms, and normal over features that can be negative."""
+"""Naive Bayes: multinomial over terms, and Gaussian over features that can be negative."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +12,11 @@ _SMOOTHING = 0.05
 
 
 def _fit(data: TrainingData) -> Arrays:
-    """Fit each category's log odds against the other documents or, with one label, the mean category."""
+    """Return the weights (columns x categories) and biases of a linear model of each category's log odds.
+
+    With several labels, a category is compared with the documents outside it. With one, it is compared with
+    the mean over all categories.
+    """
     rows, members = data.rows, csr_array(csr_array(data.truth.T) * data.weights)
     sums, sizes = (members @ rows).toarray(), members.sum(axis=1)
     weights, biases = _log_likelihoods(rows, sums, sizes)
@@ -25,7 +29,11 @@ def _fit(data: TrainingData) -> Arrays:
 
 
 def _log_likelihoods(rows: csr_array, sums: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """Return each class's log likelihood as a linear function: weights, class by column, and biases."""
+    """Return the weights (classes x columns) and biases of a linear function of a document's features.
+
+    The function gives each class's log likelihood plus its log prior, up to a term that all classes share.
+    `sums` has each class's weighted sum of `rows`, and `sizes` its total weight.
+    """
     signed = rows.min(axis=0).toarray() < 0
     weights = np.empty_like(sums)
     counts = sums[:, ~signed].clip(0) + _SMOOTHING

@@ -48,7 +48,10 @@ def _grow(data: TrainingData) -> Iterator[tuple[Any, Any, csr_array]]:
 
 
 def _classes(truth: Flags) -> Indices:
-    """Return the trees' classes: the commonest sets of labels, and in other sets the rarest label."""
+    """Return one class number per document, since the trees are grown on single labels.
+
+    Each of the commonest sets of labels is a class. A document with any other set goes by its rarest label.
+    """
     _, sets, sizes = np.unique(np.packbits(truth, axis=1), axis=0, return_inverse=True, return_counts=True)
     common = np.isin(sets, np.argsort(-sizes, kind="stable")[:_LABEL_SETS])
     return np.where(common, truth.shape[1] + sets, rarest_labels(truth))
@@ -66,7 +69,11 @@ def _predict(model: Arrays, rows: csr_array) -> Floats:
 
 @compiled
 def _find_leaves(rows: Floats, roots: _Nodes, links: _Nodes, thresholds: Floats) -> _Nodes:
-    """Return each row's leaf in each tree. A node's links are its column (negative: a leaf) and children."""
+    """Return the leaf that each row reaches in each tree, as rows x trees.
+
+    A node's row of `links` has the column that it tests (negative for a leaf), then its left and right child,
+    counted from the tree's root.
+    """
     leaves = np.empty((len(rows), len(roots)), np.int32)
     for tree, root in enumerate(roots):
         for row in range(len(rows)):

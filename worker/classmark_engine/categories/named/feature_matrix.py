@@ -86,7 +86,7 @@ class _Loaded:
         return self.predict(self._keep_selected(self.features.transform(documents, like=like)))
 
     def explain(self, document: Content, category: int) -> list[Term]:
-        """Explain by each term's part in the score, or by occlusion where the features are not words."""
+        """Return the terms that add most to the score, found by occlusion if the features are not words."""
         spelled = self.features.terms(document)
         if not spelled or "char-ngrams" in self.features.views:
             return explain_by_occlusion(document, lambda texts: self.scores(texts, document)[:, category])

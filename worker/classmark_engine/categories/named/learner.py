@@ -17,7 +17,7 @@ from classmark_engine.categories.stored import DecisionRule, MethodHead, MethodM
 from classmark_engine.contract import Arrays, TrainingConfig
 from classmark_engine.features.weightings import LABELLED_WEIGHTINGS
 
-_BALANCE = 0.5  # the power of a category's scarcity in its examples' weight
+_BALANCE = 0.5  # an example's weight is its category's size to the power of minus this
 _SCALE_SAMPLE = 300
 _COMMON_WORDS = 2000
 
@@ -106,7 +106,10 @@ def even_sample(truth: Flags, limit: int) -> Indices:
 
 
 def _training_data(rows: Rows, truth: Flags, multi_label: bool) -> TrainingData:
-    """Weigh the examples of small categories more, and give a lone category its complement."""
+    """Build the training data, with more weight on the examples of small categories.
+
+    If there is only one category, add a second column for the documents outside it.
+    """
     if truth.shape[1] == 1:
         truth = np.hstack([truth, ~truth])
     weights = np.where(truth.any(axis=1), truth.sum(axis=0)[rarest_labels(truth)], len(truth)) ** -_BALANCE

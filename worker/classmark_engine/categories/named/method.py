@@ -26,7 +26,10 @@ class LoadedMethod(Protocol):
     libraries: tuple[str, ...]  # see `Trained.libraries`
 
     def scores(self, documents: Sequence[Content], like: Content | None = None) -> Floats:
-        """Return a score for each document and category, on any scale. `like` is passed on to `Features`."""
+        """Return a score for each document and category, on any scale.
+
+        If the documents are variants of one document, pass it as `like`: slow features then read only it.
+        """
 
     def explain(self, document: Content, category: int) -> list[Term]:
         """Return the terms of the document that raised the category's score the most."""
@@ -36,7 +39,7 @@ class Method(Protocol):
     """A way to vectorize documents and fit a classifier. Each module of `methods` has one, as `METHOD`."""
 
     features: tuple[str, ...]  # for a project that names none
-    max_documents: int  # it learns from a sample of any more
+    max_documents: int  # with more documents, it learns from a sample of this size
 
     def read(
         self, documents: Sequence[Content], features: Sequence[str], stop_words: Sequence[str], truth: Flags

@@ -18,7 +18,8 @@ _MAX_WORDS = 200
 def explain_by_occlusion(document: Content, scores: Callable[[Sequence[str]], Floats]) -> list[Term]:
     """Return the words whose removal lowers a category's score the most.
 
-    `scores` gives that category's score for each of some texts, the first of which is the whole one.
+    `scores` returns that category's score for each of a list of texts. It is given the start of the document,
+    followed by copies that each lack one word.
     """
     terms = shown_words([body(document)[:_OPENING]])
     source = np.frombuffer(terms.source, np.uint8)

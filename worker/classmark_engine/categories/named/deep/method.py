@@ -43,7 +43,7 @@ class DeepMethod:
             )
         texts = list(map(body, documents))
         if not features and np.median(list(map(len, texts))) > _LONG_TEXT:
-            features = ["stop-words"]  # which leaves room for more of a text
+            features = ["stop-words"]  # dropping them lets more of a text fit the network's input
         lexicon = ViewOptions(frozenset(features), stop_words, truth).lexicon(texts, "words", _MAX_WORDS)
         vectorizer: Arrays = {"lexicon": lexicon.stored, "vectors": None}
         if set(_VECTORS) & set(features):

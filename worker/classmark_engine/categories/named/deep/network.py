@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 EMBEDDING = 64
-_STATE = 96  # numbers a word, after the encoder
+_STATE = 96  # the size of a word's vector after the encoder
 _INITIAL_SPREAD = 0.1
 _EXCLUDED = -1e4
 

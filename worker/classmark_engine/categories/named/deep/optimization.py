@@ -20,7 +20,7 @@ _SMOOTHING = 0.1
 def train_network(network: Network, data: TrainingData) -> None:
     """Train the network in place with Adam, a falling learning rate, word dropout and label smoothing."""
     table = torch.tensor(data.rows)
-    weights = torch.tensor(data.weights).sqrt()  # at full weight, one rare example rules its batch
+    weights = torch.tensor(data.weights).sqrt()  # or one rare example would dominate its batch
     truth = torch.tensor(data.truth, dtype=torch.float32)
     count = len(truth)
     steps = int(np.clip(_EPOCHS * count // _BATCH_SIZE, _MIN_STEPS, _MAX_STEPS))

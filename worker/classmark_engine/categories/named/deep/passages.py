@@ -25,7 +25,10 @@ def passages(lexicon: Lexicon, texts: Sequence[str], *, sentences: bool) -> Tabl
 
 
 def word_places(terms: Terms, columns: NDArray[np.int32], *, sentences: bool) -> Table:
-    """Return each word's place among `terms`, and -1 for padding. With `sentences`, each starts a passage."""
+    """Lay out the known words as texts x passages x words, each as its index in `terms`, or -1 for padding.
+
+    With `sentences`, each sentence starts a new passage.
+    """
     known = np.flatnonzero(columns >= 0)
     owners = terms.bounds.searchsorted(known, side="right") - 1
     stretches = owners
