@@ -1,4 +1,4 @@
-"""Turns the signals for each shortlisted category into its probability, as held-out documents have taught."""
+"""Turns each shortlisted category's signals into a probability, by a model fitted on held-out documents."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from classmark_engine.compiled import compiled_with_folder
 
 _HIDDEN = 32
 _BATCH, _STEPS, _MAX_EPOCHS = 512, 600, 60
-_WRONG_PER_RIGHT = 4  # in the network's examples; the final scaling restores the true odds
+_WRONG_PER_RIGHT = 4  # negatives are subsampled to about this ratio; a final rescaling corrects the odds
 _LEARNING_RATE = 0.008  # it falls to 0 over the second half of the steps
 _MEAN_DECAY, _SQUARE_DECAY, _INITIAL_WEIGHT = 0.9, 0.999, 0.3
 _SCALING_SAMPLE = 100_000
@@ -19,8 +19,8 @@ _MIN_RIGHT = 200  # shortlisted labels, to fit the network
 _MAX_ODDS = 30
 _CACHED_ROWS = 1024  # whose hidden units fit the processor's cache
 
-# What is assumed until documents show otherwise, by column of the signals: the best match and the sharp vote
-# of the neighbours, and the best match of the name's words and of its n-grams.
+# The logistic regression's prior weights, by column of the signals: the neighbours' best match and their vote
+# that favours the nearest, and the best match of the name's words and of its n-grams.
 _PRIOR = {0: 3.0, 2: 3.0, 3: 5.0, 6: 4.0}
 _PRIOR_BIAS = -6.0
 _NAME_COSINE, _PRIOR_COSINE, _USUAL_COSINE = -2 - MARGINS, 6.0, 0.3  # with embeddings
@@ -28,7 +28,10 @@ _PRIOR_WEIGHT = 0.5  # of the squared distance from the prior, against the log l
 
 
 def combine(combiner: Combiner, listed: Shortlists, *, multi_label: bool) -> Floats:
-    """Return the probability of each shortlisted category. It is at most a half without examples."""
+    """Return the probability of each shortlisted category, as documents x places.
+
+    A category that has no training documents is capped at one half, and an empty place gets 0.
+    """
     odds = listed.signals @ combiner["linear"][:-1] + combiner["linear"][-1]
     if network := combiner["network"]:
         odds = np.where(listed.taught, _apply(network, _inputs(listed)), odds)
@@ -41,7 +44,11 @@ def combine(combiner: Combiner, listed: Shortlists, *, multi_label: bool) -> Flo
 
 
 def fit_combiner(listed: Shortlists, right: Flags, *, embedded: bool) -> Combiner:
-    """Fit the combiner on held-out shortlists. `right` marks the categories that are labels."""
+    """Fit the combiner on held-out shortlists.
+
+    `right` marks the places that hold a true label. `embedded` says that the signals include cosines of
+    embeddings.
+    """
     filled = listed.categories != NO_ITEM
     taught, network = filled & listed.taught, None
     if min(np.count_nonzero(right & taught), np.count_nonzero(~right & taught)) >= _MIN_RIGHT:
@@ -58,9 +65,10 @@ def fit_combiner(listed: Shortlists, right: Flags, *, embedded: bool) -> Combine
 
 
 def _inputs(listed: Shortlists) -> Floats:
-    """Return each signal, and the best of its kind on the shortlist.
+    """Return the network's inputs for each place: its signals, then each signal's maximum on the shortlist.
 
-    A category's size is no input: held out, it would give the label away where all have the same size.
+    Signals other than the SVM margins are square-rooted. A category's size is not an input: where all have
+    the same size, the held-out document's own category would be the smaller one, and give the label away.
     """
     inputs = np.empty((*listed.categories.shape, 2 * listed.signals.shape[2]), np.float32)
     _fill_inputs(listed.signals, inputs)

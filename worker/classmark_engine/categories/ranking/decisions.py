@@ -15,14 +15,20 @@ _ALMOST_ONE = np.float32(1 - 1e-6)
 
 
 def choose(ranking: Ranking, thresholds: Floats | None) -> Flags:
-    """Return the best place of each ranking or, with thresholds, the places that exceed theirs."""
+    """Return a mask (documents x places) of the chosen categories.
+
+    Without `thresholds`, each document's best is chosen. With them, each category that exceeds its own is.
+    """
     if thresholds is None:
         return np.asarray((np.arange(ranking.categories.shape[1]) == 0) & (ranking.categories != NO_ITEM))
     return np.asarray(ranking.probabilities > thresholds[ranking.categories])
 
 
 def by_category(categories: Items, values: Floats | Flags, width: int) -> csr_array:
-    """Turn a table of document by place into a sparse one of document by category, without its zeros."""
+    """Spread `values` (documents x places) into a sparse table of documents x `width` categories.
+
+    `categories` has the category at each place. Zeros and empty places are left out.
+    """
     kept = (values != 0) & (categories != NO_ITEM)
     bounds = np.r_[0, kept.sum(axis=1).cumsum()]
     table = csr_array((values[kept], categories[kept], bounds), shape=(len(categories), width))
@@ -31,7 +37,10 @@ def by_category(categories: Items, values: Floats | Flags, width: int) -> csr_ar
 
 
 def parent_scores(hierarchy: Hierarchy, ranking: Ranking, width: int) -> csr_array:
-    """Return the probability of any label within each parent, were labels independent."""
+    """Return the probability that any category below a parent applies, as documents x nodes.
+
+    Labels are taken to be independent. `width` is the number of categories.
+    """
     categories, probabilities = ranking
     counted = probabilities.clip(max=_ALMOST_ONE) * (probabilities > _NEGLIGIBLE)
     missing = by_category(categories, np.log1p(-counted), width)
@@ -47,10 +56,11 @@ def list_candidates(
     min_probability: float,
     parent_threshold: float | None,
 ) -> Candidates:
-    """Return what each document may be given: categories, or in a hierarchy its nodes.
+    """Return the labels that each document may be given: categories, or in a hierarchy its nodes.
 
-    With one label, which has no `parent_threshold`, a node's probability is the sum of its categories'.
-    With several, a parent is given only to a document that is given no category.
+    `width` is the number of categories. `parent_threshold` is None for a single-label model, where a node's
+    probability is the sum of its categories'. With several labels, a parent is given only to a document that
+    is given no category.
     """
     categories, probabilities = ranking
     if hierarchy is None:

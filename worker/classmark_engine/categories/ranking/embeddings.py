@@ -40,7 +40,7 @@ class EmbeddingSpace(NamedTuple):
         )
 
     def keeping(self, documents: Flags, centroids: Floats) -> Self:
-        """Return the space with only some of the training documents, and their centroids."""
+        """Return a copy that has only the training documents in the mask `documents`, and `centroids`."""
         kept = documents[self.rows]
         return self._replace(rows=self.rows[kept], documents=self.documents[kept], centroids=centroids)
 

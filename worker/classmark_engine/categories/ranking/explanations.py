@@ -16,9 +16,11 @@ _MIN_SHARE = 0.1  # of the heaviest word's weight
 
 
 def explain(ranker: Ranker, document: Content, category: int) -> list[Term]:
-    """Return the words that add most to the category's linear model, its nearest example and its name.
+    """Return the document's words that speak most for the category.
 
-    A pair counts towards its rarer word, and a character n-gram towards the word that it is centred on.
+    A word's weight sums its part in the category's linear model, in the similarity to the category's nearest
+    training document, and in the match with its name. A pair of words counts towards the rarer one, and a
+    character n-gram towards the word that it is centred on.
     """
     stored, reading = ranker.stored, Reading([document])
     vectors, _ = ranker.space.vectors(reading)

@@ -1,4 +1,4 @@
-"""Fits a ranker, and ranks each training document as a model without that document's fold would."""
+"""Fits a ranker, and makes out-of-fold rankings of the training documents."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -72,7 +72,7 @@ def fit_ranker(
     listed, signals = shortlister.allocate(len(documents), embedded=bool(embedded))
     novelty = np.empty(len(documents), np.float32)
     for rows, reading, (some, found) in _shortlist_held_out(collection, vectors, shortlister, embedded):
-        # A category that only the document's own fold brings into the project could not be named either.
+        # Drop undeclared categories that occur only in this fold: a model without it would not know them.
         known = (support[folds[rows[0]], some] > 0) | collection.declared[some]
         listed[rows], signals[rows] = np.where(known, some, NO_ITEM), found
         novelty[rows] = space.held_out_novelty(reading)
@@ -133,13 +133,13 @@ def _sum_by_category(truth: csr_array, embeddings: Halves, rows: Indices) -> Flo
 def _shortlist_held_out(
     collection: Collection, vectors: csr_array, shortlister: Shortlister, embedded: _Embedded | None
 ) -> Iterator[tuple[Indices, Reading, tuple[Items, Floats]]]:
-    """Yield batches of rows of one fold each, with the shortlists that the other folds give them."""
+    """Yield batches of rows, each with its tokenized documents and its out-of-fold shortlists and signals."""
     documents, truth, folds, *_ = collection
     for fold in np.unique(folds):
         members, space = np.flatnonzero(folds == fold), None
         if embedded:
             others = embedded.sums - _sum_by_category(truth, embedded.documents, members)
-            others[truth[folds != fold].sum(axis=0) == 0] = 0  # or rounding errors would point somewhere
+            others[truth[folds != fold].sum(axis=0) == 0] = 0  # or rounding errors would become a centroid
             space = embedded.space.keeping(folds != fold, unit_rows(others))
         for first, batch in batches(members.tolist()):
             rows, reading = members[first : first + len(batch)], Reading([documents[row] for row in batch])

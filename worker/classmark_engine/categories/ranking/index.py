@@ -17,7 +17,7 @@ ITEM_MASK = (1 << ITEM_BITS) - 1
 _LEVELS = 127
 _SHORT_LIST = 16  # postings; a list this short is always read whole
 _FILL_ROUNDS = 3
-_LONGEST_STEP = 2 << 23  # of a bisection, in the bits of a float: a factor of four
+_LONGEST_STEP = 2 << 23  # of the bisection in `keep_best`; in a float's bits, this is a factor of four
 _SPARE = 12  # items beyond those wanted, at which a bisection stops
 
 
@@ -34,7 +34,7 @@ class Matches(NamedTuple):
 
 
 def build_index(weights: csr_array | csc_array, longest: int | None = None) -> Index:
-    """Index a matrix of item by term, keeping at most the `longest` heaviest postings of a term."""
+    """Index a matrix of items x terms. If `longest` is given, a term keeps that many items, the heaviest."""
     by_term = weights.tocsc()
     bounds, steps = by_term.indptr.astype(np.int64), np.zeros(by_term.shape[1], np.float32)
     postings = _pack(by_term.data, by_term.indices.astype(np.int32, copy=False), bounds, steps)
@@ -48,17 +48,18 @@ def build_index(weights: csr_array | csc_array, longest: int | None = None) -> I
         bounds = np.r_[0, kept.cumsum()]
     bounds = bounds.astype(np.int32)
     for array in (bounds, postings, steps):
-        array.flags.writeable = False  # as when served, so that one compilation does for both
+        array.flags.writeable = False  # like a served model's, so that Numba compiles only once
     return Index(bounds=bounds, postings=postings, steps=steps, items=weights.shape[0])
 
 
 def search(
     index: Index, queries: csr_array, count: int, budget: int, folds: tuple[Items, Items] | None = None
 ) -> Matches:
-    """Return the `count` items with the highest dot product, reading about `budget` postings a term.
+    """Return, for each query, the `count` items with the highest approximate dot product.
 
-    The time for a query thus does not grow with the index. `folds` are those of the queries and of the
-    items: an item never matches a query of its own fold.
+    It reads about `budget` postings per query term, so the time for a query does not grow with the index.
+    `folds` has the cross-validation folds of the queries and of the items: an item never matches a query of
+    its own fold.
     """
     found = Matches.none(queries.shape[0], count)
     no_folds = np.zeros(0, np.int32)
@@ -142,7 +143,7 @@ def _prefetch_terms(terms: Items, bounds: Items, steps: Floats) -> None:
 
 @subroutine
 def _prefetch_postings(postings: Items, start: int, end: int) -> None:
-    """Fetch the start, the middle and the end of a list, which are the whole of most."""
+    """Prefetch the start, middle and end of a list of postings, which covers the whole of most lists."""
     if start < end:
         prefetch(postings, start)
         prefetch(postings, (start + end) // 2)
@@ -169,8 +170,9 @@ def _depth(values: Floats, terms: Items, bounds: Items, steps: Floats, budget: i
 def keep_best(items: Keys, scores: Floats, best: Items, best_scores: Floats) -> None:
     """Fill `best` and `best_scores` with the items of the highest scores above 0, the highest first.
 
-    `items` and `scores` are overwritten. A bisection finds a score that few more than enough exceed, and each
-    of those is placed by counting its betters. Both vectorise, which a heap or a sort does not.
+    `items` and `scores` are overwritten. A bisection finds a cutoff that only a few more than `len(best)`
+    scores exceed. Each of those is then ranked by counting the higher ones. Both steps vectorise, which a
+    heap or a sort does not.
     """
     # The bits of positive floats are in the order of their values.
     bits, least, enough = scores.view(np.int32), np.int32(0), np.int32(0)
@@ -188,7 +190,7 @@ def keep_best(items: Keys, scores: Floats, best: Items, best_scores: Floats) -> 
             least, above = middle, np.uint64(passing)
     kept = np.uint64(0)
     for at in range(count):
-        if bits[at] > least and (kept < len(best) + _SPARE or bits[at] > enough):  # or a tie too many
+        if bits[at] > least and (kept < len(best) + _SPARE or bits[at] > enough):  # skips surplus ties
             items[kept], bits[kept] = items[at], bits[at]
             kept += np.uint64(1)
     for at in range(kept):

@@ -26,7 +26,8 @@ NAME_BLOCKS = ("words", "grams")
 _MAX_ALIASES = 20
 _MATCHES = 16
 _BUDGET = 20  # postings, for each term of a document
-_SHORT_NAME = 1.0  # in terms of the highest weight; added to a name's weight, so that short ones match less
+# Added to a name's total weight, so that short names match less strongly. The rarest term weighs 1.
+_SHORT_NAME = 1.0
 
 
 def index_names(
@@ -74,7 +75,10 @@ class NameFinder:
         return found
 
     def word_shares(self, words: Keys, category: int) -> Floats:
-        """Return the greatest share that each word has in a name of the category, spread over its uses."""
+        """Return, for each word of a text, its largest share of the weight of any of the category's names.
+
+        A word that occurs several times has its share divided among the occurrences.
+        """
         _, vocabulary, index = self._blocks[NAME_BLOCKS.index("words")]
         columns, use_of, uses = np.unique(vocabulary.columns(words), return_inverse=True, return_counts=True)
         names = np.flatnonzero(self._categories == category).tolist()

@@ -23,11 +23,11 @@ from classmark_engine.categories.ranking.terms import Reading, TermSpace
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 
-LONGEST_POSTINGS = 200  # the budget seldom reaches further
+LONGEST_POSTINGS = 200  # documents kept for each term; a search seldom reads more
 _NEIGHBOURS = 60
 _BUDGET = 25  # postings, for each term of a document
 
-# Places on the shortlist.
+# How many places on the shortlist each source fills.
 _BY_TERMS, _BY_NAME = 40, 6
 _BY_EMBEDDING, _BY_NAME_EMBEDDING = 16, 8
 
@@ -72,7 +72,10 @@ class Shortlister:
 
     @staticmethod
     def are_close(signals: Halves) -> Flags:
-        """Return which places have more for them than a small part of a name."""
+        """Return a mask (documents x places) of the categories that were shortlisted on good evidence.
+
+        That is any match with a training document or an embedding, or a name match above `_CLOSE_MATCHES`.
+        """
         close = np.zeros(signals.shape[:2], bool)
         for source, least in enumerate(_CLOSE_MATCHES[: signals.shape[2] // SIGNALS_PER_SOURCE]):
             close |= signals[..., source * SIGNALS_PER_SOURCE] > least
@@ -85,7 +88,10 @@ class Shortlister:
     def shortlist(
         self, reading: Reading, neighbours: Matches, embedded: tuple[EmbeddingSpace, Floats] | None
     ) -> tuple[Items, Floats]:
-        """Return the shortlists and their signals, all but the linear models' margins."""
+        """Return the shortlists (documents x places) and their signals, which do not yet have SVM margins.
+
+        `embedded` is the space to search and the documents' embeddings, or None without an encoder.
+        """
         sources = [Source(neighbours, *self._labels, _BY_TERMS)]
         sources += [Source(matches, *self._named, _BY_NAME) for matches in self.names.find(reading)]
         if embedded is None:
@@ -128,7 +134,7 @@ class Ranker:
 
 
 def _one_each(categories: Items) -> tuple[Indices, Items]:
-    """Return the bounds and categories of items that have one category each."""
+    """Return the `bounds` and `categories` of a `Source` in which item i has only `categories[i]`."""
     bounds, categories = np.arange(len(categories) + 1), categories.view()
     bounds.flags.writeable = categories.flags.writeable = False
     return bounds, categories

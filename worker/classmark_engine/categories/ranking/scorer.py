@@ -37,7 +37,8 @@ class RankingScorer:
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
         """Return predictions with a column for every category, and each document's share of unknown words.
 
-        With one label, the categories off the shortlist share what it leaves, so that a row sums to 1.
+        With one label, the remaining probability is spread evenly over the categories that are not on the
+        shortlist, so that a row sums to 1.
         """
         ranking, novelty = self._ranker.rank(documents)
         probabilities, chosen = (table.toarray() for table in self._tables(ranking))
@@ -62,7 +63,7 @@ class RankingScorer:
         explain: bool,
         top: int,
     ) -> list[Answer]:
-        """Answer the documents. `matches` has the rule that holds for a row, if any."""
+        """Answer the documents. `matches` maps each row that matches a rule to that rule's index."""
         model = self._model
         ranking, novelty = self._ranker.rank(documents)
         if matches:
@@ -110,7 +111,7 @@ class RankingScorer:
         allowed, sole = self._rules.allowed(list(matches.values()), categories)
         allowed &= categories != NO_ITEM
         if not self._model["multi_label"]:
-            # What the shortlist leaves to other categories may all lie within the branch.
+            # Renormalize as if all the probability outside the shortlist lay within the branch.
             probabilities /= (1 - (probabilities * ~allowed).sum(axis=1, keepdims=True)).clip(1e-6)
         probabilities = np.where(sole, 1, probabilities.clip(max=1)) * allowed
         ranking.categories[rows], ranking.probabilities[rows] = (

@@ -17,16 +17,16 @@ _LEAST_VOTE = np.float32(1e-30)  # a total of 0 marks a category that has had no
 
 
 class Source(NamedTuple):
-    """Some matched items, which vote for their categories."""
+    """One source of shortlisted categories: matched documents or names, which vote for their categories."""
 
     matches: Matches
-    bounds: Indices  # by item
+    bounds: Indices  # item i votes for categories[bounds[i] : bounds[i + 1]]
     categories: Items
-    places: int  # on the shortlist
+    places: int  # how many it fills on the shortlist
 
 
 class Shortlists(NamedTuple):
-    """Some documents' shortlists, as document by place, with all that is known of each place."""
+    """Some documents' shortlisted categories (documents x places), with the features of each."""
 
     categories: Items
     signals: Floats  # those of the sources, any cosines of embeddings, and last the `MARGINS`
@@ -34,7 +34,10 @@ class Shortlists(NamedTuple):
 
     @classmethod
     def of(cls, categories: Items, signals: Floats | Halves, margins: Floats, taught: Flags) -> "Shortlists":
-        """Join the signals with the margins of `with_branches`, and blank those of the empty places."""
+        """Append the SVM margins to the signals, and set all the signals of an empty place to -1.
+
+        `margins` has the columns that `with_branches` returns.
+        """
         by_kind = np.zeros((*categories.shape, MARGINS), np.float32)
         for kind, first in enumerate(range(0, margins.shape[1], categories.shape[1])):
             by_kind[..., kind] = margins[:, first : first + categories.shape[1]]
@@ -44,17 +47,21 @@ class Shortlists(NamedTuple):
 
 
 def with_branches(shortlists: Items, branches: Items | None) -> Items:
-    """Return the linear models to ask: the shortlisted categories', and in a hierarchy their branches'."""
+    """Return the numbers of the SVMs that score each document.
+
+    They are its shortlisted categories and then, in a hierarchy, the top-level ancestor of each.
+    """
     if branches is None:
         return shortlists
     return np.hstack([shortlists, np.where(shortlists == NO_ITEM, shortlists, branches[shortlists])])
 
 
 def draw_up(sources: Sequence[Source], categories: int) -> tuple[Items, Floats]:
-    """Return the shortlists, as document by place, and each source's signals for each place.
+    """Return the shortlists (documents x places) and their signals (documents x places x signals).
 
     Each source fills its places with the categories that it votes for most, unless they are listed already.
-    The signals are a category's best match, its share of the votes, and its share of the best matches' votes.
+    It gives every listed category three signals: the score of its best match, its share of the votes when
+    matches weigh by their score squared, and the same with the sixth power, which favours the best matches.
     """
     shape = len(sources[0].matches.items), sum(source.places for source in sources)
     shortlists = np.full(shape, NO_ITEM, np.int32)

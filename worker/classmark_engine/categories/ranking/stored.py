@@ -65,11 +65,11 @@ class Combiner(TypedDict):
     """Turns the signals for a shortlisted category into a probability."""
 
     network: Network | None  # None if too few held-out labels were shortlisted to fit one
-    linear: Floats  # logistic regression, the bias last; where the network is missing or has no examples
+    linear: Floats  # logistic regression, bias last; for categories without examples, or all if no network
 
 
 class StoredRanker(TypedDict):
-    """A model of many categories, but for its vocabularies, which are in the vectorizer under `ranking`."""
+    """A stored ranker. Its vocabularies are stored separately, in the vectorizer under `ranking`."""
 
     documents: Index  # the training documents by their terms
     label_bounds: Indices  # by training document

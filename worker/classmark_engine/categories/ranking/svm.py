@@ -1,6 +1,7 @@
 """A sparse linear SVM for each category, fitted on its own documents and on those that shortlist it.
 
-The lanes of a register hold the final model and one model for each fold, so validation adds no passes.
+The lanes of a SIMD register hold the final model and one for each fold, so cross-validation needs no extra
+passes over the documents.
 """
 
 from typing import NamedTuple
@@ -32,7 +33,7 @@ _EPOCHS = {5000: 5, 10_000: 3, 100_000: 2}  # up to so many documents; with more
 _BIAS_FEATURE = 0.3
 _MIN_WEIGHT = np.float32(0.1)  # smaller ones are dropped
 _STRIDE = np.uint64(LANES)
-_MIN_STEP = np.float32(0.03)  # a document that would move no lane further is passed over
+_MIN_STEP = np.float32(0.03)  # an update is skipped unless it exceeds this in some lane
 
 
 class LinearModels(NamedTuple):
@@ -44,7 +45,7 @@ class LinearModels(NamedTuple):
 
 
 class _Weights(NamedTuple):
-    """One category's weights. Terms get their rows as they are first used, so few fill the cache."""
+    """One category's weights. A term gets a row (a slot) on first use, which keeps the table in cache."""
 
     table: Floats  # slot by lane; slot 0 stays zero, for all the terms that have none
     slots: Keys  # by term
@@ -54,15 +55,16 @@ class _Weights(NamedTuple):
 def fit_linear_models(
     vectors: csr_array, truth: csr_array, shortlists: Items, folds: Items, close: Flags
 ) -> LinearModels:
-    """Fit a model for each category that has examples. Any other has the margin -1 everywhere.
+    """Fit an SVM for each category that has examples. Any other category gets the margin -1 everywhere.
 
-    Every place on the shortlists gets a margin, but only those that are `close` are counterexamples.
+    A category's negative examples are the other documents that shortlist it at a place marked in `close`.
+    Every place on the shortlists gets an out-of-fold margin, close or not.
     """
     categories, width = truth.shape[1], shortlists.shape[1]
     listed, members, close = shortlists.ravel(), csc_array(truth), close.ravel()
     cells = np.argsort(
         listed.astype(np.min_scalar_type(-categories)), kind="stable"
-    )  # by radix, if 16 bits do
+    )  # NumPy uses a radix sort if the type has at most 16 bits
     starts = listed[cells].searchsorted(np.arange(categories + 1))
     matrix = (
         vectors.data,

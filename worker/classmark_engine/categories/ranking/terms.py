@@ -26,7 +26,7 @@ _PAIR_WORDS = 100
 _GRAM_CHARACTERS = 240
 _SHORT_AND_LONG = 200, 600  # characters, in a project's median text
 _GRAM_ROW = 2  # of `ngram_table`: the n-grams of four characters
-_METADATA_VALUE = 0.3  # beside a text of length 1
+_METADATA_VALUE = 0.3  # scales the metadata's features; the text's part of a vector has a norm of about 1
 _MAX_TERMS = 500_000  # in a block
 _SAMPLE = 200_000  # documents, from which the vocabularies are made
 
@@ -60,7 +60,7 @@ class Block(NamedTuple):
     """One kind of term."""
 
     read: Callable[[Reading], Terms]
-    lengths: tuple[float, float]  # of its part of a document's vector, in projects of short and of long texts
+    lengths: tuple[float, float]  # the norm of its part of a vector, in projects of short and of long texts
     min_documents: int  # that must have a term, for it to be kept
 
 
@@ -73,7 +73,7 @@ BLOCKS = {
 
 
 class TermSpace:
-    """The vocabularies of all blocks, whose columns lie side by side in a vector, and then any metadata."""
+    """Turns documents into sparse vectors, with the columns of each block in turn and then any metadata's."""
 
     def __init__(
         self,
@@ -127,11 +127,11 @@ def readings(documents: Sequence[Content]) -> Iterator[Reading]:
 
 
 def fit_terms(documents: Sequence[Content], block: Block) -> StoredTerms:
-    """Return a block's vocabulary, weighted by IDF. An unknown term weighs as one of a single document."""
+    """Return a block's vocabulary and IDF weights. Unknown terms get the IDF of a term in one document."""
     keys, frequency = count_document_frequency(map(block.read, readings(documents)))
     kept = np.flatnonzero((frequency >= block.min_documents) & (keys != 0))[:_MAX_TERMS]
     weights = smooth_idf(len(documents), np.r_[1, frequency[kept]]).astype(np.float32)
-    weights.flags.writeable = False  # as when served, so that one compilation does for both
+    weights.flags.writeable = False  # like a served model's, so that Numba compiles only once
     return StoredTerms(keys=keys[kept], weights=weights)
 
 
@@ -150,7 +150,7 @@ def sparse_rows(values: Floats, counts: Counts, width: int) -> csr_array:
 def _append(
     part: Floats, terms: Keys, bounds: Indices, offset: int, filled: Indices, values: Floats, columns: Items
 ) -> None:
-    """Copy a block's values into each row of a matrix, from the place that the row is `filled` to."""
+    """Append one block's values to each row of a CSR matrix. `filled` has each row's next free position."""
     for row in range(len(filled)):
         place = np.uint64(filled[row])
         for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):

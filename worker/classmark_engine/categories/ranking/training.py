@@ -32,7 +32,7 @@ from classmark_engine.encoder.model import Encoder
 from classmark_engine.page import Content
 from classmark_engine.text.fields import bodies
 
-_OWN_THRESHOLD = 30  # examples; the rarer categories share one
+_OWN_THRESHOLD = 30  # examples that a category needs for its own threshold; rarer ones share one
 _NEWEST_SHARE = 0.1
 _SPELLING_DOCUMENTS = 12
 _MAX_REPORTED_LEVELS = 3
@@ -52,7 +52,7 @@ def train_ranker(
     rules: list[StoredRule],
     stop_words: list[str],
 ) -> Trained[CategoryReport]:
-    """Train a ranker on documents that are in an order that mixes the categories."""
+    """Train a ranker. The documents must be shuffled, since some steps take the first ones as a sample."""
     keys, described = config.metadata_features, config.categories or {}
     space = TermSpace.fit(documents, fit_encoding(documents, keys, categories=2) if keys else None)
     if space.vocabularies["words"].width == 1:
@@ -172,7 +172,7 @@ def _fit_thresholds(ranking: Ranking, right: Flags, support: Items) -> Floats:
         right[listed],
         np.bincount(group_of, support),
     )[group_of]
-    # A pool that is mostly right below one half would still be mostly wrong for many of its categories.
+    # A shared threshold below one half may be right on average, yet mostly wrong for many rare categories.
     thresholds[groups < 0] = thresholds[groups < 0].clip(MORE_LIKELY_THAN_NOT)
     return thresholds
 
