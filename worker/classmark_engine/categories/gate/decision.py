@@ -15,8 +15,9 @@ from classmark_engine.categories.gate.regressions import (
 from classmark_engine.categories.gate.suspects import Predict, find_suspects
 from classmark_engine.contract import GateDecision
 
-_MIN_SHARED = 50  # documents in common, to call a pass more than a lack of evidence
-# The fall in accuracy that rejects new settings, and the other model that a project gets by its size.
+_MIN_SHARED = 50  # with fewer documents in common, a pass is reported as "too little evidence"
+# The fall in accuracy that rejects a candidate after a change of settings, and after a switch to or from
+# the ranker.
 _SETTINGS_FALL, _OTHER_MODEL_FALL = 0.01, 0.03
 
 
@@ -28,10 +29,11 @@ def decide(
     predict: Predict,
     changed_settings: Sequence[str] = (),
 ) -> GateDecision:
-    """Reject the candidate if it is clearly worse, or somewhat worse with a batch or setting to suspect.
+    """Decide whether the candidate may replace the serving version.
 
-    `earlier` are older versions that served, so that small losses cannot add up.
-    `predict` is called only once a regression is found, to tell which batches caused it.
+    It is rejected for a severe regression, or for a milder one if a batch of labels is suspected of causing
+    it. `earlier` are older versions that served; it is compared with them too, so that small losses cannot
+    add up. `predict` is called only once a regression is found, to tell which batches caused it.
     """
     pairing = Pairing(candidate, serving)
     for reference, regression in _regressions(pairing, earlier, changed_settings):
@@ -85,7 +87,7 @@ def _advice(batches: Sequence[str], changed_settings: Sequence[str], change_of_m
 
 
 def _change_of_model(candidate: VersionPredictions, reference: VersionPredictions) -> str:
-    """A sentence, after a space, if the project's size has given the versions different kinds of model."""
+    """Return a sentence with a leading space if only one of the versions is a ranker, or else ""."""
     if candidate.shortlisted == reference.shortlisted:
         return ""
     change = "now gets" if candidate.shortlisted else "no longer gets"

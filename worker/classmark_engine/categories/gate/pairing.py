@@ -69,9 +69,10 @@ class Pairing:
         self.level: Level | None = None  # set in a pairing of ancestors
 
     def top_levels(self) -> list["Pairing"]:
-        """A pairing of the ancestors at each of the top levels of a hierarchy.
+        """Return a pairing for each top level of the hierarchy, with categories replaced by their ancestors.
 
-        Both versions are grouped by the candidate's parents, so moving a category is no relabelling.
+        Both versions are grouped by the candidate's hierarchy, so moving a category to another parent does
+        not count as relabelling. The list is empty without a hierarchy or without shared documents.
         """
         if not self.shared:
             return []
@@ -86,7 +87,7 @@ class Pairing:
         return pairings
 
     def name(self, common: int) -> str:
-        """The name of a common category, made of the candidate's categories in it."""
+        """Return a common category's name: those of the candidate's categories in it, joined by `+`."""
         if self.level:
             return self.level.names[common]
         members = np.flatnonzero(self.new[:, [common]].toarray())
@@ -106,7 +107,10 @@ class Pairing:
 
 
 def _shared_rows(candidate: VersionPredictions, reference: VersionPredictions) -> tuple[Indices, Indices]:
-    """Each version's row for each text that both know. Among copies, one that kept its labels is chosen."""
+    """Return the candidate's rows and the reference's rows of the texts that both have, in matching order.
+
+    A text with several copies appears once, if possible as a copy that has the same labels in both.
+    """
     by_key = {key: row for row, key in enumerate(reference.keys)}
     by_labelled_key = {labelled_key: row for row, labelled_key in enumerate(reference.labelled_keys())}
     pairs: dict[str, tuple[int, int]] = {}
@@ -122,10 +126,11 @@ def _shared_rows(candidate: VersionPredictions, reference: VersionPredictions) -
 def _link_categories(
     reference: VersionPredictions, reference_rows: Indices, candidate: VersionPredictions, rows: Indices
 ) -> csr_array:
-    """Which of the reference's categories live on in which of the candidate's.
+    """Return a mask (reference's categories x candidate's) of the categories that correspond.
 
-    Besides those of one name, a category that is gone joins the one that took most of its documents
-    (a rename or a merge), and a new one joins the one that gave it most of its own (a split).
+    Categories with the same name correspond. A removed category is also linked to the one that took most of
+    its documents (a rename or a merge), and a new one to the one that most of its documents came from (a
+    split).
     """
     columns = {name: column for column, name in enumerate(candidate.categories)}
     namesakes = np.array([columns.get(name, -1) for name in reference.categories])
@@ -140,7 +145,11 @@ def _link_categories(
 
 
 def _common_categories(links: csr_array, candidate: VersionPredictions) -> tuple[csr_array, csr_array]:
-    """Group linked categories into common ones. A new category is left out, unless it mimics another."""
+    """Group linked categories into common ones, and return the reference's and the candidate's mapping.
+
+    Each is a mask of own categories x common categories. A new category without a link is left out, unless it
+    is one of the `_confusable_categories`.
+    """
     olds, news = links.nonzero()
     old_count, nodes = links.shape[0], sum(links.shape)
     graph = coo_array((np.ones(len(olds)), (olds, old_count + news)), shape=(nodes, nodes))
@@ -153,17 +162,17 @@ def _common_categories(links: csr_array, candidate: VersionPredictions) -> tuple
 
 
 def _membership(groups: Indices, columns: Indices) -> csr_array:
-    """A sparse table that flags, for each of `groups`, the equal item among the ascending `columns`."""
+    """Return a sparse mask whose cell (i, j) is set if `groups[i] == columns[j]`. `columns` is sorted."""
     rows = np.flatnonzero(np.isin(groups, columns))
     cells = rows, columns.searchsorted(groups[rows])
     return csr_array((np.ones(len(rows), bool), cells), shape=(len(groups), len(columns)))
 
 
 def _confusable_categories(candidate: VersionPredictions) -> Flags:
-    """The categories predicted almost as readily for another's documents as for their own.
+    """Return a mask of the categories that score almost as high on another's documents as on their own.
 
-    Such a category is a second spelling or a catch-all, so the documents that it takes count as errors.
-    A tag that mostly accompanies other labels takes none, and is not one.
+    Such a category is a second spelling or a catch-all, so the documents that it takes count as errors. A tag
+    that mostly accompanies other labels takes no documents from them, and is not marked.
     """
     totals = reduce(operator.add, (truth.T @ found for truth, found in candidate.chunks()))
     means = (diags_array(1 / candidate.sizes.clip(1)) @ totals).tocoo()

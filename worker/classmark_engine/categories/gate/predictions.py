@@ -22,7 +22,7 @@ _CHUNK = 4096
 
 @dataclass(frozen=True)
 class VersionPredictions:
-    """A version's labelled documents and their out-of-fold predictions. Each sequence has an item a row."""
+    """A version's labelled documents and their out-of-fold predictions, as parallel sequences."""
 
     keys: Sequence[str]  # content hashes, which may repeat
     ids: Sequence[str]

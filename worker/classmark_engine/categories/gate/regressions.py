@@ -14,14 +14,15 @@ from classmark_engine.categories.gate.predictions import VersionPredictions
 _SIGNIFICANCE = 0.005  # the probability that noise alone passes a test
 _MIN_DOCUMENTS = 5  # for a test
 
-# Rises in loss. The first rejects when a batch is at odds with the earlier data, the second regardless.
+# Rises in mean loss. The first of each pair rejects if a batch is suspected, and the second always does.
 _OVERALL_RISE = 0.01, 0.025
 _CATEGORY_RISE = 0.1, 0.3
-_RANKER_RISE = 0.02  # of the loss that a ranker saves; in place of the first overall rise, if it is less
+# For a ranker, this share of its gain over all-zero scores is used if it is below `_OVERALL_RISE[0]`.
+_RANKER_RISE = 0.02
 
 _SETTINGS_SIGNIFICANCE = 0.05  # a person who changed a setting sees a false alarm, and can overrule it
 _RELABELLED_FALL = 0.1  # in accuracy; honest corrections can be harder to learn than the labels they replace
-_REPLACED = 0.2  # a category that keeps less of its documents, and takes in others, has been replaced
+_REPLACED = 0.2  # a category that keeps a smaller share of its documents, and gains others, was replaced
 _LEANING = 0.05  # a gain in mean probability worth naming
 _NO_SKILL, _SOME_SKILL = 0.02, 0.1
 _MIN_DOCUMENTS_FOR_SKILL = 100
@@ -38,14 +39,18 @@ class Regression(NamedTuple):
 
 
 def find_regression(pairing: Pairing) -> Regression | None:
-    """Run the tests that compare two versions on shared documents, and return the most severe finding."""
+    """Compare two versions on their shared documents, and return the most severe regression, or None."""
     tests = (_worse_labels, _swapped_categories, _worse_predictions) if pairing.shared else ()
     found = [regression for test in tests if (regression := test(pairing))]
     return max(found, key=lambda regression: regression.severe, default=None)
 
 
 def no_better_than_chance(candidate: VersionPredictions, serving: VersionPredictions) -> Regression | None:
-    """Find a candidate that has learnt nothing. This test needs no documents in common."""
+    """Return a regression if the candidate predicts its own labels no better than guessing, or else None.
+
+    The test needs no documents in common. It is skipped if the candidate has few documents, or if the serving
+    version was measured to be little better than guessing itself.
+    """
     if len(candidate.keys) < _MIN_DOCUMENTS_FOR_SKILL or _brier_skill(candidate) > _NO_SKILL:
         return None
     if len(serving.keys) >= _MIN_DOCUMENTS_FOR_SKILL and _brier_skill(serving) < _SOME_SKILL:
@@ -56,7 +61,11 @@ def no_better_than_chance(candidate: VersionPredictions, serving: VersionPredict
 
 
 def less_accurate(pairing: Pairing, least_fall: float) -> Regression | None:
-    """Find a significant fall in accuracy. Another kind of model can hide one behind a lower loss."""
+    """Return a regression if accuracy fell significantly and by at least `least_fall`, or else None.
+
+    The tests of the loss can miss this, since another kind of model may have a lower loss and a lower
+    accuracy.
+    """
     if not pairing.shared:
         return None
     rows = pairing.unchanged
@@ -78,8 +87,9 @@ def _worse_predictions(pairing: Pairing) -> Regression | None:
     rise, members = after.loss - before.loss, before.truth[rows].T.tocsr()
     counts, sums, squares = (members @ rise[rows].astype(np.float64) ** power for power in range(3))
     rises = _significant_means(counts, sums, squares, _SIGNIFICANCE / len(counts))
-    rises[rise @ before.truth <= 0] = 0  # what is left of a category that corrections have thinned out
-    # With accuracy up, a higher loss is a surer model meeting the wrong labels among the old ones.
+    # Ignore a category whose loss did not rise once its relabelled documents are counted too.
+    rises[rise @ before.truth <= 0] = 0
+    # If accuracy rose, a higher loss only means that a more confident model disagrees with wrong labels.
     overall = 0 if _more_accurate(pairing) else _significant_mean(rise[rows])
     worse_overall = overall > 0 and overall >= _least_overall_rise(pairing)
     if not worse_overall and rises.max() < _CATEGORY_RISE[0]:
@@ -110,7 +120,11 @@ def _more_accurate(pairing: Pairing) -> bool:
 
 
 def _least_overall_rise(pairing: Pairing) -> float:
-    """The rise in mean loss that counts. Among thousands of categories scores are low, and move it little."""
+    """Return the smallest rise in mean loss that counts as a regression.
+
+    It can be lower for a ranker: among thousands of categories, probabilities are low and move the loss
+    little.
+    """
     if not pairing.reference.shortlisted:
         return _OVERALL_RISE[0]
     loss_without_scores = pairing.before.truth.sum(axis=1) / 2
@@ -152,7 +166,7 @@ def _significant_mean(differences: Floats, significance: float = _SIGNIFICANCE) 
 
 
 def _significant_means(counts: _Sums, sums: _Sums, squares: _Sums, significance: float) -> _Sums:
-    """Do as `_significant_mean` for groups, given the count, sum and sum of squares of each."""
+    """Like `_significant_mean` for many groups, given the count, sum and sum of squares of each."""
     enough, counts = counts >= _MIN_DOCUMENTS, counts.clip(_MIN_DOCUMENTS)
     means = sums / counts
     errors = np.sqrt((squares / counts - means**2).clip(0) / (counts - 1))
@@ -164,7 +178,7 @@ def _column(table: csr_array, category: int) -> Flags:
 
 
 def _brier_skill(predictions: VersionPredictions) -> float:
-    """The share of squared error that the model saves over always answering with the categories' shares."""
+    """Return the Brier skill score: 1 if perfect, 0 if no better than predicting each category's share."""
     error = sum(float((found - truth).power(2).sum()) for truth, found in predictions.chunks())
     guessing = float(predictions.sizes @ (1 - predictions.sizes / len(predictions.keys)))
     return 1 - error / guessing if guessing else 1

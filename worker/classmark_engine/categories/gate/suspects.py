@@ -18,7 +18,8 @@ Predict = Callable[[Indices], csr_array]
 
 _HONEST_NOISE = 0.05  # the share of wrong labels that any batch may have
 _WRONG_SHARES = (0.1, 0.3, 1.0)
-_PATTERN_PRIORS = (5, 50, 500, 1e9)  # in documents; the last leaves no pattern, as in shuffled labels
+# Smoothing for `_pattern_lifts`, in documents. The last makes every ratio 1, as for shuffled labels.
+_PATTERN_PRIORS = (5, 50, 500, 1e9)
 _STRONG, _WEAK = np.log(1000), np.log(3)  # evidence, as the log of a likelihood ratio
 _LIKE_THE_WORST = 0.2  # the share of the worst batch's evidence per label that another must reach
 _STRAY_LABELS = 4  # a batch this small beside a bad import is more likely a person's corrections
@@ -35,20 +36,21 @@ class Suspects(NamedTuple):
 
 
 class _GivenLabels(NamedTuple):
-    """The labels under suspicion, in common categories. Each array has an item for each document's label."""
+    """The new labels to check, in common categories, as parallel arrays with an item for each label."""
 
     rows: Indices
     labels: Indices
-    guesses: Indices  # the serving version's best
-    lifts: Floats  # the label's probability for this document, over that for any document
+    guesses: Indices  # the serving version's likeliest category for the document
+    lifts: Floats  # the serving version's probability for the label, divided by the label's base rate
 
 
 def find_suspects(pairing: Pairing, trusted: VersionPredictions, predict: Predict) -> Suspects:
-    """Find the batches whose labels disagree with the serving version, among those that `trusted` lacked.
+    """Find the batches, and documents in them, whose new labels disagree with the serving version.
 
-    `pairing` is with the serving version. For each batch, a likelihood ratio weighs two explanations:
-    its labels follow the serving version's probabilities, as even those of hard documents do, or some
-    follow the pattern of mistakes among all the new labels.
+    `pairing` is with the serving version. A label is new if the version `trusted` was not trained on it. For
+    each batch, a likelihood ratio weighs two explanations: its labels follow the serving version's
+    probabilities, as even those of hard documents do, or some follow the pattern of mistakes among all the
+    new labels.
     """
     candidate, known = pairing.candidate, set(trusted.labelled_keys())
     new_rows = np.flatnonzero([labelled_key not in known for labelled_key in candidate.labelled_keys()])
@@ -84,7 +86,7 @@ def _given_labels(pairing: Pairing, new_rows: Indices, predict: Predict) -> _Giv
         places, labels = truth.sorted_indices().nonzero()
         places, labels = places[judged[places]], labels[judged[places]]
         if len(places):
-            # Honest labels miss a ranker's shortlist too, as often as its own did.
+            # Correct labels miss a ranker's shortlist too, as often as its own training labels did.
             lifts = np.maximum(found[places, labels] / usual[labels], serving.unlisted_share)
             parts.append((rows[places], labels.astype(np.int64), row_maxima(found)[0][places], lifts))
     return _GivenLabels(*map(np.concatenate, zip(*parts, strict=True)))
@@ -100,10 +102,11 @@ def _only_regrouped(pairing: Pairing, rows: Indices, serving_rows: Indices) -> F
 
 
 def _mistake_lifts(given: _GivenLabels, pairing: Pairing) -> tuple[_Lifts, _Lifts]:
-    """Return each label's lift as a mistake in a bad batch, and as one in an honest batch.
+    """Return each label's likelihood if it is a mistake in a bad batch, and if it is one in a good batch.
 
-    Among a ranker's many categories most pairs of guess and label occur once, so the pattern is smoothed as
-    much as fits best. It also holds links that the ranker has yet to learn, so honest labels follow it too.
+    Both are relative to the label's base rate. Among a ranker's many categories most pairs of guess and label
+    occur once, so the smoothing that fits best is chosen. A frequent pair may then also be a true link that
+    the ranker has yet to learn, so it counts as likely in a good batch too.
     """
     lifts = partial(_pattern_lifts, given, pairing.new.shape[1])
     if not pairing.reference.shortlisted:
@@ -113,7 +116,10 @@ def _mistake_lifts(given: _GivenLabels, pairing: Pairing) -> tuple[_Lifts, _Lift
 
 
 def _pattern_lifts(given: _GivenLabels, categories: int, prior: float) -> _Lifts:
-    """How much likelier each label is among the other new labels with the same guess than among all."""
+    """Return P(label | the serving version's guess) / P(label) for each new label.
+
+    The first is estimated from the other new labels. `prior`, in documents, smooths the ratio towards 1.
+    """
     _, cells, in_cell = np.unique(
         given.guesses * categories + given.labels, return_inverse=True, return_counts=True
     )
@@ -123,7 +129,12 @@ def _pattern_lifts(given: _GivenLabels, categories: int, prior: float) -> _Lifts
 
 
 def _suspect_batches(odds: NDArray[np.float64], batches: Indices) -> Indices:
-    """The batches with enough evidence against them, the worst first. Tiny ones count only together."""
+    """Return the numbers of the batches that have enough evidence against them, the worst first.
+
+    For each label, `odds` has the likelihood ratio that it is a mistake, and `batches` its batch's number. If
+    no batch has strong evidence alone, those with weak evidence are suspected only if it is strong for all
+    the batches together.
+    """
     by_share = np.array([np.bincount(batches, np.log(1 - share + share * odds)) for share in _WRONG_SHARES])
     evidence = logsumexp(by_share, axis=0) - np.log(len(_WRONG_SHARES))
     rates = evidence / np.bincount(batches)

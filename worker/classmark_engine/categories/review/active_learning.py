@@ -22,16 +22,16 @@ Queue = list[tuple[int, list[Score]]]
 
 _POOL = 2000  # documents compared with each other at once
 _MIN_ODDS = 20  # odds against the label
-_SMOOTHING = 0.005  # keeps a model with no firm opinion from giving long odds
+_SMOOTHING = 0.005  # so that the ratio of two tiny probabilities does not give high odds
 _MIN_EXAMPLES = 5
-_GUESSES_OF_MANY = 9  # where a document has several labels out of many; one for each digit key
+_GUESSES_OF_MANY = 9  # guesses shown in a multi-label project with more categories; one per digit key
 
 
 def pick_to_label(scorer: CategoryScorer, documents: Sequence[Content], count: int) -> Queue:
-    """Pick the documents to label next, by uncertainty (the least margin) and diversity.
+    """Pick up to `count` documents to label next, by uncertainty (the least margin) and diversity.
 
-    They are typical of many others and unlike each other, and so is any first part of the queue.
-    In a hierarchy, uncertainty is the mean over the levels, so doubt between branches counts the most.
+    The picks are typical of many other documents and unlike each other, however early a person stops in the
+    queue. In a hierarchy, uncertainty is the mean over the levels, so doubt between branches counts the most.
     """
     uncertainty, levels = np.empty(len(documents), np.float32), top_levels(scorer.categories)
     for first, batch in batches(documents):
@@ -73,7 +73,7 @@ def find_label_errors(predictions: VersionPredictions, count: int) -> Queue:
 
 
 def find_confusion_examples(predictions: VersionPredictions, most: int) -> dict[tuple[str, str], list[int]]:
-    """Return up to `most` example rows for each cell of the card's confusion matrix."""
+    """Return up to `most` example rows for each (true, predicted) cell of the card's confusion matrix."""
     names, cells = predictions.categories, dict[tuple[str, str], list[int]]()
     columns, bounds = predictions.chosen.indices.tolist(), predictions.chosen.indptr.tolist()
     for row, labels in enumerate(predictions.labels):
@@ -100,7 +100,10 @@ def _weakest_and_runner_up(labels: csr_array, probabilities: csr_array) -> tuple
 
 
 def _odds_against_label(truth: csr_array, probabilities: csr_array, well_known: Flags) -> Floats:
-    """Return the odds that a label is wrong or missing, or 0 if a label's category is not `well_known`."""
+    """Return, for each document, the odds that one of its labels is wrong or missing.
+
+    They are 0 if any of its labels is outside `well_known`, a mask of the categories with enough examples.
+    """
     weakest, other = _weakest_and_runner_up(truth, probabilities)
     return np.asarray(other / (np.minimum(weakest, 1 - other) + _SMOOTHING) * ~(truth @ ~well_known))
 

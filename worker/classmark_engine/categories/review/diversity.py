@@ -16,10 +16,11 @@ _LENGTH_POWER, _LONG = 0.25, 300  # a longer text teaches more, up to this many 
 
 
 def pick_diverse(texts: Sequence[str], uncertainty: Floats, taken: int) -> Iterator[int]:
-    """Yield rows of `texts`, the best first, with no near-copy of another or of the first `taken`.
+    """Yield rows of `texts` in the order in which to label them, skipping near-copies of earlier picks.
 
-    This is lazy greedy facility location. Labelling a text covers each other's uncertainty as far as they
-    are similar, and each pick covers the most that is left. Gains only fall, so only the best is recomputed.
+    The first `taken` texts count as picked already. This is lazy greedy facility location: a pick covers
+    every text's uncertainty in proportion to their similarity, and each pick covers the most that is left.
+    Gains only fall, so only the highest is recomputed.
     """
     counts = _counts([text[:_OPENING] for text in texts])
     lengths = np.diff(counts.indptr)

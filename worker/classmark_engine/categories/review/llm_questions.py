@@ -61,7 +61,7 @@ def pick(
 
 
 def _train_interim(dataset: Dataset, config: TrainingConfig) -> Trained | None:
-    """Train the profile's default method on the labels so far. None if they are of under two categories."""
+    """Train the default model on the labels so far, or return None if they have under two categories."""
     if len({label for labels in dataset.labels for label in labels}) < 2:
         return None
     plain = msgspec.structs.replace(
@@ -77,9 +77,11 @@ def _shortlists(
     config: TrainingConfig,
     pool: Sequence[Content],
 ) -> list[list[str]]:
-    """Shortlist for each document in turns from the model's scores, the embeddings and the spelling.
+    """Return up to `SHORTLIST` labels to offer for each document.
 
-    The model knows only the categories that have labels, so the others get in by name and description.
+    They are taken in turn from up to three rankings: by shared character n-grams, by embeddings, and by the
+    model's scores. The model knows only the categories that have labels, so the others get in by their name
+    and description.
     """
     labels, texts = list(descriptions), [f"{label}: {about}" for label, about in descriptions.items()]
     spelling = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True, dtype=np.float32)

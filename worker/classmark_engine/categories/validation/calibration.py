@@ -18,15 +18,16 @@ _USUAL_SLOPE = 6.0
 _PRIOR_WEIGHT = np.array([4.0, 1.0, 4.0, 4.0])  # on the log of the slope, the intercept, tilt and damping
 _BOUNDS = [(-3, 2), (-10, 10), (-3, 3), (0, 0.9)]
 _REFINEMENT_PRIOR_WEIGHT = 10
-_MAX_SCORES = 2_000_000  # more would not move four parameters
+_MAX_SCORES = 2_000_000  # documents times categories; enough to fit four parameters
 _UNFAMILIAR_SHARE = 0.02
 _TINY = 1e-7
 
 
 def fit_curve(raw: Floats, examples: Examples, rows: Indices) -> tuple[Curve, float]:
-    """Fit the likeliest curve on `rows`, and return it with its log loss.
+    """Fit the calibration curve on `rows` by maximum likelihood, and return it with its mean log loss.
 
-    A prior draws it towards the usual curve where rows are few. Its offsets follow the categories' sizes.
+    A prior draws it towards a default curve where rows are few, and the loss includes that penalty. A
+    category's offset is linear in the logarithm of its size.
     """
     rows = _subsample(rows, raw.shape[1])
     raw, truth, multi_label = raw[rows], examples.truth[rows], examples.multi_label
@@ -49,7 +50,11 @@ def fit_curve(raw: Floats, examples: Examples, rows: Indices) -> tuple[Curve, fl
 
 
 def calibrate(raw: Floats, examples: Examples, rows: Indices) -> Calibration:
-    """Fit the whole calibration on `rows`: the curve, the floor, and the thresholds or the rare detector."""
+    """Fit a `Calibration` on the out-of-fold raw scores of `rows`.
+
+    Besides the curve, it has the raw score below which a document is unfamiliar, and either the labels'
+    thresholds (multi-label) or any rare-category detector (single-label).
+    """
     curve = fit_curve(raw, examples, rows)[0]
     if len(rows) and not examples.multi_label:
         sample = _subsample(rows, raw.shape[1])
@@ -71,8 +76,8 @@ def calibrate(raw: Floats, examples: Examples, rows: Indices) -> Calibration:
 def _refine_top_label(curve: Curve, raw: Floats, truth: Flags) -> Curve:
     """Adjust the temperature and damping so that the best score is the chance that the best guess is right.
 
-    The likelihood of all categories rewards ruling out the hopeless ones, which leaves close calls too sure.
-    The order of a document's categories does not change.
+    `fit_curve` fits all categories' probabilities, which rewards ruling out unlikely ones and leaves close
+    calls overconfident. The order of a document's categories does not change.
     """
     best = np.arange(len(raw)), (raw * curve["slopes"] + curve["offsets"]).argmax(axis=1)
     wrong = ~truth[best]

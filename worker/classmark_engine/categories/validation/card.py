@@ -44,7 +44,10 @@ class Outcomes(NamedTuple):
 
     @classmethod
     def of(cls, predictions: Predictions, all_truth: Flags) -> "Outcomes":
-        """`all_truth` has the labels of the predicted documents, and then those of any other examples."""
+        """Pair held-out predictions with their true labels.
+
+        `all_truth` has a row for each predicted document, followed by those of any training-only examples.
+        """
         return cls(
             truth=csr_array(all_truth[: len(predictions.chosen)]),
             chosen=csr_array(predictions.chosen),
@@ -59,7 +62,8 @@ def measure(
 ) -> tuple[dict[str, float], CategoryReport]:
     """Return the headline metrics and the measured part of the report.
 
-    A handful of documents measure nothing, so then there are no metrics and no rates in the report.
+    With fewer than `MIN_EVALUATED` documents, the metrics are empty, and the report's precision, recall and
+    F1 are None.
     """
     truth, chosen, best, confidence, learnable = outcomes
     measured = np.count_nonzero(truth @ learnable) >= MIN_EVALUATED
@@ -119,5 +123,5 @@ def _confusion(categories: Sequence[str], chosen: csr_array, truth: csr_array) -
 
 
 def _largest(values: NDArray[np.integer], most: int) -> list[int]:
-    """Return the places of the `most` largest values, in ascending order of place."""
+    """Return the indices of the `most` largest values, in ascending order of index."""
     return sorted(np.argsort(-values, kind="stable")[:most].tolist())

@@ -20,10 +20,10 @@ _SMALL_CATEGORY = 10 * FOLDS
 
 
 def assign_folds(texts: Sequence[str], categories: Indices, count: int = FOLDS) -> Indices:
-    """Return each text's fold, which follows from its content. Copies and texts that quote it share the fold.
+    """Return each text's fold, chosen by its content hash. Near-duplicates share a fold.
 
-    `categories` has each text's rarest category. Chance could leave a small one out of a fold's training,
-    so its groups of near-duplicates are dealt to the folds in turn.
+    `categories` has each text's rarest category. By chance, all of a small category could land in one fold,
+    so its groups of near-duplicates are assigned to the folds in turn instead.
     """
     hashes = content_hashes(texts)
     order = np.argsort(hashes, kind="stable")
@@ -37,7 +37,10 @@ def assign_folds(texts: Sequence[str], categories: Indices, count: int = FOLDS) 
 
 
 def _group_near_duplicates(texts: Sequence[str], limits: Indices) -> Indices:
-    """Return the first member of each text's group. The closest pairs join first, up to the size limits."""
+    """Group near-duplicate texts, and return for each text the row of its group's first member.
+
+    The closest pairs are merged first, unless the group would exceed either text's item in `limits`.
+    """
     pairs = _overlapping_pairs(texts)
     groups = DisjointSet(np.unique(pairs).tolist())
     for one, other in pairs.tolist():

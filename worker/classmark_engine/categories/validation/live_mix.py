@@ -24,7 +24,8 @@ _MIN_DOCUMENTS = 200  # both held out and collected
 _MAX_COLLECTED = 5000
 _MAX_COLLECTED_TO_EMBED = 2000
 _SIGNIFICANCE = 0.001
-_TRAINING_SHARE = 0.1  # of the estimate, so that a category missing from recent traffic can still be given
+# The training mix's weight in the estimate, so that a category absent from recent traffic can still be given.
+_TRAINING_SHARE = 0.1
 _ITERATIONS = 50
 
 _Doubles = NDArray[np.float64]
@@ -39,7 +40,7 @@ class MixEstimate(NamedTuple):
 
 
 def new_documents(collected: Sequence[Content], known: Sequence[Content]) -> list[Content]:
-    """Return one collected document for each body that is not `known`, in the order of their hashes."""
+    """Return the collected documents, sorted by hash, without duplicates or copies of `known` documents."""
     if not collected:
         return []
     ordered = [collected[row] for row in content_order(collected)]
@@ -90,7 +91,7 @@ def _estimate_prior_ratios(held_out: Floats, truth: Flags, collected: Floats) ->
         return None
     counts = truth.sum(axis=0) + 0.5
     training_mix = counts / counts.sum()
-    # EM would read any lean of the calibration towards a category as a shift, so that is taken out first.
+    # EM would mistake a calibration bias towards a category for a shift, so that bias is corrected first.
     correction = np.ones(len(counts))
     for _ in range(_ITERATIONS):
         correction *= training_mix / _mean_posterior(held_out, correction)

@@ -12,9 +12,11 @@ from classmark_engine.contract import Trained
 
 
 def separate(trained: Trained, by_llm: Sequence[bool]) -> Trained:
-    """Return the model with its accuracy and F1 measured on people's labels alone, and `llm_agreement`.
+    """Return the model with its metrics split by who gave the labels.
 
-    `by_llm` has an item for each labelled document. A figure that too few of them support is left out.
+    Accuracy and F1 are measured on people's labels alone, and `llm_agreement` is the accuracy on the LLM's.
+    `by_llm` says for each labelled document whether an LLM labelled it. A metric with fewer than
+    `MIN_EVALUATED` documents is left out.
     """
     from_llm, multi_label = np.array(by_llm), trained.model["multi_label"]
     predictions = VersionPredictions.of(trained)

@@ -38,7 +38,10 @@ def label_metrics(chosen: csr_array, truth: csr_array, multi_label: bool) -> dic
 
 
 def are_labels(truth: csr_array, categories: NDArray[np.integer]) -> Flags:
-    """Return whether each category in a table of document by place is a label. A negative one is none."""
+    """Return a mask shaped like `categories`: whether each is a true label of the document in its row.
+
+    A negative category marks an empty place, and gives False.
+    """
     rows = np.arange(len(categories)).repeat(categories.shape[1])
     found = truth[rows, categories.ravel()] if len(rows) else np.zeros(0, bool)
     return np.asarray(found.reshape(categories.shape) & (categories >= 0))

@@ -1,4 +1,8 @@
-"""Fits the detector that flags possible finds of rare categories, which seldom have the best probability."""
+"""Fits the detector that flags documents which may belong to a rare category.
+
+A rare category seldom has the highest probability, so its documents would otherwise be given to other
+categories with no sign of doubt.
+"""
 
 import numpy as np
 from scipy.special import expit
@@ -6,18 +10,24 @@ from scipy.special import expit
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.stored import Curve, RareDetector
 
-_RARE_FROM = 10  # times smaller than the typical document's category; ten times that is fully rare
+# A category is rare if it is this many times smaller than the typical document's category. Its `rarity` rises
+# from 0 there to 1 at a tenth of that size.
+_RARE_FROM = 10
 _MAX_FALSE_ALARMS = 0.02  # the share of right answers that rare categories may make unsure, between them
-_RECALL_PER_FALSE_ALARM = 5  # in points of each: a lift must find at least so much
+_RECALL_PER_FALSE_ALARM = 5  # the points of recall that each point of false alarms must gain
 _MIN_SPREAD = 0.01
 _TINY = 1e-7
 
 
 def fit_rare_detector(curve: Curve, raw: Floats, truth: Flags, sizes: Indices) -> RareDetector | None:
-    """Steepen and lift a copy of the curve for rare categories, whose raw scores are low and vary little.
+    """Return a copy of the curve's slopes and offsets, adjusted to favour the rare categories.
 
-    A few examples say little about recall, so the lift is limited by the false alarms that it causes among
-    the other categories' many. The result is None if no category is rare.
+    `raw` and `truth` are held-out scores and labels, and `sizes` counts each category's documents. A rare
+    category's raw scores are low and vary little, so its slope is scaled by their spread and its offset is
+    raised. Its few examples say little about recall, so the offset is limited by the false alarms that it
+    causes on the other categories' documents.
+
+    Return None if no category is rare, or if no document of a common category was predicted correctly.
     """
     scarcity = np.average(sizes, weights=sizes) / sizes
     rarity = np.log10(scarcity / _RARE_FROM).clip(0, 1)

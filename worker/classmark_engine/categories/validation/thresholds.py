@@ -17,14 +17,18 @@ _COMMON_THRESHOLD_WEIGHT = 20  # in examples: a rarer category leans on what sui
 def min_probability(confidence: Floats) -> float:
     """Return the probability that a single label must exceed to be given, from the held-out confidences.
 
-    It is one half, plus the error that calibration may have there, given how many answers lie near it.
+    It is one half plus a margin for calibration error. The margin shrinks as more of the confidences lie near
+    one half, and is at most `MAX_MARGIN`.
     """
     near = int(np.count_nonzero(np.abs(confidence - MORE_LIKELY_THAN_NOT) < MAX_MARGIN))
     return round(float(_safely_over_half(near)), 3)
 
 
 def fit_label_thresholds(probabilities: Floats, truth: Flags) -> Floats:
-    """Choose each category's threshold for the best F1, among those at which most of its labels are right."""
+    """Choose each category's threshold for the best F1, among those with a precision safely over 0.5.
+
+    A category that has no such threshold gets one above 1, so it is never given.
+    """
     support = truth.sum(axis=0)
     given = np.array([(probabilities >= threshold).sum(axis=0) for threshold in _THRESHOLDS])
     hits = np.array([((probabilities >= threshold) & truth).sum(axis=0) for threshold in _THRESHOLDS])
@@ -32,7 +36,11 @@ def fit_label_thresholds(probabilities: Floats, truth: Flags) -> Floats:
 
 
 def fit_group_thresholds(groups: Indices, probabilities: Floats, right: Flags, support: Indices) -> Floats:
-    """Do as `fit_label_thresholds` for listed labels, each in a group whose true labels `support` counts."""
+    """Like `fit_label_thresholds`, but choose one threshold for each group of categories.
+
+    `groups`, `probabilities` and `right` have an item for each predicted label. `support` has each group's
+    number of true labels.
+    """
     given, hits = (
         np.array(
             [
@@ -46,7 +54,10 @@ def fit_group_thresholds(groups: Indices, probabilities: Floats, right: Flags, s
 
 
 def _best_thresholds(given: Indices, hits: Indices, support: Indices) -> Floats:
-    """Choose from the labels given and right, as tables of threshold by category."""
+    """Return each category's threshold, from the labels that each of `_THRESHOLDS` would give.
+
+    `given` counts them and `hits` the right ones, as thresholds x categories. `support` counts true labels.
+    """
     f1 = 2 * hits / np.maximum(given + support, 1)
     merit = f1 * support + _COMMON_THRESHOLD_WEIGHT * f1.mean(axis=1, keepdims=True)
 
