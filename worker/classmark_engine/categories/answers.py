@@ -20,7 +20,11 @@ def build_answers(
     top: int,
     multi_label: bool,
 ) -> list[Answer]:
-    """Build the answers. Each has the `top` scores, and that of every label given and of any rare find."""
+    """Build an answer for each document. Only those that are marked `sure` get labels.
+
+    An answer lists the `top` best scores. It always includes the score of each label that it gives, and of
+    any rare category that the rare-category detector flagged.
+    """
     probabilities = predictions.probabilities
     scores = top_scores(probabilities, categories, top)
     labels = [[best[0]["label"]] for best in scores]
@@ -36,7 +40,7 @@ def build_answers(
         rare = predictions.rare_find[row]
         find = Score(label=categories[rare], score=round(float(probabilities[row, rare]), DECIMALS))
         if all(score["label"] != find["label"] for score in scores[row]):
-            # It takes the last place, but never that of the best guess.
+            # The rare category replaces the last score in the list, unless that is the best one.
             scores[row][max(top - 1, 1) :] = [find]
     return [
         Answer(is_sure, given if is_sure else [], best, novelty=new)
@@ -57,7 +61,10 @@ def give_deepest_labels(
 
 
 def add_reasons(answers: Sequence[Answer], familiar: Flags, rare_find: Indices, passing: Flags) -> None:
-    """Say why each unsure answer is so. `passing` marks the labels that would pass without a target."""
+    """Set the `reason` of each unsure answer.
+
+    `passing` (documents x labels) marks the labels that would be given if no precision had been asked for.
+    """
     for row, answer in enumerate(answers):
         if answer.sure:
             continue

@@ -8,7 +8,7 @@ from classmark_engine.contract import EngineError
 MAX_DOCUMENTS = 2_000_000
 MAX_CATEGORIES = 200_000
 
-_MANY_CATEGORIES = 300  # with documents; the default model grows by about 0.3 MB with each
+_MANY_CATEGORIES = 300  # that have documents; the default model grows by about 0.3 MB with each
 _MAX_SCORES = 250_000_000  # documents times categories, at about 20 bytes each
 _MAX_FEW_SHOT_SCORES = 10_000_000
 _MAX_SINGLETONS, _MAX_SINGLETON_SHARE = 5000, 0.9  # documents that share no label with another
@@ -34,8 +34,9 @@ def needs_ranker(
 ) -> bool:
     """Return whether the project is too large for a model that scores every category.
 
-    `named` says that the settings name a method or features, which always score every category.
-    A project that no model can take is refused here, before any large table is made.
+    `described` are the categories that have descriptions. `few_shot` says that the project would otherwise
+    get the few-shot model. `named` says that the settings name a method or features, which always score every
+    category. Raise `EngineError` if no model can take the project, before any large table is made.
     """
     sizes = Counter(label for given in labels for label in given)
     used = len(sizes)

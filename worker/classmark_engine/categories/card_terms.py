@@ -8,7 +8,7 @@ from classmark_engine.text.fields import body
 from classmark_engine.text.segmentation import needs_dictionary
 
 _SAMPLE = 5000  # documents of all the categories together
-_MIN_SAMPLE = 5  # of each
+_MIN_SAMPLE = 5  # documents of each category
 
 
 def as_whole_words(top_terms: list[list[str]], examples: Examples) -> list[list[str]]:

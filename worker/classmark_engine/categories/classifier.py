@@ -22,7 +22,7 @@ class Classifier:
         self._prototypes = stored.get("prototypes")
 
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
-        """Return the predictions at the training mix, and each document's share of unknown words."""
+        """Return predictions, not adjusted to the live mix, and each document's share of unknown words."""
         if self._prototypes and not self._heads:
             predictions = predict_with_prototypes(self._prototypes, documents, None)
             novelty = np.zeros(len(documents), np.float32)

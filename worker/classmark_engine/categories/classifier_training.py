@@ -39,9 +39,10 @@ def train_classifier(
     newest: Flags | None,
     names: Floats | None = None,
 ) -> TrainedClassifier:
-    """Cross-validate, calibrate and fit a classifier. `newest` is a further fold to predict, if any.
+    """Cross-validate, calibrate and fit a classifier.
 
-    `names` are the prototypes of the categories' names, from which the model over embeddings starts.
+    `newest` marks the newest documents, which are also held out and predicted as one extra fold. `names` has
+    an embedding of each category's name, from which the model over embeddings starts.
     """
     matrices = TermMatrices(examples)
     if matrices["words"].vocabulary.width == 1:
@@ -80,7 +81,7 @@ def train_classifier(
 def add_metadata(
     classifier: TrainedClassifier, examples: Examples, keys: Sequence[str], newest: Flags | None
 ) -> TrainedClassifier:
-    """Return the classifier with a model of the metadata under `keys`, if that does better when held out."""
+    """Add a model of the metadata under `keys` to the classifier, if it lowers the held-out log loss."""
     labelled = examples.documents[: examples.labelled]
     if not (keys and (encoding := fit_encoding(labelled, keys, examples.truth.shape[1]))):
         return classifier
@@ -95,8 +96,9 @@ def add_metadata(
 
 
 def novelty_limit(held_out: Floats) -> float:
-    """Return the share of unknown words that makes an answer unsure.
+    """Return the share of unknown words at which an answer becomes unsure.
 
-    It lies halfway between the 99th percentile of the training documents and a text of only unknown words.
+    `held_out` has each training document's share of words that would be unknown without that document. The
+    limit lies halfway between their 99th percentile and 1.
     """
     return (1 + float(np.quantile(held_out, 0.99))) / 2

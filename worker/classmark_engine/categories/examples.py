@@ -12,8 +12,10 @@ from classmark_engine.categories.validation.folds import FOLDS, assign_folds
 from classmark_engine.page import Content, Page
 from classmark_engine.text.fields import body, content_hashes
 
-_MIN_LABELLED_CATEGORIES = 0.8  # the share that must have labels, for the labels to represent them all
-_LONG_TAIL_CATEGORIES = 20  # with labels in so many, the categories that have none are taken to be rare
+# The labels are representative if this share of the categories has some.
+_MIN_LABELLED_CATEGORIES = 0.8
+# If this many categories have labels, those that have none are taken to be rare.
+_LONG_TAIL_CATEGORIES = 20
 ENOUGH_LABELS = 4  # per category; from there on, labels take over from descriptions
 _NEWEST_SHARE = 0.2
 _MIN_DATED = 1500
@@ -62,9 +64,10 @@ class Examples:
         return raw
 
     def newest_fold(self, dates: Sequence[float | None]) -> Flags | None:
-        """Return the newest documents as a fold, or None if too few have dates.
+        """Return a mask of the newest fifth of the dated documents, to hold out as a fold.
 
-        A document whose category has no older example is left out.
+        A document whose category has no older example is left out. Return None if too few documents have
+        dates, or too few are left.
         """
         if (late := newest_documents(dates, _NEWEST_SHARE)) is None:
             return None
@@ -97,19 +100,25 @@ def label_table(labels: Sequence[Sequence[str]], categories: Sequence[str]) -> c
 
 
 def is_representative(labelled: int, labelled_categories: int, categories: int) -> bool:
-    """Return whether so many labelled documents, in so many of the categories, can stand for all of them."""
+    """Return whether the labelled documents cover enough of the categories to tune and calibrate on.
+
+    The arguments count the labelled documents, the categories that have any, and all categories.
+    """
     long_tail = labelled_categories >= _LONG_TAIL_CATEGORIES and labelled >= ENOUGH_LABELS * categories
     return long_tail or labelled_categories >= _MIN_LABELLED_CATEGORIES * categories
 
 
 def content_order(documents: Sequence[Content], *tie_breakers: Sequence[Any]) -> list[int]:
-    """Return the rows in an order that depends only on what they hold, and that mixes the categories."""
+    """Return the row numbers sorted by content hash, which shuffles the same way whatever the input order.
+
+    Each of `tie_breakers` has a value for each row, and orders the documents that are equal.
+    """
     fields = [astuple(document) if isinstance(document, Page) else () for document in documents]
     keys = list(zip(content_hashes(documents).tolist(), fields, *tie_breakers, strict=True))
     return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 def rarest_labels(truth: Flags) -> Indices:
-    """Return the smallest of each document's categories."""
+    """Return, for each document, the column of its label that has the fewest documents."""
     by_support = np.argsort(truth.sum(axis=0), kind="stable")
     return np.asarray(by_support[truth[:, by_support].argmax(axis=1)])

@@ -28,7 +28,7 @@ class Predictor(Protocol):
 
 
 class Head:
-    """Predicts for the documents that have most of its fields: raw scores, calibration, then the cascade."""
+    """Predicts with one head: computes raw scores, calibrates them, and asks any encoder when in doubt."""
 
     def __init__(
         self, stored: StoredHead, vectorizer: Arrays, embedding_model: EmbeddingModel | None
@@ -48,7 +48,7 @@ class Head:
         return has_most_fields(document, self._fields)
 
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
-        """Return the predictions at the training mix, and each document's share of unknown words."""
+        """Return predictions, not adjusted to the live mix, and each document's share of unknown words."""
         counted = CountedDocuments(documents, self._vocabularies)
         raw, novelty = self.predictor.raw_scores(counted), _novelty(counted)
         if self._embedding_model is None:

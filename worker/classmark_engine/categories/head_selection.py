@@ -32,7 +32,7 @@ class ValidatedHead:
     rule: DecisionRule
 
     def summary(self) -> dict[str, Any]:
-        """Return its hyperparameters and its use of the encoder, as the card shows them."""
+        """Return the head's hyperparameters and its use of the encoder, as the model's card shows them."""
         cascade = self.rule["consultation"]
         encoder = cascade and {"share": cascade["share"], "below": min(cascade["below"], 1)}
         return self.learner.summary() | {"encoder": encoder}

@@ -70,7 +70,7 @@ class Level:
 
 
 def upper_levels(categories: Sequence[str]) -> Iterator[Level]:
-    """Yield the levels above the deepest one, from the top, but for those with nothing to tell apart."""
+    """Yield the levels above the deepest one, from the top, skipping any that has only one group."""
     levels = (Level(categories, number) for number in range(1, max(map(depth, categories))))
     return (level for level in levels if len(level.names) > 1)
 
@@ -88,7 +88,7 @@ class LevelPredictions(NamedTuple):
 
     @classmethod
     def of(cls, level: Level, predictions: Predictions, thresholds: Floats | None) -> "LevelPredictions":
-        """Pair a level with its classifier's predictions, choosing by the level's own thresholds."""
+        """Pair a level with its classifier's predictions. With `thresholds`, choose the labels by those."""
         if thresholds is not None:
             predictions = predictions._replace(chosen=predictions.probabilities >= thresholds)
         return cls(level, predictions)
@@ -97,11 +97,14 @@ class LevelPredictions(NamedTuple):
 def combine_levels(
     predictions: Predictions, upper: Sequence[LevelPredictions], sharpness: float
 ) -> Predictions:
-    """Make each single-label probability that of its parent, times the category's share within that parent.
+    """Combine single-label predictions with those of the upper levels' classifiers.
 
-    The sums at the top level are then exactly the probabilities of a classifier of that level alone.
-    The shares follow the categories' own probabilities, raised to the power `sharpness`.
-    A possible find of a rare category stands only under the likeliest parent, or under a rare one.
+    A category's probability becomes its parent's probability times its share among its siblings, so the sums
+    at the top level equal the top level's own probabilities. The shares are in proportion to the categories'
+    own probabilities, raised to the power `sharpness`.
+
+    A category that the rare-category detector flagged stays flagged only if its parent is the likeliest one.
+    If a parent is flagged as rare, its likeliest category is flagged instead.
     """
     probabilities, rare_find = (
         predictions.probabilities ** np.float32(sharpness),
@@ -139,7 +142,7 @@ class Hierarchy:
         return np.asarray(self._within[:, [self._places[label]]].toarray().ravel())
 
     def with_ancestors(self, flags: Flags) -> Flags:
-        """Turn a table of document by category into one by node, in which a flag holds for its ancestors."""
+        """Turn flags of documents x categories into documents x nodes, with the ancestors flagged too."""
         return np.asarray(flags @ self._within)
 
     def sum_within(self, table: "csr_array") -> "csr_array":
@@ -147,11 +150,11 @@ class Hierarchy:
         return table @ self._within
 
     def sum_below(self, table: "csr_array") -> "csr_array":
-        """Do as `sum_within`, but only for the nodes that are no categories themselves."""
+        """Like `sum_within`, but fill only the columns of parents that are not categories themselves."""
         return table @ self._within_parents
 
     def by_node(self, table: "csr_array") -> "csr_array":
-        """Move each category's column of a sparse table to that of its node."""
+        """Turn a sparse table of documents x categories into documents x nodes, with nothing summed."""
         return table @ self._own_nodes
 
     @cached_property
@@ -165,7 +168,10 @@ class Hierarchy:
         return _membership(rows[bare], nodes[bare], self._within.shape)
 
     def list_candidates(self, scores: "csr_array", *, parents_last: bool) -> Candidates:
-        """List the cells of a sparse table of document by node, each with the best score that replaces it."""
+        """Return a candidate for each stored cell of a sparse table of scores (documents x nodes).
+
+        With `parents_last`, a parent that is not a category is given only if the document gets no category.
+        """
         cells = scores.tocoo()
         cells.sum_duplicates()
         return self._list(cells.row.astype(np.int64), cells.col.astype(np.int64), cells.data, parents_last)
@@ -177,8 +183,9 @@ class Hierarchy:
 
         With one label, a node's probability is the sum of its categories'. With several, the candidates are
         the chosen categories and, for a document that is given none, the parents that their levels' own
-        classifiers have chosen. A model of prototypes has none of those, and goes by the categories below.
-        Where a rare category is possible, only a node that would be right for it too may be given.
+        classifiers have chosen. A few-shot model has no such classifiers, so it derives a parent's
+        probability from its categories'. If the rare-category detector flagged a category, only that category
+        and its ancestors may be given.
         """
         if model["multi_label"]:
             scores = self._chosen_scores(predictions, upper)
@@ -202,7 +209,10 @@ class Hierarchy:
         return scores
 
     def _likely_parents(self, probabilities: Floats) -> Floats:
-        """Return each bare parent's chance that any of its categories holds, where that is over one half."""
+        """Return the probability that any category below a parent applies, as documents x nodes.
+
+        It is 0 unless it exceeds one half, and for the nodes that are categories themselves.
+        """
         chances = -np.expm1(np.log1p(-probabilities.clip(max=1 - 1e-6)) @ self._within_parents)
         return np.asarray(chances * (chances > MORE_LIKELY_THAN_NOT))
 
@@ -216,10 +226,11 @@ class Hierarchy:
         return self._branches[level.number]
 
     def _list(self, rows: Indices, nodes: Indices, scores: Floats, parents_last: bool) -> Candidates:
-        """List ascending cells of a table of document by node, each with the best score below it.
+        """Build the candidates from (row, node, score) triples, which must be sorted by row and then node.
 
-        With `parents_last`, any category replaces a bare parent: beside specific labels, parents such as
-        the facets of a tag set would only be noise.
+        A candidate's `best_below` is the best score among its descendants. With `parents_last`, a parent that
+        is not a category also yields to the document's categories in other branches: beside specific labels,
+        parents such as the facets of a tag set would only be noise.
         """
         keys, below = rows * len(self.nodes) + nodes, np.zeros(len(rows), np.float32)
         for entries, above in self._climb(nodes):
@@ -234,7 +245,10 @@ class Hierarchy:
         return Candidates(rows=rows, columns=nodes, scores=scores, best_below=below)
 
     def _climb(self, nodes: Indices) -> Iterable[tuple[Indices, Indices]]:
-        """Yield, one step up at a time, the positions in `nodes` that have an ancestor there, and which."""
+        """Yield the parents of `nodes`, then their grandparents, and so on.
+
+        Each item is the positions in `nodes` that have such an ancestor, and those ancestors.
+        """
         positions = np.arange(len(nodes))
         while (has_parent := self._parents[nodes] != _NO_PARENT).any():
             positions, nodes = positions[has_parent], self._parents[nodes[has_parent]]

@@ -13,7 +13,7 @@ class FittedHead(NamedTuple):
 
     head: StoredHead
     vectorizer: Arrays
-    top_terms: Callable[[], list[list[str]]]  # for each category; computed only for the card's head
+    top_terms: Callable[[], list[list[str]]]  # for each category; lazy, as the card uses only the first head
     libraries: tuple[str, ...] = ()
 
 

@@ -26,7 +26,7 @@ from classmark_engine.encoder.model import Encoder
 
 _MAX_GROUPS = 0.8  # as a share of the categories; with more, a level is much the same task
 _MIN_CALIBRATION_ROWS = 30
-_MAX_SCORES = 2_000_000  # more would not move one parameter
+_MAX_SCORES = 2_000_000  # documents times categories; enough to fit one parameter
 _SHARPNESS_PRIOR_WEIGHT = 4
 _TINY = 1e-7
 
@@ -63,7 +63,8 @@ def train_levels(
     """
     levels = [level for level in top_levels(categories) if len(level.names) <= _MAX_GROUPS * len(categories)]
     trained: list[TrainedLevel] = []
-    answered = out_of_fold.chosen  # by category: whether it, or an ancestor at a level done so far, is given
+    # Documents x categories: whether the category, or its ancestor at a level trained so far, is given.
+    answered = out_of_fold.chosen
     for level in reversed(levels):
         grouped = examples.with_truth(level.any(examples.truth))
         if len(grouped.calibration_rows) < _MIN_CALIBRATION_ROWS:
@@ -80,9 +81,10 @@ def train_levels(
 
 
 def fit_sharpness(out_of_fold: Predictions, upper: Sequence[LevelPredictions], truth: Flags) -> float:
-    """Fit the power for `combine_levels` at which the best score is the chance that the best guess is right.
+    """Fit the `sharpness` exponent of `combine_levels`, by the log loss of each document's best guess.
 
-    The categories' classifier was calibrated for choosing among all of them, and is too sure among siblings.
+    The categories' classifier was calibrated for choosing among all of them, and is overconfident among
+    siblings.
     """
     rows = slice(0, len(out_of_fold.chosen), 1 + out_of_fold.chosen.size // _MAX_SCORES)
     sample = [LevelPredictions(level, predictions.take(rows)) for level, predictions in upper]

@@ -18,13 +18,13 @@ class Predictions(NamedTuple):
 
     probabilities: Floats
     chosen: Flags  # the best label or, where there may be several, those that reach their thresholds
-    confidence: Floats  # the probability that they are exactly right; 0 if unfamiliar or with a rare find
+    confidence: Floats  # the probability that `chosen` is exactly right; 0 unless the document is `eligible`
     familiar: Flags  # whether the document resembles any category at all
-    rare_find: Indices  # a rare category that is possible though not the best, or NO_FIND
+    rare_find: Indices  # a category, other than the best, that the rare-category detector flagged, or NO_FIND
 
     @property
     def eligible(self) -> Flags:
-        """Whether each document may be given labels at all."""
+        """Whether each document may be given labels: it is familiar, and no rare category is flagged."""
         return np.asarray(self.familiar & (self.rare_find == NO_FIND))
 
     def put(self, rows: Indices, others: "Predictions") -> None:
@@ -38,7 +38,7 @@ class Predictions(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """The labels that some documents may be given, depending on the threshold, with an item for each."""
+    """The (document, label) pairs that may be given, depending on the threshold, as parallel arrays."""
 
     rows: Indices  # ascending
     columns: Indices
@@ -54,7 +54,7 @@ class Candidates(NamedTuple):
         return cls(rows=rows, columns=columns, scores=scores, best_below=np.zeros_like(scores))
 
     def given(self, threshold: float) -> Flags:
-        """Return which are given at a threshold: those that exceed it, unless one below them does too."""
+        """Return a mask of the candidates that exceed the threshold while no more specific one does."""
         return np.asarray((self.scores > threshold) & (self.best_below <= threshold))
 
 
@@ -67,7 +67,7 @@ def apply_curve(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
     odds: Floats = raw * curve["slopes"]
     odds += curve["offsets"]
     if multi_label:
-        # Where every score is low, the higher ones are right more often than their level alone suggests.
+        # Raise a document's scores if all are negative: its best are right more often than they suggest.
         odds -= (curve["damping"] * curve["slopes"][0] * np.minimum(_row_max(raw), 0))[:, None]
         np.exp(np.minimum(odds, 30, out=odds), out=odds)
         odds /= 1 + odds
@@ -80,7 +80,7 @@ def apply_curve(raw: Floats, curve: Curve, *, multi_label: bool) -> Floats:
 
 
 def apply_calibration(raw: Floats, calibration: Calibration) -> Predictions:
-    """Turn raw scores into probabilities at the training mix, and choose labels by them."""
+    """Turn raw scores into probabilities, not adjusted to the live mix, and choose labels by them."""
     thresholds = calibration["thresholds"]
     probabilities = apply_curve(raw, calibration, multi_label=thresholds is not None)
     familiar = _row_max(raw) >= calibration["floor"]
@@ -110,12 +110,15 @@ def apply_rule(raw: Floats, rule: DecisionRule, embedding_scores: Callable[[Indi
 
 
 def blend(raw: Floats, embedding_scores: Floats, share: float) -> Floats:
-    """Return the weighted mean of a head's raw scores and the embedding model's, which weigh `share`."""
+    """Return `(1 - share) * raw + share * embedding_scores`."""
     return raw + np.float32(share) * (embedding_scores - raw)
 
 
 def shift_priors(predictions: Predictions, prior_ratios: Floats) -> Predictions:
-    """Move single-label predictions from the training mix to the live mix, by Bayes' rule."""
+    """Adjust single-label predictions to new class priors, by Bayes' rule.
+
+    `prior_ratios` has each category's share of the live documents divided by its share in training.
+    """
     probabilities = predictions.probabilities * prior_ratios
     probabilities /= np.einsum("ij->i", probabilities)[:, None]
     return choose_best(probabilities, predictions.familiar, predictions.rare_find)
@@ -140,7 +143,7 @@ def choose_by_thresholds(probabilities: Floats, familiar: Flags, thresholds: Flo
 
 
 def _row_max(table: Floats) -> Floats:
-    """Return each row's maximum. Along short rows, NumPy finds its place much faster than its value."""
+    """Return each row's maximum. Along short rows, NumPy's `argmax` is much faster than its `max`."""
     return np.asarray(table[np.arange(len(table)), table.argmax(axis=1)])
 
 

@@ -21,7 +21,7 @@ class CategoryFigures(TypedDict):
 
 
 class ConfusionCell(TypedDict):
-    """How many documents of one label were given another, or on the diagonal the same."""
+    """A cell of the confusion matrix: how many documents with `label` were predicted as `predicted`."""
 
     label: str
     predicted: str
@@ -38,7 +38,7 @@ class CalibrationBin(TypedDict):
 
 
 class CoveragePoint(TypedDict):
-    """What is gained and lost by giving only the labels whose probability exceeds a threshold."""
+    """The precision and coverage of giving only the labels whose probability exceeds a threshold."""
 
     threshold: float
     precision: float  # the share of given labels that are right
@@ -47,7 +47,7 @@ class CoveragePoint(TypedDict):
 
 
 class LiveMix(TypedDict):
-    """Each category's estimated share of the collected documents, at which the model gives its scores."""
+    """Each category's estimated share of the collected documents. The model uses these as its priors."""
 
     documents: int
     shares: dict[str, float]

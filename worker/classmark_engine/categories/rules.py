@@ -25,14 +25,14 @@ _TINY = np.float32(1e-30)
 
 
 class _Facts:
-    """What conditions ask about one document. Each part is read only if a rule gets as far as it."""
+    """The parts of one document that rules test. Each is computed only when a rule first needs it."""
 
     def __init__(self, document: Content) -> None:
         self._page = Page(text=document) if isinstance(document, str) else document
 
     @cached_property
     def host(self) -> str:
-        """The URL's host after a dot, so that a domain matches only whole names at its end."""
+        """The URL's host with a leading dot, so that `example.com` does not match `badexample.com`."""
         url = self._page.url.strip()
         with contextlib.suppress(ValueError):
             return _fold_domain(urllib.parse.urlsplit(url if "//" in url else f"//{url}").hostname or "")
@@ -62,7 +62,7 @@ class Rules:
         self._sole: Flags = named & (self._allowed.sum(axis=1, keepdims=True) == 1)
 
     def match(self, documents: Sequence[Content]) -> dict[int, int]:
-        """Return the index of the first rule that holds, for the row of each document that has one."""
+        """Map the row of each document that matches a rule to the index of the first rule that it matches."""
         matches = {}
         for row, facts in enumerate(map(_Facts, documents)):
             for index, conditions in enumerate(self._conditions):
@@ -72,7 +72,11 @@ class Rules:
         return matches
 
     def allowed(self, rules: Sequence[int], categories: NDArray[np.int32]) -> tuple[Flags, Flags]:
-        """Return whether each rule allows each category in its row, and whether it allows that one alone."""
+        """Return two masks shaped like `categories`, whose row i is tested against the rule `rules[i]`.
+
+        The first marks the categories within the rule's branch. The second marks a category that the rule
+        names, if it is the only one in that branch.
+        """
         cells = np.array(rules)[:, None], categories
         return self._allowed[cells], self._sole[cells]
 
@@ -91,7 +95,10 @@ class Rules:
 
 
 def confine_answer(answer: Answer, index: int, branch: str) -> None:
-    """Keep only the labels and scores within a rule's branch. If none is left, the branch is the answer."""
+    """Apply the rule numbered `index` to an answer: keep only the labels and scores within `branch`.
+
+    The answer becomes sure. If no label is left, `branch` itself is the label.
+    """
     answer.sure, answer.rule = True, index
     answer.labels = [label for label in answer.labels or () if is_within(label, branch)] or [branch]
     within = [score for score in answer.scores or () if is_within(score["label"], branch)]
@@ -127,7 +134,7 @@ def _fold_phrase(text: str) -> str:
 
 
 def _fold_domain(domain: str) -> str:
-    """Return a domain in its ASCII form, in lower case and after a dot."""
+    """Return a domain in its ASCII form, in lower case and with a leading dot."""
     with contextlib.suppress(UnicodeError):
         domain = domain.encode("idna").decode()
     return "." + domain.lower().rstrip(".")

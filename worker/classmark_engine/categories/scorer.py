@@ -78,9 +78,10 @@ class CategoryScorer:
         return answers
 
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
-        """Return the predictions at the training mix, and each document's share of unknown words.
+        """Return predictions, not adjusted to the live mix, and each document's share of unknown words.
 
-        Rules play no part. The documents are tokenized together, so pass at most one of `tokenizer.batches`.
+        Rules are not applied. The documents are tokenized together, so pass no more than one batch from
+        `tokenizer.batches`.
         """
         if self._ranking:
             return self._ranking.predict(self._without_stop_words(documents))
@@ -88,7 +89,10 @@ class CategoryScorer:
         return predictions, novelty
 
     def predict_sparse(self, documents: Sequence[Content]) -> tuple["csr_array", "csr_array"]:
-        """Return the probabilities and the chosen labels of `predict`; a ranker's only for its shortlists."""
+        """Return the probabilities and the chosen labels as sparse tables of documents x categories.
+
+        A ranker fills in only the categories on each document's shortlist.
+        """
         from scipy.sparse import csr_array
 
         if self._ranking:
@@ -145,17 +149,18 @@ class CategoryScorer:
         return answers
 
     def _threshold(self, precision: float | None) -> float:
-        """Return the probability that a label must exceed to be given."""
+        """Return the probability that a label must exceed, or infinity if `precision` is out of reach."""
         least = self._model["min_probability"]
         if precision is None:
             return least
-        if self._model["coverage"] is None:  # if each label is that likely, at least that share is right
+        # Without a measured curve, trust calibration: labels with probability p are right that often.
+        if self._model["coverage"] is None:
             return precision
         point = self._operating_point(precision)
         return max(point["threshold"], least) if point else math.inf
 
     def _operating_point(self, precision: float) -> CoveragePoint | None:
-        """Return the point of highest coverage whose lower confidence bound reaches `precision`."""
+        """Return the point of highest coverage whose lower confidence bound reaches `precision`, or None."""
         curve = self._model["coverage"] or []
         return next((point for point in reversed(curve) if point["assured"] >= precision), None)
 

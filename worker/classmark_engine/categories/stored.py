@@ -29,13 +29,17 @@ class Curve(TypedDict):
 
     slopes: Floats  # by category
     offsets: Floats
-    # With one label, the power of a document's spread of scores that divides them.
-    # With several, the share of a negative best score that is taken off all of the document's scores.
+    # With one label, a document's logits are divided by the spread of its raw scores raised to this power.
+    # With several, if its best raw score is negative, all are raised by this share of its distance from 0.
     damping: float
 
 
 class RareDetector(TypedDict):
-    """A linear rescaling of the raw scores that favours rare categories, to notice possible finds of them."""
+    """Flags documents that may belong to a rare category, although another category is likelier.
+
+    It rescales the raw scores in favour of rare categories. If a rare one then comes first, and is not the
+    best guess, the answer is unsure.
+    """
 
     slopes: Floats
     offsets: Floats
@@ -46,7 +50,7 @@ class Calibration(Curve):
     """Maps raw scores to probabilities, and holds each label's threshold."""
 
     thresholds: Floats | None  # by category, when a document may have several
-    floor: float  # a lower best raw score resembles nothing in training
+    floor: float  # a document whose best raw score is lower is unfamiliar, so its answer is unsure
     rare: RareDetector | None
 
 
@@ -69,7 +73,7 @@ class BlockWeights(TypedDict):
     """The linear model's weights for one block of features."""
 
     term_weights: Floats  # by column
-    weights: NDArray[np.int16]  # a column's categories side by side, then a register of padding
+    weights: NDArray[np.int16]  # terms x categories, flattened, then one SIMD register of padding
 
 
 @final
@@ -110,7 +114,7 @@ class Languages(TypedDict):
 
     encoded: list[str]  # those that the encoder was trained on
     examples: list[str]  # those of the training's documents, the commonest first
-    calibration: Calibration | None  # of the embedding model alone, if it answers the encoder's other ones
+    calibration: Calibration | None  # for languages that the encoder has and the examples lack, if answered
 
 
 class EmbeddingModel(TypedDict):
@@ -120,28 +124,28 @@ class EmbeddingModel(TypedDict):
     landmarks: Floats
     sharpness: float  # of the Gaussian kernel
     weights: Floats  # landmark by category
-    gibberish: Floats | None  # where random letters lie; only in a model of layout 1 with few labels
+    gibberish: Floats | None  # the embedding of random letters; only in a model of layout 1 with few labels
     names: NotRequired[Floats]  # category by dimension; an embedding's product with them adds to its scores
     languages: NotRequired[Languages]  # without it, every document is treated alike
 
 
 class PrototypeWeights(TypedDict):
-    """The weights of a prototype model's scores in its softmax."""
+    """The weight of each kind of score in the sum that a prototype model passes to its softmax."""
 
     names: float
-    spread_power: float  # the power of a document's spread of similarities that multiplies `names`
+    spread_power: float  # `names` is multiplied by the spread of a document's similarities to this power
     adapted: float
     shares: float  # of the adapted prototypes' `log_shares`
     terms: float  # of the head's log probabilities
 
 
 class Reliability(TypedDict):
-    """Gives the log odds that a prototype model's probabilities for a document can be relied on."""
+    """The coefficients for the log odds that a prototype model's answer for a document is reliable."""
 
     offsets: Floats  # by the document's best category
     by_length: float
     by_similarity: float  # to that category's name
-    even_share: float  # each category's probability where they cannot be
+    even_share: float  # the probability that every category gets when they are not reliable
 
 
 class Branches(TypedDict):
@@ -154,7 +158,7 @@ class Branches(TypedDict):
 class AdaptedPrototypes(TypedDict):
     """Prototypes that were moved towards a project's unlabelled documents."""
 
-    centre: Floats  # the mean embedding, to take off a document's own
+    centre: Floats  # the mean embedding, which is subtracted from each document's
     prototypes: Floats
     log_shares: Floats  # of the categories among those documents
 
@@ -190,7 +194,7 @@ class MetadataModel(TypedDict):
 
 
 class StoredClassifier(TypedDict):
-    """A flat classifier, but for its vocabularies and features, which are in the vectorizer."""
+    """A flat classifier. Its vocabularies and features are stored separately, in the vectorizer."""
 
     heads: list[StoredHead]  # the first reads only the body; a second reads a page's fields too
     meaning: EmbeddingModel | None
@@ -221,7 +225,7 @@ class Model(StoredClassifier):
     categories: list[str]
     stop_words: list[str]  # to take out of every document
     levels: list[StoredLevel] | None  # from the top; None unless the labels are paths in a hierarchy
-    sharpness: float  # with levels and one label, the power that gives the shares among siblings
+    sharpness: float  # the exponent for `hierarchy.combine_levels`; used only with levels and one label
     rules: list[StoredRule]
     category_ids: dict[str, str]  # by label
     multi_label: bool
@@ -250,12 +254,14 @@ def _upgrade_layout_1(model: Model) -> None:
         cascade = head["judge"]["consultation"]
         for calibration in [head["judge"]["calibration"], *([cascade["calibration"]] if cascade else [])]:
             if (thresholds := calibration["thresholds"]) is not None:
-                # Its lower thresholds were never checked for precision, and its curve counts exact sets.
+                # Layout 1 did not check thresholds below one half for precision, and its coverage curve
+                # measured whole sets of labels instead of single ones.
                 calibration["thresholds"] = thresholds.clip(MORE_LIKELY_THAN_NOT)
                 calibration["damping"], model["coverage"] = 0.0, None
             if evened := calibration["rare"]:
-                # Its main curve favoured rare categories, and `rare` held one for an even mix. Their own
-                # offsets at the training mix were not kept, but all offsets were fitted to sum to zero.
+                # In layout 1 the main curve favoured rare categories, so it becomes the detector. `rare` held
+                # a curve for equally common categories, whose slopes are reused. The rare categories' plain
+                # offsets were not stored, so they are estimated from the fact that all offsets summed to 0.
                 rare, favouring = evened["categories"], calibration["offsets"]
                 calibration["rare"] = RareDetector(
                     slopes=calibration["slopes"], offsets=favouring, categories=rare

@@ -66,7 +66,7 @@ def train_categories(
     encoder = choose_encoder(config.profile, config.encoder, [*documents, *unlabelled, *collected])
     few_shot = bool(descriptions) and needs_few_shot(labels, categories, len(unlabelled))
     if few_shot and encoder and len(set(map(frozenset, labels))) > 1:
-        few_shot = encoder.suits(documents)  # prototypes would answer none of the documents in their language
+        few_shot = encoder.suits(documents)  # prototypes cannot answer a language that the encoder lacks
     named = bool(config.method or config.features)
     if ranked := needs_ranker(labels, descriptions, few_shot=few_shot, named=named):
         categories = _list_categories(labels, _scored_descriptions(labels, config))
