@@ -14,7 +14,7 @@ from classmark_engine.page import Content
 from classmark_engine.text.fields import content_hashes
 
 _MIN_DOCUMENTS, _MAX_DOCUMENTS = 50, 5000
-_MIN_SEPARATION_KEPT = 0.6  # a new theme that merges two clusters of five loses less than this allows
+_MIN_SEPARATION_KEPT = 0.6  # low enough to let a new subject force two of five clusters to merge
 
 
 def find_regression(serving: Trained, candidate: Trained, documents: Sequence[Content]) -> str | None:
@@ -32,7 +32,8 @@ def find_regression(serving: Trained, candidate: Trained, documents: Sequence[Co
     before, after = before[known], after[known]
     old, new = _separation(matrix, before), _separation(matrix, after)
     if candidate.validation["count"] != serving.validation["count"]:
-        # A person chose another number of clusters, so what that alone costs is no regression.
+        # The `clusters` setting changed. Fewer clusters separate less well, which is no regression,
+        # so the versions are also compared at the same number of clusters.
         count = min(len(version.report["clusters"]) for version in (serving, candidate))
         old = min(old, _separation(matrix, _merge_down(serving, before, count)))
         new = max(new, _separation(matrix, _merge_down(candidate, after, count)))

@@ -17,7 +17,8 @@ def renumber(groups: NDArray[np.integer]) -> Groups:
 def largest_first(groups: Groups) -> Groups:
     """Return the groups' numbers, sorted by falling size.
 
-    Equal ones go by their first member, since their numbers can differ with the processor's rounding.
+    Ties go to the group whose first document comes first. Group numbers are not used for that, since they can
+    differ with the processor's rounding.
     """
     numbers, firsts, sizes = np.unique(groups[groups != NO_GROUP], return_index=True, return_counts=True)
     return numbers[np.lexsort((firsts, -sizes))]

@@ -15,8 +15,10 @@ UNLIKE_ANY = -2
 """In place of a cluster id, for a document that the previous version is unsure of."""
 
 _MIN_PART = 0.25  # of an old cluster's remaining documents, for a new cluster to count as a part of it
-_MIN_OVERLAP = 0.1  # of the size of the smaller of two clusters, below which shared documents are strays
-_MIN_LEAD = 1.5  # how many times more documents a cluster must bring to a merger than any other
+# The documents that two clusters share are ignored if they are under this share of the smaller cluster.
+_MIN_OVERLAP = 0.1
+# To pass on its id, an old cluster needs this many times as many of a group's documents as any other has.
+_MIN_LEAD = 1.5
 
 
 Hashes = NDArray[np.uint64]
@@ -50,6 +52,8 @@ def assign_ids(groups: Groups, previous: PreviousClusters, first_free_id: int) -
 
     A group keeps an old id only if that id is right for a clear majority of its documents. Of several such
     groups, the one with the most of the old cluster's members keeps it.
+
+    Every other group gets a new id, counted up from `first_free_id`.
     """
     old_ids, sizes = np.array(sorted(previous.sizes), np.intp), np.bincount(groups)
     shared = _contingency_table(old_ids, previous.members, groups)
@@ -74,10 +78,15 @@ def _contingency_table(old_ids: Groups, previous: Groups, groups: Groups) -> Gro
 
 
 def _is_majority(old_ids: Groups, answers: Groups, groups: Groups) -> Flags:
-    """Return whether each old cluster has over half of each group's documents, and no close rival."""
+    """Return a table (old clusters by new groups) of whether the cluster has a clear majority in the group.
+
+    Each document votes for its old cluster in `answers`. A clear majority is over half of the votes, and at
+    least `_MIN_LEAD` times the runner-up's.
+    """
     votes = _contingency_table(old_ids, answers, groups)
     runner_up = np.sort(votes, axis=0)[:-1].max(axis=0, initial=0)
-    # A model of few documents is unsure of much in every group. Only an excess shows a new theme.
+    # A model trained on few documents is unsure of many in every group. So unsure documents count against the
+    # majority only beyond the median group's share of them, which suggests a new subject.
     sizes, unsure = np.bincount(groups), np.bincount(groups, answers == UNLIKE_ANY)
     new_theme = np.maximum(unsure - sizes * np.median(unsure / sizes), 0)
     return np.asarray((2 * votes > votes.sum(axis=0) + new_theme) & (votes >= _MIN_LEAD * runner_up))

@@ -29,11 +29,14 @@ class TfidfMatrix(NamedTuple):
 
     vocabulary: Vocabulary
     weights: Floats
-    matrix: csr_array  # a row of unit length a document
+    matrix: csr_array  # documents by terms, with rows of unit length
 
 
 def fit_tfidf(documents: Sequence[Content], stop_words: Sequence[str] = ()) -> TfidfMatrix:
-    """Weigh the terms of two documents or more by TF-IDF, and divide each by its `column_scales`."""
+    """Learn TF-IDF weights for the terms that occur in at least two documents, and vectorize the documents.
+
+    Each term's weight is also divided by its `column_scales` value, which damps the commonest terms.
+    """
 
     def read() -> Iterator[Terms]:
         return (word_terms(list(map(body, batch))) for _, batch in batches(documents))
@@ -64,7 +67,7 @@ def fit_space(
     axes[UNKNOWN] = 0
     steps = np.abs(axes).max(axis=1) / 127
     quantized = np.rint(axes / np.maximum(steps, 1e-12)[:, None]).astype(np.int8)
-    quantized.flags.writeable = False  # as when memory-mapped, so that one compilation serves both
+    quantized.flags.writeable = False  # like a memory-mapped array, so that Numba compiles only once
     return StoredSpace(
         table=vocabulary.table,
         weights=weights,

@@ -28,7 +28,10 @@ def ward_cost(means: Floats, sizes: Floats, group: int) -> Floats:
 
 
 def merge_order(means: Floats, sizes: Floats, costs_of: MergeCosts = ward_cost) -> list[Merge]:
-    """Make the cheapest merge until one group is left, and list them. The larger absorbs the smaller."""
+    """Merge the cheapest pair of groups until one is left, and return the merges in order.
+
+    In each merge, the larger group absorbs the smaller.
+    """
     means, sizes, gone = means.copy(), sizes.copy(), np.zeros(len(sizes), np.bool_)
 
     def costs_with(group: int) -> Floats:
@@ -55,7 +58,7 @@ def merge_order(means: Floats, sizes: Floats, costs_of: MergeCosts = ward_cost) 
 
 
 def apply_merges(groups: Groups, order: list[Merge], count: int) -> Groups:
-    """Return each document's group after as many of the merges as leave `count` groups."""
+    """Apply the merges in `order` until `count` groups are left, and return each document's new group."""
     owners = np.arange(len(order) + 1)
     for kept, absorbed, _ in reversed(order[: max(len(owners) - count, 0)]):
         owners[absorbed] = owners[kept]

@@ -16,10 +16,10 @@ def cluster_names(terms: Sequence[Sequence[str]], ids: Sequence[int], fallback: 
 def theme_names(
     terms: Sequence[Sequence[str]], ids: Sequence[int], of_cluster: Sequence[int], taken: Sequence[str]
 ) -> list[str]:
-    """Name each theme by its first terms, and by one more where those are a cluster's name.
+    """Name each theme by its first terms, adding another term or its id if a cluster already has that name.
 
-    `of_cluster` has each cluster's theme, and `taken` its name. A theme of one cluster is the same documents,
-    so those two may share a name.
+    `of_cluster` has each cluster's theme, and `taken` each cluster's name. A theme that holds only one
+    cluster may share that cluster's name, since they have the same documents.
     """
     names = cluster_names(terms, ids, "Theme")
     for theme, name in enumerate(names):

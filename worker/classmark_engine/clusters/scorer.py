@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class StoredThemes(TypedDict):
-    """A model's themes as they are stored. The lists have one item for each cluster: that of its theme."""
+    """A model's themes as they are stored. `ids[i]` and `names[i]` describe the theme of cluster `i`."""
 
     ids: list[int]
     names: list[str]
@@ -27,10 +27,10 @@ class StoredThemes(TypedDict):
 
 
 class ThemeBias(TypedDict):
-    """What makes a document prefer the clusters of its nearest theme."""
+    """A bonus for each cluster when a document is assigned: its weighted cosine with the cluster's theme."""
 
-    centres: Floats  # of the themes, each times the weight that it has beside a cluster's
-    of_cluster: list[int]  # rows of `centres`
+    centres: Floats  # the themes' centres, already multiplied by the weight of the bonus
+    of_cluster: list[int]  # each cluster's theme, as a row of `centres`
 
 
 class StoredClusters(TypedDict):
@@ -39,7 +39,7 @@ class StoredClusters(TypedDict):
     ids: list[int]
     names: list[str]
     centres: Floats
-    least_fit: float  # an answer whose fit is no higher is unsure
+    least_fit: float  # an answer is unsure unless its value in `Assignments.fits` is above this
     rule: NotRequired["StoredRule"]  # without one, a document goes to the nearest centre
     themes: NotRequired[StoredThemes]  # release 0.1.0 had none
     theme_bias: NotRequired[ThemeBias]
@@ -49,7 +49,7 @@ class Assignments(NamedTuple):
     """Each document's cluster, and how well the document fits the model."""
 
     groups: Groups  # rows of the centres
-    scores: Floats  # cosines in the space
+    scores: Floats  # each document's cosine with its cluster's centre
     fits: Floats  # the best cosine, times the share of the document that the space captures
 
 

@@ -14,9 +14,11 @@ _SMOOTHING_PASSES = 3
 _STARTS = 3
 _MICRO_CLUSTERS = 300
 _ROUGH_ITERATIONS, _FINAL_ITERATIONS = 6, 30  # rounds of k-means
-_FRESH_MARGIN = 1.03  # how much better a fresh grouping must be than one that continues the last
-_NEW_THEME_SHARE = 0.2  # a group with under this part of the usual share of known documents is new
-_COLLAPSE_RATIO = 0.7  # a natural count below this share of the known themes is not followed
+_FRESH_MARGIN = 1.03  # how much better a fresh grouping must score than one started from the old clusters
+# A group is a new subject if its share of already clustered documents is under this times the overall share.
+_NEW_THEME_SHARE = 0.2
+# `natural_count` is ignored if it is under this share of the old clusters plus the new subjects.
+_COLLAPSE_RATIO = 0.7
 
 
 def penalized_cohesion(grouping: Grouping) -> float:
@@ -25,9 +27,10 @@ def penalized_cohesion(grouping: Grouping) -> float:
 
 
 class ClusterSearch:
-    """Clusters smoothed vectors by k-means, started from Ward merges of micro-clusters.
+    """Clusters vectors by k-means, after averaging each with its nearest neighbours (`smoothed`).
 
-    `score_by_count` rates each candidate number of clusters, and `natural_count` is the best of them.
+    K-means starts from many small clusters that are merged by Ward's method. `score_by_count` has the
+    `penalized_cohesion` of each candidate number of clusters, and `natural_count` is the best number.
     """
 
     def __init__(self, vectors: Floats, count: int | None) -> None:
@@ -44,9 +47,10 @@ class ClusterSearch:
         self.natural_count = max(counts, key=self.score_by_count.__getitem__)
 
     def best(self, count: int | None, previous_ids: Groups) -> Groups:
-        """Return the best grouping, continuing the previous clusters unless a fresh one is clearly better.
+        """Return each document's group. K-means starts from the old clusters, unless a fresh start wins.
 
-        With no `count`, the number of groups follows the documents, but never collapses to a few.
+        `previous_ids` has each document's old cluster id, or `NO_GROUP`. If `count` is None, the search
+        chooses the number of groups, but does not let it fall far below the old number.
         """
         fresh = self._fresh(count or self.natural_count, _FINAL_ITERATIONS)
         known = previous_ids != NO_GROUP
@@ -69,7 +73,7 @@ class ClusterSearch:
         ).groups
 
     def _fresh(self, count: int, iterations: int) -> Grouping:
-        """Run k-means from each start, and keep the best result."""
+        """Run k-means from each Ward tree, cut into `count` groups, and return the best result."""
         starts = (group_centres(self.smoothed, apply_merges(*tree, count)) for tree in self._trees)
         return max((kmeans(self.smoothed, start, iterations) for start in starts), key=penalized_cohesion)
 

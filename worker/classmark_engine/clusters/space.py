@@ -36,7 +36,7 @@ class StoredSpace(TypedDict):
 
     table: Table  # the vocabulary's
     weights: Floats  # by term
-    axes: NDArray[np.int8]  # term by axis, quantized: multiply a row by the term's step
+    axes: NDArray[np.int8]  # terms by axes, quantized: multiply a row by the term's value in `steps`
     steps: Floats
     mean: Floats
     meaning: StoredEmbedding | None  # in the `accurate` profile
@@ -119,7 +119,7 @@ def _project(
             value = _SUBLINEAR_TF[min(counts[at], len(_SUBLINEAR_TF)) - 1] * weights[column]
             values[at] = value * steps[column]
             uses += counts[at]
-            if column == UNKNOWN:  # many terms, taken to be used once each
+            if column == UNKNOWN:  # all unknown terms share this column; each counts as used once
                 unknown = counts[at]
                 square += np.float32(unknown) * weights[column] ** 2
             else:

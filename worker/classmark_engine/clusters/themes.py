@@ -13,11 +13,11 @@ from classmark_engine.clusters.scorer import StoredThemes, ThemeBias
 from classmark_engine.clusters.search import ClusterSearch
 from classmark_engine.contract import ClusterReport, ThemeSummary, Trained
 
-_THEME_WEIGHT = np.float32(3)  # of a document's cosine with a cluster's theme; that with the cluster has 1
-_FEW_CLUSTERS = 5  # so few are each a theme
+_THEME_WEIGHT = np.float32(3)  # of a document's cosine with a theme; its cosine with a cluster weighs 1
+_FEW_CLUSTERS = 5  # with this many clusters or fewer, each is a theme of its own
 _MANY_CLUSTERS = 30  # with fewer, a theme bias gains little and can blur the clusters
 _MAX_THEMES = 10
-_COUNT_PENALTY = 0.17  # an exponent, on top of the clusters' own
+_COUNT_PENALTY = 0.17  # added to the exponent in `penalized_cohesion`, to favour fewer themes
 _COUNT_MARGIN = 1.02  # how much better another number of themes must be than the previous one
 
 
@@ -26,8 +26,9 @@ def find_themes(
 ) -> tuple[Groups, ThemeBias | None]:
     """Cluster the documents broadly, and put each cluster in the theme that holds most of its documents.
 
-    Return each cluster's theme and, with `use_bias`, the bias of documents towards their nearest
-    theme. Short texts need that, since they form clusters around single words, which cut across themes.
+    Return each cluster's theme, and a `ThemeBias` if `use_bias` is set and there are at least
+    `_MANY_CLUSTERS` clusters, or else None. Short texts need the bias, since they form clusters around single
+    words, which cut across themes.
     """
     if len(centres) <= _FEW_CLUSTERS:
         return np.arange(len(centres)), None
@@ -47,7 +48,10 @@ def find_themes(
 
 
 def previous_themes(version: Trained[ClusterReport] | None, clusters: PreviousClusters) -> PreviousClusters:
-    """Translate the previous version's clusters into its themes. A version without themes gives none."""
+    """Return `clusters` with each cluster id replaced by the id of its theme in the previous `version`.
+
+    If there is no such version, or it has no themes, no document gets a theme.
+    """
     themes = version.report.get("themes", []) if version else []
     theme_of = {cluster: theme["id"] for theme in themes for cluster in theme["clusters"]}
 
@@ -69,7 +73,8 @@ def describe_themes(
 ) -> tuple[StoredThemes, list[ThemeSummary]]:
     """Give the themes their ids and names, and return them as the model and as its card store them.
 
-    `groups` has each document's cluster, and `find_terms` finds the terms of any grouping of the documents.
+    `of_cluster` has each cluster's theme, and `groups` each document's cluster. `find_terms` returns the
+    distinctive terms of each group, for any grouping of the documents.
     """
     of_cluster = renumber(of_cluster)
     ids, _ = assign_ids(of_cluster[groups], previous, first_free_id)

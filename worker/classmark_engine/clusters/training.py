@@ -50,7 +50,9 @@ _SAMPLE = 20_000  # documents that shape the clusters; the rest are only assigne
 _NAMING_SAMPLE = 300  # of each cluster
 _TYPICAL = 5
 _SHORT_TEXT = 500  # characters
-_FIT_PERCENTILE, _FIT_MARGIN = 5, 0.5  # new documents fit less well than those that shaped the space
+# An answer is unsure below this percentile of the training documents' fits, times the margin. The margin
+# allows for new documents, which fit less well than those that the space was learnt from.
+_FIT_PERCENTILE, _FIT_MARGIN = 5, 0.5
 
 
 def train_clusters(
@@ -70,7 +72,7 @@ def train_clusters(
     projected = Space(stored_space, encoder).project(sample)
     before = _previous_clusters(dataset, rows, previous)
     search = ClusterSearch(projected.vectors, count)
-    # Once a chosen count is taken away, go to the natural one, and do not continue from the chosen one.
+    # If the `clusters` setting has just been removed, use the natural count, or the old number would persist.
     count_was_given = previous is not None and previous.validation["count"] is not None
     found = search.best(count or (search.natural_count if count_was_given else None), before.members)
     rule = None
@@ -95,7 +97,7 @@ def train_clusters(
     else:
         centres = group_centres(projected.vectors, found)[largest_first(found)]
     themes_before = previous_themes(previous, before)
-    # ThemeBias can empty a cluster, so a chosen count or method goes without it.
+    # A `ThemeBias` can empty a cluster, so it is not used if the project sets a count, method or features.
     theme_of, theme_bias = find_themes(
         search, projected.vectors, centres, themes_before, use_bias=not (count or rule)
     )
@@ -173,10 +175,11 @@ def _require_enough(distinct: int, count: int | None) -> None:
 
 
 def _distinct_rows(hashes: Hashes, ids: Sequence[str]) -> tuple[Groups, Groups]:
-    """Return one row for each distinct text, and each document's place among those rows.
+    """Return the index of one document for each distinct text, and each document's position in that list.
 
-    They are in order of hash, and the least id stands for a text's copies. So the order of the documents
-    changes nothing, and the first rows are a random sample that changes little between trainings.
+    The list is sorted by hash, and of several copies it has the one with the lowest id. So the order of the
+    documents changes nothing, and the start of the list is a random sample that changes little between
+    trainings.
     """
     by_id = np.array(sorted(range(len(ids)), key=ids.__getitem__), np.intp)
     distinct, firsts = np.unique(hashes[by_id], return_index=True)
@@ -186,7 +189,10 @@ def _distinct_rows(hashes: Hashes, ids: Sequence[str]) -> tuple[Groups, Groups]:
 def _previous_clusters(
     dataset: Dataset, rows: Groups, previous: Trained[ClusterReport] | None
 ) -> PreviousClusters:
-    """Find where the previous version put these rows: by its model, or else by its recorded members."""
+    """Return the previous version's cluster for each of the documents `rows`.
+
+    If that version is None, as when its files are lost, `dataset.previous_members` is used instead.
+    """
     if previous is None:
         recorded = dataset.previous_members or {}
         cluster_of = {id_: cluster for cluster, own in recorded.items() for id_ in own}
@@ -204,7 +210,8 @@ def _previous_clusters(
                 answers[row] = UNLIKE_ANY
                 continue
             answers[row] = cluster = answer.cluster["id"]
-            if answer.cluster["score"] >= median_scores[cluster]:  # its own members may all be evicted
+            # A typical new document counts as a member, since the cluster's own may all have been deleted.
+            if answer.cluster["score"] >= median_scores[cluster]:
                 members[row] = cluster
     sizes = {old["id"]: old["size"] for old in previous.report["clusters"]}
     return PreviousClusters(members=members, answers=answers, sizes=sizes)
@@ -246,7 +253,7 @@ def _groupings(search: ClusterSearch, order: list[Merge], ids: list[int]) -> Gro
 
 
 def _advice(documents: Sequence[Content]) -> str | None:
-    """Recommend the `accurate` profile for short English texts."""
+    """Return advice to use the `accurate` profile if the texts are short and English, or else None."""
     texts = list(map(body, documents[:_NAMING_SAMPLE]))
     if np.median(list(map(len, texts))) > _SHORT_TEXT or share_of_english(texts) < 0.8:
         return None

@@ -1,4 +1,4 @@
-"""Reads what stories need of an article: its headline, keywords, sketch, embedding and language."""
+"""Prepares articles for story tracking: their headline, keywords, MinHash sketch, embedding and language."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -36,9 +36,9 @@ class Article(NamedTuple):
     time: float
     text: str
     keywords: Keywords
-    terms: Terms  # of its batch
-    places: NDArray[np.int64]  # of each keyword in `terms`
-    number_share: float  # of its words
+    terms: Terms  # the tokenized text, which may include the other articles of its batch
+    places: NDArray[np.int64]  # the index in `terms` of each keyword's first use
+    number_share: float  # the share of its words that begin with a digit
     sketch: bytes
     embedding: Floats | None  # None without an encoder that knows its language
     language: str | None  # None without an encoder of several languages; empty if the text does not tell
@@ -83,14 +83,17 @@ def headline(text: str) -> str:
 
 
 def _split(texts: Sequence[str]) -> list[Terms]:
-    """Split texts into whole words, also in scripts without spaces, where any two share many characters."""
+    """Split texts into whole words, and return one `Terms` for them all, or one for each text.
+
+    Scripts without spaces are split by dictionary, since even unrelated texts share many single characters.
+    """
     if all(map(str.isascii, texts)) or not needs_dictionary(texts):
         return [words(texts)]
     return list(map(_segmented, texts))
 
 
 def _keywords_in(parts: list[Terms]) -> Iterator[tuple[Keywords, Terms, NDArray[np.int64]]]:
-    """Yield each text's keywords, and the terms and places that spell them."""
+    """Yield each text's keywords, its `Terms`, and the index in those of each keyword's first use."""
     for terms in parts:
         yield from ((keywords, terms, places) for keywords, places in locate_keywords(terms, _LEAD_BONUS))
 

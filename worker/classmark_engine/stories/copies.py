@@ -12,15 +12,15 @@ from classmark_engine.text.keyword_index import KeywordIndex
 from classmark_engine.text.keywords import Keywords
 from classmark_engine.text.tokenizer import Keys, batches, word_pairs, words
 
-_SKETCH = 48  # with fewer, chance makes copies of formulaic texts
-_INDEXED = 24  # of a sketch's keys; records of version 1 have no more
+_SKETCH = 48  # hashes in a sketch; with fewer, formulaic texts match as copies by chance
+_INDEXED = 24  # how many of a sketch's hashes are indexed; records of version 1 have no more
 _ONES = np.ones(_INDEXED, np.uint8)
-_SHARED = 0.7
+_SHARED = 0.7  # the least share of word pairs that a copy has in common with its original
 _CANDIDATES, _EFFORT = 3, 128
 
 
 def minhash_sketches(texts: Sequence[str]) -> Iterator[bytes]:
-    """Yield each text's smallest word-pair hashes: a sample that two texts draw alike."""
+    """Yield each text's bottom-k MinHash sketch: its `_SKETCH` smallest word-pair hashes, as bytes."""
     for _, batch in batches(texts):
         terms = word_pairs(words(batch))
         yield from (
@@ -29,7 +29,7 @@ def minhash_sketches(texts: Sequence[str]) -> Iterator[bytes]:
 
 
 class Originals:
-    """The recent articles by their ids, and those that were no copies by their sketches too."""
+    """An index of recent articles. All can be found by id, and those that are not copies by sketch too."""
 
     def __init__(self) -> None:
         self._index = KeywordIndex[Original](_INDEXED)
@@ -43,7 +43,7 @@ class Originals:
         self._latest[original.id] = original
 
     def replace_newest(self, originals: Sequence[Original], time: float) -> None:
-        """Put these in place of as many of the last articles to be added, which had the same ids."""
+        """Replace the last `len(originals)` articles that were added with these updated entries for them."""
         for _ in originals:
             self._index.discard(self._arrivals.pop()[1])
         for original in originals:

@@ -1,4 +1,4 @@
-"""An index of stories' embeddings, which finds an article's story where they share no words."""
+"""An index of stories' embeddings, which matches an article to a story in another language."""
 
 from typing import Any
 
@@ -39,7 +39,10 @@ class EmbeddingIndex:
             self._places[int(self._rows["id"][place])] = place
 
     def search(self, embedding: Floats, language: str, within: Span, count: int) -> list[int]:
-        """Return the ids of about the `count` nearest stories of other languages that overlap a span."""
+        """Return the ids of up to `count` stories nearest to an embedding, by Hamming distance.
+
+        Only stories that are not in `language`, and whose time span overlaps `within`, are considered.
+        """
         rows, own = self._rows[: len(self._places)], self._languages.get(language, -1)
         ids: list[int] = _nearest(rows, self._signs, _signs_of(embedding), own, *within, count).tolist()
         return ids
@@ -55,7 +58,7 @@ def _nearest(
     rows: NDArray[np.void], signs: _Signs, query: _Signs,
     language: int, earliest: float, latest: float, count: int,
 ) -> NDArray[np.int64]:  # fmt: skip
-    """Return the ids of the rows with the fewest other signs. Ties go to the older id, in any row order."""
+    """Return the ids of the `count` eligible rows nearest by Hamming distance. Ties go to the lower id."""
     best, kept = np.empty(count + 1, np.int64), 0  # each a distance in the high bits, and an id in the low
     for at in range(len(rows)):
         row = rows[at]

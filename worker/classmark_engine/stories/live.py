@@ -1,4 +1,8 @@
-"""The stories that are still open, and the rules for which of them an article joins and which merge."""
+"""The stories that are still open, and the rules for which of them an article joins and which merge.
+
+A story's profile is the running mean of its articles' keywords. The "next" stories are the runners-up after
+the one nearest to an article. A splinter is a second story that was started for the same event.
+"""
 
 from collections import OrderedDict
 from typing import NamedTuple
@@ -16,23 +20,23 @@ from classmark_engine.text.keywords import MAX_BLENDED_KEYWORDS, Keywords
 
 # docs/internals/clusters.md explains these, and on which data they were chosen.
 _THRESHOLD = 0.15  # the least similarity to join a story, once the margin is taken off
-_KIND_MARGIN = 1.6  # times the mean similarity of the next stories
+_KIND_MARGIN = 1.6  # the margin of an article full of numbers, in mean similarities of the next stories
 _BACKGROUND = 0.045  # added to a long article's margin, since few stories may be there to show its theme
 _SMALL = 5  # articles; for a larger story the background shrinks, or a large event would splinter
 _NEXT = 5  # stories
 _SPLINTER_SHARE = 0.3  # of a story's size; a smaller neighbour adds less to its margin
-# The margin applies in full from the second value of either pair on, and not at all up to the first.
+# Along each of these two ranges, the margin grows linearly from nothing to its full size.
 _LENGTHS = (32, 64)  # keywords, of a snippet and of a full article
 _NUMBER_SHARES = (0.02, 0.1)  # of an article's words
 _NEUTRAL_COSINES = (0.4, 0.6)  # of embeddings, at those lengths; a higher one adds to the similarity
 _MOMENTUM = 0.1  # a story's size to this power favours it over a splinter that is nearly as close
-_MERGE_THRESHOLD = 0.25  # two stories' similarity, less the mean of the next ones'
+_MERGE_THRESHOLD = 0.25  # by how much two stories' similarity must exceed the next stories' mean, to merge
 _EMBEDDING_WEIGHT = 0.4
-_EMBEDDING_COHESION = 0.4  # the power of its keywords' cohesion that stands in for a story's embeddings'
+_EMBEDDING_COHESION = 0.4  # keyword cohesion to this power estimates the cohesion of a story's embeddings
 _MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
 _EMBEDDING_MARGIN = 0.1  # a snippet's neutral cosine is at least this far above the next stories' mean
-_TRANSLATION_THRESHOLD = 0.6  # an embedding's cosine
-_TRANSLATION_MARGIN = 0.1  # its lead on the next ones'
+_TRANSLATION_THRESHOLD = 0.6  # the embedding cosine to exceed, to join a story in another language
+_TRANSLATION_MARGIN = 0.1  # by how much that cosine must exceed the next stories' mean
 _CANDIDATES, _EFFORT = 8, 512
 _EMBEDDING_CANDIDATES = 32
 
@@ -47,12 +51,12 @@ class Match(NamedTuple):
 
 class _Neighbour(NamedTuple):
     story: Story
-    cosine: float  # of keywords, with its profile
+    cosine: float  # the TF-IDF cosine of the query's keywords with the story's profile
     similarity: float  # that, times `_cohesion`
 
 
 class LiveStories:
-    """Holds each story from the arrival of its last article until it is expired, and searches them."""
+    """Holds and searches the open stories. A story stays until it is merged away or `expire` drops it."""
 
     def __init__(self, window: float) -> None:
         self._window = window
@@ -95,7 +99,7 @@ class LiveStories:
             self.discard(oldest[1].id)
 
     def forget_embeddings(self) -> None:
-        """Leave the stories with their keywords alone, since another encoder takes over."""
+        """Drop every story's embedding and language, for when the encoder changes. Keywords are kept."""
         self._embeddings = EmbeddingIndex()
         for story_id, (arrival, story) in self._stories.items():
             self._stories[story_id] = arrival, replace(story, embedding=b"", language=None)
@@ -109,7 +113,11 @@ class LiveStories:
         return self._keywords.idf(keywords.keys)
 
     def match(self, article: Article) -> Match | None:
-        """Return the story that an article joins, if any."""
+        """Return the story that an article joins, or None if it should start a new one.
+
+        It is the best match by `_match_words`, unless a story in another language is clearly nearer by
+        embedding.
+        """
         within = self.reach(article.time, article.time)
         found = self._match_words(article, within)
         if article.embedding is None or article.language is None:
@@ -132,7 +140,7 @@ class LiveStories:
         return found
 
     def splinter_of(self, story: Story, article: Article) -> Story | None:
-        """Return another story that has turned out to be about the event of this one and its new article."""
+        """Return another story about the same event as `story`, which `article` has just joined, or None."""
         nearest = self._nearest(story_keywords(story), self.reach(*story.span), article)
         if others := [neighbour for neighbour in nearest if neighbour.story.id != story.id]:
             lead = others[0].similarity - _mean_of_next([other.similarity for other in others[1:]])
@@ -141,7 +149,10 @@ class LiveStories:
         return None
 
     def _nearest(self, keywords: Keywords, within: Span, article: Article) -> list[_Neighbour]:
-        """Return the stories nearest to some keywords, best first, by the measure that suits an article."""
+        """Return the stories nearest to the keywords that overlap the time span `within`, best first.
+
+        `article` is used only for its length, which decides how much each story's cohesion counts.
+        """
         found = []
         for story_id, cosine in self._keywords.search(keywords, _CANDIDATES, _EFFORT, within):
             story = self._stories[story_id][1]
@@ -171,7 +182,7 @@ def _by_length(article: Article, of_snippet: float, of_full_article: float) -> f
 
 
 def _cohesion(story: Story, article: Article) -> float:
-    """Return what turns the cosine with a story's profile into the mean cosine with the story's articles.
+    """Return the factor that turns a cosine with a story's profile into the mean cosine with its articles.
 
     A profile of mixed articles is nearer to their whole theme than any of them is, and would draw it in.
     Snippets of one event share too few words for that mean, so for them this is 1.
@@ -180,11 +191,14 @@ def _cohesion(story: Story, article: Article) -> float:
 
 
 def _margin(article: Article, story: Story, others: list[_Neighbour]) -> float:
-    """Return how much of an article's similarity to a story its similarities to the next stories explain.
+    """Return the amount to subtract from an article's similarity to `story`, before the threshold applies.
 
-    A report that is full of numbers, such as a company's earnings, is near to every story of its kind, and a
-    long article to every story on its theme. But the neighbours of a large story are often its splinters, so
-    for an article much smaller stories count less. Otherwise a few splinters would keep others from joining.
+    It estimates the similarity that is due to genre or theme, from the runners-up in `others`. A report full
+    of numbers, such as a company's earnings, is near to every story of its kind, and a long article is near
+    to every story on its theme. The larger of the two estimates is returned.
+
+    In the estimate for theme, runners-up that are much smaller than `story` count less. They are often its
+    splinters, and would otherwise keep articles from joining it.
     """
     of_kind = _mean_of_next([other.similarity for other in others])
     of_theme = _mean_of_next(
@@ -197,11 +211,12 @@ def _margin(article: Article, story: Story, others: list[_Neighbour]) -> float:
 
 
 def _embedding_bonuses(article: Article, nearest: list[_Neighbour]) -> list[float]:
-    """Return what the embeddings add to each story's similarity, or take from it. It is 0 without them.
+    """Return the amount, positive or negative, that embeddings add to each story's keyword similarity.
 
-    The neutral cosine rises with those of the next stories, since they are all high for formulaic texts,
-    and with some encoders for any texts. A long article's embedding tells its theme more than its event, so
-    half of its weight goes by the similarity of the keywords.
+    It is a weight times the embedding cosine less a neutral cosine, or 0 if either embedding is missing. The
+    neutral cosine rises with those of the next stories, since all cosines are high for formulaic texts, and
+    with some encoders for any texts. A long article's embedding shows its theme more than its event, so half
+    of its weight is in proportion to the keyword similarity.
     """
     bonuses = [0.0] * len(nearest)
     embedded = [at for at, neighbour in enumerate(nearest) if neighbour.story.embedding]

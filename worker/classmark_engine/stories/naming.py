@@ -19,7 +19,10 @@ _LEAD = 1.1  # how much more typical a headline must be to replace a name, so th
 
 
 def story_terms(live: LiveStories, story: Story, article: Article) -> list[str]:
-    """Return the story's most telling words among those of one of its articles, which spells them."""
+    """Return up to `_TERMS` of the story's most important keywords, of those that occur in `article`.
+
+    A story stores only hashes, so the spellings must come from an article.
+    """
     keywords = story_keywords(story)
     scores, terms = _importance(*keywords, live.idf(keywords), article.keywords.keys), []
     for place in article.places[(-scores).argsort(kind="stable")[: np.count_nonzero(scores)]].tolist():
@@ -54,7 +57,10 @@ def with_typical_name(live: LiveStories, story: Story, article: Article) -> Stor
 def _importance(
     keys: Keys, weights: NDArray[np.uint8], idf: NDArray[np.float64], among: Keys
 ) -> NDArray[np.float64]:
-    """Return how much each key of `among` tells of a story, or 0 if it is none of its keywords."""
+    """Return the squared weight times IDF of each key of `among`, or 0 for one that is not in `keys`.
+
+    `keys`, `weights` and `idf` describe a story's keywords. Both lists of keys must be ascending.
+    """
     scores, at = np.empty(len(among)), 0
     for place in range(len(among)):
         while at < len(keys) - 1 and keys[at] < among[place]:

@@ -12,7 +12,7 @@ from classmark_engine.stories.record import Story
 from classmark_engine.text.keywords import Keywords, blend_keywords
 
 _MEMORY = 10  # articles that a running mean reflects
-_MAX_MERGED = 100  # ids that a story goes on listing
+_MAX_MERGED = 100  # how many ids of merged stories a story keeps
 
 
 def story_of(article: Article, story_id: int) -> Story:
@@ -53,7 +53,7 @@ def combined(story: Story, other: Story) -> Story:
 
 
 def with_merged(story: Story, ids: tuple[int, ...]) -> Story:
-    """Return the story with more ids among those that have become part of it."""
+    """Return the story with `ids` added to `merged`, its list of the stories that were merged into it."""
     return replace(story, merged=tuple(dict.fromkeys(story.merged + ids))[-_MAX_MERGED:])
 
 

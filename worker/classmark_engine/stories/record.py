@@ -28,7 +28,7 @@ class Story(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Original(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """An article and its story. Later ones may copy it, unless it is a copy itself."""
+    """A recent article and its story, kept so that later copies of it can be recognized."""
 
     id: str
     story: int
@@ -36,11 +36,11 @@ class Original(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Change(msgspec.Struct, array_like=True, frozen=True):
-    """The stories that were started or joined, and the articles."""
+    """What one group of articles changed: the stories that they started or joined, and an entry for each."""
 
     stories: list[Story]  # the last to be joined comes last
     originals: list[Original]
-    encoder: str | None = None  # which one made the embeddings; empty if there are none
+    encoder: str | None = None  # which one made the embeddings; empty if there are none, None in version 1
 
 
 class _Envelope(msgspec.Struct, array_like=True, frozen=True):
@@ -77,7 +77,7 @@ def decode(record: bytes) -> tuple[float, int, Change]:
 
 
 def _from_version_1(change: Change, time: float) -> Change:
-    """Fill in what version 1 did not record. It went by arrival, and had only the English encoder."""
+    """Fill in what version 1 lacks. It dated articles by arrival, and had only the English encoder."""
     stories = [
         msgspec.structs.replace(story, articles=story.size, span=(time, time)) for story in change.stories
     ]

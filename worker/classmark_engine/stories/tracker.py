@@ -18,7 +18,10 @@ from classmark_engine.stories.record import Change, Original, Story, decode, enc
 
 
 class RequestedMerge(NamedTuple):
-    """A merge that the database has already, with the name and size that it holds for the target."""
+    """A merge of story `source` into `target` that is in the database, and that the tracker must still make.
+
+    `name`, `named_by` and `articles` are the database's values for the target.
+    """
 
     source: int
     target: int
@@ -40,7 +43,7 @@ class StorySummary(msgspec.Struct, gc=False):
 
 
 class Assignment(NamedTuple):
-    """What a group of articles were answered, and what they changed."""
+    """The answers for a group of articles, and the changes that they made to the stories."""
 
     answers: list[Answer]
     record: bytes
@@ -53,8 +56,10 @@ class StoryTracker:
 
     An article joins only a story that has an article within `window` seconds of its own time, and a story
     closes `window` seconds after its last article arrived. Articles are compared by their keywords and, given
-    an `encoder`, by their embeddings too. The state is a function of the records of the last `window`
-    seconds, and of the newest one. `free_id` is the id that the next story gets.
+    an `encoder`, by their embeddings too. `free_id` is the id that the next story gets.
+
+    Each `assign` returns a record of its changes. To rebuild the state, `apply` the records of the last
+    `window` seconds, or the newest record if there are none so recent.
     """
 
     def __init__(self, window: float, encoder: Encoder | None = None) -> None:
@@ -63,7 +68,8 @@ class StoryTracker:
         self._time = -math.inf
         self._live, self._originals = LiveStories(window), Originals()
         self._embedded_by = ""
-        # Of the articles being assigned: each story that changed, last joined last, and its latest non-copy.
+        # The stories that the current `assign` changed, in order of their last change. Each id maps to the
+        # story's latest new article that is not a copy, or to None.
         self._changed: dict[int, Article | None] = {}
         self._merges: dict[int, int] = {}
         self._first_new_id = 1
@@ -99,7 +105,8 @@ class StoryTracker:
             self._originals.add(originals[-1], self._time)
             placed.append((article.id, story_id, score, copied[0] if copied else None))
         stories = {story_id: story for story_id in self._changed if (story := self._live.get(story_id))}
-        if self._merges:  # no story lists a merged one that nobody has heard of
+        # Point the articles at the surviving stories, since `merged` omits ids that were never published.
+        if self._merges:
             originals = [replace(one, story=self._merges.get(one.story, one.story)) for one in originals]
             self._originals.replace_newest(originals, self._time)
         return Assignment(
@@ -117,7 +124,10 @@ class StoryTracker:
         )
 
     def peek(self, submitted: Sequence[Submitted], now: float) -> list[Answer]:
-        """Answer with the story that each would join, changing none. One that would start one is unsure."""
+        """Answer each article with the story that it would join, without adding it.
+
+        An article that would start a new story gets an unsure answer, with the story id 0.
+        """
         self._advance(now)
         answers = []
         for article in read_articles(
@@ -155,7 +165,10 @@ class StoryTracker:
             self._embedded_by = encoder
 
     def _find_copied(self, article: Article) -> tuple[Original, Story] | None:
-        """Return the article that this one copies and its story, if that is within the window of its time."""
+        """Return the article that this one copies, and its story.
+
+        Return None if there is no such article in an open story within `window` seconds of this one's time.
+        """
         earliest, latest = self._live.reach(article.time, article.time)
         for original in self._originals.find(article.sketch):
             story = self._story_of(original)
@@ -167,7 +180,7 @@ class StoryTracker:
         return self._live.get(self._merges.get(original.story, original.story))
 
     def _is_counted(self, article: Article, story: Story) -> bool:
-        """Return whether the story has an article with this one's id, which is now sent again or edited."""
+        """Return whether the story already has an article with this id, as when one is resent or edited."""
         earlier = self._originals.with_id(article.id)
         return earlier is not None and self._story_of(earlier) is story
 
@@ -200,7 +213,7 @@ class StoryTracker:
         target, source = sorted([story, splinter], key=lambda one: one.id)
         larger = source if source.size > target.size and source.name else target
         merged = replace(combined(target, source), name=larger.name, named_by=larger.named_by)
-        if source.id < self._first_new_id:  # nobody has heard of a newer one
+        if source.id < self._first_new_id:  # a story started in this call was never published
             merged = with_merged(merged, (*source.merged, source.id))
         self._live.discard(source.id)
         self._changed.pop(source.id, None)
@@ -250,5 +263,5 @@ def _answer(article_id: str, story: Story, score: float, copied: Original | None
     cluster = Membership(id=story.id, name=story.name, score=round(score, 4))
     if story.merged:
         cluster["merged"] = list(story.merged)
-    original = copied.id if copied and copied.id != article_id else None  # sent again, it is no copy
+    original = copied.id if copied and copied.id != article_id else None  # no copy of itself
     return Answer(bool(story.keys), cluster=cluster, duplicate_of=original)

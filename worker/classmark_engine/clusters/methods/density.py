@@ -1,4 +1,4 @@
-"""Density clustering, by HDBSCAN. A chosen count is a ceiling: no cluster is made up to reach it."""
+"""Density clustering, by HDBSCAN. It may find fewer clusters than the `clusters` setting asks for."""
 
 import numpy as np
 from sklearn.cluster import HDBSCAN
@@ -10,8 +10,8 @@ from classmark_engine.clusters.merging import apply_merges, merge_order
 from classmark_engine.clusters.named.rule import StoredRule
 from classmark_engine.clusters.named.task import ClusteringTask
 
-_SAMPLE = 3000  # micro-clusters would even out the density
-_MIN_SHARE = 0.25  # of the mean size of a cluster
+_SAMPLE = 3000  # documents; sampled, since reducing them to micro-clusters would even out the density
+_MIN_SHARE = 0.25  # HDBSCAN's first minimum cluster size, as a share of the mean size
 _NEIGHBOURS = 5  # by which a document's density is estimated
 
 

@@ -1,4 +1,4 @@
-"""Spherical k-means, as when no method is named."""
+"""Spherical k-means, by the same search that a project with no `method` setting uses."""
 
 import numpy as np
 

@@ -1,1 +1,1 @@
-"""What the clustering methods that a project can name have in common."""
+"""Code shared by the clustering methods that a project can choose with its `method` setting."""

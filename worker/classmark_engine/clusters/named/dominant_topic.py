@@ -28,7 +28,10 @@ def fit_topics(task: ClusteringTask, factorize: Callable[[csr_array, int], Facto
 
 
 def _implied_options(features: Sequence[str]) -> list[str]:
-    """Return the options that topics need where the views have terms: raw counts, and no stop words."""
+    """Return the feature options to add for a topic model, `stop-words` and `counts`, if a view takes them.
+
+    `counts` is not added if `features` already names a weighting.
+    """
     chosen = [name for name in lookup.names("features.views") if name in features] or ["words"]
     views = [lookup.find("features.views", name).View for name in chosen]
     supported = {name for view in views if issubclass(view, TermView) for name in view.supported_options}

@@ -41,7 +41,11 @@ def fit_agglomerative(task: ClusteringTask, build_tree: Linkage) -> StoredRule:
 
 
 def cut_tree(tree: Tree, sizes: Floats, count: int) -> Groups:
-    """Return each leaf's branch at the highest cut that leaves `count` big ones. Outliers get none."""
+    """Cut the tree as high as gives `count` big branches, and return the branch (a node) of each leaf.
+
+    A branch is big if it has `_MIN_SHARE` of the mean cluster size, a limit that is lowered until such a cut
+    exists. The leaves of smaller branches are outliers, and get `NO_GROUP`.
+    """
     leaves, children = len(sizes), tree[:, :2].astype(np.intp)
     weights = np.pad(sizes, (0, len(tree)))
     for node, pair in enumerate(children, leaves):

@@ -1,4 +1,4 @@
-"""Reduces a project's chosen features to as many dimensions as the default space gives to words."""
+"""Reduces a project's chosen features by SVD, to the same number of dimensions as the default LSA space."""
 
 from typing import TypedDict
 
@@ -16,7 +16,7 @@ from classmark_engine.decomposition.svd import truncated_svd
 class Projection(TypedDict):
     """The SVD axes of the features, and the documents' mean along them."""
 
-    axes: Floats  # a row a feature
+    axes: Floats  # features by axes
     mean: Floats
 
 
@@ -28,7 +28,10 @@ def fit_projection(matrix: csr_array) -> Projection:
 
 
 def project(projection: Projection, matrix: csr_array, projected: Floats) -> Floats:
-    """Return the space's vectors with the features in place of their words. Any embedding stays."""
+    """Return the document vectors `projected`, with their LSA part replaced by the reduced feature `matrix`.
+
+    The new part has the same length as the old one, and any embedding columns are kept.
+    """
     along = unit_rows(unit_rows(matrix @ projection["axes"]) - projection["mean"])
     share = np.linalg.norm(projected[:, :AXES], axis=1, keepdims=True)
     return np.hstack([share * along, projected[:, AXES:]])

@@ -23,18 +23,22 @@ class CountScaling(TypedDict):
     """How feature values are turned into the counts that NMF and LDA need."""
 
     scale: float
-    signed: Columns  # what these have below zero counts in columns of its own
+    signed: Columns  # the columns with negative values, whose negative parts become extra columns
 
 
 class StoredRule(TypedDict):
-    """A stored assignment rule: a document joins the owner of its nearest anchor, or of its main topic."""
+    """How a stored model assigns a document: by its nearest anchor vector, or by its dominant topic.
+
+    A rule has either `anchors` or the topic model's `factors`. `owners` has the group of each anchor or
+    topic.
+    """
 
     owners: Groups
     anchors: NotRequired[Floats]
     factors: NotRequired[Factors]
     features: NotRequired[Arrays]
-    columns: NotRequired[Columns]  # of the features, those that documents share
-    projection: NotRequired[Projection]  # from them to where the anchors lie
+    columns: NotRequired[Columns]  # the feature columns that at least two documents use
+    projection: NotRequired[Projection]  # maps those columns into the anchors' space
     counting: NotRequired[CountScaling]
 
 
@@ -47,7 +51,10 @@ class AssignmentRule:
         self.libraries = self._features.libraries if self._features else ()
 
     def choose(self, documents: Sequence[Content], vectors: Floats) -> Groups:
-        """Return each document's group, or `NO_GROUP` if it has no topic. `vectors` are from the space."""
+        """Return each document's group, or `NO_GROUP` if it has no weight in any topic.
+
+        `vectors` are the documents' vectors from `Space.project`.
+        """
         stored = self._stored
         if self._features:
             matrix = csr_array(self._features.transform(documents))[:, stored["columns"]]
@@ -55,12 +62,15 @@ class AssignmentRule:
                 mixes = infer_topic_mixes(stored["factors"], as_counts(matrix, stored["counting"]))
                 return np.where(mixes.any(axis=1), stored["owners"][mixes.argmax(axis=1)], NO_GROUP)
             vectors = project(stored["projection"], matrix, vectors)
-        # A product a document, because one for the batch would round differently with its size.
+        # One product for each document, since a single matrix product rounds differently by batch size.
         nearest = (stored["anchors"] @ vectors[:, :, None]).argmax(axis=1)
         return np.asarray(stored["owners"][nearest.ravel()])
 
     def explain(self, document: Content, group: int) -> list[Term]:
-        """Return the terms that draw a document to a group, or none if no feature stands for a term."""
+        """Return the terms that most favour this group for the document.
+
+        The list is empty if the rule has no features of its own, or if they are not terms.
+        """
         stored, own = self._stored, self._stored["owners"] == group
         if not self._features or not (terms := self._features.terms(document)):
             return []

@@ -1,4 +1,4 @@
-"""The input of a named clustering method, and the running of one."""
+"""Prepares the input of the clustering method that a project names, and runs that method."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class DocumentVectors(NamedTuple):
     )
 
     def rule(self, points: Floats, groups: Groups) -> StoredRule:
-        """Build the rule that assigns a document to the group of the nearest point that has one."""
+        """Build the rule that gives a document the group of its nearest point. Outliers are left out."""
         rule = StoredRule(anchors=points[groups != NO_GROUP], owners=groups[groups != NO_GROUP])
         if self.feature_projection:
             rule["features"], rule["columns"], rule["projection"] = self.feature_projection
@@ -55,9 +55,9 @@ class ClusteringTask:
     documents: Sequence[Content]
     vectors: Floats  # from `Space.project`
     search: ClusterSearch  # over those vectors
-    previous_ids: Groups  # their ids in the serving version
+    previous_ids: Groups  # each document's cluster id in the serving version, or `NO_GROUP`
     count: int
-    count_is_set: bool  # or else it is the search's guess
+    count_is_set: bool  # whether `count` is the project's setting, not the search's estimate
     features: Sequence[str]
     stop_words: Sequence[str]
 
@@ -88,7 +88,11 @@ class ClusteringTask:
         )
 
     def feature_matrix(self, names: Sequence[str]) -> tuple[Features, Columns, csr_array]:
-        """Fit features on a sample. Return them, the columns that documents share, and their matrix."""
+        """Fit the named features on a sample of the documents.
+
+        Return the features, the columns that at least two documents use, and the sample's matrix of those
+        columns.
+        """
         lengths = np.cumsum([len(body(document)) for document in self.documents])
         sample = self.documents[: int(lengths.searchsorted(_MAX_CHARACTERS))]
         features, matrix = fit_features(sample, names, stop_words=self.stop_words)
