@@ -16,7 +16,10 @@ def chi_squared(inside: Any, size: Any, overall: Any, total: int) -> NDArray[np.
 
 
 def phi_coefficient(both: Any, first: Any, second: Any, total: int) -> NDArray[np.float64]:
-    """Return the correlation of two traits, from how many of the `total` documents have both, and each."""
+    """Return the phi coefficient, which is the correlation of two yes-or-no traits of documents.
+
+    Of `total` documents, `first` have one trait, `second` have the other, and `both` have the two.
+    """
     both, first, second = (np.asarray(number, np.float64) for number in (both, first, second))
     variance = first * (total - first) * second * (total - second)
     return np.asarray((total * both - first * second) / np.sqrt(variance.clip(1)))

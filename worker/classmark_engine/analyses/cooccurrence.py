@@ -12,7 +12,7 @@ from classmark_engine.features.bag import BagOfWords
 from classmark_engine.features.splitter import adjoins_next, select_terms
 from classmark_engine.text.idf import column_document_frequency
 
-Pair = tuple[int, int, float]  # two columns and a figure
+Pair = tuple[int, int, float]  # two words' columns, and their bigram count or correlation
 
 _COMMON_WORDS = 500  # among which the best correlations are sought
 _MIN_SHARED = 3  # documents
@@ -20,7 +20,10 @@ _MAX_PHRASE_SHARE = 0.5
 
 
 def bigrams(bag: BagOfWords) -> csr_array:
-    """Count, word by word, how often the second comes straight after the first."""
+    """Return a word-by-word matrix of how often the column's word comes straight after the row's.
+
+    A word that follows itself is not counted.
+    """
     firsts, seconds = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
     for terms, columns in bag.lexicon.read(bag.texts):
         terms = select_terms(terms._replace(keys=columns.view(np.uint32)), columns >= 0)
@@ -32,7 +35,7 @@ def bigrams(bag: BagOfWords) -> csr_array:
 
 
 def top_pairs(scores: Any, count: int) -> list[Pair]:
-    """Return the row, column and value of a matrix's highest cells."""
+    """Return the row, column and value of up to `count` of a matrix's highest positive cells."""
     cells = coo_array(scores)
     return [
         (int(cells.row[at]), int(cells.col[at]), cells.data[at].item())
@@ -41,7 +44,10 @@ def top_pairs(scores: Any, count: int) -> list[Pair]:
 
 
 def correlations(bag: BagOfWords, followers: csr_array, count: int) -> list[Pair]:
-    """Return the most correlated pairs of common words, without those that meet mostly as a phrase."""
+    """Return up to `count` pairs of common words that are most correlated across the documents.
+
+    `followers` is the matrix from `bigrams`. It is used to leave out the pairs that mostly occur as a phrase.
+    """
     present = bag.counts[:, :_COMMON_WORDS].sign()
     both, phrases = (present.T @ present).toarray(), followers[:_COMMON_WORDS, :_COMMON_WORDS].toarray()
     phi = phi_coefficient(both, both.diagonal()[:, None], both.diagonal(), present.shape[0])

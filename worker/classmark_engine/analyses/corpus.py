@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from classmark_engine.page import Content
 from classmark_engine.text.fields import body
 
-_MAX_CHARACTERS = 250_000_000  # counting their terms takes about four bytes each
+_MAX_CHARACTERS = 250_000_000  # of all the texts; counting terms takes about four bytes a character
 _TITLE = 80  # characters
 
 
@@ -21,7 +21,7 @@ class Corpus:
     stop_words: Sequence[str] = ()  # the project's own
 
     def members(self) -> dict[str, list[int]]:
-        """Return each group's rows, the largest group first."""
+        """Return the indices of each group's documents, by group name, with the largest group first."""
         found = defaultdict(list)
         for row, groups in enumerate(self.groups):
             for group in groups:

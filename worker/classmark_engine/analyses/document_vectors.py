@@ -15,7 +15,7 @@ _SPACE_SAMPLE = 10_000
 
 
 class CorpusSpace:
-    """The LSA space of a corpus, fitted as it is for clusters."""
+    """A latent semantic analysis (LSA) of a corpus, fitted in the same way as for a clusters model."""
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus

@@ -17,7 +17,7 @@ _PERPLEXITY = 30
 _TSNE_ROUNDS = 500
 _GRAPH_ROUNDS = 300
 _GRAVITY = 1.0  # keeps unconnected parts from drifting apart
-_LEAN = 0.5
+_LEAN = 0.5  # the force that pushes an edge's two ends apart vertically
 
 
 def lay_out_documents(vectors: Floats) -> Points:
@@ -29,18 +29,21 @@ def lay_out_documents(vectors: Floats) -> Points:
 
 
 def lay_out_topics(mixes: Floats, rows: csr_array) -> Points:
-    """Return a point for each topic, by multidimensional scaling of their documents' words."""
+    """Return a point for each topic, by multidimensional scaling of its documents' mean word vector.
+
+    `mixes` has the topic proportions (documents by topics), and `rows` the documents' TF-IDF vectors.
+    """
     if mixes.shape[1] == 1:
         return np.full((1, 2), 0.5)
     profiles = (rows.T @ (mixes / mixes.sum(axis=0).clip(1e-9))).T.astype(np.float64)
-    distances = cosine_distances(profiles) + 0.01 * (1 - np.eye(len(profiles)))  # so that twins stay apart
+    distances = cosine_distances(profiles) + 0.01 * (1 - np.eye(len(profiles)))  # parts identical topics
     return _centred(smacof(distances, n_init=4, eps=1e-6, random_state=0, normalized_stress=False)[0])
 
 
 def lay_out_graph(nodes: int, edges: list[tuple[int, int]]) -> Points:
     """Return a point for each node, by Fruchterman and Reingold's force-directed method.
 
-    An edge also leans towards greater y, so that the labels at its ends fall on different lines.
+    Each edge's second node is also pushed to a greater y than its first, so that their labels do not overlap.
     """
     if not nodes:
         return np.empty((0, 2))

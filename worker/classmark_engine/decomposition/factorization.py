@@ -18,7 +18,7 @@ from classmark_engine.contract import EngineError
 from classmark_engine.decomposition.scaling import term_damping, tfidf
 from classmark_engine.text.idf import column_idf
 
-_MIN_TOPIC_SHARE = 0.005  # of the documents
+_MIN_TOPIC_SHARE = 0.005  # NMF is refitted without the documents of a topic that dominates fewer
 _MIX_PRIOR = 0.1
 _TERM_PRIOR = 0.05
 _TRIAL_ROUNDS = 25  # for each start
@@ -30,20 +30,21 @@ class Factors(TypedDict):
     """A fitted NMF or LDA model, as it is stored."""
 
     method: Literal["nmf", "lda"]
-    topics: Floats  # topic by term; a row sums to 1
+    topics: Floats  # topics by terms; a row sums to 1
     rarity: Floats  # each term's IDF
     damping: Floats  # each term's `term_damping`
 
 
 def fit_nmf(counts: csr_array, count: int) -> Factors:
-    """Fit NMF to TF-IDF weights. It gives fewer than `count` topics if the documents cannot fill them."""
+    """Fit NMF to TF-IDF weights. It gives fewer than `count` topics if some come out empty."""
     if not counts.nnz:
         raise EngineError("No two documents have a word in common. Add more documents, or longer ones.")
     counts = counts[np.diff(counts.indptr) > 0]
     idf, damping_factors = column_idf(counts), term_damping(counts)
     matrix = tfidf(counts, idf * damping_factors)
     mixes, topics = _factorize(matrix, count)
-    # A handful of look-alikes, such as tables or encoded files, can win a topic that a theme should have.
+    # A few near-identical documents, such as tables or encoded files, can take up a whole topic. If so, fit
+    # again without them.
     leading = mixes.argmax(axis=1)
     usual = np.bincount(leading)[leading] > len(leading) * min(_MIN_TOPIC_SHARE, 0.1 / len(topics))
     if not usual.all():
@@ -108,7 +109,7 @@ def _lda_mixes(factors: Factors, counts: csr_array) -> Any:
 def _variational_updates(
     counts: csr_array, mixes: Floats, topics: Floats, rounds: int
 ) -> tuple[float, Floats, Floats]:
-    """Return the evidence lower bound, and the Dirichlet parameters by document and by term.
+    """Return the evidence lower bound and the Dirichlet parameters (documents by topics, terms by topics).
 
     A round updates all documents at once. scikit-learn visits them one by one in Python, which is slower.
     """

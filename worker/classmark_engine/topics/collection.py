@@ -14,7 +14,7 @@ from classmark_engine.text.sampling import even_sample, sample_by_length
 _MAX_TERMS = 30_000
 _MAX_DOCUMENTS = 25_000
 _MAX_CHARACTERS = 60_000_000
-_FEW_DOCUMENTS = 50  # up to here, a word of one document counts too
+_FEW_DOCUMENTS = 50  # with more documents than this, a word must occur in at least two
 _NUMBER = re.compile(r"[0-9](?<!\w[0-9])[0-9]*\b")
 
 

@@ -39,9 +39,9 @@ def find_rows(ids: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
 
 
 def recommend(ids: Sequence[str], mixes: Floats, rows: csr_array, place: int) -> list[dict[str, Any]]:
-    """Return the documents whose topic mixes are nearest, by cosine, to that of the one at `place`.
+    """Return the documents whose topic proportions are nearest, by cosine, to those of document `place`.
 
-    Many documents have a single topic, so their words break ties.
+    Many documents have a single topic, so ties are broken by the cosine of their TF-IDF vectors, `rows`.
     """
     mixes = normalize(mixes)
     scores = (mixes @ mixes[place]).astype(np.float64).round(2)

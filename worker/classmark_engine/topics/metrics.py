@@ -50,5 +50,5 @@ def jensen_shannon(one: Topic, other: Topic) -> float:
 
 
 def rank_overlap(one: Columns, other: Columns) -> float:
-    """Return the overlap of two rankings' first terms, averaged over every depth."""
+    """Return the share of the top k terms that two rankings have in common, averaged over every k."""
     return float(np.mean([np.isin(one[:depth], other[:depth]).mean() for depth in range(1, len(one) + 1)]))

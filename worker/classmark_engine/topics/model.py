@@ -19,7 +19,7 @@ class Topic(NamedTuple):
     """A ranked list of terms, given as columns of the document-term matrix."""
 
     terms: Columns  # the strongest first
-    probabilities: NDArray[np.float64] | None = None  # of those terms; a mere set of words has none
+    probabilities: NDArray[np.float64] | None = None  # of those terms; None if the method only ranks them
 
     def leading(self, count: int | None) -> "Topic":
         """Return the topic cut to its first `count` terms."""
@@ -47,7 +47,7 @@ def topics_from_weights(weights: Floats) -> list[Topic]:
 
 
 def topic_similarity(topics: Sequence[Topic], rows: csr_array) -> Floats:
-    """Return the cosine of each document's terms with each topic's."""
+    """Return the cosines (documents by topics) of the documents' TF-IDF `rows` with the topics."""
     vectors = np.zeros((len(topics), rows.shape[1]), np.float32)
     for vector, (terms, probabilities) in zip(vectors, topics, strict=True):
         vector[terms] = 1 if probabilities is None else probabilities

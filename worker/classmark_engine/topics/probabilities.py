@@ -34,9 +34,12 @@ class ProbabilityEstimator(NamedTuple):
         return cls(estimation, _DEFAULT_LEAST[estimation] if least is None else least)
 
     def topic(self, counts_by_term: csc_array, terms: Columns) -> Topic:
-        """Return the terms as a topic, the most probable first. If no document qualifies, it is unranked."""
+        """Return the terms as a topic, the most probable first.
+
+        If no document qualifies, the terms keep their order and have no probabilities.
+        """
         own = counts_by_term[:, terms]
-        held = np.bincount(own.indices)[own.indices]  # by each use's document
+        held = np.bincount(own.indices)[own.indices]  # how many of the terms each cell's document has
         enough = 100 * held >= self.least * len(terms) if self.estimation == "share" else held >= self.least
         totals = np.bincount(
             np.repeat(np.arange(len(terms)), np.diff(own.indptr)), own.data * enough, len(terms)
@@ -48,7 +51,11 @@ class ProbabilityEstimator(NamedTuple):
 
 
 def sort_by_relevance(topic: Topic, totals: NDArray[np.float64], relevance: float) -> Topic:
-    """Rank words by Sievert and Shirley's relevance: by probability at 1, and by lift at 0."""
+    """Rank a topic's words by Sievert and Shirley's relevance, as LDAvis does.
+
+    A `relevance` of 1 ranks by probability in the topic. One of 0 ranks by that probability divided by the
+    word's count in the corpus, which `totals` has.
+    """
     if topic.probabilities is None:
         return topic
     scores = topic.probabilities / totals[topic.terms].clip(1) ** (1 - relevance)

@@ -24,10 +24,10 @@ _List = tuple[Columns, Columns]  # ids and values
 def read_smh_files(
     files: Mapping[str, str], count_project: Callable[[], Collection] | None
 ) -> tuple[Collection, TopicModel | None]:
-    """Return the documents counted in the `.vocab` file's terms, and the topics of any `.models` file.
+    """Return the documents counted in the `.vocab` file's terms, and the `.models` file's topics or None.
 
-    The documents are those of the `.ifs` file, or else the project's, which `count_project` counts. It is
-    None if the project has no documents.
+    `files` has each file's text, by extension. The documents are those of the `.ifs` file, or else the
+    project's. `count_project` counts the project's words, and is None if the project has no documents.
     """
     if "vocab" not in files or not files.keys() & {"models", "ifs"}:
         raise EngineError("Give a .vocab file with a .models file, an .ifs file or both.")

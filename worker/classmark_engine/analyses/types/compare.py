@@ -29,7 +29,8 @@ def run(
 ) -> dict[str, Any]:
     """Return a table of accuracy, processor time and size for each combination, best first.
 
-    The default model has its own features, so it has one row.
+    A combination is one of `methods` with one entry of `features`, cross-validated on up to `count` labelled
+    documents. The default model ignores `features`, so it has one row.
     """
     labelled = [row for row, groups in enumerate(corpus.groups) if groups]
     rows = sorted(random.Random(0).sample(labelled, min(count, len(labelled))))

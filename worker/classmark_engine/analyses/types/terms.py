@@ -23,8 +23,8 @@ from classmark_engine.text.tokenizer import word_terms
 _MAX_GROUPS = 1000
 _GROUPS_PER_BATCH = 50
 _MAX_TERMS = 200_000
-_FEW_DOCUMENTS = 20  # up to here, one document's use of a term counts
-_CANDIDATES = 3  # for each place on a list, which is taken to have at least ten
+_FEW_DOCUMENTS = 20  # with more documents than this, a term must occur in at least two
+_CANDIDATES = 3  # terms ranked for each one to be shown, since some turn out to be repeats
 _PHRASE_SAMPLE = 500_000  # characters of each group
 
 _Ranking = dict[int, float]  # scores by column, best first
@@ -72,7 +72,7 @@ def run(corpus: Corpus, measure: str = "chi2", count: int = 30, stems: bool = Fa
 
 
 def _rankings(counts: csr_array, groups: list[list[int]], measure: str, most: int) -> Iterator[_Ranking]:
-    """Yield each group's terms, ranked by `measure`.
+    """Yield, for each group, the scores by `measure` of up to `most` terms, by column and best first.
 
     Chi-squared picks the candidates: alone, importance would list the rarest words, and TF-IDF the commonest.
     """
@@ -101,7 +101,10 @@ _MEASURES = {"importance": weightings.importance_factors, "tfidf": _mean_tfidf}
 def _distinct_phrases(
     candidates: dict[int, str], bag: BagOfWords, rows: list[int], stop_words: Sequence[str]
 ) -> Iterator[tuple[int, str]]:
-    """Yield each term as the phrase in which it usually occurs, unless better ones showed all its words."""
+    """Yield each candidate's column, and the phrase in which the term usually occurs in the documents `rows`.
+
+    A candidate is skipped if all its words are in the phrases that were yielded before it.
+    """
     finder = PhraseFinder(
         sample_by_length([bag.texts[row] for row in rows], _PHRASE_SAMPLE),
         StopWords.of(stop_words, segmented=True),

@@ -40,7 +40,8 @@ def run(
     """Find topics with `method`, or read them from `files`, and describe the first `count`.
 
     `probabilities` chooses how word probabilities are estimated, and `against` a second way to compare that
-    with. `like` names documents to recommend others for.
+    with. `least` is the threshold of a `ProbabilityEstimator`, and `relevance` the weight in
+    `sort_by_relevance`. For each document id in `like`, similar documents are recommended.
     """
     least_is_for_other = against is not None and probabilities in (None, "corpus")
     estimator = ProbabilityEstimator.of(probabilities or "corpus", None if least_is_for_other else least)
@@ -57,7 +58,8 @@ def run(
     result: dict[str, Any] = {"topics": [], "coherence": None, "diversity": None, "titles": {}}
     result |= {"found": len(found.topics), "notes": collection.notes}
     counts_by_term, rows = collection.counts.tocsc(), tfidf(collection.counts)
-    # A set of words is counted whole. NMF's and LDA's topics have every word, so only their first ones are.
+    # NMF and LDA give every word a weight in every topic, so only a topic's first `words` words are used. The
+    # other methods give short lists, which are used whole.
     set_size = words if found.factors else None
     topics = [
         estimator.topic(counts_by_term, topic.terms[:set_size])
@@ -82,7 +84,7 @@ def run(
             result["recommendations"] = {
                 id_: documents.recommend(collection.ids, mixes, rows, place) for id_, place in liked.items()
             }
-        if "ifs" not in (files or {}):  # whose documents are not the project's
+        if "ifs" not in (files or {}):  # an .ifs file's documents are not the project's
             result["titles"] = _titles(corpus, result)
     else:
         result["notes"].append("No words keep together across documents. Add some, or try another method.")
@@ -141,6 +143,7 @@ def _describe_words(topic: Topic, collection: Collection, counts_by_term: csc_ar
 
 
 def _difference(one: Topic, other: Topic, words: int) -> dict[str, float] | None:
+    """Compare two estimates of a topic's word probabilities. Return None if either has no probabilities."""
     if one.probabilities is None or other.probabilities is None:
         return None
     return {

@@ -12,7 +12,7 @@ from classmark_engine.contract import EngineError
 from classmark_engine.text.sampling import even_sample
 
 _DEFAULT_LEAVES = {"groups": 200, "documents": 60}
-_GROUP_SAMPLE = 500  # documents whose centre stands for a group
+_GROUP_SAMPLE = 500  # the most documents that are averaged to give a group's vector
 
 
 class Leaves(NamedTuple):

@@ -60,7 +60,7 @@ def _contrasted_groups(groups: list[str], between: Sequence[str] | None) -> Sequ
 
 
 def _frequencies(bag: BagOfWords, count: int) -> dict[str, Any]:
-    """Return word frequencies by rank, and Zipf's line.
+    """Return word frequencies by rank, and the line of Zipf's law: log frequency against log rank.
 
     The line is fitted to ranks with evenly spaced logarithms, so that the many rare words do not decide it.
     """
@@ -89,9 +89,10 @@ def _commonest(bag: BagOfWords, count: int) -> list[dict[str, Any]]:
 def _contrast(
     bag: BagOfWords, contrasted: dict[str, list[int]], lengths: Floats, count: int
 ) -> dict[str, Any] | None:
-    """Return the words that most set two groups apart, half for each, with their rates of use.
+    """Return the `count` words that most set two groups apart, half for each, or None without two groups.
 
-    They are chosen by document frequency, so that no long document decides.
+    Each word comes with its uses per 10,000 words in either group; `lengths` has each document's number of
+    words. The words are chosen by document frequency, so that no long document decides.
     """
     if len(contrasted) < 2:
         return None

@@ -1,4 +1,8 @@
-"""Sampled Min-Hashing (Fuentes-Pineda and Meza-Ruiz): words of the same documents hash together."""
+"""Sampled Min-Hashing (Fuentes-Pineda and Meza-Ruiz): topics from words that occur in the same documents.
+
+Each word's set of documents is min-hashed, so that such words share buckets. Overlapping buckets form a
+topic.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -19,7 +23,7 @@ _MIN_DOCUMENTS = 3  # behind a topic
 _MAX_TERMS = 10_000
 _TERMS_IN_TOPIC = 30
 _MAX_USES = 8  # of a word in a document
-_MIN_VOTES = 0.1  # a word's buckets in a topic, beside its best word's
+_MIN_VOTES = 0.1  # a word's least number of buckets in a topic, as a share of the top word's
 _BUCKETS_PER_BATCH = 2000
 
 
@@ -52,12 +56,18 @@ def _matrix(rows: Collection[Collection[int]]) -> csr_array:
 
 
 def _buckets(lists: csr_array) -> Iterator[tuple[tuple[int, ...], tuple[int, int]]]:
-    """Yield each set of words with the same two min-hashes in a table, and the two documents behind them."""
+    """Yield each bucket of words that share both min-hashes in a table, and the two hashes' documents.
+
+    `lists` has the counts (words by documents).
+    """
     random, documents = np.random.default_rng(0), lists.shape[1]
     places = lists.indices + documents * (lists.data.clip(1, _MAX_USES).astype(np.intp) - 1)
 
     def least_hashes() -> Any:
-        """Each use in a document has a hash of its own, whose remainder is that document."""
+        """Return each word's min-hash under a new random hash function.
+
+        Each use of a word in a document has its own hash. A hash modulo `documents` is its document's index.
+        """
         hashes = random.integers(1 << 32, size=(_MAX_USES, documents)) * documents + np.arange(documents)
         return np.minimum.reduceat(np.minimum.accumulate(hashes).take(places), lists.indptr[:-1])
 

@@ -1,4 +1,4 @@
-"""Topics by SVD: the strongest terms at each end of each singular vector."""
+"""Topics by SVD: the terms at each end, positive and negative, of each singular vector."""
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
@@ -9,12 +9,12 @@ from classmark_engine.text.idf import column_idf
 from classmark_engine.topics.metrics import coherence, npmi
 from classmark_engine.topics.model import Columns, Topic, TopicModel
 
-_ROUNDS = 7  # each vector is read by itself, so it must be more exact than an axis of a space
+_ROUNDS = 7  # SVD iterations; more than for LSA, since each vector must be accurate by itself
 _TERMS = 20
-_MIN_END = 0.15  # of its vector's squared length; the first vector has one end only
+_MIN_END = 0.15  # the least share of its vector's squared length that an end needs to be a topic
 _MIN_NPMI = 0.15
 _MIN_OVERLAP = 0.25
-_MIN_NPMI_RATIO = 0.5  # how well the new terms must go with a topic's, beside how well its own do
+_MIN_NPMI_RATIO = 0.5  # new terms' mean NPMI with a topic must exceed this share of the coherence
 
 
 def find(counts: csr_array, count: int) -> TopicModel:
