@@ -1,7 +1,7 @@
 """Extracts a page's main text, title and other fields from its HTML.
 
 `outline.py` parses the page into blocks of text and `features.py` describes each. `main_text.py` picks
-the main ones with boosted trees, and `boilerplate.py` removes what those let through.
+the main ones with boosted trees, and `boilerplate.py` removes the boilerplate that the trees miss.
 """
 
 from classmark_engine.extraction.dates import publication_time
@@ -25,7 +25,7 @@ _MIN_METADATA = 80  # bytes of title and description; a shorter pair is mostly t
 
 
 def extract(html: str | bytes, url: str = "") -> Page:
-    """Return the fields of a page, which is text or valid UTF-8.
+    """Return the fields of a page, whose `html` is a string or valid UTF-8 bytes.
 
     Raises `NoContent` if it has nothing to categorize or is too complex.
     """
@@ -52,7 +52,10 @@ def extract(html: str | bytes, url: str = "") -> Page:
 
 
 def _from_metadata(outline: Outline, url: str, at_least: int, otherwise: str) -> Page:
-    """Return a page of only its title and description, if those have `at_least` so many bytes."""
+    """Return a page with a title and description but no text.
+
+    Raises `NoContent` with the code `otherwise` if the two together have fewer than `at_least` bytes.
+    """
     if len((outline.title + outline.description).encode()) < at_least:
         raise NoContent(otherwise)
     return Page(

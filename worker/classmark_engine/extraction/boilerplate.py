@@ -11,7 +11,9 @@ from classmark_engine.extraction.arrays import Flags
 from classmark_engine.extraction.outline import Outline
 from classmark_engine.extraction.tree import Tree, nearest
 
-_MAX_SHARE = 0.75  # of the main text; more is the page's content, which a script reveals, or a list of links
+# A rule is skipped if it would remove this share of the main text or more. So much text is the page's real
+# content: hidden until a script reveals it, or a list of links.
+_MAX_SHARE = 0.75
 # Content that the reader opens with a click.
 _OPENS = re.compile(
     r"tab(?<![a-z]tab)s?(?![a-z])|panel|accordion|collaps|expand|toggle|faq|answer|until-found|aria-labelledby"
@@ -52,6 +54,7 @@ def _hidden(tree: Tree, main: Flags) -> Flags:
 
 
 def _opens(outline: Outline, element: int) -> bool:
+    """Tell whether a hidden element's markup suggests that a click reveals it, as with a tab or accordion."""
     parent = outline.parents[element]
     names = f"{outline.markup(element, 'start tag', 600)} {outline.markup(parent, 'class', 200)}"
     return bool(_OPENS.search(names.lower()))

@@ -26,7 +26,10 @@ _EAST_ASIAN = re.compile(r"(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]")
 
 
 def publication_time(outline: Outline) -> float | None:
-    """Return the page's first publication date that is clear, in Unix seconds. The default zone is UTC."""
+    """Return the first unambiguous publication date in the page's metadata, in Unix seconds, or None.
+
+    A date without a time zone is taken as UTC.
+    """
     for stated in itertools.islice(_stated_dates(outline), _MAX_TRIED):
         with contextlib.suppress(ValueError, ArithmeticError):
             parsed = _parse(stated.strip()[:_MAX_LENGTH])
@@ -36,7 +39,7 @@ def publication_time(outline: Outline) -> float | None:
 
 
 def _parse(text: str) -> datetime | None:
-    """Parse a date, unless it lacks its year, month or day, or reads two ways as 05/02/2019 does."""
+    """Parse a date. Return None if it lacks a year, month or day, or is ambiguous, as 05/02/2019 is."""
     if _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(text[:10]), UTC)
     with contextlib.suppress(ValueError):

@@ -1,6 +1,10 @@
 """Computes the features from which a block of text is classified as main text or boilerplate.
 
 They are computed in compiled loops, since NumPy's calls would cost more than the arithmetic.
+
+An array of features has a row for each feature, and a column for each block or element. A block's `prose` is
+its unlinked bytes beyond the first 50, divided by its number of copies on the page. `clean` is the same, but
+0 inside an element with a boilerplate hint, such as a footer.
 """
 
 import numpy as np
@@ -14,7 +18,7 @@ _PAGE_KINDS = (("article", "blogposting"), ("forum", "qapage"), ("product",))
 _BOILERPLATE = hint_bits(*BOILERPLATE_HINTS)
 _CONTENT_HINTS = tuple(map(hint_bits, ("comments", "main", "article", "prose")))
 _HINTS = len(HINTS)
-_NEAR, _FAR = np.array([2, 8]), np.array([2, 6, 20])  # the reaches of windows, in blocks
+_NEAR, _FAR = np.array([2, 8]), np.array([2, 6, 20])  # window radii, in blocks
 
 
 def block_features(tree: Tree, name_scores: Floats, word_scores: Floats) -> FeatureMatrix:
@@ -86,7 +90,7 @@ def _block_features(
 
 @compiled_with_folder
 def _containers(layout: Layout, summed: Floats, name_scores: Floats) -> Floats:
-    """Describe each element by the blocks inside it."""
+    """Return seven features of each element, mostly from totals of `summed` over its blocks."""
     totals, containers = sum_up(layout.parents, layout.holders, summed), np.empty((7, len(layout.parents)))
     blocks, linked, words, prose, clean, metadata = totals
     for element, size in enumerate(layout.element_sizes):
@@ -98,7 +102,7 @@ def _containers(layout: Layout, summed: Floats, name_scores: Floats) -> Floats:
 
 @compiled_with_folder
 def _prose_shares(layout: Layout, prose: Floats, clean: Floats) -> Floats:
-    """Return how much of the prose comes before each block, is beside it, and is styled like it."""
+    """Return the shares of the page's prose before each block, in its siblings and in blocks of its style."""
     prose_before, clean_before = _share_before(prose), _share_before(clean)
     siblings, alike = _group_sums(layout.box_parents, clean), _group_sums(layout.styles, clean)
     whole, most_siblings, most_alike = clean.sum() + 1, siblings[_best(siblings)] + 1, alike[_best(alike)] + 1
@@ -112,7 +116,11 @@ def _prose_shares(layout: Layout, prose: Floats, clean: Floats) -> Floats:
 
 @compiled_with_folder
 def _page_features(layout: Layout, prose: Floats, clean: Floats, kinds: Floats) -> Floats:
-    """Return what is the same for all blocks: the page's share of prose, its kind, and where its prose is."""
+    """Return the page-level features, repeated for each block.
+
+    They are the clean share of the prose, the prose's share of the text, the page's declared kinds, and the
+    share of the prose inside each of `_CONTENT_HINTS`.
+    """
     whole, hinted = prose.sum() + 1, np.zeros(len(_CONTENT_HINTS))
     for block in range(len(prose)):
         for number, hint in enumerate(_CONTENT_HINTS):
@@ -136,7 +144,8 @@ def _context_features(layout: Layout, probabilities: Floats) -> tuple[Floats, ..
     containers, fits = np.empty((2, len(layout.parents))), np.empty(len(layout.parents))
     for element, size in enumerate(layout.element_sizes):
         _put(containers, element, (totals[0, element] / size, totals[0, element] / page_expected))
-        fits[element] = 2 * totals[0, element] / (size + page_expected)  # the F1 to expect from all of it
+        # The expected F1 if exactly this element's text were taken as the main text.
+        fits[element] = 2 * totals[0, element] / (size + page_expected)
     best, is_best = _best(fits), np.zeros(len(fits))
     is_best[best] = 1
     in_best = along_paths(layout.parents, is_best, layout.holders)[2]
@@ -210,7 +219,7 @@ def _group_sums(groups: Indexes, values: Floats) -> Floats:
 
 @compiled
 def _at_ancestors(containers: Floats, ancestors: Indexes) -> Floats:
-    """Return the features of each level of elements around each block."""
+    """Return, for each block, the `containers` features of each of its `ancestors`, level after level."""
     features = np.empty((len(ancestors) * len(containers), ancestors.shape[1]))
     for row in range(len(features)):
         level, feature = divmod(row, len(containers))
@@ -221,7 +230,7 @@ def _at_ancestors(containers: Floats, ancestors: Indexes) -> Floats:
 
 @compiled
 def _shifted(values: Floats, step: int) -> Floats:
-    """Return the values of the block `step` places on; the first and last stand in beyond the ends."""
+    """Return, for each block, the values of the block `step` places later, clamped to the first and last."""
     rows, count = values.shape
     shifted = np.empty((rows, count))
     for row in range(rows):
@@ -232,7 +241,7 @@ def _shifted(values: Floats, step: int) -> Floats:
 
 @compiled
 def _window_sums(values: Floats, reaches: Indexes) -> Floats:
-    """Return, for each reach and block, the sum of the values up to so many blocks before and after it."""
+    """Return the sum of the values within each radius in `reaches` of each block (reaches by blocks)."""
     before, sums = np.zeros(len(values) + 1), np.empty((len(reaches), len(values)))
     for block in range(len(values)):
         before[block + 1] = before[block] + values[block]

@@ -1,6 +1,7 @@
 """Evaluates gradient-boosted decision trees that are stored as plain arrays.
 
-A batch of blocks takes every branch of a tree together, three times as fast as each would follow its own.
+Every node of a tree is evaluated for a batch of blocks at once, with SIMD instructions. That is three times
+as fast as following each block's own path down the tree.
 """
 
 from collections.abc import Callable
@@ -23,7 +24,7 @@ from classmark_engine.extraction.arrays import FeatureMatrix, Floats
 
 DEPTH = 6
 INNER_NODES = 2**DEPTH - 1
-_BATCH = 2 * LANES  # blocks; two registers share the reading of each node
+_BATCH = 2 * LANES  # blocks; two SIMD registers, so that each node is read once for both
 
 _Columns = NDArray[np.uint8]
 _Values = NDArray[np.float32]
@@ -32,9 +33,9 @@ _Values = NDArray[np.float32]
 class Forest(NamedTuple):
     """A binary classifier of complete trees of one depth, so node n's children are 2n + 1 and 2n + 2."""
 
-    columns: _Columns  # the feature, by tree and inner node
+    columns: _Columns  # the feature that each inner node tests (trees by inner nodes)
     thresholds: _Values  # a greater value goes to the second child
-    leaves: _Values  # log odds, by tree and leaf
+    leaves: _Values  # log odds (trees by leaves)
 
     def predict(self, features: FeatureMatrix) -> Floats:
         """Return the probability of the positive class for each block."""
@@ -42,7 +43,12 @@ class Forest(NamedTuple):
 
 
 def _evaluator(depth: int) -> Callable[..., Any]:
-    """Return a function that gives a batch's log odds, in two registers, under a node of this height."""
+    """Build the function that evaluates a subtree with `depth` levels of splits for a batch of blocks.
+
+    That function takes the subtree's root as `node`. It returns the log odds of the leaf that each block
+    reaches, as two SIMD registers, one for each half of the batch. There is a function for each depth, so
+    that the compiler can inline the whole tree.
+    """
 
     def leaf(batch: _Values, columns: _Columns, thresholds: _Values, leaves: _Values, node: int) -> Any:
         value = broadcast(leaves[node - INNER_NODES])

@@ -11,7 +11,8 @@ _CONTAINERS = [
     for gap in ("", "$", "$^")
     for part in ("body", "content", "text")
 ]
-# Parts of the lower-cased words in a name; ^ and $ stand for a word's start and end.
+# Each hint's keywords, which are searched for in an element's lower-cased tag, class, id and role.
+# ^ and $ stand for a word's start and end.
 HINTS = {
     "navigation": "<nav> ^nav nav$ menu breadcrumb ^pagina ^pager ^toc$ toolbar ^skip",
     "header": "<header> ^header masthead ^banner ^hero",
@@ -54,5 +55,5 @@ NOTICE_WORDING = Keywords([["all rights reserved", " we use cookies", "site uses
 
 @cache
 def hint_bits(*hints: str) -> int:
-    """Return the bits with which `HINT_KEYWORDS` reports these hints."""
+    """Return the bit mask of these hints, as `Phrases.matches` has them for `HINT_KEYWORDS`."""
     return sum(1 << list(HINTS).index(hint) for hint in hints)

@@ -46,12 +46,18 @@ def markup_signals(outline: Outline, main_size: int) -> str:
 
 @cache
 def _count_signals(kind: str, bits: int) -> str:
-    """Name every power of four up to a count, so that similar counts share most of their signals."""
+    """Return a word for each power of four up to a count that is `bits` bits long, as in `li_1 li_4 li_16`.
+
+    Similar counts thus share most of their words.
+    """
     return " ".join(f"{kind}_{2**bit}" for bit in range(0, bits, 2))
 
 
 def _unusual_links(outline: Outline) -> str:
-    """Return, between NULs, the links whose first or last bytes allow that they are of a kind."""
+    """Return the link targets that may be one of `_LINK_KINDS`, each with a NUL before and after it.
+
+    This is a quick filter on their first and last bytes, so that most links need no decoding.
+    """
     anchors, source = outline.tagged("a"), outline.source
     starts, ends = outline.places("href")[anchors].T
     has_suffix = (source[ends - 3] == ord(".")) | (source[ends - 4] == ord("."))

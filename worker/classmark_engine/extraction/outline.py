@@ -42,14 +42,14 @@ class Outline:
     in_view: Flags  # false inside an element whose text a browser does not show, such as an SVG picture
     # For each block, which is the text between two line breaks of the rendered page.
     texts: Texts
-    holders: Indexes  # the element with its longest piece
-    linked: Floats  # the share of it inside links
+    holders: Indexes  # the element that directly holds the block's longest run of text
+    linked: Floats  # the share of the block's characters that are inside links
 
     def tag(self, element: int) -> str:
         return tags.NAMES[int(self.tags[element])]
 
     def tagged(self, tag: str) -> Indexes:
-        """Return the elements in view that have this tag."""
+        """Return the elements with this tag, except those inside an invisible element such as an SVG."""
         has_tag: Flags = self.tags == tags.NUMBERS[tag]
         return (has_tag & self.in_view).nonzero()[0]
 
@@ -66,7 +66,7 @@ class Outline:
         return self.joined_values(attribute, elements).split("\0")[:-1]
 
     def joined_values(self, attribute: str, elements: Indexes, context: int = IN_ATTRIBUTE) -> str:
-        """Return each element's value of an attribute, followed by a NUL."""
+        """Return the elements' values of an attribute as one string, with a NUL after each value."""
         return string_of(join_spans(self.source, self.places(attribute), elements, context))
 
     def markup(self, element: int, part: str, limit: int = _MAX_BYTES) -> str:
@@ -75,7 +75,11 @@ class Outline:
         return self.source[start:end][:limit].tobytes().decode(errors="ignore")
 
     def names(self, elements: Indexes) -> tuple[Codes, Indexes]:
-        """Return the distinct names of elements (tag, id, role and classes), and each one's number."""
+        """Return the distinct names of the elements, and the index of each element's name among them.
+
+        A name joins an element's tag, id, role, itemprop and classes. The names are given as code points,
+        with a NUL after each.
+        """
         spans = self.spans.take(elements, axis=0).take(_NAME_PARTS, axis=1)
         return join_names(self.source, spans, self.is_hidden[elements])
 
@@ -91,7 +95,7 @@ class Outline:
 
     @cached_property
     def meta(self) -> dict[str, str]:
-        """The content of the first meta tag of each name or property, which is in lower case."""
+        """The content of the meta tags, by lower-cased property or name. Of several, the first one counts."""
         elements, found = self.tagged("meta"), dict[str, str]()
         columns = (self.values(attribute, elements) for attribute in ("property", "name", "content"))
         for property_, name, content in zip(*columns, strict=True):

@@ -15,7 +15,7 @@ BUCKETS = 1 << 18  # a lexicon is an array with a weight for each bucket of word
 _END, _SPACE, _ZERO, _NINE = b"\0 09"
 _ASCII = 128
 
-# For each character of the basic plane: its general category, and its lower case or, if in no word, a space.
+# For each character up to U+FFFF: its Unicode category, and its lower case, or a space if it separates words.
 CATEGORIES = np.array([unicodedata.category(chr(code)) for code in range(1 << 16)])
 _FOLDED = np.array([ord(chr(code).lower()[0]) for code in range(1 << 16)], dtype=np.uint32)
 _FOLDED[np.isin(CATEGORIES.astype("U1"), ["C", "P", "Z"])] = _SPACE
@@ -42,7 +42,8 @@ class Keywords:
         numbers, letters = {state: number for number, state in enumerate(states)}, set("".join(own_bits))
         self.steps = np.zeros((len(states), _ASCII), np.uint16)
         self.bits = np.zeros(len(states), np.int64)
-        # A state is the start of a keyword. It goes on as its longest suffix does, unless a keyword goes on.
+        # A state is a prefix of a keyword. It has the transitions of its longest suffix that is a state too
+        # (the failure link), except for the letters that extend it to a longer prefix.
         suffixes = [0] * len(states)
         for number, state in enumerate(states):
             self.steps[number] = self.steps[suffixes[number]]
@@ -80,7 +81,7 @@ class Phrases:
 def _read(
     codes: Codes, limit: int, folded: Codes, steps: NDArray[np.uint16], bits: Indexes
 ) -> tuple[Indexes, Indexes, Indexes]:
-    """Return the bucket and the phrase of each word, and the keyword bits of each phrase."""
+    """Return each word's hash bucket, the index of each word's phrase, and each phrase's keyword bits."""
     buckets, owners = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
     matches = np.empty(len(codes), np.int64)
     words = phrase = at = 0

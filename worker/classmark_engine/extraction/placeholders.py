@@ -1,4 +1,4 @@
-"""Recognizes pages that stand in for content: script shells and consent walls."""
+"""Recognizes pages that show no content until JavaScript runs, or until cookies are accepted."""
 
 import re
 
@@ -27,7 +27,7 @@ _ACCEPT = re.compile(
 
 
 def is_script_shell(outline: Outline) -> bool:
-    """Tell whether a page has scripts, and says at most that it needs them."""
+    """Tell whether a page has scripts, and no text but notices such as "Loading" or "Enable JavaScript"."""
     blocks = ((outline.texts[block], element) for block, element in enumerate(outline.holders))
     return (
         all(
@@ -61,7 +61,7 @@ def is_consent_wall(tree: Tree) -> bool:
     offer = next((n for n in candidates if _ACCEPT.search(tree.texts[n][-_MAX_NOTICE:])), None)
     if offer is None:
         return False
-    if not request[offer]:  # nothing marks it, so it runs from the first mention to the offer
+    if not request[offer]:  # no class or id marks the request: take it from "cookie" to the accept button
         request[: offer + 1] |= (mentions & ~tree.inside("article", "prose"))[: offer + 1]
     boilerplate = tree.inside("navigation", "footer", "heading", "form", "fallback")
     is_body = tree.inside("article", "main") & tree.inside("paragraph")

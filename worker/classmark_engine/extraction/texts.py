@@ -46,15 +46,15 @@ class Texts:
         return string_of(_lines(self.codes, self._bounds, chosen)[:limit])
 
     def first_copies(self) -> Indexes:
-        """Return, for each text, the number of the first that is equal to it."""
+        """Return, for each text, the index of the first text that equals it, which may be its own."""
         return first_equals(self._hashes)
 
     def within(self, whole: str) -> Flags:
-        """Return which texts are part of another text."""
+        """Return which texts occur in `whole`. A text shorter than `_MIN_MATCH` never counts."""
         return _search(self.codes, self._bounds, code_points(whole), True)
 
     def containing(self, part: str) -> Flags:
-        """Return which texts contain another text."""
+        """Return which texts contain `part`. None does if `part` is shorter than `_MIN_MATCH`."""
         return _search(self.codes, self._bounds, code_points(part), False)
 
 
@@ -78,7 +78,11 @@ def _first_equals(keys: NDArray[np.uint64], salt: np.uint64) -> Indexes:
 def _measure(
     codes: Codes, count: int, kind_of: NDArray[np.uint8]
 ) -> tuple[Indexes, Floats, NDArray[np.uint64], Floats]:
-    """Return the texts' bounds, sizes and hashes, the kind of their last character, and each kind's share."""
+    """Return the texts' offsets in `codes`, their sizes in UTF-8 bytes, their hashes, and `shares`.
+
+    `shares` has a column for each text. Row 0 is the kind of its last character, and rows 1 to 4 are its
+    shares of capitals, digits, punctuation and sentence ends.
+    """
     bounds, sizes = np.zeros(count + 1, np.int64), np.empty(count)
     hashes, shares = np.empty(count, np.uint64), np.empty((_KINDS, count))
     at = 0
@@ -89,7 +93,7 @@ def _measure(
             if not code:
                 break
             state = (state + code) * _MIXER
-            # In UTF-8 bytes, a Chinese character weighs about as much as the letters that it stands for.
+            # Sizes are in UTF-8 bytes, so that a Chinese character counts as several letters.
             size += 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
             kind = kind_of[min(code, len(kind_of) - 1)]
             capitals, digits = capitals + (kind == 1), digits + (kind == 2)

@@ -31,15 +31,16 @@ class Layout(NamedTuple):
     holders: Indexes
     boxes: Indexes
     box_parents: Indexes
-    hints: Indexes  # of all the elements around it
+    hints: Indexes  # the hint bits of all the elements that enclose the block
     styles: Indexes  # a group number, equal where the elements around blocks have the same names
-    ancestors: Indexes  # by level, ever wider elements around it; wrappers that add no text do not count
+    ancestors: Indexes  # enclosing elements (levels by blocks), each with more text than the one before
 
 
 class Tree:
     """The elements with text, and the blocks in them. A parent's number is lower than its children's.
 
-    For each block, `holders` is the element with its longest piece and `boxes` the nearest block element.
+    For each block, `holders` has the element that directly holds its longest run of text. `boxes` has that
+    element if it is not inline, or else its nearest ancestor that is not.
     """
 
     def __init__(self, outline: Outline) -> None:
@@ -89,7 +90,7 @@ class Tree:
 
 @compiled
 def sum_up(parents: Indexes, holders: Indexes, values: Floats) -> Floats:
-    """Add each block's values to its element and to all that element's ancestors."""
+    """Sum `values` (rows by blocks) over the blocks inside each element, at any depth (rows by elements)."""
     totals = np.zeros((len(values), len(parents)))
     for row in range(len(values)):
         for block in range(len(holders)):
@@ -130,7 +131,10 @@ def _ancestors(parents: Indexes, element_sizes: Floats, holders: Indexes) -> Ind
 
 @compiled
 def at_hints(layout: Layout, values: Floats, count: int) -> Floats:
-    """Return, for each hint and block, the value of the closest element around it with that hint, or -1."""
+    """Return a table (`count` hints by blocks) of the value of the closest enclosing element with each hint.
+
+    `values` has a number for each element. A cell is -1 if no element around the block has the hint.
+    """
     result = np.full((count, len(layout.holders)), -1.0)
     for block in range(len(layout.holders)):
         element, missing = layout.holders[block], layout.hints[block]
@@ -147,7 +151,10 @@ def at_hints(layout: Layout, values: Floats, count: int) -> Floats:
 
 @compiled
 def along_paths(parents: Indexes, values: Floats, wanted: Indexes) -> Floats:
-    """Return the sum, the minimum and the maximum of the values from the root down to each wanted element."""
+    """Return the sum, the minimum and the maximum of the values from the root down to each wanted element.
+
+    The result has these three rows, and a column for each of `wanted`. The root's value counts as 0.
+    """
     folded, result = np.zeros((len(parents), 3)), np.empty((3, len(wanted)))
     for element in range(1, len(parents)):
         parent, value = parents[element], values[element]

@@ -26,9 +26,10 @@ _A, _BR, _FORM, _P, _SPAN, _TABLE = (tags.NUMBERS[name] for name in ("a", "br", 
 
 @compiled_with_folder
 def nest(tokens: Records, has_href: Flags, max_depth: int) -> tuple[bool, Indexes, Indexes, Flags, Records]:
-    """Return whether the page stays within `max_depth`, its elements, and its visible pieces of text.
+    """Build the element tree from the tokens, and collect the visible pieces of text.
 
-    Of each element it returns the tag, the parent, and whether that parent is visible.
+    Return five values: whether the page stays within `max_depth`; each element's tag, its parent, and whether
+    that parent is visible; and the pieces. A piece is the text between two tags.
     """
     element_tags, parents = np.empty(len(has_href), np.int64), np.empty(len(has_href), np.int64)
     in_view, pieces = np.empty(len(has_href), np.bool_), np.empty(len(tokens), _PIECE)
@@ -56,7 +57,7 @@ def nest(tokens: Records, has_href: Flags, max_depth: int) -> tuple[bool, Indexe
             _describe(opened, parent, token, element, has_href[element])
             breaks |= _breaks_line(opened)
             if after_end_tag and tag in (_A, _SPAN) and parent["is_visible"]:
-                gap = max(gap, SPACE)  # such neighbours are set apart by a style sheet
+                gap = max(gap, SPACE)  # style sheets usually put space between adjacent links or spans
             if 0 < element <= _ROOT_DEPTH or not _is_empty(opened, token):
                 top += 1
             else:
@@ -103,7 +104,10 @@ def _breaks_line(entry: np.void) -> bool:
 
 @subroutine
 def _end_implied(stack: Records, top: int, tag: int) -> tuple[int, bool]:
-    """End the elements that a start tag ends. Return the new top, and whether that breaks the line."""
+    """Close the open elements that this start tag implicitly ends, as `<li>` ends the previous `<li>`.
+
+    Return the new top of the stack, and whether closing them breaks the line.
+    """
     kept = top
     while _holds_foreign(stack[kept]):
         if not tags.ENDS_FOREIGN[tag]:
@@ -125,11 +129,11 @@ def _end_implied(stack: Records, top: int, tag: int) -> tuple[int, bool]:
 
 @subroutine
 def _end(stack: Records, top: int, token: np.void) -> tuple[int, bool]:
-    """Apply an end tag. Return the new top, and whether that breaks the line."""
+    """Apply an end tag. Return the new top of the stack, and whether the tag breaks the line."""
     tag = token["tag"]
     depth = _find_open(stack, top, tag, token["key"])
     if not depth:
-        return top, bool(tag in (_BR, _P) and stack[top]["is_visible"])  # these stand for an empty element
+        return top, bool(tag in (_BR, _P) and stack[top]["is_visible"])  # a stray </br> or </p> breaks too
     if not tags.ENDS_ALONE[tag]:
         return _pop(stack, top, depth - 1)
     if tag == _FORM and stack[top]["tag"] == _P:
@@ -139,7 +143,10 @@ def _end(stack: Records, top: int, token: np.void) -> tuple[int, bool]:
 
 @subroutine
 def _find_open(stack: Records, top: int, tag: int, key: int) -> int:
-    """Return the depth of the element that an end tag would end, or 0. Only an unknown tag needs its key."""
+    """Return the stack depth of the open element that this end tag closes, or 0 if none is in scope.
+
+    Unknown tags all have the number 0, so they are told apart by `key`, the hash of their name.
+    """
     for depth in range(top, _ROOT_DEPTH, -1):
         other = stack[depth]["tag"]
         if other == tag and (tag or stack[depth]["key"] == key):

@@ -20,7 +20,7 @@ _DIGITS = np.array(
     [int(c, 36) if c in string.ascii_letters + string.digits else _NO_DIGIT for c in map(chr, range(256))]
 )
 _REPLACEMENT, _BEYOND_UNICODE = 0xFFFD, 0x110000
-# The standard reads the numbers of control characters as Windows does.
+# The HTML standard reads the references &#128; to &#159; as Windows-1252, not as control characters.
 _LOW_CODES = np.array(
     [_REPLACEMENT] + [ord(bytes([n]).decode("cp1252", "ignore") or chr(n)) for n in range(1, 256)]
 )
@@ -28,9 +28,11 @@ _LOW_CODES = np.array(
 
 @subroutine
 def decode(source: Bytes, at: int, end: int, context: int, codes: Codes, size: int) -> int:
-    """Append a span's code points to the first `size` codes, and return their new number.
+    """Decode `source[at:end]` into `codes`, starting at index `size`, and return the index after the last.
 
     The span is valid UTF-8, and gives no more code points than it has bytes.
+
+    `context` is `IN_TEXT`, `IN_ATTRIBUTE`, or `LITERAL` to leave character references as they are.
     """
     while at < end:
         code, second = int(source[at]), 0
@@ -56,7 +58,10 @@ def decode(source: Bytes, at: int, end: int, context: int, codes: Codes, size: i
 
 @subroutine
 def _read_number(source: Bytes, start: int, end: int) -> tuple[int, int]:
-    """Return the code point of what follows an ampersand from its `#` on, and the place after it."""
+    """Decode a numeric reference whose `#` is at `start`. Return its code point and the offset after it.
+
+    If it has no digits, return a plain ampersand and `start`.
+    """
     base = 16 if source[start + 1] in (_SMALL_X, _CAPITAL_X) else 10
     first = at = start + 1 + (base == 16)
     code = 0
@@ -74,7 +79,11 @@ def _read_number(source: Bytes, start: int, end: int) -> tuple[int, int]:
 
 @subroutine
 def _read_name(source: Bytes, start: int, end: int, context: int) -> tuple[int, int, int]:
-    """Return the one or two code points of the longest name after an ampersand, and the place after it."""
+    """Decode the longest named reference at `start`, which is just after its ampersand.
+
+    Return its code point, its second code point or 0, and the offset after it. If there is no such reference,
+    return a plain ampersand, 0 and `start`.
+    """
     key, found, after = 0, UNKNOWN, start
     for at in range(start, min(end, start + _LONGEST_NAME)):
         key = extend_key(key, source[at])

@@ -22,7 +22,7 @@ _FORMATTING = _set("a b big code em font i nobr s small strike strong tt u")
 _INLINE = _FORMATTING | _set(
     "abbr acronym bdi bdo blink cite data del dfn img ins kbd mark q rb ruby samp span sub sup time var wbr"
 )
-# Every page is parsed inside an html and a body element, so its own hold nothing.
+# Every page is parsed inside an html and a body element, so the page's own html, head and body count as void.
 _VOID = _set(
     "area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr "
     "html head body"
@@ -81,7 +81,7 @@ def _flags(names: frozenset[str]) -> Flags:
 
 
 def _by_pair(rules: list[tuple[frozenset[str], frozenset[str]]]) -> Flags:
-    """Return a table by a tag and an open element's tag."""
+    """Return a table (tags by open elements' tags) that is true for the pairs in `rules`. Later rules win."""
     table = np.zeros((len(NAMES), len(NAMES)), dtype=bool)
     for tags, open_tags in rules:
         table[_flags(tags)] = _flags(open_tags)

@@ -13,7 +13,7 @@ from classmark_engine.extraction.parsing.references import IN_ATTRIBUTE, IN_TEXT
 
 _SPACE, _LESS, _GREATER, _CAPITAL_A, _CAPITAL_Z = b" <>AZ"
 _UNDISPLAYED = np.frombuffer(b"undisplayed", np.uint8)
-# A name's key weighs each byte by its place. Names that differ only after so many bytes count as one.
+# Random multipliers that hash an element's name, by part and byte. Only a part's first 256 bytes count.
 _KEY_WEIGHTS = np.random.default_rng(0).integers(2**40, size=(5, 256))
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])  # U+3000 is the last
 _IS_INDENT = np.isin(np.arange(256), list(b"\t\n\r "))
@@ -21,7 +21,11 @@ _IS_INDENT = np.isin(np.arange(256), list(b"\t\n\r "))
 
 @compiled_with_folder
 def join_blocks(source: Bytes, pieces: Records, element_tags: Indexes) -> tuple[Codes, Indexes, Floats]:
-    """Return the text of each block, the element with its longest piece, and its share inside links."""
+    """Join the pieces of text into blocks, which end at line breaks.
+
+    Return the blocks' code points, the element that holds each block's longest piece, and the share of each
+    block's characters that are inside links.
+    """
     room = 1
     for piece in pieces:
         room += piece["end"] - piece["start"] + 1
@@ -94,7 +98,8 @@ def join_names(source: Bytes, spans: Spans, is_hidden: Flags) -> tuple[Codes, In
         for part in range(spans.shape[1]):
             room += spans[row, part, 1] - spans[row, part, 0] + 1
     codes, numbers = np.empty(room, np.uint32), np.empty(len(spans), np.int64)
-    # A name that another has pushed out of its slot is only written again, so no page can slow the search.
+    # A hash table without probing, so that no page can make lookups slow. A collision only lists a name
+    # twice.
     keys, known = np.full(8 * len(spans) + 1, -1), np.empty(8 * len(spans) + 1, np.int64)
     size = count = 0
     for row in range(len(spans)):

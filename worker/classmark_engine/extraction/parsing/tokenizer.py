@@ -17,7 +17,7 @@ from classmark_engine.extraction.parsing.lookup import extend_key, look_up, name
 _TOKEN = np.dtype([(field, np.int32) for field in ("text_start", "text_end", "kind", "tag", "key")])
 START, SELF_CLOSING, END, OTHER = range(4)
 
-# The parts of an element whose place is kept: three that are no attributes, and the attributes that are used.
+# The parts of an element whose spans are recorded: its tag name, start tag and raw text, and some attributes.
 PARTS = (
     "", "tag name", "start tag", "raw text", "class", "content", "datetime", "hidden", "href", "id",
     "itemprop", "itemtype", "name", "property", "role", "style", "type",
@@ -71,13 +71,13 @@ def tokenize(source: Bytes, max_elements: int) -> tuple[Records, Spans]:
 def _count_less_signs(source: Bytes) -> int:
     count = np.int32(0)
     for at in range(len(source)):
-        count = np.int32(count + (source[at] == _LESS))  # twice as many fit a register as of int64
+        count = np.int32(count + (source[at] == _LESS))  # int32 fills twice as many SIMD lanes as int64
     return int(count)
 
 
 @subroutine
 def _find(source: Bytes, byte: int, at: int) -> int:
-    """Return the first place of a byte from `at` on, or that of the final NUL."""
+    """Return the offset of the first `byte` from `at` on, or the offset of the final NUL if there is none."""
     address: int = _memchr(source.ctypes.data + at, byte, len(source) - at)
     return address - int(np.intp(source.ctypes.data)) if address else len(source) - 1
 
@@ -119,7 +119,10 @@ def _has_two_dashes(source: Bytes, at: int) -> bool:
 
 @subroutine
 def _read_tag(source: Bytes, start: int, token: np.void, parts: Spans) -> tuple[int, int]:
-    """Fill in a tag's token and parts. Return its end, and where markup may start again."""
+    """Fill in a tag's token and parts. Return the offset after it, and where to look for the next tag.
+
+    The two differ after the start tag of a raw text element, such as a script, whose content is skipped.
+    """
     is_end = source[start + 1] == _SLASH
     key, name_end = _read_name(source, start + 1 + is_end, _ENDS_TAG_NAME)
     for part in range(len(PARTS)):
@@ -147,7 +150,10 @@ def _set_span(parts: Spans, part: int, start: int, end: int) -> None:
 
 @subroutine
 def _read_name(source: Bytes, at: int, ends: Flags) -> tuple[int, int]:
-    """Return the key of a name in lower case, and its end. Its first byte may be any."""
+    """Return the hash of the lower-cased name at `at`, and the offset after it.
+
+    The name runs up to a byte that is flagged in `ends`, but always includes its first byte.
+    """
     key = 0
     while True:
         key = extend_key(key, _LOWER[source[at]])
@@ -158,7 +164,7 @@ def _read_name(source: Bytes, at: int, ends: Flags) -> tuple[int, int]:
 
 @subroutine
 def _read_attributes(source: Bytes, at: int, parts: Spans) -> tuple[int, bool]:
-    """Note the attributes' values. Return the place of the tag's `>`, and whether it is that of a `/>`."""
+    """Record the attributes' spans in `parts`. Return the offset of the tag's `>`, and whether it is `/>`."""
     while True:
         closes_itself = False
         while _IS_SPACE[source[at]] or source[at] == _SLASH:
@@ -171,7 +177,7 @@ def _read_attributes(source: Bytes, at: int, parts: Spans) -> tuple[int, bool]:
         if source[at] == _EQUALS:
             start, end, at = _read_value(source, _skip_spaces(source, at + 1))
         part = look_up(_PART_TABLE, key)
-        if not parts[part, 0]:  # the first of a name counts
+        if not parts[part, 0]:  # of repeated attributes, the first counts
             _set_span(parts, part, start, end)
 
 
@@ -196,7 +202,10 @@ def _skip_spaces(source: Bytes, at: int) -> int:
 
 @subroutine
 def _skip_raw_text(source: Bytes, at: int, name_start: int, name_end: int, tag: int) -> int:
-    """Return the place of a raw text's end tag. A script may write another script within `<!--` and `-->`."""
+    """Return the offset of the end tag of a raw text element, such as a script, or that of the final NUL.
+
+    Between `<!--` and `-->`, a script may contain a whole `<script>` element, whose end tag does not count.
+    """
     in_comment = in_inner_script = False
     while True:
         at = at if in_comment else _find(source, _LESS, at)
