@@ -31,7 +31,7 @@ FindFile = Callable[[str], Path]
 
 _MAX_TOKENS = 512
 _SMALL_DIMENSIONS, _MAX_DIMENSIONS = 384, 1024
-_MAX_WEIGHT = 63  # seven bits: with eight, sums overflow on x86 processors that lack VNNI
+_MAX_WEIGHT = 63  # quantized to seven bits: with eight, sums overflow on x86 processors that lack VNNI
 _CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 _MPNET_NAMES = {  # MPNet's names for BERT's tensors
     "attention.self.query": "attention.attn.q",
@@ -113,7 +113,7 @@ def _read_settings(find: FindFile, config: _Config) -> NetworkSettings:
 
 
 def _read_tokenizer_limit(find: FindFile) -> float:
-    """Return the most tokens that the model reads, from where newer releases of the library save it."""
+    """Return the token limit in `tokenizer_config.json`, where newer models have it."""
     try:
         return _read_json(find, "tokenizer_config.json", _TokenizerConfig).model_max_length
     except FileNotFoundError:
@@ -121,7 +121,7 @@ def _read_tokenizer_limit(find: FindFile) -> float:
 
 
 def _module_name(path: str) -> str:
-    """Return the class name of one of the library's modules, or the whole path of a model's own code."""
+    """Return the class name of a sentence-transformers module, or the whole dotted path of any other."""
     return path.rpartition(".")[2] if path.startswith("sentence_transformers.") else path
 
 

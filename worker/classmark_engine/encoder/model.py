@@ -52,7 +52,11 @@ class Encoder:
         self._cache = EmbeddingCache(Path(cache_folder), 2 * self.dimensions) if cache_folder else None
 
     def suits(self, documents: Sequence[Content]) -> bool:
-        """Return False if most of the documents are known to be in languages that the encoder lacks."""
+        """Return whether the encoder knows the languages of at least half of the documents.
+
+        Only documents whose language is certain count. An encoder that lists no languages suits any
+        documents.
+        """
         shares = language_shares(documents) if self.languages else {}
         return sum(share for language, share in shares.items() if language not in self.languages) <= 0.5
 

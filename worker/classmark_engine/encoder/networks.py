@@ -67,7 +67,7 @@ class ConvertedNetwork:
         self.languages: Sequence[str] = self._settings.languages
 
     def __call__(self, text: str) -> Floats:
-        ids = self._tokenize(text.lower() if self._settings.lowercase else text) or [0]  # never no tokens
+        ids = self._tokenize(text.lower() if self._settings.lowercase else text) or [0]  # it needs one token
         inputs = {"tokens": self._table[ids][None].astype(np.float32), "positions": np.arange(len(ids))[None]}
         states = self._session.run(None, inputs)[0][0]
         return np.asarray(states[0] if self._settings.pooling == "cls" else states.mean(axis=0))

@@ -35,7 +35,7 @@ class Source:
 
     @classmethod
     def resolve(cls, name: str) -> "Source":
-        """Return the present state of a folder, of a repository, or of `repository@revision`."""
+        """Return the current `Source` of an absolute path, a repository's name or `repository@revision`."""
         if Path(name).is_absolute():
             return cls(name, _hash_folder(name))
         repository, _, revision = name.partition("@")
@@ -47,7 +47,7 @@ class Source:
 
     @classmethod
     def of(cls, fingerprint: str) -> "Source | None":
-        """Return the source that has this fingerprint, or None if it is not a source's."""
+        """Parse a fingerprint. Return None if it has another form, as the English encoder's has."""
         match = _FINGERPRINT.fullmatch(fingerprint)
         return cls(match["name"], match["revision"]) if match else None
 

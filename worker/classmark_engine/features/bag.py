@@ -123,7 +123,10 @@ def count_terms(
     min_documents: int = 2,
     max_terms: int = 50_000,
 ) -> BagOfWords:
-    """Count the words worth showing to a person, and with `phrases` the pairs of them too."""
+    """Count the texts' words, and with `phrases` their bigrams too, for results that people will read.
+
+    Numbers, single characters and long codes are left out. A term must occur in `min_documents` texts.
+    """
     unit: Unit = "phrases" if phrases else "words"
     splitter = fit_splitter(
         texts, unit, keep_stop_words=keep_stop_words, stop_words=stop_words, stems=stems, readable=True
@@ -134,7 +137,10 @@ def count_terms(
 
 @compiled
 def _every_nth(columns: NDArray[np.int32], strides: NDArray[np.int64], seen: NDArray[np.int64]) -> Keys:
-    """Return the places of an even sample of each column's uses. A stride of zero takes none."""
+    """Return the positions in `columns` of every nth use of each column, where n is its value in `strides`.
+
+    A stride of zero takes none. `seen` counts each column's uses so far, and is updated for the next batch.
+    """
     places, taken = np.empty(len(columns), np.uint32), 0
     for place, column in enumerate(columns):
         if strides[column] and seen[column] % strides[column] == 0:

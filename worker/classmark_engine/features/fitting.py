@@ -27,7 +27,8 @@ class Features:
     def transform(self, documents: Sequence[Content], *, like: Content | None = None) -> Matrix:
         """Return the documents' feature matrix.
 
-        Where the documents are variants of one, pass that as `like`, and the slow views read only it.
+        If the documents are all variants of one document, as in an explanation, pass that one as `like`. The
+        slow views then read only `like`, and repeat its row for every document.
         """
         texts = list(map(body, documents))
         blocks = [
@@ -58,7 +59,7 @@ def fit_features(
     """Fit the named views, and return them with the documents' matrix.
 
     `names` mixes views, a weighting and options. The default view is `words`, and the default weighting is
-    `tfidf`.
+    `tfidf`. `truth` has the labels (documents by categories), which only the `LABELLED_WEIGHTINGS` need.
     """
     chosen = [name for name in lookup.names(_VIEWS) if name in names] or ["words"]
     modules = {name: lookup.find(_VIEWS, name) for name in chosen}
@@ -85,7 +86,10 @@ def fit_features(
 
 
 def _view_scales(views: list[BaseView], blocks: list[Matrix]) -> list[float]:
-    """Return a factor for each view, so that a typical row has unit length, shared by the views' weights."""
+    """Return the factor by which to multiply each view's matrix.
+
+    It makes the typical length of a view's rows proportional to its `weight`, and that of the joined rows 1.
+    """
     weights = np.array([view.weight for view in views])
     squares = [
         np.square(part.data if issparse(part) else part).sum(dtype=float) / part.shape[0] for part in blocks

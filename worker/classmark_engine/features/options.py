@@ -10,7 +10,7 @@ from classmark_engine.features.weightings import WEIGHTINGS, LabelMatrix
 
 WORD_OPTIONS = frozenset({"stop-words", "stems", "porter"})
 
-_FEW_DOCUMENTS = 1000  # up to here, even a term of one document may be all that marks a category
+_FEW_DOCUMENTS = 1000  # up to here, terms of a single document are kept: they may be a category's only sign
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class ViewOptions:
         return min(self.names & WEIGHTINGS.keys(), default="tfidf")
 
     def splitter(self, texts: Sequence[str], unit: Unit, *, topical: bool = False) -> Splitter:
-        """Fit a splitter with these options. A `topical` one always keeps only readable content words."""
+        """Fit a splitter with these options. With `topical`, it drops stop words, numbers and codes."""
         stems: Stems = "snowball" if "stems" in self.names else "porter" if "porter" in self.names else None
         keep_stop_words = "stop-words" not in self.names and not topical
         return fit_splitter(

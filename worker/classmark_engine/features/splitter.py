@@ -16,7 +16,7 @@ Unit = Literal["words", "phrases", "characters"]
 Stems = Literal["snowball", "porter"] | None
 
 _MAX_WORD_BYTES = 80  # bytes
-_LOWER_CASE = 0x20  # the bit that ASCII letters differ in
+_LOWER_CASE = 0x20  # the bit that turns an ASCII capital into lower case
 
 
 class Splitter(NamedTuple):

@@ -32,7 +32,10 @@ def weigh(name: str, counts: csr_array, factors: Floats) -> csr_array:
 
 
 def importance_factors(counts: csr_array, labels: LabelMatrix) -> Floats:
-    """Return, category by term, IDF times the mean augmented TF in the category's documents with the term."""
+    """Return the importance of each term in each category (categories by terms).
+
+    It is the term's IDF times its mean augmented term frequency in the category's documents that contain it.
+    """
     sums = sum_by_category(with_values(counts, _augmented_tf(counts)), labels)
     means = sums / document_frequency_by_category(counts, labels).clip(1)
     return np.asarray(means * column_idf(counts), np.float32)

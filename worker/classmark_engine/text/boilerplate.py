@@ -15,7 +15,8 @@ def remove_boilerplate(texts: Iterable[str]) -> list[str]:
     for text in texts:
         sentences = [one for one in map(_clean, _SENTENCE_END.split(text)) if one not in seen]
         seen.update(sentences)
-        cleaned.append("\n".join(["", *sentences]))  # a line each, so that no capital seems mid-sentence
+        # One sentence on each line, so that `PhraseFinder` does not take a sentence's first word for a name.
+        cleaned.append("\n".join(["", *sentences]))
     return cleaned
 
 

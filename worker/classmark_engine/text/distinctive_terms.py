@@ -33,7 +33,7 @@ def distinctive_terms(groups: Sequence[Sequence[str]], stop_words: Sequence[str]
 
 
 def _without_repeats(phrases: Iterator[str]) -> list[str]:
-    """Keep the first phrases, without numbers, single characters and variants of earlier ones."""
+    """Return the first `_TERMS` phrases, skipping numbers, single letters and variants of earlier ones."""
     kept: list[str] = []
     for phrase in phrases:
         readable = sum(map(str.isalpha, phrase)) > 1 and len(phrase) < 2 * MAX_PHRASE_BYTES

@@ -21,7 +21,7 @@ def body(document: Content) -> str:
 
 
 def bodies(documents: Sequence[Content]) -> list[str]:
-    """Return the `body` of each document. Short plain texts are their own, and need no call."""
+    """Return the `body` of each document, skipping the call for short plain texts to save time."""
     return [one if isinstance(one, str) and len(one) <= MAX_CHARACTERS else body(one) for one in documents]
 
 

@@ -68,12 +68,12 @@ def column_document_frequency(counts: "csr_array") -> NDArray[np.intp]:
 
 
 def plain_idf(documents: int | np.integer, document_frequency: Any, dtype: DTypeLike | None = None) -> Any:
-    """Return `log(documents / document_frequency)`. A term of no document counts as a term of one."""
+    """Return `log(documents / document_frequency)`, where a frequency of 0 counts as 1."""
     return np.log(documents / np.maximum(document_frequency, 1), dtype=dtype)
 
 
 def positive_idf(documents: int | np.integer, document_frequency: Any, dtype: DTypeLike | None = None) -> Any:
-    """Return IDF with one document added, so that even a term of every document weighs above zero."""
+    """Return `log((documents + 1) / document_frequency)`, which is positive even for the commonest term."""
     return plain_idf(documents + 1, document_frequency, dtype)
 
 

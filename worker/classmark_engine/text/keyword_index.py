@@ -24,7 +24,7 @@ Span = tuple[float, float]
 
 _ALWAYS = (-math.inf, math.inf)
 _BUCKETS = 1 << 20
-_END = 0  # of a chain; row 0 is never used, so that its first cell can take writes meant for nowhere
+_END = 0  # ends a posting list; row 0 holds no item, so writes to this cell are harmless
 _CELL = np.dtype([("key", "u4"), ("older", "i4"), ("newer", "i4"), ("weight", "u1")])
 _BUCKET = np.dtype([("newest", "i4"), ("frequency", "i4")])
 _PRIOR_DOCUMENTS = 30  # added to the count, so that the terms of the first few already have a high IDF
@@ -107,9 +107,10 @@ class KeywordIndex(Generic[_Name]):
 
 @compiled
 def _document_frequency(weight: np.uint8, count: int) -> int:
-    """Estimate how many of an item's documents contain a term. Its heaviest terms are taken to be in all.
+    """Estimate how many of an item's `count` documents contain a term, from the term's weight.
 
-    Counted once, a footer that drew many articles into one story would stay rare and draw in the rest.
+    The heaviest terms are taken to be in nearly all of them. If each item counted once, a footer that drew
+    many articles into one story would keep a high IDF, and draw in the rest.
     """
     return 1 + int((count - 1) * (weight / 255) ** 1.5)
 

@@ -14,8 +14,8 @@ from classmark_engine.text.stop_words import is_language_stop_word
 from classmark_engine.text.tokenizer import Keys, Terms, batches, word_terms
 
 MAX_KEYWORDS = 64  # of a text
-MAX_BLENDED_KEYWORDS = 128  # of several, since each report of a large event tells another part of it
-_LEAD_TERMS = 30  # into a text, where half of the lead's bonus is left
+MAX_BLENDED_KEYWORDS = 128  # of a story; more, since each report of a large event tells another part of it
+_LEAD_TERMS = 30  # a term that is first used this far into a text gets half of the `lead_bonus`
 
 
 class Keywords(NamedTuple):
@@ -45,9 +45,10 @@ def locate_keywords(terms: Terms, lead_bonus: float = 0.0) -> Iterator[tuple[Key
 
 
 def blend_keywords(old: Keywords, old_norm: float, new: Keywords, new_norm: float) -> tuple[Keywords, float]:
-    """Return the sum of two sets of keywords that are scaled to these norms, and the norm of the sum.
+    """Scale two keyword vectors to the given norms and add them. Return the sum's top keywords and its norm.
 
-    Only long texts raise it past `MAX_KEYWORDS`. A wide sum of short ones would draw in unrelated texts.
+    More than `MAX_KEYWORDS` are kept only if `old` already has more, or `new` has over half as many. A story
+    of short texts would otherwise gather so many keywords that it would match unrelated texts.
     """
     count = min(max(MAX_KEYWORDS, len(old.keys), 2 * len(new.keys)), MAX_BLENDED_KEYWORDS)
     keys, sums = _blend(*old, old_norm, *new, new_norm)
@@ -79,9 +80,10 @@ def _as_bytes(weights: NDArray[np.float64]) -> NDArray[np.uint8]:
 def _count_terms(
     keys: Keys, stops: Flags, order: NDArray[np.intp], start: int, lead_bonus: float
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Return the first places and the weights of a text's terms, which `order` sorts by key.
+    """Return the index in `keys` of the first use of each of a text's distinct terms, and each one's weight.
 
-    Stop words count only if the text has no others.
+    The text begins at `start`, and `order` sorts its terms by key. Stop words count only if the text has no
+    other words.
     """
     only_stops = True
     for at in order:

@@ -24,7 +24,8 @@ class PhraseFinder:
     """Finds phrases in one group's texts.
 
     `keys` are the group's terms other than stop words, and `shares` the share of its texts that has each.
-    Terms are whole words, also in scripts without spaces, so `own_stop_words` must be `segmented`.
+    Terms are whole words, also in scripts without spaces, so `own_stop_words` must be built with
+    `segmented=True`.
     """
 
     def __init__(self, texts: Sequence[str], own_stop_words: StopWords) -> None:
@@ -38,7 +39,10 @@ class PhraseFinder:
         self.keys, self.shares = keys[keys > 0], document_frequency[keys > 0] / len(texts)
 
     def phrase(self, *keys: np.uint32) -> str:
-        """Return the commonest spelling of these terms with their usual neighbours, or "" if unused."""
+        """Return the usual phrase around the consecutive terms `keys`, in its commonest spelling.
+
+        Return "" if the texts never have those terms in a row.
+        """
         terms = self._terms
         uses = np.flatnonzero(terms.keys == keys[0])
         for step, key in enumerate(keys[1:], 1):
@@ -95,6 +99,6 @@ def _neighbours(terms: Terms, places: _Indices, forwards: bool) -> tuple[_Indice
 
 
 def _inside_a_name(terms: Terms, places: _Indices) -> NDArray[np.bool_]:
-    """Whether a word has a capital that no start of a sentence explains, as "New" in "to New York"."""
+    """Return whether each word has a capital and follows a space, as "New" does in "to New York"."""
     letters, starts = np.frombuffer(terms.source, "S1"), terms.starts[places].astype(np.intp)
     return np.strings.isupper(letters[starts]) & np.strings.equal(letters[starts - 1], b" ")

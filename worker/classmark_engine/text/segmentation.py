@@ -10,7 +10,7 @@ from xxhash import xxh3_128_digest
 
 from classmark_engine.text.tokenizer import Keys, Terms, batches, words
 
-_HAN = (0xE4, 0xE9)  # the first bytes of its characters
+_HAN = (0xE4, 0xE9)  # the range of the first UTF-8 byte of Chinese characters
 _CACHE_BYTES = 32 << 20
 _ENTRY_BYTES = 400
 _FACTOR = np.uint32(0x9E3779B1)
@@ -38,7 +38,7 @@ def whole_words(texts: Sequence[str], stops: Keys) -> Terms:
 
 
 def needs_dictionary(texts: Sequence[str]) -> bool:
-    """Return whether any text has words with nothing between them."""
+    """Return whether any text has tokens with nothing between them, as in Chinese, Japanese or Thai."""
     return any(_touching(words(batch)).any() for _, batch in batches(texts))
 
 

@@ -106,7 +106,7 @@ def _match_stop_lists(terms: Terms) -> Iterator[tuple[str, Flags]]:
     for columns in np.split(vocabulary.columns(terms.keys), terms.bounds[1:-1]):
         languages = listed[columns]
         matches = languages.sum(axis=0, dtype=np.int32)
-        matches[0] += 1  # for English: among so many lists, one match means nothing
+        matches[0] += 1  # a head start for English, since one match in some other list is often chance
         language = int(matches.argmax())
         yield _LANGUAGES[language], languages[:, language].copy()
 
@@ -127,7 +127,11 @@ def _stop_list(language: str) -> list[str]:
 
 
 def _hash_stop_list(entries: list[str]) -> Keys:
-    """Hash a stop list. Phrases are skipped, and a two-character Chinese word does not stop its halves."""
+    """Return the keys of a stop list's entries, skipping those of several words.
+
+    A two-character Chinese word gives only the key of the pair, so that its characters are not stop words
+    alone.
+    """
     terms = word_terms([entry for entry in entries if " " not in entry])
     paired = np.flatnonzero(terms.starts[1:] == terms.starts[:-1])
     return np.delete(terms.keys, np.concatenate([paired, paired + 2]))
@@ -139,7 +143,10 @@ def _fields(document: Content) -> list[str]:
 
 @compiled
 def _erase(source: NDArray[np.uint8], starts: Keys, ends: Keys) -> None:
-    """Erase each term and the space after it. Where none follows, leave one, or its neighbours could join."""
+    """Overwrite each term, and any space after it, with `_ERASED`.
+
+    If no space follows a term, one is put in its place, so that its neighbours do not join.
+    """
     for term in range(len(starts)):
         spaced = source[ends[term]] == _SPACE
         source[starts[term] : ends[term] + spaced] = _ERASED

@@ -1,7 +1,7 @@
 """The tokenizer: turns texts into hashed words and n-grams, in one pass over their UTF-8 bytes.
 
 A word is a run of letters, digits and combining marks, whatever its case or Unicode form. In scripts without
-spaces each character is a word, as is each emoji, so pairs of words do the work there.
+spaces each character is a word, as is each emoji, so there the pairs of neighbours carry the meaning.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from classmark_engine.text.alphabet import BASE, LETTER, MARK, SPACE, STANDALONE
 FEATURE_VERSION = 2
 """Raise it whenever a text's terms change: stored weights mean nothing under other terms."""
 
-NGRAM_SIZES = 4  # of two to five characters
+NGRAM_SIZES = 4  # how many n-gram lengths there are: two to five characters
 NO_NGRAM = 0  # the key of an n-gram that would pass the end of its text
 
 Keys = NDArray[np.uint32]
@@ -128,7 +128,7 @@ def _characters(texts: Sequence[str] | Encoded) -> tuple[_Hashes, Keys, Bounds, 
 
 
 def encode(texts: Sequence[str] | Encoded) -> Encoded:
-    """Join texts for the tokenizer. The bounds are the caller's to overwrite."""
+    """Join texts as UTF-8 for the tokenizer. The bounds are a new array, which the caller may change."""
     if isinstance(texts, Encoded):
         return Encoded(texts.source, texts.bounds.copy())
     encoded = [text.encode("utf-8", "replace") for text in texts]
@@ -159,7 +159,7 @@ def _hash_words(
     source: _Bytes, bounds: Bounds, kinds: _Bytes, factors: _Hashes, terms: _Hashes,
     keys: Keys, starts: Keys, ends: Keys,
 ) -> int:  # fmt: skip
-    """Fill `keys`, `starts` and `ends` with the words, and turn `bounds` from bytes into terms.
+    """Fill `keys`, `starts` and `ends`, and return the number of words. `bounds` becomes word offsets.
 
     The word so far is written at every byte and kept only where it ends, because the processor could not
     predict a branch there. Unsigned indices spare Numba's test for negative ones.

@@ -43,7 +43,7 @@ class Vocabulary:
         """
         table = np.zeros(slots_for(len(keys)), np.uint64)
         _insert(table, keys)
-        table.flags.writeable = False  # as when memory-mapped, so that one compilation serves both
+        table.flags.writeable = False  # like a memory-mapped array, so that Numba compiles only once
         return cls(table, len(keys) + 1)
 
     def __reduce__(self) -> tuple[type["Vocabulary"], tuple[Table, int]]:
@@ -68,7 +68,8 @@ class Vocabulary:
     def count(self, terms: Terms) -> Counts:
         """Count each text's terms by column, `UNKNOWN` among them, in order of first use.
 
-        A table of character n-grams gives a column for each character, repeats included.
+        For an `ngram_table`, each character gives one entry with a count of 1: the column of the longest
+        known n-gram that starts there. Repeated columns are not added up.
         """
         if terms.keys.ndim > 1:
             return Counts(np.ones_like(terms.starts), self.columns(terms.keys), terms.bounds)

@@ -38,7 +38,7 @@ def fit(texts: Sequence[str], options: ViewOptions) -> Arrays:
 
 
 def _cooccurrences(lexicon: Lexicon, texts: Sequence[str]) -> csr_array:
-    """Count, word by word, how often the two are within `WINDOW` words of each other."""
+    """Return a symmetric word-by-word matrix of how often two words occur within `WINDOW` words."""
     gap = np.full(WINDOW, -1, np.int32)
     words = np.concatenate([part for columns in sequences(lexicon, texts) for part in (columns, gap)])
     shape = (lexicon.width, lexicon.width)
