@@ -16,7 +16,8 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_jitable, register_model
 
 LANES = 16
-LOOKAHEAD = np.uint64(256)  # terms; enough to cover a read from main memory on a busy machine
+# How many terms ahead to prefetch: enough to cover a read from main memory on a busy machine.
+LOOKAHEAD = np.uint64(256)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _INT = ir.IntType(32)
@@ -30,7 +31,8 @@ def compiled(function: _Function) -> _Function:
 def compiled_with_folder(function: _Function) -> _Function:
     """Compile a function that uses subroutines or constants of other modules in its folder.
 
-    Numba renews a cache only when the function's own file changes, so the cache is named after them all.
+    Numba renews a cache only when the function's own file changes, so a hash of all the folder's modules is
+    added to the function's name.
     """
     modules = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
     function.__qualname__ += "_" + hashlib.sha256(b"".join(map(Path.read_bytes, modules))).hexdigest()[:8]
@@ -107,7 +109,10 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @_instruction
 def load_like(_: Any, array: Any, index: Any, model: Any) -> Any:
-    """Load as many items as the tuple `model` has, whose length is known when the caller is compiled."""
+    """Load `len(model)` items from `array.flat[index]` as floats.
+
+    `model` is any tuple. It only gives the width, since Numba knows a tuple's length at compile time.
+    """
     return _Lanes(len(model))(array, index, model), _loader(array, len(model))
 
 

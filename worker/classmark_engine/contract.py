@@ -74,7 +74,7 @@ class Answer(msgspec.Struct, gc=False):
     duplicate_of: str | None = None
     explanation: list[Term] | None = None
     novelty: float = 0.0  # the share of the document's words that training never saw
-    rule: int | None = None  # the index of the rule that confined the answer
+    rule: int | None = None  # the index of the `Rule` that restricted the answer
     reason: Reason | None = None  # why it is unsure; given with an explanation
 
 
@@ -95,7 +95,7 @@ class Scorer(Protocol):
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Confines the answer for the documents that meet all its conditions to one category and those below."""
+    """Restricts the answer to category `then` and its subcategories, if a document meets all conditions."""
 
     conditions: Mapping[str, str | bool | int | float] = msgspec.field(name="if")
     then: str
@@ -128,7 +128,7 @@ class Dataset:
     batches: Sequence[str] = ()
     dates: Sequence[float | None] = ()
     unlabelled: Sequence[Content] = ()  # for a categories model to give pseudo-labels to
-    collected: Sequence[Content] = ()  # recent documents of jobs, from which to estimate the live mix
+    collected: Sequence[Content] = ()  # recent documents of jobs, to estimate category shares in live use
     category_ids: Mapping[str, str] = field(default_factory=dict)  # by label
     category_aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # For a clusters model: the serving clusters' documents, known even when that version's files are lost.
@@ -209,7 +209,7 @@ class Trained(Generic[Report]):
     validation: Arrays  # what the gate, the review queue and the next training need; never served
     metrics: dict[str, float]  # the headline figures
     report: Report  # the rest of the card, as JSON values
-    libraries: tuple[str, ...] = ()  # the distributions whose formats or ways of reading it depends on
+    libraries: tuple[str, ...] = ()  # the packages whose version can change how it loads or reads a text
 
 
 class EarlierVersion(NamedTuple):
@@ -220,11 +220,11 @@ class EarlierVersion(NamedTuple):
 
 
 class GateDecision(NamedTuple):
-    """Whether a new version may serve, why, and what is suspected if it may not."""
+    """Whether a new version may serve, and why. A rejection may name suspect uploads and documents."""
 
     passed: bool
     reason: str
-    batches: Sequence[str] = ()  # the worst first
+    batches: Sequence[str] = ()  # the uploads that are suspected of bad labels, the worst first
     documents: Sequence[str] = ()  # the ids most at odds with the earlier data
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from classmark_engine.contract import EngineError
 
-EXTRAS = {  # by a module that each installs
+EXTRAS = {  # the pip extra that installs each optional module
     "lightgbm": "boosting",
     "torch": "deep",
     "safetensors": "entities",

@@ -19,7 +19,7 @@ _SPARE_CANDIDATES = 100
 _MAX_POSTINGS = 8000
 _EMBEDDING_SHARE = 0.7  # of a score
 _EMBEDDED_CHARACTERS = 2048
-_EMBEDDING_SECONDS = 3.0  # that one search may spend on stored documents
+_EMBEDDING_SECONDS = 3.0  # that one search may spend on embedding stored documents
 
 ChooseEncoder = Callable[[Sequence[Content]], Encoder | None]
 
@@ -27,8 +27,8 @@ ChooseEncoder = Callable[[Sequence[Content]], Encoder | None]
 class SimilarityIndex:
     """An in-memory index of documents by their keywords. It needs no model, and is not thread-safe.
 
-    With `choose_encoder`, which is given the documents that the first search finds, it also compares
-    embeddings.
+    With `choose_encoder`, it also compares embeddings. That function is called once, at the first search
+    after documents were added, with their texts. It returns the encoder to use, or None.
     """
 
     def __init__(self, choose_encoder: ChooseEncoder | None = None) -> None:
@@ -100,7 +100,11 @@ class _EmbeddingIndex:
             self._waiting.clear()
 
     def rescore(self, text: str, by_keywords: dict[str, float], count: int) -> list[tuple[str, float]]:
-        """Return the keywords' candidates and the `count` nearest embeddings, by a blend of both cosines."""
+        """Return ids and scores, best first, for the keyword matches and the `count` nearest embeddings.
+
+        `by_keywords` has the keyword matches' cosines, by id. A score is a weighted mean of the keyword
+        cosine and the embedding cosine, or only the former where there is no embedding.
+        """
         scores = dict(by_keywords)
         if self._encoder and self._encoder.suits([text]):
             [embedding] = self._encoder.embed([text[:_EMBEDDED_CHARACTERS]])

@@ -1,1 +1,1 @@
-"""A model as one file: its format, the checks that a stranger's file must pass, and scoring with it."""
+"""A model as one file: its format, the checks that an untrusted file must pass, and scoring with it."""

@@ -1,4 +1,4 @@
-"""Reads and writes model files: ZIP archives of JSON and NumPy arrays, with nothing that could run.
+"""Reads and writes model files: ZIP archives of JSON and NumPy arrays, with no pickles or other code.
 
 `manifest.json` describes the model. `model.json` holds its plain values, and refers to `arrays/N.npy`.
 """
@@ -42,7 +42,7 @@ class Manifest(_Header, frozen=True, kw_only=True):
     formats: dict[str, str]  # the versions of the libraries that its scores depend on
     settings: dict[str, Any]
     categories: list[dict[str, Any]]
-    closed: bool  # whether its project refused other labels
+    closed: bool  # whether its project refused labels that are not in `categories`
     metrics: dict[str, float]
     report: dict[str, Any]
 
@@ -123,7 +123,11 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _encode(value: Any, arrays: list[Any]) -> Any:
-    """Return a value as JSON, in which each object has one key that names its type. Fill `arrays`."""
+    """Return a value in a form that JSON can hold, with its NumPy arrays moved to the list `arrays`.
+
+    An array becomes `{"array": index}`. Dicts, tuples, NumPy scalars and non-finite floats are tagged with
+    their type in the same way.
+    """
     if isinstance(value, np.ndarray | np.generic):
         arrays.append(np.asarray(value))
         return {"array" if isinstance(value, np.ndarray) else "scalar": len(arrays) - 1}

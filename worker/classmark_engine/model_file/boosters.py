@@ -5,7 +5,10 @@ _NUMERIC_DECISIONS = {0, 2, 4, 6, 8, 10}  # the lowest bit would mark a split by
 
 
 def rewrite_booster(text: str, columns: int) -> str:
-    """Return the text of a binary booster over `columns` features, with only what scoring reads."""
+    """Check a binary LightGBM model's trees, and return a new model text with only what scoring needs.
+
+    `columns` is the number of features. Raises `ValueError` if a tree is unsound.
+    """
     header = {
         "version": "v4",
         "num_class": 1,
@@ -25,7 +28,10 @@ def rewrite_booster(text: str, columns: int) -> str:
 
 
 def _read_tree(text: str, columns: int) -> dict[str, object]:
-    """Return a tree's lines. A child is a later split's number, or the complement of a leaf's."""
+    """Check one tree's text, and return the values to write for it, by LightGBM's field names.
+
+    A child must be the index of a later split, or a leaf's index `i` written as `~i`.
+    """
     lines = dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
     numbers = {
         name: list(map(float if name in ("threshold", "leaf_value") else int, lines[name].split()))

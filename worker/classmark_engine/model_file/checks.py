@@ -26,7 +26,7 @@ from classmark_engine.model_file.scorers import installed_version
 from classmark_engine.text.tokenizer import FEATURE_VERSION
 from classmark_engine.text.vocabulary import slots_for
 
-_MAX_PROBES = 500  # full slots in a row; a table that is a third full has some dozens
+_MAX_PROBES = 500  # the longest run of full slots allowed in a hash table; a normal one has some dozens
 _MAX_WEIGHT = 1000
 _MAX_STOP_WORDS = 100_000
 
@@ -86,7 +86,10 @@ def _check_versions(manifest: Manifest, model: Arrays) -> None:
 
 
 def _check_encoder(fingerprint: str, allowed: str | None) -> None:
-    """Refuse an encoder that only the file names, since using it would download a model or read a folder."""
+    """Refuse an encoder that is neither built in nor `allowed`.
+
+    Otherwise a file could make this machine download any model, or read any folder.
+    """
     source, names = Source.of(fingerprint), (allowed, (allowed or "").partition("@")[0])
     if source and not is_built_in(fingerprint) and source.name not in names:
         raise ModelFileError(
@@ -176,7 +179,8 @@ def _check_terms(terms: Arrays) -> int:
     """Check a ranker's vocabulary, and return its number of columns."""
     width = len(terms["weights"])
     _require_array(terms["keys"], np.uint32, (width - 1,), "a vocabulary's keys")
-    # The keys that wait at each slot, as its table is filled. Many would take quadratic time.
+    # Estimate how many keys would overflow each slot as the hash table is built. Long runs of collisions
+    # would take quadratic time.
     slots = slots_for(width - 1)
     surplus = np.cumsum(np.bincount(terms["keys"] % slots, minlength=slots) - 0.75)
     _require(
@@ -211,7 +215,10 @@ def _check_items(items: Any, count: int) -> None:
 
 
 def _check_method(features: Arrays, named: Arrays) -> None:
-    """Check a named method by its name, which is what decides the code that reads its arrays."""
+    """Check the arrays of a method that was chosen with the `method` setting.
+
+    The checks go by the method's stored name, since that name decides which code reads the arrays.
+    """
     from classmark_engine.categories.named.feature_matrix import FeatureMethod
     from classmark_engine.categories.named.predictor import find_method
 

@@ -109,7 +109,7 @@ def load(file: str | os.PathLike[str], *, encoder: str | None = None) -> LoadedM
 
 @lru_cache(maxsize=2)
 def _unpickle(data: bytes, encoder: str | None) -> LoadedModel:
-    """Batch engines send the model again with each task, so a process keeps the last ones that it met."""
+    """Rebuild a pickled model. It is cached, since batch frameworks send the model again with each task."""
     return LoadedModel(data, encoder)
 
 

@@ -1,4 +1,4 @@
-"""Builds the scorer of a stored model. An exported one answers under the labels that it had at the export."""
+"""Builds the scorer of a stored model, applying any category renames made before its export."""
 
 import importlib.metadata
 from collections.abc import Callable, Sequence
@@ -33,7 +33,11 @@ def installed_version(library: str) -> str | None:
 
 
 class RenamedScorer:
-    """A scorer whose answers are relabelled. At most `merged` of its categories have gone into others."""
+    """Wraps a scorer, so that its answers use the new labels of categories that were renamed or merged.
+
+    `merged` is an upper bound on the number of categories that were merged into others. That many extra
+    scores, up to `_MAX_SPARE_SCORES`, are fetched when merging leaves an answer with fewer than `top`.
+    """
 
     def __init__(self, scorer: Scorer, rename: Rename, merged: int) -> None:
         self._scorer, self._rename, self._spare = scorer, rename, min(merged, _MAX_SPARE_SCORES)
@@ -54,7 +58,8 @@ class RenamedScorer:
             if len(scores) < top <= len(answer.scores or ()):
                 short.append(row)
             answer.scores = scores
-        # More scores are asked for only now, since `top` also decides the place of a rare find.
+        # Extra scores come from a second call. The scorer may give the last of the `top` places to a rare
+        # category that is possible, and a larger `top` in the first call would push that one off the list.
         again = [documents[row] for row in short]
         wider = self._scorer.assign(again, precision=precision, top=top + self._spare) if short else []
         for row, more in zip(short, wider, strict=True):

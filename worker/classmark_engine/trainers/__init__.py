@@ -4,7 +4,7 @@ from classmark_engine.contract import Trainer
 
 
 def find(kind: str) -> Trainer:
-    """The module that trains and gates a kind of model. It is imported only now, since that takes seconds."""
+    """Return the module that trains and gates a kind of model. Its import is slow, so it is done here."""
     if kind == "clusters":
         from classmark_engine.trainers import clusters
 
