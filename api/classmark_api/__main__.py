@@ -4,7 +4,7 @@ import gc
 import sys
 
 if __name__ == "__main__":
-    gc.disable()  # until the application is loaded, which makes that a fifth quicker
+    gc.disable()  # loading is a fifth quicker without it; `Server.load` enables it again
     from classmark import logs
     from classmark_api.server import Server
 

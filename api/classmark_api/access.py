@@ -40,7 +40,7 @@ def caller() -> Key:
 
 
 def require(key: Key, scope: Scope, project: str | None) -> None:
-    """Raise Forbidden unless the key has the scope, and reaches the project if one is named."""
+    """Raise Forbidden unless the key has this scope or a higher one, and may use `project` if given."""
     if SCOPE_RANKS[key.scope] < SCOPE_RANKS[scope]:
         raise Forbidden("outside_scope", f"This needs a key with the scope `{scope}`, not `{key.scope}`.")
     if project is not None:
@@ -48,12 +48,12 @@ def require(key: Key, scope: Scope, project: str | None) -> None:
 
 
 def reaches(key: Key, project: str | None) -> bool:
-    """Return whether the key may use a project, or with None the service as a whole."""
+    """Return whether the key may use the project. With None, return whether it may use all projects."""
     return key.project in (None, project)
 
 
 def require_project(key: Key, project: str | None) -> None:
-    """Raise Forbidden unless the key may use a project, or with None the service as a whole."""
+    """Raise Forbidden unless the key may use the project. With None, it must be a key for all projects."""
     if not reaches(key, project):
         raise Forbidden("outside_scope", f"This key reaches only the project {key.project!r}.")
 

@@ -21,13 +21,13 @@ from classmark_api.routes.model_files import size_limit
 from classmark_api.routing import ROUTES
 
 _MODEL_IMPORT = "POST /v1/projects/<name>/models"
-_FORM_BYTES = 4096  # around an uploaded file
+_FORM_BYTES = 4096  # room for the multipart headers and boundaries around an uploaded file
 
 log = structlog.get_logger()
 
 
 class _TokenConverter(BaseConverter):
-    """Matches an id that this service made, so that nothing else becomes part of a Redis key."""
+    """Matches only text shaped like the service's own ids, since the value becomes part of a Redis key."""
 
     regex = "[0-9a-z-]{1,64}"
 

@@ -30,7 +30,7 @@ def wait_slot(seconds: float) -> Iterator[float]:
 
 
 def poll(read: Callable[[], T], unfinished: Callable[[T], bool], seconds: float) -> T:
-    """Call `read` until its value is finished or the time is up, and return the last value."""
+    """Call `read` again while `unfinished(value)` is true, for up to `seconds`. Return the last value."""
     with wait_slot(seconds) as allowed:
         deadline = time.monotonic() + allowed
         while unfinished(found := read()) and time.monotonic() < deadline:

@@ -36,7 +36,11 @@ MULTIPART = "multipart/form-data"
 
 
 class FileBody(NamedTuple):
-    """A body's documents, each as JSON. An upload also has a name, their places, and the readers' notes."""
+    """The documents in a request's body, each encoded as JSON.
+
+    An uploaded file also has its `name`, each document's place in it (such as its row), and the file readers'
+    `notes` for the user.
+    """
 
     documents: Sequence[bytes | Raw]
     name: str = ""
@@ -73,7 +77,7 @@ def slot_if_large() -> contextlib.AbstractContextManager[None]:
 
 
 def parse_json(kind: type[T]) -> T:
-    """Decode a small JSON body, which is any that holds no documents."""
+    """Decode a JSON body that holds no documents. Raise TooLarge if it is over `LARGE_BODY_BYTES`."""
     data = request.stream.read(LARGE_BODY_BYTES + 1)
     if len(data) > LARGE_BODY_BYTES:
         raise TooLarge("request_too_large", f"This request holds at most {LARGE_BODY_BYTES >> 20} MiB.")
@@ -111,9 +115,10 @@ def _within_limit(documents: Iterable[T]) -> list[T]:
 
 
 def read_file_body(query: FileQuery, name: str, *, stored: bool) -> FileBody | None:
-    """Read a body that is JSON Lines or an upload for the project `name`; return None for another.
+    """Read the documents of a JSON Lines body or an upload. Return None for any other content type.
 
-    A job's body is not `stored`.
+    `name` is the project's. `stored` is true if the documents are being added to it, and false if they are a
+    job's, in which case an upload needs no labels.
     """
     if request.mimetype == JSON_LINES:
         return FileBody(_within_limit(_json_lines(read().removeprefix(codecs.BOM_UTF8))))
@@ -180,7 +185,10 @@ def read() -> bytes:
 
 
 def read_announced(environ: WSGIEnvironment, length: int) -> bytes:
-    """Read a body of known length in one piece; Werkzeug would copy it, and accept one cut short."""
+    """Read a body of `length` bytes from the WSGI input. Raise Malformed if it ends early.
+
+    Werkzeug's reader would copy the body, and accept one that was cut short.
+    """
     data: bytes = environ["wsgi.input"].read(length)
     if len(data) < length:
         raise Malformed("bad_request", f"The body ended after {len(data):,} of its {length:,} bytes.")

@@ -32,7 +32,7 @@ class Reply(NamedTuple):
 
 
 def answer(app: flask.Flask, request: Any) -> Reply | None:
-    """Answer a request that gunicorn has parsed, or return None if it is not a plain JSON job."""
+    """Answer a request that submits a job as plain JSON. Return None for any other, which Flask handles."""
     if not (path := request.method == "POST" and _JOBS.fullmatch(request.path)):
         return None
     headers = dict(request.headers)

@@ -32,7 +32,7 @@ def require_ready(services: Services) -> None:
 
 
 def check_health(services: Services, only: str | None) -> Health:
-    """List the living roles and the problems of the service, and of one project or, with None, of all."""
+    """Report which roles are running and what is wrong, for all projects or `only` the named one."""
     part = "Redis"
     try:
         roles = presence.alive(services.ledger)
@@ -93,7 +93,11 @@ def _project_problems(services: Services, project: ProjectRecord) -> Iterator[st
 
 
 def _needs_attention(db: Connection, project: ProjectRecord, training: Training) -> bool:
-    """Whether a training failed, or was rejected and nobody has overruled that or removed its causes."""
+    """Return whether the health report should mention this training.
+
+    It should if the training failed. It should also if the gate rejected its version, unless that version now
+    serves, or the batches and settings blamed for the rejection have all been undone or cleared.
+    """
     if training.status != "rejected":
         return training.status == "failed"
     if training.model == project.serving:

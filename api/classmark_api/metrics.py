@@ -15,7 +15,7 @@ from classmark.server.store.training import trainings
 from classmark_api.health import WITHOUT
 
 CONTENT_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
-LATENCY_STEPS = range(11)  # 1 ms to 17 minutes
+LATENCY_STEPS = range(11)  # the histogram's bounds are 4 ** step milliseconds: 1 ms to 17 minutes
 
 
 class _Snapshot(NamedTuple):

@@ -47,7 +47,7 @@ class Route:
 
     @property
     def serves_files(self) -> bool:
-        """Whether it serves the console, to whose addresses browsers and proxies may add anything."""
+        """Whether the route serves the console's files, and so ignores any query that a browser adds."""
         return self.rule in ("/", "/console/<path:file>")
 
     def respond(self, **arguments: Any) -> Response:
@@ -147,6 +147,6 @@ def parse_query(message_type: Any, query: str) -> Any:
 
 @functools.cache
 def _fields_of_kind(message_type: Any, kind: type) -> set[str]:
-    """Return the names of a message's fields that are lists, or of those that are dicts."""
+    """Return the names of the message's fields whose type is `kind`, which is `list` or `dict`."""
     hints = typing.get_type_hints(message_type)
     return {name for name, hint in hints.items() if typing.get_origin(hint) is kind}

@@ -56,11 +56,11 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
         self.cfg.__dict__.update({name: setting.get() for name, setting in self.cfg.settings.items()})
 
     def load(self) -> Any:
-        gunicorn.util.write_error = _write_problem  # it has no setting for its own error pages
+        gunicorn.util.write_error = _write_problem  # gunicorn has no setting for its error pages
         own_log = logging.getLogger("gunicorn.error")
         own_log.handlers, own_log.propagate = [], True
         app = create_app()
-        gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
+        gc.freeze()  # the collector then skips the imported objects, so forks keep sharing their memory
         gc.enable()
         return app
 
@@ -72,13 +72,15 @@ class LingeringWorker(gunicorn.workers.gthread.ThreadWorker):  # type: ignore[mi
     """
 
     def handle(self, conn: Any) -> Any:
-        if not conn.initialized:  # gunicorn blocks for ever, and clears any time-out that is set in Python
+        # gunicorn would wait for ever on a stalled client. It clears Python's socket timeout, so the timeouts
+        # are set in the kernel.
+        if not conn.initialized:
             for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
                 conn.sock.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", STALL_SECONDS, 0))
         return super().handle(conn)
 
     def handle_request(self, req: Any, conn: Any) -> bool:
-        """Answer a request and those that follow it at once. Return whether the connection stays open."""
+        """Answer a request, then any that arrive right after it. Return whether to keep the connection."""
         next_request = select.poll()
         next_request.register(conn.sock, select.POLLIN)
         while kept_alive := self._answer(req, conn):

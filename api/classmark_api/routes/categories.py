@@ -100,7 +100,10 @@ def _from_json(body: SchemeImport) -> SchemeFile:
 
 @contextlib.contextmanager
 def _editing(name: str) -> Iterator[tuple[Connection, str]]:
-    """Yield a transaction with the project locked, and its id. Afterwards, let its settings follow."""
+    """Yield a transaction and the id of the locked project, for an edit to its categories.
+
+    After the edit, the project's `categories` setting is updated to match.
+    """
     with project_transaction(name) as (db, project):
         if not projects.lock(db, project.id).capabilities.uses_labels:
             raise Invalid("invalid_categories", "Only a categories project has a scheme.")

@@ -73,7 +73,7 @@ def get_console_file(file: str) -> Response:
 
 @route("GET", "/console/general.csv", None)
 def get_ready_made_categories() -> Response:
-    # The command ships the ready-made categories, since it must have them before any service runs.
+    # The file is in the CLI's package, because the CLI needs it before any service is running.
     return send_from_directory(str(importlib.resources.files("classmark_cli") / "sample"), "general.csv")
 
 

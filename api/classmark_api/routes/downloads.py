@@ -80,7 +80,7 @@ def download_documents(name: str, query: DocumentDownload) -> Response:
 
 
 def file_response(path: Path, name: str) -> Response:
-    """Answer with a file to be saved under this name. The file may be deleted before it is sent."""
+    """Return a response that downloads the file as `name`. It is already open, so it may be deleted."""
     response = flask.send_file(path.open("rb"), "application/octet-stream", True, name, conditional=False)
     response.content_length = path.stat().st_size
     return response
@@ -89,7 +89,10 @@ def file_response(path: Path, name: str) -> Response:
 def _with_results(
     records: Iterable[Record], job: Job, statuses: collections.Counter[str]
 ) -> Iterator[tuple[Record, Result]]:
-    """Pair the records with the job's results, and count those. Raise if they are not the job's records."""
+    """Yield each record of the file with its result, and count the results' statuses in `statuses`.
+
+    Raise Conflict if the records differ from the job's documents in number or in ids.
+    """
     for record, result in itertools.zip_longest(records, _all_results(job)):
         if not (record and result and (result.error or result.id == _id_of(record))):
             raise Conflict("other_file", "This is not the job's file, or it was read with other options.")
@@ -114,7 +117,7 @@ def _all_results(job: Job) -> Iterator[Result]:
 
 
 def _update_stories(project: ProjectRecord, memberships: list[Membership]) -> None:
-    """Give each story its present id and name, since later rows may have renamed it or merged it."""
+    """Update the stories' ids and names in place, since they may have been merged or renamed since."""
     with services().database.connect() as db:
         ids = {old: stories.current_id(db, project.id, old) for old in {one["id"] for one in memberships}}
         names = stories.names(db, project.id, set(ids.values()))
@@ -131,12 +134,15 @@ def _all_documents(name: str, query: DocumentDownload) -> Iterator[StoredDocumen
 
 
 def _decoded(message: T) -> T:
-    """Return a message as a client gets it. The service leaves parts of it as unparsed JSON."""
+    """Encode and decode a message, so that the parts held as raw JSON become objects too."""
     return msgspec.json.decode(msgspec.json.encode(message), type=type(message))
 
 
 def _sorted_name(name: str, findings: Findings) -> str:
-    """Name the file with the results. What is no table comes back as CSV, and any workbook as XLSX."""
+    """Return the download's name, such as `news-sorted.csv` for the upload `news.csv.gz`.
+
+    TSV, JSON, JSON Lines and Parquet keep their format. Any workbook becomes XLSX, and the rest CSV.
+    """
     given = PurePath(re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name, flags=re.I))
     ending = ".tsv" if findings.delimiter == "\t" else _OWN_ENDINGS.get(findings.format or "", ".csv")
     if ending == ".jsonl" and given.suffix.lower() == ".json":

@@ -61,7 +61,10 @@ def size_limit() -> str:
 
 
 def _run(action: str, path: Path, *arguments: str) -> int:
-    """Run `classmark_worker.model_files`, and return its answer or raise its error."""
+    """Export or import a model in a subprocess. Return the imported version's number, or 0 for an export.
+
+    An error that the subprocess reports is raised here.
+    """
     if not _one_at_a_time.acquire(timeout=10):
         raise Full("too_busy", "Another model is being exported or imported. Retry shortly.")
     command = [sys.executable, "-P", "-m", "classmark_worker.model_files", action, str(path), *arguments]

@@ -122,7 +122,10 @@ def get_webhook_secret(name: str) -> WebhookSecret:
 
 
 def _check_encoder(db: Connection, name: str, encoder: object) -> None:
-    """Let only a key for the whole service name a model, which the workers then download or read."""
+    """Refuse a malformed encoder name, and a change to a custom encoder by a key for one project.
+
+    The workers download a custom encoder or read it from their disk, so it takes a key for all projects.
+    """
     if not isinstance(encoder, str) or encoder in BUILT_IN_ENCODERS:
         return
     if not re.fullmatch(_MODEL_OR_FOLDER, encoder):
@@ -162,7 +165,7 @@ def _describe(db: Connection, project: ProjectRecord) -> Project:
         warnings.append(
             f"Model {project.serving} is damaged, so jobs are refused until a training replaces it."
         )
-    warnings += taken_out.warnings(db, project)  # last, where the console looks for it
+    warnings += taken_out.warnings(db, project)  # the console expects this warning to come last
     return Project(
         **settings,
         name=project.name,

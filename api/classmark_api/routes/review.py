@@ -39,7 +39,11 @@ def assign_review(name: str, body: AssignmentRequest) -> Assignment:
 
 
 def _request_rebuild(name: str, *, refresh: bool) -> bool:
-    """Have the queue rebuilt for a new version or, with `refresh`, for new documents. True for the former."""
+    """Request a rebuild of the review queue if one is due, for a new version or new documents.
+
+    New documents count only with `refresh`. Return whether the queue has yet to be built with the serving
+    version.
+    """
     with project_transaction(name) as (db, project):
         if not project.capabilities.uses_labels or project.serving is None:
             raise Conflict("no_model", "The review queue needs a trained categories project.")
