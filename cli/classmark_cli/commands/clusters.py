@@ -108,7 +108,8 @@ def similar(
             terminal.json_lines(nearest)
             return
         ids = [near["id"] for near in nearest]
-        stored = client.documents(project, id=ids, excerpt=True) if ids else ()  # no id would list them all
+        # An empty list of ids would match every document.
+        stored = client.documents(project, id=ids, excerpt=True) if ids else ()
         starts = {found.id: found.title or found.text or "" for found in stored}
     terminal.table(
         ["score", "id", "document"],

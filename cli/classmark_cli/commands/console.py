@@ -21,7 +21,10 @@ def console() -> None:
 
 
 def announce(url: str) -> None:
-    """Print the console's address as the service starts. A sign-in link goes to a terminal, never a log."""
+    """Print the console's address at start-up: as a sign-in link on a terminal, else as a plain URL.
+
+    A sign-in link grants access, so it must not end up in a log.
+    """
     if sys.stderr.isatty():
         threading.Thread(target=_announce_when_ready, args=[url], daemon=True).start()
     else:

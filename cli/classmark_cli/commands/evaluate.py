@@ -53,7 +53,7 @@ def evaluate(
                 project, inputs, model=model, collect=False, publish=False, top=RANKS
             ):
                 for record, result in answered:
-                    if result.cluster:  # a key that may only submit learns the kind no sooner
+                    if result.cluster:  # a `submit` key cannot read the project, so the check above missed it
                         raise wrong_kind
                     if result.error or not (labels := (record.document or {}).get("labels")):
                         problems.add(
@@ -86,7 +86,7 @@ def evaluate(
 
 
 def _resolve(scheme: "Scheme", label: str) -> str:
-    """The path that a file's label stands for, as when documents are added, or else the label itself."""
+    """Return the full path of the category that a label names, or the label if none or several fit."""
     from classmark.errors import Invalid
 
     with contextlib.suppress(Invalid):
@@ -95,7 +95,7 @@ def _resolve(scheme: "Scheme", label: str) -> str:
 
 
 def _unknown(report: dict[str, Any], scheme: "Scheme") -> list[dict[str, Any]]:
-    """The categories that the documents have, and that are neither in the project nor ever an answer."""
+    """Return the report's categories that the project lacks and that the model never predicted."""
     answered = {cell["predicted"] for cell in report["confusion"]}
     return [one for one in report["categories"] if not (scheme.get(one["label"]) or one["label"] in answered)]
 

@@ -11,7 +11,8 @@ from classmark_cli.service.connection import connected
 
 app = typer.Typer(help="Make, list and revoke access keys.", no_args_is_help=True, rich_markup_mode=None)
 
-Scope = Literal["consume", "submit", "teach", "admin"]  # as in the messages, which load too slowly for --help
+# A copy of the type in `classmark.messages`, whose import would slow down --help.
+Scope = Literal["consume", "submit", "teach", "admin"]
 
 
 @app.command()

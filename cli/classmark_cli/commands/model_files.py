@@ -1,4 +1,4 @@
-"""The commands that move a model as one file."""
+"""The commands that export a model version as one file, and import such a file."""
 
 from pathlib import Path
 from typing import Annotated

@@ -88,7 +88,10 @@ def _label(client: "Client", project: str, items: list["ReviewItem"]) -> int:
 
 
 def _save(client: "Client", project: str, document: "StoredDocument", labels: list[str]) -> str | None:
-    """Save labels and return their batch. If someone else has given others meanwhile, ask whose stay."""
+    """Save a document's labels. Return the id of the batch that holds them, or None if they were refused.
+
+    If someone else has labelled the document differently meanwhile, ask whether to replace their labels.
+    """
     add = functools.partial(client.add, project, [{"id": document.id, "labels": labels}], prefer_added=True)
     [added] = add(seen_batch=document.batch or "none")
     for error in added.errors:
@@ -99,13 +102,16 @@ def _save(client: "Client", project: str, document: "StoredDocument", labels: li
 
 
 def _menu(item: "ReviewItem", known: set[str]) -> dict[str, str]:
-    """The best guesses by what chooses each: a number or, where categories are numbers, a letter."""
+    """Map each key that the user can type to one of the model's top labels.
+
+    The keys are digits, or letters if any category's name is a number.
+    """
     marks = string.ascii_lowercase if any(map(str.isdecimal, known)) else string.digits[1:]
     return {_unused(mark, known): score["label"] for mark, score in zip(marks, item.scores, strict=False)}
 
 
 def _unused(mark: str, known: set[str]) -> str:
-    """A key to type that is no category's name. If `mark` is one, it is doubled."""
+    """Return `mark`, repeated as often as it takes to differ from every category name in `known`."""
     return _unused(mark + mark[0], known) if mark in known else mark
 
 

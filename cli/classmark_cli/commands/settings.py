@@ -56,7 +56,7 @@ def _parse_changes(changes: list[str]) -> dict[str, object]:
         name, sign, value = change.partition("=")
         if not sign:
             raise typer.BadParameter(f"Write {change!r} as NAME=VALUE, such as retrain_every=86400.")
-        # Path's own test raises on a value too long for a file name.
+        # `Path.is_file` raises on a value too long for a file name.
         if name == "feeds" and "://" not in value and os.path.isfile(value):  # noqa: PTH113
             from classmark.readers import read_feed_list
 

@@ -198,7 +198,7 @@ def train(
 
 
 def _has_scheme(client: "Client", project: "ProjectState") -> bool:
-    """Tell whether a project has categories that did not come from labels, so that it needs none."""
+    """Return whether the project has categories that were declared, so that it can train without labels."""
     return bool(project.categories) or any(
         category.id or category.description or not (category.documents or category.children)
         for category in client.categories(project.name)
@@ -206,7 +206,7 @@ def _has_scheme(client: "Client", project: "ProjectState") -> bool:
 
 
 def _with_absolute_folder(encoder: str) -> str:
-    """Return an encoder's name as the service needs it, which has another working directory."""
+    """Make `encoder` an absolute path if it names a folder, since the service runs in another directory."""
     folder = Path(encoder).expanduser()
     is_folder = encoder not in ("auto", "english", "multilingual") and folder.is_dir()
     return str(folder.resolve()) if is_folder else encoder

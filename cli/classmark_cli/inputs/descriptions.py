@@ -16,7 +16,7 @@ _SETTING_CATEGORIES, _SETTING_BYTES = 10_000, 4_000_000  # what a request for se
 def read_categories(name: str, language: str | None = None, encoding: str | None = None) -> SchemeFile:
     """Read a scheme. `name` is a path, or `general`."""
     if name == BUILT_IN_CATEGORIES:
-        return read_scheme_path(SAMPLE / "general.csv")._replace(closed=False)  # a start, which users add to
+        return read_scheme_path(SAMPLE / "general.csv")._replace(closed=False)  # users may add labels
     scheme = read_scheme_path(Path(name), language=language, encoding=encoding)
     for note in scheme.notes:
         terminal.note(f"{name}: {note}")
@@ -29,7 +29,10 @@ def read_descriptions(name: str) -> dict[str, str]:
 
 
 def as_setting(scheme: SchemeFile) -> dict[str, str] | None:
-    """Return a scheme as the `categories` setting, or None if that cannot hold all of it."""
+    """Return a scheme as the `categories` setting, which maps labels to descriptions.
+
+    Return None if the setting cannot express the scheme: it is closed, has aliases or is too large.
+    """
     if (
         scheme.closed
         or len(scheme.categories) > _SETTING_CATEGORIES

@@ -38,14 +38,14 @@ def given_fields(
 ) -> dict[str, Any]:
     """Return the fields of the `llm` setting that the options give."""
     key = None if key_variable is None else os.environ.get(key_variable)
-    if key_variable is not None and not key:  # the name is not repeated, since it may be the key by mistake
+    if key_variable is not None and not key:  # the error omits the name, which may be the key by mistake
         raise typer.BadParameter("--llm-key-variable takes the name of an environment variable that is set.")
     fields = {"url": url, "model": model, "daily_calls": daily_calls, "key": key}
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def whole_setting(fields: dict[str, Any], project: "Project | None") -> dict[str, Any]:
-    """Complete the given fields from the project's present setting."""
+    """Return the project's `llm` setting with `fields` applied. Refuse it if a required field is missing."""
     import msgspec
 
     setting: dict[str, Any] = (msgspec.to_builtins(project.llm) if project and project.llm else {}) | fields

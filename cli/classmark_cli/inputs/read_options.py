@@ -48,11 +48,15 @@ def _declaration(
     ] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as utf-8 or cp1252.")] = None,
 ) -> None:
-    """Declare the options by its signature; it is never called. They become a `ReadOptions`."""
+    """Declare the file-reading options for Typer. Only the signature is used, by `with_read_options`."""
 
 
 def with_read_options(*, labelled: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Show these options in place of a command's first parameter, which gets them as one `ReadOptions`."""
+    """Return a decorator that adds the file-reading options to a command.
+
+    The command receives them as one `ReadOptions`, in its first parameter. The `--label-*` options are added
+    only if `labelled`.
+    """
     options = {
         name: parameter
         for name, parameter in inspect.signature(_declaration).parameters.items()

@@ -43,7 +43,8 @@ def open_checkpoint(command: object, *, restart: bool) -> Iterator[Checkpoint]:
                 terminal.note("Interrupted. The same command resumes from here.")
                 raise
             except (ClassmarkError, BrokenPipeError) as error:
-                # Nothing is left to resume once the reader has had enough, or if the run never began.
+                # Drop the checkpoint if the output pipe was closed, as by `head`, or if the run was refused
+                # before its first result.
                 if isinstance(error, BrokenPipeError) or not (
                     checkpoint.has_results() or isinstance(error, Unavailable)
                 ):

@@ -21,10 +21,10 @@ class Inputs:
     def __init__(self, names: Sequence[str], options: ReadOptions) -> None:
         self._names, self.options = names, options
         self._printed: set[str] = set()
-        self.single_records: list[Record] = []  # the first few that were all that their input held
+        self.single_records: list[Record] = []  # from the first few inputs that held only one record
         self.layout: Layout | None = None  # of the last table read
         for name in names:
-            # Path's own test raises on a text that is too long for a name.
+            # `Path.exists` raises on a text that is too long for a file name.
             if name != "-" and not is_url(name) and not os.path.exists(name):  # noqa: PTH110
                 raise Invalid(
                     "unreadable_file",
@@ -56,7 +56,10 @@ class Inputs:
         )
 
     def read_features(self, given: Sequence[str] | None, of_project: Sequence[str]) -> None:
-        """Read the feature columns that were given or else, where a table has them, the project's."""
+        """Choose the columns to read as metadata features.
+
+        Columns in `given` must exist. If it is None, those in `of_project` are read where a table has them.
+        """
         columns = list(filter(None, of_project if given is None else given))
         self.options = dataclasses.replace(self.options, feature_columns=columns, needs_features=bool(given))
 
@@ -118,7 +121,7 @@ def describe_columns(layout: Layout, roles: Iterable[str]) -> str:
 
 
 def _describe_guesses(layout: Layout) -> str:
-    """Say which column gives what, unless their names say so."""
+    """Say which columns were chosen for which fields, leaving out a column that has its field's name."""
     guessed = [
         role
         for role, columns in layout.roles.items()

@@ -36,7 +36,7 @@ class StagedDocuments:
 
     def __init__(self, inputs: Inputs, spool: IO[bytes]) -> None:
         self._inputs, self._spool, self._problems = inputs, spool, Problems()
-        self._label_sets = collections.Counter[frozenset[str]]()  # documents by their labels
+        self._label_sets = collections.Counter[frozenset[str]]()  # documents for each set of labels
         self._first_places: dict[frozenset[str], str] = {}
         self._example: dict[str, Any] = {}
         self.count = 0
@@ -79,7 +79,11 @@ class StagedDocuments:
         )
 
     def _refuse_misread_files(self) -> None:
-        """Refuse a large file that gave one document, unless it is one of many or its format says so."""
+        """Refuse a large file that was read as one document, since it probably holds many.
+
+        It is accepted if `--format` was given, if at least `_FEW_DOCUMENTS` were read in all, or if its type
+        always holds one document, as PDF does.
+        """
         if self.count >= _FEW_DOCUMENTS or self._inputs.options.format:
             return
         for record in self._inputs.single_records:
@@ -110,7 +114,7 @@ class StagedDocuments:
             )
 
     def check_labels(self) -> None:
-        """Refuse labels that a model cannot be trained on alone, and point out doubtful ones."""
+        """Refuse input with no labels, or thousands that occur once each. Warn of doubtful labels."""
         unlabelled, remedy = self._label_sets[frozenset()], self._inputs.how_to_label()
         if self.count and unlabelled == self.count:
             raise Invalid(
@@ -130,7 +134,8 @@ class StagedDocuments:
         for mark in "" if is_split else ";|, ":
             joined = [label for label in sizes if mark in label]
             parts = {part.strip() for label in sizes for part in label.split(mark)}
-            # Names of several words would give more parts, or ones such as "very" that never stand alone.
+            # Suggest the separator only if splitting yields no more labels than before. For a space, each
+            # part must also occur as a whole label, which the "very" of "very good" does not.
             if joined and (parts <= sizes.keys() if mark == " " else len(parts) <= len(sizes)):
                 terminal.note(
                     f"{min(joined)!r} is read as one category. To split it, give --label-separator '{mark}'."

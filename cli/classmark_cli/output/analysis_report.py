@@ -12,7 +12,7 @@ from classmark_cli.output import terminal
 _TREE_COLUMNS = 32
 _NAME_PIXELS = 340  # about 44 columns
 _LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
-_STROKES = " ───│┘└┴│┐┌┬│┤├┼"  # by the sum of the sides that each reaches
+_STROKES = " ───│┘└┴│┐┌┬│┤├┼"  # indexed by the sum of the directions that a character connects
 
 
 def print_analysis(analysis: Analysis, *, has_page: bool) -> None:

@@ -1,4 +1,4 @@
-"""A model's answers counted against known labels."""
+"""Computes the metrics of `classmark evaluate` from a model's answers and the true labels."""
 
 import collections
 import math
@@ -13,15 +13,15 @@ _GAINS = [1 / math.log2(rank + 2) for rank in range(RANKS)]
 
 
 class _Outcome(NamedTuple):
-    """One document's labels and answer, folded."""
+    """One document's true and predicted labels, with case and spacing normalized by `fold`."""
 
     truth: frozenset[str]
     given: frozenset[str]  # empty unless the answer is `ok`
-    parents: frozenset[str]  # those of `given` that have no score, since the answer stopped above the leaves
+    parents: frozenset[str]  # the labels in `given` that are inner nodes of the hierarchy, and have no score
     best: frozenset[str]  # the best guess alone
 
     def answer(self, multi_label: bool, level: int | None) -> frozenset[str]:
-        """The labels that count as the answer at a level of a hierarchy, or at the most specific."""
+        """Return the labels to score as the prediction at `level` of the hierarchy, or in full if None."""
         if level is None:
             return self.given - self.parents if multi_label else self.best
         too_high = {label for label in self.parents if label.count(SEPARATOR) + 1 < level}
@@ -32,9 +32,9 @@ class _Outcome(NamedTuple):
 class Evaluation:
     """Counts answers against labels, and gives the figures of `classmark evaluate`.
 
-    As on a card, an unsure answer counts as its best guess where a model gives one label, and as no label
-    where it gives several. `precision_when_sure` is the share of the labels in `ok` answers that are right,
-    and an ancestor of a true label is right.
+    As on a model card, an unsure answer counts as its best guess for a single-label model, and as no label
+    for a multi-label one. `precision_when_sure` is the share of the labels in `ok` answers that are right,
+    where an ancestor of a true label counts as right.
     """
 
     def __init__(self) -> None:
@@ -64,10 +64,10 @@ class Evaluation:
             self._sums_at_5[name] += value
 
     def report(self, multi_label: bool | None) -> dict[str, Any]:
-        """The metrics, each category's figures and the confusion counts, and those of a hierarchy's levels.
+        """Return the overall and per-category metrics and the confusion counts, also per hierarchy level.
 
-        As on the card, a model of several labels must give the exact set, and another any one of them.
-        Where the card could not be read, the answers show which it is.
+        For accuracy, a multi-label model must predict the exact set of true labels, and a single-label model
+        any one of them. If `multi_label` is None, it is taken to be true if any answer had several labels.
         """
         if multi_label is None:
             multi_label = any(len(outcome.given) > 1 for outcome in self._outcomes)
@@ -127,7 +127,7 @@ class Evaluation:
 
 
 def _metrics_at_5(ranked: list[str], truth: frozenset[str]) -> dict[str, float]:
-    """Measure one document's five best guesses, as a card does."""
+    """Return precision, recall, F1 and nDCG at 5 for one document's ranked labels."""
     gains = [gain for gain, label in zip(_GAINS, ranked, strict=False) if label in truth]
     return {
         "precision_at_5": len(gains) / RANKS,

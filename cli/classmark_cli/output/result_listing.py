@@ -17,7 +17,7 @@ _DETAILS = ("scores", "duplicate_of", "explanation", "similar", "language", "tex
 
 
 class ResultListing:
-    """Prints results under a heading. The first ones set the width of the answers' column."""
+    """Prints results as a table, batch by batch. The first batch sets the width of the answer column."""
 
     def __init__(self, *, all_scores: bool = False) -> None:
         self._all_scores = all_scores
@@ -62,7 +62,7 @@ def _answer(cells: dict[str, str]) -> str:
 
 
 def _score(result: Result, cells: dict[str, str]) -> str:
-    """Return the best score, unless it is not that of the answer, which may be a parent."""
+    """Return the top score as text, or "" if the answer is not the top-scoring label but, say, its parent."""
     return "" if result.labels and cells.get("guess") not in result.labels else cells.get("score", "")[:-2]
 
 

@@ -63,7 +63,7 @@ def headline_figures(metrics: Mapping[str, float]) -> str:
 
 
 def print_ranking(metrics: Mapping[str, float]) -> None:
-    """Print the metrics of the five best guesses, which a model of several labels has."""
+    """Print precision, recall, F1 and nDCG at 5, if present. Only multi-label models have them."""
     if "ndcg_at_5" in metrics:
         names = {"precision": "precision", "recall": "recall", "F1": "f1", "nDCG": "ndcg"}
         figures = ", ".join(f"{name} {metrics[f'{key}_at_5']:.1%}" for name, key in names.items())
@@ -112,7 +112,8 @@ def _print_categories(card: ModelCard) -> None:
     print_category_table(categories[:_WEAKEST])
     terminal.line("")
     if scarce := [one["label"] for one in categories if one["support"] < _MIN_SUPPORT]:
-        unnamed = len(scarce[_WEAKEST:]) + max(count - len(categories), 0)  # those off the card are smaller
+        # The card lists only the largest categories, so any that it omits are scarce too.
+        unnamed = len(scarce[_WEAKEST:]) + max(count - len(categories), 0)
         more = f" and {unnamed:,} more" if unnamed else ""
         terminal.line(
             f"Fewer than {_MIN_SUPPORT} examples are too few to judge: {', '.join(scarce[:_WEAKEST])}{more}."
@@ -123,7 +124,8 @@ def _print_categories(card: ModelCard) -> None:
         worst = max(mistakes, key=lambda cell: cell["count"])
         times = counted(worst["count"], "time")
         terminal.line(f"The commonest mistake: {worst['label']} taken for {worst['predicted']}, {times}.")
-    if "coverage" not in card.metrics and card.report["coverage"]:  # with a target, the reason has it
+    # With a precision target, the training's `reason` has already stated the coverage.
+    if "coverage" not in card.metrics and card.report["coverage"]:
         default = card.report["coverage"][-1]
         terminal.line(
             f"About {default['coverage']:.0%} of documents get an answer, "
@@ -143,7 +145,7 @@ def _print_metadata(use: Mapping[str, Any] | None) -> None:
 
 
 def _print_agreement(metrics: Mapping[str, float]) -> None:
-    """Print the figures of a model that learned from an LLM's labels, apart from those on people's."""
+    """Print a model's agreement with the LLM's labels and, separately, its accuracy on people's labels."""
     if "llm_agreement" in metrics:
         terminal.line(
             f"On documents held out of training: agreement with the LLM {metrics['llm_agreement']:.1%}."

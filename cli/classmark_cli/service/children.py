@@ -12,7 +12,8 @@ import structlog
 
 STOP_SECONDS = 20
 
-# Remembers the last line of process groups that it is sent, and kills them when the pipe closes.
+# A shell script. Each line of its input lists process groups; when the input closes, it kills those on the
+# last line.
 _REAPER = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -s KILL -- $groups 2>/dev/null'
 
 log = structlog.get_logger()

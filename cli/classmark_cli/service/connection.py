@@ -1,4 +1,7 @@
-"""Gives a command a service to talk to, starting a private one if the home has none running."""
+"""Connects a command to the service. If none is running on CLASSMARK_HOME, it starts a private one.
+
+A private service is a temporary one, which stops when the last command that uses it has ended.
+"""
 
 import contextlib
 import fcntl
@@ -25,7 +28,10 @@ WORKER_SECONDS = 60
 
 @contextlib.contextmanager
 def connected(*, for_jobs: bool = False) -> Iterator["Client"]:
-    """Yield a client of CLASSMARK_URL or of the home's service. `for_jobs` says that it needs a worker."""
+    """Yield a client of the service at CLASSMARK_URL, or else of the local one, started if need be.
+
+    `for_jobs` says that the command submits jobs, so a private service must have a worker ready first.
+    """
     from classmark.client.client import Client
     from classmark.environment import read_environment
 
@@ -48,9 +54,10 @@ def connected(*, for_jobs: bool = False) -> Iterator["Client"]:
 
 @contextlib.contextmanager
 def local_service(environment: "Environment", needed: str) -> Iterator["LocalService"]:
-    """Yield the home's service, starting a private one, with the `needed` role first, if none runs.
+    """Yield the service that runs on CLASSMARK_HOME, starting a private one if there is none.
 
-    Commands that overlap share one private service, which stops after the last of them.
+    A private service starts the API and the `needed` role before the other roles. Commands that overlap share
+    one private service, which stops after the last of them.
     """
     from classmark import local
     from classmark_cli.service.locks import lock_file, try_lock
@@ -71,7 +78,7 @@ def local_service(environment: "Environment", needed: str) -> Iterator["LocalSer
 
 
 def _await_worker(url: str) -> None:
-    """Wait until a worker is ready, which is after it has checked for models that an upgrade outdated."""
+    """Wait up to `WORKER_SECONDS` for a worker to be ready, which includes its check for outdated models."""
     import httpx
 
     deadline = time.monotonic() + WORKER_SECONDS

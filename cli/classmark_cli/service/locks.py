@@ -1,4 +1,4 @@
-"""File locks in the home. The kernel releases them however their holder ends."""
+"""File locks in CLASSMARK_HOME. The kernel releases a lock when its process ends, even by a crash."""
 
 import fcntl
 from typing import IO

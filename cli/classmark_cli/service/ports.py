@@ -3,7 +3,7 @@
 import secrets
 import socket
 
-# Below those that the kernel hands to outgoing connections, which could take one before its server does.
+# Below the ephemeral range, where an outgoing connection could take a port before the server binds it.
 FOR_PRIVATE_API = range(10_000, 20_000)
 FOR_REDIS = range(20_000, 30_000)
 

@@ -1,4 +1,4 @@
-"""The Redis that `up` brings when CLASSMARK_REDIS_URL names none."""
+"""Configures the Redis server that `classmark up` starts if CLASSMARK_REDIS_URL is not set."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from classmark.errors import Unavailable
 from classmark_cli.service import ports, resources
 from classmark_cli.service.redis_program import find_server, release_of_data
 
-_LOG_TAIL_BYTES = 64 << 10  # the next write needs the last page
+_LOG_TAIL_BYTES = 64 << 10  # the log's end stays in the page cache, since the next write appends to it
 
 _CONFIG = """\
 bind 127.0.0.1
@@ -67,5 +67,6 @@ def drop_log_from_page_cache(folder: Path) -> None:
     for path in folder.glob("appendonlydir/*.incr.aof"):
         with contextlib.suppress(OSError), path.open("rb") as log:  # a rewrite may have removed it
             status = os.fstat(log.fileno())
-            if status.st_size > _LOG_TAIL_BYTES and status.st_mtime > time.time() - 1:  # not while it loads
+            # Only a log that was just written to: Redis may be reading an idle one as it starts.
+            if status.st_size > _LOG_TAIL_BYTES and status.st_mtime > time.time() - 1:
                 os.posix_fadvise(log.fileno(), 0, status.st_size - _LOG_TAIL_BYTES, os.POSIX_FADV_DONTNEED)

@@ -1,4 +1,4 @@
-"""Finding a Redis or Valkey program that can run a home, and installing one if there is none."""
+"""Finds a Redis or Valkey server that can read the service's data, and installs Redis if there is none."""
 
 import contextlib
 import fcntl

@@ -11,7 +11,7 @@ CGROUP = Path("/sys/fs/cgroup")  # version 2; a container sees its own limits he
 
 
 def count_cores() -> int:
-    """Return how many processes can run at full speed."""
+    """Return the number of cores that this process may use, given its CPU affinity and cgroup quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with contextlib.suppress(OSError, ValueError):  # without a limit, the file says `max`
         quota, period = map(int, (CGROUP / "cpu.max").read_text().split())
@@ -20,7 +20,7 @@ def count_cores() -> int:
 
 
 def memory_bytes() -> int:
-    """Return how much memory there is before the kernel ends a process."""
+    """Return the machine's memory in bytes, or the cgroup's limit if that is lower."""
     total = psutil.virtual_memory().total
     with contextlib.suppress(OSError, ValueError):
         return min(total, int((CGROUP / "memory.max").read_text()))

@@ -4,7 +4,8 @@ import sys
 
 from classmark_cli.service.resources import count_cores
 
-# Has glibc reuse a job's buffers. Mapping them afresh for each job takes a third of the API's time.
+# These make glibc's malloc reuse large buffers. Mapping new ones for each job takes a third of the API's
+# time.
 _MALLOC_SETTINGS = (
     "/usr/bin/env",
     f"MALLOC_MMAP_THRESHOLD_={16 << 20}",

@@ -43,7 +43,7 @@ class Supervisor:
     host: str
     port: int
     workers: int | None
-    private_for: str | None  # the role that the command which started it is waiting for
+    private_for: str | None  # for a private service, the role that its command needs first; else None
     children: list[Child] = field(default_factory=list)
     stopping: bool = False
     _next_cleanup: float = 0
@@ -61,7 +61,7 @@ class Supervisor:
         """Run the service until a signal stops it or, if it is private, no command needs it any more."""
         logs.configure("up")
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` means it
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect `nohup`
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
         with self._lock_home() as home_lock, lock_file(self.environment, "commands") as commands:
             self.reaper, gracefully, home = Reaper(), True, self.environment.folder()
@@ -111,7 +111,7 @@ class Supervisor:
         self.environment.master_key()
         if self.environment.redis_url is None:
             command, self.environment.redis_url = private_redis.prepare(self.environment)
-            # Redis shares the lock, so that no second one can open its files while it lives.
+            # Redis inherits the lock, so that no second Redis can open its files while it runs.
             self.children.append(
                 Child("redis", command, cwd=self.environment.folder("redis"), pass_fds=[home_lock.fileno()])
             )
@@ -141,7 +141,11 @@ class Supervisor:
             console.announce(self.url)
 
     def _start_roles(self) -> None:
-        """Start the roles that are due. A private service defers those that its command may never use."""
+        """Start the roles that have not been started yet.
+
+        A private service starts only the API and `private_for` at once. It starts another role when that is
+        sent work, or after `DEFERRED_START_SECONDS`, and never starts the scheduler.
+        """
         started = {child.role for child in self.children}
         for role in ROLES:
             if role in started or (self.private and role == "scheduler"):
