@@ -4,7 +4,7 @@ import gc
 import sys
 
 if __name__ == "__main__":
-    # Imports and claims make many objects and little garbage. Looking for it often takes a fifth of the time.
+    # Collect garbage less often: there is little of it, and the default rate takes a fifth of the time.
     gc.set_threshold(50_000)
     from classmark_worker.startup import run_role
 

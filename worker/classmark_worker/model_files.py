@@ -1,7 +1,7 @@
 """Exports and imports model files, in a process that the API starts for each one.
 
-The API thus loads no NumPy, and a file that brings its reader down takes nothing else with it. The process
-prints one JSON value: the new version's number after an import, 0 after an export, or a `Problem`.
+The API thus loads no NumPy, and a file that crashes the reader cannot crash the API. The process prints one
+JSON value: the new version's number after an import, 0 after an export, or a `Problem`.
 """
 
 import contextlib
@@ -32,7 +32,7 @@ from classmark_engine.model_file.archive import Manifest, ModelFile, ModelFileEr
 from classmark_engine.model_file.loading import open_model
 from classmark_worker import artifacts
 
-# Only what the engine itself is given travels, so no setting that holds a secret can.
+# A model file holds only the training settings, so that none with a secret is exported.
 _SETTINGS = [name for name in TrainingConfig.__struct_fields__ if name in Settings.__struct_fields__]
 _BUILT_IN_ENCODERS = ("auto", "english", "multilingual")
 
@@ -94,7 +94,7 @@ def _exported_settings(project: ProjectRecord, config: str, model: Arrays) -> di
 
 
 def _present_rules(model: Arrays) -> list[dict[str, Any]]:
-    """Return the model's own rules as the setting has them, each leading to its category's present label."""
+    """Return the model's rules in the format of the `rules` setting, using the current labels."""
     return [
         {"if": rule["conditions"], "then": _present_label(model, rule["then"])}
         for rule in model.get("rules", ())
@@ -166,7 +166,7 @@ def import_model(services: Services, name: str, path: Path) -> int:
 def _adopt_labels(
     services: Services, name: str, model: Arrays, scheme: imports.VersionScheme
 ) -> imports.VersionScheme:
-    """Make the model answer under the project's own labels, and return its scheme under those."""
+    """Map the model's labels to the project's matching categories, in place. Return the relabelled scheme."""
     labels = [_present_label(model, label) for label in _model_labels(model)]
     with database.snapshot(services.database) as db:
         relabelling = imports.match_labels(db, projects.find(db, name).id, scheme, labels)
@@ -181,7 +181,7 @@ def _find_settings(db: Connection, name: str) -> Settings | None:
 
 
 def _read_settings(manifest: Manifest, own_encoder: str | None) -> dict[str, Any]:
-    """Return the settings to take from a file. It may name no encoder but the project's own."""
+    """Return the settings to take from a file. A custom encoder is replaced by `own_encoder`, or `auto`."""
     can = KINDS[manifest.kind]
     taken = [name for name in _SETTINGS if getattr(can, SETTING_RULES[name].needs or "trains")]
     given = {name: value for name, value in manifest.settings.items() if name in taken}
@@ -227,7 +227,7 @@ def _record(
     scheme: imports.VersionScheme | None,
     **columns: str,
 ) -> None:
-    """Record an imported version, and let it serve if no sound version does."""
+    """Record an imported version, and promote it if the project has no usable serving version."""
     project, members = projects.lock(db, project_id), None
     if project.capabilities.has_clusters:
         members = dict.fromkeys(trained.model["ids"], ())

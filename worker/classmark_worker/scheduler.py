@@ -12,12 +12,14 @@ INTERVAL_SECONDS = {"schedule": 1.0, "tidy": 2.0}  # by task
 
 
 class _LocalScheduler(celery.beat.Scheduler):
-    """Runs each due task in a thread. A full Redis would refuse a message, just when cleanup is needed.
+    """A Celery beat scheduler that runs each due task in a local thread, not through the broker.
 
-    It keeps no file. What is due is decided from the database, so any number of schedulers may run.
+    The broker is Redis, which refuses messages when it is full, and that is when the cleanup must run. The
+    scheduler saves no state: the tasks find their work in storage, so any number of schedulers may run.
     """
 
-    # One more than the tasks, to turn away those that are still running.
+    # A thread per task, plus a spare in which a second call of a task that is still running returns at
+    # once. Without the spare, such calls would pile up.
     _threads = ThreadPoolExecutor(len(INTERVAL_SECONDS) + 1)
     producer: Any = None  # it sends no message, so it needs no connection to the broker
 

@@ -19,7 +19,7 @@ channel = StopChannel(*billiard.Pipe(duplex=False), main_pid=os.getpid())
 
 
 def listen_to(parents: StopChannel) -> None:
-    """Use the main process's channel. A forked child has it already, but a spawned one, as on macOS, not."""
+    """Use the main process's stop channel. A spawned child, as on macOS, does not inherit it."""
     global channel
     channel = parents
 

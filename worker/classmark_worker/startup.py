@@ -14,14 +14,14 @@ from classmark import logs
 from classmark.server.services import services
 from classmark_worker import scheduler, shutdown, tasks, timers
 
-FETCHER_THREADS = 8  # one for each of its tasks, and some to turn away repeated wake-ups
+FETCHER_THREADS = 8  # one per task, plus spares in which wake-ups of a running task return at once
 
 
 def run_role(role: str, processes: str = "1") -> None:
     """Run the role in this process and its pool, until it is told to stop."""
     logs.configure(role)
-    warnings.filterwarnings("ignore", ".*superuser privileges")  # about pickled messages, which it refuses
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery's banners, which are no log lines
+    warnings.filterwarnings("ignore", ".*superuser privileges")  # about pickle, which is not accepted
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # keeps Celery's banners out of the log
     _set_library_defaults()
     if role == "scheduler":
         scheduler.run(tasks.app)
@@ -32,7 +32,7 @@ def run_role(role: str, processes: str = "1") -> None:
         _preload_worker()
         _check_models()  # before this worker counts as ready
     elif role == "trainer":
-        _check_models()  # in a rolling upgrade, it may be the last to know of the new version
+        _check_models()  # in a rolling upgrade, the trainer may be upgraded after the workers
         os.nice(5)  # jobs come first
         options["max_tasks_per_child"] = 1  # so that an idle trainer holds no training's memory
     else:
@@ -40,7 +40,7 @@ def run_role(role: str, processes: str = "1") -> None:
     # A spawned child inherits nothing but the configuration, and imports the modules in `include`.
     tasks.app.conf.update(include=[__name__], role=role, stop_channel=shutdown.channel)
     timers.install(tasks.app, role)
-    gc.freeze()  # what is imported stays, so no collection need walk it or unshare its pages
+    gc.freeze()  # the collector then skips the imported objects, so forks keep sharing their memory
     worker = tasks.app.Worker(
         hostname=f"{role}@{socket.gethostname()}",
         queues=[role],
@@ -75,7 +75,7 @@ def _preload_worker() -> None:
 
 
 def _check_models() -> None:
-    """Have the models that an upgrade outdated retrained."""
+    """Queue a retraining of each serving model that this version of classmark cannot load."""
     from classmark_worker.training import upgrades
 
     upgrades.repair_outdated_models(services())

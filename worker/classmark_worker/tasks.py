@@ -1,4 +1,4 @@
-"""The Celery tasks. None carries work: each finds its own in the ledger or the database."""
+"""The Celery tasks. They take no arguments: a message only wakes a task, which finds its work in storage."""
 
 import importlib
 import threading
@@ -22,7 +22,10 @@ app = services().celery
 
 
 def register(name: str, target: str) -> None:
-    """Make a task of the function at the dotted path `target`. A process runs it once at a time."""
+    """Register the function at the dotted path `target` as a Celery task.
+
+    A call returns at once if the task is already running in the same process.
+    """
     module, function = target.rsplit(".", 1)
     running = threading.Lock()
 

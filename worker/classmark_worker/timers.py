@@ -1,7 +1,7 @@
 """The timer of each Celery worker role.
 
-Once a second it announces that the role is alive, and looks for work whose wake-up was lost or whose
-holder died.
+Once a second it announces that the role is alive, and wakes the role's task if work is waiting. That recovers
+work whose Celery message was lost, or whose process died.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""The worker's loop: claim waiting documents, answer them and publish the results."""
+"""The worker's loop: claim waiting documents, answer them and publish the results.
+
+A chunk is a run of one job's documents. A claim is the chunks that a worker leases at one time.
+"""
 
 import itertools
 import time
@@ -15,11 +18,13 @@ from classmark_worker.jobs.models import AwaitingRebuild
 from classmark_worker.jobs.pipeline import Pipeline
 from classmark_worker.jobs.watchdog import Watchdog
 
-LINGER_SECONDS = 10  # a wake-up through Celery costs a job several milliseconds
+# How long an idle worker keeps waiting for work, since waking it through Celery adds milliseconds to a job.
+LINGER_SECONDS = 10
 PAUSE_SECONDS = 0.5
 REBUILD_PAUSE_SECONDS = 2
-QUICK_SECONDS = 0.000_15  # of CPU time for a document; pages and large schemes take longer
-GATHER_SECONDS = 0.04  # a claim costs as much as thirty documents, so a trickle of small jobs is let gather
+QUICK_SECONDS = 0.000_15  # CPU time per document, below which a project gets larger claims
+# A pause that lets small jobs pile up into one claim, since a claim's overhead equals thirty documents.
+GATHER_SECONDS = 0.04
 
 log = structlog.get_logger()
 
@@ -55,11 +60,11 @@ def drain(services: Services) -> None:
                 len(chunk.documents) for chunk in chunks
             ):
                 found_quick.add(spec.project_id)
-            elif more:  # a small claim is mostly its fixed cost, and tells nothing
+            elif more:  # only a full claim shows slowness: a small one's time is mostly overhead
                 found_quick.discard(spec.project_id)
 
-            # New work ends the blocking wait, but a stories project's may reach a worker that cannot lease
-            # it, so the one that can looks again at once.
+            # When idle, the next claim blocks until new work is signalled. For a stories project, the signal
+            # may go to a worker that cannot lease the work, so this one claims again without blocking.
             idle = not more and not spec.tracks_stories
             if not more and began < last_worked + GATHER_SECONDS and _can_gather(chunks):
                 time.sleep(GATHER_SECONDS)
@@ -71,7 +76,10 @@ def _can_gather(chunks: Sequence[Chunk]) -> bool:
 
 
 def _answer_claim(services: Services, chunks: Sequence[Chunk]) -> float:
-    """Answer a claim's chunks. Return 0, or the seconds for which those that were queued again must wait."""
+    """Answer a claim's chunks, and return the seconds for which to skip their project.
+
+    That is 0 unless some were queued again, because storage is down or the model is being rebuilt.
+    """
     groups = itertools.groupby(chunks, lambda chunk: chunk.entry if chunk.deaths else chunk.spec)
     return max(_answer_together(services, list(group)) for _, group in groups)
 

@@ -1,4 +1,4 @@
-"""What a worker keeps in memory between claims, and the thread that lets go of what has been deleted."""
+"""A worker's in-memory caches, and the thread that evicts deleted projects and model versions from them."""
 
 import functools
 import gc
@@ -57,7 +57,7 @@ class ProjectCache(Generic[T]):
 
 @functools.cache
 def start_sweeping(services: Services) -> None:
-    """Start this process's sweeping thread, once. A worker with no jobs runs nothing else."""
+    """Start the thread that calls `sweep`, once per process, so that even an idle worker frees memory."""
 
     def keep_sweeping() -> None:
         while True:
@@ -69,7 +69,10 @@ def start_sweeping(services: Services) -> None:
 
 
 def sweep(services: Services) -> None:
-    """Drop the items of deleted projects and removed versions. A mapped file's disk is freed only then."""
+    """Evict the items of deleted projects and removed versions.
+
+    A deleted model file keeps its disk space for as long as a cached model has it memory-mapped.
+    """
     if not (cached := {key for cache in _caches for key in cache.keys()}):  # noqa: SIM118 (it is no dict)
         return
     with services.database.connect() as db:

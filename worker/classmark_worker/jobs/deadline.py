@@ -18,7 +18,7 @@ _running: tuple[Callable[[], None], float] | None = None
 
 @contextlib.contextmanager
 def limited(give_up: Callable[[], None]) -> Iterator[None]:
-    """Run the block under the deadline. If it is passed, `give_up` is called and the process ends."""
+    """Limit the block to `SECONDS` of CPU time. Past that, `enforce` calls `give_up` and ends the process."""
     global _running
     _running = give_up, time.process_time()
     try:

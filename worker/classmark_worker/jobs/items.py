@@ -1,4 +1,4 @@
-"""One document of a claim, and the result and collected row that are made from its answer."""
+"""A document that a worker has claimed, and how its answer becomes a result and a database row."""
 
 from datetime import datetime
 
@@ -18,7 +18,7 @@ _encode = msgspec.json.Encoder().encode
 class Item(msgspec.Struct, gc=False):
     """A document that a worker is answering.
 
-    Python passes more than 15 keywords through a dictionary, which is slow, so no call here has that many.
+    The calls in its methods pass at most 15 keyword arguments each, since CPython is slower with more.
     """
 
     position: int  # in the claim
@@ -36,7 +36,7 @@ class Item(msgspec.Struct, gc=False):
 
     @property
     def event_time(self) -> float:
-        """When an article counts from: its date or, if it has none or a later one, its arrival."""
+        """The article's time for story tracking: the earlier of its date, if any, and its job's arrival."""
         date, arrival = self.date, self.chunk.accepted
         return arrival if date is None else min(date, arrival)
 

@@ -29,17 +29,17 @@ class Model(NamedTuple):
 
 
 class AwaitingRebuild(Exception):
-    """An upgrade has outdated the job's model, and no version that this worker can load serves yet."""
+    """The job must wait for a retraining: after an upgrade, neither its model nor the serving one loads."""
 
 
 _models = ProjectCache[Model](MAX_CACHED)
 
 
 def for_job(services: Services, spec: JobSpec) -> Model:
-    """Return the job's model or, if an upgrade has outdated that one, the model that now serves.
+    """Return the job's model or, if a classmark upgrade has outdated it, the model that now serves.
 
-    Raises Damaged if the files are, and AwaitingRebuild if the documents have to wait for a training.
-    Either way the version is taken out of use, which queues its repair if it serves.
+    Raises Damaged if the model's files are damaged, and AwaitingRebuild if the documents must wait for a
+    retraining. A version that fails to load is marked as damaged, which queues its repair if it serves.
     """
     assert spec.model and spec.checksum
     with contextlib.suppress(Outdated):
@@ -66,7 +66,8 @@ def _load_scorer(services: Services, spec: JobSpec, version: int, checksum: str)
     try:
         return artifacts.load_scorer(services.registry, spec.kind, spec.project, version, checksum)
     except Damaged as error:
-        # A version that was trained after this process started is outdated only by this worker's libraries.
+        # If a version newer than this process looks outdated, the trainer has other libraries than this
+        # worker. Retraining would not help, so such a version is not marked.
         created_before = _STARTED if isinstance(error, Outdated) else math.inf
         with contextlib.suppress(NotFound), services.database.begin() as db:  # or the project is gone
             versions.mark_damaged(db, spec.project_id, version, created_before=created_before)

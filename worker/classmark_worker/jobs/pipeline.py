@@ -1,4 +1,4 @@
-"""The way of claimed documents through a worker: parse, extract, score, collect and publish."""
+"""The steps that a worker takes with claimed documents: parse, extract, score, store and publish."""
 
 import collections
 import functools
@@ -57,7 +57,10 @@ class Pipeline:
         self._settle()
 
     def _read_documents(self) -> list[Item]:
-        """Return the documents that have something to score. The others get their outcome here."""
+        """Parse the documents, and return those that are ready to be scored.
+
+        Each of the others gets an error result here, or is marked for the fetch queue.
+        """
         items, position = [], -1
         for chunk in self._chunks:
             failure = CANCELLED if chunk.cancelled else CRASHED if chunk.deaths > queues.MAX_DEATHS else None
@@ -87,7 +90,7 @@ class Pipeline:
         return items
 
     def _extract_page(self, item: Item) -> list[Item]:
-        """Return the item with its page's content, or nothing if the page has none."""
+        """Set the item's content from its HTML and return `[item]`, or fail it and return `[]` if empty."""
         document, fetched = item.document, item.chunk.page
         html, url = (
             (fetched.html, fetched.final_url or document.url) if fetched else (document.html, document.url)
@@ -117,25 +120,26 @@ class Pipeline:
         )
 
     def _assign_stories(self, items: list[Item]) -> None:
-        """Answer with stories, beside the model's labels if there is a model, and publish."""
+        """Assign each article to a story, add the model's labels if the project has a model, and publish."""
         labelled = self._score(items) if self._spec.has_model else None
         with stories.story_claim(self._services, self._spec) as claim:
             answers = claim.answer(items)
             if labelled:
                 for labels, story in zip(labelled, answers, strict=True):
-                    if story.cluster and story.cluster["id"]:  # a trial's article may fit none
+                    if story.cluster and story.cluster["id"]:  # a trial (dry run) starts no story
                         labels.cluster, labels.duplicate_of = story.cluster, story.duplicate_of
             self._record_answers(items, labelled or answers)
             claim.send_alerts()
             settled = self._settle(story_record=claim.record, story_log_end=claim.log_end)
             claim.published(settled)
-        if settled is None:  # if an erasure came between, the lease still stands
+        # If an erasure changed the story log meanwhile, nothing was published but the lease is still held.
+        if settled is None:
             queues.hand_back(self._services.ledger, "assign", self._chunks)
 
     def _record_answers(self, items: list[Item], answers: list[Answer]) -> None:
-        """Encode the results and collect the documents.
+        """Encode the results and, if the job collects its documents, store them in the database.
 
-        Collecting comes before publishing, so that a correction works as soon as the result can be seen.
+        They are stored before the results are published, so that whoever sees a result can correct its label.
         """
         spec, version = self._spec, self._version
         for answer in answers if spec.cluster_names else ():
@@ -146,7 +150,7 @@ class Pipeline:
             asked = [(item.document.id, item.content) for item in items]
             nearest = similar.nearest(self._services, spec.project_id, asked)
         rows, labels = [], list[str]()
-        for item, answer, near in zip(items, answers, nearest, strict=True):  # one pass, while each is cached
+        for item, answer, near in zip(items, answers, nearest, strict=True):  # one pass, for the CPU cache
             label, score = best_guess(answer)
             labels += answer.labels or (label,)
             self._outcomes[item.position] = item.encode_result(self._time, version, answer, near)
@@ -156,7 +160,7 @@ class Pipeline:
         sure = sum(answer.sure for answer in answers)
         self._counts.update(ok=sure, unsure=len(answers) - sure)
         self._counts[activity.NEW_WORDS] = round(1000 * sum(answer.novelty for answer in answers))
-        if spec.has_model:  # there is no end of story ids
+        if spec.has_model:  # story ids are not counted, since their number grows without limit
             self._counts.update(
                 {activity.LABEL + label: n for label, n in collections.Counter(labels).items()}
             )

@@ -1,4 +1,4 @@
-"""Lets a model answer under the labels that its categories have got since it was trained."""
+"""Maps a model's labels to their current names, for categories renamed or merged since its training."""
 
 from classmark.schemes import Relabelling, fold
 from classmark.server.services import Services
@@ -13,7 +13,10 @@ _relabellings = ProjectCache[tuple[int, Relabelling]](MAX_CACHED)
 
 
 def with_present_labels(services: Services, scorer: Scorer, key: CacheKey, rename_revision: int) -> Scorer:
-    """Return the scorer of the version in `key`, with the project's renames up to that revision or later."""
+    """Wrap `scorer` so that it answers with the current labels. Return it as it is if none has changed.
+
+    `key` names its project and version. The cached renames are read again when `rename_revision` changes.
+    """
     assert key.version
     cached = _relabellings.get(key)
     if cached is None or cached[0] != rename_revision:

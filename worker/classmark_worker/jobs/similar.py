@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 
 COUNT = 5
 MAX_CACHED_DOCUMENTS = 1_000_000  # of all projects together, at about a kilobyte each
-REBUILD_SECONDS = 600  # sheds evicted documents, and picks up new content under a known id
-_EMBEDDED_SIZE = 3  # a document with its embedding, counted in documents without
-_EMPTY_INDEX_DOCUMENTS = 8000  # that would take as much memory as an index does with none
+REBUILD_SECONDS = 600  # a rebuild drops deleted documents, and picks up new content under a known id
+_EMBEDDED_SIZE = 3  # a document with an embedding takes the memory of this many without
+_EMPTY_INDEX_DOCUMENTS = 8000  # an empty index takes the memory of this many documents
 
 
 @dataclass
 class _Index:
-    """One project's documents, and how far along its tables they have been read."""
+    """One project's similarity index, with the last rows of added and collected documents that it holds."""
 
     neighbours: "SimilarityIndex"
     encoder_settings: tuple[str, str]  # the profile and the encoder that it was built for

@@ -1,4 +1,8 @@
-"""Puts a claim's articles into stories, and keeps a worker's trackers in step with Redis and the database."""
+"""Assigns claimed articles to news stories.
+
+Each worker caches a story tracker per project. Trackers stay in sync by appending their changes to the
+project's story log in Redis, and replaying the changes of others.
+"""
 
 import contextlib
 import operator
@@ -38,12 +42,15 @@ _states = ProjectCache[StoryState](MAX_CACHED)
 
 @dataclass
 class StoryClaim:
-    """The story work of one claim: `answer`, then `send_alerts` once collected, then `published`."""
+    """Assigns the articles of one claim to stories.
+
+    Call `answer`, store the documents, call `send_alerts`, publish the results, and then call `published`.
+    """
 
     services: Services
     spec: JobSpec
     state: StoryState
-    log_end: str  # where the log must still end when the results are published
+    log_end: str  # the story log's last entry; publishing fails if another has been added since
     record: bytes = b""
     _grown: list[int] = field(default_factory=list)
     _merged: list[int] = field(default_factory=list)
@@ -70,14 +77,18 @@ class StoryClaim:
         return answers
 
     def send_alerts(self) -> None:
-        """Tell the webhook of the earlier stories that have reached `story_alert`.
+        """Queue webhook alerts for the existing stories that have reached `story_alert` articles.
 
-        New stories wait for `published`, since they get other ids if the results are dropped.
+        Alerts for new stories wait for `published`, since those get other ids if the results are dropped.
         """
         self._alert([story for story in self._grown if story < self._first_new_id])
 
     def published(self, log_entry: str | None) -> None:
-        """Record the story log's last entry id, or None if the results were dropped, and finish merges."""
+        """Complete the merges and alert on new stories, once the results have been published.
+
+        `log_entry` is the id of the story log's last entry. If it is None, the results were dropped, and the
+        tracker is only marked as out of sync with the log.
+        """
         if self.spec.trial:
             return
         self.state.log_end = log_entry
@@ -93,7 +104,7 @@ class StoryClaim:
                 story_listing.send_alerts(db, projects.lock(db, self.spec.project_id), ids)
 
     def _follow_pending_merges(self, memberships: Sequence[Membership]) -> None:
-        """Show a trial the merges that the tracker makes only with the next real job."""
+        """Apply the requested merges to the answers of a trial (dry run), whose tracker does not merge."""
         with self.services.database.connect() as db:
             targets = {row.source: row for row in stories.pending_merges(db, self.spec.project_id)}
         for story in memberships:
@@ -131,7 +142,7 @@ class StoryClaim:
         with self.services.database.begin() as db:
             project = projects.lock(db, self.spec.project_id)
             stories.use_ids(db, project.id, below=self.state.tracker.free_id)
-            for merge in requested:  # a claim may have been collecting while a person merged
+            for merge in requested:  # a worker may have stored articles under the old id since the merge
                 stories.move_articles(db, project, [merge.source], merge.target)
             for source, target in assignment.merges:
                 with contextlib.suppress(NotFound):  # none of a story's articles was ever stored
@@ -144,7 +155,10 @@ class StoryClaim:
 
 @contextlib.contextmanager
 def story_claim(services: Services, spec: JobSpec) -> Iterator[StoryClaim]:
-    """Yield a claim on the up-to-date state, which is cached again if it still agrees with the log."""
+    """Yield a `StoryClaim` whose tracker has caught up with the story log.
+
+    Afterwards the tracker is cached again, unless it holds changes that were not published.
+    """
     key = CacheKey(spec.project_id)
     state = _states.pop(key)
     if not (state and state.tracker.window == spec.story_window and _catch_up(services, spec, state)):
@@ -181,7 +195,7 @@ def _replay_log(services: Services, spec: JobSpec) -> StoryState:
 
     tracker = StoryTracker(spec.story_window)
     entries = list(story_log.read(services.ledger, spec.project_id))
-    # An erasure during the read leaves a record in both its forms, of which the later counts.
+    # Erasing an article rewrites its records. If that happens during the read, keep the rewritten copy.
     newest = {entry.position: entry for entry in entries}
     for entry in sorted(newest.values(), key=operator.attrgetter("replay_order")):
         tracker.apply(entry.record)

@@ -41,7 +41,7 @@ class Watchdog:
         self._held = chunks, time.monotonic()
 
     def _beat(self) -> None:
-        signal.alarm(_FROZEN_SECONDS)  # the kernel ends a process in which not even this thread runs
+        signal.alarm(_FROZEN_SECONDS)  # if even this thread hangs, SIGALRM ends the process
         deadline.enforce()
         chunks, since = self._held
         if chunks and time.monotonic() - since > CLAIM_SECONDS:

@@ -1,1 +1,1 @@
-"""The LLM labeller. A trainer picks the documents of each round, and a fetcher makes the calls."""
+"""Labels documents with an LLM, in rounds: a trainer picks the documents, and a fetcher asks the LLM."""

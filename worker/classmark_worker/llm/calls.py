@@ -1,4 +1,4 @@
-"""Makes the calls of each open round. It runs in the fetcher, so that no trainer waits on an endpoint."""
+"""Sends each round's documents to the LLM. It runs in the fetcher, so that no trainer waits for replies."""
 
 import asyncio
 import functools
@@ -32,9 +32,8 @@ _ADVICE = {
 }
 
 log = structlog.get_logger()
-_fixed_temperature = LRUCache[tuple[str, str], bool](
-    1000
-)  # the models that refuse one, as reasoning models do
+# The (URL, model) pairs that refuse a `temperature`, as reasoning models do.
+_fixed_temperature = LRUCache[tuple[str, str], bool](1000)
 
 
 def run(services: Services) -> None:
@@ -48,13 +47,13 @@ def run(services: Services) -> None:
 
 
 class LlmCaller:
-    """Asks each project's LLM its waiting questions, and records the outcomes."""
+    """Asks each project's LLM to label the waiting documents, one per call, and records the outcomes."""
 
     def __init__(self, services: Services, pool: exchange.Pool) -> None:
         self._database, self._pool = services.database, pool
 
     def due(self) -> list[PeriodicTask] | None:
-        """List the projects that may call now. Return None if no round is open."""
+        """Return a task for each open round that is not waiting to retry, or None if no round is open."""
         with self._database.connect() as db:
             retry_times = endpoints.open_rounds(db)
         tasks = [
@@ -65,7 +64,7 @@ class LlmCaller:
         return tasks if retry_times else None
 
     async def ask_next(self, project_id: str) -> bool:
-        """Ask a project's next few questions. Return whether there were any."""
+        """Ask the LLM to label a project's next few documents. Return whether any calls were reserved."""
         calls = await transact(self._database, rounds.reserve_calls, project_id)
         if calls is None:
             return False

@@ -79,7 +79,7 @@ def chat_request(
 
 
 def read_labels(body: bytes, scheme: Scheme, *, multi_label: bool) -> list[str]:
-    """Return the labels of a reply, as the scheme spells them. None fits if the list is empty."""
+    """Return the labels of a reply, as the scheme spells them. An empty list means that no category fits."""
     try:
         [choice] = msgspec.json.decode(body, type=_Completion).choices
         # An endpoint that ignores the schema may put the JSON after its reasoning, or in a code block.
@@ -103,5 +103,5 @@ def _describe(category: SchemeCategory) -> str:
 
 
 def _as_data(value: dict[str, str]) -> str:
-    """Encode as JSON. `<` is escaped too, or a server would take a text's `<|im_end|>` for the turn's end."""
+    """Encode as JSON with `<` escaped, so that the LLM reads no text as a control token like `<|im_end|>`."""
     return json.dumps(value, ensure_ascii=False).replace("<", r"\u003c")

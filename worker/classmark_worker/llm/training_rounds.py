@@ -1,6 +1,7 @@
 """The trainer's part in labelling with an LLM: it stores each round's answers, and picks the next round.
 
-While a round is open, the training has handed its lease back, and the trainer does other work.
+A round is a set of documents for the LLM to label. While the fetcher makes its calls, the training waits in
+the queue and the trainer does other work.
 """
 
 import heapq
@@ -55,7 +56,7 @@ def spend_calls(services: Services, attempt: Attempt) -> None:
 
 
 def separate_agreement(trained: Trained, data: TrainingInput) -> Trained:
-    """Return the model with its agreement with the LLM measured apart from its accuracy."""
+    """Split the model's metrics into agreement with the LLM's labels and accuracy on people's labels."""
     if not any(by_llm := data.by_llm):
         return trained
     from classmark_engine.categories.validation import llm_agreement
@@ -64,7 +65,11 @@ def separate_agreement(trained: Trained, data: TrainingInput) -> Trained:
 
 
 def _may_start_round(attempt: Attempt, llm: LlmSettings, endpoint: Endpoint) -> bool:
-    """Whether calls are left, and neither a failure nor a damaged model is a reason to train at once."""
+    """Return whether to ask the LLM for more labels before training.
+
+    Not if the day's calls are used up, the endpoint has been failing or has asked for a long pause, or the
+    serving model is damaged.
+    """
     if endpoint.training == attempt.id:
         has_failed = endpoint.failures >= rounds.MAX_FAILURES
     else:

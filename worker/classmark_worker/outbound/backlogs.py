@@ -1,4 +1,4 @@
-"""The two places where URLs wait: jobs' in the ledger, and added documents' in the database."""
+"""The two queues of URLs to fetch: those of jobs, in Redis, and those of added documents, in the database."""
 
 import collections
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -29,7 +29,7 @@ class LeasedUrl(NamedTuple, Generic[T]):
 class Backlog(Protocol[T]):
     """A source of URLs to fetch, which leases them out."""
 
-    pause_seconds: float  # between two looks
+    pause_seconds: float  # between polls for new URLs
     lease_seconds: float
 
     def take(self, slots: RequestSlots) -> list[LeasedUrl[T]]:
@@ -39,7 +39,7 @@ class Backlog(Protocol[T]):
         """Extend these leases."""
 
     def settle(self, outcomes: list[tuple[T, FetchedPage | None]]) -> None:
-        """End leases with their pages. A URL with none is handed back. It is safe to repeat this."""
+        """Store each fetched page or error, and end its lease. None queues the URL again. Safe to repeat."""
 
 
 class JobUrls:
@@ -73,7 +73,7 @@ class JobUrls:
                 self._settle_together(own[start : start + URLS_PER_SETTLE])
 
     def _settle_together(self, outcomes: list[tuple[Chunk, FetchedPage | None]]) -> None:
-        """Settle some URLs of one project in one write to disk, or singly if a lost lease voids that."""
+        """Settle some URLs of one project in one Redis call. If a lost lease fails it, settle each alone."""
         steps = [Requeue("assign", page) if page else Requeue("fetch") for _, page in outcomes]
         settled = queues.settle(self._ledger, "fetch", [chunk for chunk, _ in outcomes], steps)
         if settled is None and len(outcomes) > 1:
@@ -99,7 +99,11 @@ class JobUrls:
         return taken
 
     def _worth_fetching(self, chunks: list[Chunk]) -> list[Chunk]:
-        """Pass cancelled and crashing URLs on to a worker, which gives their errors, and return the rest."""
+        """Return the chunks whose URLs should be fetched.
+
+        Those that were cancelled, or whose lease ran out too often, go to a worker, which publishes their
+        errors.
+        """
         if ended := [chunk for chunk in chunks if _is_ended(chunk)]:
             queues.settle(self._ledger, "fetch", ended, [Requeue("assign")] * len(ended))
         return [chunk for chunk in chunks if not _is_ended(chunk)]
@@ -113,7 +117,7 @@ class AddedUrls:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._scanned_up_to: dict[str, str] = {}  # a content hash for each project
+        self._scanned_up_to: dict[str, str] = {}  # by project, the content hash at which to resume the scan
 
     def take(self, slots: RequestSlots) -> list[LeasedUrl[PendingContent]]:
         chosen, scanned_up_to = [], {}
@@ -145,7 +149,7 @@ class AddedUrls:
                 else:
                     pending.store_fetched(db, content, page.html)
             more = pending.any_claimable(db, "unfetched")
-        if not more:  # until then the trainer's own tick is soon enough
+        if not more:  # while URLs remain, the trainer's own timer finds the pages soon enough
             self._services.wake("train")
 
 

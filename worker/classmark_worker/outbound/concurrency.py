@@ -8,9 +8,10 @@ _HOST_SHARE = 8
 
 
 class RequestSlots:
-    """The slots for concurrent requests.
+    """Counts the requests in flight, by project and host, and decides whether another may start.
 
-    A project may hold as many as are still free, and a host an eighth of what its project may still take.
+    A project may start one while it holds fewer slots than are free, so alone it gets half of them. Its
+    requests to one host are limited to an eighth of the slots that it may still take.
     """
 
     def __init__(self, held: Iterable[tuple[str, str]]) -> None:

@@ -110,7 +110,9 @@ class Poller:
         except (Full, Unavailable):
             return False
         except Conflict as error:
-            if error.code != "idempotency_conflict":  # that job was accepted, and has since lost a feed
+            # An idempotency conflict means that the job was accepted before, and that a feed's entries have
+            # since been removed from it. It counts as submitted.
+            if error.code != "idempotency_conflict":
                 return False
         with self._database.begin() as db:
             feed_entries.mark_submitted(db, project.id, key)

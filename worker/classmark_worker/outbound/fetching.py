@@ -23,7 +23,7 @@ LINGER_SECONDS = 10
 UNREADABLE = Failure("bad_response", "The server's answer could not be read.", False)
 
 log = structlog.get_logger()
-_robots_cache = robots.new_cache()  # outlasts a drain; a process runs one drain at a time
+_robots_cache = robots.new_cache()  # kept between calls of `drain`, which never overlap in a process
 
 
 def drain(services: Services) -> None:
@@ -35,7 +35,7 @@ async def _drain(services: Services) -> None:
     async with exchange.open_pool(services.environment.fetch_allow) as pool:
         downloader = Downloader(services.ledger, pool)
         source = PageFetcher(downloader, robots.Robots(downloader, _robots_cache))
-        # Apart, so that a busy database lets no lease in Redis run out.
+        # Separate loops, so that a slow database cannot delay the renewal of leases in Redis.
         loops: list[FetchLoop[Any]] = [
             FetchLoop(JobUrls(services.ledger), source),
             FetchLoop(AddedUrls(services), source),
@@ -53,9 +53,10 @@ class FetchLoop(Generic[T]):
         self._ended = False
 
     async def run(self, loops: list["FetchLoop[Any]"]) -> None:
-        """Fetch until every loop is idle or one has ended.
+        """Fetch until all of `loops` have been idle for a while, one of them has ended, or shutdown.
 
-        They end together because, while one runs, the task turns away the wake-ups for the others.
+        They must end together: the `fetch` task ignores wake-ups while it runs, so a loop that ended alone
+        would not be restarted.
         """
         try:
             while not shutdown.requested() and not any(loop._ended for loop in loops):
@@ -87,9 +88,10 @@ class FetchLoop(Generic[T]):
             await retry_through_outages(self._backlog.settle, outcomes)
 
     def _renew_and_take(self, held: list[LeasedUrl[T]]) -> list[LeasedUrl[T]]:
-        """Renew the leases in flight, and lease more URLs.
+        """Renew the leases in flight, then lease and return more URLs.
 
-        It is one call, so that after an outage no fetcher takes its own leases for abandoned ones.
+        Both are retried as one call. Otherwise, after an outage, the fetcher could find its own leases
+        expired and take the same URLs again.
         """
         now = time.monotonic()
         if held and now > self._last_renewed + self._backlog.lease_seconds / 6:

@@ -49,7 +49,7 @@ async def transact(
 
 
 class RateLimitSlot:
-    """One holder's slot of a rate limit."""
+    """Permission to run under a rate limit that all fetchers share in Redis. Call `request`, then `held`."""
 
     def __init__(self, ledger: LedgerConnection, limit: rate_limits.RateLimit) -> None:
         self._arguments = ledger, limit, secrets.token_hex(8)

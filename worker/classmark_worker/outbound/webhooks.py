@@ -65,9 +65,9 @@ class WebhookSender:
         return tasks if with_webhook else None
 
     async def deliver(self, project_id: str) -> bool:
-        """Send a project's next event and next results.
+        """Send a project's next event and next results to its webhook.
 
-        Return whether any was taken, since more may be waiting.
+        Return whether anything was delivered, in which case more may be waiting.
         """
         project, secret, subjects = await retry_through_outages(self._load, project_id)
         senders = {"events": self._send_event, "results": self._send_results}
@@ -83,12 +83,15 @@ class WebhookSender:
         return delivered
 
     def _subscribe_again(self, project: ProjectRecord) -> None:
-        """Make the group that someone deleted to drop its backlog. The lock keeps a change of setting out."""
+        """Recreate the webhook's consumer group, which a user may delete to drop the undelivered results.
+
+        The project is locked, so that its `webhook` setting cannot change meanwhile.
+        """
         with contextlib.suppress(NotFound), self._database.begin() as db:
             webhooks.subscribe(self._ledger, projects.lock(db, project.id))
 
     def _load(self, project_id: str) -> tuple[ProjectRecord, str, list[Subject]]:
-        """Return the project, its signing secret, and the subjects that may be sent now."""
+        """Return the project, its signing secret, and which of "events" and "results" may be sent now."""
         with self._database.connect() as db:
             project = projects.by_id(db, project_id)
             subjects = webhook_retries.ready_subjects(db, [project])[0] if project.settings.webhook else []

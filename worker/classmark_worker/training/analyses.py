@@ -24,8 +24,8 @@ from classmark_worker.heartbeat import heartbeat_thread
 from classmark_worker.training import lease
 from classmark_worker.training.dataset import contents
 
-MAX_BLOCKING_SECONDS = 30 * 60  # after which an analysis gives way to work that no other trainer takes
-_CLAIM_SECONDS = 3  # in which an idle trainer takes what is waiting
+MAX_BLOCKING_SECONDS = 30 * 60  # an analysis that runs longer is stopped if it keeps a training waiting
+_CLAIM_SECONDS = 3  # time for another, idle trainer to claim the waiting work
 STOPPED_FOR_TRAINING = (
     f"It was stopped after more than {MAX_BLOCKING_SECONDS // 60} minutes, since a training was waiting. "
     "Ask for less at a time, or run a second trainer."

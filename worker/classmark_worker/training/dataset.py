@@ -36,15 +36,15 @@ class TrainingInput:
     extent: Extent
     labelled: Sequence[CorpusDocument] = ()
     unlabelled: Sequence[CorpusDocument] = ()
-    collected: Sequence[CorpusDocument] = ()  # a sample of the live traffic; alone, no reason to train
+    collected: Sequence[CorpusDocument] = ()  # a sample of the jobs' documents; not in the fingerprint
     declared: Sequence[SchemeCategory] = ()  # the categories that a person imported, added or described
-    former_labels: Mapping[str, str] | None = None  # present labels, by the folded ones that renames retired
+    former_labels: Mapping[str, str] | None = None  # maps a folded old label to its current name
     llm_batches: frozenset[str] = frozenset()  # those whose labels an LLM gave
     serving_members: dict[int, list[str]] | None = None  # the document ids of each serving cluster
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """A hash that two trainings share only if the second would learn nothing new."""
+        """A hash of the training documents and settings. If it is unchanged, retraining can be skipped."""
         settings = self.project.settings
         lines = [
             f"{_content_hash(row)} {row.labels} {row.date} {settings.metadata_features and row.metadata!r}"
@@ -102,7 +102,7 @@ class TrainingInput:
         return {"labelled": len(self.labelled), "unlabelled": len(self.unlabelled)}
 
     def _resolve_rules(self) -> list[Rule]:
-        """The rules, each leading to a category's path, however the setting names that category."""
+        """Return the project's rules, with each one's target category resolved to its full path."""
         if not self.project.settings.rules:
             return []
         used = map(SchemeCategory, sorted(schemes.with_ancestors(_labels(self.labelled))))
@@ -160,7 +160,10 @@ def contents(rows: Iterable[CorpusDocument], *, with_metadata: bool = False) -> 
 
 
 def _read_declared(db: Connection, project: ProjectRecord, extent: Extent) -> list[SchemeCategory]:
-    """Read the declared categories. Given an earlier version's settings, its descriptions replace today's."""
+    """Return the categories that a person imported, added or described, with their descriptions.
+
+    If `project` carries an earlier version's settings, as in a rebuild, the descriptions come from those.
+    """
     scheme, described = categories.load(db, project.id), project.settings.categories or {}
     declared = categories.declared(db, project.id, extent.last_rename)
     if described == (present := scheme.setting()):
@@ -191,7 +194,10 @@ def _respell(db: Connection, project: ProjectRecord, rows: list[CorpusDocument])
 
 
 def _needs_pseudo_labels(declared: Sequence[SchemeCategory], labelled: Sequence[CorpusDocument]) -> bool:
-    """Whether some declared category without children has no labels, or the labels are few in all."""
+    """Return whether a declared leaf category has no examples, or the leaves average under `FEW_LABELS`.
+
+    Without declared categories, it is always false.
+    """
     described, used = {category.label for category in declared}, _labels(labelled)
     parents = schemes.with_ancestors(filter(None, map(schemes.parent_of, described | used)))
     leaves = (described | used) - parents
@@ -207,5 +213,9 @@ def _sorted(rows: Iterable[CorpusDocument]) -> list[CorpusDocument]:
 
 
 def _content_hash(row: CorpusDocument) -> str:
-    """Versions store these to pair their predictions by, so the formula must not change."""
+    """Hash a document's content.
+
+    Stored versions use these hashes to match their predictions on the same document, so the formula must not
+    change.
+    """
     return hashlib.sha256(f"{row.title}\0{row.url}\0{row.fields}\0{row.text}".encode()).hexdigest()[:24]

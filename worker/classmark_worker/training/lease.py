@@ -1,4 +1,4 @@
-"""Runs a training or an analysis under a lease, and turns every failure into a reason for its record."""
+"""Runs a training or an analysis under a lease, and records a readable reason if it fails."""
 
 import functools
 import os

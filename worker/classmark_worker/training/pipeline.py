@@ -1,4 +1,7 @@
-"""The steps of one training: read the documents, train, ask the gate, and publish the version."""
+"""The steps of one training: read the documents, train, ask the gate, and publish the version.
+
+The gate compares the new model with the serving one, and rejects it if it is worse.
+"""
 
 import contextlib
 import itertools
@@ -55,7 +58,11 @@ def _run(services: Services, attempt: Attempt) -> None:
 
 
 def _repair(services: Services, attempt: Attempt, serving: Version) -> None:
-    """Rebuild the serving version. Nothing is left to gate against, so newer changes wait for a training."""
+    """Retrain a damaged or outdated serving version from its own settings and documents.
+
+    The gate has no model to compare with, so newer labels and settings are left for a regular training. If
+    the rebuild fails, the latest ones are used after all, unless the project has been rolled back.
+    """
     project, problem = attempt.project, f"version {serving.version}, whose files are damaged or out of date."
     try:
         # Collected documents are evicted all the time, so clusters are rebuilt on those that are there now.
@@ -76,7 +83,8 @@ def _retrain(services: Services, attempt: Attempt, serving: Version | None, reta
     project = attempt.project
     data, note = _read_latest(services, attempt, serving)
     previous = _load(services, project, serving) if serving else None
-    # A person who asks gets an outcome even for what was tried before, and then rejected or rolled back.
+    # A scheduled training is also skipped if it would repeat the newest version, even a rejected or
+    # rolled-back one. A requested training is skipped only if it would repeat the serving version.
     tried = [serving] if attempt.row.trigger == "request" else [serving, *retained[:1]]
     for version in tried if previous else []:
         if version and version.fingerprint == data.fingerprint:
@@ -133,9 +141,10 @@ def _gate(
 
 
 def _changed_settings(project: ProjectRecord, serving: Version) -> list[str]:
-    """The settings that differ from the serving version's in a way that can change the gated predictions.
+    """Return the names of the settings that changed since the serving version and could affect the gate.
 
-    Rules play no part in those. A rename or a merge rewrites `categories`, but no description in it.
+    `rules` never counts, since the gate compares predictions made without them. `categories` counts only if a
+    description changed, and not if categories were just renamed or merged.
     """
     before, now = (
         {part for description in (one.settings.categories or {}).values() for part in description.split("; ")}
@@ -148,10 +157,10 @@ def _changed_settings(project: ProjectRecord, serving: Version) -> list[str]:
 
 
 def _read_latest(services: Services, attempt: Attempt, serving: Version | None) -> tuple[TrainingInput, str]:
-    """The latest documents and settings, and a note on what was left out of them.
+    """Return the latest documents and settings, and a note for the user on what was left out, or "".
 
-    Unless a person asked for the training, it leaves out what the gate has suspected. One bad batch
-    or setting thus does not stop the project from learning.
+    Unless a person asked for the training, it leaves out the batches and changes of setting that the gate
+    blamed for a rejection. One bad batch or setting thus does not stop the project from learning.
     """
     project, note = attempt.project, ""
     with database.snapshot(services.database) as db:
@@ -167,7 +176,10 @@ def _read_latest(services: Services, attempt: Attempt, serving: Version | None) 
 def _read_again(
     services: Services, project: ProjectRecord, version: Version, *, latest: bool = False
 ) -> TrainingInput:
-    """The settings that a version was trained with, and what remains of its documents or else the latest."""
+    """Return the settings that a version was trained with, and those of its documents that still exist.
+
+    With `latest`, the project's current documents are read instead.
+    """
     with database.snapshot(services.database) as db:
         extent = corpus.extent(db, project.id, []) if latest else corpus.Extent(*version.extent)
         return dataset.read(db, projects.with_config(project, version.recipe), extent)
@@ -176,7 +188,10 @@ def _read_again(
 def _rebuild_for_gate(
     services: Services, project: ProjectRecord, serving: Version, latest: TrainingInput
 ) -> Trained | None:
-    """Train an unreadable serving version again, in memory. None if that fails or would equal `latest`."""
+    """Retrain a serving version whose files cannot be loaded, so that the gate has a model to compare with.
+
+    Nothing is saved. Return None if the version was imported, its input equals `latest`, or training fails.
+    """
     if versions.is_imported(serving):
         return None
     data = _read_again(services, project, serving)
@@ -189,7 +204,10 @@ def _rebuild_for_gate(
 def _older_versions(
     services: Services, project: ProjectRecord, retained: Sequence[Version]
 ) -> Iterator[EarlierVersion]:
-    """Yield the versions that served earlier, newest first, ending with the latest `baseline` one."""
+    """Yield the versions that served before the current one, newest first, for the gate to compare with.
+
+    It goes no further back than the latest baseline, a version that was promoted without the gate's check.
+    """
     promoted = sorted(
         (version for version in retained if version.promoted), key=lambda version: -version.promoted
     )

@@ -22,16 +22,19 @@ log = structlog.get_logger()
 
 
 class Candidate(NamedTuple):
-    """A newly trained model, and what the gate made of it."""
+    """A newly trained model, with the gate's verdict on it."""
 
     trained: Trained
     reason: str
     gated: bool = False  # False if there was no version to compare it with
-    suspects: Suspects | None = None  # None unless it was rejected
+    suspects: Suspects | None = None  # what is blamed for its rejection; None if it passed
 
 
 def publish(services: Services, attempt: Attempt, data: TrainingInput, candidate: Candidate) -> None:
-    """Write the version's files, then name it in the database if the trainer still holds its lease."""
+    """Save the model as a new version, and promote or reject it.
+
+    If the project was deleted or the trainer lost its lease meanwhile, the files are removed again.
+    """
     project = data.project
     with services.database.begin() as db:
         number = versions.reserve(db, project.id)
@@ -93,7 +96,7 @@ def _members(data: TrainingInput, trained: Trained) -> dict[int, list[str]]:
 def _record_outcome(
     db: Connection, attempt: Attempt, data: TrainingInput, candidate: Candidate, number: int
 ) -> None:
-    """Promote or reject the version, update the suspect batches, and retire the versions past keeping."""
+    """Promote or reject the version, mark or clear the batches blamed for it, and retire old versions."""
     project, metrics, suspects = data.project, candidate.trained.metrics, candidate.suspects
     passed, reason = (
         suspects is None,
@@ -105,7 +108,8 @@ def _record_outcome(
         versions.serve(db, project.id, number, baseline=not candidate.gated)
     if suspects:
         batches.mark_suspect(db, project.id, suspects.batches, True)
-    elif passed and candidate.gated and attempt.row.trigger == "request":  # it used them, and was no worse
+    # A requested training includes the suspect batches, so passing the gate clears them.
+    elif passed and candidate.gated and attempt.row.trigger == "request":
         batches.mark_suspect(db, project.id, set(data.dataset.batches), False)
     versions.retire_old(db, projects.by_id(db, project.id))
     status: Status = "promoted" if passed else "rejected"

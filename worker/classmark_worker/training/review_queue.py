@@ -36,7 +36,7 @@ def build_wanted_queues(services: Services) -> bool:
                 if is_outage(error) and not is_lasting(error):
                     raise
                 log.exception("the review queue could not be built", project=project.name)
-                items = {}  # else it would be tried for ever, ahead of the training that repairs it
+                items = {}  # save an empty queue, or the request would be retried for ever
             with services.database.begin() as db:
                 reviews.save(db, project_id, basis, items)
     return bool(wanted)

@@ -6,7 +6,7 @@ from classmark.server.services import Services
 from classmark_worker import shutdown
 from classmark_worker.training import analyses, page_extraction, pipeline, review_queue
 
-LINGER_SECONDS = 30  # the process then ends, and the next one has the libraries to load again
+LINGER_SECONDS = 30  # idle time before the process ends; its successor must import the libraries again
 MIN_POLL_SECONDS, MAX_POLL_SECONDS = 0.05, 0.5
 
 _STEPS = (

@@ -23,7 +23,7 @@ LONGEST_REST_SECONDS = 30
 DRIFT_SECONDS = 60
 DRIFT_HOURS = 7 * 24
 
-# The projects that were not due, each with the seconds for which it is not asked again unless it changes.
+# The states of projects recently found not due. Each value is the seconds until its entry expires.
 _resting = TLRUCache[Hashable, float](math.inf, lambda _, seconds, now: now + seconds)
 _drift_checked = TTLCache[tuple[str, int | None], bool](math.inf, DRIFT_SECONDS)  # by project and version
 
@@ -35,9 +35,8 @@ def run(services: Services) -> None:
         due = [project for project in everyone if _is_due(db, project)]
     for project in due:
         with contextlib.suppress(NotFound), services.database.begin() as db:
-            if trainings.is_due(
-                db, projects.lock(db, project.id)
-            ):  # still, now that no rival can come between
+            # Check again under the lock, since another scheduler may have queued it.
+            if trainings.is_due(db, projects.lock(db, project.id)):
                 trainings.request(db, project.id, "schedule")
     if has_open_round:
         services.wake("label")
@@ -55,7 +54,11 @@ def run(services: Services) -> None:
 
 
 def _is_due(db: Connection, project: ProjectRecord) -> bool:
-    """Whether to train. An unchanged project is asked 60 times an interval, so idle ones cost little."""
+    """Return whether a scheduled training is due.
+
+    To spare the database, a "no" is cached until the project changes, for at most a sixtieth of
+    `retrain_every` or `LONGEST_REST_SECONDS`, whichever is shorter.
+    """
     every = project.settings.retrain_every
     state = project.id, project.revision, project.checksum, project.held, every
     if every is None or state in _resting:
@@ -66,7 +69,7 @@ def _is_due(db: Connection, project: ProjectRecord) -> bool:
 
 
 def check_drift(services: Services, project: ProjectRecord) -> None:
-    """Keep the standing warnings up to date, and announce each new one once."""
+    """Recompute the project's drift warnings, and queue a webhook event for each new one."""
     by_start = drift.hourly_counts(services, project.id, DRIFT_HOURS)
     hours = list(by_start.values())
     if project.capabilities.has_clusters:

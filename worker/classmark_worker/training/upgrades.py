@@ -39,4 +39,4 @@ def _repair_outdated(services: Services) -> None:
                 with contextlib.suppress(NotFound), services.database.begin() as db:
                     versions.mark_damaged(db, project.id, project.serving)
             except Damaged:
-                pass  # left for a job to find, so that a start without the models' volume condemns none
+                pass  # not marked here, since the models' volume may just not be mounted yet

@@ -83,9 +83,8 @@ class Downloader:
     async def _rate_limited(self, limit: rate_limits.RateLimit) -> AsyncIterator[None]:
         """Wait until the host's rate limit allows a request, and hold that slot during the block."""
         permit = RateLimitSlot(self._ledger, limit)
-        async with self._host_locks.setdefault(
-            limit.name, asyncio.Lock()
-        ):  # only the first in line asks Redis
+        # Of the requests that wait for one host, only the first polls Redis.
+        async with self._host_locks.setdefault(limit.name, asyncio.Lock()):
             while wait := await permit.request():
                 if wait > MAX_PAUSE_SECONDS:
                     message = f"The host has asked not to be called for another {wait:.0f} seconds."

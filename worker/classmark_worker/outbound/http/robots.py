@@ -74,7 +74,10 @@ class Robots:
 
 
 def _blocking_failure(failure: Failure) -> Failure | None:
-    """Return the failure that blocks a site whose robots.txt did not load. A missing file blocks nothing."""
+    """Given why robots.txt did not load, return the error for all the site's URLs, or None to allow them.
+
+    A permanent HTTP error, such as 404, or a redirect loop counts as having no robots.txt.
+    """
     if failure.code == "http_status" and failure.retryable:
         return Failure("robots_unavailable", f"The site's robots.txt cannot be read. {failure.message}", True)
     return None if failure.code in ("http_status", "redirect_loop") else failure
