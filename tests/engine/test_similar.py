@@ -74,3 +74,18 @@ def test_with_an_encoder_documents_need_share_no_word(monkeypatch):
     monkeypatch.setattr(similar, "_EMBEDDING_SECONDS", 0)
     index.add(["late"], ["Bread is baked in an oven."])
     assert index.nearest(["Bread is baked in an oven."], 1) == [[("late", 1)]]  # by its keywords
+
+
+@pytest.mark.encoder
+def test_the_newest_documents_are_embedded_when_not_all_fit(monkeypatch):
+    monkeypatch.setattr(similar, "MAX_EMBEDDED", 2)
+    index = SimilarityIndex(partial(choose_encoder, "accurate", "auto"))
+
+    def embedded():
+        """The question shares no word with any document."""
+        return {id_ for id_, _ in index.nearest(["A late goal won that football match"], 5)[0]}
+
+    index.add(["a", "b", "c"], ["The striker scored twice.", "The keeper saved a penalty.", "The team lost."])
+    assert embedded() == {"b", "c"}
+    index.add(["d"], ["The referee sent off a defender."])
+    assert embedded() == {"c", "d"}

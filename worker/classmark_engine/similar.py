@@ -1,5 +1,6 @@
 """Similarity search: finds the stored documents that are most like a given one."""
 
+import itertools
 import time
 from collections.abc import Callable, Sequence
 
@@ -67,7 +68,9 @@ class _EmbeddingIndex:
     def __init__(self, choose_encoder: ChooseEncoder) -> None:
         self._choose_encoder: ChooseEncoder | None = choose_encoder  # None once it has been asked
         self._encoder: Encoder | None = None
-        self._waiting: dict[str, str] = {}  # texts by id, the oldest first
+        self._arrivals = itertools.count()
+        self._waiting: dict[str, tuple[int, str]] = {}  # by id, the number of its arrival and its text
+        self._arrived = np.zeros(MAX_EMBEDDED, np.int64)  # by row
         self._ids: list[str] = []
         self._rows: dict[str, int] = {}
         self._matrix: Floats = np.zeros((0, 0), np.float32)
@@ -75,29 +78,40 @@ class _EmbeddingIndex:
     def put(self, id_: str, text: str) -> None:
         """Queue a document to be embedded."""
         if self._choose_encoder or self._encoder:
-            self._waiting[id_] = text[:_EMBEDDED_CHARACTERS]
+            self._waiting.pop(id_, None)  # so that the newest always comes last
+            self._waiting[id_] = next(self._arrivals), text[:_EMBEDDED_CHARACTERS]
             if len(self._waiting) >= 2 * MAX_EMBEDDED:
                 self._waiting = dict(list(self._waiting.items())[-MAX_EMBEDDED:])
 
     def catch_up(self) -> None:
         """Embed waiting documents, until none is left or the time is up."""
         if self._choose_encoder and self._waiting:
-            texts = list(self._waiting.values())
+            texts = [text for _, text in self._waiting.values()]
             encoder, self._choose_encoder = self._choose_encoder(texts), None
             if encoder and encoder.suits(texts):
                 self._encoder = encoder
                 self._matrix = np.zeros((MAX_EMBEDDED, encoder.dimensions), np.float32)
         end = time.monotonic() + _EMBEDDING_SECONDS
         while self._encoder and self._waiting and time.monotonic() < end:
-            id_, text = self._waiting.popitem()
-            if id_ not in self._rows:
-                if len(self._ids) == MAX_EMBEDDED:
-                    continue
-                self._rows[id_] = len(self._ids)
-                self._ids.append(id_)
-            self._matrix[self._rows[id_]] = self._encoder.embed([text])[0]
+            id_, (arrival, text) = self._waiting.popitem()
+            if (row := self._row_for(id_, arrival)) is not None:
+                self._matrix[row], self._arrived[row] = self._encoder.embed([text])[0], arrival
         if not self._encoder:
             self._waiting.clear()
+
+    def _row_for(self, id_: str, arrival: int) -> int | None:
+        """Return the document's row, evicting the oldest if the matrix is full, or None if all are newer."""
+        if id_ in self._rows:
+            return self._rows[id_]
+        if (row := len(self._ids)) < MAX_EMBEDDED:
+            self._ids.append(id_)
+        elif self._arrived[row := int(self._arrived.argmin())] < arrival:
+            del self._rows[self._ids[row]]
+            self._ids[row] = id_
+        else:
+            return None
+        self._rows[id_] = row
+        return row
 
     def rescore(self, text: str, by_keywords: dict[str, float], count: int) -> list[tuple[str, float]]:
         """Return ids and scores, best first, for the keyword matches and the `count` nearest embeddings.
