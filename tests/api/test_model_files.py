@@ -117,6 +117,8 @@ def test_a_refused_file_changes_nothing(service, exported, tmp_path):
     assert "never" not in [project.name for project in service.client.projects()]
     with pytest.raises(Conflict, match=r"has a categories model, and '.*' is a clusters project"):
         service.client.import_model(service.project(kind="clusters"), exported[1])
+    options = "--model", 1, "--labelled-by", "llm", "-o", cut
+    assert "neither" in service.cli("export", exported[0], *options, check=False).stderr
     assert service.cli("export", exported[0], "--model", 9, "-o", cut, check=False).returncode
     assert [path.name for path in tmp_path.iterdir()] == ["cut.model"] and cut.stat().st_size
 

@@ -28,7 +28,7 @@ def export(
     With --model, write that version as one file, which `import` reads.
     """
     if model is not None:
-        export_model(project, model, output, labelled=labelled)
+        export_model(project, model, output, filtered=labelled or labelled_by is not None)
         return
     from classmark.writers.documents import document_output, exported
     from classmark_cli.output.output_files import write_documents

@@ -10,10 +10,10 @@ from classmark_cli.output import terminal
 from classmark_cli.service.connection import connected
 
 
-def export_model(project: str, version: int, output: Path | None, *, labelled: bool) -> None:
+def export_model(project: str, version: int, output: Path | None, *, filtered: bool) -> None:
     """Write a model version to a file, for `classmark export --model`."""
-    if output is None or labelled:
-        raise typer.BadParameter("--model needs -o FILE, and takes no --labelled.")
+    if output is None or filtered:
+        raise typer.BadParameter("--model needs -o FILE, and takes neither --labelled nor --labelled-by.")
     if not output.parent.is_dir():
         raise typer.BadParameter(f"There is no folder {output.parent}.")
     with connected() as client:
