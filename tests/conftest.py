@@ -6,8 +6,8 @@ import hypothesis
 import pytest
 
 from classmark.environment import Environment
+from classmark.server.resources import count_cores
 from classmark.server.store import database as databases
-from classmark_cli.service.resources import count_cores
 from tests.servers import PUBLISHED_REDIS_PORT, Postgres, RedisServer, Service, sample
 
 # The same examples on every run, however slow the machine.

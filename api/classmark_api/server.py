@@ -4,7 +4,6 @@ import functools
 import gc
 import http
 import logging
-import os
 import select
 import socket
 import struct
@@ -17,6 +16,7 @@ import gunicorn.workers.gthread
 import msgspec
 
 from classmark.messages.base import Problem
+from classmark.server.resources import count_cores
 from classmark_api import fast_path
 from classmark_api.app import create_app
 from classmark_api.backpressure import STALL_SECONDS, THREADS
@@ -36,7 +36,7 @@ class Server(gunicorn.app.base.BaseApplication):  # type: ignore[misc]
     def load_config(self) -> None:
         settings = {
             "bind": self._address,
-            "workers": min(os.cpu_count() or 1, 4),
+            "workers": min(count_cores(), 4),
             "worker_class": LingeringWorker,
             "threads": THREADS,
             "preload_app": True,

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from classmark.environment import Environment
 from classmark.errors import Unavailable
-from classmark_cli.service import ports, resources
+from classmark.server import resources
+from classmark_cli.service import ports
 from classmark_cli.service.redis_program import find_server, release_of_data
 
 _LOG_TAIL_BYTES = 64 << 10  # the log's end stays in the page cache, since the next write appends to it

@@ -2,7 +2,7 @@
 
 import sys
 
-from classmark_cli.service.resources import count_cores
+from classmark.server.resources import count_cores
 
 # These make glibc's malloc reuse large buffers. Mapping new ones for each job takes a third of the API's
 # time.

@@ -1,7 +1,8 @@
 import pytest
 
 from classmark.environment import Environment
-from classmark_cli.service import private_redis, resources
+from classmark.server import resources
+from classmark_cli.service import private_redis
 
 
 @pytest.fixture
