@@ -13,7 +13,7 @@ import xlsxwriter
 from pyarrow import parquet
 
 from classmark.readers import read_stream
-from tests.servers import sample
+from tests.servers import sample, until
 
 ROWS = [
     {"Nr": "007", "text": "The striker scored twice, and the coach praised him."},
@@ -169,3 +169,17 @@ def test_a_story_has_one_id_and_name_throughout_a_file(service):
     service.client.name_cluster(name, 1, "Final")
     returned = rows(service.http.post(f"/v1/jobs/{job['id']}/file", files=upload).content)
     assert [(row["result_cluster_id"], row["result_cluster"]) for row in returned] == [("1", "Final")] * 2
+    stored = rows(service.http.get(f"/v1/projects/{name}/documents/file", params={"format": "tsv"}).content)
+    assert [(row["result_cluster_id"], row["result_cluster"]) for row in stored] == [("1", "Final")] * 2
+
+
+def test_a_closed_story_is_named_in_a_download_and_in_a_search(service):
+    name = service.project(kind="stories")
+    old = {"id": "old", "title": "Ferry sinks off Malta", "text": "The ferry sank.", "date": "2020-01-01"}
+    [first] = service.client.assign(name, [old])
+    service.client.assign(name, [{"text": "Shares fell after a profit warning."}])
+    until(lambda: first.cluster["id"] not in [story.id for story in service.client.clusters(name).clusters])
+    service.client.name_cluster(name, first.cluster["id"], "The wreck")
+    found = service.http.get(f"/v1/projects/{name}/documents/file", params={"format": "tsv", "id": "old"})
+    assert next(read_stream(io.BytesIO(found.content), "t.tsv")).row["result_cluster"] == "The wreck"
+    assert "The wreck" in service.cli("search", name, "ferry").stdout

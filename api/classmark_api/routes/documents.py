@@ -18,7 +18,15 @@ from classmark.messages.uploads import AddQuery, FileQuery, printable_name
 from classmark.readers import Preview, preview
 from classmark.server import erasure
 from classmark.server.services import services
-from classmark.server.store.documents import batches, copies, id_clashes, labellers, listing, removal
+from classmark.server.store.documents import (
+    batches,
+    cluster_names,
+    copies,
+    id_clashes,
+    labellers,
+    listing,
+    removal,
+)
 from classmark.server.store.documents.batch_adder import BatchAdder
 from classmark.server.store.llm import imports
 from classmark.server.store.training import clusters
@@ -63,7 +71,7 @@ def list_documents(name: str, query: DocumentFilter) -> DocumentPage:
             if not (named := [one for one in ids if not query.cluster or one in query.cluster]):
                 return DocumentPage([], next=None)
             query = msgspec.structs.replace(query, answer=None, cluster=named)
-        return listing.page(db, project.id, query)
+        return cluster_names.with_names(db, project, listing.page(db, project.id, query))
 
 
 @route("POST", "/v1/projects/<name>/copies", "teach")
@@ -71,7 +79,8 @@ def find_copies(name: str, body: Sought) -> DocumentPage:
     """Find the stored documents that have a text or one of some URLs, and list their excerpts."""
     with project_snapshot(name) as (db, project):
         if ids := copies.find(db, project.id, body):
-            return listing.page(db, project.id, DocumentFilter(id=ids, excerpt=True, limit=len(ids)))
+            page = listing.page(db, project.id, DocumentFilter(id=ids, excerpt=True, limit=len(ids)))
+            return cluster_names.with_names(db, project, page)
     return DocumentPage([], next=None)
 
 
@@ -97,7 +106,7 @@ def delete_documents(name: str, query: Removal) -> Deleted:
 
 @route("GET", "/v1/projects/<name>/batches", "teach")
 def list_batches(name: str) -> Batches:
-    """List the newest 1,000 batches, and beyond those the suspects and the newest 1,000 uploads."""
+    """List the newest 1,000 batches, plus the newest 1,000 uploads and any batch blamed for a rejection."""
     with project_transaction(name) as (db, project):
         return Batches(batches.list_batches(db, project.id))
 

@@ -15,7 +15,6 @@ from flask import Response
 
 from classmark.errors import Conflict
 from classmark.messages import validation
-from classmark.messages.clusters import StoryQuery
 from classmark.messages.documents import DocumentDownload, DocumentPage, StoredDocument
 from classmark.messages.jobs import Job, Membership, Result
 from classmark.messages.uploads import FileQuery, printable_name
@@ -30,7 +29,6 @@ from classmark.writers.files import Output, write_file
 from classmark.writers.results import result_output, row_with_result
 from classmark_api import bodies
 from classmark_api.backpressure import large_body_slot
-from classmark_api.routes.clusters import list_clusters
 from classmark_api.routes.documents import list_documents
 from classmark_api.routes.jobs import find_job
 from classmark_api.routing import find_project, route
@@ -57,7 +55,7 @@ def add_results_to_file(job_id: str, query: FileQuery) -> Response:
         first = list(itertools.islice(records, 1))  # reading it fills in the findings
         output = result_output(all_scores=False, with_places=len(findings.sheets_read) > 1)
         response = _send(
-            _sorted_name(name, findings),
+            _download_name(name, findings),
             _with_results(itertools.chain(first, records), job, statuses),
             replace(output, to_json=row_with_result),
             findings.delimiter,
@@ -69,14 +67,8 @@ def add_results_to_file(job_id: str, query: FileQuery) -> Response:
 @route("GET", "/v1/projects/<name>/documents/file", "teach")
 def download_documents(name: str, query: DocumentDownload) -> Response:
     """Download all the stored documents that match, with their labels and answers, as one file."""
-    project = find_project(name)
-    names = None
-    if not project.capabilities.uses_labels:
-        has_groups = project.serving is not None or not project.capabilities.trains
-        clusters = list_clusters(name, StoryQuery()).clusters if has_groups else []
-        names = {str(cluster.id): cluster.name for cluster in clusters}
     with large_body_slot():
-        return _send(f"{name}.{query.format}", _all_documents(name, query), answered_output(names))
+        return _send(f"{name}.{query.format}", _all_documents(name, query), answered_output())
 
 
 def file_response(path: Path, name: str) -> Response:
@@ -138,7 +130,7 @@ def _decoded(message: T) -> T:
     return msgspec.json.decode(msgspec.json.encode(message), type=type(message))
 
 
-def _sorted_name(name: str, findings: Findings) -> str:
+def _download_name(name: str, findings: Findings) -> str:
     """Return the download's name, such as `news-sorted.csv` for the upload `news.csv.gz`.
 
     TSV, JSON, JSON Lines and Parquet keep their format. Any workbook becomes XLSX, and the rest CSV.

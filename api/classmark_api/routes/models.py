@@ -8,7 +8,7 @@ from classmark_api.routing import project_transaction, route
 
 @route("POST", "/v1/projects/<name>/trainings", "teach", (202,))
 def request_training(name: str, body: Nothing) -> Training:
-    """Queue a training. This also ends the hold that a rollback puts on the schedule."""
+    """Queue a training. This also resumes scheduled retraining, if a rollback has paused it."""
     with project_transaction(name) as (db, project):
         training = trainings.request(db, project.id, "request")
     services().wake("train")
@@ -47,7 +47,7 @@ def get_model(name: str, version: int) -> ModelCard:
 def promote_model(name: str, version: int, body: Nothing) -> Model:
     """Make a version serve, with the training settings that it was made with.
 
-    Going back to an older one holds the schedule.
+    Going back to an older one pauses scheduled retraining.
     """
     with project_transaction(name) as (db, project):
         return imports.promote(db, project.id, version)

@@ -71,11 +71,11 @@ def search(
         )
         wanted = itertools.islice(found, limit)
         if output:
-            write_documents(output, wanted, answered_output(hits.cluster_names(client, project)))
+            write_documents(output, wanted, answered_output())
         elif as_json:
             while some := list(itertools.islice(wanted, 100)):
                 terminal.json_lines(some)
         else:
-            hits.print_hits(list(wanted), hits.cluster_names(client, project))
+            hits.print_hits(list(wanted))
             if next(found, None):
                 terminal.note("There are more. Raise --limit, or save them all with -o FILE.")

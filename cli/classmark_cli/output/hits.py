@@ -5,27 +5,17 @@ from collections.abc import Mapping, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from classmark import Client
 from classmark.messages.documents import StoredDocument
 from classmark.writers.documents import answer_cells
 from classmark_cli.output import terminal
 
 
-def cluster_names(client: Client, project: str) -> dict[str, str] | None:
-    """Return the name of each cluster by its id, or None if the project's answers are categories."""
-    found = client.project(project)
-    if found.capabilities.uses_labels:
-        return None
-    clusters = client.clusters(project).clusters if found.model or not found.capabilities.trains else []
-    return {str(cluster.id): cluster.name for cluster in clusters}
-
-
-def print_hits(documents: Sequence[StoredDocument], names: Mapping[str, str] | None) -> None:
+def print_hits(documents: Sequence[StoredDocument]) -> None:
     """Print a line for each document: its date, its answer, its id, and its title or first words."""
     if not documents:
         terminal.note("No document matches.")
         return
-    answers = [answer_cells(document, names) for document in documents]
+    answers = list(map(answer_cells, documents))
     rows = [
         {
             "date": (document.date or document.time.isoformat())[:10],

@@ -74,6 +74,10 @@ class Prediction(Reply, frozen=True, omit_defaults=True):
     model: int | None
     labels: Annotated[list[str], Meta(description="All the labels given; none unless `sure`.")] = []
     story: Annotated[int | None, Meta(description="The id of the story that it is in now.")] = None
+    name: Annotated[
+        str | None,
+        Meta(description="The name of the cluster or story in `label`. It is empty if that is gone."),
+    ] = None
 
 
 class Overruled(Reply, frozen=True):

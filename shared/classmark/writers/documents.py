@@ -1,7 +1,5 @@
 """Lays out stored documents for a file, which `train` reads back: on their own, or with their answers."""
 
-from collections.abc import Mapping
-
 import msgspec
 
 from classmark.messages.documents import Document, StoredDocument
@@ -30,15 +28,12 @@ def document_output() -> Output[Document]:
     return Output(lambda document: document, _cells, order_columns)
 
 
-def answered_output(names: Mapping[str, str] | None) -> Output[StoredDocument]:
-    """Return how documents are written with their answers, whose columns are named as a result's.
-
-    `names` has each cluster's name by its id, and is None where the answers are categories.
-    """
+def answered_output() -> Output[StoredDocument]:
+    """Return how documents are written with their answers, whose columns are named as a result's."""
 
     def to_cells(document: StoredDocument) -> dict[str, object]:
         own = {name: cell for name, cell in _cells(document).items() if name in _COLUMNS}
-        answer = with_numbers(answer_cells(document, names))
+        answer = with_numbers(answer_cells(document))
         return {**own, **{f"result_{name}": cell for name, cell in answer.items()}}
 
     def order_columns(seen: list[str]) -> list[str]:
@@ -47,7 +42,7 @@ def answered_output(names: Mapping[str, str] | None) -> Output[StoredDocument]:
     return Output(lambda document: document, to_cells, order_columns)
 
 
-def answer_cells(document: StoredDocument, names: Mapping[str, str] | None) -> dict[str, str]:
+def answer_cells(document: StoredDocument) -> dict[str, str]:
     """Return the cells of a document's answer by name, without the empty ones."""
     if (answer := document.prediction) is None:
         return {}
@@ -57,10 +52,10 @@ def answer_cells(document: StoredDocument, names: Mapping[str, str] | None) -> d
         "score": f"{answer.score:.4f}",
         "model": str(answer.model or ""),
     }
-    if names is None:
+    if answer.name is None:
         cells |= {"labels": "; ".join(answer.labels), "guess": answer.label}
     else:
-        cells |= {"cluster": names.get(answer.label, ""), "cluster_id": answer.label}
+        cells |= {"cluster": answer.name, "cluster_id": answer.label}
     return {name: cell for name, cell in cells.items() if cell}
 
 
