@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 
-from classmark.server.services import waiting_out_outages
+from classmark.server.services import suppress_outages
 
 
 @contextlib.contextmanager
@@ -14,7 +14,7 @@ def heartbeat_thread(beat: Callable[[], None], seconds: float) -> Iterator[None]
 
     def run() -> None:
         while not ended.wait(seconds):
-            with waiting_out_outages():
+            with suppress_outages():
                 beat()
 
     thread = threading.Thread(target=run, daemon=True)

@@ -6,7 +6,7 @@ from typing import Any
 import celery.beat
 
 from classmark.server.ledger import presence
-from classmark.server.services import services, waiting_out_outages
+from classmark.server.services import services, suppress_outages
 
 INTERVAL_SECONDS = {"schedule": 1.0, "tidy": 2.0}  # by task
 
@@ -26,7 +26,7 @@ class _LocalScheduler(celery.beat.Scheduler):
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         self._threads.submit(self.app.tasks[entry.task].apply)
         if entry.task == "schedule":
-            with waiting_out_outages():
+            with suppress_outages():
                 presence.announce(services().ledger, "scheduler")
 
 

@@ -4,7 +4,7 @@ import importlib
 import threading
 from typing import Any
 
-from classmark.server.services import services, waiting_out_outages
+from classmark.server.services import services, suppress_outages
 
 # Each task's function, imported on first use so that a role loads only its own libraries.
 TASKS = {
@@ -33,7 +33,7 @@ def register(name: str, target: str) -> None:
         if not running.acquire(blocking=False):  # another thread of this process is at it
             return
         try:
-            with waiting_out_outages(task=name):
+            with suppress_outages(task=name):
                 getattr(importlib.import_module(module), function)(services())
         finally:
             running.release()

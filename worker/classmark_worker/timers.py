@@ -11,7 +11,7 @@ import celery.bootsteps
 import celery.worker.state
 
 from classmark.server.ledger import presence, queues
-from classmark.server.services import Services, services, waiting_out_outages
+from classmark.server.services import Services, services, suppress_outages
 from classmark.server.store.documents import pending
 from classmark.server.store.training import leases, reviews
 
@@ -47,7 +47,7 @@ _POLLS = {
 
 
 def _tick(role: str, concurrency: int) -> None:
-    with waiting_out_outages():
+    with suppress_outages():
         presence.announce(services().ledger, role)
         if len(celery.worker.state.reserved_requests) < concurrency and _POLLS[role].has_work(services()):
             services().wake(_POLLS[role].task)

@@ -106,7 +106,7 @@ def assign(
             writers.append(ResultListing(all_scores=bool(top)).write)
         client = stack.enter_context(connected(for_jobs=True))
         known = require(client, project)
-        inputs.read_features(feature_columns, known.metadata_keys if known else ())
+        inputs.choose_feature_columns(feature_columns, known.metadata_keys if known else ())
         advance = stack.enter_context(progress("Assigning", shown=not on_screen))
         for answered in client.stream(project, inputs, checkpoint=checkpoint, **options):
             for write in writers:

@@ -45,7 +45,7 @@ def evaluate(
     with connected(for_jobs=True) as client:
         if (known := require(client, project)) and not known.capabilities.uses_labels:
             raise wrong_kind
-        inputs.read_features(None, known.metadata_keys if known else ())
+        inputs.choose_feature_columns(None, known.metadata_keys if known else ())
         categories = client.categories(project) if known else []
         scheme = Scheme(categories, former={old: one.label for one in categories for old in one.former})
         with progress("Evaluating") as advance:

@@ -162,7 +162,7 @@ def train(
             settings["llm"] = llm_options.whole_setting(llm_fields, known)
         learns_labels = KINDS[settings.get("kind", known.kind if known else "categories")].uses_labels
         inputs.options = dataclasses.replace(reading, needs_labels=learns_labels)
-        inputs.read_features(feature_columns, known.metadata_features if known else ())
+        inputs.choose_feature_columns(feature_columns, known.metadata_features if known else ())
         staged = StagedDocuments(inputs, spool)
         if files and not staged.count:
             raise Invalid("no_documents", "There is no document to train on.")

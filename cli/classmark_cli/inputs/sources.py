@@ -55,7 +55,7 @@ class Inputs:
             Path(name).absolute().name for name in self._names if name != "-" and not is_url(name)
         )
 
-    def read_features(self, given: Sequence[str] | None, of_project: Sequence[str]) -> None:
+    def choose_feature_columns(self, given: Sequence[str] | None, of_project: Sequence[str]) -> None:
         """Choose the columns to read as metadata features.
 
         Columns in `given` must exist. If it is None, those in `of_project` are read where a table has them.

@@ -15,7 +15,7 @@ from classmark.environment import Environment
 from classmark.errors import Conflict, Unavailable
 from classmark.server import cleanup
 from classmark.server.ledger import activity, presence
-from classmark.server.services import Services, waiting_out_outages
+from classmark.server.services import Services, suppress_outages
 from classmark.server.store import projects
 from classmark.server.store.documents import pending
 from classmark.server.store.training import trainings
@@ -68,7 +68,7 @@ class Supervisor:
             try:
                 self._start(home_lock)
                 while not self.stopping and not (self.private and try_lock(commands)):
-                    with waiting_out_outages():
+                    with suppress_outages():
                         self._start_roles()
                     if self.private:
                         self._clean_up()
@@ -165,7 +165,7 @@ class Supervisor:
         if time.monotonic() < self._next_cleanup:
             return
         try:
-            with waiting_out_outages():
+            with suppress_outages():
                 cleanup.run(self._services)
         except Exception:
             log.exception("the cleanup failed; it will be tried again")
@@ -174,7 +174,7 @@ class Supervisor:
     def _is_idle(self) -> bool:
         """Return whether no training, page or job is waiting or running."""
         ledger = self._services.ledger
-        with waiting_out_outages(), self._services.database.connect() as db:
+        with suppress_outages(), self._services.database.connect() as db:
             return not trainings.any_unfinished(db) and not any(
                 pending.any_in_project(db, project.id) or activity.backlog(ledger, project.id).documents
                 for project in projects.list_all(db)

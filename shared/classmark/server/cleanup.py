@@ -6,7 +6,7 @@ import time
 from cachetools import TTLCache
 
 from classmark.server.ledger import activity, consumers, retention
-from classmark.server.services import Services, waiting_out_outages
+from classmark.server.services import Services, suppress_outages
 from classmark.server.store import ages, keys, projects, stories
 from classmark.server.store.documents import eviction
 from classmark.server.store.projects import ProjectRecord
@@ -44,7 +44,7 @@ def run(services: Services) -> None:
             with services.database.begin() as db:
                 analyses.expire(db, project)
         if age.oldest_retirement < now - RETIREMENT_SECONDS:
-            with waiting_out_outages(project=project.name):  # a model store that is away stops nothing else
+            with suppress_outages(project=project.name):  # a model store that is away stops nothing else
                 _remove_retired(services, project)
     with services.database.begin() as db:
         consumers.synchronize(ledger, keys.consumers(db))

@@ -35,7 +35,7 @@ def is_lasting(error: BaseException) -> bool:
 
 
 @contextlib.contextmanager
-def waiting_out_outages(**context: Any) -> Iterator[None]:
+def suppress_outages(**context: Any) -> Iterator[None]:
     """Log an outage and go on, for work that will be tried again."""
     try:
         yield

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.predictions import NO_FIND, Candidates, Predictions
+from classmark_engine.categories.predictions import NONE_FLAGGED, Candidates, Predictions
 from classmark_engine.contract import DEFAULT_TOP, Answer, Score
 
 DECIMALS = 6
@@ -36,8 +36,8 @@ def build_answers(
             [given] = top_scores(probabilities[row, chosen][None], names, len(names))
             labels[row] = [score["label"] for score in given]
             scores[row] += [score for score in given if score not in scores[row]]
-    for row in (predictions.rare_find != NO_FIND).nonzero()[0].tolist():
-        rare = predictions.rare_find[row]
+    for row in (predictions.flagged_rare != NONE_FLAGGED).nonzero()[0].tolist():
+        rare = predictions.flagged_rare[row]
         find = Score(label=categories[rare], score=round(float(probabilities[row, rare]), DECIMALS))
         if all(score["label"] != find["label"] for score in scores[row]):
             # The rare category replaces the last score in the list, unless that is the best one.
@@ -60,7 +60,7 @@ def give_deepest_labels(
         answer.sure, answer.labels = bool(deepest), deepest
 
 
-def add_reasons(answers: Sequence[Answer], familiar: Flags, rare_find: Indices, passing: Flags) -> None:
+def add_reasons(answers: Sequence[Answer], familiar: Flags, flagged_rare: Indices, passing: Flags) -> None:
     """Set the `reason` of each unsure answer.
 
     `passing` (documents x labels) marks the labels that would be given if no precision had been asked for.
@@ -70,7 +70,7 @@ def add_reasons(answers: Sequence[Answer], familiar: Flags, rare_find: Indices, 
             continue
         if not familiar[row]:
             answer.reason = "unfamiliar"
-        elif rare_find[row] != NO_FIND:
+        elif flagged_rare[row] != NONE_FLAGGED:
             answer.reason = "rare_category"
         else:
             answer.reason = "precision" if passing[row].any() else "low_score"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from classmark_engine.arrays import Flags, Floats, Indices
-from classmark_engine.categories.predictions import NO_FIND, Candidates, Predictions, choose_best
+from classmark_engine.categories.predictions import NONE_FLAGGED, Candidates, Predictions, choose_best
 from classmark_engine.categories.stored import MORE_LIKELY_THAN_NOT, Model
 
 if TYPE_CHECKING:
@@ -106,18 +106,18 @@ def combine_levels(
     A category that the rare-category detector flagged stays flagged only if its parent is the likeliest one.
     If a parent is flagged as rare, its likeliest category is flagged instead.
     """
-    probabilities, rare_find = (
+    probabilities, flagged_rare = (
         predictions.probabilities ** np.float32(sharpness),
-        predictions.rare_find.copy(),
+        predictions.flagged_rare.copy(),
     )
     for level, parents in reversed(upper):
         probabilities += _TINY
         probabilities *= (parents.probabilities / level.sum(probabilities))[:, level.group_of]
-        rare_find[level.group_of[rare_find] != parents.probabilities.argmax(axis=1)] = NO_FIND
-        rows = np.flatnonzero(parents.rare_find != NO_FIND)
-        in_rare_parent = level.group_of == parents.rare_find[rows, None]
-        rare_find[rows] = (probabilities[rows] * in_rare_parent).argmax(axis=1)
-    return choose_best(probabilities, upper[0].predictions.familiar, rare_find)
+        flagged_rare[level.group_of[flagged_rare] != parents.probabilities.argmax(axis=1)] = NONE_FLAGGED
+        rows = np.flatnonzero(parents.flagged_rare != NONE_FLAGGED)
+        in_rare_parent = level.group_of == parents.flagged_rare[rows, None]
+        flagged_rare[rows] = (probabilities[rows] * in_rare_parent).argmax(axis=1)
+    return choose_best(probabilities, upper[0].predictions.familiar, flagged_rare)
 
 
 class Hierarchy:
@@ -194,8 +194,8 @@ class Hierarchy:
         else:
             scores = np.asarray(predictions.probabilities @ self._within)
         allowed = (scores > model["min_probability"]) & predictions.familiar[:, None]
-        if len(rows := np.flatnonzero(predictions.rare_find != NO_FIND)):
-            allowed[rows] &= self._within[predictions.rare_find[rows]].toarray()
+        if len(rows := np.flatnonzero(predictions.flagged_rare != NONE_FLAGGED)):
+            allowed[rows] &= self._within[predictions.flagged_rare[rows]].toarray()
         rows, nodes = np.nonzero(allowed)
         return self._list(rows, nodes, scores[rows, nodes], parents_last=model["multi_label"])
 

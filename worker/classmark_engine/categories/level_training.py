@@ -106,7 +106,7 @@ def measure_levels(
     reports = []
     for level in upper_levels(categories):
         one, sums = own.get(level.number), level.sum(out_of_fold.probabilities)
-        predictions = choose_best(sums, out_of_fold.familiar, out_of_fold.rare_find)
+        predictions = choose_best(sums, out_of_fold.familiar, out_of_fold.flagged_rare)
         if examples.multi_label:
             chosen = level.any(out_of_fold.chosen)
             predictions = predictions._replace(

@@ -8,7 +8,7 @@ import numpy as np
 from classmark_engine.arrays import Flags, Floats, Indices
 from classmark_engine.categories.stored import Calibration, Curve, DecisionRule
 
-NO_FIND = -1
+NONE_FLAGGED = -1
 
 _USUAL_SPREAD = 1 / 3  # the standard deviation of a document's raw scores
 
@@ -20,12 +20,12 @@ class Predictions(NamedTuple):
     chosen: Flags  # the best label or, where there may be several, those that reach their thresholds
     confidence: Floats  # the probability that `chosen` is exactly right; 0 unless the document is `eligible`
     familiar: Flags  # whether the document resembles any category at all
-    rare_find: Indices  # a category, other than the best, that the rare-category detector flagged, or NO_FIND
+    flagged_rare: Indices  # a rare category that may be right although it is not the best, or NONE_FLAGGED
 
     @property
     def eligible(self) -> Flags:
         """Whether each document may be given labels: it is familiar, and no rare category is flagged."""
-        return np.asarray(self.familiar & (self.rare_find == NO_FIND))
+        return np.asarray(self.familiar & (self.flagged_rare == NONE_FLAGGED))
 
     def put(self, rows: Indices, others: "Predictions") -> None:
         """Overwrite `rows` with other predictions."""
@@ -86,11 +86,11 @@ def apply_calibration(raw: Floats, calibration: Calibration) -> Predictions:
     familiar = _row_max(raw) >= calibration["floor"]
     if thresholds is not None:
         return choose_by_thresholds(probabilities, familiar, thresholds)
-    rare_find = np.full(len(raw), NO_FIND)
+    flagged_rare = np.full(len(raw), NONE_FLAGGED)
     if rare := calibration["rare"]:
         favoured = (raw * rare["slopes"] + rare["offsets"]).argmax(axis=1)
-        rare_find = np.where(rare["categories"][favoured], favoured, NO_FIND)
-    return choose_best(probabilities, familiar, rare_find)
+        flagged_rare = np.where(rare["categories"][favoured], favoured, NONE_FLAGGED)
+    return choose_best(probabilities, familiar, flagged_rare)
 
 
 def apply_rule(raw: Floats, rule: DecisionRule, embedding_scores: Callable[[Indices], Floats]) -> Predictions:
@@ -121,25 +121,25 @@ def shift_priors(predictions: Predictions, prior_ratios: Floats) -> Predictions:
     """
     probabilities = predictions.probabilities * prior_ratios
     probabilities /= np.einsum("ij->i", probabilities)[:, None]
-    return choose_best(probabilities, predictions.familiar, predictions.rare_find)
+    return choose_best(probabilities, predictions.familiar, predictions.flagged_rare)
 
 
-def choose_best(probabilities: Floats, familiar: Flags, rare_find: Indices) -> Predictions:
+def choose_best(probabilities: Floats, familiar: Flags, flagged_rare: Indices) -> Predictions:
     """Return single-label predictions, in which each document's likeliest category is chosen."""
     best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
     chosen = np.zeros(probabilities.shape, bool)
     chosen[best] = True
-    rare_find = np.where(rare_find == best[1], NO_FIND, rare_find)
-    confidence = probabilities[best] * (familiar & (rare_find == NO_FIND))
-    return Predictions(probabilities, chosen, confidence, familiar=familiar, rare_find=rare_find)
+    flagged_rare = np.where(flagged_rare == best[1], NONE_FLAGGED, flagged_rare)
+    confidence = probabilities[best] * (familiar & (flagged_rare == NONE_FLAGGED))
+    return Predictions(probabilities, chosen, confidence, familiar=familiar, flagged_rare=flagged_rare)
 
 
 def choose_by_thresholds(probabilities: Floats, familiar: Flags, thresholds: Floats) -> Predictions:
     """Return multi-label predictions, in which each category that reaches its threshold is chosen."""
     chosen = probabilities >= thresholds
     confidence = np.where(chosen, probabilities, 1 - probabilities).prod(axis=1) * familiar
-    rare_find = np.full(len(probabilities), NO_FIND)
-    return Predictions(probabilities, chosen, confidence, familiar=familiar, rare_find=rare_find)
+    flagged_rare = np.full(len(probabilities), NONE_FLAGGED)
+    return Predictions(probabilities, chosen, confidence, familiar=familiar, flagged_rare=flagged_rare)
 
 
 def _row_max(table: Floats) -> Floats:

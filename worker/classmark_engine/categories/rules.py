@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from classmark_engine.arrays import Flags
 from classmark_engine.categories.hierarchy import Hierarchy, ancestors, is_within
 from classmark_engine.categories.metadata.values import fold_text, normalize_values, read_metadata
-from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best
+from classmark_engine.categories.predictions import NONE_FLAGGED, Predictions, choose_best
 from classmark_engine.categories.stored import StoredRule
 from classmark_engine.contract import Answer, EngineError, Rule, Score
 from classmark_engine.page import Content, Page
@@ -90,7 +90,7 @@ class Rules:
             ruled = ruled._replace(probabilities=probabilities, chosen=ruled.chosen & allowed)
         else:
             probabilities /= probabilities.sum(axis=1, keepdims=True).clip(_TINY)
-            ruled = choose_best(probabilities, ruled.familiar, np.full(len(rows), NO_FIND))
+            ruled = choose_best(probabilities, ruled.familiar, np.full(len(rows), NONE_FLAGGED))
         predictions.put(rows, ruled)
 
 

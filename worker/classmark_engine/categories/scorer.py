@@ -144,7 +144,7 @@ class CategoryScorer:
             confine_answer(answers[row], index, model["rules"][index]["then"])
         if explain:
             passing = chosen & (predictions.probabilities > self._threshold(None))
-            add_reasons(answers, predictions.familiar & known, predictions.rare_find, passing)
+            add_reasons(answers, predictions.familiar & known, predictions.flagged_rare, passing)
             self._explain(answers, batch, predictions.probabilities)
         return answers
 

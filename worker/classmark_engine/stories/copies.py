@@ -16,7 +16,7 @@ _SKETCH = 48  # hashes in a sketch; with fewer, formulaic texts match as copies 
 _INDEXED = 24  # how many of a sketch's hashes are indexed; records of version 1 have no more
 _ONES = np.ones(_INDEXED, np.uint8)
 _SHARED = 0.7  # the least share of word pairs that a copy has in common with its original
-_CANDIDATES, _EFFORT = 3, 128
+_CANDIDATES, _MAX_POSTINGS = 3, 128
 
 
 def minhash_sketches(texts: Sequence[str]) -> Iterator[bytes]:
@@ -63,7 +63,7 @@ class Originals:
 
     def find(self, sketch: bytes) -> Iterator[Original]:
         """Yield the articles of which the one with this sketch is a near-copy."""
-        for original in self._index.candidates(_keywords(sketch), _CANDIDATES, _EFFORT):
+        for original in self._index.candidates(_keywords(sketch), _CANDIDATES, _MAX_POSTINGS):
             if (
                 _resemblance(np.frombuffer(sketch, np.uint32), np.frombuffer(original.sketch, np.uint32))
                 >= _SHARED

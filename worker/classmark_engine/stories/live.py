@@ -37,7 +37,7 @@ _MULTILINGUAL_OFFSET = 0.05  # such encoders' cosines run higher
 _EMBEDDING_MARGIN = 0.1  # a snippet's neutral cosine is at least this far above the next stories' mean
 _TRANSLATION_THRESHOLD = 0.6  # the embedding cosine to exceed, to join a story in another language
 _TRANSLATION_MARGIN = 0.1  # by how much that cosine must exceed the next stories' mean
-_CANDIDATES, _EFFORT = 8, 512
+_CANDIDATES, _MAX_POSTINGS = 8, 512
 _EMBEDDING_CANDIDATES = 32
 
 
@@ -154,7 +154,7 @@ class LiveStories:
         `article` is used only for its length, which decides how much each story's cohesion counts.
         """
         found = []
-        for story_id, cosine in self._keywords.search(keywords, _CANDIDATES, _EFFORT, within):
+        for story_id, cosine in self._keywords.search(keywords, _CANDIDATES, _MAX_POSTINGS, within):
             story = self._stories[story_id][1]
             found.append(_Neighbour(story, cosine, similarity=cosine * _cohesion(story, article)))
         return sorted(found, key=lambda neighbour: -neighbour.similarity)

@@ -11,7 +11,7 @@ import structlog
 
 from classmark.server.ledger import queues
 from classmark.server.ledger.job_spec import Chunk
-from classmark.server.services import Services, is_outage, waiting_out_outages
+from classmark.server.services import Services, is_outage, suppress_outages
 from classmark_worker import shutdown
 from classmark_worker.jobs import caches
 from classmark_worker.jobs.models import AwaitingRebuild
@@ -100,7 +100,7 @@ def _answer_together(services: Services, chunks: Sequence[Chunk]) -> float:
 
 def _hand_back(services: Services, chunks: Sequence[Chunk]) -> None:
     while not shutdown.requested():
-        with waiting_out_outages():
+        with suppress_outages():
             queues.hand_back(services.ledger, "assign", chunks)
             return
         time.sleep(PAUSE_SECONDS)

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
-from classmark.server.services import Services, waiting_out_outages
+from classmark.server.services import Services, suppress_outages
 from classmark.server.store import projects
 from classmark.server.store.training import versions
 
@@ -62,7 +62,7 @@ def start_sweeping(services: Services) -> None:
     def keep_sweeping() -> None:
         while True:
             time.sleep(SWEEP_SECONDS)
-            with waiting_out_outages():
+            with suppress_outages():
                 sweep(services)
 
     threading.Thread(target=keep_sweeping, name="cache sweeper", daemon=True).start()

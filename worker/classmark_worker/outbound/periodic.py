@@ -13,7 +13,7 @@ import structlog
 from classmark.errors import NotFound
 from classmark.server.ledger.connection import LedgerConnection
 from classmark.server.ledger.rate_limits import RateLimit
-from classmark.server.services import waiting_out_outages
+from classmark.server.services import suppress_outages
 from classmark_worker import shutdown
 from classmark_worker.outbound.concurrency import RequestSlots
 from classmark_worker.outbound.storage import RateLimitSlot, retry_through_outages
@@ -57,7 +57,7 @@ async def _perform(ledger: LedgerConnection, duty: PeriodicTask) -> None:
     """Run a task under its lease, unless another fetcher holds that."""
     permit, again = RateLimitSlot(ledger, RateLimit(duty.name)), True
     try:
-        with waiting_out_outages(duty=duty.name), contextlib.suppress(NotFound):  # the project is deleted
+        with suppress_outages(duty=duty.name), contextlib.suppress(NotFound):  # the project is deleted
             while again and not shutdown.requested() and not await permit.request():
                 async with permit.held():
                     again = bool(await duty.perform())

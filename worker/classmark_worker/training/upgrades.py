@@ -7,7 +7,7 @@ import structlog
 
 from classmark.errors import NotFound
 from classmark.server.registry import Damaged, Outdated
-from classmark.server.services import Services, waiting_out_outages
+from classmark.server.services import Services, suppress_outages
 from classmark.server.store import projects
 from classmark.server.store.training import versions
 from classmark_worker import artifacts
@@ -26,7 +26,7 @@ def repair_outdated_models(services: Services) -> None:
 
 
 def _repair_outdated(services: Services) -> None:
-    with waiting_out_outages():
+    with suppress_outages():
         with services.database.connect() as db:
             everyone = projects.list_all(db)
         for project in everyone:

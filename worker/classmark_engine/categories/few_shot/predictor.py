@@ -12,7 +12,12 @@ from classmark_engine.categories.few_shot.calibration import (
     to_label_probabilities,
     to_probabilities,
 )
-from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best, choose_by_thresholds
+from classmark_engine.categories.predictions import (
+    NONE_FLAGGED,
+    Predictions,
+    choose_best,
+    choose_by_thresholds,
+)
 from classmark_engine.categories.stored import MAX_MARGIN, MORE_LIKELY_THAN_NOT, PrototypeModel
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
@@ -51,7 +56,7 @@ def predict_embedded(
     if model["multi_label"]:
         thresholds = np.full(len(model["names"]), MORE_LIKELY_THAN_NOT + MAX_MARGIN, np.float32)
         return choose_by_thresholds(probabilities, familiar, thresholds)
-    return choose_best(probabilities, familiar, np.full(len(documents), NO_FIND))
+    return choose_best(probabilities, familiar, np.full(len(documents), NONE_FLAGGED))
 
 
 def similarities(model: PrototypeModel, embeddings: Floats, by_terms: Predictions | None) -> Similarities:

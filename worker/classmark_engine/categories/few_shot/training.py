@@ -22,7 +22,7 @@ from classmark_engine.categories.few_shot.filler import embed_filler
 from classmark_engine.categories.few_shot.names import embed_categories, measure_shape, set_apart
 from classmark_engine.categories.few_shot.predictor import has_topic, predict_embedded
 from classmark_engine.categories.few_shot.self_training import SelfTraining
-from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best
+from classmark_engine.categories.predictions import NONE_FLAGGED, Predictions, choose_best
 from classmark_engine.categories.stored import PrototypeModel, StoredClassifier
 from classmark_engine.contract import FEW_LABELS, TrainingConfig
 from classmark_engine.encoder.model import Encoder
@@ -160,7 +160,7 @@ class FewShotLearner:
     def _cross_validate(self) -> Predictions:
         examples, count = self._examples, self._examples.labelled
         out_of_fold = choose_best(
-            np.zeros(examples.truth.shape, np.float32), np.zeros(count, bool), np.full(count, NO_FIND)
+            np.zeros(examples.truth.shape, np.float32), np.zeros(count, bool), np.full(count, NONE_FLAGGED)
         )
         for fold in examples.folds:
             fitted, rows = self.fit(~fold), np.flatnonzero(fold)

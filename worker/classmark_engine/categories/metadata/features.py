@@ -11,7 +11,12 @@ from xxhash import xxh3_64_intdigest
 
 from classmark_engine.arrays import Floats
 from classmark_engine.categories.metadata.values import normalize_values, read_metadata
-from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best, choose_by_thresholds
+from classmark_engine.categories.predictions import (
+    NONE_FLAGGED,
+    Predictions,
+    choose_best,
+    choose_by_thresholds,
+)
 from classmark_engine.categories.stored import MetadataEncoding, MetadataModel
 from classmark_engine.page import Content
 
@@ -73,10 +78,11 @@ def apply_metadata(predictions: Predictions, features: csr_array, model: Metadat
     probabilities = from_log_odds(odds, multi_label)
     result = predictions.take(np.arange(features.shape[0]))  # a copy
     if thresholds is None:
-        finds = np.arange(len(rows)), text.rare_find
-        ruled_out = probabilities[finds] < _RULED_OUT * text.probabilities[finds]
+        flagged = np.arange(len(rows)), text.flagged_rare
+        ruled_out = probabilities[flagged] < _RULED_OUT * text.probabilities[flagged]
         result.put(
-            rows, choose_best(probabilities, text.familiar, np.where(ruled_out, NO_FIND, text.rare_find))
+            rows,
+            choose_best(probabilities, text.familiar, np.where(ruled_out, NONE_FLAGGED, text.flagged_rare)),
         )
     else:
         result.put(rows, choose_by_thresholds(probabilities, text.familiar, thresholds))

@@ -29,7 +29,7 @@ _COMBINER_DOCUMENTS = 6000
 _CHUNK = 2048
 
 
-class Collection(NamedTuple):
+class TrainingSet(NamedTuple):
     """What a ranker learns from."""
 
     documents: Sequence[Content]  # in an order that mixes the categories
@@ -58,22 +58,22 @@ class _Embedded(NamedTuple):
 
 
 def fit_ranker(
-    collection: Collection, space: TermSpace, names: StoredNames, encoded: tuple[Encoder, Floats] | None
+    training_set: TrainingSet, space: TermSpace, names: StoredNames, encoded: tuple[Encoder, Floats] | None
 ) -> FittedRanker:
     """Fit a ranker. `encoded` is the encoder, if the profile has one, with its embeddings of the names."""
-    documents, truth, folds, _, multi_label, top_level = collection
+    documents, truth, folds, _, multi_label, top_level = training_set
     vectors = space.all_vectors(documents)
     index = build_index(vectors, LONGEST_POSTINGS)
     label_bounds, labels = read_only([truth.indptr.astype(np.int64), truth.indices.astype(np.int32)])
     shortlister = Shortlister(index, label_bounds, labels, names, truth.shape[1])
-    embedded = _embed(collection, *encoded) if encoded else None
+    embedded = _embed(training_set, *encoded) if encoded else None
     support = np.array([truth[folds != fold].sum(axis=0) for fold in range(FOLDS + 1)], np.int32)
 
     listed, signals = shortlister.allocate(len(documents), embedded=bool(embedded))
     novelty = np.empty(len(documents), np.float32)
-    for rows, reading, (some, found) in _shortlist_held_out(collection, vectors, shortlister, embedded):
+    for rows, reading, (some, found) in _shortlist_held_out(training_set, vectors, shortlister, embedded):
         # Drop undeclared categories that occur only in this fold: a model without it would not know them.
-        known = (support[folds[rows[0]], some] > 0) | collection.declared[some]
+        known = (support[folds[rows[0]], some] > 0) | training_set.declared[some]
         listed[rows], signals[rows] = np.where(known, some, NO_ITEM), found
         novelty[rows] = space.held_out_novelty(reading)
     branches = (top_level.group_of + truth.shape[1]).astype(np.int32) if top_level else None
@@ -113,12 +113,12 @@ def fit_ranker(
     return FittedRanker(stored, held_out, novelty, linear.weights)
 
 
-def _embed(collection: Collection, encoder: Encoder, names: Floats) -> _Embedded:
+def _embed(training_set: TrainingSet, encoder: Encoder, names: Floats) -> _Embedded:
     embeddings = np.vstack(
-        [encoder.embed(batch).astype(np.float16) for _, batch in batches(collection.documents)]
+        [encoder.embed(batch).astype(np.float16) for _, batch in batches(training_set.documents)]
     )
     sums = sum(
-        _sum_by_category(collection.truth, embeddings, np.flatnonzero(collection.folds == fold))
+        _sum_by_category(training_set.truth, embeddings, np.flatnonzero(training_set.folds == fold))
         for fold in range(FOLDS)
     )
     rows = np.arange(min(len(embeddings), MAX_DOCUMENTS), dtype=np.int32)
@@ -131,10 +131,10 @@ def _sum_by_category(truth: csr_array, embeddings: Halves, rows: Indices) -> Flo
 
 
 def _shortlist_held_out(
-    collection: Collection, vectors: csr_array, shortlister: Shortlister, embedded: _Embedded | None
+    training_set: TrainingSet, vectors: csr_array, shortlister: Shortlister, embedded: _Embedded | None
 ) -> Iterator[tuple[Indices, Reading, tuple[Items, Floats]]]:
     """Yield batches of rows, each with its tokenized documents and its out-of-fold shortlists and signals."""
-    documents, truth, folds, *_ = collection
+    documents, truth, folds, *_ = training_set
     for fold in np.unique(folds):
         members, space = np.flatnonzero(folds == fold), None
         if embedded:

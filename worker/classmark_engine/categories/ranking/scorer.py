@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from classmark_engine.arrays import Flags, Floats
 from classmark_engine.categories.answers import DECIMALS, add_reasons, give_deepest_labels
 from classmark_engine.categories.hierarchy import Hierarchy
-from classmark_engine.categories.predictions import NO_FIND, Predictions, choose_best
+from classmark_engine.categories.predictions import NONE_FLAGGED, Predictions, choose_best
 from classmark_engine.categories.ranking.decisions import by_category, choose, list_candidates
 from classmark_engine.categories.ranking.explanations import explain as explain_score
 from classmark_engine.categories.ranking.index import NO_ITEM
@@ -42,13 +42,13 @@ class RankingScorer:
         """
         ranking, novelty = self._ranker.rank(documents)
         probabilities, chosen = (table.toarray() for table in self._tables(ranking))
-        familiar, no_finds = np.ones(len(novelty), bool), np.full(len(novelty), NO_FIND)
+        familiar, none_flagged = np.ones(len(novelty), bool), np.full(len(novelty), NONE_FLAGGED)
         if self._model["multi_label"]:
             best = ranking.probabilities[:, 0]
-            return Predictions(probabilities, chosen, best, familiar, no_finds), novelty
+            return Predictions(probabilities, chosen, best, familiar, none_flagged), novelty
         unlisted, left = probabilities == 0, (1 - probabilities.sum(axis=1, keepdims=True)).clip(0)
         probabilities += unlisted * (left / unlisted.sum(axis=1, keepdims=True, dtype=np.float32).clip(1))
-        return choose_best(probabilities, familiar, no_finds), novelty
+        return choose_best(probabilities, familiar, none_flagged), novelty
 
     def predict_sparse(self, documents: Sequence[Content]) -> tuple[csr_array, csr_array]:
         """Return the probabilities and the chosen labels, as document by category."""
@@ -92,7 +92,7 @@ class RankingScorer:
             confine_answer(answers[row], index, model["rules"][index]["then"])
         if explain:
             passing = chosen & (ranking.probabilities > model["min_probability"])
-            add_reasons(answers, known, np.full(len(answers), NO_FIND), passing)
+            add_reasons(answers, known, np.full(len(answers), NONE_FLAGGED), passing)
             for answer, document, best in zip(answers, documents, ranking.categories[:, 0], strict=True):
                 answer.explanation = (
                     [] if best == NO_ITEM else explain_score(self._ranker, document, int(best))

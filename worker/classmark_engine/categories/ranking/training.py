@@ -14,7 +14,7 @@ from classmark_engine.categories.gate.predictions import row_maxima
 from classmark_engine.categories.hierarchy import Hierarchy, Level, ancestors, upper_levels
 from classmark_engine.categories.metadata.learner import count_documents, fit_encoding
 from classmark_engine.categories.ranking.decisions import by_category, choose, list_candidates, parent_scores
-from classmark_engine.categories.ranking.fitting import Collection, FittedRanker, fit_ranker
+from classmark_engine.categories.ranking.fitting import FittedRanker, TrainingSet, fit_ranker
 from classmark_engine.categories.ranking.index import NO_ITEM
 from classmark_engine.categories.ranking.names import index_names
 from classmark_engine.categories.ranking.ranker import Ranking
@@ -61,7 +61,7 @@ def train_ranker(
     declared = np.array([label in described for label in categories])
     levels = list(itertools.islice(upper_levels(categories), _MAX_REPORTED_LEVELS))
     fitted = fit_ranker(
-        Collection(
+        TrainingSet(
             documents,
             truth,
             _assign_folds(documents, newest),
