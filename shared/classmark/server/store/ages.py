@@ -9,7 +9,7 @@ from classmark.server.store.tables import analyses, collected, projects, stories
 
 
 class Ages(NamedTuple):
-    """Unix times. Each is infinite, and so never past, where the project has no such row."""
+    """The Unix times of a project's oldest and newest rows. Each is infinity if there is no such row."""
 
     oldest_collected: float = math.inf
     newest_collected: float = math.inf

@@ -30,7 +30,8 @@ def transaction(engine: Engine, *, one_query: bool = False) -> Iterator[DBAPICur
             else engine.raw_connection()
         )
         session: Any = connection.driver_connection
-        autocommit = one_query and not on_sqlite and not connection.info["pooled"]  # a pooler's has begun
+        # Behind a pooler, a transaction has already begun.
+        autocommit = one_query and not on_sqlite and not connection.info["pooled"]
         try:
             if autocommit:
                 session.autocommit = True

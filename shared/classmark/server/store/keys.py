@@ -54,9 +54,9 @@ def list_keys(db: Connection) -> list[Key]:
 
 
 def consumers(db: Connection) -> dict[str, tuple[str, str]]:
-    """Map each `consume` key, which is a Redis user, to its project and password hash.
+    """Map the id of each `consume` key, which is a Redis user, to its project's name and password hash.
 
-    Other callers wait for this transaction's end, so that Redis is never given an older answer last.
+    It takes a lock until the transaction ends, so that two callers cannot update Redis's users out of order.
     """
     takes_write_lock = delete(keys).where(false())
     on_sqlite = db.dialect.name == "sqlite"

@@ -21,7 +21,7 @@ from classmark.server.store.tables import projects, versions
 
 
 class ProjectRecord(NamedTuple):
-    """A project's row: its settings, its serving version, and whether a rollback holds its schedule."""
+    """A project's row. `held` says that a rollback has paused its scheduled trainings."""
 
     id: str
     name: str
@@ -97,7 +97,7 @@ def mark_changed(db: Connection, project_id: str) -> None:
 
 
 def put(db: Connection, name: str, given: dict[str, Any]) -> tuple[ProjectRecord, bool]:
-    """Apply the given settings, creating the project if it is new; say whether it was."""
+    """Apply the given settings, creating the project if needed. Return it, and whether it was created."""
     new = upsert(db, projects).values(
         id=secrets.token_hex(6),
         name=name,
@@ -128,7 +128,10 @@ def change(db: Connection, name: str, given: dict[str, Any], *, created: bool = 
 
 
 def follow_scheme(db: Connection, project_id: str, **others: Any) -> None:
-    """After a change to the scheme, rewrite the `categories` setting, set `others`, and count the change."""
+    """After a change to the scheme, update the `categories` setting to match and mark the project changed.
+
+    `others` are further settings to store with it, such as `rules`.
+    """
     project = by_id(db, project_id)
     described = categories.load(db, project_id).setting()
     if described != (project.settings.categories or {}):
@@ -144,7 +147,10 @@ def training_settings(settings: Settings) -> dict[str, Any]:
 
 
 def encode_config(settings: Settings) -> str:
-    """The training settings as a version stores them. Without defaults, so a new setting changes none."""
+    """Return the training settings as the JSON that a version stores.
+
+    Default values are left out, so that adding a setting to classmark does not change the JSON.
+    """
     defaults = training_settings(Settings())
     chosen = {name: value for name, value in training_settings(settings).items() if value != defaults[name]}
     return msgspec.json.encode(chosen, order="sorted").decode()
@@ -166,7 +172,7 @@ def with_config(project: ProjectRecord, config: str, names: Iterable[str] | None
 
 
 def restore_config(db: Connection, project: ProjectRecord, config: str) -> None:
-    """Take back the settings that shaped a version's model. The caller holds the project's lock."""
+    """Restore the settings that shaped a version's model, from its `config`. The caller locks the project."""
     changed = changed_settings(project.settings, config)
     names = [name for name in changed if SETTING_RULES[name].training == "model"]
     _save_settings(db, project, with_config(project, config, names).settings)
@@ -194,7 +200,7 @@ def webhook_secret(db: Connection, project_id: str) -> str:
 
 
 def drift_warnings(db: Connection, project_id: str) -> dict[str, str]:
-    """The drift warnings that stand, by the name of what moved."""
+    """Return the project's current drift warnings, keyed as in `drift.warnings`."""
     return dict(db.scalar(select(projects.c.drift).where(projects.c.id == project_id)) or {})
 
 
@@ -218,7 +224,7 @@ def _merge(current: Settings, given: dict[str, Any]) -> Settings:
                 f"`{name}` applies to {' and '.join(kinds)} projects, not to {settings.kind}.",
                 name,
             )
-    if given.keys() & {"method", "features"}:  # an extra that has gone must not block other changes
+    if given.keys() & {"method", "features"}:  # only then, so an uninstalled extra blocks no other change
         catalogue.check("invalid_setting", settings.kind, settings.method, settings.feature_names)
     return settings
 

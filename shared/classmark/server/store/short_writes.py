@@ -16,7 +16,8 @@ _PAUSE_SECONDS = 0.11  # a writer that waits for SQLite's lock tries again every
 def write_in_steps(engine: Engine, step: Callable[[Connection, int], int]) -> int:
     """Repeat `step`, each time in its own transaction, and return how many rows it wrote in all.
 
-    `step` is given the most rows that it may write, and returns how many it did. Fewer end the series.
+    `step` is given the most rows that it may write, and returns how many it wrote. The loop ends when that is
+    fewer.
     """
     total, paused = 0, time.monotonic()
     while True:

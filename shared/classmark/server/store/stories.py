@@ -32,7 +32,7 @@ def with_story_ids(project_id: str, ids: Collection[int]) -> ColumnElement[bool]
 
 
 def next_free_id(db: Connection, project_id: str) -> int:
-    """The lowest id that no story has had. The story log counts too, but Redis can be lost."""
+    """Return the next unused story id. The story log has this counter too, but Redis can lose its data."""
     return db.scalar(select(projects.c.free_cluster_id).where(projects.c.id == project_id)) or 1
 
 
@@ -65,7 +65,7 @@ def save(db: Connection, project_id: str, job: str, changed: Sequence[dict[str, 
 
 
 def discard_unpublished(db: Connection, project_id: str, from_id: int, jobs: Collection[str]) -> None:
-    """Delete the stories from `from_id` on that these jobs started, in an attempt that was not published."""
+    """Delete the stories that these jobs started in a failed attempt: those with ids from `from_id` up."""
     mine = stories.c.project_id == project_id
     for some in in_clause_slices(jobs):
         db.execute(delete(stories).where(mine, stories.c.id >= from_id, stories.c.job.in_(some)))
@@ -150,7 +150,11 @@ def move_articles(db: Connection, project: ProjectRecord, sources: Collection[in
 
 
 def pending_merges(db: Connection, project_id: str) -> Sequence[Row[Any]]:
-    """The merges that the story log may lack: each `source` id with the row of its target."""
+    """Return the merges that the story log may still lack.
+
+    Each row has the columns of the story that was merged into, plus `source`, the id of the story that was
+    merged.
+    """
     source = stories.alias("source")
     into = (stories.c.project_id == source.c.project_id) & (stories.c.id == source.c.merged_into)
     query = select(source.c.id.label("source"), stories).join_from(source, stories, into)
@@ -174,7 +178,7 @@ def expire(db: Connection, project_id: str, before: float) -> None:
 
 
 def stories_of(db: Connection, project_id: str, document_id: str) -> set[int]:
-    """The ids of the story that a collected document is in, and of any that the document has named."""
+    """Return the ids of the story that a collected document is in, and of any named after its headline."""
     member = db.scalar(select(collected.c.story).where(with_ids(collected, project_id, [document_id])))
     named = select(stories.c.id).where(stories.c.project_id == project_id, stories.c.named_by == document_id)
     return {*db.scalars(named), *([int(member)] if member else [])}

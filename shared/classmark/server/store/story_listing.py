@@ -27,7 +27,11 @@ _Growth = dict[int, tuple[int, int]]  # a story's articles of the last hour, and
 def list_stories(
     db: Connection, project: ProjectRecord, since: float | None = None, limit: int | None = None
 ) -> list[Cluster]:
-    """List stories, fastest growing first: the running ones or, with `since`, those with a later article."""
+    """List stories, fastest growing first.
+
+    These are the running stories, which got an article within `story_window`. With `since`, they are all
+    those with an article dated then or later.
+    """
     if since is None:
         limit = limit or RUNNING_LISTED
     growth = _growth(db, project.id)

@@ -1,6 +1,6 @@
 """The database schema.
 
-A change here needs a migration, and a test holds the two equal. Times are Unix seconds.
+A change here needs a migration; a test checks that the two agree. Times are Unix seconds.
 """
 
 from typing import Any
@@ -48,7 +48,7 @@ def _leased_columns() -> list[Column[Any]]:
         Column("started", Double),
         Column("finished", Double),
         _required("attempts", Integer, 0),
-        _required("excused", Integer, 0),
+        _required("excused", Integer, 0),  # attempts that were interrupted, but not by a trainer's death
         _required("leased_until", Double, 0),
         Column("reason", Text),
     ]
@@ -74,13 +74,13 @@ projects = Table(
     Column("name", Text, nullable=False, unique=True),
     _required("settings", Text),
     Column("serving", Integer),
-    _required("held", Boolean, False),
+    _required("held", Boolean, False),  # whether a rollback has paused scheduled trainings
     _required("revision", BigInteger, 0),  # counts changes to what a training would use
     _required("last_version", Integer, 0),
     _required("free_cluster_id", Integer, 1),
     _required("cluster_names", Text, "{}"),
     _required("webhook_secret", Text),
-    _required("drift", JSON, dict),  # the warnings that stand
+    _required("drift", JSON, dict),  # the current drift warnings
     _required("scheme_closed", Boolean, False),  # whether labels outside the scheme are refused
     _required("scheme_token", Text, ""),  # changes with the scheme, so that processes can cache it
     _required("rename_revision", Integer, 0),  # counts renames and their undoing
@@ -116,7 +116,7 @@ contents = Table(
     Index("contents_by_state", "state", "project_id", "hash"),
 )
 
-# One row for each time that a batch gave a document. The newest that is no `repeat` is `current`.
+# One row for each time that a batch sent a document. The newest row that is not a `repeat` is `current`.
 documents = Table(
     "documents",
     metadata,
@@ -127,17 +127,17 @@ documents = Table(
     _required("current", Boolean),
     _required("labelled", Boolean),
     _required("batch_id", Text),
-    _required("gave_labels", Boolean),  # or the batch left them as they were; see `history`
+    _required("gave_labels", Boolean),  # false if the batch left the labels as they were; see `history`
     _required("origin", Text),  # the batch that gave the labels
     _required("checked", Boolean, False),  # whether a person has confirmed them since
     _required("hash", Text),
     _required("time", Double),  # when the content was given
     _required("labels", Text),  # a sorted JSON list, under the names of that time; see `renames`
-    Column("confirms", Boolean),  # whether these labels hold what a job answered, if one did
+    Column("confirms", Boolean),  # whether the labels include a job's prediction; null if there was none
     Column("judged", Double),  # when the labels were given
     Column("date", Double),
     Column("metadata", LargeBinary),
-    _required("repeat", Boolean, False),  # it says what was stored already; see `history`
+    _required("repeat", Boolean, False),  # the batch sent what was already stored; see `history`
     _required("reused", Boolean, False),  # a later job sent other content under this id, since evicted
     _required("last_rename", BigInteger, 0),  # the newest rename when the labels were given
     Index("documents_by_id", "project_id", "id", "current"),
@@ -148,7 +148,7 @@ documents = Table(
     sqlite_autoincrement=True,  # readers resume after a `seq`, so an undone one must not come back
 )
 
-# A row is a category's identity, which renames and merges leave as it is; see `documents.categories`.
+# One row for each category. Its `seq` and `label` survive renames and merges; see `documents.categories`.
 categories = Table(
     "categories",
     metadata,
@@ -196,7 +196,7 @@ collected = Table(
     Column("label", Text),  # the best label, or the cluster's id
     Column("score", Double),
     Column("story", Text),  # its id, which merges keep current
-    Column("hash", Text),  # of a submitted page, whose HTML is not kept
+    Column("hash", Text),  # the content hash of a submitted page, whose HTML is not kept
     Column("date", Double),
     Column("metadata", LargeBinary),
     *(Column(column.name, column.type) for column in _page_columns()),
@@ -228,7 +228,7 @@ stories = Table(
     _required("first", Double),  # the dates of its articles
     _required("last", Double),
     _required("updated", Double),  # when an article last arrived
-    _required("job", Text),  # the first of the claim that started it
+    _required("job", Text),  # the first job among the chunks that started the story
     _required("alerted", Boolean, False),
     Column("merged_into", BigInteger),  # always a story that is not merged itself
     Column("merge_pending", Boolean),  # true until the story log has the merge, then null
@@ -292,9 +292,9 @@ versions = Table(
     Column("retired", Double),
     _required("baseline", Boolean, False),  # the gate compares with nothing promoted before this one
     _required("profile", Text),
-    _required("recipe", Text),
+    _required("recipe", Text),  # its training settings, from `projects.encode_config`
     _required("extent", JSON, list),  # a `corpus.Extent`
-    _required("fingerprint", Text),
+    _required("fingerprint", Text),  # a hash of what it was trained on; see also `trainings.IMPORTED`
     _required("metrics", JSON),
     _required("report", JSON),
     Column("members", JSON),  # cluster id to document ids
@@ -327,7 +327,7 @@ llm_endpoints = Table(
     _required("retry_at", Double, 0),
     _required("failures", Integer, 0),  # in a row
     Column("error", Text),
-    Column("gave_up", Double),  # when a round was abandoned, if none has started since
+    Column("gave_up", Double),  # when a round was abandoned, if no call has succeeded since
     _required("exhausted", Boolean, False),  # the last training found no document to ask about
 )
 

@@ -72,9 +72,11 @@ class Addition:
         self._relabelled: dict[str, str] = {}  # id to the batch that gave the labels before
 
     def apply(self, entry: Entry, seen_batches: Collection[str] = ()) -> None:
-        """Take in one entry. Raise `Invalid` if a label is refused, and `NotFound` if it has no content.
+        """Work out what one entry changes, without writing it.
 
-        If there are `seen_batches`, it replaces no labels that a person gave in another batch.
+        Raise `Invalid` if a label is refused, and `NotFound` if the entry has no content and none is kept
+        under its id. If `seen_batches` is not empty, also raise `Invalid` if the entry would replace a
+        person's labels and the document's current batch is not among them.
         """
         for label in entry.labels or ():
             if error := self._refused_labels.get(label):
@@ -116,7 +118,7 @@ class Addition:
         return tally
 
     def losses(self) -> dict[str, list[str]]:
-        """Return the ids of the documents that have lost labels, under the words for what happened."""
+        """Return the ids of the documents whose labels were lost or overruled, by the note to show."""
         theirs = labellers.of_other_keys(self._db, set(self._relabelled.values()), self.batch.id)
         overruled = [document_id for document_id, origin in self._relabelled.items() if origin in theirs]
         return {
@@ -150,14 +152,18 @@ class Addition:
         return "updated" if now["hash"] == before["hash"] else "replaced"
 
     def _replaced_labels(self, before: Columns, row: Columns) -> str:
-        """Name the labels of a person's that the new row changes, if there are any."""
+        """Return a person's labels in `before`, quoted for a message, if `row` changes them; else ""."""
         if not before["labelled"] or before["hash"] != row["hash"] or before["origin"] in self._llm_batches:
             return ""
         old, new = (self._renames.apply(one["labels"], one["last_rename"]) for one in (before, row))
         return "" if old == new else ", ".join(map(repr, rename_log.unpack(old)))
 
     def _with_content(self, document: ValidDocument, before: Columns | None) -> tuple[Columns, str | None]:
-        """Return the document's new row without labels, and the answer if the content is a job's."""
+        """Return the document's new row without its label columns, and the label that a job predicted for it.
+
+        A document without content takes the content last seen under its id, added or collected. The predicted
+        label is None unless that content was collected from a job.
+        """
         if document.has_content:
             content = contents.of_document(document)
             self._contents[content["hash"]] = content
@@ -184,7 +190,11 @@ class Addition:
         return row | {"time": before["time"], "reused": before["reused"]}, None
 
     def _state(self, row: Columns) -> tuple[Any, ...]:
-        """Return what a user sees of a row. A person who repeats the LLM's label thus takes it over."""
+        """Return the values that decide whether a row has changed.
+
+        They include whether the LLM gave the labels, so a person who sends the LLM's label again becomes its
+        author.
+        """
         labels = self._renames.apply(row["labels"], row["last_rename"])
         return row["hash"], labels, row["date"], row["metadata"], row["origin"] in self._llm_batches
 

@@ -15,7 +15,7 @@ from classmark.server.store.short_writes import let_others_write
 
 
 class BatchAdder:
-    """Adds entries to one batch. `errors` are those of the request's documents that gave no entry."""
+    """Adds entries to one batch. `errors` are those of the request's documents that failed validation."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class BatchAdder:
         self._losses: dict[str, list[str]] = collections.defaultdict(list)
 
     def add_in_steps(self, engine: Engine, *, dry_run: bool) -> Added:
-        """Add all the entries, a request's worth in each transaction. A `dry_run` commits none of them."""
+        """Add all the entries, about `REQUEST_DOCUMENTS` in each transaction. A `dry_run` commits nothing."""
         for number, part in enumerate(_parts(self._entries)):
             if number:
                 let_others_write(engine)
@@ -47,7 +47,10 @@ class BatchAdder:
         return self.result()
 
     def add(self, db: Connection, entries: Sequence[Entry], *, dry_run: bool = False) -> None:
-        """Add some of the entries, among them all that have their ids. A `dry_run` must be rolled back."""
+        """Add some of the entries in one transaction. Entries that share an id must come in the same call.
+
+        The caller must roll back a `dry_run`.
+        """
         projects.lock(db, self._project_id)
         if self._batch:
             self._batch.resume(db)
@@ -88,7 +91,10 @@ class BatchAdder:
 
 
 def _kind(entries: Sequence[Entry], file: str | None) -> BatchKind:
-    """Tell corrections from documents. A text that is labelled on its own counts as a correction."""
+    """Return "labels" for a batch of corrections, else "documents".
+
+    Corrections are entries that all lack content, or a single entry with labels that is not from a file.
+    """
     is_single = len(entries) == 1 and entries[0].labels is not None and not file
     has_content = any(entry.document.has_content for entry in entries)
     return "labels" if is_single or (entries and not has_content) else "documents"

@@ -42,7 +42,7 @@ class BatchWriter:
         self._last_rename = rename_log.last_rename(db, self._project_id)
 
     def row(self, document_id: str, content_hash: str, date: float | None, metadata: bytes | None) -> Columns:
-        """Return a current row, but for its labels."""
+        """Return a new current row of `documents`, without the columns that `labelling` gives."""
         return {
             "project_id": self._project_id,
             "id": document_id,
@@ -58,7 +58,7 @@ class BatchWriter:
         }
 
     def labelling(self, labels: Sequence[str] | None) -> Columns:
-        """Return the columns for labels that this batch gives, or for a document that has none."""
+        """Return a row's label columns. `labels` is None if the batch says nothing about its labels."""
         return {
             "labels": rename_log.pack(labels or ()),
             "labelled": bool(labels),

@@ -89,7 +89,11 @@ def add_copies(engine: Engine, project_id: str, labelled: Iterable[tuple[CorpusD
 
 
 def list_batches(db: Connection, project_id: str) -> list[Batch]:
-    """List the newest batches, and older ones that corrections would crowd out: uploads and suspects."""
+    """List the newest `LISTED` batches, newest first, plus older ones that many corrections would hide.
+
+    Those are all the suspect batches, and the newest `LISTED` that are not corrections or that came from a
+    file.
+    """
     mine, newest_first = batches.c.project_id == project_id, batches.c.time.desc()
     newest = select(batches.c.id).where(mine).order_by(newest_first).limit(LISTED).correlate(None)
     uploads = newest.where(or_(batches.c.kind != "labels", batches.c.file.is_not(None)))
@@ -132,7 +136,10 @@ def suspects(db: Connection, project_id: str) -> list[str]:
 
 
 def mark_suspect(db: Connection, project_id: str, ids: Iterable[str], suspect: bool) -> None:
-    """Mark or clear suspect batches. Scheduled trainings leave them out, so a change makes one due."""
+    """Set or clear `suspect` on batches.
+
+    Scheduled trainings leave out suspect batches, so a change here makes a new training due.
+    """
     others = (batches.c.project_id == project_id) & (batches.c.suspect != suspect)
     for part in in_clause_slices(ids):
         if db.execute(update(batches).where(others, batches.c.id.in_(part)).values(suspect=suspect)).rowcount:

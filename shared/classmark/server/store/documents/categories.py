@@ -1,7 +1,7 @@
 """Reads a project's stored scheme of categories.
 
 Labels that differ only in case or spacing are one category, spelled as it was first given. Merged categories
-keep their rows, which part again if the merge is undone.
+keep their own rows, so that a merge can be undone.
 """
 
 import functools
@@ -58,7 +58,11 @@ class RankedCategory(NamedTuple):
         )
 
     def _distance(self, phrase: str) -> int:
-        """Rank how a searched phrase fits: as the path, a name, its start, a word's start, a part, or not."""
+        """Rank how well a search phrase matches, from 0 (best) to 5.
+
+        In order: the whole path; the name, id or an alias; the start of the name; the start of a word in it;
+        any part of it; none of these.
+        """
         name, others = schemes.name_of(self.folded), [self.category.id or "", *self.category.aliases]
         fits = (
             phrase == self.folded,
@@ -105,7 +109,7 @@ class StoredScheme(schemes.Scheme):
 
     @functools.cached_property
     def declared_labels(self) -> set[str]:
-        """The folded labels of the categories that a person has named as such, and of their parents."""
+        """The folded labels of the imported, added or described categories, and of their parents."""
         return schemes.with_ancestors(
             folded for folded, rows in self.rows.items() if any(r.declared or r.in_setting for r in rows)
         )
@@ -171,7 +175,7 @@ def load(db: Connection, project_id: str) -> StoredScheme:
 
 
 def as_of(db: Connection, project_id: str, last_rename: int) -> StoredScheme:
-    """Return the project's scheme with the labels that it had after that rename."""
+    """Return the project's scheme as it was just after the rename whose `seq` is `last_rename`."""
     scheme = load(db, project_id)
     if last_rename >= scheme.last_rename:
         return scheme
@@ -205,7 +209,7 @@ def any_declared(db: Connection, project_id: str) -> bool:
 
 
 def relabelling(db: Connection, project_id: str, last_rename: int) -> schemes.Relabelling:
-    """Return what has become of the labels of a model that was trained after that rename."""
+    """Return the renames and merges after `last_rename`, the newest rename when a model was trained."""
     scheme, since = load(db, project_id), RenameLog(db, project_id).since(last_rename)
     present = {old: scheme.get(new) or SchemeCategory(new) for old, new in since.items()}
     merged = sum(len(scheme.rows.get(fold(new), ())) > 1 for new in since.values())

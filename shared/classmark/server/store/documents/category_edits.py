@@ -168,9 +168,9 @@ def delete_rows(db: Connection, project_id: str, scheme: StoredScheme, folded: I
 
 
 def mark_scheme_changed(db: Connection, project_id: str, **columns: Any) -> None:
-    """Outdate every process's cached copy of the scheme, and set `columns` of the project's row.
+    """Invalidate every process's cached copy of the scheme, and set `columns` of the project's row.
 
-    The mark is random, since a counter would repeat a value after a transaction is rolled back.
+    The new `scheme_token` is random, since a counter would repeat a value after a transaction is rolled back.
     """
     mine = update(tables.projects).where(tables.projects.c.id == project_id)
     db.execute(mine.values(scheme_token=secrets.token_hex(8), **columns))

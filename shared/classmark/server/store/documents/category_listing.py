@@ -20,7 +20,7 @@ def in_use(db: Connection, project_id: str) -> list[Category]:
 
 
 def page(db: Connection, project_id: str, wanted: CategoryFilter) -> Categories:
-    """Return one page of the categories in use: the commonest first, then in the order of their coming.
+    """Return one page of the categories in use: the commonest first, and on a tie the oldest.
 
     A search puts the closest names first.
     """
@@ -74,7 +74,7 @@ def sizes(db: Connection, project_id: str) -> collections.Counter[str]:
 
 
 def label_sets(db: Connection, project_id: str) -> collections.Counter[str]:
-    """Count the documents that have each set of packed labels."""
+    """Count the documents that have each combination of labels, keyed by the labels as a JSON list."""
     given = documents.c["labels", "last_rename"]
     groups = select(*given, func.count().label("size")).where(
         documents.c.project_id == project_id, documents.c.current

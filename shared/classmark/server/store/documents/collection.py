@@ -59,8 +59,9 @@ _COLUMNS = [collected.c[name] for name in CollectedDocument.__struct_fields__]
 def id_hash(project_id: str, document_id: str) -> int:
     """Hash a project and a document id to the 64-bit number that `collected` is indexed by.
 
-    Ids come in no order, so every write touches much of their index, which numbers make four times
-    smaller. The top byte keeps a project's rows together. This is a stored format.
+    Ids arrive in random order, so every write touches much of their index, and an index of numbers is four
+    times smaller than one of strings. The top byte depends only on the project, which keeps its rows
+    together. The hash is stored, so it must never change.
     """
     return _project_prefix(project_id) | xxhash.xxh3_64_intdigest(f"{project_id} {document_id}".encode()) >> 8
 
@@ -72,10 +73,11 @@ def _project_prefix(project_id: str) -> int:
 
 @functools.lru_cache(maxsize=4096)
 def stored_labels(best: str, *given: str) -> tuple[str | None, int]:
-    """Return a row's `labels` and `label_bits`, from an answer's best label and the labels that it gave.
+    """Return a row's `labels` and `label_bits`, from an answer's top-scoring label and its assigned labels.
 
-    The bits are a Bloom filter of these labels and all above them. It is small enough to be in the index,
-    so a search for a label reads few rows that lack it.
+    `labels` is a JSON list, or None if no label but `best` was assigned. `label_bits` is a Bloom filter of
+    all these labels and their ancestors. It is small enough to be in the index, so a search for a label reads
+    few rows that lack it.
     """
     labels = schemes.with_ancestors(map(schemes.fold, (best, *given)))
     packed = None if given in ((), (best,)) else msgspec.json.encode(given).decode()
@@ -83,7 +85,7 @@ def stored_labels(best: str, *given: str) -> tuple[str | None, int]:
 
 
 def bits_of(folded_label: str) -> int:
-    """Return the bits that stand for a label in `label_bits`: up to four of 63. This is a stored format."""
+    """Return a label's mask in `label_bits`, with up to 4 of 63 bits set. This is a stored format."""
     digest = xxhash.xxh3_64_intdigest(folded_label.encode())
     return sum({1 << (digest >> shift & 0xFFFF) % 63 for shift in (0, 16, 32, 48)})
 
@@ -112,7 +114,8 @@ def store_collected(engine: Engine, rows: list[CollectedDocument]) -> None:
         if len(rows) >= _FEWEST_COPIED and not (rows := _copy_new(engine, rows)):
             return
         first_statements = [driver.bind_parameters(engine, _LOCK_PROJECT, project=project_id)]
-    elif len(rows) >= _LARGE_BATCH:  # SQLite fills the freed pages again, and so writes them once
+    elif len(rows) >= _LARGE_BATCH:
+        # Evict in the same transaction, so that SQLite reuses the freed pages and writes them once.
         first_statements = eviction.eviction_statements(engine, project_id, len(rows))
     tuples = list(map(msgspec.structs.astuple, rows))
     whole = len(rows) - len(rows) % _ROWS_A_STATEMENT

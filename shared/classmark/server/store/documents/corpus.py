@@ -15,7 +15,7 @@ _STREAMED = {"yield_per": 1000}
 
 
 class CorpusDocument(NamedTuple):
-    """A document with its extracted text. `labels` is packed, and `batch` is the one that gave them."""
+    """A document with its extracted text. `labels` is a JSON list, and `batch` the batch that gave them."""
 
     seq: int
     id: str
@@ -35,9 +35,9 @@ class Extent(NamedTuple):
     It is stored as a list, in this order.
     """
 
-    without: Sequence[str] = ()  # batches
-    last_added: int | None = None  # a `seq`
-    last_collected: float | None = None  # a time
+    without: Sequence[str] = ()  # the ids of the batches that it left out
+    last_added: int | None = None  # the `seq` of the newest row of `documents`
+    last_collected: float | None = None  # the arrival time of the newest collected document
     last_rename: int = 0  # a `seq` of `renames`
 
 
@@ -64,9 +64,9 @@ def added(
 ) -> Iterator[CorpusDocument]:
     """Iterate over the added documents whose text is ready, newest first.
 
-    `after` and `until` are values of `seq`: documents are as they stood at `until`, and labels have the
-    names that they had after `last_rename`. The batches `without` are treated as if they had been taken
-    out.
+    `after` and `until` are values of `documents.seq`: only rows after `after` are read, and each document is
+    as it was at `until`. Labels have the names that they had after the rename `last_rename`. The batches in
+    `without` are treated as if they had been undone.
     """
     mine = documents.c.project_id == project_id
     newest = select(func.max(documents.c.seq)).where(

@@ -1,7 +1,7 @@
-"""Disagreements: documents where one key replaced or removed the labels that another had given.
+"""Disagreements: documents whose labels, given with one access key, were replaced or removed with another.
 
-They are read from the documents' history, so taking out a batch or renaming a category needs no care here.
-Confirming the present labels ends a disagreement. To correct the LLM is none.
+They are computed from the documents' history, so nothing here needs updating when a batch is undone or a
+category renamed. Confirming the present labels ends a disagreement. Correcting the LLM does not count as one.
 """
 
 from collections.abc import Collection
@@ -30,7 +30,7 @@ POSSIBLE: ColumnElement[bool] = select(_earlier.c.seq).where(*_BY_OTHER_KEYS).ex
 
 
 def find(db: Connection, renames: rename_log.RenameLog, seqs: Collection[int]) -> dict[int, Overruled]:
-    """Return what these rows of `documents` have overruled, by `seq`, for those that are disputed."""
+    """Return the overruled labels of each disputed row among these rows of `documents`, by `seq`."""
     query = select(
         *documents.c["seq", "labels", "last_rename"],
         _earlier.c.labels.label("earlier"),

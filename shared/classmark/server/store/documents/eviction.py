@@ -26,7 +26,7 @@ from classmark.server.store import driver
 from classmark.server.store.tables import collected, contents, documents, projects
 
 EVICTED_AT_ONCE = 2000  # short transactions, since SQLite has one writer at a time
-_CUTOFF_SECONDS = 0.3  # under the default limit
+_CUTOFF_SECONDS = 0.3  # how long `cutoff` is cached with the default `max_collected`
 
 _SETTINGS = select(projects.c.settings).where(projects.c.id == bindparam("project"))
 _MINE = collected.c.project_id == bindparam("project")
@@ -43,9 +43,10 @@ _DROP_SURPLUS = delete(collected).where(_SURPLUS)
 
 
 def _mark_reused(evicted: ColumnElement[bool]) -> Update:
-    """Build the statement that marks added documents whose ids these later rows used for other content.
+    """Build the UPDATE that sets `reused` on added documents, to run before the `evicted` rows are deleted.
 
-    Without the mark, a correction that was meant for the evicted text would relabel the added one.
+    It is set if a later collected row has the document's id but other content. Without it, a correction that
+    was meant for the evicted text would relabel the added one.
     """
     same_text = exists().where(
         contents.c.project_id == documents.c.project_id,
@@ -90,12 +91,12 @@ def evict(engine: Engine, project_id: str, settings: Settings) -> None:
 
 
 def _scale(max_collected: int) -> float:
-    """Return how many times the default a project's limit is, or 1 if it is lower."""
+    """Return `max_collected` as a multiple of its default, but at least 1."""
     return max(max_collected / limits.COLLECTED_DOCUMENTS, 1)
 
 
 class Cutoff(NamedTuple):
-    """The arrival of the oldest document that the count limit allows, and how long to rely on that."""
+    """The arrival time of the oldest document within `max_collected`, and the seconds to cache that for."""
 
     time: float | None  # None under the limit
     seconds: float
@@ -114,7 +115,11 @@ def cutoff(engine: Engine, project_id: str) -> Cutoff:
 
 
 def eviction_statements(engine: Engine, project_id: str, most: int) -> list[tuple[str, list[Any]]]:
-    """Return statements that drop up to `most` of what `evict` would drop later; none while there is room."""
+    """Return SQL statements that delete up to `most` collected documents beyond `max_collected`.
+
+    The oldest go first. Each statement is a pair of SQL and parameters for a driver's cursor. The list is
+    empty if the project is under that limit.
+    """
     before = cutoff(engine, project_id).time
     statements = (_MARK_SURPLUS, _DROP_SURPLUS) if before else ()
     return [

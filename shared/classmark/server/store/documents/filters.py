@@ -64,7 +64,7 @@ class Filter:
 
     @property
     def scans(self) -> bool:
-        """Whether any number of rows may have to be read between two that match."""
+        """Whether any number of rows may lie between two matches, so that a page needs a time limit."""
         return bool(self.wanted.search or self.wanted.metadata or self.needs_answer)
 
     def on_dates(self, table: Table) -> Iterator[Condition]:
@@ -76,7 +76,7 @@ class Filter:
             yield when < self._until
 
     def on_answers(self) -> Iterator[Condition]:
-        """Yield the indexed conditions on `collected`. They let a few rows through that `accepts` refuses."""
+        """Yield the indexed conditions on jobs' answers. `accepts` drops their false positives."""
         if self.wanted.status:
             yield collected.c.sure == (self.wanted.status == "ok")
         if self.stories:  # in a subquery, or SQLite would walk the whole project to spare itself a sort

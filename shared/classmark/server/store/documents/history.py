@@ -1,8 +1,8 @@
-"""The history of a document: one row for each batch that gave it, of which one is current.
+"""The history of a document: one row for each batch that sent it, of which one is current.
 
-A row can depend on the row before it. One that gave no labels carries the earlier labels on, and a
-`repeat` says what was stored already, so it takes effect only once the earlier row is taken out. A repeat
-that is `checked` is a person's confirmation, and makes the row that it repeats `checked` too.
+A row can depend on the row before it. If its batch gave no labels, it inherits the earlier labels. A `repeat`
+row has the same values as the row before it, and becomes current only if that row's batch is undone. A repeat
+that is `checked` is a person's confirmation of the labels, and makes the row that it repeats `checked` too.
 """
 
 from collections.abc import Iterable, Mapping
@@ -64,7 +64,7 @@ def forget_confirmations(db: Connection, project_id: str, ids: Iterable[str]) ->
 
 
 def drop_old_repeats(db: Connection, project_id: str, ids: Iterable[str]) -> None:
-    """Of these documents' repeats that say the same, keep only the newest few."""
+    """Of a document's repeats with the same content and labels, keep only the newest `REPEATS_KEPT`."""
     alike = documents.c["id", "hash", "labels", "gave_labels"]
     age = func.row_number().over(partition_by=list(alike), order_by=documents.c.seq.desc()).label("age")
     for part in in_clause_slices(ids):

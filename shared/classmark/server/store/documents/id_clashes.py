@@ -51,7 +51,8 @@ def resolve(db: Connection, project_id: str, given: Sequence[ValidDocument], cho
             return []
         example = replacements[0].document.id
         return [f"Documents whose ids were taken by other texts got new ids, such as {example!r}."]
-    # Ids that the request itself gives twice are also judged alone, or its unchanged rows would hide them.
+    # Also check the ids that occur twice within the request on their own, since many unchanged stored
+    # documents would outnumber them.
     problem = _describe_clash(db, project_id, known, replacements) or (
         replacements and _describe_clash(db, project_id, *_find_replacements(with_content, {}))
     )
@@ -73,7 +74,11 @@ def distinct_id(taken: str, digest: str) -> str:
 def _describe_clash(
     db: Connection, project_id: str, known: int, replacements: Sequence[Replacement]
 ) -> str | None:
-    """Say what is wrong if most of the `known` ids bring unrelated texts."""
+    """Return a message if most of the `known` ids now come with unrelated texts, else None.
+
+    `known` is the number of documents whose id was already in use. Only a sample of the `replacements` is
+    compared.
+    """
     if 2 * len(replacements) <= known:
         return None
     sample = replacements[:: -(-len(replacements) // COMPARED_DOCUMENTS)]

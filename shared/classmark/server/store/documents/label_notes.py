@@ -1,4 +1,4 @@
-"""Words the notes on added labels that may not be what the user meant."""
+"""Writes notes for the user about added labels that may be typos, or that were stored under another name."""
 
 import collections
 import itertools

@@ -46,7 +46,7 @@ def of_other_keys(db: Connection, batch_ids: Iterable[str], own_batch: str) -> s
 
 
 def orphaned_llm_rows(db: Connection, project_id: str, deleted: Sequence[Row[*tuple[Any, ...]]]) -> list[int]:
-    """Return the `seq` of the LLM's rows whose content only the `deleted` rows had put in the project."""
+    """Return the `seq` of each row where the LLM labelled content that only the `deleted` rows had added."""
     other, from_llm = documents.alias(), _batches_of(project_id, LLM)
     still_given = exists().where(
         *(other.c[name] == documents.c[name] for name in ("project_id", "id", "hash")),

@@ -208,9 +208,10 @@ def _among(table: Table, matcher: Filter) -> Condition:
 
 
 def _load(db: Connection, matcher: Filter, ids: list[str]) -> dict[str, AnyRow]:
-    """Read the documents with these ids. One that was both added and collected is read as it was added.
+    """Read the documents with these ids, by id.
 
-    But a search for answers gives the text that was answered, if a job used an added document's id for it.
+    If an id was both added and collected, the added document is returned. The exception is a search by jobs'
+    answers: if the two texts differ, it returns the collected one, since that is the text that was answered.
     """
     excerpt = matcher.wanted.excerpt
     added_text, collected_text = (

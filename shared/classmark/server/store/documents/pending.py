@@ -35,9 +35,10 @@ def any_claimable(db: Connection, stage: Stage) -> bool:
 
 
 def claim(db: Connection, stage: Stage, most: int, lease_seconds: float) -> list[PendingContent]:
-    """Lease up to `most` contents.
+    """Lease up to `most` contents at this stage.
 
-    One whose earlier worker died comes alone, so that it can fail no others.
+    A content whose earlier worker died is leased alone, so that another crash does not count against other
+    contents.
     """
     found = db.execute(
         select(*contents.c["project_id", "hash", "attempts"]).where(_free(stage)).limit(most)

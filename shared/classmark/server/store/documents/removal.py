@@ -22,7 +22,7 @@ from classmark.server.store.training import analyses, taken_out
 def take_out(db: Connection, project_id: str, batch: str) -> int:
     """Undo a batch: remove what it added and restore what it changed. Return the number of documents.
 
-    What a later batch repeated stays, as that batch's, and is not counted.
+    A document that a later batch sent again unchanged stays, now in that batch, and is not counted.
     """
     project = projects.lock(db, project_id)
     if not db.execute(delete(batches).filter_by(project_id=project_id, id=batch)).rowcount:
@@ -36,7 +36,10 @@ def take_out(db: Connection, project_id: str, batch: str) -> int:
 
 
 def take_out_in_steps(engine: Engine, project_id: str, batch: str) -> int:
-    """Take out a batch of any size, a request's worth in each transaction. What is left stays its batch."""
+    """Undo a batch as `take_out` does, but with at most `REQUEST_DOCUMENTS` rows in each transaction.
+
+    If it is interrupted, the remaining rows are still in the batch.
+    """
     in_batch, undone = documents.c.batch_id == batch, 0
     first_beyond = select(documents.c.seq).where(in_batch, documents.c.project_id == project_id)
     first_beyond = first_beyond.order_by(documents.c.seq).offset(limits.REQUEST_DOCUMENTS).limit(1)
@@ -49,7 +52,7 @@ def take_out_in_steps(engine: Engine, project_id: str, batch: str) -> int:
 
 
 def take_out_llm_labels(db: Connection, project_id: str) -> int:
-    """Take out all the LLM's labels, and its answers not yet stored. Return how many labels stood."""
+    """Undo the LLM's batches and drop its pending answers. Return how many documents had its labels."""
     projects.lock(db, project_id)
     standing = endpoints.describe(db, project_id).labels
     for batch in labellers.llm_batches(db, project_id):
@@ -118,7 +121,10 @@ def _lost_spans(
     undone: Sequence[Row[*tuple[Any, ...]]],
     current: dict[str, dict[str, Any]],
 ) -> list[tuple[int, int | None]]:
-    """For each undone row whose example no longer stands, return its `seq` and that of any newer row."""
+    """Return a span for each undone row whose training example is no longer in the project.
+
+    A span is the row's `seq` and that of the newer row which is current now, or None. See `taken_out.record`.
+    """
     spans = []
     for row in undone:
         now = current.get(row.id, {"seq": 0, "hash": None, "labels": "[]"})

@@ -1,8 +1,8 @@
-"""The log of a project's renames, which gives stored labels their present names.
+"""The log of a project's category renames, which gives stored labels their present names.
 
-A rename rewrites no document and no category, so it is a short write however many documents there are.
-A row of either keeps its labels as they were given, with `last_rename`, the newest rename at that time.
-Only later renames apply to them.
+A rename only appends to this log, so it is a short write however many documents there are. Rows of
+`documents` and `categories` keep their labels as they were given, along with `last_rename`, the `seq` of the
+newest rename at that time. Later renames are applied when a row is read.
 """
 
 import bisect
@@ -29,7 +29,7 @@ def unpack(labels: str) -> list[str]:
 
 
 def respelled(labels: str, spelled: Mapping[str, str]) -> str:
-    """Replace each of the packed labels by what `spelled` has under its folded form."""
+    """Rename the labels in a JSON list. `spelled` maps folded old labels to new ones; others are kept."""
     return pack(spelled.get(fold(label), label) for label in unpack(labels))
 
 
@@ -68,7 +68,10 @@ class RenameLog:
         return self._mappings[bisect.bisect_left(self._rows, time, key=lambda row: row.time)]
 
     def successors(self) -> dict[str, str]:
-        """Map each folded label that a batch has renamed to the present label of its last holder."""
+        """Map each folded label that was renamed, and not undone, to its category's present label.
+
+        If several categories have had the label in turn, the latest one counts.
+        """
         return {
             fold(old): later.get(fold(new), new)
             for row, later in zip(self._rows, self._mappings[1:], strict=True)
@@ -107,9 +110,10 @@ class RenameLog:
         return {old for row in self._rows for old in row.labels}
 
     def _given_as(self, names: Iterable[str], matches: Callable[[str, int], bool]) -> ColumnElement[bool]:
-        """A condition for the rows that were given a name in a period for which `matches` holds.
+        """Build a condition for the rows of `documents` that were stored with one of `names` as a label.
 
-        Period n ends with rename n, and the last period is the present.
+        `matches(name, period)` decides whether a name counts for the rows labelled in that period. Period n
+        is the time between renames n - 1 and n, counted from 0, and the last period is the present.
         """
         starts = [0, *self._seqs, 2**62]
         conditions = []

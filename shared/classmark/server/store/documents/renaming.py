@@ -46,7 +46,11 @@ def log_rename(
     label_sets: collections.Counter[str],
     by: str | None = None,
 ) -> Added:
-    """Give categories their new labels, as one batch. `targets` has each under its present spelling."""
+    """Record a rename as one batch. The caller locks the project.
+
+    `targets` maps present labels to new ones. `label_sets` comes from `category_listing.label_sets`, and is
+    used to count the documents that change.
+    """
     scheme, batch = categories.load(db, project_id), BatchWriter(db, project_id, "rename", by)
     folded = {fold(old): new for old, new in targets.items()}
     taken, merged = scheme.rows.keys() - folded.keys(), set()
@@ -67,8 +71,9 @@ def log_rename(
 def undo(db: Connection, project_id: str, batch: str) -> int:
     """Undo a batch's renames, if it made any. Return the number of documents that they had changed.
 
-    A category that was only renamed is renamed back, so the labels and models that it has gained since go
-    with it. Any other rename is struck from the log, and what came after it keeps the new label.
+    A plain rename is undone by logging the reverse rename, so that documents labelled and models trained
+    since then get the old name too. If the category was merged or renamed again, the rename is deleted from
+    the log instead, and labels given since then keep the new name.
     """
     row = db.execute(select(renames).filter_by(project_id=project_id, batch_id=batch)).first()
     if row is None:
@@ -91,13 +96,17 @@ def undo(db: Connection, project_id: str, batch: str) -> int:
 
 
 def _reversible(labels: Mapping[str, str], scheme: StoredScheme, since: Mapping[str, str]) -> dict[str, str]:
-    """Return the renames whose category has been neither merged nor, by `since`, renamed again."""
+    """Return those of the renames in `labels` (old to new) that can be undone by a reverse rename.
+
+    Their category must not have been merged, nor renamed again by the later renames in `since`.
+    """
     by_new = {
         fold(new): old
         for old, new in labels.items()
         if since.get(fold(new), new) == new and len(scheme.rows.get(fold(new), ())) == 1
     }
-    # A rename that is struck out gives its old label back, which renaming back must not take along.
+    # Deleting a rename from the log brings its old label back. If that is another rename's new label,
+    # reversing the other would rename both categories, so it is deleted too.
     struck = list(labels.keys() - by_new.values())
     while struck:
         if old := by_new.pop(fold(struck.pop()), None):

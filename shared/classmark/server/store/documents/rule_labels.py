@@ -1,4 +1,4 @@
-"""Keeps each rule leading to the same category when categories are renamed, moved or merged."""
+"""Updates the `rules` setting when categories are renamed, moved or merged, so each keeps its category."""
 
 import contextlib
 from collections.abc import Sequence
@@ -35,13 +35,16 @@ def update_restored(db: Connection, project_id: str, last_rename: int) -> None:
 
 
 def _then(text: str, before: StoredScheme, after: StoredScheme, labels: dict[int, str]) -> str:
-    """Return what a rule should call its category. `labels` has the folded label of each row in `after`."""
+    """Return a rule's `then`, which was `text` in the scheme `before`, as it must read in the scheme `after`.
+
+    `labels` maps the `seq` of each category row in `after` to its folded label.
+    """
     old, reached = _resolve(before, text), _resolve(after, text)
     rows = before.rows[fold(old)] if old else []
     if not (old and rows[0].seq in labels):
         return text
     new = after.find(labels[rows[0].seq])
-    # A label that is merged away still leads to its category, and is the right one after an undo.
+    # Keep the old label of a merged category: it still resolves, and is right again if the merge is undone.
     if before.successor(text) and reached and fold(reached) in {labels.get(row.seq) for row in rows}:
         return text
     if after.rows[fold(new.label)][0].seq != rows[0].seq and after.successor(old) == new.label:

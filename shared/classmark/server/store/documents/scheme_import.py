@@ -70,7 +70,11 @@ def import_scheme(
 
 
 def _matches(old: StoredScheme, new: Scheme, used: set[str]) -> dict[str, str]:
-    """Map the project's labels to the new scheme's: by id, by path, or as a document's label is read."""
+    """Map the project's labels to those of the same categories in the new scheme.
+
+    They match by id or by path. A leaf category that has documents (it is in `used`) and no id may also match
+    by name or alias.
+    """
     by_id = _matches_by_id(old, new, used)
     parents = {schemes.parent_of(folded) for folded in old.rows}
     matches = {}
@@ -91,8 +95,8 @@ def _matches(old: StoredScheme, new: Scheme, used: set[str]) -> dict[str, str]:
 def _matches_by_id(old: StoredScheme, new: Scheme, used: set[str]) -> dict[str, SchemeCategory]:
     """Map the project's labels to the new categories that have their ids, where the id can be trusted.
 
-    A URI always can. A plain id may be a row's number, so it counts only where the paths match nothing,
-    and the import is refused if most such ids have come to name something else.
+    A URI always can. A plain id may be just a row number, so it is used only if neither category's path is in
+    the other scheme. Raise `Invalid` if most plain ids now belong to categories with other names.
     """
     by_id = {category.id: category for category in new.categories if category.id}
     matches, plain = {}, []

@@ -41,7 +41,7 @@ class Endpoint(NamedTuple):
 
     @property
     def failed_recently(self) -> bool:
-        """Whether a training that nobody asked for should leave the endpoint alone."""
+        """Whether a round was abandoned so recently that scheduled trainings should not call the LLM."""
         return self.gave_up is not None and time.time() < self.gave_up + SCHEDULE_PAUSE_SECONDS
 
 
@@ -70,7 +70,7 @@ def apply_setting(
 ) -> LlmSettings | None:
     """Store the key of a changed `llm` setting, and return the setting without it.
 
-    A key belongs to the URL that it was given with. The day's calls stay counted whatever changes.
+    If the URL changes, the old key is dropped. The count of today's calls is never reset.
     """
     if after == before:
         return after

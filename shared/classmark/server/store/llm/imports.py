@@ -1,4 +1,4 @@
-"""Keeps the LLM's labels the LLM's when exported documents are sent back with `labelled_by: "llm"`."""
+"""Records labels as the LLM's when exported documents are added again with `labelled_by: "llm"`."""
 
 from collections.abc import Sequence
 
@@ -19,9 +19,10 @@ from classmark.server.store.tables import documents
 
 
 def set_aside(db: Connection, project_id: str, entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
-    """Return the entries without the LLM's labels, and the entries that had them.
+    """Split off the LLM's labels. Return all the entries without them, and the entries that had them.
 
-    Labels that differ from those which the LLM gave in this project have been edited, so they are a person's.
+    An entry with nothing but the LLM's labels is only in the second list. Labels that differ from those which
+    the LLM gave that document in this project have been edited, so they count as a person's.
     """
     marked = [entry for entry in entries if entry.labels and entry.document.labelled_by == LLM]
     given = _labels_by_llm(db, project_id, {entry.document.id for entry in marked})
@@ -41,7 +42,11 @@ def set_aside(db: Connection, project_id: str, entries: Sequence[Entry]) -> tupl
 def restore(
     engine: Engine, project_id: str, by_llm: Sequence[Entry], added: Added, *, dry_run: bool = False
 ) -> Added:
-    """Store the labels that were set aside as a batch of the LLM's, where no labels stand or were removed."""
+    """Store the labels that `set_aside` split off, as a batch of the LLM's.
+
+    Documents that have labels, or whose labels a person removed, are skipped. Return `added`, the outcome for
+    the other entries, with a note and any further errors.
+    """
     note = (
         f"Documents whose labels count as the LLM's, not as yours: {len(by_llm):,}. "
         "To take a label over, send it without `labelled_by`."

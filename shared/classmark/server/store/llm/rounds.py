@@ -1,7 +1,8 @@
-"""Stores a round of questions to the LLM, which a trainer opens, a fetcher asks, and a trainer closes.
+"""Stores rounds of questions to the LLM. A round is the documents that it is asked to label for a training.
 
-A question names its document and holds none of its text, so a document that has been erased or labelled
-in the meantime is not sent.
+A trainer opens the round, a fetcher makes the calls, and a trainer closes it and stores the labels. A
+question names its document and holds none of its text, so a document that has been erased or labelled in the
+meantime is not sent.
 """
 
 import itertools
@@ -28,7 +29,7 @@ CALL_SECONDS = 120  # a local model may first have to be loaded
 CALLS_AT_ONCE = 4
 MAX_FAILURES = 4  # in a row, before the round is abandoned
 MAX_RETRY_SECONDS = 60  # a training does not wait for a longer Retry-After
-WAIT_SECONDS = CALL_SECONDS + MAX_RETRY_SECONDS + 20  # without news from a fetcher
+WAIT_SECONDS = CALL_SECONDS + MAX_RETRY_SECONDS + 20  # how long a round stays open with no call made
 DROPPED_SECONDS = 30 * DAY  # until a document that got no label may be asked about again
 MAX_COLLECTED = 20_000
 
@@ -54,7 +55,7 @@ class Outcome(NamedTuple):
 
     labels: list[str] | None  # empty if the document is to be dropped, and None if it is to be asked again
     error: str | None = None
-    is_lasting: bool = False  # no other call would fare better
+    is_lasting: bool = False  # whether the error would recur in any call, so the round must end
     retry_after: float = 0
 
 
@@ -98,7 +99,10 @@ def start(db: Connection, project_id: str, training_id: str, questions: Sequence
 
 
 def reserve_calls(db: Connection, project_id: str) -> Calls | None:
-    """Take the next questions and count their calls, before they are made. None if there is none to make."""
+    """Return the next questions to ask, counting them against the daily budget before the calls are made.
+
+    Return None if no call may be made now. If no questions or no budget are left, the round also ends.
+    """
     llm, now = projects.lock(db, project_id).settings.llm, time.time()
     endpoint = endpoints.find(db, project_id)
     if llm is None or not endpoint.retry_at <= now < endpoint.waits_until:

@@ -1,7 +1,8 @@
-"""The entries that feeds have listed: kept whole until they are in a job, and then as a key.
+"""The entries that feeds have listed, remembered so that each is submitted only once.
 
-The key stands for the entry's guid. Some feeds give different entries one guid, so each entry also has a
-fingerprint of its link, title and content.
+An entry's document is stored until it is submitted in a job. Its key, a hash of its guid, stays after that.
+Some feeds give different entries one guid, so each entry also has a fingerprint of its link, title and
+content.
 """
 
 import collections
@@ -43,14 +44,14 @@ class ListedEntry(NamedTuple):
 
 
 def fingerprint(entry: Mapping[str, str]) -> str:
-    """Hash an entry's link, title and content, each by itself. This is a stored format."""
+    """Return three hashes joined by spaces: of an entry's link, title and content. The format is stored."""
     return " ".join(_digest(entry.get(field, ""))[:10] for field in ("url", "title", "html"))
 
 
 def record(db: Connection, feed: Feed, listed: Sequence[ListedEntry], base_url: str) -> None:
     """Remember what a feed lists, oldest first, and queue the new entries. The caller locks the project.
 
-    Every feed remembers all of its own, but only the first feed to list an entry submits it.
+    If several of a project's feeds list the same entry, each remembers it, but only the first submits it.
     """
     now = time.time()
     distinct = list({(entry.guid, entry.fingerprint): entry for entry in listed}.values())
@@ -62,7 +63,7 @@ def record(db: Connection, feed: Feed, listed: Sequence[ListedEntry], base_url: 
     stored = _stored(db, feed.project_id, {*keys.values(), *resolved_keys.values()})
 
     seen_again: list[dict[str, Any]] = []
-    is_new: dict[ListedEntry, bool] = {}  # of those that this feed has not listed before
+    is_new: dict[ListedEntry, bool] = {}  # for entries new to this feed: whether to submit them
     for guid, group in by_guid.items():
         rows = stored[keys[guid]]
         own = [row for row in rows if row.feed_id == feed.id]
@@ -76,7 +77,7 @@ def record(db: Connection, feed: Feed, listed: Sequence[ListedEntry], base_url: 
         known = _match(group, own, is_shared)
         elsewhere = [row for row in rows if row.feed_id != feed.id]
         submitted = _match(group, elsewhere, is_shared)
-        # Which of the entries with one guid a row without a fingerprint stood for is not known.
+        # A row without a fingerprint could be any of the entries with this guid, so submit none of them.
         may_be_submitted = any(not row.fingerprint for row in (*own, *elsewhere))
         for entry in group:
             if row := known.get(entry):
@@ -118,9 +119,10 @@ def waiting_projects(db: Connection) -> set[str]:
 
 
 def next_job(db: Connection, project_id: str, most_bytes: int) -> tuple[str, list[bytes]] | None:
-    """Return the next job's idempotency key and documents, the same until they are marked as submitted.
+    """Return the idempotency key and documents of the next job to submit, or None if no entry is waiting.
 
-    The caller holds the project's lock, and commits before it submits.
+    It returns the same job until `mark_submitted` is called. The caller holds the project's lock, and commits
+    before it submits.
     """
     query = select(entries.c.seq, entries.c.job, _SIZE.label("size")).where(_waiting_in(project_id))
     oldest = db.execute(query.order_by(entries.c.seq).limit(JOB_DOCUMENTS)).all()
@@ -158,10 +160,10 @@ def _stored(db: Connection, project_id: str, keys: set[str]) -> dict[str, list[S
 def _match(
     group: Sequence[ListedEntry], rows: Sequence[StoredEntry], is_shared: bool
 ) -> dict[ListedEntry, StoredEntry]:
-    """Pair listed entries of one guid with the rows that stand for them, allowing for edits.
+    """Map listed entries that have one guid to the stored rows of the same entries, allowing for edits.
 
-    Where different entries share the guid, an edit keeps the link and the title. Otherwise the guid is
-    trusted, unless the link, the title and the content have all changed.
+    `is_shared` says that different entries use this guid; a row then needs the same link and title to match.
+    Otherwise it matches unless the link, the title and the content have all changed.
     """
     exact = {row.fingerprint: row for row in rows}
     matched = {entry: exact.pop(entry.fingerprint) for entry in group if entry.fingerprint in exact}
@@ -207,7 +209,7 @@ def _start_job(db: Connection, project_id: str, job: str, chosen: Sequence[int])
 
 
 def _key(feed: Feed, guid: str) -> str:
-    """A guid that is a URI means one entry in every feed; a bare one such as `17` only within its own."""
+    """Hash a guid. A URI has the same key in every feed; a bare guid such as `17` has one for each feed."""
     return _digest(guid if _is_uri(guid) else (feed.id, guid))
 
 

@@ -18,7 +18,7 @@ _SUBJECTS = get_args(Subject)
 
 
 def ready_subjects(db: Connection, projects: Sequence[ProjectRecord]) -> list[list[Subject]]:
-    """List, for each project, the subjects that are not backing off, and so may be sent now."""
+    """List, for each project, which of "events" and "results" are not backing off and may be sent now."""
     query = select(*failed_deliveries.c["project_id", "url", "subject"])
     backing_off = set(map(tuple, db.execute(query.where(failed_deliveries.c.retry_at > time.time()))))
     return [

@@ -20,7 +20,7 @@ from classmark.server.store.tables import analyses
 from classmark.server.store.training import leases
 from classmark.server.store.training.leases import Attempt
 
-FORMAT = 1  # raised when the figures can no longer be drawn from an older result
+FORMAT = 1  # increase it when the figures can no longer be drawn from older results
 MAX_UNFINISHED = 10
 KEPT = 30
 KEPT_BYTES = 128 << 20
@@ -52,7 +52,7 @@ def claim(db: Connection) -> Attempt | None:
 
 
 def record_documents(db: Connection, attempt: Attempt, ids: Sequence[str]) -> None:
-    """Record which documents an analysis has read, so that deleting another leaves its result."""
+    """Record which documents an analysis has read, so that deleting any other does not discard its result."""
     read = b"".join(_HASH.pack(id_hash(attempt.project.id, document_id)) for document_id in ids)
     leases.record(db, attempt, documents=len(ids), read=read, reason=None)
 

@@ -45,9 +45,10 @@ def check_cluster_ids(db: Connection, project: ProjectRecord) -> None:
 def match_labels(
     db: Connection, project_id: str, brought: VersionScheme, labels: Iterable[str]
 ) -> schemes.Relabelling:
-    """Return the project's own labels for a file's: by id, by path, or by the project's renames.
+    """Map the labels of an imported model to the project's own: by id, by path, or by the project's renames.
 
-    `labels` are those that the model can give, which its scheme may lack.
+    `brought` is the scheme in the model's file. `labels` are those that the model can give, which that scheme
+    may lack.
     """
     own = categories.load(db, project_id)
     by_id = {category.id: category for category in own.categories if category.id}
@@ -74,7 +75,7 @@ def relabel_scheme(scheme: VersionScheme, relabelling: schemes.Relabelling) -> V
 
 
 def promote(db: Connection, project_id: str, version: int) -> Model:
-    """Serve a version that a person chose. An imported one brings the categories that the project lacks."""
+    """Serve a version that a person chose. If it was imported, first add its categories that are missing."""
     project = projects.lock(db, project_id)
     row = versions.find(db, project, version, "scheme")
     if row.scheme and row.state == "sound" and version != project.serving:

@@ -36,7 +36,12 @@ def any_claimable(db: Connection) -> bool:
 
 
 def claimable(db: Connection, queue: Table) -> list[Row[*tuple[Any, ...]]]:
-    """The rows that a trainer may take, in order: queued ones whose pages are ready, and lapsed leases."""
+    """Return the ids and project ids of the work that a trainer may take, the longest waiting first.
+
+    That is queued work of projects with none running, and running work whose lease has expired. Both wait
+    until the project's pages are extracted. Queued work other than a repair also waits until its URLs are
+    fetched.
+    """
     now, other = time.time(), queue.alias()
     busy = exists().where(other.c.status == "running", other.c.project_id == queue.c.project_id)
     fetched = ~pending.of_project(queue.c.project_id, ["unfetched"])
@@ -51,7 +56,7 @@ def claimable(db: Connection, queue: Table) -> list[Row[*tuple[Any, ...]]]:
     query = select(*queue.c["id", "project_id"]).where(
         fresh | abandoned, ~pending.of_project(queue.c.project_id, ["unread"])
     )
-    # What has had a turn goes to the back, or work that is handed back each time would block the rest.
+    # Order by the last start, or work that is handed back each time would block the rest.
     return list(db.execute(query.order_by(func.coalesce(queue.c.started, queue.c.created))))
 
 
@@ -59,7 +64,7 @@ def claim(db: Connection, queue: Table) -> Attempt | None:
     """Lease the first claimable row of a queue. None if there is none."""
     for candidate in claimable(db, queue)[:1]:
         project = projects.lock(db, candidate.project_id)
-        if candidate in claimable(db, queue):  # still, now that no rival can come between
+        if candidate in claimable(db, queue):  # check again under the lock
             now = time.time()
             start = update(queue).where(queue.c.id == candidate.id).values(attempts=queue.c.attempts + 1)
             start = start.values(status="running", started=now, leased_until=now + LEASE_SECONDS)

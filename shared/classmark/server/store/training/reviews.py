@@ -20,11 +20,11 @@ from classmark.server.store.tables import reviews
 from classmark.server.store.training.renamed import relabelling_of
 
 REBUILD_SECONDS = 10  # between builds, since jobs change the basis all the time
-SECONDS_A_DOCUMENT = 30  # for which a reviewer's documents stay reserved without another request
+SECONDS_A_DOCUMENT = 30  # a reservation lasts this long for each document asked for
 
 
 def basis(db: Connection, project: ProjectRecord) -> str:
-    """A string that changes whenever the serving version or the documents do, and the queue goes stale."""
+    """Return a string that changes when the serving version or the documents do, to detect a stale queue."""
     return f"{project.serving} {project.revision} {collection.newest_time(db, project.id)}"
 
 
@@ -71,12 +71,12 @@ def is_outdated(db: Connection, project: ProjectRecord) -> bool:
 
 
 def assign(db: Connection, project_id: str, wanted: AssignmentRequest) -> Assignment:
-    """Reserve the first documents that no other reviewer has, in place of those that this one had.
+    """Reserve documents that no other reviewer has for this reviewer, replacing their earlier reservation.
 
-    Those that it had come first, so that none is taken away while it is being read.
+    Documents that they already had come first, so that none is taken away while it is being read.
     """
     mine = reviews.c.project_id == project_id
-    db.execute(update(reviews).where(mine).values(wanted=reviews.c.wanted))  # reviewers take turns
+    db.execute(update(reviews).where(mine).values(wanted=reviews.c.wanted))  # locks the row
     row, now, skipped = _row(db, project_id), time.time(), set(wanted.skip)
     reserved = {
         name: (reviewer, until) for name, (reviewer, until) in (row.reserved or {}).items() if until > now

@@ -14,9 +14,10 @@ from classmark.server.store.training.trainings import IMPORTED
 
 
 def record(db: Connection, project_id: str, batch: str, spans: Sequence[tuple[int, int | None]]) -> None:
-    """Count a batch that was just taken out against the versions that read it.
+    """After a batch is undone, add to each version's `taken_out` how many of the undone rows it had read.
 
-    Each span holds the `seq` of a row that was undone, and that of the row which had replaced it, if any.
+    Each span holds the `seq` of a row that was undone, and that of the row which had replaced it, or None. A
+    version read the row if its `last_added` is at least the first and below the second.
     """
     trained_here = (versions.c.project_id == project_id) & ~versions.c.fingerprint.startswith(IMPORTED)
     query = select(versions.c.version, versions.c.extent).where(trained_here, versions.c.state != "retired")
@@ -28,7 +29,7 @@ def record(db: Connection, project_id: str, batch: str, spans: Sequence[tuple[in
 
 
 def count_missing(db: Connection, project_id: str, origins: Iterable[str | None]) -> int:
-    """Count a training's documents, given by their batches, that were taken out while it ran."""
+    """Count a training's documents whose batch was undone while it ran. `origins` has each one's batch."""
     sizes = collections.Counter(filter(None, origins))
     for part in in_clause_slices(list(sizes)):
         for batch in db.scalars(
@@ -39,7 +40,7 @@ def count_missing(db: Connection, project_id: str, origins: Iterable[str | None]
 
 
 def clear(db: Connection, project_id: str, version: int) -> None:
-    """Record that the project again holds just what a version learnt from."""
+    """Reset a version's `taken_out` to 0, as the project's data is again what the version was trained on."""
     _set(db, project_id, version, 0)
 
 

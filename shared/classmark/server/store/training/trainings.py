@@ -24,9 +24,10 @@ IMPORTED = "imported:"
 
 
 def request(db: Connection, project_id: str, trigger: Trigger) -> Training:
-    """Queue a training. One that is already queued will see the same data, so it serves instead.
+    """Queue a training and return it, or return one already queued, since that will read the same data.
 
-    A repair queues apart, since it waits for less and may read less.
+    A repair, which rebuilds a damaged version, is queued separately, since it does not wait for URLs to be
+    fetched and may read fewer documents.
     """
     project = projects.lock(db, project_id)
     if not project.capabilities.trains:

@@ -24,7 +24,10 @@ _SUMMARY = select(*(column for column in versions.c if column.name not in ("repo
 
 
 def for_job(engine: Engine, project: ProjectRecord, pinned: int | None) -> tuple[int | None, str | None]:
-    """The version that a new job is fixed to, and its checksum."""
+    """Return the number and checksum of the version that a new job uses: `pinned`, or else the serving one.
+
+    Both are None for a stories project, which has no model.
+    """
     if pinned is not None:
         with engine.begin() as db:
             found = find(db, project, pinned)
@@ -86,9 +89,10 @@ def members(db: Connection, project: ProjectRecord, version: int) -> dict[int, l
 
 
 def reserve(db: Connection, project_id: str) -> int:
-    """Take a new version number, so that no two attempts ever write to the same folder.
+    """Reserve and return a new version number, so that no two attempts ever write to the same folder.
 
-    Until it is recorded, the version is retired with no time: nothing offers it, and its files can be found.
+    Until `record` replaces it, its row has the state "retired" and no retirement time. So it is never listed
+    or served, but the cleanup can find its files after `retire_unrecorded`.
     """
     counter = project_table.c.last_version
     taken = update(project_table).where(project_table.c.id == project_id).values(last_version=counter + 1)
@@ -117,7 +121,7 @@ def retire_unrecorded(db: Connection, project_id: str) -> None:
 
 
 def serve(db: Connection, project_id: str, version: int, *, baseline: bool) -> None:
-    """Make a version the serving one. The gate looks no further back than a `baseline`."""
+    """Make a version the serving one. With `baseline`, the gate no longer compares with earlier versions."""
     db.execute(
         update(versions).where(_this(project_id, version)).values(promoted=time.time(), baseline=baseline)
     )
@@ -127,7 +131,8 @@ def serve(db: Connection, project_id: str, version: int, *, baseline: bool) -> N
 def promote(db: Connection, project_id: str, version: int) -> Model:
     """Serve the version that a person chose, with the settings that it was trained with.
 
-    Going back to an older version holds the schedule. Choosing a rejected one clears its suspect batches.
+    Going back to an older version pauses scheduled trainings. If the gate had rejected the version, the
+    batches that it blamed are no longer suspect.
     """
     project = projects.lock(db, project_id)
     chosen = find(db, project, version)
@@ -151,7 +156,11 @@ def last_chosen(db: Connection, project_id: str) -> float:
 
 
 def rejected_settings(db: Connection, project: ProjectRecord) -> list[str]:
-    """Those of the project's present settings for which the gate has rejected a version."""
+    """Return the names of the settings that the gate blamed for rejecting a version, if they still apply.
+
+    That version is the newest one trained with the present settings. The list is empty if it has ever served,
+    or if the serving version has these settings too.
+    """
     alike = [
         row
         for row in retained(db, project.id)
@@ -167,8 +176,9 @@ def mark_damaged(
 ) -> None:
     """Stop offering a version whose files cannot be used, and queue its repair if it is the serving one.
 
-    A process that finds a version outdated passes its own start as `created_before`. A newer version
-    shows only that the trainer has other libraries, and would be rebuilt alike for ever.
+    A version created at or after `created_before` is left alone. A process that finds a version outdated
+    passes its own start time: a newer version only means that the trainer has other library versions, so
+    every rebuild would be outdated too.
     """
     project = projects.lock(db, project_id)
     sound = _this(project_id, version) & (versions.c.state == "sound") & (versions.c.created < created_before)
