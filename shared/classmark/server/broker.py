@@ -1,6 +1,7 @@
 """Celery's use of Redis: the app that the roles run, and the messages that wake them.
 
-Nothing here needs free memory in Redis, so the roles start and drain one that is full.
+A wake-up is a Celery task without arguments, which tells a role to look for work. Nothing here needs free
+memory in Redis, so the roles can start and work off the backlog even when Redis is full.
 """
 
 import base64
@@ -24,7 +25,8 @@ def make_app(redis_url: str) -> Any:
     import celery  # only the roles need it, and it is slow to import
     import kombu
 
-    # Celery reads few of the options that a URL can hold, and fails on the others, so it is given them apart.
+    # Celery fails on most of the options that a Redis URL can hold, so it gets a bare URL and the options as
+    # settings.
     options = connection_options(redis_url)
     app = celery.Celery("classmark", broker=_plain_url(options), fixups=[])
     app.conf.update(

@@ -12,7 +12,8 @@ from classmark.server.store.documents import eviction
 from classmark.server.store.projects import ProjectRecord
 from classmark.server.store.training import analyses, versions
 
-RETIREMENT_SECONDS = 60  # outlasts any request that had chosen the version but not yet reached the ledger
+# How long a retired version's files stay, in case a request chose it but has not yet queued its job.
+RETIREMENT_SECONDS = 60
 COUNT_SECONDS = 60
 BUSY_EVICTION_SECONDS = 10
 
@@ -51,7 +52,10 @@ def run(services: Services) -> None:
 
 
 def _evict(services: Services, project: ProjectRecord, age: ages.Ages) -> None:
-    """Drop surplus collected documents. Counting is slow, so a quiet project is counted once a minute."""
+    """Evict collected documents that are over the project's limits.
+
+    Counting them is slow, so it is done only once a minute unless some have arrived or expired.
+    """
     expired = age.oldest_collected < time.time() - project.settings.keep_documents
     if expired or _counted_up_to.get(project.id) != age.newest_collected:
         eviction.evict(services.database, project.id, project.settings)

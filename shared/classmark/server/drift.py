@@ -51,7 +51,10 @@ def by_cluster_name(services: Services, project: ProjectRecord, hours: list[Coun
 
 
 def periods(hours: dict[int, Counts], hours_each: int, level: int | None = None) -> list[Period]:
-    """Sum hourly counts into periods of `hours_each` hours. With `level`, labels count as their ancestors."""
+    """Sum hourly counts into periods of `hours_each` hours.
+
+    With `level`, each label is counted under its ancestor at that level, where 1 is the top.
+    """
     starts, counts = list(hours), list(hours.values())
     if level:
         counts = [_relabelled(hour, lambda label: [schemes.at_level(label, level)]) for hour in counts]
@@ -59,7 +62,7 @@ def periods(hours: dict[int, Counts], hours_each: int, level: int | None = None)
 
 
 def with_top_labels(periods: list[Period], top: int) -> list[Period]:
-    """Keep in each mix only the labels that are commonest over all the periods, and sum up the others."""
+    """Keep in each period's `mix` only the `top` commonest labels overall, and sum the rest as `others`."""
     leading = [label for label, _ in _total(period.mix for period in periods).most_common(top)]
 
     def shortened(period: Period) -> Period:
@@ -70,10 +73,11 @@ def with_top_labels(periods: list[Period], top: int) -> list[Period]:
 
 
 def warnings(hours: list[Counts], settled: int = 0) -> dict[str, str]:
-    """Compare the latest hours with the ones before. Each warning is under the name of what moved.
+    """Compare recent hours with earlier ones, and return a message for each measure that has drifted.
 
-    A person changed the model within the first `settled` hours, so a warning stands only if the later
-    hours bear it out.
+    The keys are "unsure", "new_words", "mix" (the label distribution) and "accuracy". `settled` is how many
+    of the hours began before a person last changed the model. A warning is kept only if it also holds when
+    none of those hours count as recent.
     """
 
     def found(first_recent: int) -> dict[str, str]:
@@ -96,7 +100,7 @@ class Comparison(NamedTuple):
         return self.earlier[name] / self.sizes[0], self.recent[name] / self.sizes[1]
 
     def rise(self, name: str) -> float:
-        """How far a share has risen; 0 if chance could explain it."""
+        """Return the recent share of a count minus its earlier share, or 0 if that is not significant."""
         before, now = self.shares(name)
         pooled = (self.earlier[name] + self.recent[name]) / sum(self.sizes)
         error = math.sqrt(pooled * (1 - pooled) * (1 / self.sizes[0] + 1 / self.sizes[1]))
@@ -116,7 +120,8 @@ def _answer_warnings(hours: list[Counts], first_recent: int) -> Iterator[tuple[s
             "new_words",
             f"{now:.0%} of the words in recent documents are new to the model, up from {before:.0%}.",
         )
-    # A document may have several labels, so the mix is in shares of the labels given.
+    # A document may have several labels, so label shares are relative to the labels given, not to the
+    # documents.
     sizes = max(_labels_given(change.earlier), 1), max(_labels_given(change.recent), 1)
     change = Comparison(_with_parents(change.earlier), _with_parents(change.recent), sizes)
     labels = sorted(name for name in change.earlier | change.recent if name.startswith(activity.LABEL))
@@ -135,9 +140,10 @@ def _accuracy_warnings(hours: list[Counts], first_recent: int) -> Iterator[tuple
 
 
 def _compare(hours: list[Counts], sizes: list[int], enough: int, first_recent: int) -> Comparison | None:
-    """Split the hours into earlier and recent, each with `enough` answers. None if there are too few.
+    """Split the hours into an earlier and a recent span, or return None if there is too little data.
 
-    Recent is at least a day, which evens out the daily cycle, unless the project is younger than that.
+    `sizes` has each hour's sample size, and each span needs a total of `enough`. The recent span starts at
+    index `first_recent` or later. If possible it covers at least a day, which evens out the daily cycle.
     """
     cuts = [
         cut for cut in range(first_recent, len(hours)) if min(sum(sizes[:cut]), sum(sizes[cut:])) >= enough
@@ -171,7 +177,7 @@ def _labels_given(counts: Counts) -> int:
 
 
 def _with_parents(counts: Counts) -> Counts:
-    """Count each answer under its label's ancestors too, where small moves of many children add up."""
+    """Count each label under its ancestors too, so that small shifts in many children add up."""
     return _relabelled(counts, lambda label: schemes.with_ancestors([label]))
 
 

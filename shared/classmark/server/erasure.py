@@ -1,7 +1,7 @@
-"""Erases an article from a project's stories: its id as an original, and its headline as a story's name.
+"""Erases an article from a project's stories: its entry for duplicate detection, and its headline as a name.
 
-The records' format is that of `classmark_engine.stories.record`, which the API may not import. A test holds
-the two together.
+The structs here copy the format of `classmark_engine.stories.record`, which the API may not import. A test
+checks that the two agree.
 """
 
 from typing import Any
@@ -61,7 +61,7 @@ def erase_from_stories(services: Services, project: ProjectRecord, document_id: 
     if not (project.capabilities.tracks_stories or had_stories):
         return False
     erasure, rewritten, last_seen = _Erasure(services, project.id, document_id), [], story_log.START
-    while True:  # workers may add records meanwhile, and those carry the name on
+    while True:  # repeat if workers added records meanwhile, which may hold the headline too
         for entry in story_log.read(services.ledger, project.id, last_seen):
             last_seen = entry.id
             if record := erasure.remove_from(entry.record):
@@ -78,7 +78,8 @@ class _Erasure:
     def __init__(self, services: Services, project_id: str, document_id: str) -> None:
         self._database, self._project_id, self._document_id = services.database, project_id, document_id
         with self._database.connect() as db:
-            self.own = stories.stories_of(db, project_id, document_id)  # those that it is known to be in
+            # The ids of the stories that the article is known to be in.
+            self.own = stories.stories_of(db, project_id, document_id)
         self._replacements: dict[int, stories.Article | None] = {}
 
     def remove_from(self, encoded: bytes) -> bytes | None:
@@ -94,7 +95,7 @@ class _Erasure:
             if story.id not in self.own:
                 continue
             changed, story.articles = True, max(story.articles - 1, 0)
-            # Records of version 1 do not say which article named a story, so any of its own may have.
+            # Records of version 1 do not say which article named a story, so assume that this one did.
             if story.named_by in (self._document_id, ""):
                 article = self._replacement(story.id)
                 story.name, story.named_by = _headline(article), article.id if article else ""
@@ -104,7 +105,7 @@ class _Erasure:
         return msgspec.msgpack.encode(record)
 
     def remove_from_database(self) -> None:
-        """Take the article out of its stories' rows, also where they have left the log."""
+        """Take the article out of its stories' database rows, even for stories no longer in the story log."""
         with self._database.connect() as db:
             current = {stories.current_id(db, self._project_id, story) for story in self.own}
         for story in current:

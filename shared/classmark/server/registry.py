@@ -55,9 +55,10 @@ class Registry:
         self._environment = environment
 
     def publish(self, project: str, version: int, draft: Path, card: dict[str, Any]) -> str:
-        """Store a folder's files under a card that lists their checksums; return the card's own.
+        """Store the files in `draft` as a version, and return the checksum of its card.
 
-        Nothing reads a version until the database names it, which is after this returns.
+        The card is `card.json`: the given `card`, plus the checksum of each file. Nothing reads a version
+        until the database names it, which is after this returns.
         """
         checksums = {path.name: _checksum(path) for path in sorted(draft.iterdir())}
         (draft / CARD).write_text(json.dumps({"format": FORMAT, "checksums": checksums, **card}, indent=1))
@@ -93,7 +94,7 @@ class Registry:
     def verified_path(self, project: str, version: int, name: str, checksum: str) -> Path:
         """The local path of one of a version's files. They are pickles, so none is handed out unverified."""
         source = f"{self._folder(project, version)}/{name}"
-        # Downloads are kept by checksum, so that a machine's workers map one copy.
+        # Downloads are cached by checksum, so that a machine's workers memory-map the same file.
         path = Path(source) if self._local else self._environment.folder("cache") / checksum
         if not (problem := _problem(path, checksum)):
             return path

@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether an error means that storage is away or full. That is waited out, and fails no document."""
+    """Whether an error means that storage is unavailable or full, so the work should be retried later."""
     refusing = isinstance(error, redis.ResponseError) and str(error).startswith(("MISCONF", "BUSY "))
     return refusing or isinstance(error, (*connection.OUTAGES, *database.OUTAGES, OSError))
 
@@ -70,7 +70,7 @@ class Services:
         return broker.make_app(self.environment.redis_url or "")
 
     def wake(self, task: str) -> None:
-        """Ask a task's role to run it. If the message is lost, the role's own tick finds the work."""
+        """Ask a task's role to run it now. If the message is lost, its periodic check finds the work."""
         try:
             broker.send_wake_up(self.ledger, _ROLES.get(task, "fetcher"), task)
         except (redis.RedisError, OSError) as error:

@@ -30,7 +30,8 @@ def submit(
     model, checksum = versions.for_job(services.database, project, options.model)
     settings, stories = project.settings, project.capabilities.tracks_stories
     trial = not (options.collect or options.publish)
-    # A trial is let through, since a submit key cannot know the kind.
+    # A trial, which neither collects nor publishes, may ask for an explanation anyway, since a client with
+    # a `submit` key cannot look up the project's kind.
     if not project.capabilities.trains and "explanation" in options.include and not trial:
         raise Invalid("invalid_request", "A stories project has no model, so it gives no `explanation`.")
     _check_redis_has_room(services, len(documents))
@@ -60,7 +61,7 @@ def submit(
 
 
 def _check_redis_has_room(services: Services, documents: int) -> None:
-    """Raise Full if Redis is. Small jobs share one check for a tenth of a second, which keeps them quick."""
+    """Raise Full if Redis is near its `maxmemory`. Small jobs reuse a passed check for 0.1 s, for speed."""
     global _has_room_until
     if documents <= jobs.CHUNK_DOCUMENTS and time.monotonic() < _has_room_until:
         return

@@ -1,4 +1,4 @@
-"""The consumer group through which a webhook reads results, so that they wait for it as for any consumer."""
+"""The consumer group through which a webhook reads results, so that they are kept until it has taken them."""
 
 import contextlib
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ GROUP = "classmark-webhook"
 
 
 def subscribe(ledger: LedgerConnection, project: ProjectRecord) -> None:
-    """Make or delete the group, to match the project's `webhook`. A new one gets the results from now on."""
+    """Create the group if the project has a `webhook`, else delete it. A new one gets only later results."""
     if project.settings.webhook:
         stream.ensure_group(ledger, project.id, project.name, GROUP, start="$")
     else:

@@ -1,4 +1,6 @@
 """The ledger: jobs, their waiting documents and their results, in Redis.
 
-Each step is one Lua script in `scripts/`, whose `prelude.lua` maps the keys.
+Each atomic operation is a Lua script in `scripts/`, where `prelude.lua` lists all the keys. A job is queued
+as chunks of documents. A worker claims chunks, which leases them to it, and then settles them, which
+publishes their results and ends the lease.
 """

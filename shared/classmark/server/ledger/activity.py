@@ -10,8 +10,8 @@ from classmark.server.ledger.connection import LedgerConnection, key
 
 KEPT_HOURS = 720
 STATUSES = ("ok", "unsure", "error")
-LABEL = "label:"  # before a label or a cluster's id, in an hour's counts
-NEW_WORDS = "new_words"  # the sum of the documents' shares, in thousandths
+LABEL = "label:"  # the prefix of the counters of labels and cluster ids, in an hour's counts
+NEW_WORDS = "new_words"  # sums each document's share of words that are new to the model, in thousandths
 LATENCY_BASE = 4  # the counter `latency:N` holds the jobs that took up to 4 ** N milliseconds
 _CURSORS = (b"read", b"received")  # the fields of a project's hash that are no counts
 

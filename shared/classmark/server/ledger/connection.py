@@ -54,8 +54,8 @@ class LedgerConnection:
     """
 
     def __init__(self, url: str, project_memory: int, wake: Callable[[str], None]) -> None:
-        # One retry replaces a connection that a restart has closed, so every script is safe to replay.
-        # The URL may be shared with other programs, so it has no say in the form of the replies.
+        # One retry replaces a connection that a restart has closed, so every script must be safe to replay.
+        # These options override the URL's, which may have been written for other programs.
         fixed: dict[str, Any] = {"protocol": 2, "decode_responses": False, "retry": Retry(NoBackoff(), 1)}
         self.redis: Any = redis.Redis.from_pool(redis.ConnectionPool(**connection_options(url) | fixed))
         self.project_memory = project_memory
@@ -65,7 +65,8 @@ class LedgerConnection:
     def run(self, script: str, request: Mapping[str, Any], *payloads: bytes, after: Command = ()) -> Any:
         """Run a script of `scripts/` with a request of named parameters, and return its reply.
 
-        `after` is a blocking command to run first. What ends its wait shares the script's write to disk.
+        `after` is a blocking command, such as BLPOP, to send first in the same round trip. The script then
+        runs as soon as it unblocks, and shares one disk sync with the write that unblocked it.
         """
         source, digest = _load_script(script)
         arguments: Command = (0, _encode(request), *payloads)

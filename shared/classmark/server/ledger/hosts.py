@@ -1,4 +1,4 @@
-"""The fetch queue's URLs, lined up by host so that a long line for one host hides no other's."""
+"""Queues the URLs to fetch by host, so that many URLs of one host do not delay those of others."""
 
 from collections.abc import Collection, Sequence
 
@@ -9,7 +9,10 @@ from classmark.server.ledger.retention import FetchLimits
 
 
 def queue_by_host(ledger: LedgerConnection, chunks: Sequence[Chunk], hosts: Sequence[str]) -> None:
-    """Give up the lease on one project's URLs until their hosts' turns come. No host may contain a space."""
+    """End the lease on one project's URLs, and put each in its host's queue for `claim_urls`.
+
+    Each chunk is one URL, and `hosts` has the host of each. No host may contain a space.
+    """
     urls = [
         {"entry": chunk.entry, "job": chunk.job, "index": chunk.first, "host": host}
         for chunk, host in zip(chunks, hosts, strict=True)

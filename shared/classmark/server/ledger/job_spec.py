@@ -31,11 +31,11 @@ class JobSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     cluster_names: dict[int, str] = {}
     trial: bool = False  # whether it must leave the stories as they are
     awaited: bool = False  # whether a request is waiting for the results
-    quick: bool = False  # whether its settings allow a text to take microseconds, not milliseconds
-    slow: bool = False  # whether an encoder reads each text, so that a full claim would take seconds
+    quick: bool = False  # whether scoring a text may take only microseconds, which allows larger claims
+    slow: bool = False  # whether a sentence encoder reads each text, which calls for smaller claims
     top: int = DEFAULT_TOP
-    rename_revision: int = 0  # of the project, which is 0 until a category is renamed
-    encoder: str = "auto"  # the setting, where stories are tracked
+    rename_revision: int = 0  # the project's count of category renames and their undoing
+    encoder: str = "auto"  # the project's `encoder` setting if it tracks stories
 
     @property
     def tracks_stories(self) -> bool:
@@ -60,12 +60,12 @@ class Chunk(msgspec.Struct, gc=False):
     entry: str  # its id in the queue's stream
     job: str
     first: int  # the index of its first document in the job
-    deaths: int  # how often a lease on these documents has run out
+    deaths: int  # how often a lease on these documents has expired, as when their worker died
     size: int  # the bytes that it counts for in the project's memory
     documents: list[bytes]
     page: FetchedPage | None
     spec: JobSpec
-    accepted: float  # when the job was
+    accepted: float  # when the job was accepted, in Unix seconds
     cancelled: bool
 
 

@@ -18,9 +18,11 @@ from classmark.server.ledger.connection import LONGEST_BLOCK, Argument, LedgerCo
 from classmark.server.ledger.job_spec import SEPARATOR, JobSpec
 
 CHUNK_DOCUMENTS = 256
-SLOW_CHUNK_DOCUMENTS = 32  # other projects wait for the end of a claim, which holds at least one chunk
+# For slow jobs; other projects wait until a worker has finished at least one whole chunk.
+SLOW_CHUNK_DOCUMENTS = 32
 CHUNK_BYTES = 1 << 20
-BULKY_BYTES = 32 << 10  # Lua hashes every byte that it touches, so larger chunks travel beside the scripts
+# Larger chunks are stored in a hash and not passed to a script, since Lua hashes every byte of a string.
+BULKY_BYTES = 32 << 10
 _SCORE_BYTES = 50
 _EXTRA_BYTES = {"explanation": 400, "similar": 300}  # `text` takes the place of its document
 
@@ -113,7 +115,10 @@ def not_found(job_id: str) -> NotFound:
 
 
 def wait(ledger: LedgerConnection, job: Job, seconds: float, *, with_results: bool = False) -> Job:
-    """Wait up to `seconds` for a job to end, and return its state. Only a job that has ended has results."""
+    """Wait up to `seconds` for a job to end, and return its state.
+
+    With `with_results`, a job that has ended comes with all its results.
+    """
     deadline, page = time.monotonic() + seconds, ResultPage([], 0)
     while job.status != "done":
         left = deadline - time.monotonic()
@@ -168,7 +173,10 @@ def _try_to_accept(
 
 
 def _results_once_done(ledger: LedgerConnection, job_id: str, limit: int, seconds: float) -> Any:
-    """Block until the job ends, for a second at most. Return the script's reply, or None if it goes on."""
+    """Wait up to `seconds`, but at most one, for a job to end.
+
+    Return the reply of `results.lua`, with up to `limit` results, or None if the job has not ended.
+    """
     request = {"job": job_id, "offset": 0, "limit": limit, "only_if_done": True}
     if seconds > 0:
         # Moving the signal onto its own list leaves it there for every other waiter.

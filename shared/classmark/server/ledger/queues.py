@@ -1,4 +1,4 @@
-"""The workers' side of the ledger: claiming chunks under a lease, and settling them."""
+"""The workers' side of the ledger: leasing chunks of documents, and publishing their results."""
 
 import functools
 import itertools
@@ -14,7 +14,7 @@ from classmark.server.ledger.job_spec import SEPARATOR, Chunk, FetchedPage, JobS
 from classmark.server.ledger.jobs import CHUNK_BYTES, CHUNK_DOCUMENTS, SLOW_CHUNK_DOCUMENTS
 
 LEASE_SECONDS = 3
-MAX_DEATHS = 4  # of workers that held a document alone
+MAX_DEATHS = 4  # a document fails once its lease has expired more often than this
 
 
 class Claim(NamedTuple):
@@ -55,13 +55,13 @@ def claim(
     staying: bool = True,
     wait: float = 0,
 ) -> Claim:
-    """Lease about `max_documents` of the project that has waited longest.
+    """Lease chunks with about `max_documents` documents, from the project that has waited longest.
 
-    Jobs whose spec says `quick` may fill it with more bytes, and with more documents too if their project
-    is among those `found_quick`. A worker gets fewer documents of jobs whose spec says `slow`.
-    Chunks whose lease has run out are first queued again. `skip` has the ids of projects to pass over.
-    A caller about to leave says so with `staying`; work that comes after that sends a wake-up.
-    With `wait`, it first waits up to so many seconds for a new chunk.
+    Chunks whose lease has expired are first queued again. With `wait`, it first waits up to that many seconds
+    for a new chunk. `skip` has the ids of projects to pass over. If a job's spec says `quick`, the claim may
+    hold more bytes, and also more documents if its project's id is in `found_quick`. If the spec says `slow`,
+    a worker gets fewer documents. Pass `staying=False` for the last claim before going idle, so that later
+    work sends a wake-up.
     """
     request = {
         "queue": queue,
@@ -101,9 +101,10 @@ def settle(
 ) -> str | None:
     """End the lease on one project's chunks: publish each document's encoded result, or queue it again.
 
-    `story_record` is added to the story log, which must still end at the entry `story_log_end`.
-    Returns that record's entry id, or "" without one. Returns None, having changed nothing, if the lease
-    has passed on or the log has grown.
+    `outcomes` has one item for each document, and `counts` are added to the hour's activity counters.
+    `story_record` is added to the story log, which must still end at the entry `story_log_end`. Return that
+    record's entry id, or "" without one. Return None, having changed nothing, if the lease has been lost or
+    the log has grown.
     """
     plans, payloads, start = [], [], 0
     for chunk in chunks:
@@ -132,12 +133,12 @@ def settle(
 
 
 def hand_back(ledger: LedgerConnection, queue: Queue, chunks: Sequence[Chunk]) -> None:
-    """Queue chunks again as they were, counting no death against their documents."""
+    """Queue leased chunks again unchanged, without adding to their `deaths`."""
     settle(ledger, queue, chunks, [Requeue(queue, chunk.page) for chunk in chunks for _ in chunk.documents])
 
 
 def decode_chunks(ledger: LedgerConnection, rows: list[list[bytes]]) -> list[Chunk]:
-    """Decode the chunks that a script has leased, reading the bulky ones' documents from their jobs."""
+    """Decode the chunks that a script has leased. A large chunk's documents are read from its job's hash."""
     headers = [_decode_header(header) for header, _, _ in rows]
     reads = [
         ("HMGET", key("job", header.job), f"documents:{header.first}", "cancelled")
@@ -168,7 +169,7 @@ def decode_chunks(ledger: LedgerConnection, rows: list[list[bytes]]) -> list[Chu
 
 
 def _split(joined: bytes) -> list[bytes]:
-    """Split a chunk into its documents. `bytes.split` compares one byte at a time, which `find` does not."""
+    """Split a chunk into its documents, with `find` since that is faster than `bytes.split`."""
     documents, start = [], 0
     while (end := joined.find(SEPARATOR, start)) >= 0:
         documents.append(joined[start:end])
@@ -193,7 +194,8 @@ def _plan(chunk: Chunk, outcomes: Sequence[bytes | Requeue]) -> tuple[dict[str, 
             published.append({"first": chunk.first + offset, "count": len(run)})
             results += run
         else:
-            count = 1 if step.queue == "fetch" else len(run)  # each URL ends in its own time
+            # A chunk for each URL, since fetches end at different times.
+            count = 1 if step.queue == "fetch" else len(run)
             for start in range(offset, offset + len(run), count):
                 requeued.append(
                     {

@@ -29,7 +29,7 @@ def request(ledger: LedgerConnection, limit: RateLimit, holder: str) -> float:
 
 
 def renew(ledger: LedgerConnection, limit: RateLimit, holder: str) -> None:
-    """Extend a slot's lease. One that has been released or has passed on is not taken again."""
+    """Extend a slot's lease. This does nothing if the holder no longer has the slot."""
     request(ledger, limit._replace(max_holders=0), holder)
 
 

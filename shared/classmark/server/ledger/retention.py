@@ -8,8 +8,8 @@ from classmark.server.ledger import activity, stream
 from classmark.server.ledger.connection import LedgerConnection, key
 
 # Shares of Redis's `maxmemory`.
-CROWDED = 0.7  # delivered results go early, and fetching pauses for the projects that hold much
-FULL = 0.8  # jobs are refused; the rest lets the workers finish
+CROWDED = 0.7  # above this, delivered results are dropped early and fetching pauses for large projects
+FULL = 0.8  # above this, new jobs are refused, so that the workers have room to finish
 
 
 class FetchLimits(NamedTuple):
@@ -22,7 +22,10 @@ class FetchLimits(NamedTuple):
 def expire(
     ledger: LedgerConnection, project_id: str, name: str, settings: Settings, target: int | None = None
 ) -> None:
-    """Drop what is past its time, then delivered results until the project holds at most `target` bytes."""
+    """Drop expired jobs and story records, then delivered results until the project is within `target` bytes.
+
+    By default the target is the project's memory limit.
+    """
     request = {
         "project": project_id,
         "name": name,
@@ -53,7 +56,11 @@ def cleanup_target(ledger: LedgerConnection, project_id: str, held: int, *, crow
 
 
 def fetch_limits(ledger: LedgerConnection) -> FetchLimits:
-    """The limits on fetching that hold now. They are needed because a page's size is unknown in advance."""
+    """Return the limits on fetching, which are lower when Redis is short of memory.
+
+    They are needed because a page's size is unknown when its job is accepted, so no memory can be reserved
+    for it.
+    """
     used, limit = _redis_memory(ledger)
     pause_at, stop_at = ledger.project_memory, ledger.project_memory * 3 // 2
     if limit and used > CROWDED * limit:
@@ -69,7 +76,7 @@ def fetching_is_paused(ledger: LedgerConnection, project_id: str) -> bool:
 
 
 def why_full(ledger: LedgerConnection, project_id: str, name: str) -> Full:
-    """The error for a job that does not fit, which names what takes up the project's memory."""
+    """Return the error for a job that does not fit. Its message says what takes up the project's memory."""
     behind = [group for group in stream.groups(ledger, name) if group.may_be_behind]
     waiting = activity.backlog(ledger, project_id).documents
     paused = fetching_is_paused(ledger, project_id)
@@ -115,7 +122,7 @@ def clear_name(ledger: LedgerConnection, name: str) -> None:
             project.rpartition(b":")[2] for project in ledger.redis.scan_iter(key("project", "*"), 10_000)
         }
         ledger.redis.unlink(results)
-    else:  # then it has nothing but jobs that wait, and the long scan is spared
+    else:  # with no results, it can only have waiting jobs, so the slow scan is not needed
         found = set(ledger.redis.zunion([key("assign", "turns"), key("fetch", "turns")]))
     for project_id in map(bytes.decode, found):
         if _name_of(ledger, project_id) == name:
@@ -123,7 +130,7 @@ def clear_name(ledger: LedgerConnection, name: str) -> None:
 
 
 def _name_of(ledger: LedgerConnection, project_id: str) -> str | None:
-    """A project's name as one of its jobs has it."""
+    """Return the project's name as recorded in one of its jobs, or None if it has no job."""
     for jobs in ("open", "finished", "unpublished", "spent"):
         for job_id in ledger.redis.zrange(key(jobs, project_id), -1, -1):
             if name := ledger.redis.hget(key("job", job_id.decode()), "name"):

@@ -1,4 +1,7 @@
-"""A stories project's state in Redis: a log with one record for each claim of articles that was answered."""
+"""The story log: a Redis stream of changes to a project's stories, which workers replay to get their state.
+
+A worker adds one record each time that it publishes the results of some articles.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

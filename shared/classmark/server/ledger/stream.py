@@ -13,7 +13,7 @@ from classmark.server.ledger.connection import LONGEST_BLOCK, LedgerConnection, 
 
 REDELIVERY_SECONDS = 30
 PAGE_BYTES = 16 << 20
-_STEP_RESULTS = 64  # read at a time, so a page can pass its bytes by this many large results
+_STEP_RESULTS = 64  # the most results in one read, and so the most by which a page can overshoot PAGE_BYTES
 Entries = list[tuple[str, bytes]]  # each entry's id and its encoded result
 
 
@@ -127,7 +127,10 @@ def _entries_of(read: Any) -> Any:
 
 
 def _block_times(wait: float) -> Iterator[int | None]:
-    """Yield the milliseconds to block for, turn by turn; at first None, since Redis reads 0 as for ever."""
+    """Yield the BLOCK argument, in milliseconds, of each successive read until `wait` seconds have passed.
+
+    The first is None, for a read that does not block, since Redis takes 0 to mean for ever.
+    """
     deadline = time.monotonic() + wait
     yield None
     while (left := deadline - time.monotonic()) > 0:
