@@ -38,7 +38,7 @@ def read(source: Source) -> Iterator[Record]:
 def _records(source: Source, members: Members) -> Iterator[Record]:
     paths = {name: PurePosixPath(name).parts for name in sorted(members)}
     paths = {name: parts for name, parts in paths.items() if not any(map(is_hidden, parts))}
-    # Packing a folder puts its name above the categories.
+    # If one top folder holds everything, it is the folder that was packed, and not a category.
     wrapped = len({parts[:1] for parts in paths.values()}) == 1
     files = [
         Member(f"{source.name}/{name}", members[name], parts[wrapped:-1]) for name, parts in paths.items()

@@ -4,7 +4,8 @@ import codecs
 import html
 import re
 
-# A noncharacter, so no real text has it. Unlike U+FFFD it shows that decoding failed here and now.
+# Replaces bytes that cannot be decoded. It is a noncharacter, so no real text has it, whereas U+FFFD may have
+# been in the file already.
 UNDECODABLE = "\uffff"
 MARK_UNDECODABLE = "classmark.mark"
 codecs.register_error(MARK_UNDECODABLE, lambda error: (UNDECODABLE, error.end))

@@ -43,7 +43,11 @@ def _read_all(path: Path, open_source: OpenSource) -> Iterator[Record]:
 
 
 def read_members(members: Sequence[Member], open_source: OpenSource) -> Iterator[Record]:
-    """Yield the records of many files. A subject file labels its text, and a folder its other files."""
+    """Yield the records of the files in a folder or an archive.
+
+    A text file with an Annif subject file beside it takes its labels from that. In a folder without subject
+    files, the label is the name of the top-level folder.
+    """
     subjects, subject_files = _find_subjects(members, open_source)
     # Beside subject files, a folder is called "train" or "test", which is no category.
     indexed_folders = {member.folders for member in members if member.name in subjects}
@@ -70,7 +74,11 @@ def read_members(members: Sequence[Member], open_source: OpenSource) -> Iterator
 def _find_subjects(
     members: Sequence[Member], open_source: OpenSource
 ) -> tuple[dict[str, list[str]], dict[str, Invalid | None]]:
-    """Return the subjects of each text file that has a subject file, and each such file's problem, if any."""
+    """Read the Annif subject files among `members`, and return two dicts by file name.
+
+    The first has the subjects of each text file that has a subject file. The second has each subject file's
+    error, or None if it is valid.
+    """
     by_name = {(member.name[:-4], member.name[-4:].lower()): member for member in members}
     subjects: dict[str, list[str]] = {}
     subject_files: dict[str, Invalid | None] = {}

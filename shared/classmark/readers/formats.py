@@ -19,8 +19,8 @@ class Format(NamedTuple):
 
     module: str  # in this package, with `read(source) -> Iterator[Record]`
     extensions: str = ""
-    signature: bytes | None = None  # how its bytes start; believed before the extension
-    opening: str | None = None  # how its text starts; asked when the extension is not known
+    signature: bytes | None = None  # a pattern for its first bytes; it overrides the extension
+    opening: str | None = None  # a pattern for its first lines, used if the extension is unknown
 
 
 # What may come before an XML file's root element: declarations, comments and a DOCTYPE.
@@ -116,7 +116,7 @@ def unsupported(source: Source) -> Unsupported:
 
 
 def _choose_format(source: Source) -> str:
-    """Believe the user, then the signature, then the extension, then the first lines."""
+    """Return the name of a file's format: the one given, else by its signature, extension or first lines."""
     given = source.options.format
     if given and given not in FORMATS:
         raise Unsupported("unsupported_format", f"{given} is not a format. Choose from {', '.join(FORMATS)}.")
@@ -149,7 +149,11 @@ def _by_opening(source: Source) -> str:
 
 
 def _is_table(opening: str, options: ReadOptions) -> bool:
-    """Tell whether a text starts with a header, is Annif's, or has as many tabs in nearly every line."""
+    """Guess from a file's first lines whether it is a delimited table rather than plain text.
+
+    It is one if the first line has known column names, if most lines are in Annif's format (a text, then
+    subject URIs), or if at least three lines, and 75% of all, have the same nonzero number of tabs.
+    """
     lines = [line for line in opening.split("\n", 100)[:100] if line.strip()]
     cells = split_any(lines[0][:8192] if lines else "")
     names = count_known_names(cells, options)

@@ -18,12 +18,13 @@ _ROWS, _CELL_LENGTH, _PROBLEMS = 5, 200, 20
 
 @dataclass
 class Preview:
-    """A file's columns, their roles, its first rows, and what all its rows amount to."""
+    """A file's columns, their roles, its first rows, and counts over all its rows."""
 
     columns: list[str] = field(default_factory=list)  # empty for a file that is no table
     roles: dict[str, list[str]] = field(default_factory=dict)  # from a document's field to its columns
     rows: list[list[str]] = field(default_factory=list)
-    examples: list[list[str]] = field(default_factory=list)  # if it is no table: first words and labels
+    # For a file that is no table: [first words, labels] of its first documents.
+    examples: list[list[str]] = field(default_factory=list)
     unclear: str | None = None  # why the roles could not be guessed; nothing is counted then
     notes: list[str] = field(default_factory=list)  # what reading it guesses or leaves out
     total: int = 0  # rows, or other items
@@ -49,7 +50,7 @@ def read_upload(
 
 
 def preview(file: Readable, name: str, options: ReadOptions | None = None) -> Preview:
-    """Read a file and describe it. Unclear columns are no error here: the preview offers them."""
+    """Read a file and describe it. If its columns' roles are unclear, set `unclear` instead of raising."""
     found, layout = Preview(), Layout((), {})
     first_rows: list[Mapping[str, Any]] = []
     notes: dict[str, None] = {}

@@ -19,10 +19,12 @@ class ReadOptions:
     """What the user said about a file. Whatever is left out is worked out from the file."""
 
     text_columns: Sequence[str] = ()
-    label_columns: Sequence[str] = ()  # several are the levels of a path or, if all are 0/1, a category each
+    # Several columns are a path's levels or, if all are 0/1, one category each.
+    label_columns: Sequence[str] = ()
     label_separator: str | None = None
     feature_columns: Sequence[str] = ()  # each goes into the metadata, under the name given here
-    needs_features: bool = True  # False where they come from a project's settings, and may be missing
+    # Whether a missing feature column is an error; False if a project's settings named it.
+    needs_features: bool = True
     labelled: bool = True  # False for a job, where unclear label columns are no reason to refuse a file
     needs_labels: bool = True  # False for clusters, which keep labels only if their column is clear
     header: bool = True
@@ -69,7 +71,8 @@ class Record:
     problem: ClassmarkError | None = None
     row: Mapping[str, Any] | None = None  # all its cells, if the file is a table
     layout: Layout | None = None
-    notes: tuple[str, ...] = ()  # what was guessed or left out; worded alike for every record it concerns
+    # What was guessed or left out; no note names a place, so repeats can be dropped.
+    notes: tuple[str, ...] = ()
 
 
 def bad_record(place: str, cause: str) -> Record:
@@ -78,7 +81,7 @@ def bad_record(place: str, cause: str) -> Record:
 
 
 def with_place(place: str, message: str) -> str:
-    """Put the place before a message, unless it is a reader's, which starts with it already."""
+    """Prefix a message with its place, unless it starts with that already, as the readers' messages do."""
     return message if message.startswith(place) else f"{place}: {message}"
 
 

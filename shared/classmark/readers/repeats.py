@@ -17,9 +17,11 @@ _NUMBER = re.compile(r"\+?0*(\d{1,20})(?:[.,](\d{1,20}))?")
 
 
 def check_repeats(records: Iterable[Record], options: ReadOptions) -> Iterator[Record]:
-    """Take a repeated id from all but its first text, and note labels that a later row replaces.
+    """Yield the records, fixing or noting those that would overwrite each other when stored.
 
-    A job answers every row, so only labelled reading spends memory on this.
+    A record loses its id if an earlier one had that id with other content. It gets a note if its labels would
+    replace an earlier record's. Numeric labels take their first spelling. Without `options.labelled`, as in a
+    job, nothing is checked, since a job answers every row.
     """
     content_of: dict[str, int] = {}
     labels_of: dict[str | int, frozenset[str]] = {}
@@ -45,6 +47,10 @@ def check_repeats(records: Iterable[Record], options: ReadOptions) -> Iterator[R
 
 
 def _first_spelling(label: str, spellings: dict[tuple[str, ...], str]) -> str:
-    """Unify 1, 01 and +1, or 1.5 and 1,5. In a scheme's codes 1.1 and 1.10 differ, so those stay apart."""
+    """Return the first spelling seen of a numeric label, so that 1, 01 and +1, or 1.5 and 1,5, are one.
+
+    1.1 and 1.10 stay apart, since they are different codes in a scheme. Other labels are returned as they
+    are.
+    """
     number = label[-1:].isdigit() and _NUMBER.fullmatch(label)
     return spellings.setdefault(number.groups(), label) if number else label

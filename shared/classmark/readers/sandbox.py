@@ -24,11 +24,11 @@ class Stopped(Exception):
 
 
 class Sandbox(contextlib.ExitStack):
-    """A limited process that runs calls. The first call starts it, and an archive's other files reuse it."""
+    """A subprocess with limits on memory and CPU time. The first call starts it, and later ones reuse it."""
 
     def call(self, function: Callable[..., T], *arguments: object, memory: int = MEMORY_BYTES) -> T:
-        """Return what the function returns there. Raises `Stopped` if it passes a limit."""
-        with contextlib.suppress(BrokenPipeError):  # then there is no outcome either
+        """Run a function in the subprocess and return its result. Raise `Stopped` if it passes a limit."""
+        with contextlib.suppress(BrokenPipeError):  # the process has ended, so `outcome` raises `Stopped`
             self._process.stdin.write(request(function, *arguments, memory=memory))
             self._process.stdin.flush()
         result: T = outcome(self._process.stdout)

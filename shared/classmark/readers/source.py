@@ -23,7 +23,7 @@ from classmark.readers.records import Findings, ReadOptions
 from classmark.readers.sandbox import Sandbox, Stopped
 
 T = TypeVar("T")
-MAX_RECORD = 16 << 20  # above the service's limit on a document, which has the last word
+MAX_RECORD = 16 << 20  # higher than the service's limit on a document, which is checked later
 MAX_WHOLE_FILE = 64 << 20  # for formats that cannot be read piece by piece
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
@@ -33,7 +33,7 @@ class Readable(Protocol):
 
 
 class OverBudget(TooLarge):
-    """An upload expands too far. It ends the whole reading; other errors end only an archive's member."""
+    """An upload expands past its limit. Unlike other errors in an archive's member, it stops all reading."""
 
 
 @dataclass
@@ -42,7 +42,8 @@ class Budget:
 
     limit: float = math.inf
     spent: int = 0
-    sandbox: Sandbox | None = None  # for the formats whose cost the bytes do not bound
+    # Set for uploads, to parse formats where a small file can take much time or memory.
+    sandbox: Sandbox | None = None
 
     def spend(self, size: int, name: str) -> None:
         """Count bytes that were unpacked, and raise `OverBudget` past the limit."""
@@ -116,7 +117,7 @@ class Source(io.RawIOBase):
         return self.head[: 1 << 16].decode(self.encoding, "replace").lstrip("\ufeff")
 
     def problem(self, text: str, most: int = MAX_RECORD) -> str | None:
-        """Return why a line or a value cannot be read, if it cannot."""
+        """Return why a line or value is unreadable (longer than `most`, or wrongly encoded), or None."""
         if len(text) > most:
             return f"is over {most >> 20} MiB."
         if UNDECODABLE not in text:
@@ -164,7 +165,7 @@ class Source(io.RawIOBase):
             yield copy
 
     def run_limited(self, parse: Callable[[bytes, str, Budget], T], data: bytes) -> T:
-        """Call `parse(data, name, budget)`; for an upload, in the sandbox."""
+        """Return `parse(data, name, budget)`. For an upload it runs in the sandbox, with its limits."""
         budget = self.budget
         if not budget.sandbox:
             return parse(data, self.name, budget)

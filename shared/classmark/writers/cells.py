@@ -1,4 +1,4 @@
-"""A table on its way into a file, and the text of its cells."""
+"""The table that the file writers take, and the text of its cells."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Lays out stored documents for a file, which `train` reads back: on their own, or with their answers."""
+"""Lays out stored documents for export, with or without jobs' answers. `train` can read the files back."""
 
 import msgspec
 
@@ -14,7 +14,7 @@ _COLUMNS = (*_OWN, *(f"result_{name}" for name in _ANSWER), "metadata", "text", 
 
 
 def exported(stored: StoredDocument) -> Document:
-    """Return what an export keeps of a stored document. Of who labelled it, that is only the LLM."""
+    """Return a stored document as it is exported. `labelled_by` is kept only if it is the LLM."""
     document = Document(*(getattr(stored, name) for name in Document.__struct_fields__))
     return msgspec.structs.replace(document, labelled_by=LLM if stored.labelled_by == LLM else None)
 

@@ -1,7 +1,8 @@
-"""Writes a file in the format that its name asks for.
+"""Writes a file in the format that its extension names.
 
-The caller gives each item as a JSON value and as a row of cells; the format takes the one that it needs.
-Workbooks and Parquet keep a cell's type, a text always stays text, and a file appears only once it is whole.
+An `Output` turns each item into a JSON value or a row of cells, whichever the format needs. Workbooks and
+Parquet keep a cell's type, and a text is never turned into a number or a formula. The file appears only once
+it is complete.
 """
 
 import contextlib
@@ -33,7 +34,8 @@ class Output(Generic[T]):
 
     to_json: Callable[[T], object]
     to_cells: Callable[[T], Mapping[str, object]]
-    order_columns: Callable[[list[str]], list[str]]  # from those that some row has to those of the file
+    # Given the columns that occur in any row, returns the file's columns in order.
+    order_columns: Callable[[list[str]], list[str]]
 
 
 @contextlib.contextmanager

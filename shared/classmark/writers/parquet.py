@@ -59,7 +59,11 @@ def _column_type(kinds: set[object]) -> Any:
 
 
 def _kind(cell: object) -> object:
-    """Name a cell's Arrow type. A decimal gives its unit, and an integer that no float holds is `long`."""
+    """Return a cell's kind for `_column_type`: usually the name of an Arrow type, or None if it is empty.
+
+    A decimal gives its smallest unit, such as 0.01. A 64-bit integer that no float holds exactly gives
+    "long", and a time with a zone gives "zoned".
+    """
     match cell:
         case None | "":
             return None

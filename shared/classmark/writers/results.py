@@ -29,7 +29,8 @@ _NUMBERS = {"score": _Score, "model": int, "cluster_id": int, "story": int}
 def result_output(*, all_scores: bool, with_places: bool = False) -> Output[tuple[Record, Result]]:
     """Return how records with their results are written.
 
-    `all_scores` adds a column for `--top`, and `with_places` one that says where each row was.
+    `all_scores` adds a column with every score of a result, as for `--top`. `with_places` adds one with the
+    row's place in the input, such as its sheet and row number.
     """
     answers: dict[str, object] = {}  # the result's columns that some row has
 
@@ -94,7 +95,12 @@ def _is_result_column(column: str) -> bool:
 
 
 def _input_cells(record: Record) -> dict[str, object]:
-    """Return a table's row as it was; for another record, its place and the fields that identify it."""
+    """Return the input's own cells, which go before the result's columns.
+
+    For a table these are the cells of the record's row, or none if the row could not be read. For other input
+    they are `source` (the record's place) and the document's id, URL, title and date, plus its text unless it
+    has metadata.
+    """
     row: Mapping[str, Any] | None = record.row
     if row is None and record.layout is None:
         document = record.document or {}

@@ -24,7 +24,7 @@ _TIME_FORMATS = {
 
 
 def write_workbook(path: Path, table: Table) -> None:
-    """Lose nothing to Excel's limits: long texts go on in further columns, and rows on further sheets."""
+    """Write a table as XLSX. Past Excel's limits, texts continue in more columns and rows on more sheets."""
     import xlsxwriter
 
     from classmark.readers.tables.spreadsheet import CONTINUED
@@ -59,7 +59,7 @@ def write_workbook(path: Path, table: Table) -> None:
             sheet, number = (sheet, number + 1) if number + 1 < _SHEET_ROWS else (add_sheet(), 1)
             for start, cell in zip(starts, row, strict=False):
                 for column, part in enumerate(_cell_parts(cell), start):
-                    # Only for a string would `write` guess, and make a formula or a link of it.
+                    # Given a string, `write` could turn it into a formula or a link.
                     write = sheet.write_string if isinstance(part, str) else sheet.write
                     write(number, column, part, formats.get(type(part)))
 

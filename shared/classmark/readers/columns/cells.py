@@ -93,7 +93,7 @@ def _joined(cells: Sequence[Any], column: str) -> str:
 
 
 def _is_markup(text: str, column: str) -> bool:
-    """Content systems export markup as "content" or "body"."""
+    """Tell whether a text cell holds HTML, as CMS exports often do. A column called `text` never does."""
     return column != "text" and bool(
         _STARTS_WITH_MARKUP.match(text) or text.endswith(("</p>", "</div>")) or column.endswith(".rendered")
     )
@@ -109,7 +109,10 @@ def _metadata(cell: Any) -> Any:
 def _labels(
     row: Mapping[str, Any], layout: Layout, options: ReadOptions
 ) -> tuple[list[str] | None, tuple[str, ...]]:
-    """Return a row's labels and notes. None says nothing of the labels; [] says that there are none."""
+    """Return a row's labels, and notes for the user.
+
+    The labels are None if the row has no value in any label column, and [] if its values name no label.
+    """
     columns = layout.roles.get("labels", ())
     cells = {column: cell for column in columns if _has_value(cell := row.get(column))}
     if not cells:
@@ -140,6 +143,9 @@ def _has_value(cell: Any) -> bool:
 
 
 def _relabels(document: Mapping[str, Any], row: Mapping[str, Any], layout: Layout) -> bool:
-    """Tell whether the row labels a stored document. One with an empty text cell has lost its text."""
+    """Tell whether the row is a correction: an id and labels, with no content column.
+
+    A row that has a content column but leaves it empty is not one, since its text may have been lost.
+    """
     has_content_cell = any(column in row for role in CONTENT_FIELDS for column in layout.roles.get(role, ()))
     return document.keys() >= {"id", "labels"} and not has_content_cell

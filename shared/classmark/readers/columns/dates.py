@@ -25,8 +25,12 @@ _HELD_IN_MEMORY = 4 << 20
 
 
 def add_dates(records: Iterator[Record], order: str | None) -> Iterator[Record]:
-    """Give each record's document its date. Without an `order`, the first date such as 13/02 sets it."""
-    orders: set[str] = set()  # those that the column has shown
+    """Parse each record's date cell into its document's `date`.
+
+    `order` is "dmy" or "mdy". If it is None, it is inferred from the first unambiguous date, such as
+    13/02/2024.
+    """
+    orders: set[str] = set()  # the orders of the unambiguous dates so far
     for record in records:
         cell = _date_cell(record)
         shown = _order_shown(cell) if cell and not order else None
@@ -40,7 +44,10 @@ def add_dates(records: Iterator[Record], order: str | None) -> Iterator[Record]:
 
 
 def _until_settled(first: Record, rest: Iterator[Record], orders: set[str]) -> Iterator[Record]:
-    """Hold records back, on disk if they are many, until one shows the order, which is added to `orders`."""
+    """Buffer records until one has an unambiguous date, then yield them with their dates in that order.
+
+    The order is added to `orders`. A large buffer goes to disk.
+    """
     with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as held:
         pickle.dump(first, held)
         count, order = 1, None
@@ -66,7 +73,10 @@ def _date_cell(record: Record) -> str:
 
 @lru_cache(4096)
 def _order_shown(cell: str) -> str | None:
-    """Return "dmy" or "mdy" if a date reads only so, _EITHER if it reads two ways, and else None."""
+    """Return "dmy" or "mdy" if a date can only be in that order, or _EITHER if it is ambiguous.
+
+    Return None if the order makes no difference, or the cell is not such a date.
+    """
     if numeric := _DAY_AND_MONTH.search(cell):
         first, second = map(int, numeric.groups())
         if first != second and 1 <= min(first, second) <= 12 and max(first, second) <= 31:

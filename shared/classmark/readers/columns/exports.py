@@ -12,7 +12,7 @@ _WORDPRESS_IDS = "WordPress gave its categories as numbers. For their names, add
 
 
 class Exports:
-    """Recognizes the tool that wrote each object of one file, by the keys that it always writes."""
+    """Flattens the objects of one file, recognizing the tool that wrote each by its keys."""
 
     SKIPPED: Final = object()
 
@@ -23,7 +23,10 @@ class Exports:
         self.notes: tuple[str, ...] = ()
 
     def flatten(self, value: Any) -> Any:
-        """Return the plain row of a tool's object, any other value as it is, or SKIPPED."""
+        """Return a known tool's object as a flat row, and any other value as it is.
+
+        Return SKIPPED for a Prodigy task that was not accepted.
+        """
         if isinstance(value, list):
             match value:
                 case [str(text), {"cats": cats}]:  # spaCy's training examples
@@ -51,7 +54,10 @@ class Exports:
         return value
 
     def _label_studio(self, task: dict[str, Any], annotations: list[Any]) -> dict[str, Any]:
-        """Take the ground truth, or else the last annotation that was not skipped. Predictions are none."""
+        """Flatten a Label Studio task, with the labels of one annotation. Its predictions are ignored.
+
+        That is the annotation marked as ground truth, or else the last one that was not cancelled.
+        """
         done = [each for each in _objects(annotations) if not each.get("was_cancelled")]
         chosen: dict[str, Any] = max(
             reversed(done), key=lambda each: bool(each.get("ground_truth")), default={}
@@ -68,7 +74,11 @@ class Exports:
         return data | {"id": task.get("id"), "annotation_id": chosen.get("id")} | answers
 
     def _prodigy(self, task: dict[str, Any]) -> dict[str, Any]:
-        """Label an accepted task. A yes-or-no recipe asks about each label apart, so those add up."""
+        """Return an accepted Prodigy task with its labels under `label`.
+
+        A yes-or-no recipe makes one task for each label, so the labels accepted for the same content
+        accumulate.
+        """
         if isinstance(chosen := task.get("accept"), list):
             options = _objects(task.get("options"))
             # An option's id is the label, unless it is only a number.
@@ -94,7 +104,10 @@ class Exports:
 
 
 def _annif(document: dict[str, Any], subjects: list[Any]) -> dict[str, Any]:
-    """Give subjects by their URIs, which hold in every language. A record may have only metadata to read."""
+    """Flatten an Annif document, using its subjects' URIs as labels since they are language-independent.
+
+    If it has no text, the values of its metadata become the text.
+    """
     row = document | {
         "subjects": [each.get("uri", each) if isinstance(each, dict) else each for each in subjects]
     }

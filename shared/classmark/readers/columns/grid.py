@@ -76,7 +76,10 @@ def _records(name: str, rows: Iterator[Row], options: ReadOptions) -> Iterator[R
 
 
 def _start_of_annif_rows(grid: Sequence[Cells]) -> int | None:
-    """Return the first row of Annif's short-text format, which has no header: a text, then its subjects."""
+    """Return the index of the first data row if the table is in Annif's short-text format, else None.
+
+    That format has no header. Each row is a text, then its subjects' URIs in angle brackets.
+    """
     texts = [_filled(cells) for cells in grid]
     pairs = [cells for cells in texts if len(cells) > 1]
     if not pairs or not BRACKETED_URIS.fullmatch(pairs[0][-1]):
@@ -96,7 +99,7 @@ def _is_text_and_subjects(cells: Cells) -> bool:
 
 
 def _join_subjects(row: Row) -> Row:
-    """Put subjects that have a cell each into one, since Annif takes any white space between them."""
+    """Join an Annif row's subjects into one cell. Annif allows tabs between them, which split them apart."""
     place, cells = row
     if isinstance(cells, str) or len(cells) <= 2 or not _is_text_and_subjects(cells):
         return row
@@ -106,8 +109,8 @@ def _join_subjects(row: Row) -> Row:
 def find_header(grid: Sequence[Cells], options: ReadOptions) -> int:
     """Return the index of the header among a table's first rows.
 
-    Two known names prove a header. With fewer, it is the first row that looks like one and is as full as
-    any, or has a known name.
+    A row with two known column names wins, then one with a single known name. Otherwise it is the first row
+    that is not a title and has as many filled cells as the rows of data.
     """
     texts = [_filled(cells) for cells in grid]
     body_width = _usual_width(texts[len(texts) // 2 :])
@@ -136,7 +139,7 @@ def is_title_line(cells: Sequence[str]) -> bool:
 
 
 def _precedes_header(texts: Sequence[list[str]], index: int, *, has_known_name: bool) -> bool:
-    """Tell whether a row is a title, because the next one is short words above long texts."""
+    """Tell whether row `index` is a title, because the next row looks more like the header."""
     below = next((at for at in range(index + 1, len(texts)) if texts[at]), None)
     if below is None or not _names_long_texts(texts, below):
         return False
@@ -147,7 +150,7 @@ def _precedes_header(texts: Sequence[list[str]], index: int, *, has_known_name: 
 
 
 def _is_data(texts: Sequence[list[str]], index: int) -> bool:
-    """Tell whether a row's one known name is a value, such as the label "content"."""
+    """Tell whether a row with one known column name is really data, as when a label is called "content"."""
     above = texts[index - 1]
     follows_its_like = len(above) >= len(texts[index]) and not is_title_line(above)
     is_wordy = any(len(cell) > 80 for cell in texts[index])

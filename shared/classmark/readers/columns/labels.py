@@ -56,7 +56,7 @@ def cell_labels(
 
 
 def parse_cell(cell: Any) -> Any:
-    """Return the list or object that a cell spells in JSON or Python; any other cell as it is."""
+    """Parse a cell that holds a list or an object as text, in JSON or Python. Return others unchanged."""
     if not isinstance(cell, str) or not (text := cell.strip()).startswith(("[", "{", "('", '("')):
         return cell
     with suppress(ValueError, RecursionError):
@@ -103,7 +103,11 @@ def _flag_vector(value: Any) -> list[bool | None]:
 
 
 def _split(cell: str, column: str, separator: str | None) -> tuple[list[str], tuple[str, ...]]:
-    """Split a cell only on some sign of a list, as a comma may be part of a name ("Arts, Culture")."""
+    """Split a cell into labels, and return them with notes for the user.
+
+    Without a `separator`, a comma splits only in a column with a plural name such as `tags`, since it may be
+    part of a name ("Arts, Culture").
+    """
     if separator:
         return cell.split(separator), ()
     if "<" in cell and BRACKETED_URIS.fullmatch(cell):
@@ -158,7 +162,7 @@ def _tidy(name: str) -> str:
 
 
 def whole_number(label: str) -> str:
-    """Spell 1.0 as 1: pandas writes a column of whole numbers so as soon as one cell is empty."""
+    """Turn a label such as 1.0 into 1. pandas writes integers as floats if their column has an empty cell."""
     if _EXPONENT.fullmatch(label) and float(label).is_integer():
         return str(int(float(label)))
     return match[1] if (match := _WHOLE_NUMBER.fullmatch(label)) else label

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from classmark.readers.records import ReadOptions
 
-# For each field of a document, its names from the surest to the least sure.
+# For each field of a document, the column names that usually hold it. Each string is one rank of names, and
+# earlier ranks are preferred.
 USUAL_NAMES = {
     "text": (
         "text",
@@ -60,8 +61,8 @@ class UsualName(NamedTuple):
     """The field of a document that a column's name stands for."""
 
     role: str
-    rank: int  # its line in USUAL_NAMES; lower is surer
-    wrapped: bool = False
+    rank: int  # the index of its string in USUAL_NAMES; lower is preferred
+    wrapped: bool = False  # whether the name matched only after `_WRAPPERS` was stripped
 
 
 _BY_NAME = {
@@ -70,7 +71,7 @@ _BY_NAME = {
     for rank, names in enumerate(ranks)
     for name in names.split()
 }
-DESCRIPTION_RANK = _BY_NAME["description"].rank  # from here on, a text may be less than the whole document
+DESCRIPTION_RANK = _BY_NAME["description"].rank  # from this rank on, a text may be only a summary
 
 
 def usual_name(column: str) -> UsualName | None:
@@ -102,10 +103,14 @@ def unnumbered(column: str) -> str:
 
 
 def count_known_names(cells: Iterable[object], options: ReadOptions) -> int:
-    """Count the cells that are usual or given column names, up to the two that prove a header."""
+    """Count the cells that are usual column names or ones that the user gave.
+
+    The count stops at 2, which is enough to take a row for the header.
+    """
     given = {normalize_name(name) for name in options.given_columns if not name.isdigit()}
     texts = [cell for cell in cells if isinstance(cell, str)]
-    # A title such as "Class, text and genre" is no header if its subjects follow it.
+    # A row that ends in subject URIs is a document in Annif's format, even if its text has words such as
+    # "class" and "genre".
     if texts and BRACKETED_URIS.fullmatch(texts[-1]):
         return 0
     names = {normalize_name(text) for text in texts if len(text) < 200}
@@ -118,7 +123,7 @@ def split_any(line: str) -> list[str]:
 
 
 def annif_delimiter(lines: Sequence[str]) -> str | None:
-    """Return what stands before the subjects, if most of the lines are Annif's: a text, then its URIs."""
+    """Return the delimiter if most lines are in Annif's format (a text, then `<URI>`s), else None."""
     filled = [line for line in lines if line.strip(f"{DELIMITERS} ")]
     ending = (line for line in filled if line.rstrip(f'{DELIMITERS}" ').endswith(">"))
     found = [match[1] for line in ending if (match := _BEFORE_SUBJECTS.search(line))]

@@ -13,7 +13,7 @@ from classmark.readers.columns.names import role_of
 from classmark.readers.columns.roles import Sample
 from classmark.readers.records import Layout, ReadOptions, Record, bad_record, line_document
 
-Item = tuple[str, Any] | Record  # its place and its value; or a record with the reason why there is none
+Item = tuple[str, Any] | Record  # its place and its value, or a record with a problem if it is unreadable
 _LONGEST_PATH = 100
 
 

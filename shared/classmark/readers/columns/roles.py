@@ -26,7 +26,7 @@ _LABEL_STUDIO = {"annotation_id", "annotator", "lead_time", "created_at", "updat
 
 
 class UnclearColumns(Invalid):
-    """The roles of a table's columns cannot be told. It carries the table, so that a form can offer it."""
+    """The roles of a table's columns are unclear. It carries the columns and first rows, for a preview."""
 
     def __init__(self, cause: str, remedy: str, columns: Sequence[str], rows: Rows) -> None:
         listed = ", ".join(column[:40] for column in columns[:60])
@@ -89,7 +89,10 @@ class Sample:
         return Layout(tuple(self._columns), roles, style, features)
 
     def _feature_columns(self) -> dict[str, str]:
-        """Return the column of each feature, but for those that the rows' metadata holds already."""
+        """Map each requested feature to its column, or raise `UnclearColumns` if a needed one has none.
+
+        A feature needs no column if it is a key in the rows' metadata, or if `needs_features` is off.
+        """
         options, columns = self._options, set(map(normalize_name, self._columns))
         metadata = [row.get(c) for c in self._columns if role_of(c) == "metadata" for row in self._rows]
         held = {key for cell in map(parse_cell, metadata) if isinstance(cell, dict) for key in cell}
@@ -119,7 +122,7 @@ class Sample:
         return candidates[0]
 
     def _by_usual_names(self, columns: Sequence[str]) -> dict[str, list[str]]:
-        """Return, for each role, the columns with its surest name. One with values beats an empty one."""
+        """Return, for each role, the columns whose names rank best for it. Empty columns rank last."""
         ranked: dict[str, dict[tuple[bool, int, bool], list[str]]] = {}
         for column in columns:
             if not (usual := usual_name(column)):
@@ -131,14 +134,19 @@ class Sample:
         return {role: ranks[min(ranks)] for role, ranks in ranked.items()}
 
     def _add_unnamed_text(self, roles: Roles, free: Sequence[str], is_label_studio: bool) -> None:
-        """Take the only column of prose for the text, or else the only one named like `comment_text`."""
+        """Guess the text column when none has a usual name, and add it to `roles`.
+
+        It is the only column of prose, or else the only one named like `comment_text`. If there is no such
+        column, raise `UnclearColumns`, unless the rows have no prose and are usable without a text: they have
+        a title, a URL, or an id and labels.
+        """
         others = [column for column in free if not role_of(column)]
         prose = [column for column in others if self._is_prose(column)]
         # Older versions of doccano call the text "data".
         suffixed = [c for c in prose or others if normalize_name(c).endswith("text") or c == "data"]
         suffixed = [column for column in suffixed if self._length(column) and len(column.split()) <= 3]
         is_described = "title" in roles or "url" in roles
-        # The first row is no document if a name in it is a usual one.
+        # Unless some column has a usual name, the supposed header may be a document, which would be lost.
         loses_no_row = len(free) > len(others) or is_label_studio or not self._options.header
         if len(prose) == 1 and loses_no_row:
             roles["text"] = (prose[0],)
@@ -151,7 +159,11 @@ class Sample:
         return "labels" in roles or (self._options.labelled and "labels" in map(role_of, free))
 
     def _category_columns(self, unused: Sequence[str]) -> tuple[str, ...]:
-        """Return the 0/1 columns, if they are a category each and not a ticket's "urgent" and "closed"."""
+        """Return the 0/1 columns if each stands for a category, or () if they look like other flags.
+
+        Other flags are columns such as a ticket's "urgent" and "closed", beside a column that could hold the
+        labels.
+        """
         unused = [column for column in unused if not column.isdigit()]  # it has no name
         flags = [column for column in unused if self._holds_flags(column)]
         rivals = [column for column in unused if column not in flags and self._repeats_names(column)]
@@ -175,12 +187,17 @@ class Sample:
         return all(row.get(column) in (None, "") for row in self._rows)
 
     def _holds_flags(self, column: str) -> bool:
-        """Tell whether a column is 0/1. One with a usual name needs digits, as "yes" is a text too."""
+        """Tell whether a column holds flags such as 0/1 or yes/no.
+
+        A column with the usual name of a field other than the labels must use digits, since "yes" could be
+        its text.
+        """
         values = self._values(column)
         if role_of(column) not in (None, "labels") and any(value.isalpha() for value in values):
             return False
         flags = sum(flag(value) is not None for value in values)
-        return flags > 0 and len(values) - flags <= (2 if flags >= 10 else 0)  # a typing error, a total
+        # Allow for a typo or a row of totals.
+        return flags > 0 and len(values) - flags <= (2 if flags >= 10 else 0)
 
     def _repeats_names(self, column: str) -> bool:
         """Tell whether a column could hold labels: short words, not all different."""
@@ -188,7 +205,10 @@ class Sample:
         return len(set(names)) < len(names) or 0 < len(names) == len(self._rows) < 10
 
     def _is_outweighed(self, column: str, rank: int, columns: Sequence[str]) -> bool:
-        """Tell whether another column has far more prose, and is not the replies to a description."""
+        """Tell whether another column is likelier to be the text, as it has over three times as much prose.
+
+        A "comment" column does not count against a description, since it holds the replies to a ticket.
+        """
         length = self._length(column)
         return any(
             role_of(other) in (None, "text")

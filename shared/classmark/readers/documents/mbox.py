@@ -10,7 +10,8 @@ from classmark.readers.documents.mime import message_document
 from classmark.readers.records import Record, bad_record
 from classmark.readers.source import MAX_RECORD, MAX_WHOLE_FILE, Source
 
-# With its time, which tells it from a sentence that starts with "From" and was not escaped.
+# The "From " line that starts a message. It must have a time, so that an unescaped sentence that starts with
+# "From" does not match.
 _SEPARATOR = re.compile(rb"From \S+ .{0,60}\d:\d\d.{0,40}\s*\Z")
 _ESCAPED_FROM = re.compile(rb"(?m)^>(>*From )")
 

@@ -19,5 +19,8 @@ def read(source: Source) -> Iterator[Record]:
 
 
 def file_record(source: Source, document: dict[str, str]) -> Record:
-    """Return the record of a whole file. Its name is no id, or another folder's `1.txt` would replace it."""
+    """Return the record of a file that is one document, with the file's name in its metadata.
+
+    The name is not used as the id, or another folder's `1.txt` would replace this one.
+    """
     return Record(source.name, {**document, "metadata": {"file": source.name}})

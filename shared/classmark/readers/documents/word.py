@@ -13,7 +13,8 @@ from classmark.readers.records import Record
 from classmark.readers.source import MAX_WHOLE_FILE, Budget, Source
 
 _MAX_UNPACKED = 4 * MAX_WHOLE_FILE
-# Moved text is also where it went to, and a text box is written twice, the second time for old programs.
+# Skips deleted text, the old position of moved text, and the second copy of each text box that Word writes
+# for older programs.
 _SHOWN = "not(ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name()='Fallback'])"
 _RUNS = f".//w:r[{_SHOWN} and not(w:rPr/w:vanish[not(@w:val='0' or @w:val='false')])]"
 

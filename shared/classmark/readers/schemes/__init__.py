@@ -43,7 +43,8 @@ def read_scheme(
     `language` chooses among the file's names, and is English by default. `max_bytes` bounds what an upload
     may expand to.
     """
-    # Column names that are given count as known, which is how the delimiter of a header is found.
+    # The CSV reader detects the delimiter from a header of known names, so pass it the scheme's column names
+    # as `text_columns`.
     options = ReadOptions(text_columns=columns.KNOWN_NAMES, sheet=sheet, encoding=encoding)
     with Sandbox() as sandbox:
         budget = Budget() if max_bytes is None else Budget(max_bytes, sandbox=sandbox)

@@ -11,7 +11,7 @@ from classmark.readers.schemes.concepts import choose_language
 from classmark.schemes import invalid_scheme
 
 MAX_COLUMNS = 200
-# For each role, its names from the surest to the least sure.
+# For each role, the column names that usually hold it, in order of preference.
 _USUAL_NAMES = {
     "id": "newscodeuri uri uniqueid id categoryid conceptid topicid labelid identifier code categorycode key",
     "parent": "parentid parentcode parenturi parent parents parentname parentcategory broader",
@@ -64,7 +64,8 @@ def with_header(rows: Iterator[Row]) -> Grid:
     top = list(itertools.islice(filled, HEADER_WITHIN))
     names = [len({normalize_name(cell) for cell in cells if _role(cell)}) for _, cells in top]
     texts = [list(filter(None, cells)) for _, cells in top]
-    # Below a row that is as full, usual names are rather categories called "Subject" or "Content".
+    # A header must have more filled cells than every row above it, titles aside. Otherwise its usual names
+    # are likelier to be categories called "Subject" or "Content".
     merits = {
         at: (names[at], len(cells))
         for at, cells in enumerate(texts)
@@ -79,7 +80,11 @@ def with_header(rows: Iterator[Row]) -> Grid:
 def find_columns(
     name: str, header: Sequence[str], sample: Sequence[list[str]], language: str | None
 ) -> Columns:
-    """Assign the roles by the header's names. Columns that it leaves unclear are levels or a description."""
+    """Assign each column its role by its name in the header.
+
+    A column with an unknown name may be taken as the description, if it holds long texts, or else as the name
+    or a level of the path.
+    """
     found: dict[str, list[int]] = {}
     for position, column in enumerate(header):
         if column or any(cell for cells in sample for cell in cells[position : position + 1]):
@@ -132,7 +137,11 @@ def _level_number(column: str) -> int:
 
 
 def _ranked(header: Sequence[str], positions: list[int], languages: list[str], role: str) -> list[int]:
-    """Order a role's columns by language, keeping only its surest name. Every column of aliases counts."""
+    """Return the positions of the columns to read for a role, the preferred language first.
+
+    Only the columns with the role's most preferred name are kept, except for aliases, where all names count.
+    Columns in other languages are dropped.
+    """
     named = [(at, *_split_language(header[at])) for at in positions]
     fitting = [(_RANKS.get(name, len(_RANKS)), tag, at) for at, name, tag in named if tag in [*languages, ""]]
     surest = min((rank for rank, _, _ in fitting), default=0)

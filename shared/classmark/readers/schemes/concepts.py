@@ -14,7 +14,7 @@ _SEPARATOR_IN_NAME = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 
 
 class SchemeFile(NamedTuple):
-    """What a file holds. It is `closed` if it gives ids or parents."""
+    """The scheme that a file holds. It is `closed` to other labels if the file gives ids or parents."""
 
     categories: list[SchemeCategory]
     closed: bool
@@ -35,7 +35,12 @@ class Concept:
 
 
 def choose_language(name: str, available: Iterable[str], wanted: str | None) -> list[str]:
-    """Return the file's language tags that fit, the best first. `en` fits `en-GB`, and "" fits any."""
+    """Return the language tags to read a file's names in, the best first.
+
+    `wanted` is English by default, and `en` also matches `en-GB`. The tag "" stands for names without a
+    language, and comes last. If nothing matches, raise `Invalid`, unless none was asked for and the file has
+    only one language.
+    """
     tags = list(dict.fromkeys(available))
     asked = (wanted or "en").lower().replace("_", "-")
     fitting = [tag for tag in tags if tag.partition("-")[0] == asked.partition("-")[0]]
@@ -48,9 +53,10 @@ def choose_language(name: str, available: Iterable[str], wanted: str | None) -> 
 
 
 def to_scheme(concepts: Sequence[Concept], *, closed: bool, notes: Iterable[str] = ()) -> SchemeFile:
-    """Give each concept its label: the shortest path to it and, among equals, that by the lowest id.
+    """Turn concepts into categories, each labelled with its path from the top level.
 
-    A retired concept is left out, and its children take its place.
+    A concept with several parents goes under the one nearest the top, and on a tie the one with the lowest
+    id. A retired concept is left out, and its children take its place.
     """
     parent: dict[Concept, Concept | None] = {}
     depth: dict[Concept | None, int] = {None: 0}

@@ -47,7 +47,10 @@ def read(name: str, grid: Grid, language: str | None) -> SchemeFile:
 def _without_known_header(
     name: str, top: list[TextRow], language: str | None
 ) -> tuple[Columns, list[TextRow]]:
-    """Return the columns and the first rows of Annif's TSV, of a list of names, or of levels."""
+    """Work out the columns of a table with no known header. Return them and `top` without its heading rows.
+
+    The table may be Annif's TSV (URI, name, notation), a list of names, or a column for each level.
+    """
     widths = [max(at for at, cell in enumerate(cells, 1) if cell) for _, cells in top]
     if max(widths) == 1:
         if _URI.match(top[0][1][0]):
@@ -84,7 +87,7 @@ def _as_id(cell: str) -> str:
 
 
 def _several(cell: str) -> list[str]:
-    """Split a cell at its bars or, if it has none, at its semicolons or commas."""
+    """Split a cell at the first of these separators that it has: bar, line break, semicolon, comma."""
     mark = next((mark for mark in "|\n;" if mark in cell), ",")
     return list(filter(None, map(str.strip, cell.split(mark))))
 

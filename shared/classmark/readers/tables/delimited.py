@@ -32,7 +32,7 @@ def _given_delimiter(source: Source) -> str | None:
 
 
 def _delimiter(source: Source) -> str:
-    """Detect the delimiter; from the header alone if there is a known one, as prose is full of commas."""
+    """Detect the delimiter. If there is a known header, only that is used, since prose is full of commas."""
 
     def known_names(line: str) -> int:
         if len(line) >= 4096 or not source.options.header:
@@ -57,7 +57,11 @@ def _delimiter(source: Source) -> str:
 
 
 def _are_whole_rows(lines: Sequence[str], cells: Sequence[str], width: int) -> bool:
-    """Tell whether what parsed as quoted cells is TSV without quoting, whose lines each have every cell."""
+    """Tell whether `lines`, which parsed as one row of quoted `cells`, are really unquoted TSV rows.
+
+    They are if each line has a full set of tabs by itself. `width` is the number of cells in the last row
+    that had several.
+    """
     widths = {line.count("\t") + 1 for line in lines if line.strip()}
     if len(lines) == 1:
         return widths == {width} and len(cells) < width

@@ -1,4 +1,4 @@
-"""Reads JSON and JSON Lines: finds the records in an array, an API's answer or a table saved by pandas."""
+"""Reads JSON and JSON Lines: finds the records in an array, an API response or a table saved by pandas."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -11,7 +11,7 @@ from classmark.readers.records import CONTENT_FIELDS, Record
 from classmark.readers.source import Source
 from classmark.readers.tables.json_values import json_values
 
-_MAX_DEPTH = 5  # of the records inside an answer
+_MAX_DEPTH = 5  # how deep in an API response to look for the records
 _LISTS_OF_RECORDS = {"items", "results", "data", "articles", "posts"}
 
 
@@ -81,7 +81,10 @@ def _share_a_key(objects: list[dict[str, Any]]) -> bool:
 
 
 def _has_text(fields: dict[str, Any]) -> bool:
-    """Tell whether an object has a text under one of the surest names. An answer may have a "message"."""
+    """Tell whether an object is itself a document: it has a string under a key such as `text` or `body`.
+
+    Lower-ranked names do not count, since an API response may have a "message" beside its records.
+    """
     for key, value in fields.items():
         first = value[0] if isinstance(value, list) and value else value
         first = first.get("rendered") if isinstance(value, dict) else first

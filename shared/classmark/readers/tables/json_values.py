@@ -61,7 +61,11 @@ def _lines(source: Source) -> Iterator[Item]:
 
 
 def _sequence(source: Source, skip: int) -> Iterator[Item]:
-    """Yield values laid out freely, in an array if `skip` characters open one. A syntax error is fatal."""
+    """Yield JSON values that may span lines, one at a time. A syntax error fails the whole file.
+
+    `skip` is the number of characters up to and including an array's opening bracket, or 0 if the values are
+    not in an array.
+    """
     file = source.text()
     text, at, number, ended = "", 0, 0, False
     opener = source.opening[:skip].replace("\r\n", "\n")

@@ -38,13 +38,13 @@ def _open(file: IO[bytes]) -> Any:
 
 
 def _batches(table: Any) -> Iterator[Any]:
-    """Yield the rows in batches. A reader of several row groups would hold on to what it has read."""
+    """Yield batches of rows, one row group at a time, since a reader of several keeps them in memory."""
     for group in range(table.num_row_groups):
         yield from table.iter_batches(_BATCH_ROWS, row_groups=[group], use_threads=False)
 
 
 def _check_size(data: bytes, name: str, budget: Budget) -> None:
-    """Spend the budget on what the rows expand to."""
+    """Count the rows' decoded size against the budget, which raises `OverBudget` if they are too large."""
     with suppress(pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError, OSError):  # the reading reports it
         for batch in _batches(_open(io.BytesIO(data))):
             plain = [
@@ -75,7 +75,7 @@ def _cells(column: Any, class_names: list[str] | None) -> list[Any]:
 
 
 def _as_json(cell: Any) -> Any:
-    """Give objects string keys, and decode bytes: some writers store text so. A picture becomes None."""
+    """Convert a cell to JSON types. Bytes are decoded as UTF-8, and become None if they are not text."""
     if isinstance(cell, dict):
         return {str(key): _as_json(value) for key, value in cell.items()}
     if isinstance(cell, list):

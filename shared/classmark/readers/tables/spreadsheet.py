@@ -25,7 +25,7 @@ from classmark.readers.sandbox import Sandbox, Stopped
 from classmark.readers.source import DAMAGE, OverBudget, Source
 
 Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first cell, and of its last
-CONTINUED = " (continued)"  # ends the name of a column with the rest of a text too long for one cell
+CONTINUED = " (continued)"  # the suffix of a column that holds the rest of texts too long for one cell
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -64,7 +64,10 @@ def _open_sheets(source: Source) -> list[tuple[CalamineSheet, list[Merge]]]:
 
 
 def _check_size(sandbox: Sandbox, source: Source, file: IO[bytes]) -> None:
-    """Load an upload in the sandbox first: a few kilobytes can describe gigabytes, and abort the loader."""
+    """Try loading an uploaded workbook in the sandbox, and raise `OverBudget` if that passes its limits.
+
+    A few kilobytes can expand to gigabytes, which would abort this process.
+    """
     data = file.read()
     try:
         sandbox.call(_load_all, data, memory=int(4 * source.budget.limit) + 2 * len(data) + (64 << 20))
@@ -134,9 +137,10 @@ def _opendocument_merges(source: Source, file: IO[bytes]) -> dict[str, list[Merg
 
 
 def _document_sheets(sheets: Sequence[CalamineSheet], options: ReadOptions) -> list[str]:
-    """Name the sheet with the most text under a known header, and those with mostly the same columns.
+    """Return the names of the sheets that hold documents, leaving out notes and lookup tables.
 
-    That leaves out notes, and lookup sheets such as a list of the categories.
+    The main sheet is the one with the most text, preferring those with the given columns or a known header.
+    Other sheets are included if they have mostly the same columns.
     """
     if len(sheets) < 2:
         return [sheet.name for sheet in sheets]

@@ -29,7 +29,7 @@ _WORDPRESS_INTERNALS = re.compile(
 
 
 class Entries(NamedTuple):
-    """A feed's whole entries as documents, and whether its XML breaks off after them."""
+    """A feed's complete entries as documents, and whether its XML is truncated after them."""
 
     documents: list[dict[str, Any]]
     is_cut_off: bool
@@ -62,11 +62,12 @@ def feed_entries(data: bytes, url: str, content_type: str | None = None) -> Entr
 
 
 def _parse(data: bytes, name: str, headers: dict[str, str] | None = None) -> tuple[list[Any], bool]:
-    """Return feedparser's whole entries, and whether the feed is cut off after them."""
+    """Return the complete entries as feedparser gives them, and whether the feed is truncated after them."""
     import feedparser
 
     data = feedparser.encodings.convert_to_utf8(headers or {}, data, {})
-    # Declared entities could expand a few kilobytes to gigabytes; only in UTF-8 are they sure to be seen.
+    # Disable entity declarations, which could expand a few kilobytes to gigabytes. This comes after the
+    # conversion to UTF-8, since another encoding could hide them.
     data = data.replace(b"<!ENTITY", b"&lt;!ENTITY")
     if _longest_base(data) * data.count(b"<") > MAX_WHOLE_FILE:  # the parser may copy it for every element
         raise TooLarge("file_too_large", f"{name} has too long an xml:base for so many entries. Shorten it.")
@@ -95,7 +96,10 @@ def _whole_part(data: bytes) -> bytes:
 
 
 def _longest_base(data: bytes) -> int:
-    """Bound the length of an xml:base: nested relative ones add up, and an absolute one starts afresh."""
+    """Return an upper bound on the length of any resolved xml:base in the feed.
+
+    Nested relative bases are joined, so it is the longest absolute one plus all the relative ones.
+    """
     longest, relative = 0, 0
     for base in _BASE.findall(data):
         if base.lstrip(b"\"'").startswith((b"http://", b"https://", b"/")):

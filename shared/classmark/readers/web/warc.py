@@ -28,7 +28,7 @@ _CODINGS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
 
 
 def read(source: Source) -> Iterator[Record]:
-    """Yield a record for each page. One that cannot be decoded fails alone."""
+    """Yield a record for each page. A page that cannot be decoded gives a record with a problem."""
     end = 0
     try:
         entries = ArchiveIterator(source, _KINDS, parse_http=False, stream_detect=False)
