@@ -1,4 +1,4 @@
-"""What classmark's services agree on, and the Python client."""
+"""The code that classmark's API, workers and command share, and the Python client."""
 
 from typing import TYPE_CHECKING, Any
 

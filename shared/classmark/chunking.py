@@ -21,12 +21,13 @@ Documents = Iterable[Any] | Path
 class Chunk:
     """The records of one request, and their documents as JSON.
 
-    A record with a problem goes as an empty document, so that it keeps its place and gets an error.
+    A record that could not be read is sent as a document with only an id, so that it keeps its position and
+    gets an error from the service.
     """
 
     records: list[Record] = field(default_factory=list)
     documents: list[Raw] = field(default_factory=list)
-    size: int = 0  # about the bytes of either
+    size: int = 0  # roughly the bytes held: for each record, the larger of its JSON and its table row
 
 
 def as_records(documents: Documents, *, labelled: bool) -> Iterator[Record]:
@@ -82,7 +83,7 @@ def _needs_fetch(document: object) -> bool:
 
 
 def _row_size(record: Record) -> int:
-    """Return the characters of a row, whose unused columns are held in memory too."""
+    """Return the number of characters in a record's table row, including the columns that are not sent."""
     return sum(len(cell) if isinstance(cell, str) else len(str(cell)) for cell in (record.row or {}).values())
 
 

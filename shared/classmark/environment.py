@@ -66,7 +66,7 @@ class Environment(BaseSettings):
     @pydantic.field_validator("redis_port", mode="before")
     @classmethod
     def _ignore_service_link(cls, port: object) -> object:
-        """Kubernetes sets this variable to `tcp://…` where a service is named classmark-redis."""
+        """Ignore a `tcp://…` value, which Kubernetes sets if it has a service named classmark-redis."""
         return None if str(port).startswith("tcp://") else port
 
     def folder(self, *parts: str) -> Path:
@@ -87,7 +87,7 @@ class Environment(BaseSettings):
                 print(first_value, file=file, flush=True)
                 os.fsync(file.fileno())  # else a power cut can leave an empty secret
             try:
-                path.hardlink_to(draft)  # unlike a rename, it never replaces what a rival wrote
+                path.hardlink_to(draft)  # unlike a rename, it never replaces another process's file
             except FileExistsError:
                 pass
             finally:
@@ -97,12 +97,16 @@ class Environment(BaseSettings):
         raise Invalid("invalid_environment", f"{path} is empty. Delete it, and a new one is made.")
 
     def master_key(self) -> str:
-        """Return the API key that reaches everything, generating it at first use."""
+        """Return the API key with full access, generating it at first use."""
         return self.api_key or self.read_or_create("api-key", secrets.token_urlsafe(32))
 
 
 def read_environment() -> Environment:
-    """Read and validate the variables. One that is not set may be a file in the folder CLASSMARK_SECRETS."""
+    """Read and validate the CLASSMARK_* variables.
+
+    A variable that is not set is read from a file of its name in the folder CLASSMARK_SECRETS, if there is
+    one.
+    """
     folder = os.environ.get("CLASSMARK_SECRETS") or None
     if folder and not Path(folder).is_dir():
         raise Invalid("invalid_environment", f"CLASSMARK_SECRETS: {folder} is not a folder.")

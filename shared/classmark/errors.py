@@ -28,7 +28,7 @@ class Unauthorized(ClassmarkError):
 
 
 class Forbidden(ClassmarkError):
-    """The key does not reach this route or project."""
+    """The key has no access to this route or project."""
 
     status = 403
 
@@ -76,7 +76,7 @@ class Full(ClassmarkError):
 
 
 class Unavailable(ClassmarkError):
-    """The service or its storage is away; the same request may succeed later."""
+    """The service or its storage is unavailable; the same request may succeed later."""
 
     status = 503
 

@@ -1,4 +1,4 @@
-"""The file `service.json`, through which commands and clients find the service that runs on a home."""
+"""The file `service.json` in the home folder, through which commands and clients find the local service."""
 
 import contextlib
 import os
@@ -23,7 +23,7 @@ class LocalService(msgspec.Struct):
     url: str
     redis_url: str
     processes: list[Process]
-    private: bool  # started for commands, and stopping after the last of them
+    private: bool  # whether a command started it for itself; it then stops when no command uses it
     pid: int  # the supervisor's
     born: float  # when the supervisor started, which tells it from a later process with its pid
 

@@ -14,7 +14,8 @@ from classmark.messages.jobs import Score
 
 SEPARATOR = " > "
 _SUGGESTIONS = 3
-_SEARCHES = 100  # for nearest names in one request; each compares a label with every name
+# The most unknown labels in a request that get suggestions, since each is compared with every name.
+_SEARCHES = 100
 
 
 @functools.lru_cache(maxsize=4096)
@@ -58,7 +59,7 @@ def with_ancestors(labels: Iterable[str]) -> set[str]:
 
 
 def label_problem(label: str) -> str | None:
-    """Return the limit that a label breaks, as a sentence, or None."""
+    """Return an error message if a label is too long or too deep, else None."""
     if len(label) <= limits.LABEL_CHARACTERS and SEPARATOR not in label:
         return None
     names = label.split(SEPARATOR)
@@ -70,7 +71,11 @@ def label_problem(label: str) -> str | None:
 
 
 def spell_path(label: str, spellings: dict[str, str]) -> str:
-    """Spell a label and its parents as `spellings` has them by their folded form, and add what it lacks."""
+    """Return a label in the known spelling of it and its parents.
+
+    `spellings` maps folded labels to their spellings. The label and any parents that it lacks are added to
+    it.
+    """
     if (folded := fold(label)) not in spellings:
         parent = parent_of(label)
         spellings[folded] = spell_path(parent, spellings) + SEPARATOR + name_of(label) if parent else label
@@ -78,7 +83,10 @@ def spell_path(label: str, spellings: dict[str, str]) -> str:
 
 
 def validated(categories: Iterable[tuple[str, SchemeCategory]]) -> list[SchemeCategory]:
-    """Normalize a scheme's categories and add missing parents. Each comes with its place, for errors."""
+    """Return a scheme's categories, normalized and with any missing parents added, or raise `Invalid`.
+
+    Each category is given with its place, such as "topics.csv line 7", which error messages name.
+    """
     spellings: dict[str, str] = {}
     by_label: dict[str, SchemeCategory] = {}
     places: dict[tuple[str, str], str] = {}
@@ -124,7 +132,8 @@ def _details_problem(category: SchemeCategory) -> str | None:
 class Scheme:
     """A project's categories, which can be looked up by path, id, name or alias.
 
-    `former` maps the folded labels and ids that renames and merges have retired to present labels.
+    A `closed` scheme refuses labels that it does not list, and an open one takes them as new categories.
+    `former` maps the folded labels and ids from before a rename or merge to the present labels.
     """
 
     def __init__(
@@ -141,7 +150,7 @@ class Scheme:
         return self._by_label.get(fold(label))
 
     def successor(self, label: str) -> str | None:
-        """Return the present label of a category that had this one before a rename or a merge."""
+        """Return what a label was renamed or merged to, or None if it is in use or was never renamed."""
         return None if self.get(label) else self._former.get(fold(label))
 
     def spellings(self) -> dict[str, str]:
@@ -149,9 +158,10 @@ class Scheme:
         return {folded: category.label for folded, category in self._by_label.items()}
 
     def resolve(self, text: str, *, by_name: bool = True) -> str | None:
-        """Return the label that a path, an id, a former label, a name or an alias stands for.
+        """Return the label that a path, an id, a former label, a name or an alias stands for, or None.
 
-        They are tried in that order. Raise `Invalid` if the text fits several categories equally well.
+        They are tried in that order; without `by_name`, names and aliases are not tried. Raise `Invalid` if
+        the text fits several categories equally well.
         """
         if category := self.get(text):
             return category.label
@@ -174,7 +184,7 @@ class Scheme:
         raise Invalid("unknown_label", f"The label {text!r} is not in the project's scheme.{advice}")
 
     def resolve_all(self, texts: Iterable[str]) -> tuple[dict[str, str], dict[str, Invalid]]:
-        """Return the label of each text that documents give, and the error of each that is refused.
+        """Resolve the labels as documents give them. Return two dicts by text: the labels, and the errors.
 
         In an open scheme a text that fits no category is a new label.
         """
@@ -186,7 +196,8 @@ class Scheme:
             try:
                 if self.closed:
                     labels[text] = self.require(text, suggest=len(errors) < _SEARCHES)
-                else:  # beside "Loans > Rates", "Loans" is that parent and no other category's name
+                else:
+                    # Given "Loans > Rates" too, "Loans" means its parent, not "Bank > Loans".
                     found = self.resolve(text, by_name=fold(text) not in parents)
                     labels[text] = found or self._under_present_parent(text)
             except Invalid as error:
@@ -216,7 +227,7 @@ class Scheme:
         return label
 
     def _candidates(self, text: str, by_name: bool) -> Iterator[Sequence[str]]:
-        """Yield the labels that a text fits, in each of the ways to name a category, the surest first."""
+        """Yield the labels that match a text for each kind of lookup in turn, such as by id or by name."""
         code = text[1:-1] if text.startswith("<") and text.endswith(">") else text  # as Annif writes a URI
         yield self._by_id.get(code, ())
         yield [label] if (label := self._former.get(fold(code))) else []
@@ -260,14 +271,14 @@ class Relabelling(NamedTuple):
     """Brings a model's answers up to date with the renames and merges since its training."""
 
     present: Mapping[str, SchemeCategory] = {}  # by folded old label
-    merged: int = 0  # at most so many of the model's categories have vanished into others
+    merged: int = 0  # an upper bound on how many of the model's categories have been merged into others
 
     def labels(self, labels: Iterable[str]) -> list[str]:
         """Return the present labels, each once."""
         return list(dict.fromkeys(self._label(label) for label in labels))
 
     def scores(self, scores: Iterable[Score]) -> list[Score]:
-        """Return the scores under present labels. Merged categories get the first, so highest, of theirs."""
+        """Rename the labels in scores, which come best first. Merged categories keep their highest score."""
         by_label: dict[str, Score] = {}
         for score in scores:
             if category := self.present.get(fold(score["label"])):

@@ -35,7 +35,7 @@ class Checkpoint:
 
     def save(self, part: str, results: list[Result]) -> None:
         """Save a job's results, since the service may drop them once it has delivered them."""
-        with contextlib.suppress(FileNotFoundError):  # the run has been given up meanwhile
+        with contextlib.suppress(FileNotFoundError):  # the folder has been deleted meanwhile
             _write_atomically(self._folder / f"{part}.json", msgspec.json.encode(results))
 
 

@@ -622,5 +622,8 @@ def project_path(project: str, *parts: str | int) -> str:
 
 
 def _pace(asked: float) -> None:
-    """Sleep until 0.1 s after `asked`. A busy service answers a `wait` at once, and must not be flooded."""
+    """Sleep until 0.1 s after `asked`, the monotonic time of the last request.
+
+    A busy service ignores `wait` and answers at once, so a polling loop would otherwise flood it.
+    """
     time.sleep(max(0.0, asked + 0.1 - time.monotonic()))

@@ -21,16 +21,17 @@ if TYPE_CHECKING:
 RecordResults = list[tuple[Record, Result]]
 JOB_DOCUMENTS = 1000
 JOB_BYTES = 4 << 20
-JOB_URLS = 50  # fetching is slow, and nothing of a job is delivered before all of it
-JOBS_IN_FLIGHT = 4  # full ones
-_LEAST_SHARE = 0.1  # of a full job; so 2,000 URLs are in flight, and a slow one holds up no others
-_SMALL_JOB = 16  # a second request would take longer than the job
+JOB_URLS = 50  # fetching is slow, and a job's results are yielded only once all have arrived
+JOBS_IN_FLIGHT = 4  # counted in full jobs; a smaller job counts as a fraction of one
+# The least that a job counts as; 2,000 URLs can be in flight, so a slow one blocks no others.
+_LEAST_SHARE = 0.1
+_SMALL_JOB = 16  # a first job of up to this many documents gets its results in the request that submits it
 
 
 class _InFlight(NamedTuple):
     records: list[Record]
     results: Future[list[Result]]
-    share: float  # of a full job
+    share: float  # its size as a fraction of a full job
 
 
 class JobPipeline:
@@ -63,10 +64,10 @@ class JobPipeline:
             raise failure
 
     def _start(self, number: int, part: Chunk) -> Future[None]:
-        """Start to submit a job and fetch its results. Return the future of its submission.
+        """Start submitting a job and fetching its results. Return a future that is done once it is submitted.
 
-        A thread does it, since the next records can be read meanwhile, and since submitting may wait for
-        the room that only fetching results frees. A small first job is not worth one.
+        This runs in a thread, so that the next records can be read meanwhile, and because a full project
+        accepts the job only after earlier results have been fetched. A small first job runs without a thread.
         """
         submitted, results = Future[None](), Future[list[Result]]()
         # A request for results holds one of the API's threads, so only the oldest jobs make one.
@@ -89,7 +90,8 @@ class JobPipeline:
             work()
         else:
             threading.Thread(target=work, daemon=True).start()
-        if number == 0:  # it fixes the model version, which reading on must not delay
+        # The first job fixes the model version for the others, so submit it before reading on.
+        if number == 0:
             wait([submitted])
         return submitted
 

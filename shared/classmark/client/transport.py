@@ -97,10 +97,10 @@ class Transport:
                 partial.unlink()
 
     def _retry(self, send: Callable[[], httpx.Response]) -> httpx.Response:
-        """Call `send` until it succeeds, and raise any error that waiting will not end.
+        """Call `send` until it succeeds, and raise any error that a retry cannot fix.
 
-        A 429 is retried for as long as it lasts, and a 503 or a lost connection for `patience` seconds.
-        If the service has never answered, nothing is retried.
+        A 429 is retried for as long as it lasts, and a 503 or a lost connection for `patience` seconds. If
+        the service has never answered, nothing is retried.
         """
         deadline = time.monotonic() + self.patience
         while True:

@@ -1,6 +1,7 @@
 """Draws a dendrogram, with its leaves' names on the left and its root on the right.
 
-The names and the branches are drawn apart, and the branches in percent, so that the joins fit any screen.
+The names and the branches are separate SVGs. The branches' x coordinates are in percent, so they stretch to
+fit any screen.
 """
 
 from classmark.figures.elements import Element, element
@@ -38,7 +39,7 @@ def draw(figure: Dendrogram) -> list[Element]:
 
 
 def _branches(figure: Dendrogram, rows: dict[int, float], bottom: int) -> Element:
-    """Draw the joins and their axis. `rows` has each leaf's height on the page."""
+    """Draw the branches and their axis. `rows` maps each leaf's number to its y coordinate in pixels."""
     x = Scale([0, max((merge.height for merge in figure.merges), default=0) or 1], 2, 94)
     positions = [(x(0), rows[leaf]) for leaf in range(len(rows))]
     joins = []

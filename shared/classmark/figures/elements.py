@@ -1,6 +1,7 @@
 """A tree of HTML and SVG elements.
 
-The console builds it node by node and the page escapes it, so a document's text never becomes markup.
+The console turns the tree into DOM nodes, and the standalone page escapes its texts, so a document's text is
+never parsed as markup.
 """
 
 import html

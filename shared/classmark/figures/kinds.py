@@ -46,7 +46,7 @@ class Point(NamedTuple):
 
     x: float
     y: float
-    label: str = ""  # written beside it, if there is room once the earlier points have theirs
+    label: str = ""  # written beside the point if there is room; earlier points' labels are placed first
     hint: str = ""  # shown on hovering
     group: str | None = None
     radius: float = 4
@@ -66,7 +66,7 @@ class Scatter(_Titled):
 
     items: Sequence[Point]
     axes: tuple[Axis, Axis] | None = None
-    guide: tuple[Point, Point] | None = None  # the ends of a line to compare with
+    guide: tuple[Point, Point] | None = None  # the two ends of a dashed reference line
     links: Sequence[Link] = ()
     names_groups: bool = False  # write each group's name where its points are densest
 
@@ -79,7 +79,10 @@ class Leaf(NamedTuple):
 
 
 class Merge(NamedTuple):
-    """The joining of two branches. With n leaves, leaf i has the number i and merge i has n + i."""
+    """The joining of two branches, which `left` and `right` give by number.
+
+    With n leaves, leaf i has the number i and merge i has n + i, as in SciPy's linkage matrix.
+    """
 
     left: int
     right: int

@@ -53,7 +53,7 @@ def shorten(text: str, pixels: float) -> str:
 
 
 def find_room(text: str, x: float, y: float, radius: float, frame: Box, taken: list[Box]) -> Box | None:
-    """Find the nearest free place for a point's label, and add it to `taken`."""
+    """Return the nearest free box for a point's label and add it to `taken`, or None if no box is free."""
     for box in _candidate_boxes(x, y, radius, width(text) / 2 + 2):
         if frame.contains(box) and not any(map(box.overlaps, taken)):
             taken.append(box)

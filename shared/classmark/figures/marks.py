@@ -34,7 +34,7 @@ class Marks:
     def mark(self, group: str | None, x: float, y: float, radius: float, hint: str = "") -> Element:
         """Draw a group's marker at (x, y), with `hint` as its tooltip."""
         number = 0 if group is None else self.numbers.get(group, 0)
-        radius = round(radius, 1)  # two arcs make a circle only if their chord is just twice as long
+        radius = round(radius, 1)  # rounded first, since two arcs make a circle only if d is exactly 2r
         sizes = {"r": radius, "d": 2 * radius, "t": 1.25 * radius, "w": 2.5 * radius}
         outline = _OUTLINES[number // COLOURS].format_map(
             {name: f"{size:.1f}" for name, size in sizes.items()}

@@ -103,7 +103,7 @@ def _labels(points: Sequence[Point], links: Sequence[Link], frame: Box) -> list[
             side, x = "middle", (box.left + box.right) / 2
             if not box.left < point.x < box.right:
                 side, x = ("start", box.left + 1) if point.x <= box.left else ("end", box.right - 1)
-            if not point.radius:  # it lies on the points that it names
+            if not point.radius:  # a group's name, which needs a background since it covers points
                 side, x = "middle", (box.left + box.right) / 2
                 labels.append(_rectangle("plate", box))
             labels.append(element(f"text.label.{side}", text, x=x, y=(box.top + box.bottom) / 2))

@@ -1,4 +1,4 @@
-"""The allowed values of analyses' options, apart from msgspec so that `classmark --help` stays quick."""
+"""The allowed values of analyses' options. It imports no msgspec, so that `classmark --help` stays quick."""
 
 from typing import Literal
 

@@ -9,7 +9,7 @@ from classmark import limits
 
 
 def matching(pattern: str, form: str) -> Meta:
-    """Require a whole text to match a pattern. An error says that it must be `form`."""
+    """Return a constraint that a whole string matches `pattern`. `form` describes it in error messages."""
     return Meta(pattern=rf"^{pattern}(?!\n)$", extra={"form": form})
 
 

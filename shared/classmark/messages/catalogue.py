@@ -59,7 +59,7 @@ METHODS = {
 }
 
 FEATURES = {
-    "views": {  # any number, side by side
+    "views": {  # any number; their columns are concatenated
         "words": Entry("Words"),
         "word-ngrams": Entry("Words and pairs of words"),
         "char-ngrams": Entry("Runs of two to five characters"),
@@ -89,10 +89,12 @@ FEATURES = {
 }
 ALL_FEATURES = {name: entry for entries in FEATURES.values() for name, entry in entries.items()}
 _NEED_LABELS = ("icf", "importance")
-# The engine refuses the same, but a stored setting would fail every training until it was changed.
+# Which features go together. The engine checks this too, but by then the setting would be stored, and would
+# fail every training until it was changed.
 _WEIGHTINGS = tuple(FEATURES["weightings"])
 _WORD_OPTIONS = ("stop-words", "stems", "porter")
 _DEEP_FEATURES = {"words", "word2vec", "word-vectors", *_WORD_OPTIONS}
+# For each view, the weightings and options that have an effect on it.
 _CHANGED_BY = {
     **dict.fromkeys(["words", "word-ngrams"], (*_WEIGHTINGS, *FEATURES["options"])),
     **dict.fromkeys(["char-ngrams", "entities"], (*_WEIGHTINGS, "hashed")),
@@ -112,7 +114,10 @@ def install_command(extra: str) -> str:
 
 
 def check(code: str, kind: str, method: str | None, features: Iterable[str] = ()) -> None:
-    """Refuse names that are unknown, that do not go together, or whose extra is not installed."""
+    """Raise `Invalid` if the method or features are unknown, do not go together, or need a missing extra.
+
+    `code` is the error code to raise, except for a missing extra, and `kind` is a key of `METHODS`.
+    """
     features = list(features)
     if method is not None:
         _require(code, f"method for {kind}", method, METHODS[kind], "method")

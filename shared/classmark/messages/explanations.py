@@ -1,7 +1,8 @@
 """Puts msgspec's validation errors into plain sentences, for the API, the command and the console.
 
-msgspec says where a value is wrong, and the message's type says what belongs there. A sentence names its
-field in backticks, which the console replaces by the field's label and the command by its option.
+msgspec gives the path of the wrong value, and the type annotation at that path says what was expected. A
+sentence names its field in backticks, so that the console can put the form's label there, and the command its
+option.
 """
 
 import difflib
@@ -46,12 +47,15 @@ def explain(
     code: str = "invalid_request",
     whole: str = "The request",
 ) -> Invalid:
-    """Build the error for a `value` that is no valid `kind`. `whole` is what to call the value itself."""
+    """Turn msgspec's error about a `value` of the type `kind` into an `Invalid` with a plain sentence.
+
+    `whole` is the sentence's subject when the error is about the whole value and not one of its fields.
+    """
     parts = _ERROR.fullmatch(str(error))
     assert parts  # any text matches
     path = parts["path"] or ""
     field = re.sub(r"\[[\d.]+\]$", "", path).removeprefix(".")
-    if error.__cause__:  # a message's own check, which has its own words
+    if error.__cause__:  # raised by the message's `__post_init__`, so it is already a plain sentence
         return Invalid(code, f"{error.__cause__}.", field or None)
 
     place = _Place(_type_info(kind), value)
@@ -81,7 +85,10 @@ def _options(kind: inspect.Type) -> list[Any]:
 
 
 def _option(place: _Place, wanted: type) -> Any:
-    """Return the allowed type of a class. Among several structs, the value's tag decides."""
+    """Return the type allowed at `place` that is an instance of `wanted`, or None if there is none.
+
+    If several structs are allowed, the tag in the given value picks one.
+    """
     found: list[Any] = [option for option in _options(place.type) if isinstance(option, wanted)]
     given = place.value if len(found) > 1 and isinstance(place.value, dict) else None
     tagged = [option for option in found if given and given.get(option.tag_field) == option.tag]
@@ -115,7 +122,7 @@ def _suggestion(unknown: str, place: _Place) -> str:
 
 
 def _requirement(place: _Place, cause: str) -> str:
-    """Say what a place must hold, and what it was given."""
+    """Return the end of an error's sentence, such as "must be text, not 5". `cause` is msgspec's message."""
     if length := re.fullmatch(r"Expected `(\w+)` of length ([<>])= (\d+)", cause):
         is_text, bound = length[1] == "str", int(length[3])
         if length[2] == ">" and bound == 1:

@@ -43,8 +43,9 @@ class SettingRules(NamedTuple):
     """How the service treats one setting."""
 
     needs: str | None = None  # the capability without which it must be left unset
-    # Whether trainings read it, under the same name in the engine's `TrainingConfig`. A rollback
-    # restores what shapes the "model", and leaves what describes the "data".
+    # None if trainings ignore the setting. Otherwise the engine's `TrainingConfig` has a field of the same
+    # name. A rollback restores the "model" settings of the chosen version, and leaves the "data" settings as
+    # they are.
     training: Literal["model", "data"] | None = None
 
 

@@ -21,9 +21,10 @@ ABSENT = Raw()
 NEAR_MISSES = {"label": "labels", "category": "labels", "body": "text"}
 _QUOTABLE_BYTES = 1 << 20
 _REPLACEMENT = rb"\ufffd"
-_UNREADABLE = b"!"  # no JSON value starts so
+_UNREADABLE = b"!"  # starts the placeholder that `unreadable` makes; no JSON value starts with it
 
-# NUL, or a surrogate with its partner if it has one. Only with a plain start is it searched for quickly.
+# The escape of NUL, or of a surrogate with its partner if it has one. The pattern starts with a literal,
+# which makes searching much faster.
 _ESCAPE = re.compile(rb"\\u(?i:0000|d[89ab][0-9a-f]{2}(\\ud[c-f][0-9a-f]{2})?|d[c-f][0-9a-f]{2})")
 
 
@@ -46,7 +47,7 @@ def decode_json(data: bytes, kind: type[T]) -> T:
 
 
 def _quotable(data: bytes | Raw) -> Any:
-    """Decode refused JSON so that its error can quote from it, unless that would be costly or fail."""
+    """Decode refused JSON so that its error can quote it. Return UNSET if it is too large or malformed."""
     if len(data) <= _QUOTABLE_BYTES:
         with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             return msgspec.json.decode(replace_invalid_escapes(bytes(data)))
@@ -72,14 +73,14 @@ def replace_invalid_escapes(data: bytes) -> bytes:
 
 
 class Submitted(msgspec.Struct, gc=False):
-    """A document as it was sent, with the keys that are common mistakes."""
+    """A document as it was sent. `label`, `category` and `body` are common mistakes, read to report them."""
 
     id: str | int | float | None = None
     text: str | None = None
     html: str | None = None
     title: str | None = None
     url: str | None = None
-    labels: Raw = ABSENT  # read only where documents teach: a job ignores it
+    labels: Raw = ABSENT  # decoded only when documents are added; a job ignores it
     date: str | None = None
     metadata: Raw = ABSENT
     label: Raw = ABSENT
@@ -100,7 +101,7 @@ class ValidDocument(msgspec.Struct, gc=False):
     metadata: bytes | None = None
     labels: Raw = ABSENT
     id_is_hash: bool = False  # it came without an id, and was given its `content_hash`
-    labelled_by: Any = None  # as an export says; only `llm` has an effect
+    labelled_by: Any = None  # who gave the labels, as in an exported file; only `llm` has an effect
 
     @property
     def has_content(self) -> bool:
@@ -112,7 +113,7 @@ class ValidDocument(msgspec.Struct, gc=False):
         return bool(self.url) and not (self.text or self.html or self.title)
 
     def content_hash(self) -> str:
-        """Hash the content, title and URL. It is the default id, and so a stored format."""
+        """Hash the content, title and URL. The hash is stored as the default id, so it must never change."""
         content = b"\0".join((self.title.encode(), self.url.encode(), self.html, self.text.encode()))
         return hashlib.sha256(content).hexdigest()[:32]
 
@@ -128,7 +129,7 @@ def parse(raw: bytes | Raw) -> ValidDocument:
     try:
         given = _submitted.decode(raw)
         if given.metadata:
-            msgspec.json.decode(given.metadata)  # it is passed on unread, so it must be sound
+            msgspec.json.decode(given.metadata)  # it is copied into results unparsed, so check it here
     except msgspec.ValidationError as error:
         raise explain(error, Submitted, _quotable(raw), "invalid_document", whole="A document") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -168,9 +169,9 @@ def encode(document: object) -> bytes:
 
 
 def unreadable(reason: str) -> bytes:
-    """Return a placeholder for a line that is no document.
+    """Return a placeholder for an input line that is not a document, so that the line keeps its position.
 
-    It keeps the line's place, and `parse` raises `reason`.
+    `parse` raises `Invalid` for the placeholder, with `reason` as the message.
     """
     return _UNREADABLE + msgspec.json.encode(reason)
 
