@@ -134,10 +134,12 @@ def measure(system, train, test):
     start = time.process_time()
     system.fit([row["text"] for row in train], [row["labels"] for row in train])
     seconds, texts = time.process_time() - start, [row["text"] for row in test]
-    system.rank(texts[:10])
-    start = time.process_time()
-    ranked = system.rank(texts)
-    rate = len(texts) / (time.process_time() - start)
+    passes = []
+    while len(passes) < 10 and sum(passes) < 3:  # a pass of a tenth of a second is too noisy by itself
+        start = time.process_time()
+        ranked = system.rank(texts)
+        passes.append(time.process_time() - start)
+    rate = len(texts) / min(passes)
     names = sorted({label for row in train + test for label in row["labels"]})
     columns = {name: column for column, name in enumerate(names)}
     best = np.array([[*map(columns.get, labels), *[-1] * (RANKS - len(labels))] for labels in ranked])
