@@ -13,13 +13,13 @@ from typing_extensions import TypeVar
 from classmark_engine.page import Content
 
 TRAINING_VERSION = 2
-"""Raised when the same documents and settings would train a better model, so that they count as new."""
+"""Increase it when training improves, so that unchanged documents and settings are trained on again."""
 
 DEFAULT_TOP = 3
 """How many scores an answer has, unless the caller asks for another number."""
 
 FEW_LABELS = 16
-"""With fewer labels a category, `accurate` learns declared categories from unlabelled documents too."""
+"""With fewer labels than this per declared category, `accurate` learns from unlabelled documents too."""
 
 Arrays = dict[str, Any]
 """NumPy arrays and plain Python values only, so that no library upgrade breaks a stored model."""

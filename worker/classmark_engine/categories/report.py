@@ -6,7 +6,7 @@ TOP_TERMS = 10
 """How many terms describe a category in the card, or explain an answer."""
 
 LISTED_CATEGORIES = 1000
-"""A card has figures for this many categories at most, the largest, and twice as many confusion cells."""
+"""A card lists at most this many categories (the largest ones), and twice as many confusion cells."""
 
 
 class CategoryFigures(TypedDict):

@@ -18,7 +18,7 @@ LAYOUT_VERSION = 3
 
 MORE_LIKELY_THAN_NOT = 0.5
 MAX_MARGIN = 0.1
-"""What a probability must exceed one half by, where little is known of the calibration's own error."""
+"""The largest safety margin above one half that a label needs. It applies when held-out answers are few."""
 
 WEIGHT_STEP = 1 / 2048
 """Weights are stored as 16-bit multiples of this, because memory bandwidth limits the speed of serving."""

@@ -12,7 +12,7 @@ from classmark_engine.clusters.groups import NO_GROUP, Groups
 from classmark_engine.contract import Changes, Merger, Split, Trained
 
 UNLIKE_ANY = -2
-"""In place of a cluster id, for a document that the previous version is unsure of."""
+"""Used in place of a cluster id for a document that the previous version answers as unsure."""
 
 _MIN_PART = 0.25  # of an old cluster's remaining documents, for a new cluster to count as a part of it
 # The documents that two clusters share are ignored if they are under this share of the smaller cluster.

@@ -9,7 +9,7 @@ from classmark_engine.arrays import Floats
 from classmark_engine.clusters.groups import Groups, renumber
 
 MergeCosts = Callable[[Floats, Floats, int], Floats]
-"""From the groups' means and sizes, what it costs to merge each with one of them."""
+"""Given all groups' means and sizes and one group's index, returns the cost of merging it with each."""
 
 
 class Merge(NamedTuple):

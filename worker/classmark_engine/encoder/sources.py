@@ -12,7 +12,7 @@ from xxhash import xxh3_64_hexdigest
 from classmark_engine.contract import EngineError
 
 CONVERSION_VERSION = 1
-"""Part of every fingerprint. A conversion that gives other embeddings needs a new number beside this one."""
+"""Part of every fingerprint. If the embeddings change, add a number and keep this one working."""
 
 _FILES = (
     "config.json",

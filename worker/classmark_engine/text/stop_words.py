@@ -20,7 +20,7 @@ from classmark_engine.text.vocabulary import UNKNOWN, Vocabulary
 
 _LANGUAGES = ["en", *sorted(stopwordsiso.langs() - {"en"})]  # English comes first, so that it wins ties
 _ENGLISH_SUBJECTS = {"ai", "computer", "eu", "microsoft", "research", "tv", "uk", "web", "website", "world"}
-"""On the English stop list, which was gathered from web pages, although texts can be about them."""
+"""Words that are taken off the English stop list, because a text can be about them."""
 
 _DETECTION_TEXTS = 500
 _DETECTION_CHARACTERS = 2000  # of each text

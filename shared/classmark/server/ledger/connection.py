@@ -62,16 +62,18 @@ class LedgerConnection:
         self.wake = wake
         self._threads = threading.local()
 
-    def run(self, script: str, request: Mapping[str, Any], *payloads: bytes, after: Command = ()) -> Any:
+    def run(
+        self, script: str, request: Mapping[str, Any], *payloads: bytes, preceded_by: Command = ()
+    ) -> Any:
         """Run a script of `scripts/` with a request of named parameters, and return its reply.
 
-        `after` is a blocking command, such as BLPOP, to send first in the same round trip. The script then
+        `preceded_by` is a blocking command, such as BLPOP, to send in the same round trip. The script then
         runs as soon as it unblocks, and shares one disk sync with the write that unblocked it.
         """
         source, digest = _load_script(script)
         arguments: Command = (0, _encode(request), *payloads)
         try:
-            return self.send(*filter(None, [after]), ("EVALSHA", digest, *arguments))[-1]
+            return self.send(*filter(None, [preceded_by]), ("EVALSHA", digest, *arguments))[-1]
         except redis.exceptions.NoScriptError:
             return self.send(("EVAL", source, *arguments))[-1]
 

@@ -182,7 +182,7 @@ def _results_once_done(ledger: LedgerConnection, job_id: str, limit: int, second
         # Moving the signal onto its own list leaves it there for every other waiter.
         done, block = key("job", job_id, "done"), max(0.01, min(seconds, LONGEST_BLOCK))
         try:
-            return ledger.run("results", request, after=("BLMOVE", done, done, "LEFT", "RIGHT", block))
+            return ledger.run("results", request, preceded_by=("BLMOVE", done, done, "LEFT", "RIGHT", block))
         except redis.OutOfMemoryError:  # a full Redis refuses BLMOVE
             time.sleep(min(block, 0.1))
     return ledger.run("results", request)

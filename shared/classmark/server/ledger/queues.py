@@ -73,7 +73,7 @@ def claim(
         "skip": list(skip),
         "found_quick": list(found_quick),
     }
-    more, rows = ledger.run("claim", request, after=("BLPOP", key(queue, "bell"), wait) if wait else ())
+    more, rows = ledger.run("claim", request, preceded_by=("BLPOP", key(queue, "bell"), wait) if wait else ())
     return Claim(decode_chunks(ledger, rows), bool(more))
 
 

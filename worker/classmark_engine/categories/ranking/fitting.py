@@ -23,7 +23,7 @@ from classmark_engine.page import Content
 from classmark_engine.text.tokenizer import batches
 
 KEPT_PLACES = 20
-"""How much of each held-out ranking is kept."""
+"""How many of the best categories are kept from each held-out ranking."""
 
 _COMBINER_DOCUMENTS = 6000
 _CHUNK = 2048

@@ -18,7 +18,7 @@ from classmark_engine.text.fields import body
 from classmark_engine.text.tokenizer import batches
 
 Queue = list[tuple[int, list[Score]]]
-"""Rows, the most deserving first, each with the model's best guesses."""
+"""Row numbers in the order in which to review them, each with the model's best guesses."""
 
 _POOL = 2000  # documents compared with each other at once
 _MIN_ODDS = 20  # odds against the label

@@ -27,7 +27,7 @@ from classmark_engine.categories.validation.metrics import (
 )
 
 MIN_EVALUATED = 20
-"""With fewer labelled documents that validation could get right, a card gives no accuracy."""
+"""A card gives no accuracy with fewer labelled documents. A category's only example does not count."""
 
 TopTerms = Callable[[int], list[str]]
 """Gives the terms that mark a category."""

@@ -14,7 +14,7 @@ from classmark_engine.clusters.named.rule import StoredRule
 from classmark_engine.clusters.named.task import ClusteringTask
 
 Tree = NDArray[np.float64]
-"""A row a merge: two nodes and a height. As in SciPy, merge `i` of `n` leaves makes node `n + i`."""
+"""One row for each merge: two nodes and a height. As in SciPy, merge `i` of `n` leaves makes node `n + i`."""
 
 Linkage = Callable[[Floats, Floats], Tree]
 """Builds the tree over groups of unit vectors, from their means and sizes."""
