@@ -174,11 +174,9 @@ def test_a_story_has_one_id_and_name_throughout_a_file(service):
 
 
 def test_a_closed_story_is_named_in_a_download_and_in_a_search(service):
-    name = service.project(kind="stories")
-    old = {"id": "old", "title": "Ferry sinks off Malta", "text": "The ferry sank.", "date": "2020-01-01"}
-    [first] = service.client.assign(name, [old])
-    service.client.assign(name, [{"text": "Shares fell after a profit warning."}])
-    until(lambda: first.cluster["id"] not in [story.id for story in service.client.clusters(name).clusters])
+    name = service.project(kind="stories", story_window=1)
+    [first] = service.client.assign(name, [{"id": "old", "text": "A ferry sank off Malta."}])
+    until(lambda: not service.client.clusters(name).clusters)
     service.client.name_cluster(name, first.cluster["id"], "The wreck")
     found = service.http.get(f"/v1/projects/{name}/documents/file", params={"format": "tsv", "id": "old"})
     assert next(read_stream(io.BytesIO(found.content), "t.tsv")).row["result_cluster"] == "The wreck"
