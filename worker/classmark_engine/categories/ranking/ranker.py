@@ -23,7 +23,7 @@ from classmark_engine.categories.ranking.terms import Reading, TermSpace
 from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 
-LONGEST_POSTINGS = 200  # documents kept for each term; a search seldom reads more
+LONGEST_POSTINGS = 100  # documents kept for each term; a search seldom reads more
 _NEIGHBOURS = 60
 _BUDGET = 25  # postings, for each term of a document
 
