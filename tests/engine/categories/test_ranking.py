@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 
 from classmark_engine.categories import capacity
 from classmark_engine.categories.gate.predictions import VersionPredictions
-from classmark_engine.categories.ranking import index, svm
+from classmark_engine.categories.ranking import index, svm, terms
 from classmark_engine.categories.review.active_learning import find_label_errors, pick_to_label
 from classmark_engine.categories.scorer import CategoryScorer
 from classmark_engine.categories.validation import card, llm_agreement
@@ -135,6 +135,27 @@ def test_one_or_two_short_texts_a_category_make_a_small_model(each):
     assert len(pickle.dumps([trained.vectorizer, trained.model, trained.validation])) < 4 << 20
     answers = scorer_of(trained).assign([text([number], "new", own=8) for number in range(500)])
     assert np.mean([one.scores[0]["label"] == label(number) for number, one in enumerate(answers)]) > 0.9
+
+
+def test_a_document_with_many_labels_finds_them_all_on_its_shortlist():
+    def group(row):
+        return list(range(row % 16 * 20, row % 16 * 20 + 20))
+
+    trained = train(
+        [text(group(row), row) for row in range(160)], [[*map(label, group(row))] for row in range(160)]
+    )
+    [answer] = scorer_of(trained).assign([text(group(3), "new")], top=20)
+    assert {score["label"] for score in answer.scores if score["score"]} == set(map(label, group(3)))
+
+
+@pytest.mark.parametrize(("documents", "weighs"), [(100, True), (101, False)])
+def test_an_n_gram_of_every_document_is_ignored_unless_the_documents_are_few(documents, weighs):
+    texts = [f"{word(row // 2)} common" for row in range(documents)]
+    block = terms.BLOCKS["grams"]
+    stored = terms.fit_terms(texts, block)
+    columns = terms.open_vocabulary(stored).columns(block.read(terms.Reading(texts[:1])).keys)
+    rare, common = (stored["weights"][columns[texts[0].index(start)]] for start in (word(0), "common"))
+    assert rare > 0 and (common > 0) == weighs
 
 
 def test_the_order_of_the_documents_changes_nothing():

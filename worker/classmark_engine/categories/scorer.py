@@ -20,7 +20,7 @@ from classmark_engine.categories.stored import load_model
 from classmark_engine.contract import DEFAULT_TOP, Answer, Arrays
 from classmark_engine.page import Content
 from classmark_engine.text.stop_words import StopWords
-from classmark_engine.text.tokenizer import batches
+from classmark_engine.text.tokenizer import BATCH_SIZE, batches
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -71,7 +71,7 @@ class CategoryScorer:
         """
         threshold = self._threshold(precision)
         answers: list[Answer] = []
-        for _, batch in batches(documents):
+        for _, batch in batches(documents, self._ranking.batch_size if self._ranking else BATCH_SIZE):
             answers += self._answer(batch, threshold, explain=explain, top=top)
         if ids := self._model["category_ids"]:
             add_ids(answers, ids)

@@ -16,6 +16,7 @@ from classmark_engine.text.alphabet import BASE, LETTER, MARK, SPACE, STANDALONE
 FEATURE_VERSION = 2
 """Raise it whenever a text's terms change: stored weights mean nothing under other terms."""
 
+BATCH_SIZE = 256  # texts, whose terms fit the processor's cache
 NGRAM_SIZES = 4  # how many n-gram lengths there are: two to five characters
 NO_NGRAM = 0  # the key of an n-gram that would pass the end of its text
 
@@ -25,7 +26,6 @@ _Bytes = NDArray[np.uint8]
 _Hashes = NDArray[np.uint64]
 _Item = TypeVar("_Item")
 
-_BATCH_SIZE = 256
 _BASE = np.uint64(BASE)
 _MIXER = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
@@ -56,9 +56,9 @@ class Encoded(NamedTuple):
     bounds: Bounds
 
 
-def batches(texts: Sequence[_Item]) -> Iterator[tuple[int, Sequence[_Item]]]:
-    """Yield the first index and the items of each batch. A batch's terms fit the processor's cache."""
-    return ((first, texts[first : first + _BATCH_SIZE]) for first in range(0, len(texts), _BATCH_SIZE))
+def batches(texts: Sequence[_Item], size: int = BATCH_SIZE) -> Iterator[tuple[int, Sequence[_Item]]]:
+    """Yield the first index and the items of each batch."""
+    return ((first, texts[first : first + size]) for first in range(0, len(texts), size))
 
 
 def words(texts: Sequence[str] | Encoded) -> Terms:

@@ -24,11 +24,12 @@ from classmark_engine.encoder.model import load_encoder
 from classmark_engine.page import Content
 
 LONGEST_POSTINGS = 100  # documents kept for each term; a search seldom reads more
-_NEIGHBOURS = 60
+_NEIGHBOURS = 90
 _BUDGET = 25  # postings, for each term of a document
 
 # How many places on the shortlist each source fills.
-_BY_TERMS, _BY_NAME = 40, 6
+_BY_TERMS_BASE, _BY_TERMS_PER_LABEL, _MAX_BY_TERMS = 12, 8, 48  # more where documents have more labels
+_BY_NAME = 6
 _BY_EMBEDDING, _BY_NAME_EMBEDDING = 16, 8
 
 _CLOSE_MATCHES = 0, 0.3, 0.3, 0, 0  # by source: the score that its best match must exceed
@@ -62,11 +63,13 @@ class Shortlister:
         self._named = _one_each(names["categories"])
         self._themselves = _one_each(np.arange(categories, dtype=np.int32))
         self._categories = categories
+        mean_labels = len(labels) / max(1, len(label_bounds) - 1)
+        self._by_terms = min(_MAX_BY_TERMS, round(_BY_TERMS_BASE + _BY_TERMS_PER_LABEL * mean_labels))
 
-    @staticmethod
-    def allocate(documents: int, *, embedded: bool) -> tuple[Items, Halves]:
+    def allocate(self, documents: int, *, embedded: bool) -> tuple[Items, Halves]:
         """Return empty tables for the shortlists and signals of many documents."""
-        places = [_BY_TERMS, _BY_NAME, _BY_NAME, *([_BY_EMBEDDING, _BY_NAME_EMBEDDING] if embedded else [])]
+        places = [self._by_terms, _BY_NAME, _BY_NAME]
+        places += [_BY_EMBEDDING, _BY_NAME_EMBEDDING] if embedded else []
         shape, signals = (documents, sum(places)), SIGNALS_PER_SOURCE * len(places) + 2 * embedded
         return np.empty(shape, np.int32), np.empty((*shape, signals), np.float16)
 
@@ -92,7 +95,7 @@ class Shortlister:
 
         `embedded` is the space to search and the documents' embeddings, or None without an encoder.
         """
-        sources = [Source(neighbours, *self._labels, _BY_TERMS)]
+        sources = [Source(neighbours, *self._labels, self._by_terms)]
         sources += [Source(matches, *self._named, _BY_NAME) for matches in self.names.find(reading)]
         if embedded is None:
             return draw_up(sources, self._categories)

@@ -18,6 +18,7 @@ from classmark_engine.categories.rules import Rules, confine_answer
 from classmark_engine.categories.stored import Model, read_only
 from classmark_engine.contract import Answer, Arrays, Score
 from classmark_engine.page import Content
+from classmark_engine.text.tokenizer import BATCH_SIZE
 
 _MAX_TOP = 200
 
@@ -33,6 +34,8 @@ class RankingScorer:
         self._ranker = Ranker(self._stored, space, multi_label=model["multi_label"])
         self._categories = model["categories"]
         self._commonest = np.argsort(-self._stored["support"], kind="stable")[:_MAX_TOP].tolist()
+        # A larger batch shares SciPy's fixed costs, but with embeddings its cosines take too much memory.
+        self.batch_size = BATCH_SIZE if self._stored["embeddings"] else 2 * BATCH_SIZE
 
     def predict(self, documents: Sequence[Content]) -> tuple[Predictions, Floats]:
         """Return predictions with a column for every category, and each document's share of unknown words.

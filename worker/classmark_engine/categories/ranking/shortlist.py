@@ -13,6 +13,7 @@ from classmark_engine.compiled import compiled, compiled_with_folder
 SIGNALS_PER_SOURCE = 3
 MARGINS = 2  # of the linear models of a category, and of its top-level branch
 
+_TINY = np.float32(1e-9)  # keeps a divisor above 0
 _LEAST_VOTE = np.float32(1e-30)  # a total of 0 marks a category that has had no vote
 
 
@@ -103,21 +104,29 @@ def _tally(
     items: Items, scores: Floats, bounds: Indices, owners: Items, categories: int,
     shortlists: Items, source: int, signals: Floats,
 ) -> None:  # fmt: skip
-    place_of = np.full(categories + 1, NO_ITEM, np.int32)
+    places = shortlists.shape[1]
+    # A spare place takes the votes for unlisted categories, which saves a branch that is hard to predict.
+    place_of = np.full(categories + 1, places, np.uint32)
+    tallies = np.zeros((places + 1, SIGNALS_PER_SOURCE), np.float32)
     for row in range(len(items)):
-        for listed in range(shortlists.shape[1]):
+        for listed in range(places):
             place_of[shortlists[row, listed]] = listed
-        relative = scores[row] / max(scores[row, 0], 1e-9)
-        broad = relative * relative
-        sharp = broad * broad * broad
-        broad /= max(broad.sum(), 1e-9)
-        sharp /= max(sharp.sum(), 1e-9)
-        for match, item in enumerate(items[row][items[row] != NO_ITEM]):
+        scale, all_broad, all_sharp = np.float32(1) / max(scores[row, 0], _TINY), _TINY, _TINY
+        for match in range(items.shape[1]):
+            item, score = items[row, match], scores[row, match]
+            if item == NO_ITEM:
+                break
+            broad = (score * scale) ** 2
+            sharp = broad**3
+            all_broad, all_sharp = all_broad + broad, all_sharp + sharp
             for at in range(bounds[item], bounds[item + 1]):
                 place = place_of[owners[at]]
-                if place != NO_ITEM:
-                    signals[row, place, source, 0] = max(signals[row, place, source, 0], scores[row, match])
-                    signals[row, place, source, 1] += broad[match]
-                    signals[row, place, source, 2] += sharp[match]
-        for category in shortlists[row]:
-            place_of[category] = NO_ITEM
+                tallies[place, 0] = max(tallies[place, 0], score)
+                tallies[place, 1] += broad
+                tallies[place, 2] += sharp
+        for place in range(places):
+            signals[row, place, source, 0] = tallies[place, 0]
+            signals[row, place, source, 1] = tallies[place, 1] / all_broad
+            signals[row, place, source, 2] = tallies[place, 2] / all_sharp
+            place_of[shortlists[row, place]] = places
+        tallies[:] = 0

@@ -33,7 +33,7 @@ _EPOCHS = {5000: 5, 10_000: 3, 100_000: 2}  # up to so many documents; with more
 _BIAS_FEATURE = 0.3
 _MIN_WEIGHT = np.float32(0.1)  # smaller ones are dropped
 _STRIDE = np.uint64(LANES)
-_MIN_STEP = np.float32(0.03)  # an update is skipped unless it exceeds this in some lane
+_MIN_STEP = np.float32(0.07)  # an update is skipped unless it exceeds this in some lane
 
 
 class LinearModels(NamedTuple):

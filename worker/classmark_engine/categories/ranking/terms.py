@@ -27,6 +27,7 @@ _GRAM_CHARACTERS = 240
 _SHORT_AND_LONG = 200, 600  # characters, in a project's median text
 _GRAM_ROW = 2  # of `ngram_table`: the n-grams of four characters
 _METADATA_VALUE = 0.3  # scales the metadata's features; the text's part of a vector has a norm of about 1
+_NEVER_COMMON = 100  # documents; a term in no more than so many is exempt from `max_share`
 _MAX_TERMS = 500_000  # in a block
 _SAMPLE = 200_000  # documents, from which the vocabularies are made
 
@@ -62,13 +63,14 @@ class Block(NamedTuple):
     read: Callable[[Reading], Terms]
     lengths: tuple[float, float]  # the norm of its part of a vector, in projects of short and of long texts
     min_documents: int  # that must have a term, for it to be kept
+    max_share: float = 1  # of the documents; a commoner term weighs 0, as a stop word would
 
 
 BLOCKS = {
     "words": Block(attrgetter("words"), (0.52, 0.7), 1),
     "lead": Block(attrgetter("lead"), (0.22, 0.35), 2),
     "pairs": Block(attrgetter("pairs"), (0.22, 0.4), 2),
-    "grams": Block(attrgetter("grams"), (0.8, 0.48), 2),
+    "grams": Block(attrgetter("grams"), (0.8, 0.48), 2, max_share=0.03),
 }
 
 
@@ -131,6 +133,7 @@ def fit_terms(documents: Sequence[Content], block: Block) -> StoredTerms:
     keys, frequency = count_document_frequency(map(block.read, readings(documents)))
     kept = np.flatnonzero((frequency >= block.min_documents) & (keys != 0))[:_MAX_TERMS]
     weights = smooth_idf(len(documents), np.r_[1, frequency[kept]]).astype(np.float32)
+    weights[1:][frequency[kept] > max(_NEVER_COMMON, block.max_share * len(documents))] = 0
     weights.flags.writeable = False  # like a served model's, so that Numba compiles only once
     return StoredTerms(keys=keys[kept], weights=weights)
 
