@@ -1,6 +1,7 @@
 """classmark's machine learning: it extracts text from pages, and trains, evaluates and serves models."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -15,6 +16,10 @@ _MODULES = {
     "ModelFileError": "model_file.archive",
     "load": "model_file.loading",
 }
+
+# ONNX Runtime and Hugging Face's client send telemetry unless these are set before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

@@ -66,6 +66,16 @@ def test_without_a_network_or_a_copy_the_error_names_the_ways_out(tmp_path):
     assert b"`fast` profile, which needs none, or set CLASSMARK_ENCODER" in run.stderr.splitlines()[-1]
 
 
+def test_the_libraries_send_no_telemetry(tmp_path):
+    """With its telemetry on, ONNX Runtime writes a device id and a queue of events to the cache folder."""
+    program = """import classmark_engine, huggingface_hub.constants, onnxruntime
+print(huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY)"""
+    bare = {"HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    run = subprocess.run([sys.executable, "-c", program], env=bare, capture_output=True, check=True)
+    assert run.stdout.split() == [b"True"]
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_cache_is_shared_bounded_and_never_wrong(tmp_path, monkeypatch):
     monkeypatch.setattr(embedding_cache, "BUCKETS", 4)
     values = {key: bytes([key]) * 768 for key in range(1, 100)}
