@@ -72,6 +72,8 @@ redis: install
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
 	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q shared api worker cli
+	@echo "Compiling the extractor, so that the first web page need not wait for it"
+	$(BIN)/python -c 'from classmark_worker import pages; pages.compile_extractor()'
 	@touch $@
 
 .venv/installed-for-development: .venv/installed
