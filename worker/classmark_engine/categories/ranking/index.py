@@ -76,16 +76,24 @@ def dot_products(index: Index, queries: csr_array, items: Items) -> Floats:
 
 def item_weights(index: Index, terms: Items, item: int) -> Floats:
     """Return one item's weight for each of some terms."""
-    weights = np.zeros(len(terms), np.float32)
-    for place, term in enumerate(terms.tolist()):
-        postings = index["postings"][index["bounds"][term] : index["bounds"][term + 1]]
-        weights[place] = (postings[postings & ITEM_MASK == item] >> ITEM_BITS).sum() * index["steps"][term]
-    return weights
+    return (
+        _item_levels(terms.astype(np.int32), index["bounds"], index["postings"], item) * index["steps"][terms]
+    )
 
 
 def _arrays(queries: csr_array, index: Index) -> tuple[Floats, Items, Indices, Items, Items, Floats]:
     terms, starts = queries.indices.astype(np.int32, copy=False), queries.indptr.astype(np.int64)
     return queries.data, terms, starts, index["bounds"], index["postings"], index["steps"]
+
+
+@compiled
+def _item_levels(terms: Items, bounds: Items, postings: Items, item: int) -> Floats:
+    levels = np.zeros(len(terms), np.float32)
+    for place, term in enumerate(terms):
+        for posting in postings[bounds[term] : bounds[term + 1]]:
+            if posting & ITEM_MASK == item:
+                levels[place] += posting >> ITEM_BITS
+    return levels
 
 
 @compiled

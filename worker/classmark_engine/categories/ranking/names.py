@@ -82,5 +82,5 @@ class NameFinder:
         _, vocabulary, index = self._blocks[NAME_BLOCKS.index("words")]
         columns, use_of, uses = np.unique(vocabulary.columns(words), return_inverse=True, return_counts=True)
         names = np.flatnonzero(self._categories == category).tolist()
-        shares = np.max([item_weights(index, columns.astype(np.int32), name) for name in names], axis=0)
+        shares = np.max([item_weights(index, columns.view(np.int32), name) for name in names], axis=0)
         return np.asarray((shares / uses)[use_of], np.float32)
