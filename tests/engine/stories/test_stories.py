@@ -7,7 +7,7 @@ import pytest
 from classmark_engine.encoder.model import choose_encoder
 from classmark_engine.page import Page
 from classmark_engine.stories import record
-from classmark_engine.stories.articles import Submitted
+from classmark_engine.stories.articles import Submitted, keywords_of
 from classmark_engine.stories.embedding_index import EmbeddingIndex
 from classmark_engine.stories.tracker import RequestedMerge, StoryTracker
 from tests.engine.themes import THEMES, texts_on, texts_on_each, unrelated
@@ -181,6 +181,20 @@ def test_texts_without_spaces_are_compared_by_whole_words(tracker):
     answers, _, summaries, _ = tracker.assign(submitted(texts), 0)
     assert [answer.cluster["id"] for answer in answers] == [1, 2, 1]
     assert "ถนน" in summaries[-1].terms
+
+
+def test_a_text_s_keywords_do_not_depend_on_the_languages_around_it():
+    texts = [
+        "他在北京的会议上见了李克",
+        "",
+        "東京で大きな地震がありました。",
+        "Der Krieg war lang",
+        "ถนนกรุงเทพปิด",
+    ]
+    for text, together in zip(texts, keywords_of(texts), strict=True):
+        [alone] = keywords_of([text])
+        assert np.array_equal(alone, together)
+        assert bool(len(alone.keys)) == bool(text)
 
 
 def test_a_story_takes_a_typical_headline_and_shared_terms(tracker):

@@ -13,7 +13,7 @@ from classmark_engine.stories.copies import minhash_sketches
 from classmark_engine.text.fields import body
 from classmark_engine.text.keywords import Keywords, locate_keywords
 from classmark_engine.text.language import language_of
-from classmark_engine.text.segmentation import needs_dictionary, whole_words
+from classmark_engine.text.segmentation import join_characters, needs_dictionary
 from classmark_engine.text.stop_words import is_language_stop_word
 from classmark_engine.text.tokenizer import Terms, batches, word_terms, words
 
@@ -36,7 +36,7 @@ class Article(NamedTuple):
     time: float
     text: str
     keywords: Keywords
-    terms: Terms  # the tokenized text, which may include the other articles of its batch
+    terms: Terms  # the tokenized text, with the other articles of its batch
     places: NDArray[np.int64]  # the index in `terms` of each keyword's first use
     number_share: float  # the share of its words that begin with a digit
     sketch: bytes
@@ -50,10 +50,10 @@ def read_articles(submitted: Sequence[Submitted], encoder: Encoder | None) -> It
     for _, batch in batches(submitted):
         texts = [body(article.content) for article in batch]
         embeddings = encoder.embed([article.content for article in batch]) if encoder else [None] * len(batch)
-        parts = _split(texts)
-        shares = [share for terms in parts for share in _number_shares(terms)]
-        for article, text, (keywords, terms, places), share, sketch, embedding in zip(
-            batch, texts, _keywords_in(parts), shares, minhash_sketches(texts), embeddings, strict=True
+        terms = _split(texts)
+        located, shares = locate_keywords(terms, _LEAD_BONUS), _number_shares(terms)
+        for article, text, (keywords, places), share, sketch, embedding in zip(
+            batch, texts, located, shares, minhash_sketches(texts), embeddings, strict=True
         ):
             yield Article(
                 id=article.id,
@@ -71,7 +71,7 @@ def read_articles(submitted: Sequence[Submitted], encoder: Encoder | None) -> It
 
 def keywords_of(texts: Sequence[str]) -> list[Keywords]:
     """Return each text's keywords, as they would be for an article."""
-    return [keywords for keywords, _, _ in _keywords_in(_split(texts))]
+    return [keywords for keywords, _ in locate_keywords(_split(texts), _LEAD_BONUS)]
 
 
 def headline(text: str) -> str:
@@ -82,20 +82,17 @@ def headline(text: str) -> str:
     return line.encode(errors="replace").decode()
 
 
-def _split(texts: Sequence[str]) -> list[Terms]:
-    """Split texts into whole words, and return one `Terms` for them all, or one for each text.
+def _split(texts: Sequence[str]) -> Terms:
+    """Split texts into whole words.
 
     Scripts without spaces are split by dictionary, since even unrelated texts share many single characters.
     """
-    if all(map(str.isascii, texts)) or not needs_dictionary(texts):
-        return [words(texts)]
-    return list(map(_segmented, texts))
-
-
-def _keywords_in(parts: list[Terms]) -> Iterator[tuple[Keywords, Terms, NDArray[np.int64]]]:
-    """Yield each text's keywords, its `Terms`, and the index in those of each keyword's first use."""
-    for terms in parts:
-        yield from ((keywords, terms, places) for keywords, places in locate_keywords(terms, _LEAD_BONUS))
+    terms = words(texts)
+    if terms.source.isascii() or not needs_dictionary(texts):
+        return terms
+    with_pairs = word_terms(texts)  # the stop lists of those scripts hold characters and pairs of them
+    is_stop = is_language_stop_word(with_pairs)[with_pairs.starts.searchsorted(terms.starts)]
+    return join_characters(terms, is_stop)
 
 
 def _number_shares(terms: Terms) -> list[float]:
@@ -105,8 +102,3 @@ def _number_shares(terms: Terms) -> list[float]:
         np.diff(numbers.searchsorted(terms.bounds)) / np.diff(terms.bounds).clip(1)
     ).tolist()
     return shares
-
-
-def _segmented(text: str) -> Terms:
-    characters = word_terms([text])
-    return whole_words([text], stops=characters.keys[is_language_stop_word(characters)])

@@ -17,18 +17,21 @@ _FACTOR = np.uint32(0x9E3779B1)
 
 
 def whole_words(texts: Sequence[str], stops: Keys) -> Terms:
-    """Split texts into words, using a dictionary for scripts without spaces.
-
-    Adjacent Chinese characters that the dictionary leaves single are joined, since they are mostly a name,
-    unless they are among the stop words `stops`.
-    """
+    """Split texts into words, using a dictionary for scripts without spaces. `stops` are the stop words."""
     terms = words(texts)
+    return join_characters(terms, np.isin(terms.keys, stops)) if _touching(terms).any() else terms
+
+
+def join_characters(terms: Terms, is_stop: NDArray[np.bool_]) -> Terms:
+    """Join the single characters among `terms` into whole words. Some text must need the dictionary.
+
+    Adjacent Chinese characters that the dictionary leaves single are joined too, since they are mostly a
+    name, unless the mask `is_stop` marks them as stop words.
+    """
     touching = _touching(terms)
-    if not touching.any():
-        return terms
     begins = np.unpackbits(_word_starts(terms, touching), count=len(touching)).view(np.bool_)
     first = np.frombuffer(terms.source, np.uint8)[terms.starts]
-    single = begins & np.roll(begins, -1) & (first == first.clip(*_HAN)) & ~np.isin(terms.keys, stops)
+    single = begins & np.roll(begins, -1) & (first == first.clip(*_HAN)) & ~is_stop
     firsts = np.flatnonzero(begins & ~(touching & single & np.roll(single, 1)))
     lengths = np.diff(firsts, append=len(terms.keys))
     steps = (np.arange(len(terms.keys)) - np.repeat(firsts, lengths)).astype(np.uint32)
