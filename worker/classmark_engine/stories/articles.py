@@ -13,7 +13,7 @@ from classmark_engine.stories.copies import minhash_sketches
 from classmark_engine.text.fields import body
 from classmark_engine.text.keywords import Keywords, locate_keywords
 from classmark_engine.text.language import language_of
-from classmark_engine.text.segmentation import join_characters, needs_dictionary
+from classmark_engine.text.segmentation import has_unspaced_text, join_characters
 from classmark_engine.text.stop_words import is_language_stop_word
 from classmark_engine.text.tokenizer import Terms, batches, word_terms, words
 
@@ -88,7 +88,7 @@ def _split(texts: Sequence[str]) -> Terms:
     Scripts without spaces are split by dictionary, since even unrelated texts share many single characters.
     """
     terms = words(texts)
-    if terms.source.isascii() or not needs_dictionary(texts):
+    if not has_unspaced_text(terms):
         return terms
     with_pairs = word_terms(texts)  # the stop lists of those scripts hold characters and pairs of them
     is_stop = is_language_stop_word(with_pairs)[with_pairs.starts.searchsorted(terms.starts)]

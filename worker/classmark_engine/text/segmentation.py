@@ -19,11 +19,11 @@ _FACTOR = np.uint32(0x9E3779B1)
 def whole_words(texts: Sequence[str], stops: Keys) -> Terms:
     """Split texts into words, using a dictionary for scripts without spaces. `stops` are the stop words."""
     terms = words(texts)
-    return join_characters(terms, np.isin(terms.keys, stops)) if _touching(terms).any() else terms
+    return join_characters(terms, np.isin(terms.keys, stops)) if has_unspaced_text(terms) else terms
 
 
 def join_characters(terms: Terms, is_stop: NDArray[np.bool_]) -> Terms:
-    """Join the single characters among `terms` into whole words. Some text must need the dictionary.
+    """Join the single characters among `terms` into whole words. `has_unspaced_text` must hold.
 
     Adjacent Chinese characters that the dictionary leaves single are joined too, since they are mostly a
     name, unless the mask `is_stop` marks them as stop words.
@@ -41,8 +41,13 @@ def join_characters(terms: Terms, is_stop: NDArray[np.bool_]) -> Terms:
 
 
 def needs_dictionary(texts: Sequence[str]) -> bool:
-    """Return whether any text has tokens with nothing between them, as in Chinese, Japanese or Thai."""
-    return any(_touching(words(batch)).any() for _, batch in batches(texts))
+    """Return whether any text is in a script without spaces."""
+    return any(has_unspaced_text(words(batch)) for _, batch in batches(texts))
+
+
+def has_unspaced_text(terms: Terms) -> bool:
+    """Return whether any tokens have nothing between them, as in Chinese, Japanese or Thai."""
+    return bool(_touching(terms).any())
 
 
 def _touching(terms: Terms) -> NDArray[np.bool_]:
